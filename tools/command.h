@@ -1,0 +1,73 @@
+/* What the tool's commands share. Each file NAME.c in commands/ defines `command_NAME`. */
+#ifndef VOXKERN_TOOL_COMMAND_H
+#define VOXKERN_TOOL_COMMAND_H
+
+#include <jansson.h>
+#include <popt.h>
+#include <stdbool.h>
+#include <voxkern/io.h>
+#include <voxkern/voxkern.h>
+
+enum { EXIT_USAGE = 2, EXIT_DOUBTFUL = 3 };
+
+typedef struct command {
+    const char *summary;        /* One line, for `voxkern --help`. */
+    const char *operands;       /* As in "FIXED MOVING -o OUT.tfm". */
+    const char *details;        /* Printed after the options by --help; ends with an example. */
+    int operand_count;          /* How many are needed. */
+    bool more_operands;         /* Whether any number may follow. */
+    bool uses_device;           /* Adds --backend and --device, for tool_open(). */
+    struct poptOption *options; /* Or NULL. */
+    /* `operands` ends with NULL. Returns the exit status. */
+    int (*run)(const char *const *operands);
+} command;
+
+/* Needs `vxk_status st` and a `done:` label. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        if ((st = (call)) != VXK_OK)                                                               \
+            goto done;                                                                             \
+    } while (0)
+
+/* Prints the message and a pointer to --help, and returns EXIT_USAGE. */
+int tool_usage_error(const char *format, ...) VXK_PRINTF(1, 2);
+
+/* The exit status for `st`. Prints vxk_last_error() unless it is VXK_OK. */
+int tool_exit_status(vxk_status st);
+
+/* Opens the device that the flags or the environment choose. */
+vxk_status tool_open(vxk_context **ctx);
+
+/* The same, with further options. */
+vxk_status tool_open_with(vxk_context_opts opts, vxk_context **ctx);
+
+/* A vxk_progress_fn whose `user` is a label. Draws a bar if standard error is a terminal. */
+int tool_progress(void *label, double fraction);
+
+/* Prints `value` on standard output, and drops the reference. */
+void tool_print_json(json_t *value);
+
+json_t *tool_json_numbers(const double *values, size_t count);
+
+/* The rows of the 4x4 matrix. */
+json_t *tool_json_transform(const vxk_transform *transform);
+
+double tool_seconds(void);
+
+/* The parsers below print a usage error that names `flag` when they return false. A NULL `text`
+ * (the flag was not given) leaves the result as it is. */
+
+/* From `least` to `most` finite numbers between commas. `count` may be NULL. */
+bool tool_parse_numbers(const char *flag, const char *text, int least, int most, double *values,
+                        int *count);
+
+/* One number for all three axes, two for x and y (z is left alone), or three. */
+bool tool_parse_axes(const char *flag, const char *text, double values[3]);
+
+/* A size such as 64M or 1.5G, in powers of 1024. */
+bool tool_parse_bytes(const char *flag, const char *text, uint64_t *bytes);
+
+/* The position of `text` in `choices`, which is written as "mirror|reflect|nearest". */
+bool tool_parse_choice(const char *flag, const char *text, const char *choices, int32_t *index);
+
+#endif
