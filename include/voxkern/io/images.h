@@ -1,0 +1,101 @@
+/** @file
+ *  Image files, whole or by slab: NIfTI, Analyze, NRRD, MetaImage, MINC, TIFF, MRC, PNG and PGM. */
+#ifndef VOXKERN_IO_IMAGES_H
+#define VOXKERN_IO_IMAGES_H
+
+#include "../image.h"
+
+VXK_BEGIN_DECLS
+
+/** Options of vxk_read_image() and vxk_reader_open(). */
+typedef struct vxk_read_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_read_opts). */
+    /** The vxk_type to deliver; integers are rounded and clamped. Default: the file's own, or a
+     *  floating type if the file scales its values or voxkern lacks its type. */
+    int32_t type;
+    int64_t frame;   /**< The volume of a 4-D file, from 0. */
+    int64_t channel; /**< The channel of a multi-channel file, from 0. */
+    /** Non-zero says that frame 0 was chosen, so there is no warning that the file has more. */
+    int32_t frame_chosen;
+    int32_t channel_chosen; /**< The same for channel 0. */
+} vxk_read_opts;
+
+/** Options of vxk_write_image() and vxk_writer_create(). */
+typedef struct vxk_write_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_write_opts). */
+    /** The vxk_type to store; integers are rounded and clamped. Default: the image's own, or the
+     *  nearest that the format has. */
+    int32_t type;
+    /** Non-zero compresses NRRD, MetaImage, MINC and TIFF. For NIfTI and MRC, end the name in .gz.
+     */
+    int32_t compress;
+    /** 1 or 2, for NIfTI and MINC. Default: MINC 2, and NIfTI-1 unless an axis is too long. */
+    int32_t version;
+} vxk_write_opts;
+
+/** Reads one volume, with its geometry in LPS millimetres.
+ *  @param ctx As for vxk_image_create(); may be NULL.
+ *  @return VXK_ERR_IO if the file cannot be read; VXK_ERR_FORMAT if it is invalid or truncated;
+ *          VXK_ERR_UNSUPPORTED for colour, DICOM and unknown extensions. */
+VXK_API vxk_status vxk_read_image(vxk_context *ctx, const char *path, const vxk_read_opts *opts,
+                                  vxk_image **image);
+
+/** Writes an image, and warns if the format cannot hold its geometry or its values. */
+VXK_API vxk_status vxk_write_image(const char *path, const vxk_image *image,
+                                   const vxk_write_opts *opts);
+
+/** Checks, before long work, that this build writes the format of `path`, and that
+ *  vxk_check_output() accepts it. Creates nothing. */
+VXK_API vxk_status vxk_check_image_output(const char *path);
+
+/** An open image file, from which slabs of z slices can be read. */
+typedef struct vxk_reader vxk_reader;
+
+/** What a file holds, beyond the description of one volume. */
+typedef struct vxk_file_info {
+    uint32_t struct_size; /**< Set to sizeof(vxk_file_info) before the call. */
+    int32_t compressed;   /**< Non-zero if the pixels are compressed. */
+    int64_t frames;       /**< 1, or the number of volumes of a 4-D file. */
+    int64_t channels;     /**< 1, or the number of channels. */
+    char format[32];      /**< Such as "NIfTI-1" or "OME-TIFF". */
+} vxk_file_info;
+
+/** Reads the header, and checks that the file is long enough for it. Reads no pixels. */
+VXK_API vxk_status vxk_reader_open(const char *path, const vxk_read_opts *opts,
+                                   vxk_reader **reader);
+
+/** The type that the reader delivers, and the size and geometry of the volume. Zero for NULL. */
+VXK_API vxk_image_desc vxk_reader_describe(const vxk_reader *reader);
+
+/** Describes the file. */
+VXK_API vxk_status vxk_reader_info(const vxk_reader *reader, vxk_file_info *info);
+
+/** Reads `count` slices from z = `first` into a dense array of `bytes` bytes, which must be their
+ *  size. Slabs may overlap and come in any order. A compressed stream is decoded again from its
+ *  start if a slab begins before the previous one, and is verified when its last slice is read. */
+VXK_API vxk_status vxk_reader_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels,
+                                   size_t bytes);
+
+/** Closes the file. */
+VXK_API void vxk_reader_release(vxk_reader *reader);
+
+/** An image file that is being written, slab by slab. */
+typedef struct vxk_writer vxk_writer;
+
+/** Starts a file for the whole image `desc`. Nothing appears at `path` before the commit. */
+VXK_API vxk_status vxk_writer_create(const char *path, const vxk_image_desc *desc,
+                                     const vxk_write_opts *opts, vxk_writer **writer);
+
+/** Writes `count` slices from z = `first`, which must be where the previous slab ended, from a
+ *  dense array of `bytes` bytes. After any failure but VXK_ERR_ARG, only release remains. */
+VXK_API vxk_status vxk_writer_write(vxk_writer *writer, int64_t first, int64_t count,
+                                    const void *pixels, size_t bytes);
+
+/** Puts the file in place. Every slice must have been written. Release the writer afterwards. */
+VXK_API vxk_status vxk_writer_commit(vxk_writer *writer);
+
+/** Frees the writer. Without a commit, this abandons the file and leaves nothing behind. */
+VXK_API void vxk_writer_release(vxk_writer *writer);
+
+VXK_END_DECLS
+#endif

@@ -1,0 +1,126 @@
+/* What an image format provides, and what the reader and the writer provide to it. Every hook runs
+ * in the C locale. */
+#ifndef VXKI_IO_FORMAT_H
+#define VXKI_IO_FORMAT_H
+
+#include <inttypes.h>
+
+#include "io/input.h"
+#include "io/output.h"
+#include "samples.h"
+
+typedef struct vxki_format {
+    const char *name;
+    const char *suffixes; /* Between spaces. */
+    const char *missing;  /* The library that this build lacks for it, or NULL. */
+    bool flat;            /* Holds one slice, of 8 or 16 bits. */
+
+    /* Fills in the reader from the header. */
+    vxk_status (*open)(vxk_reader *reader);
+    /* Passes these slices to vxki_deliver(). */
+    vxk_status (*read)(vxk_reader *reader, int64_t first, int64_t count, void *pixels);
+    /* Optional. Frees what `state` holds, which is not NULL; the caller frees `state` itself. */
+    void (*close)(void *state);
+
+    /* Creates the outputs and writes the header. May change the stored type. */
+    vxk_status (*begin)(vxk_writer *writer);
+    /* Takes the next rows, dense and in the stored type. They lie in one slice. */
+    vxk_status (*append)(vxk_writer *writer, const void *rows, int64_t count);
+    /* Optional. Completes the outputs. */
+    vxk_status (*finish)(vxk_writer *writer);
+    /* Optional. As `close`, for a writer. */
+    void (*discard)(void *state);
+} vxki_format;
+
+extern const vxki_format vxki_nifti, vxki_nrrd, vxki_metaimage, vxki_minc, vxki_tiff, vxki_mrc,
+    vxki_png, vxki_pgm;
+
+/* The format that the extension of `path` names, if this build has it. */
+vxk_status vxki_find_format(const char *path, const vxki_format **format);
+
+/* The same, with advice for files that people often bring and we do not read. */
+vxk_status vxki_find_format_to_read(const char *path, const vxki_format **format);
+
+vxk_status vxki_fail_colour(void);
+
+/* Checks a description as the core does, and fills in its defaults. */
+vxk_status vxki_complete_desc(vxk_image_desc *desc);
+
+/* Checks that these slices exist, and are `bytes` long in `type`. */
+vxk_status vxki_check_slab(const vxk_image_desc *desc, vxk_type type, int64_t first, int64_t count,
+                           size_t bytes);
+
+/* Pixels that lie in a stream as one array: channels, then a volume's axes, then frames. */
+typedef struct vxki_raw {
+    vxki_input *input; /* The reader closes it. */
+    int64_t offset;
+    int64_t end;  /* Set by vxki_raw_check(). */
+    bool swapped; /* Not in the host's byte order. */
+    int axes[3]; /* The image axis of the array's fastest, middle and slowest. Preset to x, y, z. */
+} vxki_raw;
+
+struct vxk_reader {
+    const vxki_format *format;
+    char *path;
+    vxk_read_opts opts;
+    vxk_image_desc desc; /* The format sets size and geometry. */
+    vxk_file_info info;  /* Preset to the format's name, one frame and one channel. */
+    vxki_encoding encoding;
+    vxki_raw raw;
+    size_t changed; /* Values rounded or clamped in this slab. */
+    void *state;
+};
+
+/* Sets the reader's geometry from a map of voxel indices to LPS millimetres. */
+vxk_status vxki_reader_place(vxk_reader *reader, const vxk_transform *index_to_world);
+
+/* The bytes of all frames and channels as stored, if the sizes are within the limits. */
+vxk_status vxki_stored_bytes(const vxk_reader *reader, int64_t *bytes);
+
+/* Converts a run of stored samples into pixels[index...]. */
+void vxki_deliver(vxk_reader *reader, void *pixels, int64_t index, const void *samples,
+                  int64_t count);
+
+/* Checks that `raw` is long enough. Call it once the sizes and the encoding are set. */
+vxk_status vxki_raw_check(vxk_reader *reader);
+
+/* The `read` of a format that uses `raw`. */
+vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels);
+
+struct vxk_writer {
+    const vxki_format *format;
+    char *path;
+    vxk_write_opts opts;
+    vxk_image_desc desc; /* With the stored type. */
+    vxk_type given_type;
+    vxk_output *output;
+    vxk_output *data_output; /* The second file of a pair, or NULL. */
+    int64_t rows_written;
+    size_t changed; /* Values rounded or clamped. */
+    bool ended;     /* By a commit or a failure. */
+    void *state;
+};
+
+/* Unlike those of reading, the errors of writing name the file where they arise. */
+#define vxki_writer_fail(writer, code, ...)                                                        \
+    vxki_name_file(vxki_fail(code, __VA_ARGS__), "write", (writer)->path)
+
+/* The `append` of a format whose pixels are one array, in the host's byte order. */
+vxk_status vxki_raw_append(vxk_writer *writer, const void *rows, int64_t count);
+
+/* Creates the second file of a pair, whose name a text header will give. */
+vxk_status vxki_writer_detach(vxk_writer *writer, const char *suffix, char **data_path);
+
+enum {
+    VXKI_HOLDS_SPACING = 1,
+    VXKI_HOLDS_ORIGIN = 2,
+    VXKI_HOLDS_DIRECTION = 4
+};
+
+/* Warns of any geometry that is not the default, and is not among `held`. */
+void vxki_warn_lost_geometry(const vxk_writer *writer, int held);
+
+/* Whether spacing and origin are those of an image that was never calibrated. */
+bool vxki_uncalibrated(const vxk_geometry *geometry);
+
+#endif

@@ -1,0 +1,134 @@
+/* Pixels that lie in a file as one array. */
+#include "format.h"
+
+enum {
+    CHUNK_BYTES = 1 << 17
+};
+
+vxk_status vxki_raw_check(vxk_reader *reader)
+{
+    vxk_status st;
+    int64_t bytes;
+    VXKI_TRY(vxki_stored_bytes(reader, &bytes));
+    VXKI_TRY(vxki_input_require(reader->raw.input, reader->raw.offset, bytes));
+    reader->raw.end = reader->raw.offset + bytes;
+done:
+    return st;
+}
+
+static void copy_strided(char *dst, size_t dst_step, const char *src, size_t src_step, size_t size,
+                         size_t count)
+{
+    for (size_t i = 0; i < count; i++, dst += dst_step, src += src_step)
+        if (size == 4) /* Constant sizes compile to one move. */
+            memcpy(dst, src, 4);
+        else if (size == 2)
+            memcpy(dst, src, 2);
+        else
+            memmove(dst, src, size);
+}
+
+/* Moves to a voxel of the chosen frame, counted in the file's order. */
+static vxk_status seek_voxel(vxk_reader *reader, int64_t voxel)
+{
+    const int64_t *size = reader->desc.size;
+    const int64_t step = reader->info.channels * (int64_t)vxki_sample_size(reader->encoding.type);
+    voxel += reader->opts.frame * size[0] * size[1] * size[2];
+    return vxki_input_seek(reader->raw.input, reader->raw.offset + voxel * step);
+}
+
+static size_t chunk_voxels(const vxk_reader *reader)
+{
+    return VXKI_MAX(CHUNK_BYTES / sizeof(double) / (size_t)reader->info.channels, 1);
+}
+
+/* Reads the next `count` voxels into every `stride`th pixel from `index`. `scratch` holds a chunk
+ * of doubles for each channel, and one more. */
+static vxk_status read_run(vxk_reader *reader, void *pixels, int64_t index, int64_t stride,
+                           int64_t count, double *scratch)
+{
+    vxk_status st = VXK_OK;
+    const size_t size = vxki_sample_size(reader->encoding.type);
+    const size_t pixel_size = vxk_type_size((vxk_type)reader->desc.type);
+    const size_t channels = (size_t)reader->info.channels, chunk = chunk_voxels(reader);
+    const bool in_place = stride == 1 && channels == 1 && reader->encoding.slope == 0 &&
+                          reader->encoding.type == reader->desc.type;
+    const size_t most = in_place && !reader->raw.swapped ? (size_t)count : chunk;
+
+    for (size_t at = 0; at < (size_t)count; at += most) {
+        const size_t n = VXKI_MIN((size_t)count - at, most);
+        char *dst = (char *)pixels + ((size_t)index + at * (size_t)stride) * pixel_size;
+        char *samples = in_place ? dst : (char *)(scratch + chunk);
+        VXKI_TRY(vxki_input_read(reader->raw.input, samples, n * channels * size));
+        if (channels > 1) {
+            copy_strided((char *)scratch, size, samples + (size_t)reader->opts.channel * size,
+                         channels * size, size, n);
+            memcpy(samples, scratch, n * size);
+        }
+        if (reader->raw.swapped)
+            vxki_swap_bytes(samples, size, n);
+        if (!in_place)
+            vxki_deliver(reader, stride == 1 ? dst : (char *)scratch, 0, samples, (int64_t)n);
+        if (stride != 1)
+            copy_strided(dst, (size_t)stride * pixel_size, (char *)scratch, pixel_size, pixel_size,
+                         n);
+    }
+done:
+    return st;
+}
+
+/* Visits the slab's part of each row of the file, in the file's order. */
+static vxk_status read_permuted(vxk_reader *reader, int64_t first, int64_t count, void *pixels,
+                                double *scratch)
+{
+    vxk_status st = VXK_OK;
+    const int64_t *size = reader->desc.size;
+    const int64_t image_stride[3] = {1, size[0], size[0] * size[1]};
+    int64_t full[3], start[3], length[3], stride[3];
+    for (int a = 0; a < 3; a++) {
+        const int axis = reader->raw.axes[a];
+        full[a] = size[axis];
+        start[a] = axis == 2 ? first : 0;
+        length[a] = axis == 2 ? count : size[axis];
+        stride[a] = image_stride[axis];
+    }
+    for (int64_t k = 0; k < length[2]; k++)
+        for (int64_t j = 0; j < length[1]; j++) {
+            const int64_t row = (start[2] + k) * full[1] + start[1] + j;
+            VXKI_TRY(seek_voxel(reader, row * full[0] + start[0]));
+            if (j + k == 0)
+                vxki_input_mark(reader->raw.input);
+            VXKI_TRY(read_run(reader, pixels, k * stride[2] + j * stride[1], stride[0], length[0],
+                              scratch));
+        }
+done:
+    return st;
+}
+
+vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
+{
+    vxk_status st;
+    double *scratch = NULL;
+    const int64_t slice = reader->desc.size[0] * reader->desc.size[1];
+
+    VXKI_NEW(scratch, chunk_voxels(reader) * ((size_t)reader->info.channels + 1));
+    if (reader->raw.axes[0] == 0 && reader->raw.axes[1] == 1) {
+        VXKI_TRY(seek_voxel(reader, first * slice));
+        vxki_input_mark(reader->raw.input);
+        VXKI_TRY(read_run(reader, pixels, 0, 1, count * slice, scratch));
+    } else {
+        VXKI_TRY(read_permuted(reader, first, count, pixels, scratch));
+    }
+    if (first + count == reader->desc.size[2])
+        VXKI_TRY(vxki_input_verify(reader->raw.input, reader->raw.end));
+done:
+    free(scratch);
+    return st;
+}
+
+vxk_status vxki_raw_append(vxk_writer *writer, const void *rows, int64_t count)
+{
+    const size_t size = vxk_type_size((vxk_type)writer->desc.type);
+    return vxk_output_write(writer->data_output ? writer->data_output : writer->output, rows,
+                            (size_t)(count * writer->desc.size[0]) * size);
+}

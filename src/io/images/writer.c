@@ -1,0 +1,263 @@
+#include "format.h"
+
+#include <math.h>
+
+enum {
+    CHUNK_BYTES = 1 << 18
+};
+
+vxk_status vxki_writer_detach(vxk_writer *writer, const char *suffix, char **data_path)
+{
+    /* Readers of these headers trim the name, and take these for a list or a pattern. */
+    const char *name = vxki_base_name(writer->path);
+    if (strpbrk(name, "\r\n%") || strchr(" \t", name[0]) || !strncmp(name, "LIST", 4))
+        return vxki_writer_fail(writer, VXK_ERR_ARG,
+                                "a header cannot refer to a data file whose name has a line break "
+                                "or %%, or starts with a space or LIST; rename it, or use a format "
+                                "of one file");
+    const vxk_status st =
+        vxki_swap_suffix(writer->path, strlen(strrchr(name, '.')), suffix, data_path);
+    return st == VXK_OK ? vxk_output_create(*data_path, &writer->data_output) : st;
+}
+
+bool vxki_uncalibrated(const vxk_geometry *geometry)
+{
+    for (int a = 0; a < 3; a++)
+        if (geometry->spacing[a] != 1 || geometry->origin[a] != 0)
+            return false;
+    return true;
+}
+
+void vxki_warn_lost_geometry(const vxk_writer *writer, int held)
+{
+    static const char *const PARTS[] = {"",
+                                        "spacing",
+                                        "origin",
+                                        "spacing and origin",
+                                        "direction",
+                                        "spacing and direction",
+                                        "origin and direction",
+                                        "spacing, origin and direction"};
+    const vxk_geometry *g = &writer->desc.geometry;
+    int needed = 0;
+    for (int a = 0; a < 3; a++) {
+        needed |= fabs(g->spacing[a] - 1) > 1e-6 ? VXKI_HOLDS_SPACING : 0;
+        needed |= fabs(g->origin[a]) > 1e-6 * g->spacing[a] ? VXKI_HOLDS_ORIGIN : 0;
+        for (int b = 0; b < 3; b++)
+            needed |= fabs(g->direction[a][b] - (a == b)) > 1e-6 ? VXKI_HOLDS_DIRECTION : 0;
+    }
+    if (needed & ~held)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: %s cannot hold this image's %s; use .nii, .nrrd or .mha to keep its place in "
+                "the world",
+                writer->path, writer->format->name, PARTS[needed & ~held]);
+}
+
+static vxk_status find_output_format(const char *path, const vxki_format **format)
+{
+    if (!path)
+        return vxki_fail(VXK_ERR_ARG, "the path to write is NULL");
+    vxk_status st = vxki_find_format(path, format);
+    if (st == VXK_OK && vxki_ends_with(path, ".gz"))
+        st = vxki_check_deflate();
+    return st == VXK_OK ? vxk_check_output(path) : vxki_name_file(st, "write", path);
+}
+
+vxk_status vxk_check_image_output(const char *path)
+{
+    const vxki_format *format;
+    return find_output_format(path, &format);
+}
+
+static vxk_status load_request(vxk_writer *writer, const vxk_image_desc *desc,
+                               const vxk_write_opts *opts)
+{
+    vxk_status st;
+    const vxk_write_opts *o = &writer->opts;
+
+    VXKI_TRY(vxki_opts_load(&writer->opts, sizeof writer->opts, opts));
+    VXKI_REQUIRE(!o->type || vxk_type_size((vxk_type)o->type), VXK_ERR_ARG,
+                 "the type option is %d; use 0 or a vxk_type", o->type);
+    VXKI_REQUIRE(o->version >= 0 && o->version <= 2, VXK_ERR_ARG,
+                 "the format version is %d; use 1 or 2", o->version);
+    writer->desc = *desc;
+    VXKI_TRY(vxki_complete_desc(&writer->desc));
+    VXKI_REQUIRE(!writer->format->flat || writer->desc.size[2] == 1, VXK_ERR_ARG,
+                 "%s holds one slice, and the image has %" PRId64 "; use .tif or .nii",
+                 writer->format->name, writer->desc.size[2]);
+    writer->given_type = (vxk_type)desc->type;
+    writer->desc.type = o->type ? o->type : desc->type;
+done:
+    return vxki_name_file(st, "write", writer->path);
+}
+
+static vxk_status begin(vxk_writer *writer)
+{
+    const vxk_status st = writer->format->begin(writer);
+    if (st == VXK_OK && writer->opts.type && writer->opts.type != writer->desc.type)
+        return vxki_writer_fail(writer, VXK_ERR_ARG, "%s has no type %s; the nearest is %s",
+                                writer->format->name, vxk_type_name((vxk_type)writer->opts.type),
+                                vxk_type_name((vxk_type)writer->desc.type));
+    return st;
+}
+
+vxk_status vxk_writer_create(const char *path, const vxk_image_desc *desc,
+                             const vxk_write_opts *opts, vxk_writer **writer)
+{
+    vxk_status st;
+    vxk_writer *made = NULL;
+    const locale_t theirs = vxki_use_c_locale();
+
+    VXKI_REQUIRE(desc && writer, VXK_ERR_ARG,
+                 "vxk_writer_create: the description or the place for the writer is NULL");
+    *writer = NULL;
+    VXKI_NEW(made, 1);
+    VXKI_TRY(find_output_format(path, &made->format));
+    VXKI_TRY(vxki_format_text(&made->path, "%s", path));
+    VXKI_TRY(load_request(made, desc, opts));
+    /* A flat format waits for the pixels, which decide its depth. */
+    if (!made->format->flat)
+        VXKI_TRY(begin(made));
+    *writer = made;
+    made = NULL;
+done:
+    vxk_writer_release(made);
+    uselocale(theirs);
+    return st;
+}
+
+static vxk_type picture_type(const vxk_writer *writer, const char *pixels, size_t row_bytes)
+{
+    if (writer->desc.type == VXK_U8 || writer->desc.type == VXK_U16)
+        return (vxk_type)writer->desc.type;
+    vxki_statistics seen = {0};
+    for (int64_t y = 0; y < writer->desc.size[1]; y++)
+        vxki_statistics_add(&seen, pixels + (size_t)y * row_bytes, (int)writer->given_type,
+                            (size_t)writer->desc.size[0]);
+    /* Cubic resampling of 8-bit pixels overshoots, and should still give an 8-bit picture. */
+    const bool overshoots = writer->given_type == VXK_F32 && seen.most != floor(seen.most);
+    return seen.most > (overshoots ? 1.25 : 1) * UINT8_MAX ? VXK_U16 : VXK_U8;
+}
+
+/* Writes one slice, whose rows are `row_bytes` apart. */
+static vxk_status write_slice(vxk_writer *writer, const char *pixels, size_t row_bytes)
+{
+    vxk_status st = VXK_OK;
+    char *buffer = NULL;
+    if (writer->format->flat) {
+        writer->desc.type = (int32_t)picture_type(writer, pixels, row_bytes);
+        VXKI_TRY(begin(writer));
+    }
+    const vxk_type type = (vxk_type)writer->desc.type;
+    const vxki_encoding given = {.type = (int)writer->given_type};
+    const size_t width = (size_t)writer->desc.size[0], height = (size_t)writer->desc.size[1];
+    const size_t stored_row = width * vxk_type_size(type);
+    const bool as_is = type == writer->given_type && row_bytes == stored_row;
+    const size_t step = as_is ? height : VXKI_MIN(CHUNK_BYTES / stored_row + 1, height);
+
+    if (!as_is)
+        VXKI_NEW(buffer, step * stored_row);
+    for (size_t y = 0; y < height; y += step) {
+        const size_t rows = VXKI_MIN(step, height - y);
+        for (size_t row = 0; row < rows && !as_is; row++)
+            writer->changed += vxki_convert_samples(buffer + row * stored_row, type,
+                                                    pixels + (y + row) * row_bytes, &given, width);
+        VXKI_TRY(writer->format->append(writer, as_is ? pixels : buffer, (int64_t)rows));
+        writer->rows_written += (int64_t)rows;
+    }
+done:
+    free(buffer);
+    return st;
+}
+
+static vxk_status write_slices(vxk_writer *writer, const void *pixels, int64_t row_stride,
+                               int64_t slice_stride, int64_t count)
+{
+    vxk_status st = VXK_OK;
+    const locale_t theirs = vxki_use_c_locale();
+    const size_t size = vxk_type_size(writer->given_type);
+    for (int64_t z = 0; z < count && st == VXK_OK; z++)
+        st = write_slice(writer, (const char *)pixels + (size_t)(z * slice_stride) * size,
+                         (size_t)row_stride * size);
+    writer->ended = st != VXK_OK;
+    uselocale(theirs);
+    return st;
+}
+
+/* Checks that the writer can go on, and has had exactly `slices`. */
+static vxk_status check_progress(const vxk_writer *writer, int64_t slices)
+{
+    if (!writer)
+        return vxki_fail(VXK_ERR_ARG, "the writer is NULL");
+    if (writer->ended)
+        return vxki_writer_fail(writer, VXK_ERR_ARG, "the writer has failed or been committed");
+    const int64_t written = writer->rows_written / writer->desc.size[1];
+    if (written != slices)
+        return vxki_writer_fail(writer, VXK_ERR_ARG,
+                                "this step needs %" PRId64 " slices written, and %" PRId64
+                                " are; write every slab, in order of z",
+                                slices, written);
+    return VXK_OK;
+}
+
+vxk_status vxk_writer_write(vxk_writer *writer, int64_t first, int64_t count, const void *pixels,
+                            size_t bytes)
+{
+    vxk_status st;
+    VXKI_REQUIRE(pixels, VXK_ERR_ARG, "vxk_writer_write: the array is NULL");
+    VXKI_TRY(check_progress(writer, first));
+    const int64_t *size = writer->desc.size;
+    VXKI_TRY(vxki_name_file(vxki_check_slab(&writer->desc, writer->given_type, first, count, bytes),
+                            "write", writer->path));
+    VXKI_TRY(write_slices(writer, pixels, size[0], size[0] * size[1], count));
+done:
+    return st;
+}
+
+vxk_status vxk_writer_commit(vxk_writer *writer)
+{
+    vxk_status st;
+    const locale_t theirs = vxki_use_c_locale();
+    VXKI_TRY(check_progress(writer, writer ? writer->desc.size[2] : 0));
+    writer->ended = true;
+    if (writer->format->finish)
+        VXKI_TRY(writer->format->finish(writer));
+    VXKI_TRY(vxki_output_commit_pair(writer->output, writer->data_output));
+    if (writer->changed)
+        vxk_log(VXK_LOG_WARNINGS, "%s: %zu values were rounded or clamped to fit %s", writer->path,
+                writer->changed, vxk_type_name((vxk_type)writer->desc.type));
+done:
+    uselocale(theirs);
+    return st;
+}
+
+void vxk_writer_release(vxk_writer *writer)
+{
+    if (!writer)
+        return;
+    if (writer->state && writer->format->discard)
+        writer->format->discard(writer->state);
+    free(writer->state);
+    vxk_output_release(writer->output);
+    vxk_output_release(writer->data_output);
+    free(writer->path);
+    free(writer);
+}
+
+vxk_status vxk_write_image(const char *path, const vxk_image *image, const vxk_write_opts *opts)
+{
+    vxk_status st;
+    vxk_writer *writer = NULL;
+    vxk_mapping mapping = {0};
+    const vxk_image_desc desc = vxk_image_describe(image);
+
+    VXKI_TRY(vxki_name_file(vxk_image_map(image, VXK_READ, &mapping), "write", path));
+    VXKI_TRY(vxk_writer_create(path, &desc, opts, &writer));
+    VXKI_TRY(write_slices(writer, mapping.pixels, mapping.row_stride, mapping.slice_stride,
+                          desc.size[2]));
+    VXKI_TRY(vxk_writer_commit(writer));
+done:
+    vxk_writer_release(writer);
+    vxk_image_unmap(&mapping);
+    return st;
+}

@@ -1,0 +1,179 @@
+#include "input.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "inflate.h"
+
+/* Deflate spends at least two bits on a run of 258 bytes. */
+enum {
+    BEST_DEFLATE_RATIO = 1032
+};
+
+struct vxki_input {
+    FILE *file;
+    int64_t capacity;
+    int64_t offset;
+    vxki_inflater *inflater;
+};
+
+vxk_status vxki_input_open(const char *path, vxki_input **input)
+{
+    vxk_status st = VXK_OK;
+    vxki_input *in = NULL;
+    struct stat status;
+
+    VXKI_REQUIRE(!stat(path, &status), VXK_ERR_IO, "%s", strerror(errno));
+    VXKI_REQUIRE(S_ISREG(status.st_mode), VXK_ERR_IO, "it is %s, not a file",
+                 S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+    VXKI_REQUIRE(status.st_size > 0, VXK_ERR_FORMAT, "the file is empty");
+    VXKI_NEW(in, 1);
+    in->capacity = status.st_size;
+    in->file = fopen(path, "rbe");
+    VXKI_REQUIRE(in->file, VXK_ERR_IO, "%s", strerror(errno));
+    *input = in;
+    in = NULL;
+done:
+    vxki_input_close(in);
+    return st;
+}
+
+vxk_status vxki_input_open_gzip(const char *path, vxki_input **input)
+{
+    vxk_status st;
+    vxki_input *in = NULL;
+    char magic[3];
+
+    VXKI_TRY(vxki_input_open(path, &in));
+    const bool gzip = fread(magic, sizeof magic, 1, in->file) && !memcmp(magic, "\x1f\x8b\x08", 3);
+    rewind(in->file);
+    if (gzip)
+        VXKI_TRY(vxki_input_inflate(in));
+    *input = in;
+    in = NULL;
+done:
+    vxki_input_close(in);
+    return st;
+}
+
+vxk_status vxki_input_inflate(vxki_input *input)
+{
+    const int64_t packed = VXKI_MAX(input->capacity - input->offset, 0);
+    const vxk_status st =
+        vxki_inflater_create(fileno(input->file), input->offset, &input->inflater);
+    input->capacity = VXKI_MIN(packed, INT64_MAX / BEST_DEFLATE_RATIO) * BEST_DEFLATE_RATIO;
+    input->offset = 0;
+    return st;
+}
+
+void vxki_input_close(vxki_input *input)
+{
+    if (!input)
+        return;
+    if (input->file)
+        fclose(input->file);
+    free(input->inflater);
+    free(input);
+}
+
+bool vxki_input_compressed(const vxki_input *input)
+{
+    return input->inflater;
+}
+
+int64_t vxki_input_capacity(const vxki_input *input)
+{
+    return input->capacity;
+}
+
+int64_t vxki_input_tell(const vxki_input *input)
+{
+    return input->offset;
+}
+
+vxk_status vxki_input_require(const vxki_input *input, int64_t offset, int64_t bytes)
+{
+    if (offset >= 0 && offset <= input->capacity && bytes <= input->capacity - offset)
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_FORMAT,
+                     "the file is truncated, or its header is wrong: it needs %" PRId64
+                     " bytes from offset %" PRId64 ", but %s %" PRId64 " in all",
+                     bytes, offset, input->inflater ? "can inflate to at most" : "has",
+                     input->capacity);
+}
+
+static vxk_status fail_truncated(const vxki_input *input)
+{
+    return vxki_fail(VXK_ERR_FORMAT, "the file is truncated: its data ends after %" PRId64 " bytes",
+                     input->offset);
+}
+
+vxk_status vxki_input_read(vxki_input *input, void *data, size_t bytes)
+{
+    vxk_status st = VXK_OK;
+    size_t got = 0;
+    if (input->inflater)
+        st = vxki_inflate(input->inflater, data, bytes, &got);
+    else if ((got = fread(data, 1, bytes, input->file)) < bytes && ferror(input->file))
+        st = vxki_fail(VXK_ERR_IO, "%s", strerror(errno));
+    input->offset += (int64_t)got;
+    return st == VXK_OK && got < bytes ? fail_truncated(input) : st;
+}
+
+int vxki_input_byte(vxki_input *input)
+{
+    const int byte = getc_unlocked(input->file);
+    input->offset += byte != EOF;
+    return byte;
+}
+
+/* Decodes and drops bytes up to `offset`, or to the end of the stream. */
+static vxk_status skip_inflated(vxki_input *input, int64_t offset)
+{
+    enum {
+        STEP = 1 << 18
+    };
+    vxk_status st = VXK_OK;
+    void *dropped = input->offset < offset ? malloc(STEP) : NULL;
+    for (size_t got = 1; st == VXK_OK && got && input->offset < offset;) {
+        VXKI_REQUIRE(dropped, VXK_ERR_MEMORY, "out of host memory");
+        const size_t bytes = (size_t)VXKI_MIN(offset - input->offset, STEP);
+        st = vxki_inflate(input->inflater, dropped, bytes, &got);
+        input->offset += (int64_t)got;
+    }
+done:
+    free(dropped);
+    return st;
+}
+
+vxk_status vxki_input_seek(vxki_input *input, int64_t offset)
+{
+    if (offset == input->offset)
+        return VXK_OK;
+    if (!input->inflater) {
+        if (fseeko(input->file, offset, SEEK_SET))
+            return vxki_fail(VXK_ERR_FORMAT, "the file has no offset %" PRId64, offset);
+        input->offset = offset;
+        return VXK_OK;
+    }
+    if (offset < input->offset)
+        input->offset = vxki_inflater_go_back(input->inflater, offset);
+    const vxk_status st = skip_inflated(input, offset);
+    return st == VXK_OK && input->offset < offset ? fail_truncated(input) : st;
+}
+
+void vxki_input_mark(vxki_input *input)
+{
+    if (input->inflater)
+        vxki_inflater_mark(input->inflater, input->offset);
+}
+
+vxk_status vxki_input_verify(vxki_input *input, int64_t length)
+{
+    if (!input->inflater)
+        return VXK_OK;
+    const vxk_status st = skip_inflated(input, INT64_MAX);
+    return st == VXK_OK && input->offset < length ? fail_truncated(input) : st;
+}

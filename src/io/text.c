@@ -1,0 +1,136 @@
+#include "text.h"
+
+#include <ctype.h>
+#include <iconv.h>
+#include <math.h>
+
+#include "input.h"
+
+enum {
+    MOST_MEBIBYTES = 256
+};
+static const char SPACE[] = " \t\r\n\v\f";
+
+vxk_status vxki_read_bytes(const char *path, char **bytes, size_t *count)
+{
+    vxk_status st;
+    vxki_input *input = NULL;
+    char *all = NULL;
+
+    VXKI_TRY(vxki_input_open(path, &input));
+    *count = (size_t)vxki_input_capacity(input);
+    VXKI_REQUIRE(*count <= (size_t)MOST_MEBIBYTES << 20, VXK_ERR_FORMAT,
+                 "the file has %zu bytes, and the limit for its kind is %d MiB", *count,
+                 MOST_MEBIBYTES);
+    VXKI_NEW(all, *count + 1);
+    VXKI_TRY(vxki_input_read(input, all, *count));
+    *bytes = all;
+    all = NULL;
+done:
+    free(all);
+    vxki_input_close(input);
+    return st;
+}
+
+static vxk_status decode_utf16(char **text, size_t *length)
+{
+    vxk_status st = VXK_OK;
+    char *decoded = NULL;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (converter == (iconv_t)-1)
+        return vxki_fail(VXK_ERR_UNSUPPORTED, "this system cannot decode UTF-16; save it as UTF-8");
+    size_t left = *length, room = 2 * *length;
+    VXKI_NEW(decoded, room + 1);
+    char *from = *text, *to = decoded;
+    VXKI_REQUIRE(iconv(converter, &from, &left, &to, &room) != (size_t)-1, VXK_ERR_FORMAT,
+                 "its UTF-16 text is damaged");
+    *length = (size_t)(to - decoded);
+    free(*text);
+    *text = decoded;
+    decoded = NULL;
+done:
+    free(decoded);
+    iconv_close(converter);
+    return st;
+}
+
+vxk_status vxki_read_text(const char *path, char **text)
+{
+    vxk_status st;
+    char *all = NULL;
+    size_t length;
+
+    VXKI_TRY(vxki_read_bytes(path, &all, &length));
+    if (!strncmp(all, "\xff\xfe", 2) || !strncmp(all, "\xfe\xff", 2))
+        VXKI_TRY(decode_utf16(&all, &length));
+    VXKI_REQUIRE(strlen(all) == length, VXK_ERR_FORMAT, "it is not text in UTF-8 or ASCII");
+    char *to = all;
+    for (const char *from = all + (strncmp(all, "\xef\xbb\xbf", 3) ? 0 : 3); *from; from++)
+        if (*from != '\r')
+            *to++ = *from;
+        else if (from[1] != '\n')
+            *to++ = '\n';
+    *to = 0;
+    *text = all;
+    all = NULL;
+done:
+    free(all);
+    return st;
+}
+
+char *vxki_trim(char *text)
+{
+    text += strspn(text, SPACE);
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        text[--length] = 0;
+    return text;
+}
+
+char *vxki_next_line(char **rest)
+{
+    char *line = strsep(rest, "\n");
+    return line ? vxki_trim(line) : NULL;
+}
+
+char *vxki_split_pair(char *line, char separator, char **key)
+{
+    char *middle = strchr(line, separator);
+    if (middle)
+        *middle = 0;
+    *key = vxki_trim(line);
+    return middle ? vxki_trim(middle + 1) : NULL;
+}
+
+bool vxki_parse_number(const char *text, double *value)
+{
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && !end[strspn(end, SPACE)] && isfinite(*value);
+}
+
+vxk_status vxki_parse_numbers(const char *what, const char *text, size_t capacity, double *values,
+                              size_t *count)
+{
+    for (*count = 0; *(text += strspn(text, SPACE));) {
+        const size_t length = strcspn(text, SPACE);
+        char *end;
+        const double value = strtod(text, &end);
+        if (end != text + length || !isfinite(value))
+            return vxki_fail(VXK_ERR_FORMAT, "%s has \"%.*s\" where a number such as -1.5 belongs",
+                             what, (int)VXKI_MIN(length, 40), text);
+        if (*count == capacity)
+            return vxki_fail(VXK_ERR_FORMAT, "%s has more than %zu numbers", what, capacity);
+        values[(*count)++] = value;
+        text = end;
+    }
+    return VXK_OK;
+}
+
+bool vxki_whole_number(double value, int64_t least, int64_t *whole)
+{
+    if (!(value >= (double)least && value <= 0x1p53) || value != floor(value))
+        return false;
+    *whole = (int64_t)value;
+    return true;
+}

@@ -1,0 +1,97 @@
+#include "../command.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static int as_json;
+
+static struct poptOption options[] = {
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "Print JSON", NULL},
+    POPT_TABLEEND,
+};
+
+/* The side of the patient that each axis runs towards, as in "LPS". */
+static void name_orientation(const vxk_geometry *geometry, char letters[4])
+{
+    bool taken[3] = {false};
+    memset(letters, 0, 4);
+    for (int round = 0; round < 3; round++) {
+        int row = 0, axis = 0;
+        double largest = -1;
+        for (int i = 0; i < 9; i++) {
+            const double component = fabs(geometry->direction[i / 3][i % 3]);
+            if (!taken[i / 3] && !letters[i % 3] && component > largest) {
+                largest = component;
+                row = i / 3;
+                axis = i % 3;
+            }
+        }
+        taken[row] = true;
+        letters[axis] = (geometry->direction[row][axis] < 0 ? "RAI" : "LPS")[row];
+    }
+}
+
+static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters)
+{
+    const vxk_geometry *g = &desc->geometry;
+    const vxk_transform matrix = vxk_geometry_to_transform(g);
+    tool_print_json(json_pack(
+        "{s:s, s:b, s:s, s:[III], s:I, s:I, s:o, s:o, s:[ooo], s:s, s:o}", "format", info->format,
+        "compressed", info->compressed, "type", vxk_type_name((vxk_type)desc->type), "size",
+        (json_int_t)desc->size[0], (json_int_t)desc->size[1], (json_int_t)desc->size[2], "frames",
+        (json_int_t)info->frames, "channels", (json_int_t)info->channels, "spacing",
+        tool_json_numbers(g->spacing, 3), "origin", tool_json_numbers(g->origin, 3), "direction",
+        tool_json_numbers(g->direction[0], 3), tool_json_numbers(g->direction[1], 3),
+        tool_json_numbers(g->direction[2], 3), "orientation", letters, "index_to_world",
+        tool_json_transform(&matrix)));
+}
+
+static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters)
+{
+    const vxk_geometry *g = &desc->geometry;
+    printf("format       %s%s\n", info->format, info->compressed ? ", compressed" : "");
+    printf("type         %s\n", vxk_type_name((vxk_type)desc->type));
+    printf("size         %" PRId64 " x %" PRId64 " x %" PRId64 "\n", desc->size[0], desc->size[1],
+           desc->size[2]);
+    if (info->frames > 1)
+        printf("frames       %" PRId64 "\n", info->frames);
+    if (info->channels > 1)
+        printf("channels     %" PRId64 "\n", info->channels);
+    printf("spacing      %g x %g x %g mm\n", g->spacing[0], g->spacing[1], g->spacing[2]);
+    printf("origin       %g, %g, %g mm (LPS)\n", g->origin[0], g->origin[1], g->origin[2]);
+    printf("orientation  %s\n", letters);
+    for (int row = 0; row < 3; row++)
+        printf("%-12s %9.6f %9.6f %9.6f\n", row ? "" : "direction", g->direction[row][0],
+               g->direction[row][1], g->direction[row][2]);
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    vxk_reader *reader = NULL;
+    const vxk_read_opts opts = {.struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1};
+    vxk_file_info info = {.struct_size = sizeof info};
+    char letters[4];
+
+    TRY(vxk_reader_open(operands[0], &opts, &reader));
+    TRY(vxk_reader_info(reader, &info));
+    const vxk_image_desc desc = vxk_reader_describe(reader);
+    name_orientation(&desc.geometry, letters);
+    (as_json ? print_json : print_text)(&desc, &info, letters);
+done:
+    vxk_reader_release(reader);
+    return tool_exit_status(st);
+}
+
+const command command_info = {
+    .summary = "Show an image's format, type, size and geometry",
+    .operands = "IN",
+    .details = "Reads only the header. Positions are LPS millimetres, as in ITK. The orientation\n"
+               "names the side that each axis runs towards.\n\n"
+               "Example: voxkern info t1.nii.gz --json",
+    .operand_count = 1,
+    .options = options,
+    .run = run,
+};
