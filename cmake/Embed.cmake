@@ -1,0 +1,13 @@
+# Script: writes the C file OUTPUT, which holds the text of each of FILES under its base name.
+set(arrays "")
+set(rows "")
+foreach(path IN LISTS FILES)
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER ${name} identifier)
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  string(APPEND arrays "static const unsigned char ${identifier}[] = {${bytes}0};\n")
+  string(APPEND rows "    {\"${name}\", (const char *)${identifier}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"common/runtime/sources.h\"\n${arrays}"
+  "const vxki_embedded_file vxki_embedded_files[] = {\n${rows}    {0}};\n")

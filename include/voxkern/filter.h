@@ -1,0 +1,61 @@
+/** @file
+ *  Linear filters. They read any pixel type, compute in float, and write VXK_F32. A NaN spreads to
+ *  every voxel within the filter's radius of it, and no further. */
+#ifndef VOXKERN_FILTER_H
+#define VOXKERN_FILTER_H
+
+#include "image.h"
+
+VXK_BEGIN_DECLS
+
+/** The largest radius of a filter, in voxels. */
+#define VXK_MAX_RADIUS 65536
+
+/** What lies beyond the edge of the line `a b c d`. The names are SciPy's. */
+typedef enum vxk_border {
+    VXK_BORDER_MIRROR = 0,  /**< d c b | a b c d | c b a */
+    VXK_BORDER_REFLECT = 1, /**< c b a | a b c d | d c b */
+    VXK_BORDER_NEAREST = 2, /**< a a a | a b c d | d d d */
+    VXK_BORDER_WRAP = 3,    /**< b c d | a b c d | a b c */
+    VXK_BORDER_CONSTANT = 4 /**< k k k | a b c d | k k k */
+} vxk_border;
+
+/** The unit of a length. */
+typedef enum vxk_units {
+    VXK_UNITS_VOXELS = 0,
+    VXK_UNITS_WORLD = 1 /**< That of the image's spacing. */
+} vxk_units;
+
+/** Options of vxk_gaussian(). */
+typedef struct vxk_gaussian_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_gaussian_opts). */
+    int32_t border;       /**< A vxk_border. Default: mirror. */
+    double sigma[3];      /**< Along x, y, z; 0 skips that axis. A 2-D image ignores z. */
+    double border_value;  /**< For VXK_BORDER_CONSTANT. */
+    double truncate;      /**< The radius is max(1, round(truncate * sigma)) voxels. Default: 3. */
+    int32_t units;        /**< A vxk_units, for sigma. Default: voxels. */
+    int32_t reserved;     /**< Leave 0. */
+} vxk_gaussian_opts;
+
+/** Gaussian blur, with sampled taps that sum to 1.
+ *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
+VXK_API vxk_status vxk_gaussian(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                const vxk_gaussian_opts *opts);
+
+/** Options of vxk_gradient(). */
+typedef struct vxk_gradient_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_gradient_opts). */
+    int32_t border;       /**< A vxk_border, for the blur. Default: mirror. */
+    double sigma;         /**< Of the blur, in millimetres; 0 for none. */
+    double border_value;  /**< For VXK_BORDER_CONSTANT. */
+} vxk_gradient_opts;
+
+/** The gradient in world space, per millimetre: a Gaussian blur along every axis, then central
+ *  differences (one-sided on the faces), mapped through the spacing and direction of `src`.
+ *  @param dst The world's x, y and z components: VXK_F32, sized like `src`, and apart from each
+ *             other. A NULL one is skipped. */
+VXK_API vxk_status vxk_gradient(vxk_context *ctx, vxk_image *const dst[3], const vxk_image *src,
+                                const vxk_gradient_opts *opts);
+
+VXK_END_DECLS
+#endif

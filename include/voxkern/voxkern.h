@@ -1,0 +1,14 @@
+/** @file
+ *  All of voxkern but the file formats (io.h) and native interop (opencl.h, cuda.h). */
+#ifndef VOXKERN_VOXKERN_H
+#define VOXKERN_VOXKERN_H
+
+#include "base.h"
+#include "context.h"
+#include "diagnostics.h"
+#include "filter.h"
+#include "image.h"
+#include "pixels.h"
+#include "transform.h"
+
+#endif

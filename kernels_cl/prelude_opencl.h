@@ -1,0 +1,24 @@
+/* The portable dialect's foundation in OpenCL C. prelude_cuda.h defines the same names. */
+#if VXK_HAS_F64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define VXK_CUDA 0
+#define VXK_KERNEL __kernel
+/* A kernel that is always launched in groups of x by y items. `resident` is how many such groups
+ * should fit a multiprocessor; only CUDA takes the hint. */
+#define VXK_KERNEL_SIZED(x, y, resident) __kernel __attribute__((reqd_work_group_size(x, y, 1)))
+#define VXK_FN static inline __attribute__((always_inline, unused))
+#define VXK_GLOBAL __global
+#define VXK_LOCAL __local         /* Declares an array that the group shares. */
+#define VXK_LOCAL_POINTER __local /* Qualifies a pointer into one. */
+#define VXK_RESTRICT restrict
+#define VXK_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+
+#define vxk_device_group_id(axis) ((int)get_group_id(axis))
+#define vxk_device_group_count(axis) ((int)get_num_groups(axis))
+#define vxk_local_id(axis) ((int)get_local_id(axis))
+#define vxk_group_size(axis) ((int)get_local_size(axis))
+
+#define vxk_float2(x, y) ((float2)(x, y))
+#define vxk_float4(x, y, z, w) ((float4)(x, y, z, w))

@@ -1,0 +1,21 @@
+/* Shared by the separable kernels and the host. */
+#ifndef VXK_SEPARABLE_H
+#define VXK_SEPARABLE_H
+
+#define SEPARABLE_FUSED_RADIUS 12 /* Up to here, one pass filters all three axes. */
+#define SEPARABLE_LONG_OUTPUTS 8  /* Of one thread, along the axis, in separable_long. */
+
+typedef struct separable_taps {
+    float along[3][2 * SEPARABLE_FUSED_RADIUS + 1];
+} separable_taps;
+
+/* For the CPU variant. A worker's scratch is a padded line, a ring of rows, a ring of slices and
+ * a last row; the places and strides count floats. */
+typedef struct separable_plan {
+    int radius[3], tile[3];
+    int border;
+    float border_value;
+    int rows_at, row_stride, slices_at, slice_stride, last_at, worker_floats;
+} separable_plan;
+
+#endif

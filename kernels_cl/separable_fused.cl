@@ -1,0 +1,116 @@
+/* All three axes with one read and one write of the volume. A group owns a tile of x and y, and
+ * walks along z. Each slice is filtered along x and y through local memory, then added to the
+ * running sums, in registers, of the 2 RZ + 1 output slices that it touches.
+ * NVRTC check: -DT=vxk_f32 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DRESIDENT=2 -DPADDED=0 -DOFFSET=int
+ * NVRTC check: -DT=vxk_u16 -DRX=12 -DRY=0 -DRZ=0 -DTILE_X=32 -DROWS=8 -DRESIDENT=2 -DPADDED=1 -DOFFSET=long */
+#include "border.h"
+#include "separable.h"
+
+#define ITEMS 256
+#define TILE_Y (ITEMS / TILE_X * ROWS)
+#define HEIGHT (TILE_Y + 2 * RY)
+#define WIDTH (TILE_X + 2 * RX)
+/* Rows hold an odd number of float4, so that threads in neighbouring rows use different banks. */
+#define RAW_QUADS ((WIDTH + 3) / 4 | 1)
+#define ROW_QUADS (TILE_X / 4 + 1)
+#define LOADS ((HEIGHT * RAW_QUADS * 4 + ITEMS - 1) / ITEMS)
+#define RUN 8 /* Outputs of one thread along x. */
+#define RUN_QUADS ((RUN + 2 * RX + 3) / 4)
+
+VXK_FN void filter_run(VXK_LOCAL_POINTER float4 *out, VXK_LOCAL_POINTER const float4 *in,
+                       const float *taps)
+{
+    float values[4 * RUN_QUADS], sums[RUN];
+    VXK_UNROLL
+    for (int q = 0; q < RUN_QUADS; q++) {
+        const float4 quad = in[q];
+        values[4 * q] = quad.x;
+        values[4 * q + 1] = quad.y;
+        values[4 * q + 2] = quad.z;
+        values[4 * q + 3] = quad.w;
+    }
+    VXK_UNROLL
+    for (int i = 0; i < RUN; i++) {
+        sums[i] = taps[0] * values[i];
+        VXK_UNROLL
+        for (int k = 1; k <= 2 * RX; k++)
+            sums[i] = fma(taps[k], values[i + k], sums[i]);
+    }
+    out[0] = vxk_float4(sums[0], sums[1], sums[2], sums[3]);
+    out[1] = vxk_float4(sums[4], sums[5], sums[6], sums[7]);
+}
+
+VXK_FN void fetch_slice(float *fetched, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
+                        const OFFSET *offsets, int z, int border, float border_value)
+{
+    const int from = border_index(z, l.nz, border);
+    VXK_GLOBAL const T *slice = src + vxk_row(l, 0, from);
+    VXK_UNROLL
+    for (int i = 0; i < LOADS; i++)
+        fetched[i] =
+            PADDED && (from < 0 || offsets[i] < 0) ? border_value : (float)slice[offsets[i]];
+}
+
+VXK_KERNEL_SIZED(ITEMS, 1, RESIDENT)
+void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
+                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,
+                     int border, float border_value, int depth)
+{
+    VXK_LOCAL float4 raw[LOADS * ITEMS / 4];
+    VXK_LOCAL float4 along_x[HEIGHT * ROW_QUADS];
+    const int item = vxk_local_id(0), column = item % TILE_X, row = item / TILE_X * ROWS;
+    const int x0 = vxk_group_id(0) * TILE_X, y0 = vxk_group_id(1) * TILE_Y;
+    const int z0 = vxk_group_id(2) * depth, z_end = min(z0 + depth, dst_l.nz) + RZ;
+
+    OFFSET offsets[LOADS];
+    VXK_UNROLL
+    for (int i = 0; i < LOADS; i++) {
+        const int at = item + i * ITEMS;
+        const int x =
+            border_index(x0 - RX + min(at % (4 * RAW_QUADS), WIDTH - 1), src_l.nx, border);
+        const int y =
+            border_index(y0 - RY + min(at / (4 * RAW_QUADS), HEIGHT - 1), src_l.ny, border);
+        offsets[i] = x < 0 || y < 0 ? -1 : y * (OFFSET)src_l.row + x;
+    }
+
+    float fetched[LOADS], sums[ROWS][2 * RZ + 1] = {{0}};
+    const int rows_inside = x0 + column < dst_l.nx ? dst_l.ny - y0 - row : 0;
+    VXK_GLOBAL float *out = dst + vxk_row(dst_l, y0 + row, z0) + x0 + column;
+    fetch_slice(fetched, src, src_l, offsets, z0 - RZ, border, border_value);
+
+    for (int z = z0 - RZ; z < z_end; z++) {
+        VXK_UNROLL
+        for (int i = 0; i < LOADS; i++)
+            ((VXK_LOCAL_POINTER float *)raw)[item + i * ITEMS] = fetched[i];
+        VXK_BARRIER();
+        /* The next slice arrives while this one is filtered. */
+        if (z + 1 < z_end)
+            fetch_slice(fetched, src, src_l, offsets, z + 1, border, border_value);
+
+        for (int task = item; task < HEIGHT * (TILE_X / RUN); task += ITEMS) {
+            const int y = task % HEIGHT, quad = task / HEIGHT * (RUN / 4);
+            filter_run(along_x + y * ROW_QUADS + quad, raw + y * RAW_QUADS + quad, taps.along[0]);
+        }
+        VXK_BARRIER();
+
+        float values[ROWS + 2 * RY];
+        VXK_UNROLL
+        for (int j = 0; j < ROWS + 2 * RY; j++)
+            values[j] = ((VXK_LOCAL_POINTER float *)along_x)[(row + j) * 4 * ROW_QUADS + column];
+        const bool complete = z - RZ >= z0;
+        VXK_UNROLL
+        for (int j = 0; j < ROWS; j++) {
+            float value = taps.along[1][0] * values[j];
+            VXK_UNROLL
+            for (int k = 1; k <= 2 * RY; k++)
+                value = fma(taps.along[1][k], values[j + k], value);
+            VXK_UNROLL
+            for (int k = 2 * RZ; k > 0; k--)
+                sums[j][k] = fma(taps.along[2][k], value, sums[j][k - 1]);
+            sums[j][0] = taps.along[2][0] * value;
+            if (complete && j < rows_inside)
+                out[j * dst_l.row] = sums[j][2 * RZ];
+        }
+        out += complete ? dst_l.slice : 0;
+    }
+}

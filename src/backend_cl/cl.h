@@ -1,0 +1,35 @@
+/* What the files of the OpenCL backend share. */
+#ifndef VXKI_CL_H
+#define VXKI_CL_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include "common/runtime/backend.h"
+
+#include <CL/cl.h>
+
+struct vxki_queue {
+    cl_device_id device;
+    cl_context context;
+    cl_command_queue queue;
+};
+
+/* VXK_OK for CL_SUCCESS; otherwise records what `call` returned. */
+vxk_status vxki_cl_check(cl_int code, const char *call);
+
+/* False if the device is unavailable, has no compiler, or does not answer. */
+bool vxki_cl_describe(cl_device_id id, vxki_device *device);
+
+int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size);
+
+vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *source,
+                           const char *options, vxki_module **module, vxki_bytes *binary);
+vxk_status vxki_cl_load(vxki_queue *q, vxki_bytes binary, const char *options,
+                        vxki_module **module);
+void vxki_cl_unload(vxki_queue *q, vxki_module *module);
+vxk_status vxki_cl_find(vxki_queue *q, vxki_module *module, const char *name,
+                        vxki_function **function, vxki_function_info *info);
+void vxki_cl_forget(vxki_function *function);
+vxk_status vxki_cl_launch(vxki_queue *q, vxki_function *function, const vxki_grid *grid,
+                          const vxki_param *params, size_t count, vxki_event **event);
+
+#endif

@@ -1,0 +1,105 @@
+/* Loading and launching CUDA kernels. A vxki_module is a CUmodule. */
+#include "compiler.h"
+#include "driver.h"
+
+struct vxki_function {
+    CUfunction kernel;
+    size_t known_sizes; /* cuLaunchKernel checks nothing, so we do. */
+    size_t sizes[VXKI_MAX_PARAMS + 1];
+};
+
+vxk_status vxki_cuda_load(vxki_queue *q, vxki_bytes binary, const char *options,
+                          vxki_module **module)
+{
+    (void)options;
+    CUmodule loaded;
+    vxki_cuda_enter(q);
+    const vxk_status st = VXKI_CUDA(ModuleLoadData, &loaded, binary.data);
+    vxki_cuda_leave();
+    if (st == VXK_OK)
+        *module = (vxki_module *)loaded;
+    return st;
+}
+
+vxk_status vxki_cuda_compile(vxki_queue *q, const char *label, const char *source,
+                             const char *options, vxki_module **module, vxki_bytes *binary)
+{
+    vxk_status st;
+    vxki_bytes code = {0};
+    VXKI_TRY(vxki_nvrtc_compile(label, source, options, q->architecture, &code));
+    VXKI_TRY(vxki_cuda_load(q, code, options, module));
+    if (binary) {
+        *binary = code;
+        code.data = NULL;
+    }
+done:
+    free(code.data);
+    return st;
+}
+
+void vxki_cuda_unload(vxki_queue *q, vxki_module *module)
+{
+    vxki_cuda_enter(q);
+    vxki_cu.ModuleUnload((CUmodule)module);
+    vxki_cuda_leave();
+}
+
+static vxki_function_info inspect(vxki_function *function)
+{
+    int items = 0, local = 0;
+    size_t offset, *count = &function->known_sizes;
+    vxki_cu.FuncGetAttribute(&items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->kernel);
+    vxki_cu.FuncGetAttribute(&local, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->kernel);
+    if (!vxki_cu.FuncGetParamInfo)
+        return (vxki_function_info){-1, items, (uint64_t)local};
+    while (*count < VXKI_COUNT(function->sizes) &&
+           !vxki_cu.FuncGetParamInfo(function->kernel, *count, &offset, &function->sizes[*count]))
+        ++*count;
+    return (vxki_function_info){(int32_t)*count, items, (uint64_t)local};
+}
+
+vxk_status vxki_cuda_find(vxki_queue *q, vxki_module *module, const char *name,
+                          vxki_function **function, vxki_function_info *info)
+{
+    vxk_status st;
+    CUfunction kernel;
+    vxki_cuda_enter(q);
+    const CUresult code = vxki_cu.ModuleGetFunction(&kernel, (CUmodule)module, name);
+    VXKI_REQUIRE(code != CUDA_ERROR_NOT_FOUND, VXK_ERR_ARG,
+                 "the program has no kernel named %s; in CUDA, declare it extern \"C\"", name);
+    VXKI_TRY(vxki_cuda_check(code, "cuModuleGetFunction"));
+    VXKI_NEW(*function, 1);
+    (*function)->kernel = kernel;
+    *info = inspect(*function);
+done:
+    vxki_cuda_leave();
+    return st;
+}
+
+void vxki_cuda_forget(vxki_function *function)
+{
+    free(function);
+}
+
+vxk_status vxki_cuda_launch(vxki_queue *q, vxki_function *function, const vxki_grid *grid,
+                            const vxki_param *params, size_t count, vxki_event **event)
+{
+    void *values[VXKI_MAX_PARAMS];
+    for (size_t i = 0; i < count; i++) {
+        if (i < function->known_sizes && params[i].size != function->sizes[i])
+            return vxki_fail(VXK_ERR_ARG, "argument %zu is given %zu bytes, but its size is %zu",
+                             i + 1, params[i].size, function->sizes[i]);
+        values[i] = (void *)params[i].value;
+    }
+    const int64_t *groups = grid->groups;
+    const int32_t *size = grid->group_size;
+    vxki_cuda_enter(q);
+    vxk_status st = vxki_cuda_event_create(q, true, event);
+    if (st == VXK_OK)
+        st = VXKI_CUDA(LaunchKernel, function->kernel, (unsigned)groups[0], (unsigned)groups[1],
+                       (unsigned)groups[2], (unsigned)size[0], (unsigned)size[1], (unsigned)size[2],
+                       0, q->stream, values, NULL);
+    st = vxki_cuda_event_end(q, event, st);
+    vxki_cuda_leave();
+    return st;
+}

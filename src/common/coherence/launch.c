@@ -1,0 +1,188 @@
+#include "launch.h"
+
+#include "command.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* A launch's parameters, and the values that they point to. */
+typedef struct binding {
+    vxki_param params[VXKI_MAX_PARAMS];
+    void *handles[VXKI_MAX_PARAMS];
+    vxk_layout layouts[VXKI_MAX_PARAMS];
+    size_t count;
+} binding;
+
+vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *defines_format, ...)
+{
+    vxki_kernel kernel = {.file = file, .name = name};
+    va_list args;
+    va_start(args, defines_format);
+    vsnprintf(kernel.defines, sizeof kernel.defines, defines_format, args);
+    va_end(args);
+    return kernel;
+}
+
+vxki_grid vxki_grid_over(const vxk_context *ctx, const int64_t size[3])
+{
+    if (!vxki_gpu_variant(ctx))
+        return (vxki_grid){{1, vxki_ceil_div(size[1], VXK_CPU_ROWS), size[2]}, {1, 1, 1}};
+    return (vxki_grid){{vxki_ceil_div(size[0], VXK_GPU_LANES * VXK_GPU_STEPS),
+                        vxki_ceil_div(size[1], VXK_GPU_ROWS), size[2]},
+                       {VXK_GPU_LANES, VXK_GPU_ROWS, 1}};
+}
+
+static bool grid_fits(const vxki_grid *grid, const int64_t max_groups[3])
+{
+    return grid->groups[0] <= max_groups[0] && grid->groups[1] <= max_groups[1] &&
+           grid->groups[2] <= max_groups[2];
+}
+
+static vxk_status fail_grid(const vxki_grid *grid, const int64_t max_groups[3])
+{
+    return vxki_fail(VXK_ERR_ARG,
+                     "a grid of %" PRId64 " x %" PRId64 " x %" PRId64
+                     " groups is past the device's limit of %" PRId64 " x %" PRId64 " x %" PRId64,
+                     grid->groups[0], grid->groups[1], grid->groups[2], max_groups[0],
+                     max_groups[1], max_groups[2]);
+}
+
+vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long_axis)
+{
+    for (*long_axis = 0; *long_axis < 3; ++*long_axis) {
+        vxki_grid traded = *grid;
+        traded.groups[0] = grid->groups[*long_axis];
+        traded.groups[*long_axis] = grid->groups[0];
+        if (grid_fits(&traded, max_groups)) {
+            *grid = traded;
+            return VXK_OK;
+        }
+    }
+    return fail_grid(grid, max_groups);
+}
+
+/* Some drivers end the process when these are wrong. */
+static vxk_status check_entry(const vxki_device *device, const vxki_entry_point *entry,
+                              const vxki_grid *grid, size_t param_count)
+{
+    const int32_t *size = grid->group_size, *most = device->max_group_size;
+    if (param_count > VXKI_MAX_PARAMS)
+        return vxki_fail(VXK_ERR_ARG, "kernel %s is given %zu arguments; the limit is %d",
+                         entry->name, param_count, VXKI_MAX_PARAMS);
+    if (entry->info.param_count >= 0 && (size_t)entry->info.param_count != param_count)
+        return vxki_fail(VXK_ERR_ARG, "kernel %s takes %d arguments, but is given %zu", entry->name,
+                         entry->info.param_count, param_count);
+    if (size[0] > most[0] || size[1] > most[1] || size[2] > most[2] ||
+        (int64_t)size[0] * size[1] * size[2] > entry->info.max_group_items)
+        return vxki_fail(VXK_ERR_ARG,
+                         "kernel %s cannot run in groups of %d x %d x %d on %s; the limits are "
+                         "%d x %d x %d, and %d in all",
+                         entry->name, size[0], size[1], size[2], device->info.name, most[0],
+                         most[1], most[2], entry->info.max_group_items);
+    if (entry->info.local_bytes > device->local_bytes)
+        return vxki_fail(VXK_ERR_UNSUPPORTED,
+                         "kernel %s needs %" PRIu64 " bytes of local memory, but %s has %" PRIu64,
+                         entry->name, entry->info.local_bytes, device->info.name,
+                         device->local_bytes);
+    return VXK_OK;
+}
+
+static vxk_layout layout_on_device(const vxk_image *image, const void *handle)
+{
+    if (!image)
+        return (vxk_layout){0};
+    vxk_layout layout = vxki_layout(image);
+    /* A CUDA handle is the address. An OpenCL handle is a heap pointer, so it too passes. */
+    const uintptr_t starts =
+        (uintptr_t)(layout.offset | layout.row) * vxk_type_size(vxki_type(image));
+    layout.rows_aligned = (starts | (uintptr_t)handle) % 16 == 0;
+    return layout;
+}
+
+static void bind(binding *b, const vxki_arg *args, size_t count, const vxki_use *uses)
+{
+    b->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const vxki_arg *arg = &args[i];
+        if (arg->kind == VXKI_ARG_SCALAR || arg->kind == VXKI_ARG_BYTES) {
+            const void *value = arg->kind == VXKI_ARG_BYTES ? arg->bytes : &arg->scalar;
+            b->params[b->count++] = (vxki_param){value, arg->size, false};
+            continue;
+        }
+        b->handles[i] = arg->image ? vxki_use_handle(uses++) : NULL;
+        b->params[b->count++] = (vxki_param){&b->handles[i], sizeof(void *), true};
+        if (arg->kind == VXKI_ARG_IMAGE) {
+            b->layouts[i] = layout_on_device(arg->image, b->handles[i]);
+            b->params[b->count++] = (vxki_param){&b->layouts[i], sizeof(vxk_layout), false};
+        }
+    }
+}
+
+static vxk_status submit(vxk_context *ctx, const vxki_entry_point *entry, const vxki_grid *grid,
+                         const binding *b)
+{
+    vxk_status st;
+    vxki_event *event = NULL;
+    VXKI_TRY(vxki_fault_check(ctx, VXK_FAULT_LAUNCH));
+    st = ctx->backend->launch(ctx->queue, entry->function, grid, b->params, b->count,
+                              ctx->runtime->timed ? &event : NULL);
+    VXKI_REQUIRE(st == VXK_OK, st, "kernel %s: %s", entry->name, vxk_last_error());
+    if (event)
+        vxki_timing_add(ctx, entry->name, event);
+    VXKI_TALLY(ctx, launches, 1);
+    vxk_log(VXK_LOG_KERNELS, "launch %s in %" PRId64 " x %" PRId64 " x %" PRId64 " groups",
+            entry->name, grid->groups[0], grid->groups[1], grid->groups[2]);
+done:
+    return st;
+}
+
+vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const char *name,
+                               vxki_grid grid, const vxki_arg *args, size_t count)
+{
+    vxk_status st;
+    VXKI_TRY(vxki_context_check(name, ctx));
+    const vxki_device *device = vxki_device_of(ctx);
+    int long_axis = 0;
+    if (vxki_program_is_portable(program))
+        VXKI_TRY(vxki_grid_fit(&grid, device->max_groups, &long_axis));
+    else if (!grid_fits(&grid, device->max_groups))
+        return fail_grid(&grid, device->max_groups);
+
+    const vxki_entry_point *entry;
+    size_t param_count = count;
+    for (size_t i = 0; i < count; i++)
+        param_count += args[i].kind == VXKI_ARG_IMAGE;
+    VXKI_TRY(vxki_program_entry(ctx, program, name, long_axis, &entry));
+    VXKI_TRY(check_entry(device, entry, &grid, param_count));
+
+    vxki_use uses[VXKI_MAX_PARAMS];
+    size_t use_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (args[i].image)
+            uses[use_count++] = (vxki_use){.image = args[i].image, .access = args[i].access};
+    VXKI_TRY(vxki_command_begin(name, ctx, uses, use_count));
+    binding b;
+    bind(&b, args, count, uses);
+    st = vxki_command_end(uses, use_count, submit(ctx, entry, &grid, &b));
+done:
+    return st;
+}
+
+vxk_status vxki_launch(vxk_context *ctx, const vxki_kernel *kernel, vxki_grid grid,
+                       const vxki_arg *args, size_t count)
+{
+    vxk_status st;
+    vxki_program *program;
+    VXKI_TRY(vxki_context_check(kernel->name, ctx));
+    VXKI_TRY(vxki_program_builtin(ctx, kernel->file, kernel->defines, &program));
+    st = vxki_launch_program(ctx, program, kernel->name, grid, args, count);
+done:
+    return st;
+}
+
+vxk_status vxki_launch_over(vxk_context *ctx, const vxki_kernel *kernel, const vxk_image *image,
+                            const vxki_arg *args, size_t count)
+{
+    return vxki_launch(ctx, kernel, vxki_grid_over(ctx, vxki_size(image)), args, count);
+}

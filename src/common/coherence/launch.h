@@ -1,0 +1,84 @@
+/* Launching kernels. Coherence follows from each argument's declared access. */
+#ifndef VXKI_LAUNCH_H
+#define VXKI_LAUNCH_H
+
+#include "common/runtime/program.h"
+#include "image.h"
+
+typedef enum vxki_arg_kind {
+    VXKI_ARG_IMAGE,  /* Two parameters: a pointer to the storage's start, then a vxk_layout. */
+    VXKI_ARG_BUFFER, /* The pointer alone, for tables and for images that span their storage. */
+    VXKI_ARG_SCALAR,
+    VXKI_ARG_BYTES
+} vxki_arg_kind;
+
+typedef struct vxki_arg {
+    vxki_arg_kind kind;
+    vxk_access access;
+    const vxk_image *image; /* NULL gives a null pointer and an empty layout. */
+    const void *bytes;
+    size_t size;
+    union {
+        int32_t i32;
+        uint32_t u32;
+        int64_t i64;
+        uint64_t u64;
+        float f32;
+        double f64;
+    } scalar;
+} vxki_arg;
+
+#define VXKI_IMAGE_ARG(k, a, i) ((vxki_arg){.kind = (k), .access = (a), .image = (i)})
+#define vxki_in(image) VXKI_IMAGE_ARG(VXKI_ARG_IMAGE, VXK_READ, image)
+#define vxki_out(image) VXKI_IMAGE_ARG(VXKI_ARG_IMAGE, VXK_WRITE, image)
+#define vxki_inout(image) VXKI_IMAGE_ARG(VXKI_ARG_IMAGE, VXK_READ_WRITE, image)
+#define vxki_buffer_in(image) VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, VXK_READ, image)
+#define vxki_buffer_out(image) VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, VXK_WRITE, image)
+#define vxki_buffer_inout(image) VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, VXK_READ_WRITE, image)
+
+#define VXKI_SCALAR_ARG(field, n, v)                                                               \
+    ((vxki_arg){.kind = VXKI_ARG_SCALAR, .size = (n), .scalar = {.field = (v)}})
+#define vxki_i32(value) VXKI_SCALAR_ARG(i32, 4, value)
+#define vxki_u32(value) VXKI_SCALAR_ARG(u32, 4, value)
+#define vxki_i64(value) VXKI_SCALAR_ARG(i64, 8, value)
+#define vxki_u64(value) VXKI_SCALAR_ARG(u64, 8, value)
+#define vxki_f32(value) VXKI_SCALAR_ARG(f32, 4, value)
+#define vxki_f64(value) VXKI_SCALAR_ARG(f64, 8, value)
+
+/* A struct by value, declared in a header of kernels_cl/ that the host includes too. All of a
+ * kernel's parameters must fit in 1024 bytes. */
+#define vxki_struct(pointer)                                                                       \
+    ((vxki_arg){.kind = VXKI_ARG_BYTES, .bytes = (pointer), .size = sizeof *(pointer)})
+
+/* A kernel in an embedded file. */
+typedef struct vxki_kernel {
+    const char *file, *name;
+    char defines[160]; /* As in "-DT=vxk_u8 -DRADIUS=6". Each distinct text is one compilation. */
+} vxki_kernel;
+
+vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *defines_format, ...)
+    VXK_PRINTF(3, 4);
+
+/* `count` groups of `size` items, along x. */
+static inline vxki_grid vxki_grid_1d(int64_t count, int32_t size)
+{
+    return (vxki_grid){{count, 1, 1}, {size, 1, 1}};
+}
+
+/* The grid that VXK_FOR_ROWS and VXK_FOR_X expect, for an image of `size`. */
+vxki_grid vxki_grid_over(const vxk_context *ctx, const int64_t size[3]);
+
+/* Rearranges a grid to fit `max_groups`, by trading x with the one axis that is too long. */
+vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long_axis);
+
+vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const char *name,
+                               vxki_grid grid, const vxki_arg *args, size_t count);
+
+vxk_status vxki_launch(vxk_context *ctx, const vxki_kernel *kernel, vxki_grid grid,
+                       const vxki_arg *args, size_t count);
+
+/* For a kernel that loops over the voxels of `image` with VXK_FOR_ROWS and VXK_FOR_X. */
+vxk_status vxki_launch_over(vxk_context *ctx, const vxki_kernel *kernel, const vxk_image *image,
+                            const vxki_arg *args, size_t count);
+
+#endif

@@ -1,0 +1,120 @@
+/* Lending pixels to the caller: host maps, and the leases behind device acquires. */
+#include "image.h"
+
+#include "common/runtime/queue.h"
+
+struct vxk_lease {
+    vxki_storage *storage;
+    vxki_device_copy *copy; /* NULL on the host. */
+    vxk_access access;
+};
+
+/* In a forked child, only pixels that never met a device are safe to lock and touch. */
+static bool is_orphaned(const vxki_storage *storage)
+{
+    return vxki_forked() && (storage->home || storage->copies);
+}
+
+vxk_status vxki_lease_open(const char *caller, vxk_context *ctx, const vxk_image *image,
+                           vxk_access access, vxki_loan *loan)
+{
+    vxk_status st;
+    struct vxk_lease *lease = NULL;
+    VXKI_REQUIRE(image, VXK_ERR_ARG, "%s: image is NULL", caller);
+    VXKI_REQUIRE(access >= VXK_READ && access <= VXK_READ_WRITE, VXK_ERR_ARG,
+                 "%s: access is %d, which is not a vxk_access", caller, (int)access);
+    vxki_storage *s = image->storage;
+    if (is_orphaned(s))
+        VXKI_TRY(vxki_check_not_forked());
+    VXKI_NEW(lease, 1);
+
+    pthread_mutex_lock(&s->lock);
+    st = vxki_storage_prepare(s, ctx, &image->box, access, &lease->copy);
+    if (st == VXK_OK) {
+        vxki_storage_commit(s, lease->copy, &image->box, access);
+        s->writer = access & VXK_WRITE;
+        s->readers += access == VXK_READ;
+        lease->storage = vxki_storage_retain(s);
+        lease->access = access;
+        *loan = (vxki_loan){lease->copy ? lease->copy->block->memory.handle : s->host.pixels,
+                            vxki_layout(image), lease};
+        lease = NULL;
+    }
+    pthread_mutex_unlock(&s->lock);
+done:
+    free(lease);
+    return st;
+}
+
+void vxki_lease_close(struct vxk_lease *lease)
+{
+    if (!lease || is_orphaned(lease->storage))
+        return;
+    vxki_storage *s = lease->storage;
+    pthread_mutex_lock(&s->lock);
+    if (lease->copy) /* Covers what the caller queued meanwhile. */
+        lease->copy->block->last_use = vxki_ticket(lease->copy->ctx);
+    s->writer = false;
+    s->readers -= lease->access == VXK_READ;
+    pthread_mutex_unlock(&s->lock);
+    vxki_storage_release(s);
+    free(lease);
+}
+
+vxk_status vxk_image_map(const vxk_image *image, vxk_access access, vxk_mapping *mapping)
+{
+    if (!mapping)
+        return vxki_fail(VXK_ERR_ARG, "vxk_image_map: mapping is NULL");
+    *mapping = (vxk_mapping){0};
+    vxki_loan loan;
+    const vxk_status st = vxki_lease_open("vxk_image_map", NULL, image, access, &loan);
+    if (st != VXK_OK)
+        return st;
+    const size_t offset = (size_t)loan.layout.offset * vxk_type_size(vxki_type(image));
+    *mapping =
+        (vxk_mapping){(char *)loan.memory + offset, loan.layout.row, loan.layout.slice, loan.lease};
+    return VXK_OK;
+}
+
+void vxk_image_unmap(vxk_mapping *mapping)
+{
+    if (mapping) {
+        vxki_lease_close(mapping->lease);
+        *mapping = (vxk_mapping){0};
+    }
+}
+
+static vxk_status exchange_pixels(const char *caller, const vxk_image *image, vxk_access access,
+                                  char *dense, size_t bytes)
+{
+    vxk_status st;
+    vxk_mapping map = {0};
+    VXKI_REQUIRE(image && dense, VXK_ERR_ARG, "%s: image or pixels is NULL", caller);
+    const size_t pixel = vxk_type_size(vxki_type(image));
+    const size_t needed = (size_t)vxki_voxels(image) * pixel;
+    VXKI_REQUIRE(bytes == needed, VXK_ERR_ARG, "%s: the array has %zu bytes, but the image has %zu",
+                 caller, bytes, needed);
+    VXKI_TRY(vxk_image_map(image, access, &map));
+
+    const int64_t *size = vxki_size(image);
+    const size_t row_bytes = (size_t)size[0] * pixel;
+    for (int64_t z = 0; z < size[2]; z++)
+        for (int64_t y = 0; y < size[1]; y++, dense += row_bytes) {
+            char *row =
+                (char *)map.pixels + (size_t)(y * map.row_stride + z * map.slice_stride) * pixel;
+            memmove(access == VXK_READ ? dense : row, access == VXK_READ ? row : dense, row_bytes);
+        }
+done:
+    vxk_image_unmap(&map);
+    return st;
+}
+
+vxk_status vxk_image_get_pixels(const vxk_image *image, void *pixels, size_t bytes)
+{
+    return exchange_pixels("vxk_image_get_pixels", image, VXK_READ, pixels, bytes);
+}
+
+vxk_status vxk_image_set_pixels(vxk_image *image, const void *pixels, size_t bytes)
+{
+    return exchange_pixels("vxk_image_set_pixels", image, VXK_WRITE, (char *)pixels, bytes);
+}

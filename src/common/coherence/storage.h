@@ -1,0 +1,73 @@
+/* Pixels and the state of their copies. This is the only code that decides what is valid.
+ *
+ * An access has two steps, both under the storage's lock. Prepare brings the wanted copy up to
+ * date and may fail, losing nothing. Commit, once the access is sure to happen, cannot fail. */
+#ifndef VXKI_STORAGE_H
+#define VXKI_STORAGE_H
+
+#include "box.h"
+#include "common/runtime/pool.h"
+
+#include <voxkern/image.h>
+
+/* Who gets memory back that is not ours. */
+typedef struct vxki_lender {
+    bool present;
+    vxk_access access;
+    vxk_release_fn release;
+    void *user;
+} vxki_lender;
+
+typedef struct vxki_host_copy {
+    void *pixels; /* From the lender, `pinned`, a device copy that is in place, or else malloc. */
+    bool valid, from_malloc;
+    vxki_block *pinned;
+    vxki_lender lender;
+} vxki_host_copy;
+
+typedef struct vxki_device_copy {
+    struct vxki_device_copy *next;
+    vxk_context *ctx;
+    vxki_block *block;
+    bool valid;
+    bool in_place;      /* The buffer is the host copy's memory. At most one copy is. */
+    vxki_event *upload; /* Still reading the host copy. */
+    vxki_lender lender;
+} vxki_device_copy;
+
+typedef struct vxki_storage {
+    atomic_int references;
+    vxk_type type;
+    vxki_box whole;
+    size_t bytes;
+    vxk_context *home; /* Supplies pinned host memory; or NULL. */
+
+    pthread_mutex_t lock; /* Guards what follows. Several are taken in order of address. */
+    vxki_host_copy host;
+    vxki_device_copy *copies;
+    vxki_region unwritten;
+    int readers; /* Open leases. */
+    bool writer;
+} vxki_storage;
+
+vxk_status vxki_storage_create(vxk_context *home, vxk_type type, const int64_t size[3],
+                               vxki_storage **storage);
+vxki_storage *vxki_storage_retain(vxki_storage *storage);
+void vxki_storage_release(vxki_storage *storage);
+
+/* Makes the lender's array the only copy. Takes the lock itself. */
+vxk_status vxki_storage_use_host(vxki_storage *storage, void *pixels, vxki_lender lender);
+
+/* Makes the lender's buffer the only copy of a new storage. */
+vxk_status vxki_storage_use_buffer(vxki_storage *storage, vxk_context *ctx, void *handle,
+                                   vxki_lender lender);
+
+/* `ctx` is NULL for the host, and `*copy` then stays NULL. */
+vxk_status vxki_storage_prepare(vxki_storage *storage, vxk_context *ctx, const vxki_box *box,
+                                vxk_access access, vxki_device_copy **copy);
+
+/* `copy` is NULL for the host. Call after queueing the command that makes the access. */
+void vxki_storage_commit(vxki_storage *storage, vxki_device_copy *copy, const vxki_box *box,
+                         vxk_access access);
+
+#endif

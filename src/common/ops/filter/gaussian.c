@@ -1,0 +1,72 @@
+/* The Gaussian blur. */
+#include "separable.h"
+
+static vxk_status sample_gaussian(double sigma, int32_t radius, float **taps)
+{
+    vxk_status st = VXK_OK;
+    VXKI_NEW(*taps, 2 * radius + 1);
+    double sum = 0;
+    for (int k = -radius; k <= radius; k++)
+        sum += exp(-0.5 * (k / sigma) * (k / sigma));
+    for (int k = -radius; k <= radius; k++)
+        (*taps)[k + radius] = (float)(exp(-0.5 * (k / sigma) * (k / sigma)) / sum);
+done:
+    return st;
+}
+
+vxk_status vxki_gaussian_filter(const char *caller, const vxk_image_desc *desc,
+                                const vxk_gaussian_opts *o, vxki_separable *filter)
+{
+    vxk_status st = VXK_OK;
+    *filter =
+        (vxki_separable){.border = (vxk_border)o->border, .border_value = (float)o->border_value};
+    const double truncate = o->truncate == 0 ? 3 : o->truncate;
+    VXKI_REQUIRE((unsigned)o->border <= VXK_BORDER_CONSTANT, VXK_ERR_ARG,
+                 "%s: border is %d, which is not a vxk_border", caller, o->border);
+    VXKI_REQUIRE((unsigned)o->units <= VXK_UNITS_WORLD, VXK_ERR_ARG,
+                 "%s: units is %d, which is not a vxk_units", caller, o->units);
+    VXKI_REQUIRE(isfinite(truncate) && truncate > 0, VXK_ERR_ARG,
+                 "%s: truncate is %g; use a finite value above 0", caller, truncate);
+
+    for (int a = 0; a < 3; a++) {
+        VXKI_REQUIRE(isfinite(o->sigma[a]) && o->sigma[a] >= 0, VXK_ERR_ARG,
+                     "%s: sigma along %c is %g; use a finite value, 0 or more", caller, "xyz"[a],
+                     o -> sigma[a]);
+        const double sigma =
+            o->sigma[a] / (o->units == VXK_UNITS_WORLD ? desc->geometry.spacing[a] : 1);
+        if (sigma == 0 || (a == 2 && desc->size[2] == 1))
+            continue;
+        const double radius = fmax(1, floor(truncate * sigma + 0.5));
+        VXKI_REQUIRE(radius <= VXK_MAX_RADIUS, VXK_ERR_ARG,
+                     "%s: sigma along %c is %g voxels; use at most %g, for a radius of %d", caller,
+                     "xyz"[a], sigma, floor(VXK_MAX_RADIUS / truncate), VXK_MAX_RADIUS);
+        filter->radius[a] = (int32_t)radius;
+        VXKI_TRY(sample_gaussian(sigma, filter->radius[a], &filter->taps[a]));
+    }
+done:
+    return st;
+}
+
+vxk_status vxki_gaussian(const char *caller, vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                         const vxk_gaussian_opts *opts)
+{
+    vxki_separable filter;
+    const vxk_image_desc desc = vxk_image_describe(src);
+    vxk_status st = vxki_gaussian_filter(caller, &desc, opts, &filter);
+    if (st == VXK_OK)
+        st = vxki_separable_apply(ctx, dst, src, &filter);
+    vxki_separable_free(&filter);
+    return st;
+}
+
+vxk_status vxk_gaussian(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                        const vxk_gaussian_opts *opts)
+{
+    vxk_status st;
+    vxk_gaussian_opts o;
+    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
+    VXKI_TRY(vxki_check_filter_args("vxk_gaussian", ctx, dst, src));
+    st = vxki_gaussian("vxk_gaussian", ctx, dst, src, &o);
+done:
+    return st;
+}

@@ -1,0 +1,39 @@
+/* Separable correlation, which the linear filters are built on. */
+#ifndef VXKI_SEPARABLE_H
+#define VXKI_SEPARABLE_H
+
+#include "common/ops/op.h"
+
+#include <voxkern/filter.h>
+
+/* Along each axis, out[i] is the sum over k of taps[k] * in[i + k - radius], in that order and
+ * wherever the voxel lies, so a block gives the same bits as the whole image. */
+typedef struct vxki_separable {
+    int32_t radius[3];
+    float *taps[3]; /* 2 * radius + 1 each, from malloc. NULL, with radius 0, skips the axis. */
+    vxk_border border;
+    float border_value; /* The image is padded with it once, before all three axes. */
+} vxki_separable;
+
+void vxki_separable_free(vxki_separable *filter);
+
+/* `dst` is float and sized like `src`, which it may overlap. */
+vxk_status vxki_separable_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                const vxki_separable *filter);
+
+/* One launch, over images that do not overlap. Either one axis has taps, or no radius is past
+ * SEPARABLE_FUSED_RADIUS. */
+vxk_status vxki_separable_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   const vxki_separable *filter);
+vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   const vxki_separable *filter);
+
+/* Checks the options, and makes the Gaussian for an image like `desc`. Free it either way. */
+vxk_status vxki_gaussian_filter(const char *caller, const vxk_image_desc *desc,
+                                const vxk_gaussian_opts *opts, vxki_separable *filter);
+
+/* vxk_gaussian(), for checked images and loaded options. */
+vxk_status vxki_gaussian(const char *caller, vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                         const vxk_gaussian_opts *opts);
+
+#endif

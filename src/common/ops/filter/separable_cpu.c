@@ -1,0 +1,93 @@
+/* Tiles and scratch memory for the CPU variant of a separable pass. */
+#include "separable.h"
+
+#include "kernels_cl/separable.h"
+
+enum {
+    VECTOR = 16,
+    WIDEST_TILE = 256,
+    TALLEST_TILE = 256,
+    RING_FLOATS = 96 << 10, /* Of one worker; sized to stay in a core's L2 cache. */
+    WORKERS_PER_CORE = 4
+};
+
+/* The size of equal parts of `n`, none larger than `most`. */
+static int even_share(int64_t n, int64_t most)
+{
+    return (int)vxki_ceil_div(n, vxki_ceil_div(n, VXKI_MAX(most, 1)));
+}
+
+static int whole_vectors(int64_t floats)
+{
+    return (int)vxki_ceil_div(floats, VECTOR) * VECTOR;
+}
+
+static separable_plan plan_tiles(const int64_t size[3], const int32_t radius[3], int64_t workers)
+{
+    separable_plan plan = {.radius = {radius[0], radius[1], radius[2]}};
+    const int rows = 2 * radius[1] + 1, slices = 2 * radius[2] + 1;
+    const int widest = radius[2] ? WIDEST_TILE : 2 * WIDEST_TILE;
+    const int width =
+        whole_vectors(even_share(size[0], VXKI_MIN(widest, RING_FLOATS / VXKI_MAX(rows, slices))));
+    const int height = even_share(size[1], radius[2] ? RING_FLOATS / slices / width
+                                                     : VXKI_MAX(TALLEST_TILE, 4 * rows));
+    const int64_t columns = vxki_ceil_div(size[0], width) * vxki_ceil_div(size[1], height);
+    const int64_t runs = vxki_ceil_div(workers, columns);
+    plan.tile[0] = width;
+    plan.tile[1] = height;
+    plan.tile[2] = even_share(size[2], VXKI_MAX(vxki_ceil_div(size[2], runs), 8 * radius[2]));
+
+    /* The odd vector in each stride keeps a ring's slots in different cache sets. */
+    plan.row_stride = width + VECTOR;
+    plan.slice_stride = (radius[2] ? height * width : width) + VECTOR;
+    plan.rows_at = whole_vectors(width + 2 * radius[0]);
+    plan.slices_at = plan.rows_at + rows * plan.row_stride;
+    plan.last_at = plan.slices_at + slices * plan.slice_stride;
+    plan.worker_floats = plan.last_at + width;
+    return plan;
+}
+
+static vxk_status upload_taps(vxk_context *ctx, const vxki_separable *filter, vxk_image **table)
+{
+    vxk_status st;
+    float *all = NULL;
+    const int32_t *radius = filter->radius;
+    const size_t count = 2 * (size_t)(radius[0] + radius[1] + radius[2]) + 3;
+    VXKI_NEW(all, count);
+    float *next = all;
+    for (int a = 0; a < 3; a++)
+        for (int k = 0; k <= 2 * radius[a]; k++)
+            *next++ = filter->taps[a] ? filter->taps[a][k] : 1;
+    st = vxki_table_create(ctx, all, count * sizeof *all, table);
+done:
+    free(all);
+    return st;
+}
+
+vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   const vxki_separable *filter)
+{
+    vxk_status st;
+    vxk_image *taps = NULL, *rings = NULL;
+    const int64_t *size = vxki_size(dst);
+    int64_t workers = (int64_t)vxki_device_of(ctx)->info.compute_units * WORKERS_PER_CORE;
+    separable_plan plan = plan_tiles(size, filter->radius, workers);
+    plan.border = (int)filter->border;
+    plan.border_value = filter->border_value;
+    int64_t tiles = 1;
+    for (int a = 0; a < 3; a++)
+        tiles *= vxki_ceil_div(size[a], plan.tile[a]);
+    workers = VXKI_MIN(workers, tiles);
+
+    VXKI_TRY(upload_taps(ctx, filter, &taps));
+    VXKI_TRY(vxki_scratch(VXK_F32, plan.worker_floats, workers, 1, &rings));
+    const vxki_kernel kernel = vxki_kernel_with("separable_cpu.cl", "separable_rows", "-DT=vxk_%s",
+                                                vxk_type_name(vxki_type(src)));
+    const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_buffer_in(taps),
+                             vxki_buffer_out(rings), vxki_struct(&plan)};
+    st = vxki_launch(ctx, &kernel, vxki_grid_1d(workers, 1), args, VXKI_COUNT(args));
+done:
+    vxk_image_release(taps);
+    vxk_image_release(rings);
+    return st;
+}

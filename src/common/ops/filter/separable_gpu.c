@@ -1,0 +1,97 @@
+/* Tiles and grids for the GPU variants of a separable pass. */
+#include "separable.h"
+
+#include "kernels_cl/separable.h"
+
+enum {
+    LANES = 32,
+    ITEMS = 256,
+    RESIDENT_GROUPS = 2
+};
+
+/* Each run of slices starts by reading 2 * radius more, so use as few as fill the device. */
+static int64_t best_depth(int64_t tiles, int64_t nz, int radius, int64_t slots)
+{
+    int64_t best = nz, best_cost = INT64_MAX;
+    for (int64_t runs = 1; runs <= VXKI_MIN(nz, slots); runs++) {
+        const int64_t depth = vxki_ceil_div(nz, runs);
+        const int64_t waves = vxki_ceil_div(tiles * vxki_ceil_div(nz, depth), slots);
+        const int64_t cost = waves * (depth + 2 * radius + 2);
+        if (cost < best_cost) {
+            best_cost = cost;
+            best = depth;
+        }
+    }
+    return best;
+}
+
+static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                             const vxki_separable *filter)
+{
+    const int32_t *radius = filter->radius;
+    separable_taps taps = {{{1}, {1}, {1}}};
+    for (int a = 0; a < 3; a++)
+        if (filter->taps[a])
+            memcpy(taps.along[a], filter->taps[a], (size_t)(2 * radius[a] + 1) * sizeof(float));
+
+    /* Without a window along z there are registers to spare for a taller tile. */
+    int tile_x = LANES, rows = radius[2] ? 4 : 8, resident = RESIDENT_GROUPS;
+    const int64_t *size = vxki_size(dst), tile_y = ITEMS / tile_x * rows;
+    const int64_t across = vxki_ceil_div(size[0], tile_x), down = vxki_ceil_div(size[1], tile_y);
+    const int64_t slots = (int64_t)vxki_device_of(ctx)->info.compute_units * resident;
+    const int64_t depth = best_depth(across * down, size[2], radius[2], slots);
+
+    const vxki_kernel kernel = vxki_kernel_with(
+        "separable_fused.cl", "separable_fused",
+        "-DT=vxk_%s -DRX=%d -DRY=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DRESIDENT=%d -DPADDED=%d "
+        "-DOFFSET=%s",
+        vxk_type_name(vxki_type(src)), radius[0], radius[1], radius[2], tile_x, rows, resident,
+        filter->border == VXK_BORDER_CONSTANT, vxki_layout(src).slice > INT32_MAX ? "long" : "int");
+    const vxki_arg args[] = {vxki_out(dst),
+                             vxki_in(src),
+                             vxki_struct(&taps),
+                             vxki_i32((int32_t)filter->border),
+                             vxki_f32(filter->border_value),
+                             vxki_i32((int32_t)depth)};
+    const vxki_grid grid = {{across, down, vxki_ceil_div(size[2], depth)}, {ITEMS, 1, 1}};
+    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+}
+
+static vxk_status long_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                            const vxki_separable *filter, int axis)
+{
+    vxk_status st;
+    vxk_image *taps = NULL;
+    const int32_t radius = filter->radius[axis];
+    VXKI_TRY(vxki_table_create(ctx, filter->taps[axis], (size_t)(2 * radius + 1) * sizeof(float),
+                               &taps));
+
+    int64_t items[3];
+    memcpy(items, vxki_size(dst), sizeof items);
+    items[axis] = vxki_ceil_div(items[axis], SEPARABLE_LONG_OUTPUTS);
+    const vxki_grid grid = {
+        {vxki_ceil_div(items[0], LANES), vxki_ceil_div(items[1], ITEMS / LANES), items[2]},
+        {LANES, ITEMS / LANES, 1}};
+    const vxki_kernel kernel = vxki_kernel_with("separable_long.cl", "separable_long", "-DT=vxk_%s",
+                                                vxk_type_name(vxki_type(src)));
+    const vxki_arg args[] = {vxki_out(dst),
+                             vxki_in(src),
+                             vxki_buffer_in(taps),
+                             vxki_i32(radius),
+                             vxki_i32(axis),
+                             vxki_i32((int32_t)filter->border),
+                             vxki_f32(filter->border_value)};
+    st = vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+done:
+    vxk_image_release(taps);
+    return st;
+}
+
+vxk_status vxki_separable_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   const vxki_separable *filter)
+{
+    for (int a = 0; a < 3; a++)
+        if (filter->radius[a] > SEPARABLE_FUSED_RADIUS)
+            return long_pass(ctx, dst, src, filter, a);
+    return fused_pass(ctx, dst, src, filter);
+}

@@ -1,0 +1,68 @@
+#include "op.h"
+
+vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const char *role,
+                            const vxk_image *image)
+{
+    vxk_status st;
+    VXKI_TRY(vxki_context_check(caller, ctx));
+    VXKI_REQUIRE(image, VXK_ERR_ARG, "%s: %s is NULL", caller, role);
+    const vxk_device_info *device = &vxki_device_of(ctx)->info;
+    VXKI_REQUIRE(vxki_type(image) != VXK_F64 || device->has_f64, VXK_ERR_UNSUPPORTED,
+                 "%s: %s is f64, but %s has no doubles; use f32", caller, role, device->name);
+done:
+    return st;
+}
+
+vxk_status vxki_check_type(const char *caller, const char *role, const vxk_image *image,
+                           vxk_type type)
+{
+    if (vxki_type(image) == type)
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_ARG, "%s: %s is %s, but must be %s", caller, role,
+                     vxk_type_name(vxki_type(image)), vxk_type_name(type));
+}
+
+vxk_status vxki_check_same_size(const char *caller, const char *role, const vxk_image *image,
+                                const char *other_role, const vxk_image *other)
+{
+    const int64_t *a = vxki_size(image), *b = vxki_size(other);
+    if (a[0] == b[0] && a[1] == b[1] && a[2] == b[2])
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_ARG,
+                     "%s: %s is %" PRId64 " x %" PRId64 " x %" PRId64 ", but %s is %" PRId64
+                     " x %" PRId64 " x %" PRId64 "; the sizes must match",
+                     caller, role, a[0], a[1], a[2], other_role, b[0], b[1], b[2]);
+}
+
+vxk_status vxki_check_filter_args(const char *caller, const vxk_context *ctx, const vxk_image *dst,
+                                  const vxk_image *src)
+{
+    vxk_status st;
+    VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
+    VXKI_TRY(vxki_check_image(caller, ctx, "src", src));
+    VXKI_TRY(vxki_check_type(caller, "dst", dst, VXK_F32));
+    st = vxki_check_same_size(caller, "dst", dst, "src", src);
+done:
+    return st;
+}
+
+vxk_status vxki_scratch(vxk_type type, int64_t nx, int64_t ny, int64_t nz, vxk_image **scratch)
+{
+    const vxk_image_desc desc = {.type = (int32_t)type, .size = {nx, ny, nz}};
+    return vxk_image_create(NULL, &desc, scratch);
+}
+
+vxk_status vxki_apart_from(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                           vxk_image **apart)
+{
+    if (!vxki_images_overlap(dst, src)) {
+        *apart = vxk_image_retain(src);
+        return VXK_OK;
+    }
+    vxk_status st = vxki_scratch_like(src, vxki_type(src), apart);
+    if (st == VXK_OK && (st = vxki_copy_on_device(ctx, *apart, src)) != VXK_OK) {
+        vxk_image_release(*apart);
+        *apart = NULL;
+    }
+    return st;
+}

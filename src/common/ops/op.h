@@ -1,0 +1,50 @@
+/* What operations share: argument checks, scratch images, and staging of overlapping inputs. */
+#ifndef VXKI_OP_H
+#define VXKI_OP_H
+
+#include "common/coherence/launch.h"
+#include "common/coherence/transfer.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <voxkern/pixels.h>
+#include <voxkern/transform.h>
+
+/* `ctx` is usable, and can run kernels on `image`, which the messages call `role`. */
+vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const char *role,
+                            const vxk_image *image);
+
+vxk_status vxki_check_type(const char *caller, const char *role, const vxk_image *image,
+                           vxk_type type);
+
+vxk_status vxki_check_same_size(const char *caller, const char *role, const vxk_image *image,
+                                const char *other_role, const vxk_image *other);
+
+/* The three above, for a float `dst` sized like `src`. */
+vxk_status vxki_check_filter_args(const char *caller, const vxk_context *ctx, const vxk_image *dst,
+                                  const vxk_image *src);
+
+/* An image for use on the device. Its memory comes from the pool at the first access, and may be
+ * released as soon as the work on it is queued. */
+vxk_status vxki_scratch(vxk_type type, int64_t nx, int64_t ny, int64_t nz, vxk_image **scratch);
+
+static inline vxk_status vxki_scratch_like(const vxk_image *like, vxk_type type,
+                                           vxk_image **scratch)
+{
+    return vxk_image_create_like(NULL, like, type, scratch);
+}
+
+/* A new reference to `src`, or a copy of it if it overlaps `dst`. */
+vxk_status vxki_apart_from(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                           vxk_image **apart);
+
+/* The least and greatest finite pixels; +inf and -inf if there are none. */
+typedef struct vxki_range {
+    double min, max;
+    int64_t non_finite;
+} vxki_range;
+
+/* Waits for the result. */
+vxk_status vxki_find_range(vxk_context *ctx, const vxk_image *image, vxki_range *range);
+
+#endif

@@ -1,0 +1,125 @@
+/* The vtable of device primitives. A backend knows no operation and keeps no coherence state. */
+#ifndef VXKI_BACKEND_H
+#define VXKI_BACKEND_H
+
+#include "common/base.h"
+
+#include <voxkern/context.h>
+
+enum {
+    VXKI_MAX_PARAMS = 64
+};
+
+/* Each backend defines these for itself. */
+typedef struct vxki_queue vxki_queue; /* In order, and safe to call from several threads. */
+typedef struct vxki_module vxki_module;
+typedef struct vxki_function vxki_function;
+typedef struct vxki_event vxki_event;
+
+typedef struct vxki_device {
+    const struct vxki_backend *backend;
+    void *id;
+    vxk_device_info info;
+    int64_t max_groups[3];
+    int32_t max_group_size[3];
+    int32_t max_group_items;
+    uint64_t local_bytes;
+    bool shares_host_memory;
+} vxki_device;
+
+typedef enum vxki_memory_kind {
+    VXKI_MEMORY_DEVICE,
+    VXKI_MEMORY_PINNED, /* Host memory that transfers at the full rate; the backend sets `host`. */
+    VXKI_MEMORY_SHARED  /* A buffer over `host`, on a device that shares host memory. */
+} vxki_memory_kind;
+
+typedef struct vxki_memory {
+    vxki_memory_kind kind;
+    size_t bytes;
+    void *handle; /* A cl_mem or a CUdeviceptr. */
+    void *host;
+} vxki_memory;
+
+/* One side of a copy, in bytes: the buffer `handle`, or `host` if that is NULL. */
+typedef struct vxki_span {
+    void *handle;
+    void *host;
+    size_t offset, row_pitch, slice_pitch;
+} vxki_span;
+
+typedef struct vxki_grid {
+    int64_t groups[3];
+    int32_t group_size[3];
+} vxki_grid;
+
+/* A buffer is passed as its handle. */
+typedef struct vxki_param {
+    const void *value;
+    size_t size;
+    bool is_buffer;
+} vxki_param;
+
+typedef struct vxki_function_info {
+    int32_t param_count; /* -1 if the driver cannot tell. */
+    int32_t max_group_items;
+    uint64_t local_bytes;
+} vxki_function_info;
+
+/* From malloc. */
+typedef struct vxki_bytes {
+    void *data;
+    size_t size;
+} vxki_bytes;
+
+typedef struct vxki_backend {
+    vxk_backend id;
+    const char *prelude; /* The embedded file that gives kernels the portable dialect. */
+
+    /* Returns how many devices it filled in. With none, `why` says what is missing. */
+    int (*list)(vxki_device *devices, int capacity, char *why, size_t why_size);
+
+    /* A new queue; `sibling`, if any, shares its buffers and modules with it. */
+    vxk_status (*open)(const vxki_device *device, vxki_queue *sibling, bool timed,
+                       vxki_queue **queue);
+    /* The caller's command queue or stream, and a description of its device. */
+    vxk_status (*adopt)(void *native, bool timed, vxki_device *device, vxki_queue **queue);
+    void (*close)(vxki_queue *queue);
+    void *(*native_queue)(vxki_queue *queue);
+    vxk_status (*finish)(vxki_queue *queue);
+    /* Optional: OpenCL has no such query. */
+    vxk_status (*free_bytes)(vxki_queue *queue, uint64_t *bytes);
+
+    /* `memory` arrives with its kind and size. */
+    vxk_status (*alloc)(vxki_queue *queue, vxki_memory *memory);
+    void (*free)(vxki_queue *queue, const vxki_memory *memory);
+    /* Checks that the caller's buffer is on this device and large enough. */
+    vxk_status (*check_buffer)(vxki_queue *queue, void *handle, size_t bytes);
+
+    /* `extent` is bytes, rows, slices. `event` may be NULL. */
+    vxk_status (*copy)(vxki_queue *queue, vxki_span dst, vxki_span src, const size_t extent[3],
+                       bool wait, vxki_event **event);
+    vxk_status (*fill)(vxki_queue *queue, void *handle, uint8_t byte, size_t bytes);
+
+    /* `binary` may be NULL, and comes back empty if the driver offers none. */
+    vxk_status (*compile)(vxki_queue *queue, const char *label, const char *source,
+                          const char *options, vxki_module **module, vxki_bytes *binary);
+    vxk_status (*load)(vxki_queue *queue, vxki_bytes binary, const char *options,
+                       vxki_module **module);
+    void (*unload)(vxki_queue *queue, vxki_module *module);
+    vxk_status (*find)(vxki_queue *queue, vxki_module *module, const char *name,
+                       vxki_function **function, vxki_function_info *info);
+    void (*forget)(vxki_function *function);
+    /* `event`, if given, times the kernel. */
+    vxk_status (*launch)(vxki_queue *queue, vxki_function *function, const vxki_grid *grid,
+                         const vxki_param *params, size_t count, vxki_event **event);
+
+    /* Waits for the event and frees it. `seconds` is for a launch's event, or NULL. */
+    vxk_status (*await)(vxki_queue *queue, vxki_event *event, double *seconds);
+} vxki_backend;
+
+extern const vxki_backend vxki_backend_opencl, vxki_backend_cuda;
+
+/* Writes 16 bytes as vxk_device_info.uuid. */
+void vxki_format_uuid(const unsigned char bytes[16], vxk_device_info *info);
+
+#endif

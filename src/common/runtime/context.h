@@ -1,0 +1,101 @@
+/* A context's parts. Its lanes are further queues on the same device, for overlapping transfers
+ * with kernels; each is a vxk_context too, and all share one vxki_runtime. */
+#ifndef VXKI_CONTEXT_H
+#define VXKI_CONTEXT_H
+
+#include "devices.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <voxkern/diagnostics.h>
+
+enum {
+    VXKI_MAX_LANES = 4,
+    VXKI_FAULT_KINDS = 3,
+    /* What a kernel of the GPU variant may count on. */
+    VXKI_GPU_GROUP_ITEMS = 256,
+    VXKI_GPU_LOCAL_BYTES = 32 << 10
+};
+
+typedef struct vxki_pool {
+    struct vxki_block *idle; /* Most recently used first. */
+    uint64_t budget;         /* For device memory, idle or in use. */
+    uint64_t bytes_in_use;   /* This and the next include pinned memory. */
+    uint64_t most_in_use;
+} vxki_pool;
+
+typedef struct vxki_timings {
+    struct vxki_timing *pending; /* Newest first. */
+    size_t pending_count;
+    vxk_kernel_time *totals;
+    size_t total_count;
+} vxki_timings;
+
+typedef struct vxki_runtime {
+    atomic_int references;
+    vxki_device device;
+    bool strict, timed;
+    bool gpu_variant; /* Otherwise kernels take rows of vectors, in groups of one. */
+    char *cache_dir;  /* NULL for none. */
+    atomic_bool lost; /* Queued work failed, so no device copy can be trusted. */
+    vxk_context *lanes[VXKI_MAX_LANES];
+
+    pthread_mutex_t build_lock; /* Guards all programs. Taken before `lock`. */
+    struct vxki_program *builtin_programs;
+
+    pthread_mutex_t lock; /* Guards what follows, and `lanes`. No other lock is taken under it. */
+    vxki_pool pool;
+    vxki_timings timings;
+    vxk_counters counters;
+    uint64_t steps_to_fault[VXKI_FAULT_KINDS];
+} vxki_runtime;
+
+struct vxk_context {
+    vxki_runtime *runtime;
+    const vxki_backend *backend;
+    vxki_queue *queue;
+    /* Commands are numbered as they are queued; those up to `completed` are known to have ended. */
+    _Atomic uint64_t submitted, completed;
+
+    pthread_mutex_t staging_lock;
+    vxki_memory staging; /* A pinned ring through which small tables move without a wait. */
+    size_t staging_used;
+};
+
+/* Adds `amount`, which may be negative, to a field of vxk_counters. */
+#define VXKI_TALLY(ctx, field, amount)                                                             \
+    do {                                                                                           \
+        pthread_mutex_lock(&(ctx)->runtime->lock);                                                 \
+        (ctx)->runtime->counters.field += (uint64_t)(amount);                                      \
+        pthread_mutex_unlock(&(ctx)->runtime->lock);                                               \
+    } while (0)
+
+static inline const vxki_device *vxki_device_of(const vxk_context *ctx)
+{
+    return &ctx->runtime->device;
+}
+
+static inline bool vxki_gpu_variant(const vxk_context *ctx)
+{
+    return ctx->runtime->gpu_variant;
+}
+
+/* A context on the caller's command queue or stream. */
+vxk_status vxki_context_adopt(vxk_backend backend, void *native, const vxk_context_opts *opts,
+                              vxk_context **ctx);
+
+/* Lane `index` of the context; lane 0 is the context itself. The lane is borrowed from it. */
+vxk_status vxki_context_lane(vxk_context *ctx, int index, vxk_context **lane);
+
+/* Fails if `ctx` is NULL, or unusable after a fork or a device failure. */
+vxk_status vxki_context_check(const char *caller, const vxk_context *ctx);
+
+/* Fails if vxk_context_inject_failure() chose this step. */
+vxk_status vxki_fault_check(vxk_context *ctx, vxk_fault kind);
+
+/* Takes over a launch's event, to add its time to the kernel's total later. */
+void vxki_timing_add(vxk_context *ctx, const char *name, vxki_event *event);
+
+void vxki_timings_clear(vxki_runtime *runtime);
+
+#endif

@@ -1,0 +1,84 @@
+#include "disk_cache.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A file is the digest of its key and binary, then the binary. */
+
+void vxki_digest_add(vxki_digest *digest, const void *data, size_t size)
+{
+    uint64_t a = digest->words[0] + size, b = digest->words[1] + 1;
+    for (size_t at = 0; at < size; at += sizeof a) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)data + at, VXKI_MIN(sizeof word, size - at));
+        a = (a ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        a ^= a >> 29;
+        b = (b + a) * UINT64_C(0xbf58476d1ce4e5b9);
+        b ^= b >> 31;
+    }
+    *digest = (vxki_digest){{a, b}};
+}
+
+static bool entry_path(char path[PATH_MAX], const char *folder, vxki_digest key, const char *ending)
+{
+    return folder && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 ".%s", folder,
+                              key.words[0], key.words[1], ending) < PATH_MAX;
+}
+
+vxki_bytes vxki_cache_load(const char *folder, vxki_digest key)
+{
+    char path[PATH_MAX];
+    FILE *file = entry_path(path, folder, key, "bin") ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return (vxki_bytes){0};
+
+    vxki_bytes binary = {0};
+    vxki_digest stored;
+    struct stat status;
+    bool whole = !fstat(fileno(file), &status) && (size_t)status.st_size > sizeof stored;
+    if (whole) {
+        binary.size = (size_t)status.st_size - sizeof stored;
+        binary.data = malloc(binary.size);
+        whole = binary.data && fread(&stored, sizeof stored, 1, file) == 1 &&
+                fread(binary.data, binary.size, 1, file) == 1;
+    }
+    fclose(file);
+    if (whole) {
+        vxki_digest_add(&key, binary.data, binary.size);
+        if (!memcmp(&key, &stored, sizeof key))
+            return binary;
+    }
+    free(binary.data);
+    return (vxki_bytes){0};
+}
+
+static void make_parents(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+void vxki_cache_store(const char *folder, vxki_digest key, vxki_bytes binary)
+{
+    char path[PATH_MAX], draft[PATH_MAX];
+    if (!binary.size || !entry_path(path, folder, key, "bin") ||
+        !entry_path(draft, folder, key, "XXXXXX"))
+        return;
+    make_parents(draft);
+    const int file = mkstemp(draft);
+    if (file < 0) {
+        vxk_log(VXK_LOG_INFO, "cannot write to the kernel cache in %s", folder);
+        return;
+    }
+    vxki_digest_add(&key, binary.data, binary.size);
+    const bool written = write(file, &key, sizeof key) == (ssize_t)sizeof key &&
+                         write(file, binary.data, binary.size) == (ssize_t)binary.size;
+    if (close(file) || !written || rename(draft, path))
+        unlink(draft);
+}

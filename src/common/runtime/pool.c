@@ -1,0 +1,210 @@
+#include "pool.h"
+
+#include "queue.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+enum {
+    PAGE = 4096,
+    HUGE_PAGE = 2 << 20,
+    MOST_IDLE_BLOCKS = 256,
+    IDLE_ALLOWANCE = 64 << 20
+};
+
+vxk_status vxki_host_alloc(size_t bytes, void **memory)
+{
+    const bool huge = bytes >= 2 * (size_t)HUGE_PAGE;
+    if (posix_memalign(memory, huge ? HUGE_PAGE : PAGE, bytes)) {
+        *memory = NULL;
+        return vxki_fail(VXK_ERR_MEMORY, "out of host memory for %zu bytes", bytes);
+    }
+#ifdef MADV_HUGEPAGE
+    if (huge) /* Steps along z would otherwise miss the TLB at every voxel. */
+        madvise(*memory, bytes, MADV_HUGEPAGE);
+#endif
+    return VXK_OK;
+}
+
+static uint64_t device_bytes(const vxki_memory *memory)
+{
+    return memory->kind == VXKI_MEMORY_PINNED ? 0 : memory->bytes;
+}
+
+static void block_destroy(vxki_block *block)
+{
+    vxki_wait(block->ctx, block->last_use);
+    block->ctx->backend->free(block->ctx->queue, &block->memory);
+    if (block->memory.kind == VXKI_MEMORY_SHARED && !block->borrows_host)
+        free(block->memory.host);
+    free(block);
+}
+
+/* Keeps the most recent idle blocks that fit both limits, and frees the rest. */
+static void shrink(vxki_runtime *runtime, uint64_t most_bytes, uint64_t most_device_bytes)
+{
+    uint64_t kept = 0, kept_on_device = 0;
+    int count = 0;
+    pthread_mutex_lock(&runtime->lock);
+    vxki_block **link = &runtime->pool.idle;
+    for (; *link; link = &(*link)->next) {
+        const vxki_memory *memory = &(*link)->memory;
+        kept += memory->bytes;
+        if (++count > MOST_IDLE_BLOCKS || kept > most_bytes ||
+            kept_on_device + device_bytes(memory) > most_device_bytes)
+            break;
+        kept_on_device += device_bytes(memory);
+    }
+    vxki_block *surplus = *link;
+    *link = NULL;
+    runtime->counters.bytes_pooled = kept_on_device;
+    pthread_mutex_unlock(&runtime->lock);
+
+    while (surplus) {
+        vxki_block *next = surplus->next;
+        block_destroy(surplus);
+        surplus = next;
+    }
+}
+
+void vxk_context_trim(vxk_context *ctx)
+{
+    if (ctx && !vxki_forked())
+        shrink(ctx->runtime, 0, 0);
+}
+
+/* These three need the runtime's lock. */
+
+static void count_in_use(vxki_runtime *runtime, const vxki_memory *memory, int sign)
+{
+    vxk_counters *counters = &runtime->counters;
+    counters->buffers_in_use += (uint64_t)sign;
+    counters->bytes_in_use += (uint64_t)sign * device_bytes(memory);
+    counters->peak_bytes = VXKI_MAX(counters->peak_bytes, counters->bytes_in_use);
+    runtime->pool.bytes_in_use += (uint64_t)sign * memory->bytes;
+    runtime->pool.most_in_use = VXKI_MAX(runtime->pool.most_in_use, runtime->pool.bytes_in_use);
+}
+
+static vxki_block *take_idle(vxk_context *ctx, const vxki_memory *wanted)
+{
+    for (vxki_block **link = &ctx->runtime->pool.idle; *link; link = &(*link)->next) {
+        vxki_block *block = *link;
+        /* Within one queue, order alone makes reuse safe. */
+        const bool safe = block->ctx == ctx || block->last_use <= block->ctx->completed;
+        if (safe && block->memory.kind == wanted->kind && block->memory.bytes == wanted->bytes) {
+            *link = block->next;
+            ctx->runtime->counters.bytes_pooled -= device_bytes(wanted);
+            if (block->ctx != ctx)
+                block->last_use = 0;
+            block->ctx = ctx;
+            return block;
+        }
+    }
+    return NULL;
+}
+
+static vxk_status check_limits(const vxki_runtime *runtime, const vxki_memory *wanted)
+{
+    const uint64_t bytes = device_bytes(wanted), in_use = runtime->counters.bytes_in_use;
+    if (bytes > runtime->device.info.max_buffer_bytes)
+        return vxki_fail(VXK_ERR_MEMORY,
+                         "%" PRIu64 " bytes are needed in one buffer, but %s allows %" PRIu64,
+                         bytes, runtime->device.info.name, runtime->device.info.max_buffer_bytes);
+    if (in_use + bytes > runtime->pool.budget)
+        return vxki_fail(VXK_ERR_MEMORY,
+                         "out of device memory: %" PRIu64 " bytes are needed beside the %" PRIu64
+                         " in use, and the budget is %" PRIu64,
+                         bytes, in_use, runtime->pool.budget);
+    return VXK_OK;
+}
+
+static vxk_status block_create(vxk_context *ctx, vxki_memory memory, vxki_block **created)
+{
+    vxk_status st;
+    vxki_block *block = NULL;
+    void *own_host = NULL;
+    VXKI_NEW(block, 1);
+    block->borrows_host = memory.host != NULL;
+    if (memory.kind == VXKI_MEMORY_SHARED && !memory.host) {
+        VXKI_TRY(vxki_host_alloc(memory.bytes, &own_host));
+        memory.host = own_host;
+    }
+    st = ctx->backend->alloc(ctx->queue, &memory);
+    if (st == VXK_ERR_MEMORY) {
+        vxk_context_trim(ctx);
+        st = ctx->backend->alloc(ctx->queue, &memory);
+    }
+    VXKI_TRY(st);
+    block->ctx = ctx;
+    block->memory = memory;
+    if (!block->borrows_host)
+        VXKI_TALLY(ctx, allocations, 1);
+    *created = block;
+    return VXK_OK;
+done:
+    free(own_host);
+    free(block);
+    return st;
+}
+
+vxk_status vxki_block_acquire(vxk_context *ctx, vxki_memory memory, vxki_block **block)
+{
+    vxki_runtime *runtime = ctx->runtime;
+    *block = NULL;
+    vxk_status st = vxki_fault_check(ctx, VXK_FAULT_ALLOCATION);
+    if (st != VXK_OK)
+        return st;
+
+    pthread_mutex_lock(&runtime->lock);
+    st = check_limits(runtime, &memory);
+    if (st == VXK_OK) {
+        *block = memory.host ? NULL : take_idle(ctx, &memory);
+        count_in_use(runtime, &memory, 1);
+    }
+    const uint64_t unspent = runtime->pool.budget - runtime->counters.bytes_in_use;
+    /* Room for a whole call's worth of sizes, so that a repeated call allocates nothing. */
+    const uint64_t idle_limit = 2 * runtime->pool.most_in_use + IDLE_ALLOWANCE;
+    pthread_mutex_unlock(&runtime->lock);
+    if (st != VXK_OK || *block)
+        return st;
+
+    shrink(runtime, idle_limit, unspent);
+    st = block_create(ctx, memory, block);
+    if (st != VXK_OK) {
+        pthread_mutex_lock(&runtime->lock);
+        count_in_use(runtime, &memory, -1);
+        pthread_mutex_unlock(&runtime->lock);
+    }
+    return st;
+}
+
+void vxki_block_release(vxki_block *block)
+{
+    if (!block)
+        return;
+    vxki_runtime *runtime = block->ctx->runtime;
+    const bool reusable = !block->borrows_host;
+    pthread_mutex_lock(&runtime->lock);
+    count_in_use(runtime, &block->memory, -1);
+    if (reusable) {
+        block->next = runtime->pool.idle;
+        runtime->pool.idle = block;
+        runtime->counters.bytes_pooled += device_bytes(&block->memory);
+    }
+    pthread_mutex_unlock(&runtime->lock);
+    if (!reusable)
+        block_destroy(block);
+}
+
+vxk_status vxki_available_bytes(vxk_context *ctx, uint64_t *bytes)
+{
+    vxki_runtime *runtime = ctx->runtime;
+    uint64_t driver_free = runtime->device.info.memory_bytes;
+    const vxk_status st =
+        ctx->backend->free_bytes ? ctx->backend->free_bytes(ctx->queue, &driver_free) : VXK_OK;
+    pthread_mutex_lock(&runtime->lock);
+    *bytes = VXKI_MIN(runtime->pool.budget - runtime->counters.bytes_in_use,
+                      driver_free + runtime->counters.bytes_pooled);
+    pthread_mutex_unlock(&runtime->lock);
+    return st;
+}

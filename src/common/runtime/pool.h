@@ -1,0 +1,32 @@
+/* Device and pinned memory, reused by exact size and kept under the context's budget. */
+#ifndef VXKI_POOL_H
+#define VXKI_POOL_H
+
+#include "context.h"
+
+enum {
+    VXKI_POISON = 0xFF
+}; /* NaN in floats. */
+
+typedef struct vxki_block {
+    struct vxki_block *next;
+    vxk_context *ctx; /* Not a reference: whoever holds the block holds the context. */
+    vxki_memory memory;
+    uint64_t last_use; /* The ticket of the last command that touched it. */
+    bool borrows_host; /* `memory.host` is not ours, so the block cannot be reused. */
+} vxki_block;
+
+/* A new block for `memory`, whose kind and size are set. Shared memory is allocated here unless
+ * `memory.host` is given. */
+vxk_status vxki_block_acquire(vxk_context *ctx, vxki_memory memory, vxki_block **block);
+
+/* Queued work may still use the block, unless it is pinned. */
+void vxki_block_release(vxki_block *block);
+
+/* The device memory that new blocks can still take: what the budget and the driver allow. */
+vxk_status vxki_available_bytes(vxk_context *ctx, uint64_t *bytes);
+
+/* Ordinary host memory, aligned for devices that work in it. Freed by free(). */
+vxk_status vxki_host_alloc(size_t bytes, void **memory);
+
+#endif

@@ -1,0 +1,37 @@
+/* Kernel source, compiled when first needed and cached in memory and on disk. */
+#ifndef VXKI_PROGRAM_H
+#define VXKI_PROGRAM_H
+
+#include "context.h"
+
+typedef struct vxki_program vxki_program;
+
+typedef struct vxki_entry_point {
+    struct vxki_entry_point *next;
+    int long_axis;
+    vxki_function *function;
+    vxki_function_info info;
+    char name[];
+} vxki_entry_point;
+
+/* Copies its arguments. A `portable` program gets the dialect; `options` are split at spaces. */
+vxk_status vxki_program_create(const char *label, const char *text, const char *options,
+                               bool portable, vxki_program **program);
+
+/* No queued work may still use it. */
+void vxki_program_free(vxk_context *ctx, vxki_program *program);
+
+bool vxki_program_is_portable(const vxki_program *program);
+
+/* The embedded `file` under `defines`. The context owns the program. */
+vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
+                                vxki_program **program);
+
+void vxki_builtin_programs_free(vxki_runtime *runtime);
+
+/* Compiles if need be. `long_axis` is the axis of a portable kernel's grid that runs along the
+ * device's x, which has by far the largest limit; it is usually 0. */
+vxk_status vxki_program_entry(vxk_context *ctx, vxki_program *program, const char *name,
+                              int long_axis, const vxki_entry_point **entry);
+
+#endif

@@ -1,0 +1,148 @@
+#include "queue.h"
+
+enum {
+    STAGING_BYTES = 4 << 20,
+    LARGEST_STAGED = STAGING_BYTES / 2,
+    STAGING_ALIGNMENT = 64
+};
+
+/* A failure that surfaces in a wait belongs to some earlier command, whose output is now junk. */
+static vxk_status note_wait(vxk_context *ctx, vxk_status st, uint64_t covered)
+{
+    if (st != VXK_OK) {
+        ctx->runtime->lost = true;
+        return st;
+    }
+    uint64_t known = ctx->completed;
+    while (known < covered && !atomic_compare_exchange_weak(&ctx->completed, &known, covered))
+        continue;
+    return VXK_OK;
+}
+
+vxk_status vxki_wait_all(vxk_context *ctx)
+{
+    const uint64_t covered = ctx->submitted;
+    return note_wait(ctx, ctx->backend->finish(ctx->queue), covered);
+}
+
+vxk_status vxki_wait(vxk_context *ctx, uint64_t ticket)
+{
+    return ticket <= ctx->completed ? VXK_OK : vxki_wait_all(ctx);
+}
+
+vxk_status vxki_await(vxk_context *ctx, vxki_event **event)
+{
+    if (!*event)
+        return VXK_OK;
+    const vxk_status st = ctx->backend->await(ctx->queue, *event, NULL);
+    *event = NULL;
+    VXKI_TALLY(ctx, events_pending, -1);
+    return note_wait(ctx, st, 0);
+}
+
+static vxk_status submit_copy(vxk_context *ctx, vxki_span dst, vxki_span src,
+                              const size_t extent[3], bool wait, vxki_event **event)
+{
+    vxk_status st;
+    VXKI_TRY(vxki_context_check("copy", ctx));
+    VXKI_TRY(vxki_fault_check(ctx, VXK_FAULT_COPY));
+    const uint64_t covered = ctx->submitted;
+    VXKI_TRY(ctx->backend->copy(ctx->queue, dst, src, extent, wait, event));
+    if (wait)
+        note_wait(ctx, VXK_OK, covered);
+    if (event)
+        VXKI_TALLY(ctx, events_pending, 1);
+done:
+    return st;
+}
+
+static void count_transfer(vxk_context *ctx, bool upload, size_t bytes)
+{
+    vxk_counters *counters = &ctx->runtime->counters;
+    pthread_mutex_lock(&ctx->runtime->lock);
+    *(upload ? &counters->uploads : &counters->downloads) += 1;
+    *(upload ? &counters->upload_bytes : &counters->download_bytes) += bytes;
+    pthread_mutex_unlock(&ctx->runtime->lock);
+    vxk_log(VXK_LOG_TRANSFERS, "%s %zu bytes", upload ? "upload" : "download", bytes);
+}
+
+static bool is_dense(vxki_span span, const size_t extent[3])
+{
+    return (extent[1] == 1 || span.row_pitch == extent[0]) &&
+           (extent[2] == 1 || span.slice_pitch == extent[0] * extent[1]);
+}
+
+vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const size_t extent[3],
+                           bool in_place, vxki_event **event)
+{
+    const size_t bytes = extent[0] * extent[1] * extent[2], line[3] = {bytes, 1, 1};
+    const bool transfer = !dst.handle || !src.handle;
+    const bool dense = is_dense(dst, extent) && is_dense(src, extent);
+    const vxk_status st =
+        submit_copy(ctx, dst, src, dense ? line : extent, transfer && !event, event);
+    if (st == VXK_OK && transfer && !in_place)
+        count_transfer(ctx, dst.handle != NULL, bytes);
+    return st;
+}
+
+/* Needs the staging lock. The ring is reused only after the queue has drained. */
+static vxk_status reserve_staging(vxk_context *ctx, size_t bytes, void **place)
+{
+    vxk_status st = VXK_OK;
+    if (!ctx->staging.host) {
+        vxki_memory ring = {.kind = VXKI_MEMORY_PINNED, .bytes = STAGING_BYTES};
+        VXKI_TRY(ctx->backend->alloc(ctx->queue, &ring));
+        ctx->staging = ring;
+    }
+    if (ctx->staging_used + bytes > STAGING_BYTES) {
+        VXKI_TRY(vxki_wait_all(ctx));
+        ctx->staging_used = 0;
+    }
+    *place = (char *)ctx->staging.host + ctx->staging_used;
+    ctx->staging_used += (bytes + STAGING_ALIGNMENT - 1) / STAGING_ALIGNMENT * STAGING_ALIGNMENT;
+done:
+    return st;
+}
+
+vxk_status vxki_queue_write(vxk_context *ctx, void *handle, const void *data, size_t bytes)
+{
+    vxk_status st;
+    const size_t extent[3] = {bytes, 1, 1};
+    const bool staged = bytes <= LARGEST_STAGED;
+    vxki_span src = {.host = (void *)data};
+    pthread_mutex_lock(&ctx->staging_lock);
+    if (staged) {
+        VXKI_TRY(reserve_staging(ctx, bytes, &src.host));
+        memcpy(src.host, data, bytes);
+    }
+    VXKI_TRY(submit_copy(ctx, (vxki_span){.handle = handle}, src, extent, !staged, NULL));
+    VXKI_TALLY(ctx, table_transfers, 1);
+done:
+    pthread_mutex_unlock(&ctx->staging_lock);
+    return st;
+}
+
+vxk_status vxki_queue_read(vxk_context *ctx, void *data, void *handle, size_t bytes)
+{
+    vxk_status st;
+    const size_t extent[3] = {bytes, 1, 1};
+    const bool staged = bytes <= LARGEST_STAGED;
+    vxki_span dst = {.host = data};
+    pthread_mutex_lock(&ctx->staging_lock);
+    if (staged)
+        VXKI_TRY(reserve_staging(ctx, bytes, &dst.host));
+    VXKI_TRY(submit_copy(ctx, dst, (vxki_span){.handle = handle}, extent, true, NULL));
+    if (staged)
+        memcpy(data, dst.host, bytes);
+    ctx->staging_used = 0; /* The wait covered every earlier use of the ring. */
+    VXKI_TALLY(ctx, table_transfers, 1);
+done:
+    pthread_mutex_unlock(&ctx->staging_lock);
+    return st;
+}
+
+void vxki_staging_free(vxk_context *ctx)
+{
+    if (ctx->staging.host)
+        ctx->backend->free(ctx->queue, &ctx->staging);
+}

@@ -1,0 +1,115 @@
+/* Linear transforms on the host. */
+#include "base.h"
+
+#include <math.h>
+#include <voxkern/transform.h>
+
+vxk_transform vxk_transform_identity(void)
+{
+    return (vxk_transform){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+}
+
+vxk_transform vxk_transform_rigid(const double rotation[3], const double centre[3],
+                                  const double translation[3])
+{
+    const double x = rotation[0], y = rotation[1], z = rotation[2];
+    const double angle = sqrt(x * x + y * y + z * z);
+    /* Rodrigues' formula, with half angles so that small turns keep their precision. */
+    const double half = angle > 0 ? sin(angle / 2) / angle : 0.5;
+    const double s = 2 * half * cos(angle / 2), v = 2 * half * half, c = 1 - v * angle * angle;
+    vxk_transform t = {{{c + v * x * x, v * x * y - s * z, v * x * z + s * y, 0},
+                        {v * x * y + s * z, c + v * y * y, v * y * z - s * x, 0},
+                        {v * x * z - s * y, v * y * z + s * x, c + v * z * z, 0}}};
+    double turned[3];
+    vxk_transform_point(&t, centre, turned);
+    for (int r = 0; r < 3; r++)
+        t.m[r][3] = centre[r] - turned[r] + translation[r];
+    return t;
+}
+
+vxk_transform vxk_transform_compose(const vxk_transform *outer, const vxk_transform *inner)
+{
+    vxk_transform t;
+    for (int r = 0; r < 3; r++) {
+        const double *row = outer->m[r];
+        for (int c = 0; c < 4; c++)
+            t.m[r][c] = row[0] * inner->m[0][c] + row[1] * inner->m[1][c] + row[2] * inner->m[2][c];
+        t.m[r][3] += row[3];
+    }
+    return t;
+}
+
+static double column_length(const vxk_transform *t, int c)
+{
+    return sqrt(t->m[0][c] * t->m[0][c] + t->m[1][c] * t->m[1][c] + t->m[2][c] * t->m[2][c]);
+}
+
+vxk_status vxk_transform_invert(const vxk_transform *transform, vxk_transform *inverse)
+{
+    if (!transform || !inverse)
+        return vxki_fail(VXK_ERR_ARG, "vxk_transform_invert: an argument is NULL");
+    const double(*m)[4] = transform->m;
+    vxk_transform t;
+    for (int r = 0; r < 3; r++) {
+        if (!isfinite(m[r][0] + m[r][1] + m[r][2] + m[r][3]))
+            return vxki_fail(VXK_ERR_ARG, "the matrix is not finite in row %d", r + 1);
+        for (int c = 0; c < 3; c++) {
+            const int r1 = (r + 1) % 3, r2 = (r + 2) % 3, c1 = (c + 1) % 3, c2 = (c + 2) % 3;
+            t.m[c][r] = m[r1][c1] * m[r2][c2] - m[r1][c2] * m[r2][c1];
+        }
+    }
+    const double determinant = m[0][0] * t.m[0][0] + m[0][1] * t.m[1][0] + m[0][2] * t.m[2][0];
+    /* Measured against the columns, so that the unit of length does not matter. */
+    const double volume =
+        column_length(transform, 0) * column_length(transform, 1) * column_length(transform, 2);
+    if (!(fabs(determinant) > 1e-12 * volume))
+        return vxki_fail(VXK_ERR_ARG, "the matrix is singular: its determinant is %g", determinant);
+    for (int r = 0; r < 3; r++) {
+        for (int c = 0; c < 3; c++)
+            t.m[r][c] /= determinant;
+        t.m[r][3] = -(t.m[r][0] * m[0][3] + t.m[r][1] * m[1][3] + t.m[r][2] * m[2][3]);
+    }
+    *inverse = t;
+    return VXK_OK;
+}
+
+void vxk_transform_point(const vxk_transform *transform, const double point[3], double mapped[3])
+{
+    const double x = point[0], y = point[1], z = point[2];
+    for (int r = 0; r < 3; r++) {
+        const double *row = transform->m[r];
+        mapped[r] = row[0] * x + row[1] * y + row[2] * z + row[3];
+    }
+}
+
+vxk_transform vxk_geometry_to_transform(const vxk_geometry *geometry)
+{
+    vxk_transform t;
+    bool has_direction = false;
+    for (int i = 0; i < 9; i++)
+        has_direction = has_direction || geometry->direction[i / 3][i % 3] != 0;
+    for (int r = 0; r < 3; r++) {
+        for (int c = 0; c < 3; c++)
+            t.m[r][c] = (has_direction ? geometry->direction[r][c] : r == c) *
+                        (geometry->spacing[c] == 0 ? 1 : geometry->spacing[c]);
+        t.m[r][3] = geometry->origin[r];
+    }
+    return t;
+}
+
+vxk_status vxk_geometry_from_transform(const vxk_transform *index_to_world, vxk_geometry *geometry)
+{
+    vxk_status st;
+    vxk_transform inverse;
+    VXKI_REQUIRE(index_to_world && geometry, VXK_ERR_ARG,
+                 "vxk_geometry_from_transform: an argument is NULL");
+    VXKI_TRY(vxk_transform_invert(index_to_world, &inverse));
+    for (int c = 0; c < 3; c++) {
+        geometry->origin[c] = index_to_world->m[c][3];
+        geometry->spacing[c] = column_length(index_to_world, c);
+        for (int r = 0; r < 3; r++)
+            geometry->direction[r][c] = index_to_world->m[r][c] / geometry->spacing[c];
+    }
+done:
+    return st;
+}

@@ -1,0 +1,84 @@
+/* The values of flags. */
+#include "command.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool tool_parse_numbers(const char *flag, const char *text, int least, int most, double *values,
+                        int *count)
+{
+    if (!text)
+        return true;
+    int found = 0;
+    char *end = NULL;
+    bool valid = true;
+    for (const char *next = text; valid && (!end || *end); next = end + 1) {
+        const double value = strtod(next, &end);
+        valid = end != next && isfinite(value) && (!*end || *end == ',') && found < most;
+        if (valid)
+            values[found++] = value;
+    }
+    if (valid && found >= least) {
+        if (count)
+            *count = found;
+        return true;
+    }
+    if (most == 1)
+        tool_usage_error("%s is '%s'; give one finite number", flag, text);
+    else if (least == most)
+        tool_usage_error("%s is '%s'; give %d finite numbers between commas", flag, text, most);
+    else
+        tool_usage_error("%s is '%s'; give %d to %d finite numbers between commas", flag, text,
+                         least, most);
+    return false;
+}
+
+bool tool_parse_axes(const char *flag, const char *text, double values[3])
+{
+    int count = 0;
+    if (!tool_parse_numbers(flag, text, 1, 3, values, &count))
+        return false;
+    if (count == 1)
+        values[1] = values[2] = values[0];
+    return true;
+}
+
+bool tool_parse_bytes(const char *flag, const char *text, uint64_t *bytes)
+{
+    static const char units[] = "KMGT";
+    if (!text)
+        return true;
+    char *end;
+    double value = strtod(text, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        value = ldexp(value, 10 * (int)(unit - units + 1));
+        end += 1 + (end[1] == 'i');
+    }
+    end += *end == 'B';
+    if (*end || !(value >= 1 && value < 0x1p63)) {
+        tool_usage_error("%s is '%s'; give a size such as 64M or 1.5G", flag, text);
+        return false;
+    }
+    *bytes = (uint64_t)value;
+    return true;
+}
+
+bool tool_parse_choice(const char *flag, const char *text, const char *choices, int32_t *index)
+{
+    if (!text)
+        return true;
+    int32_t position = 0;
+    for (const char *choice = choices; *choice; position++) {
+        const size_t length = strcspn(choice, "|");
+        if (strlen(text) == length && !strncmp(text, choice, length)) {
+            *index = position;
+            return true;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    tool_usage_error("%s is '%s'; choose from %s", flag, text, choices);
+    return false;
+}
