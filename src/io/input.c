@@ -19,25 +19,30 @@ struct vxki_input {
     vxki_inflater *inflater;
 };
 
+vxk_status vxki_input_adopt(FILE *file, int64_t length, vxki_input **input)
+{
+    if (!file)
+        return vxki_fail(VXK_ERR_IO, "%s", strerror(errno));
+    *input = malloc(sizeof **input);
+    if (!*input) {
+        fclose(file);
+        return vxki_fail(VXK_ERR_MEMORY, "out of host memory");
+    }
+    **input = (vxki_input){.file = file, .capacity = length, .offset = ftello(file)};
+    return VXK_OK;
+}
+
 vxk_status vxki_input_open(const char *path, vxki_input **input)
 {
-    vxk_status st = VXK_OK;
-    vxki_input *in = NULL;
     struct stat status;
-
-    VXKI_REQUIRE(!stat(path, &status), VXK_ERR_IO, "%s", strerror(errno));
-    VXKI_REQUIRE(S_ISREG(status.st_mode), VXK_ERR_IO, "it is %s, not a file",
-                 S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-    VXKI_REQUIRE(status.st_size > 0, VXK_ERR_FORMAT, "the file is empty");
-    VXKI_NEW(in, 1);
-    in->capacity = status.st_size;
-    in->file = fopen(path, "rbe");
-    VXKI_REQUIRE(in->file, VXK_ERR_IO, "%s", strerror(errno));
-    *input = in;
-    in = NULL;
-done:
-    vxki_input_close(in);
-    return st;
+    if (stat(path, &status))
+        return vxki_fail(VXK_ERR_IO, "%s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return vxki_fail(VXK_ERR_IO, "it is %s, not a file",
+                         S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+    if (!status.st_size)
+        return vxki_fail(VXK_ERR_FORMAT, "the file is empty");
+    return vxki_input_adopt(fopen(path, "rbe"), status.st_size, input);
 }
 
 vxk_status vxki_input_open_gzip(const char *path, vxki_input **input)
@@ -104,21 +109,37 @@ vxk_status vxki_input_require(const vxki_input *input, int64_t offset, int64_t b
                      input->capacity);
 }
 
+vxk_status vxki_input_require_deflated(const vxki_input *input, int64_t bytes)
+{
+    if (bytes / BEST_DEFLATE_RATIO <= input->capacity)
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_FORMAT,
+                     "the file is truncated, or its header is wrong: %" PRId64
+                     " bytes of pixels cannot be packed into its %" PRId64,
+                     bytes, input->capacity);
+}
+
 static vxk_status fail_truncated(const vxki_input *input)
 {
     return vxki_fail(VXK_ERR_FORMAT, "the file is truncated: its data ends after %" PRId64 " bytes",
                      input->offset);
 }
 
-vxk_status vxki_input_read(vxki_input *input, void *data, size_t bytes)
+vxk_status vxki_input_read_some(vxki_input *input, void *data, size_t bytes, size_t *got)
 {
     vxk_status st = VXK_OK;
-    size_t got = 0;
     if (input->inflater)
-        st = vxki_inflate(input->inflater, data, bytes, &got);
-    else if ((got = fread(data, 1, bytes, input->file)) < bytes && ferror(input->file))
+        st = vxki_inflate(input->inflater, data, bytes, got);
+    else if ((*got = fread(data, 1, bytes, input->file)) < bytes && ferror(input->file))
         st = vxki_fail(VXK_ERR_IO, "%s", strerror(errno));
-    input->offset += (int64_t)got;
+    input->offset += (int64_t)*got;
+    return st;
+}
+
+vxk_status vxki_input_read(vxki_input *input, void *data, size_t bytes)
+{
+    size_t got;
+    const vxk_status st = vxki_input_read_some(input, data, bytes, &got);
     return st == VXK_OK && got < bytes ? fail_truncated(input) : st;
 }
 
@@ -140,8 +161,7 @@ static vxk_status skip_inflated(vxki_input *input, int64_t offset)
     for (size_t got = 1; st == VXK_OK && got && input->offset < offset;) {
         VXKI_REQUIRE(dropped, VXK_ERR_MEMORY, "out of host memory");
         const size_t bytes = (size_t)VXKI_MIN(offset - input->offset, STEP);
-        st = vxki_inflate(input->inflater, dropped, bytes, &got);
-        input->offset += (int64_t)got;
+        st = vxki_input_read_some(input, dropped, bytes, &got);
     }
 done:
     free(dropped);

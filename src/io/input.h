@@ -3,13 +3,17 @@
 #define VXKI_IO_INPUT_H
 
 #include "support.h"
+#include <stdio.h>
 
 typedef struct vxki_input vxki_input;
 
 /* Opens a regular file. */
 vxk_status vxki_input_open(const char *path, vxki_input **input);
 
-/* The same, and inflates it if it starts as gzip does. */
+/* Takes over an open stream of `length` bytes, at its present place. Closes it on failure. */
+vxk_status vxki_input_adopt(FILE *file, int64_t length, vxki_input **input);
+
+/* Opens a regular file, and inflates it if it starts as gzip does. */
 vxk_status vxki_input_open_gzip(const char *path, vxki_input **input);
 
 /* From here on the file is a gzip or zlib stream, and offsets count its inflated bytes. */
@@ -27,8 +31,14 @@ int64_t vxki_input_tell(const vxki_input *input);
 /* Fails unless the stream could hold `bytes` from `offset`. */
 vxk_status vxki_input_require(const vxki_input *input, int64_t offset, int64_t bytes);
 
+/* Fails unless `bytes` of pixels could be deflated into what the stream holds. */
+vxk_status vxki_input_require_deflated(const vxki_input *input, int64_t bytes);
+
 /* Reads exactly `bytes`. */
 vxk_status vxki_input_read(vxki_input *input, void *data, size_t bytes);
+
+/* Reads `bytes`, or as many as the stream has left. */
+vxk_status vxki_input_read_some(vxki_input *input, void *data, size_t bytes, size_t *got);
 
 /* The next byte of an uncompressed stream, or a negative number at its end. */
 int vxki_input_byte(vxki_input *input);

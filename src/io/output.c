@@ -145,6 +145,13 @@ vxk_status vxki_output_deflate(vxk_output *output, vxki_codec codec)
     return vxki_name_file(vxki_deflater_create(codec, &output->deflater), "write", output->path);
 }
 
+vxk_status vxki_output_create_gzip(const char *path, vxk_output **output)
+{
+    const vxk_status st = vxk_output_create(path, output);
+    return st == VXK_OK && vxki_ends_with(path, ".gz") ? vxki_output_deflate(*output, VXKI_GZIP)
+                                                       : st;
+}
+
 vxk_status vxk_output_write(vxk_output *output, const void *data, size_t bytes)
 {
     const vxk_status st = check_open(output);

@@ -14,6 +14,9 @@ int vxki_output_fd(const vxk_output *output);
 /* Compresses all that is written from here until the flush. */
 vxk_status vxki_output_deflate(vxk_output *output, vxki_codec codec);
 
+/* vxk_output_create(), and gzip if the name ends in .gz. */
+vxk_status vxki_output_create_gzip(const char *path, vxk_output **output);
+
 /* Ends any compression, and hands everything written so far to the system. */
 vxk_status vxki_output_flush(vxk_output *output);
 

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -89,6 +90,11 @@ vxk_transform vxki_flip_both(const vxk_transform *transform)
     return flipped;
 }
 
+double vxki_column_length(const vxk_transform *map, int column)
+{
+    return hypot(hypot(map->m[0][column], map->m[1][column]), map->m[2][column]);
+}
+
 double vxki_unit_millimetres(const char *unit)
 {
     /* Micrometres come with the micro sign or mu, in UTF-8, Latin-1 or ImageJ's escape. */
@@ -112,4 +118,33 @@ double vxki_unit_millimetres(const char *unit)
             if (!strcasecmp(unit, units[u].names[n]))
                 return units[u].millimetres;
     return 0;
+}
+
+double vxki_millimetres_or_one(const char *unit)
+{
+    const double length = unit ? vxki_unit_millimetres(unit) : 0;
+    return length > 0 ? length : 1;
+}
+
+void vxk_name_orientation(const vxk_geometry *geometry, char letters[4])
+{
+    const vxk_transform map = vxk_geometry_to_transform(geometry);
+    bool taken[3] = {false};
+    memset(letters, 0, 4);
+    /* The best-aligned axis chooses first, so that no two share a world axis. */
+    for (int round = 0; round < 3; round++) {
+        int row = 0, axis = 0;
+        double largest = -1;
+        for (int i = 0; i < 9; i++) {
+            const int r = i / 3, a = i % 3;
+            const double cosine = fabs(map.m[r][a]) / vxki_column_length(&map, a);
+            if (!taken[r] && !letters[a] && !(cosine <= largest)) {
+                largest = cosine;
+                row = r;
+                axis = a;
+            }
+        }
+        taken[row] = true;
+        letters[axis] = (map.m[row][axis] < 0 ? "RAI" : "LPS")[row];
+    }
 }

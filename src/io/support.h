@@ -45,7 +45,12 @@ locale_t vxki_use_c_locale(void);
 vxk_transform vxki_flip_output(const vxk_transform *transform);
 vxk_transform vxki_flip_both(const vxk_transform *transform);
 
+double vxki_column_length(const vxk_transform *map, int column);
+
 /* Millimetres in the length unit of this name, or 0 if it is none that we know. */
 double vxki_unit_millimetres(const char *unit);
+
+/* The same, but 1 for NULL or an unknown name. */
+double vxki_millimetres_or_one(const char *unit);
 
 #endif

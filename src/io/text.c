@@ -54,6 +54,11 @@ done:
     return st;
 }
 
+char *vxki_skip_bom(char *text)
+{
+    return text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3);
+}
+
 vxk_status vxki_read_text(const char *path, char **text)
 {
     vxk_status st;
@@ -65,7 +70,7 @@ vxk_status vxki_read_text(const char *path, char **text)
         VXKI_TRY(decode_utf16(&all, &length));
     VXKI_REQUIRE(strlen(all) == length, VXK_ERR_FORMAT, "it is not text in UTF-8 or ASCII");
     char *to = all;
-    for (const char *from = all + (strncmp(all, "\xef\xbb\xbf", 3) ? 0 : 3); *from; from++)
+    for (const char *from = vxki_skip_bom(all); *from; from++)
         if (*from != '\r')
             *to++ = *from;
         else if (from[1] != '\n')

@@ -10,6 +10,9 @@ vxk_status vxki_read_bytes(const char *path, char **bytes, size_t *count);
 /* The whole file as a string, without a byte order mark, and with "\n" for every line end. */
 vxk_status vxki_read_text(const char *path, char **text);
 
+/* `text` after any UTF-8 byte order mark. */
+char *vxki_skip_bom(char *text);
+
 /* Cuts the next line off `*rest` and trims it. NULL at the end. */
 char *vxki_next_line(char **rest);
 

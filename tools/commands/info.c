@@ -1,9 +1,7 @@
 #include "../command.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 static int as_json;
 
@@ -11,27 +9,6 @@ static struct poptOption options[] = {
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "Print JSON", NULL},
     POPT_TABLEEND,
 };
-
-/* The side of the patient that each axis runs towards, as in "LPS". */
-static void name_orientation(const vxk_geometry *geometry, char letters[4])
-{
-    bool taken[3] = {false};
-    memset(letters, 0, 4);
-    for (int round = 0; round < 3; round++) {
-        int row = 0, axis = 0;
-        double largest = -1;
-        for (int i = 0; i < 9; i++) {
-            const double component = fabs(geometry->direction[i / 3][i % 3]);
-            if (!taken[i / 3] && !letters[i % 3] && component > largest) {
-                largest = component;
-                row = i / 3;
-                axis = i % 3;
-            }
-        }
-        taken[row] = true;
-        letters[axis] = (geometry->direction[row][axis] < 0 ? "RAI" : "LPS")[row];
-    }
-}
 
 static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters)
 {
@@ -78,7 +55,7 @@ static int run(const char *const *operands)
     TRY(vxk_reader_open(operands[0], &opts, &reader));
     TRY(vxk_reader_info(reader, &info));
     const vxk_image_desc desc = vxk_reader_describe(reader);
-    name_orientation(&desc.geometry, letters);
+    vxk_name_orientation(&desc.geometry, letters);
     (as_json ? print_json : print_text)(&desc, &info, letters);
 done:
     vxk_reader_release(reader);

@@ -17,7 +17,7 @@ typedef struct vxk_read_opts {
     int64_t channel; /**< The channel of a multi-channel file, from 0. */
     /** Non-zero says that frame 0 was chosen, so there is no warning that the file has more. */
     int32_t frame_chosen;
-    int32_t channel_chosen; /**< The same for channel 0. */
+    int32_t channel_chosen; /**< The same for channel 0. Colour is read only by chosen channel. */
 } vxk_read_opts;
 
 /** Options of vxk_write_image() and vxk_writer_create(). */
@@ -48,6 +48,9 @@ VXK_API vxk_status vxk_write_image(const char *path, const vxk_image *image,
  *  vxk_check_output() accepts it. Creates nothing. */
 VXK_API vxk_status vxk_check_image_output(const char *path);
 
+/** Names the side of the patient that each axis runs most nearly towards, as in "LPS" or "RAS". */
+VXK_API void vxk_name_orientation(const vxk_geometry *geometry, char letters[4]);
+
 /** An open image file, from which slabs of z slices can be read. */
 typedef struct vxk_reader vxk_reader;
 
@@ -57,7 +60,9 @@ typedef struct vxk_file_info {
     int32_t compressed;   /**< Non-zero if the pixels are compressed. */
     int64_t frames;       /**< 1, or the number of volumes of a 4-D file. */
     int64_t channels;     /**< 1, or the number of channels. */
-    char format[32];      /**< Such as "NIfTI-1" or "OME-TIFF". */
+    /** Non-zero if z is not the file's slowest axis, so each slab costs a pass over the file. */
+    int32_t scattered;
+    char format[28]; /**< Such as "NIfTI-1" or "OME-TIFF". */
 } vxk_file_info;
 
 /** Reads the header, and checks that the file is long enough for it. Reads no pixels. */

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static const vxki_format *const FORMATS[] = {&vxki_nifti};
+static const vxki_format *const FORMATS[] = {&vxki_nifti, &vxki_nrrd, &vxki_metaimage, &vxki_minc,
+                                             &vxki_tiff,  &vxki_mrc,  &vxki_png,       &vxki_pgm};
 
 vxk_status vxki_find_format(const char *path, const vxki_format **format)
 {
@@ -42,18 +43,22 @@ vxk_status vxki_find_format_to_read(const char *path, const vxki_format **format
         return VXK_OK;
     if (is_dicom(path))
         return vxki_fail(VXK_ERR_UNSUPPORTED, "voxkern does not read DICOM; %s", DICOM_ADVICE);
+    if (vxki_match_suffix(path, ".jpg .jpeg .bmp .gif .webp"))
+        return vxki_fail(VXK_ERR_UNSUPPORTED,
+                         "voxkern does not read this kind of picture; save it as a greyscale PNG");
     if (vxki_match_suffix(path, ".raw .zraw"))
         return vxki_fail(VXK_ERR_UNSUPPORTED,
                          "raw data has no size or type; name its .mhd or .nhdr header instead");
     return vxki_find_format(path, format);
 }
 
-vxk_status vxki_fail_colour(void)
+vxk_status vxki_check_colour(const vxk_reader *reader)
 {
+    if (reader->opts.channel || reader->opts.channel_chosen)
+        return VXK_OK;
     return vxki_fail(VXK_ERR_UNSUPPORTED,
                      "it is a colour image, and voxkern works on one value per pixel; save it as "
-                     "greyscale or split its channels first (in ImageJ: Image > Type > 8-bit, or "
-                     "Image > Color > Split Channels)");
+                     "greyscale, or extract a channel with `voxkern convert IN OUT --channel N`");
 }
 
 vxk_status vxki_complete_desc(vxk_image_desc *desc)

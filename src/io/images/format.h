@@ -41,7 +41,8 @@ vxk_status vxki_find_format(const char *path, const vxki_format **format);
 /* The same, with advice for files that people often bring and we do not read. */
 vxk_status vxki_find_format_to_read(const char *path, const vxki_format **format);
 
-vxk_status vxki_fail_colour(void);
+/* For a colour image: fails, with advice, unless the caller chose a channel. */
+vxk_status vxki_check_colour(const vxk_reader *reader);
 
 /* Checks a description as the core does, and fills in its defaults. */
 vxk_status vxki_complete_desc(vxk_image_desc *desc);
@@ -55,6 +56,7 @@ typedef struct vxki_raw {
     vxki_input *input; /* The reader closes it. */
     int64_t offset;
     int64_t end;  /* Set by vxki_raw_check(). */
+    bool planar;  /* Channels are not interleaved; only vxki_raw_read_run() allows it. */
     bool swapped; /* Not in the host's byte order. */
     int axes[3]; /* The image axis of the array's fastest, middle and slowest. Preset to x, y, z. */
 } vxki_raw;
@@ -86,6 +88,9 @@ vxk_status vxki_raw_check(vxk_reader *reader);
 
 /* The `read` of a format that uses `raw`. */
 vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels);
+
+/* Reads `count` voxels from a byte offset of `raw`, for a format that finds its own slices. */
+vxk_status vxki_raw_read_run(vxk_reader *reader, int64_t offset, int64_t count, void *pixels);
 
 struct vxk_writer {
     const vxki_format *format;
@@ -119,6 +124,9 @@ enum {
 
 /* Warns of any geometry that is not the default, and is not among `held`. */
 void vxki_warn_lost_geometry(const vxk_writer *writer, int held);
+
+/* Whether the image is one slice whose third axis says nothing, so a 2-D header loses nothing. */
+bool vxki_is_plane(const vxk_image_desc *desc);
 
 /* Whether spacing and origin are those of an image that was never calibrated. */
 bool vxki_uncalibrated(const vxk_geometry *geometry);

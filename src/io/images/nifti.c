@@ -133,9 +133,10 @@ done:
 
 static vxk_status read_layout(vxk_reader *reader, const nifti_2_header *f)
 {
-    if (f->datatype == DT_RGB24 || f->datatype == DT_RGBA32)
-        return vxki_fail_colour();
-    reader->encoding.type = vxki_type_of_code(TYPES, f->datatype);
+    const bool colour = f->datatype == DT_RGB24 || f->datatype == DT_RGBA32;
+    if (colour)
+        reader->info.channels = f->datatype == DT_RGB24 ? 3 : 4;
+    reader->encoding.type = colour ? VXK_U8 : vxki_type_of_code(TYPES, f->datatype);
     if (!reader->encoding.type)
         return vxki_fail(VXK_ERR_UNSUPPORTED,
                          "its datatype is %d (%s); save it with integer or real pixels",
@@ -156,7 +157,7 @@ static vxk_status read_layout(vxk_reader *reader, const nifti_2_header *f)
         reader->encoding.slope = f->scl_slope;
         reader->encoding.intercept = intercept;
     }
-    return VXK_OK;
+    return colour ? vxki_check_colour(reader) : VXK_OK;
 }
 
 static double voxel_size(const nifti_2_header *f, int axis)
@@ -327,8 +328,7 @@ static void set_forms(nifti_2_header *f, const vxk_geometry *geometry)
 static vxk_status write_header(vxk_writer *writer, int version, bool single)
 {
     const vxk_image_desc *d = &writer->desc;
-    const bool plane = d->size[2] == 1 && d->geometry.origin[2] == 0 &&
-                       d->geometry.spacing[2] == 1 && d->geometry.direction[2][2] == 1;
+    const bool plane = vxki_is_plane(d);
     nifti_2_header wide = {.sizeof_hdr = sizeof wide,
                            .datatype = (int16_t)vxki_code_of_type(TYPES, d->type),
                            .bitpix = (int16_t)(8 * vxk_type_size((vxk_type)d->type)),
@@ -352,19 +352,12 @@ static vxk_status write_header(vxk_writer *writer, int version, bool single)
     return vxk_output_write(writer->output, "\0\0\0", EXTENSION_FLAG_BYTES);
 }
 
-static vxk_status create_file(const char *path, vxk_output **output)
-{
-    const vxk_status st = vxk_output_create(path, output);
-    return st == VXK_OK && vxki_ends_with(path, ".gz") ? vxki_output_deflate(*output, VXKI_GZIP)
-                                                       : st;
-}
-
 static vxk_status create_part(const char *path, const char *suffix, vxk_output **output)
 {
     char *part = NULL;
     vxk_status st = vxki_swap_suffix(path, vxki_match_suffix(path, SUFFIXES), suffix, &part);
     if (st == VXK_OK)
-        st = create_file(part, output);
+        st = vxki_output_create_gzip(part, output);
     free(part);
     return st;
 }
@@ -382,7 +375,7 @@ static vxk_status begin_nifti(vxk_writer *writer)
                                 "an axis of %" PRId64 " is past NIfTI-1's 32767; use version 2",
                                 longest);
     if (single) {
-        VXKI_TRY(create_file(writer->path, &writer->output));
+        VXKI_TRY(vxki_output_create_gzip(writer->path, &writer->output));
     } else {
         VXKI_TRY(create_part(writer->path, packed ? ".hdr.gz" : ".hdr", &writer->output));
         VXKI_TRY(create_part(writer->path, packed ? ".img.gz" : ".img", &writer->data_output));

@@ -16,41 +16,50 @@ done:
     return st;
 }
 
-static void copy_strided(char *dst, size_t dst_step, const char *src, size_t src_step, size_t size,
-                         size_t count)
+static int64_t interleaved(const vxk_reader *reader)
 {
-    for (size_t i = 0; i < count; i++, dst += dst_step, src += src_step)
+    return reader->raw.planar ? 1 : reader->info.channels;
+}
+
+static void scatter(char *dst, size_t stride, const char *src, size_t size, size_t count)
+{
+    for (size_t i = 0; i < count; i++, dst += stride * size, src += size)
         if (size == 4) /* Constant sizes compile to one move. */
             memcpy(dst, src, 4);
         else if (size == 2)
             memcpy(dst, src, 2);
         else
-            memmove(dst, src, size);
+            memcpy(dst, src, size);
 }
 
 /* Moves to a voxel of the chosen frame, counted in the file's order. */
 static vxk_status seek_voxel(vxk_reader *reader, int64_t voxel)
 {
     const int64_t *size = reader->desc.size;
-    const int64_t step = reader->info.channels * (int64_t)vxki_sample_size(reader->encoding.type);
+    const int64_t step = interleaved(reader) * (int64_t)vxki_sample_size(reader->encoding.type);
     voxel += reader->opts.frame * size[0] * size[1] * size[2];
     return vxki_input_seek(reader->raw.input, reader->raw.offset + voxel * step);
 }
 
 static size_t chunk_voxels(const vxk_reader *reader)
 {
-    return VXKI_MAX(CHUNK_BYTES / sizeof(double) / (size_t)reader->info.channels, 1);
+    return VXKI_MAX(CHUNK_BYTES / sizeof(double) / (size_t)interleaved(reader), 1);
 }
 
-/* Reads the next `count` voxels into every `stride`th pixel from `index`. `scratch` holds a chunk
- * of doubles for each channel, and one more. */
+/* A chunk of converted voxels, and then a chunk of stored ones. */
+static size_t scratch_doubles(const vxk_reader *reader)
+{
+    return chunk_voxels(reader) * (1 + (size_t)interleaved(reader));
+}
+
+/* Reads the next `count` voxels into every `stride`th pixel from `index`. */
 static vxk_status read_run(vxk_reader *reader, void *pixels, int64_t index, int64_t stride,
                            int64_t count, double *scratch)
 {
     vxk_status st = VXK_OK;
     const size_t size = vxki_sample_size(reader->encoding.type);
     const size_t pixel_size = vxk_type_size((vxk_type)reader->desc.type);
-    const size_t channels = (size_t)reader->info.channels, chunk = chunk_voxels(reader);
+    const size_t channels = (size_t)interleaved(reader), chunk = chunk_voxels(reader);
     const bool in_place = stride == 1 && channels == 1 && reader->encoding.slope == 0 &&
                           reader->encoding.type == reader->desc.type;
     const size_t most = in_place && !reader->raw.swapped ? (size_t)count : chunk;
@@ -60,18 +69,13 @@ static vxk_status read_run(vxk_reader *reader, void *pixels, int64_t index, int6
         char *dst = (char *)pixels + ((size_t)index + at * (size_t)stride) * pixel_size;
         char *samples = in_place ? dst : (char *)(scratch + chunk);
         VXKI_TRY(vxki_input_read(reader->raw.input, samples, n * channels * size));
-        if (channels > 1) {
-            copy_strided((char *)scratch, size, samples + (size_t)reader->opts.channel * size,
-                         channels * size, size, n);
-            memcpy(samples, scratch, n * size);
-        }
+        vxki_keep_channel(samples, size, (size_t)reader->opts.channel, channels, n);
         if (reader->raw.swapped)
             vxki_swap_bytes(samples, size, n);
         if (!in_place)
             vxki_deliver(reader, stride == 1 ? dst : (char *)scratch, 0, samples, (int64_t)n);
         if (stride != 1)
-            copy_strided(dst, (size_t)stride * pixel_size, (char *)scratch, pixel_size, pixel_size,
-                         n);
+            scatter(dst, (size_t)stride, (char *)scratch, pixel_size, n);
     }
 done:
     return st;
@@ -111,7 +115,7 @@ vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void 
     double *scratch = NULL;
     const int64_t slice = reader->desc.size[0] * reader->desc.size[1];
 
-    VXKI_NEW(scratch, chunk_voxels(reader) * ((size_t)reader->info.channels + 1));
+    VXKI_NEW(scratch, scratch_doubles(reader));
     if (reader->raw.axes[0] == 0 && reader->raw.axes[1] == 1) {
         VXKI_TRY(seek_voxel(reader, first * slice));
         vxki_input_mark(reader->raw.input);
@@ -121,6 +125,18 @@ vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void 
     }
     if (first + count == reader->desc.size[2])
         VXKI_TRY(vxki_input_verify(reader->raw.input, reader->raw.end));
+done:
+    free(scratch);
+    return st;
+}
+
+vxk_status vxki_raw_read_run(vxk_reader *reader, int64_t offset, int64_t count, void *pixels)
+{
+    vxk_status st;
+    double *scratch = NULL;
+    VXKI_NEW(scratch, scratch_doubles(reader));
+    VXKI_TRY(vxki_input_seek(reader->raw.input, offset));
+    VXKI_TRY(read_run(reader, pixels, 0, 1, count, scratch));
 done:
     free(scratch);
     return st;

@@ -65,6 +65,7 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     if (reader->raw.input && vxki_input_compressed(reader->raw.input))
         reader->info.compressed = 1;
+    reader->info.scattered = reader->raw.axes[2] != 2;
     reader->desc.type = o->type ? o->type : (int32_t)vxki_natural_type(&reader->encoding);
     VXKI_REQUIRE(vxki_complete_desc(&reader->desc) == VXK_OK, VXK_ERR_FORMAT, "%s",
                  vxk_last_error());

@@ -54,6 +54,14 @@ void vxki_swap_bytes(void *samples, size_t size, size_t count)
     }
 }
 
+void vxki_keep_channel(void *samples, size_t size, size_t channel, size_t channels, size_t count)
+{
+    char *bytes = samples;
+    for (size_t i = 0; i < count && channels > 1; i++)
+        for (size_t b = 0; b < size; b++)
+            bytes[i * size + b] = bytes[(i * channels + channel) * size + b];
+}
+
 static double half_value(uint16_t half)
 {
     const int exponent = half >> 10 & 31, fraction = half & 1023;

@@ -20,6 +20,15 @@ vxk_status vxki_writer_detach(vxk_writer *writer, const char *suffix, char **dat
     return st == VXK_OK ? vxk_output_create(*data_path, &writer->data_output) : st;
 }
 
+bool vxki_is_plane(const vxk_image_desc *desc)
+{
+    const vxk_geometry *g = &desc->geometry;
+    for (int a = 0; a < 3; a++)
+        if (g->direction[a][2] != (a == 2) || g->direction[2][a] != (a == 2))
+            return false;
+    return desc->size[2] == 1 && g->origin[2] == 0 && g->spacing[2] == 1;
+}
+
 bool vxki_uncalibrated(const vxk_geometry *geometry)
 {
     for (int a = 0; a < 3; a++)

@@ -76,7 +76,7 @@ static vxk_status world_to_fsl(const vxk_image_desc *image, vxk_transform *resul
                          "`voxkern transform --fixed REF --moving IN`");
     vxk_transform grid = vxk_geometry_to_transform(&image->geometry), scaled = {0};
     for (int a = 0; a < 3; a++)
-        scaled.m[a][a] = hypot(hypot(grid.m[0][a], grid.m[1][a]), grid.m[2][a]);
+        scaled.m[a][a] = vxki_column_length(&grid, a);
     if (determinant(&grid) > 0) {
         scaled.m[0][3] = scaled.m[0][0] * (double)(image->size[0] - 1);
         scaled.m[0][0] *= -1;

@@ -1,0 +1,168 @@
+/* TIFF: opening through libtiff, and writing. */
+#include "tiff_parts.h"
+
+#define SUFFIXES ".tif .tiff .btf .tf8"
+
+#ifdef VXKI_HAVE_TIFF
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+const vxki_type_code vxki_tiff_types[] = {{VXK_U8, VXKI_TIFF_CODE(SAMPLEFORMAT_UINT, 8)},
+                                          {VXK_U16, VXKI_TIFF_CODE(SAMPLEFORMAT_UINT, 16)},
+                                          {VXK_U32, VXKI_TIFF_CODE(SAMPLEFORMAT_UINT, 32)},
+                                          {VXKI_U64, VXKI_TIFF_CODE(SAMPLEFORMAT_UINT, 64)},
+                                          {VXK_I8, VXKI_TIFF_CODE(SAMPLEFORMAT_INT, 8)},
+                                          {VXK_I16, VXKI_TIFF_CODE(SAMPLEFORMAT_INT, 16)},
+                                          {VXK_I32, VXKI_TIFF_CODE(SAMPLEFORMAT_INT, 32)},
+                                          {VXKI_I64, VXKI_TIFF_CODE(SAMPLEFORMAT_INT, 64)},
+                                          {VXKI_F16, VXKI_TIFF_CODE(SAMPLEFORMAT_IEEEFP, 16)},
+                                          {VXK_F32, VXKI_TIFF_CODE(SAMPLEFORMAT_IEEEFP, 32)},
+                                          {VXK_F64, VXKI_TIFF_CODE(SAMPLEFORMAT_IEEEFP, 64)},
+                                          {0, 0}};
+
+/* With no `user`, this silences warnings, which are mostly of private tags. */
+static int keep_message(TIFF *tiff, void *user, const char *module, const char *format,
+                        va_list args)
+{
+    (void)tiff, (void)module;
+    vxki_tiff_file *file = user;
+    if (file && !file->error[0])
+        vsnprintf(file->error, sizeof file->error, format, args);
+    return 1;
+}
+
+void vxki_tiff_attach(vxki_tiff_file *file, int fd, const char *mode)
+{
+    TIFFOpenOptions *options = fd >= 0 ? TIFFOpenOptionsAlloc() : NULL;
+    if (options) {
+        TIFFOpenOptionsSetErrorHandlerExtR(options, keep_message, file);
+        TIFFOpenOptionsSetWarningHandlerExtR(options, keep_message, NULL);
+        file->tiff = TIFFFdOpenExt(fd, "TIFF", mode, options);
+        TIFFOpenOptionsFree(options);
+    } else {
+        snprintf(file->error, sizeof file->error, "%s", strerror(errno));
+    }
+    if (fd >= 0 && !file->tiff)
+        close(fd);
+}
+
+enum {
+    STRIP_BYTES = 1 << 18
+};
+
+typedef struct sink {
+    vxki_tiff_file file;
+    double resolution[2];
+    char description[400];
+} sink;
+
+static void discard_tiff(void *state)
+{
+    sink *s = state;
+    if (s->file.tiff)
+        TIFFClose(s->file.tiff);
+}
+
+static vxk_status check(const vxk_writer *writer, bool succeeded)
+{
+    const sink *s = writer->state;
+    if (succeeded)
+        return VXK_OK;
+    return vxki_writer_fail(writer, VXK_ERR_IO, "%s (%s)", strerror(errno), s->file.error);
+}
+
+/* ImageJ's description carries the unit, the z spacing and the origin. It has no "images=", which
+ * would promise ImageJ that the pages' pixels follow each other without a gap. */
+static void describe(sink *s, const vxk_image_desc *desc)
+{
+    const vxk_geometry *g = &desc->geometry;
+    const char *unit = g->spacing[0] >= 1e-2 ? "mm" : g->spacing[0] >= 1e-5 ? "micron" : "nm";
+    const double length = vxki_unit_millimetres(unit);
+    const size_t used = (size_t)snprintf(s->description, sizeof s->description,
+                                         "ImageJ=1.11a\nslices=%" PRId64 "\n", desc->size[2]);
+    for (int a = 0; a < 2; a++)
+        s->resolution[a] = length / g->spacing[a];
+    if (!vxki_uncalibrated(g))
+        snprintf(s->description + used, sizeof s->description - used,
+                 "unit=%s\nspacing=%s\nxorigin=%s\nyorigin=%s\nzorigin=%s\n", unit,
+                 vxki_exact(g->spacing[2] / length).text,
+                 vxki_exact(-g->origin[0] / g->spacing[0]).text,
+                 vxki_exact(-g->origin[1] / g->spacing[1]).text,
+                 vxki_exact(-g->origin[2] / g->spacing[2]).text);
+}
+
+static size_t row_bytes(const vxk_image_desc *desc)
+{
+    return (size_t)desc->size[0] * vxk_type_size((vxk_type)desc->type);
+}
+
+static vxk_status begin_tiff(vxk_writer *writer)
+{
+    vxk_status st;
+    sink *s;
+    const int64_t *size = writer->desc.size;
+    /* The margins cover directories, and data that grows under compression. */
+    const double bytes =
+        ((double)row_bytes(&writer->desc) * (double)size[1] + 400) * (double)size[2];
+    const bool big = 1.02 * bytes > UINT32_MAX || vxki_match_suffix(writer->path, ".btf .tf8");
+
+    VXKI_NEW(s, 1);
+    writer->state = s;
+    describe(s, &writer->desc);
+    VXKI_TRY(vxk_output_create(writer->path, &writer->output));
+    vxki_tiff_attach(&s->file, fcntl(vxki_output_fd(writer->output), F_DUPFD_CLOEXEC, 0),
+                     big ? "w8" : "w");
+    VXKI_TRY(check(writer, s->file.tiff));
+    vxki_warn_lost_geometry(writer, VXKI_HOLDS_SPACING | VXKI_HOLDS_ORIGIN);
+done:
+    return st;
+}
+
+static bool start_page(const vxk_writer *writer)
+{
+    const sink *s = writer->state;
+    TIFF *tiff = s->file.tiff;
+    const vxk_image_desc *d = &writer->desc;
+    const int code = vxki_code_of_type(vxki_tiff_types, d->type);
+    const uint32_t strip_rows =
+        (uint32_t)VXKI_MIN(STRIP_BYTES / row_bytes(d) + 1, (size_t)d->size[1]);
+    return TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)d->size[0]) &&
+           TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, (uint32_t)d->size[1]) &&
+           TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, code & UINT16_MAX) &&
+           TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, code >> 16) &&
+           TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1) &&
+           TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK) &&
+           TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, strip_rows) &&
+           TIFFSetField(tiff, TIFFTAG_XRESOLUTION, s->resolution[0]) &&
+           TIFFSetField(tiff, TIFFTAG_YRESOLUTION, s->resolution[1]) &&
+           TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE) &&
+           (writer->rows_written || TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, s->description)) &&
+           (!writer->opts.compress ||
+            (TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) &&
+             TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, 2)));
+}
+
+static vxk_status append_tiff(vxk_writer *writer, const void *rows, int64_t count)
+{
+    const sink *s = writer->state;
+    const int64_t height = writer->desc.size[1], first = writer->rows_written % height;
+    bool ok = first > 0 || start_page(writer);
+    /* With the host's byte order and no predictor, libtiff does not write to the row. */
+    for (int64_t y = 0; y < count && ok; y++)
+        ok = TIFFWriteScanline(s->file.tiff, (char *)rows + (size_t)y * row_bytes(&writer->desc),
+                               (uint32_t)(first + y), 0) == 1;
+    return check(writer, ok && (first + count < height || TIFFWriteDirectory(s->file.tiff)));
+}
+
+const vxki_format vxki_tiff = {.name = "TIFF",
+                               .suffixes = SUFFIXES,
+                               .open = vxki_tiff_open,
+                               .read = vxki_tiff_read,
+                               .close = vxki_tiff_close,
+                               .begin = begin_tiff,
+                               .append = append_tiff,
+                               .discard = discard_tiff};
+#else
+const vxki_format vxki_tiff = {.name = "TIFF", .suffixes = SUFFIXES, .missing = "libtiff 4.5"};
+#endif

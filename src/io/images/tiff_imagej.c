@@ -1,0 +1,115 @@
+/* The order of a TIFF stack's pages, and ImageJ's description of it. */
+#include "tiff_parts.h"
+
+#include <math.h>
+
+#include "io/text.h"
+
+int64_t vxki_stack_page(const vxki_stack *stack, const int64_t position[3])
+{
+    int64_t page = 0;
+    for (int i = 2; i >= 0; i--)
+        page = page * stack->length[stack->order[i]] + position[stack->order[i]];
+    return page;
+}
+
+vxk_status vxki_stack_planes(const vxki_stack *stack, int64_t *planes)
+{
+    const int64_t *length = stack->length;
+    *planes = 1;
+    for (int a = 0; a < 3; a++)
+        if (length[a] < 1 || __builtin_mul_overflow(*planes, length[a], planes) ||
+            *planes > VXK_MAX_AXIS)
+            return vxki_fail(VXK_ERR_FORMAT,
+                             "it describes %" PRId64 " channels, %" PRId64 " slices and %" PRId64
+                             " frames; there must be 1 to 2^29 planes",
+                             length[VXKI_CHANNEL], length[VXKI_SLICE], length[VXKI_FRAME]);
+    return VXK_OK;
+}
+
+enum {
+    IMAGES = 3,
+    SPACING,
+    X_ORIGIN,
+    NUMERIC_KEYS = X_ORIGIN + 3
+};
+
+typedef struct fields {
+    double numbers[NUMERIC_KEYS];
+    double units[3]; /* In millimetres; 0 if not given. */
+    bool grey_mode;
+} fields;
+
+static vxk_status parse_field(fields *f, const char *key, const char *value)
+{
+    static const char *const NUMBERS[NUMERIC_KEYS] = {[VXKI_CHANNEL] = "channels",
+                                                      [VXKI_SLICE] = "slices",
+                                                      [VXKI_FRAME] = "frames",
+                                                      [IMAGES] = "images",
+                                                      [SPACING] = "spacing",
+                                                      [X_ORIGIN] = "xorigin",
+                                                      "yorigin",
+                                                      "zorigin"};
+    static const char *const UNITS[3] = {"unit", "yunit", "zunit"};
+    for (int k = 0; k < NUMERIC_KEYS; k++)
+        if (!strcmp(key, NUMBERS[k]) && !vxki_parse_number(value, &f->numbers[k]))
+            return vxki_fail(VXK_ERR_FORMAT, "its description has %s=%.40s, which is no number",
+                             key, value);
+    for (int a = 0; a < 3; a++)
+        if (!strcmp(key, UNITS[a]))
+            f->units[a] = vxki_unit_millimetres(value);
+    if (!strcmp(key, "mode"))
+        f->grey_mode = !strcmp(value, "grayscale");
+    return VXK_OK;
+}
+
+static vxk_status set_lengths(const char *path, const fields *f, int64_t pages, vxki_stack *stack)
+{
+    int64_t *length = stack->length, counts[IMAGES + 1];
+    for (int k = 0; k <= IMAGES; k++)
+        if (!vxki_whole_number(f->numbers[k], 0, &counts[k]))
+            return vxki_fail(VXK_ERR_FORMAT, "its description counts %g images", f->numbers[k]);
+    double described = 1;
+    for (int a = 0; a < 3; a++) {
+        length[a] = VXKI_MAX(counts[a], 1);
+        described *= (double)length[a];
+    }
+    /* As in ImageJ, axes that do not account for the images give way to a plain stack. */
+    const int64_t images = counts[IMAGES] ? VXKI_MAX(counts[IMAGES], pages) : pages;
+    const bool plain = counts[IMAGES] ? described != (double)images : described < (double)images;
+    /* This is how tifffile labels a 3-D array that came without axes. */
+    const bool mislabelled = f->grey_mode && length[VXKI_CHANNEL] == images && images > 1;
+    if (mislabelled)
+        vxk_log(VXK_LOG_WARNINGS, "%s: its only axis, %" PRId64 " grey channels, is read as z",
+                path, images);
+    if (plain || mislabelled)
+        memcpy(length, (int64_t[]){1, images, 1}, sizeof stack->length);
+    return VXK_OK;
+}
+
+vxk_status vxki_parse_imagej(const char *path, const char *description, const double resolution[2],
+                             int64_t pages, vxki_stack *stack)
+{
+    vxk_status st;
+    char *text = NULL;
+    fields f = {0};
+
+    VXKI_TRY(vxki_format_text(&text, "%s", description));
+    for (char *rest = text, *line, *key; (line = vxki_next_line(&rest));) {
+        const char *value = vxki_split_pair(line, '=', &key);
+        if (value)
+            VXKI_TRY(parse_field(&f, key, value));
+    }
+    VXKI_TRY(set_lengths(path, &f, pages, stack));
+    for (int a = 0; a < 3; a++) {
+        const double unit = f.units[a] > 0 ? f.units[a] : f.units[0] > 0 ? f.units[0] : 1;
+        const double step = a == 2              ? fabs(f.numbers[SPACING])
+                            : resolution[a] > 0 ? 1 / resolution[a]
+                                                : 0;
+        stack->spacing[a] = (step > 0 ? step : 1) * unit;
+        stack->origin[a] = 0 - f.numbers[X_ORIGIN + a] * stack->spacing[a];
+    }
+done:
+    free(text);
+    return st;
+}

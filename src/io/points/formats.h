@@ -1,0 +1,37 @@
+/* The point formats. They run in the C locale. Parsers cut up the text that they are given, and
+ * writers leave failures of the output to the commit. */
+#ifndef VXKI_IO_POINT_FORMATS_H
+#define VXKI_IO_POINT_FORMATS_H
+
+#include "io/output.h"
+#include "io/text.h"
+
+/* A list that is being read. */
+typedef struct vxki_point_list {
+    vxk_points points; /* First, so that releasing these frees the list. */
+    size_t capacity;
+    const char *path;
+    vxk_axes axes; /* Those of the points to come. Preset to the caller's option. */
+    bool paired;   /* Set it before the first point. */
+} vxki_point_list;
+
+/* `xyz` holds the point in millimetres, and then its partner if the list is paired. */
+vxk_status vxki_add_point(vxki_point_list *list, const double *xyz, const char *label);
+
+/* Gives point `i` in these axes, then its partner if it has one. Returns how many numbers. */
+size_t vxki_get_point(const vxk_points *points, size_t i, vxk_axes axes, double xyz[6]);
+
+const char *vxki_point_label(const vxk_points *points, size_t i);
+
+vxk_status vxki_parse_tag(char *text, vxki_point_list *list);
+vxk_status vxki_parse_table(char *text, vxki_point_list *list);
+vxk_status vxki_parse_fcsv(char *text, vxki_point_list *list);
+vxk_status vxki_parse_markups(char *text, vxki_point_list *list);
+
+vxk_status vxki_write_tag(vxk_output *output, const vxk_points *points);
+vxk_status vxki_write_table(vxk_output *output, const vxk_points *points, vxk_axes axes,
+                            const char *separator);
+vxk_status vxki_write_fcsv(vxk_output *output, const vxk_points *points);
+vxk_status vxki_write_markups(vxk_output *output, const vxk_points *points);
+
+#endif

@@ -1,0 +1,98 @@
+#include "../command.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum {
+    SLAB_BYTES = 16 << 20,
+    UNSET = INT_MIN
+};
+
+static int frame = UNSET, channel = UNSET, compress, version;
+static char *type_name;
+
+static struct poptOption options[] = {
+    {"frame", 0, POPT_ARG_INT, &frame, 0, "The volume of a 4-D file, from 0", "T"},
+    {"channel", 0, POPT_ARG_INT, &channel, 0, "The channel or colour, from 0", "C"},
+    {"type", 0, POPT_ARG_STRING, &type_name, 0,
+     "Store as u8, i8, u16, i16, u32, i32, f32 or f64, rounding and clamping", "TYPE"},
+    {"compress", 0, POPT_ARG_NONE, &compress, 0, "Compress NRRD, MetaImage, MINC or TIFF", NULL},
+    {"format-version", 0, POPT_ARG_INT, &version, 0, "1 or 2, for NIfTI or MINC", "N"},
+    POPT_TABLEEND,
+};
+
+static vxk_status copy_slabs(vxk_reader *reader, vxk_writer *writer)
+{
+    vxk_status st = VXK_OK;
+    const vxk_image_desc desc = vxk_reader_describe(reader);
+    const size_t slice_bytes =
+        (size_t)(desc.size[0] * desc.size[1]) * vxk_type_size((vxk_type)desc.type);
+    vxk_file_info info = {.struct_size = sizeof info};
+    void *slab = NULL;
+
+    TRY(vxk_reader_info(reader, &info));
+    const int64_t depth = desc.size[2], fitting = (int64_t)(SLAB_BYTES / slice_bytes) + 1;
+    const int64_t step = info.scattered || depth < fitting ? depth : fitting;
+    slab = malloc((size_t)step * slice_bytes);
+    if (!slab) {
+        vxk_set_error("out of memory for a slab of %zu bytes", (size_t)step * slice_bytes);
+        return VXK_ERR_MEMORY;
+    }
+    for (int64_t z = 0; z < depth; z += step) {
+        const int64_t count = depth - z < step ? depth - z : step;
+        TRY(vxk_reader_read(reader, z, count, slab, (size_t)count * slice_bytes));
+        TRY(vxk_writer_write(writer, z, count, slab, (size_t)count * slice_bytes));
+        tool_progress("converting", (double)(z + count) / (double)depth);
+    }
+done:
+    free(slab);
+    return st;
+}
+
+static int run(const char *const *operands)
+{
+    int32_t type_index = -1;
+    if (!tool_parse_choice("--type", type_name, "u8|i8|u16|i16|u32|i32|f32|f64", &type_index))
+        return EXIT_USAGE;
+    if ((frame < 0 && frame != UNSET) || (channel < 0 && channel != UNSET))
+        return tool_usage_error("--frame and --channel count from 0");
+    if (version < 0 || version > 2)
+        return tool_usage_error("--format-version is %d; use 1 or 2", version);
+
+    vxk_status st;
+    vxk_reader *reader = NULL;
+    vxk_writer *writer = NULL;
+    const vxk_read_opts read_opts = {.struct_size = sizeof read_opts,
+                                     .frame = frame == UNSET ? 0 : frame,
+                                     .channel = channel == UNSET ? 0 : channel,
+                                     .frame_chosen = frame != UNSET,
+                                     .channel_chosen = channel != UNSET};
+    const vxk_write_opts write_opts = {.struct_size = sizeof write_opts,
+                                       .type = VXK_U8 + type_index,
+                                       .compress = compress,
+                                       .version = version};
+
+    TRY(vxk_reader_open(operands[0], &read_opts, &reader));
+    const vxk_image_desc desc = vxk_reader_describe(reader);
+    TRY(vxk_writer_create(operands[1], &desc, &write_opts, &writer));
+    if ((st = copy_slabs(reader, writer)) == VXK_ERR_MEMORY)
+        vxk_set_error("cannot convert %s: %s", operands[0], vxk_last_error());
+    TRY(st);
+    TRY(vxk_writer_commit(writer));
+done:
+    vxk_writer_release(writer);
+    vxk_reader_release(reader);
+    return tool_exit_status(st);
+}
+
+const command command_convert = {
+    .summary = "Convert an image to another format or type",
+    .operands = "IN OUT",
+    .details = "The extensions choose the formats: .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha, .mhd,\n"
+               ".mnc, .tif, .mrc, .mrcs, .map, .png and .pgm. The image keeps its place in the\n"
+               "world, or a warning says what OUT cannot hold. Volumes are copied slab by slab.\n\n"
+               "Example: voxkern convert bold.nii.gz first.mha --frame 0 --compress",
+    .operand_count = 2,
+    .options = options,
+    .run = run,
+};

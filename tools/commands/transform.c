@@ -1,0 +1,195 @@
+#include "../command.h"
+
+#include <stdio.h>
+
+/* In the order of --from, and of vxk_transform_format. */
+enum {
+    FROM_UNSET = -1,
+    FROM_FIXED,
+    FROM_MOVING
+};
+#define FORMATS "auto|itk|mni|fsl|matrix"
+
+static char *output, *points_path, *from_name, *fixed_path, *moving_path;
+static char *input_format, *output_format;
+static int invert, ras, item, as_json;
+
+static struct poptOption options[] = {
+    {"output", 'o', POPT_ARG_STRING, &output, 0, "Write the transform, or the mapped points",
+     "OUT"},
+    {"invert", 0, POPT_ARG_NONE, &invert, 0, "Invert the result", NULL},
+    {"points", 0, POPT_ARG_STRING, &points_path, 0, "Map these: .csv, .tag, .mrk.json, .fcsv", "P"},
+    {"from", 0, POPT_ARG_STRING, &from_name, 0, "The side where the chain and the points start",
+     "fixed|moving"},
+    {"fixed", 0, POPT_ARG_STRING, &fixed_path, 0, "FLIRT's -ref, for an FSL matrix", "IMAGE"},
+    {"moving", 0, POPT_ARG_STRING, &moving_path, 0, "FLIRT's -in, for an FSL matrix", "IMAGE"},
+    {"ras", 0, POPT_ARG_NONE, &ras, 0, "Plain matrices, tables and what is printed are RAS", NULL},
+    {"item", 0, POPT_ARG_INT, &item, 0, "Which of an ITK file's separate transforms, from 1", "N"},
+    {"input-format", 0, POPT_ARG_STRING, &input_format, 0, "itk, mni, fsl or matrix", "FORMAT"},
+    {"output-format", 0, POPT_ARG_STRING, &output_format, 0, "The same, for OUT", "FORMAT"},
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "Print JSON", NULL},
+    POPT_TABLEEND,
+};
+
+static vxk_status describe(const char *path, vxk_image_desc *desc, const vxk_image_desc **given)
+{
+    if (!path)
+        return VXK_OK;
+    vxk_reader *reader = NULL;
+    const vxk_read_opts opts = {.struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1};
+    const vxk_status st = vxk_reader_open(path, &opts, &reader);
+    *desc = vxk_reader_describe(reader);
+    *given = desc;
+    vxk_reader_release(reader);
+    return st;
+}
+
+/* The side that the files' own tools start from, or FROM_UNSET if they differ. */
+static vxk_status native_side(const char *const *paths, const vxk_transform_file_opts *opts,
+                              int32_t *from)
+{
+    vxk_status st = VXK_OK;
+    for (size_t i = 0; paths[i]; i++) {
+        vxk_transform_format format;
+        TRY(vxk_identify_transform(paths[i], opts, &format));
+        const int32_t side =
+            format == VXK_TRANSFORM_MNI || format == VXK_TRANSFORM_FSL ? FROM_MOVING : FROM_FIXED;
+        *from = i == 0 || side == *from ? side : FROM_UNSET;
+    }
+done:
+    return st;
+}
+
+/* The fixed-to-moving transform of a chain that is listed from side `from`. */
+static vxk_status read_chain(const char *const *paths, const vxk_transform_file_opts *opts,
+                             int32_t from, vxk_transform *chain)
+{
+    vxk_status st = VXK_OK;
+    *chain = vxk_transform_identity();
+    for (; *paths; paths++) {
+        vxk_transform step;
+        TRY(vxk_read_transform(*paths, opts, &step));
+        *chain = from == FROM_FIXED ? vxk_transform_compose(&step, chain)
+                                    : vxk_transform_compose(chain, &step);
+    }
+    if (invert)
+        TRY(vxk_transform_invert(chain, chain));
+done:
+    return st;
+}
+
+/* Takes LPS points to the axes that are printed, and back. */
+static vxk_transform printed_axes(void)
+{
+    vxk_transform flip = vxk_transform_identity();
+    flip.m[0][0] = flip.m[1][1] = ras ? -1 : 1;
+    return flip;
+}
+
+static void print_points(const vxk_points *points)
+{
+    const vxk_transform flip = printed_axes();
+    json_t *list = as_json ? json_array() : NULL;
+    if (!as_json)
+        puts(ras ? "r,a,s" : "x,y,z");
+    for (size_t i = 0; i < points->count; i++) {
+        double p[3];
+        vxk_transform_point(&flip, points->positions + 3 * i, p);
+        if (as_json)
+            json_array_append_new(list, tool_json_numbers(p, 3));
+        else
+            printf("%.12g,%.12g,%.12g\n", p[0], p[1], p[2]);
+    }
+    if (as_json)
+        tool_print_json(json_pack("{s:s, s:o}", "axes", ras ? "RAS" : "LPS", "points", list));
+}
+
+static void print_matrix(const vxk_transform *transform)
+{
+    const vxk_transform flip = printed_axes(), half = vxk_transform_compose(transform, &flip);
+    const vxk_transform t = vxk_transform_compose(&flip, &half);
+    if (as_json) {
+        tool_print_json(json_pack("{s:s, s:o}", "axes", ras ? "RAS" : "LPS", "fixed_to_moving",
+                                  tool_json_transform(&t)));
+        return;
+    }
+    printf("# fixed to moving, %s mm\n", ras ? "RAS" : "LPS");
+    for (int row = 0; row < 3; row++)
+        printf("%.12g %.12g %.12g %.12g\n", t.m[row][0], t.m[row][1], t.m[row][2], t.m[row][3]);
+    puts("0 0 0 1");
+}
+
+static vxk_status map_points(vxk_transform transform, int32_t from, int32_t axes)
+{
+    vxk_status st;
+    vxk_points *points = NULL;
+    const vxk_points_file_opts opts = {.struct_size = sizeof opts, .axes = axes};
+
+    TRY(vxk_read_points(points_path, &opts, &points));
+    if (from == FROM_MOVING)
+        TRY(vxk_transform_invert(&transform, &transform));
+    for (size_t i = 0; i < points->count; i++)
+        vxk_transform_point(&transform, points->positions + 3 * i, points->positions + 3 * i);
+    if (output)
+        TRY(vxk_write_points(output, points, &opts));
+    if (!output || as_json)
+        print_points(points);
+    fprintf(stderr, "mapped %zu point%s from %s%s\n", points->count, points->count == 1 ? "" : "s",
+            (from == FROM_FIXED) != invert ? "fixed to moving" : "moving to fixed",
+            points->partners ? "; the second volume's stay where they are" : "");
+done:
+    vxk_points_release(points);
+    return st;
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    vxk_transform_file_opts opts = {
+        .struct_size = sizeof opts, .axes = ras ? VXK_AXES_RAS : VXK_AXES_LPS, .item = item};
+    vxk_image_desc fixed, moving;
+    vxk_transform transform;
+    int32_t from = FROM_UNSET, format_out = VXK_TRANSFORM_AUTO;
+
+    if (!tool_parse_choice("--from", from_name, "fixed|moving", &from) ||
+        !tool_parse_choice("--input-format", input_format, FORMATS, &opts.format) ||
+        !tool_parse_choice("--output-format", output_format, FORMATS, &format_out))
+        return EXIT_USAGE;
+    if (item < 0)
+        return tool_usage_error("--item is %d; it counts from 1", item);
+    TRY(describe(fixed_path, &fixed, &opts.fixed));
+    TRY(describe(moving_path, &moving, &opts.moving));
+    if (from == FROM_UNSET)
+        TRY(native_side(operands, &opts, &from));
+    if (from == FROM_UNSET)
+        return tool_usage_error("these formats run in opposite directions; say where the chain "
+                                "starts with --from fixed or --from moving");
+    TRY(read_chain(operands, &opts, from, &transform));
+    opts.format = format_out;
+    if (points_path)
+        return tool_exit_status(map_points(transform, from, opts.axes));
+    if (output)
+        TRY(vxk_write_transform(output, &transform, &opts));
+    if (!output || as_json)
+        print_matrix(&transform);
+done:
+    return tool_exit_status(st);
+}
+
+const command command_transform = {
+    .summary = "Convert, invert or compose linear transforms, or apply them to points",
+    .operands = "TRANSFORM...",
+    .details =
+        "Reads and writes ITK (.tfm, .txt, .mat), MNI (.xfm), FSL (.fsl, text .mat) and plain\n"
+        "matrices (.4x4). A converted file describes the same registration in its own format's\n"
+        "direction. Points go through the transforms in the order given, as the files' own tools\n"
+        "take them: from the fixed image for ITK and plain matrices, and from the moving image "
+        "for\n"
+        "MNI and FSL. Without -o, the result is printed.\n\n"
+        "Examples: voxkern transform mr_to_us.tfm -o mr_to_us.xfm\n"
+        "          voxkern transform a.tfm b.tfm --invert --points in.csv -o out.mrk.json",
+    .operand_count = 1,
+    .more_operands = true,
+    .options = options,
+    .run = run,
+};
