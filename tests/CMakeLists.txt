@@ -33,3 +33,7 @@ foreach(source IN LISTS programs)
   add_test(NAME ${name} COMMAND ${program})
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77)
 endforeach()
+
+if(VXK_BUILD_IO)
+  add_subdirectory(fuzz)
+endif()
