@@ -8,6 +8,7 @@
 #include "diagnostics.h"
 #include "filter.h"
 #include "image.h"
+#include "metric.h"
 #include "pixels.h"
 #include "transform.h"
 

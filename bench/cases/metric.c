@@ -1,0 +1,66 @@
+/* The orientation metric, for a batch of poses and for one. */
+#include "bench.h"
+
+#include <stdio.h>
+
+enum {
+    POSES = 1024,
+    SAMPLES = 32768
+};
+
+typedef struct batch {
+    vxk_metric *metric;
+    size_t count;
+    vxk_transform poses[POSES];
+    double scores[POSES];
+} batch;
+
+static vxk_status run_batch(vxk_context *ctx, void *state)
+{
+    (void)ctx;
+    batch *w = state;
+    return vxk_metric_evaluate(w->metric, w->poses, w->count, w->scores, NULL);
+}
+
+/* Within 5 degrees and 5 voxels on each axis. The first is the identity. */
+static void draw_poses(batch *w, double middle)
+{
+    uint64_t seed = 3;
+    for (int i = 0; i < POSES; i++) {
+        double rotation[3], translation[3];
+        for (int a = 0; a < 3; a++) {
+            rotation[a] = i ? 0.0873 * (2 * bench_uniform(&seed) - 1) : 0;
+            translation[a] = i ? 5 * (2 * bench_uniform(&seed) - 1) : 0;
+        }
+        w->poses[i] =
+            vxk_transform_rigid(rotation, (double[]){middle, middle, middle}, translation);
+    }
+}
+
+vxk_status bench_metric(bench *b)
+{
+    vxk_status st;
+    static batch w;
+    vxk_image *image = NULL;
+    const int64_t n = bench_size(b, 24, 256, 256);
+    const vxk_metric_opts o = {
+        .struct_size = sizeof o, .sample_count = SAMPLES, .padding = VXK_PADDING_NONE};
+    w.metric = NULL;
+    draw_poses(&w, (double)n / 2);
+    TRY(bench_noise(b, n, n, n, 1, &image));
+    TRY(vxk_metric_create(b->ctx, image, image, &o, &w.metric));
+    for (w.count = POSES; w.count > 0; w.count /= POSES) {
+        bench_case c = {"", run_batch, &w,
+                        (double)w.count * (double)vxk_metric_sample_count(w.metric), "Gsample/s"};
+        snprintf(c.name, sizeof c.name, "orientation %d^3, %zu pose%s", (int)n, w.count,
+                 w.count > 1 ? "s" : "");
+        TRY(bench_time(b, &c));
+        TRY(bench_expect(c.name, w.scores[0], 1, 1e-4));
+        /* Unrelated directions average a third, less the samples that leave the image. */
+        TRY(bench_expect(c.name, w.scores[POSES - 1], 0.27, 0.1));
+    }
+done:
+    vxk_metric_release(w.metric);
+    vxk_image_release(image);
+    return st;
+}

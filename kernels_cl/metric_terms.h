@@ -1,0 +1,61 @@
+/* What one sample adds to each metric. `lanes` is a float on a GPU, and a vector on a CPU. */
+#ifndef VXK_METRIC_TERMS_H
+#define VXK_METRIC_TERMS_H
+
+#include "field_lookup.h"
+
+#define TINY 1e-30f
+#define NEGLIGIBLE 1e-9f /* Smaller powers would become denormals, which are slow on a CPU. */
+
+/* A sample (f) and the moving field at its place (m), which is premultiplied by the weight. */
+typedef struct pair {
+    lanes fx, fy, fz, mx, my, mz, weight;
+} pair;
+
+VXK_FN lanes moving_intensity(pair p)
+{
+    return p.mx / (p.weight + TINY);
+}
+
+#if SUMS == ORIENTATION_SUMS
+VXK_FN void weigh_terms(lanes *terms, pair p, affine_rows pose, score_plan plan)
+{
+    const lanes hx = APPLY_COLUMN(pose, 0, p.mx, p.my, p.mz),
+                hy = APPLY_COLUMN(pose, 1, p.mx, p.my, p.mz);
+    const lanes hz = APPLY_COLUMN(pose, 2, p.mx, p.my, p.mz);
+    const lanes squared = hx * hx + hy * hy + hz * hz + TINY;
+    lanes power = (p.fx * hx + p.fy * hy + p.fz * hz) * rsqrt(squared), term = p.weight;
+    if (plan.softness > 0)
+        term *= squared / (squared + plan.softness);
+    for (int n = plan.exponent; n > 0; n >>= 1) {
+        if (n & 1)
+            term *= power;
+        power *= power;
+        power = power < NEGLIGIBLE ? (lanes)0 : power;
+    }
+    terms[0] = p.weight;
+    terms[1] = term;
+}
+#else
+VXK_FN void weigh_terms(lanes *terms, pair p, affine_rows pose, score_plan plan)
+{
+    const lanes m = moving_intensity(p);
+    terms[0] = p.weight;
+    terms[1] = p.weight * p.fx;
+    terms[2] = p.mx;
+    terms[3] = p.weight * p.fx * p.fx;
+    terms[4] = p.mx * m;
+    terms[5] = p.mx * p.fx;
+}
+#endif
+
+/* A 64-bit sum from 32-bit atomics, which are all that OpenCL promises. */
+VXK_FN void add_to_sum(VXK_GLOBAL uint *sum, long amount)
+{
+    const uint low = (uint)amount, before = atomic_add(sum, low);
+    const uint high = (uint)((ulong)amount >> 32) + (before + low < before);
+    if (high)
+        atomic_add(sum + 1, high);
+}
+
+#endif

@@ -1,0 +1,122 @@
+#include "field.h"
+
+#include "common/ops/filter/gradient.h"
+#include "common/ops/filter/separable.h"
+
+enum {
+    RIM_VOXELS = 2,
+    FEWEST_BINS = 8
+};
+
+affine_rows vxki_centred_rows(const vxk_transform *transform, const double from[3],
+                              const double to[3])
+{
+    affine_rows rows;
+    double moved[3];
+    vxk_transform_point(transform, from, moved);
+    for (int r = 0; r < 3; r++) {
+        for (int c = 0; c < 3; c++)
+            rows.m[r][c] = (float)transform->m[r][c];
+        rows.m[r][3] = (float)(moved[r] - to[r]);
+    }
+    return rows;
+}
+
+void vxki_field_free(vxki_field *field)
+{
+    vxk_image_release(field->entries);
+    vxk_image_release(field->strength);
+    *field = (vxki_field){0};
+}
+
+static vxk_status allocate(vxk_context *ctx, const vxk_image *like, vxki_field *field)
+{
+    vxk_status st;
+    const int64_t *n = vxki_size(like);
+    const bool flat = n[2] == 1;
+    const double middle[3] = {(double)(n[0] - 1) / 2, (double)(n[1] - 1) / 2,
+                              (double)(n[2] - 1) / 2};
+    vxk_transform to_index = vxk_geometry_to_transform(&like->geometry);
+    vxk_transform_point(&to_index, middle, field->centre);
+    VXKI_TRY(vxk_transform_invert(&to_index, &to_index));
+
+    field_grid *grid = &field->grid;
+    grid->to_index = vxki_centred_rows(&to_index, field->centre, (double[3]){-1, -1, -1});
+    if (flat)
+        memset(grid->to_index.m[2], 0, sizeof grid->to_index.m[2]);
+    for (int a = 0; a < 3; a++)
+        grid->limit[a] = (float)(n[a] + 1);
+    grid->row = (int)n[0] + 2;
+    grid->slice = flat ? 0 : grid->row * ((int)n[1] + 2);
+    grid->first = 1 + grid->row + grid->slice;
+
+    VXKI_TRY(vxki_scratch(VXK_F32, 4 * (n[0] + 2), n[1] + 2, flat ? 1 : n[2] + 2, &field->entries));
+    VXKI_TRY(vxki_fill_bytes(ctx, field->entries, 0));
+    st = vxki_scratch_like(like, VXK_F32, &field->strength);
+done:
+    return st;
+}
+
+static vxk_status blur(vxk_context *ctx, vxk_image **image, const vxk_gaussian_opts *opts)
+{
+    vxk_image *blurred = NULL;
+    vxk_status st = vxki_scratch_like(*image, VXK_F32, &blurred);
+    if (st == VXK_OK)
+        st = vxki_gaussian("the metric's blur", ctx, blurred, *image, opts);
+    vxk_image_release(*image);
+    *image = blurred;
+    return st;
+}
+
+/* The blurred weight that a voxel has when it is RIM_VOXELS from a plane of padding. */
+static float least_weight(const vxki_source *source, double sigma)
+{
+    const double depth = RIM_VOXELS * vxki_source_voxel(source);
+    return (float)fmin(0.98, sigma > 0 ? 0.5 * erfc(-depth / (sigma * sqrt(2))) : 1);
+}
+
+vxk_status vxki_field_create(vxk_context *ctx, const vxki_source *source, vxk_metric_kind kind,
+                             double sigma, bool may_bin, vxki_field *field)
+{
+    vxk_status st;
+    vxki_binned binned = {0};
+    *field = (vxki_field){.role = source->role, .holds_intensity = kind != VXK_METRIC_ORIENTATION};
+
+    int factor[3];
+    vxk_gaussian_opts rest = {.border = VXK_BORDER_NEAREST};
+    for (int a = 0; a < 3; a++) {
+        const double voxels = sigma / source->image->geometry.spacing[a];
+        const int64_t most = may_bin ? vxki_size(source->image)[a] / FEWEST_BINS : 1;
+        factor[a] = (int)fmax(1, fmin(floor(voxels + 0.25), (double)most));
+        /* The box has done part of the blur. */
+        rest.sigma[a] =
+            sqrt(voxels * voxels - (factor[a] * (double)factor[a] - 1) / 12) / factor[a];
+    }
+    VXKI_TRY(vxki_source_bin(ctx, source, factor, &binned));
+    VXKI_TRY(blur(ctx, &binned.value, &rest));
+    if (source->padding != VXK_PADDING_NONE)
+        VXKI_TRY(blur(ctx, &binned.weight, &rest));
+    VXKI_TRY(allocate(ctx, binned.value, field));
+
+    /* Only directions matter, so gradients are kept near 1 whatever the unit of length. */
+    vxk_geometry unitless = binned.value->geometry;
+    for (int a = 0; a < 3; a++)
+        unitless.spacing[a] /= vxki_source_voxel(source);
+    const gradient_basis basis = vxki_gradient_basis(&unitless);
+    static const vxki_kernel kernel = {"metric_field.cl", "make_field", ""};
+    const vxki_arg args[] = {vxki_buffer_inout(field->entries),
+                             vxki_struct(&field->grid),
+                             vxki_out(field->strength),
+                             vxki_buffer_in(binned.value),
+                             vxki_buffer_in(binned.weight),
+                             vxki_buffer_in(binned.mask),
+                             vxki_struct(&basis),
+                             vxki_f32(least_weight(source, sigma)),
+                             vxki_i32(field->holds_intensity)};
+    st = vxki_launch_over(ctx, &kernel, field->strength, args, VXKI_COUNT(args));
+done:
+    vxki_binned_free(&binned);
+    if (st != VXK_OK)
+        vxki_field_free(field);
+    return st;
+}

@@ -1,0 +1,34 @@
+/* Choosing samples from a field. */
+#ifndef VXKI_SAMPLES_H
+#define VXKI_SAMPLES_H
+
+#include "field.h"
+
+/* The voxels that may become samples: those whose strength is at least `least`. */
+typedef struct vxki_candidates {
+    const vxki_field *field;
+    vxk_image *strength;
+    float least;
+    int64_t count;
+} vxki_candidates;
+
+typedef struct vxki_samples {
+    vxk_image *planes;
+    int32_t count, stride;
+    double centre[3];
+} vxki_samples;
+
+/* Drops the weakest `percentile` (a fraction) of the usable voxels. If `other` is given, only
+ * voxels that `to_other` takes onto its data are usable. There may be none. */
+vxk_status vxki_candidates_find(vxk_context *ctx, const vxki_field *field, double percentile,
+                                const vxki_field *other, const vxk_transform *to_other,
+                                vxki_candidates *candidates);
+void vxki_candidates_free(vxki_candidates *candidates);
+
+/* About `wanted` of the candidates, in memory order. None at all is an error. */
+vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_candidates *candidates,
+                               vxk_sampling sampling, int64_t wanted, uint64_t seed,
+                               vxki_samples *samples);
+void vxki_samples_free(vxki_samples *samples);
+
+#endif

@@ -1,0 +1,121 @@
+#include "score.h"
+
+enum {
+    MOST_POSES = 16384, /* Of one launch, so that its table moves through the staging ring. */
+    WARP = 32,
+    GROUPS_PER_UNIT = 24,
+    CPU_CHUNK = 512
+};
+
+static int sums_per_pose(vxk_metric_kind kind)
+{
+    return kind == VXK_METRIC_NCC ? NCC_SUMS : kind == VXK_METRIC_MI ? 1 : ORIENTATION_SUMS;
+}
+
+static int power_of_two_above(size_t count)
+{
+    int power = 1;
+    while ((size_t)power < count)
+        power *= 2;
+    return power;
+}
+
+static vxki_grid plan_sums(const vxk_context *ctx, score_plan *plan)
+{
+    const bool gpu = vxki_gpu_variant(ctx);
+    plan->poses_per_group =
+        gpu ? VXKI_MIN(power_of_two_above((size_t)plan->pose_count), WARP) : SCORE_CPU_POSES;
+    const int64_t across = vxki_ceil_div(plan->pose_count, plan->poses_per_group);
+    plan->chunk = CPU_CHUNK;
+    if (gpu) {
+        const int lanes = METRIC_GPU_ITEMS / plan->poses_per_group;
+        const int64_t groups = (int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT;
+        const int64_t each = vxki_ceil_div(across * plan->sample_count, groups * lanes);
+        plan->chunk = lanes * (int)VXKI_MIN(each, SCORE_MOST_TERMS);
+    }
+    return (vxki_grid){{across, vxki_ceil_div(plan->sample_count, plan->chunk), 1},
+                       {gpu ? METRIC_GPU_ITEMS : 1, 1, 1}};
+}
+
+static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at, score_plan *plan)
+{
+    static const vxki_kernel kernels[] = {
+        [VXK_METRIC_ORIENTATION] = {"metric_sums.cl", "score_sums", "-DSUMS=ORIENTATION_SUMS"},
+        [VXK_METRIC_MI] = {"metric_mi.cl", "score_information", ""},
+        [VXK_METRIC_NCC] = {"metric_sums.cl", "score_sums", "-DSUMS=NCC_SUMS"}};
+    const vxki_grid grid =
+        s->kind == VXK_METRIC_MI
+            ? vxki_grid_1d(plan->pose_count, vxki_gpu_variant(s->ctx) ? METRIC_GPU_ITEMS : 1)
+            : plan_sums(s->ctx, plan);
+    const vxki_arg args[] = {vxki_buffer_inout(table),           vxki_i32((int32_t)poses_at),
+                             vxki_buffer_in(s->samples->planes), vxki_buffer_in(s->field->entries),
+                             vxki_struct(&s->field->grid),       vxki_struct(plan)};
+    return vxki_launch(s->ctx, &kernels[s->kind], grid, args, VXKI_COUNT(args));
+}
+
+static double correlation(const int64_t sums[NCC_SUMS])
+{
+    const double n = (double)sums[0], f = (double)sums[1] / n, m = (double)sums[2] / n;
+    const double ff = (double)sums[3] / n - f * f, mm = (double)sums[4] / n - m * m;
+    /* A smaller variance is the rounding of the terms, in an overlap that is flat. */
+    const double least = 1 / SCORE_UNIT;
+    return ff > least && mm > least ? ((double)sums[5] / n - f * m) / sqrt(ff * mm) : 0;
+}
+
+static vxki_score read_score(vxk_metric_kind kind, const int64_t *sums, const score_plan *plan)
+{
+    if (kind == VXK_METRIC_MI) {
+        float result[2];
+        memcpy(result, sums, sizeof result);
+        return (vxki_score){result[0], (double)result[1] / plan->quantum / plan->sample_count};
+    }
+    if (sums[0] <= 0)
+        return (vxki_score){0, 0};
+    return (vxki_score){kind == VXK_METRIC_NCC ? correlation(sums)
+                                               : (double)sums[1] / (double)sums[0],
+                        (double)sums[0] / SCORE_UNIT / plan->sample_count};
+}
+
+static vxk_status score_batch(const vxki_scorer *s, const vxk_transform *poses, size_t count,
+                              vxki_score *scores)
+{
+    vxk_status st;
+    vxk_image *table = NULL;
+    int64_t *host = NULL;
+    /* One upload carries the poses and zeroes the sums. Few distinct sizes suit the pool. */
+    const size_t room = (size_t)power_of_two_above(count),
+                 per_pose = (size_t)sums_per_pose(s->kind);
+    const size_t poses_at = room * per_pose * sizeof *host;
+    const size_t bytes = poses_at + room * sizeof(affine_rows);
+    VXKI_NEW(host, bytes / sizeof *host);
+    for (size_t i = 0; i < count; i++) {
+        const affine_rows rows = vxki_centred_rows(&poses[i], s->samples->centre, s->field->centre);
+        memcpy((char *)host + poses_at + i * sizeof rows, &rows, sizeof rows);
+    }
+
+    score_plan plan = {.sample_count = s->samples->count,
+                       .stride = s->samples->stride,
+                       .pose_count = (int)count,
+                       .exponent = s->exponent,
+                       .bins = s->bins,
+                       .softness = s->softness,
+                       .quantum = (float)fmin(65536, floor(0x1p31 / s->samples->count))};
+    VXKI_TRY(vxki_table_create(s->ctx, host, bytes, &table));
+    VXKI_TRY(launch(s, table, poses_at, &plan));
+    VXKI_TRY(vxki_table_read(s->ctx, table, host, count * per_pose * sizeof *host));
+    for (size_t i = 0; i < count; i++)
+        scores[i] = read_score(s->kind, host + i * per_pose, &plan);
+done:
+    free(host);
+    vxk_image_release(table);
+    return st;
+}
+
+vxk_status vxki_score_poses(const vxki_scorer *scorer, const vxk_transform *poses, size_t count,
+                            vxki_score *scores)
+{
+    vxk_status st = VXK_OK;
+    for (size_t at = 0; at < count && st == VXK_OK; at += MOST_POSES)
+        st = score_batch(scorer, poses + at, VXKI_MIN(count - at, MOST_POSES), scores + at);
+    return st;
+}

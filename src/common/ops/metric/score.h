@@ -1,0 +1,25 @@
+/* Scoring batches of poses. */
+#ifndef VXKI_SCORE_H
+#define VXKI_SCORE_H
+
+#include "samples.h"
+
+typedef struct vxki_scorer {
+    vxk_context *ctx;
+    vxk_metric_kind kind;
+    int exponent, bins;
+    float softness; /* A moving gradient of this strength counts for half. */
+    const vxki_samples *samples;
+    const vxki_field *field;
+} vxki_scorer;
+
+typedef struct vxki_score {
+    double value;   /* Of the samples that overlap; 0 if none does. */
+    double overlap; /* Their fraction. */
+} vxki_score;
+
+/* A pose takes the samples' world to the field's. */
+vxk_status vxki_score_poses(const vxki_scorer *scorer, const vxk_transform *poses, size_t count,
+                            vxki_score *scores);
+
+#endif
