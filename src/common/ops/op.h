@@ -38,6 +38,9 @@ static inline vxk_status vxki_scratch_like(const vxk_image *like, vxk_type type,
 vxk_status vxki_apart_from(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
                            vxk_image **apart);
 
+/* A kernel argument of the pixel type `type`, converted as by vxk_copy(). */
+vxki_arg vxki_pixel(vxk_type type, double value);
+
 /* The least and greatest finite pixels; +inf and -inf if there are none. */
 typedef struct vxki_range {
     double min, max;

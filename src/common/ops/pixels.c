@@ -25,6 +25,11 @@ static uint64_t pixel_bits(vxk_type type, double value)
     return (uint64_t)(int64_t)saturate(value, low, low + span - 1);
 }
 
+vxki_arg vxki_pixel(vxk_type type, double value)
+{
+    return VXKI_SCALAR_ARG(u64, vxk_type_size(type), pixel_bits(type, value));
+}
+
 vxk_status vxk_fill(vxk_context *ctx, vxk_image *dst, double value)
 {
     vxk_status st;
