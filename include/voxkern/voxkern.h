@@ -10,6 +10,7 @@
 #include "image.h"
 #include "metric.h"
 #include "pixels.h"
+#include "resample.h"
 #include "transform.h"
 
 #endif

@@ -1,0 +1,60 @@
+/* Resampling through a displacement field and then an affine map.
+ * NVRTC check: -DOUT=vxk_u8 -DIN=vxk_u8 -DREAL=vxk_f32 -DORDER=0 -DDIMS=3 -DOFFSET=int
+ * NVRTC check: -DOUT=vxk_f64 -DIN=vxk_f64 -DREAL=vxk_f64 -DORDER=3 -DDIMS=2 -DOFFSET=int */
+#include "spline_interpolate.h"
+
+/* From millimetres of displacement to input voxels. */
+typedef struct field_scale {
+    REAL m[3][3];
+} field_scale;
+
+/* One component at a position inside the field. */
+VXK_FN REAL component_at(VXK_GLOBAL const REAL *VXK_RESTRICT values, vxk_layout l, position p,
+                         bool aligned)
+{
+    if (aligned)
+        return values[vxk_row(l, cell_of(p.along[1]), cell_of(p.along[2])) + cell_of(p.along[0])];
+    int index[3][2];
+    REAL fraction[3];
+    VXK_UNROLL
+    for (int a = 0; a < 3; a++) {
+        index[a][0] = max(cell_of(p.along[a]), 0);
+        index[a][1] = min(cell_of(p.along[a]) + 1, length_of(l, a) - 1);
+        fraction[a] = fraction_of(p.along[a]);
+    }
+#define TAP(i, j, k) values[vxk_row(l, index[1][j], index[2][k]) + index[0][i]]
+    return LINEAR_VOLUME(TAP, fraction);
+#undef TAP
+}
+
+/* A component that is absent has an empty layout. */
+VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
+                                VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
+                                VXK_GLOBAL const REAL *field_x, vxk_layout x_l,
+                                VXK_GLOBAL const REAL *field_y, vxk_layout y_l,
+                                VXK_GLOBAL const REAL *field_z, vxk_layout z_l,
+                                spline_map field_map, int aligned, field_scale scale,
+                                spline_map map, spline_edges edges, OUT fill)
+{
+    const vxk_layout grid = x_l.nx ? x_l : y_l.nx ? y_l : z_l;
+    VXK_FOR_ROWS (y, z, dst_l) {
+        VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z);
+        VXK_FOR_X (x, dst_l.nx) {
+            const position at = MAP_VOXEL(field_map, x, y, z);
+            const bool inside = is_inside(at, grid, HALF_VOXEL);
+            const REAL dx = inside && x_l.nx ? component_at(field_x, x_l, at, aligned) : 0;
+            const REAL dy = inside && y_l.nx ? component_at(field_y, y_l, at, aligned) : 0;
+            const REAL dz = inside && z_l.nx ? component_at(field_z, z_l, at, aligned) : 0;
+
+            position p = MAP_VOXEL(map, x, y, z);
+            bool lost = false;
+            VXK_UNROLL
+            for (int a = 0; a < 3; a++) {
+                const REAL voxels = scale.m[a][0] * dx + scale.m[a][1] * dy + scale.m[a][2] * dz;
+                lost |= !(fabs(voxels) < SPLINE_FARTHEST);
+                p.along[a] += lost ? 0 : (spline_coordinate)(voxels * ONE_VOXEL);
+            }
+            out[x] = lost ? fill : resample_at(src, src_l, p, edges, fill);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+/* Shared by the spline kernels and the host, which each define spline_coordinate first. It is a
+ * position along one axis of the input, in 8 bytes: a double for kernels that work in double, and
+ * otherwise fixed point with 32 fractional bits, since a float at 8192 is good to only 1e-3. */
+#ifndef VXK_SPLINE_PLAN_H
+#define VXK_SPLINE_PLAN_H
+
+#define SPLINE_ITEMS 256 /* Of a group, in the GPU variant. */
+#define SPLINE_RUN 8     /* Outputs of one thread. */
+#define SPLINE_CPU_BLOCK_X 64
+#define SPLINE_CPU_BLOCK_YZ 16
+#define SPLINE_TILE_FLOATS 8160   /* The coefficients that a group keeps in local memory. */
+#define SPLINE_WARP_ROWS 16       /* Of one thread. */
+#define SPLINE_FARTHEST 0x8000000 /* In voxels. A field that moves a point further loses it. */
+
+/* From output indices to input positions, as the rows of [A | b]. In fixed point, `rest` holds 32
+ * more bits of each entry, so that the error does not grow along an axis. */
+typedef struct spline_map {
+    spline_coordinate m[3][4];
+    unsigned int rest[3][4];
+} spline_map;
+
+typedef struct spline_edges {
+    spline_coordinate margin; /* The input ends this far past its outermost centres. */
+    int border;               /* What a tap beyond the edge reads. */
+    int wrap;                 /* Non-zero folds positions into the input. */
+} spline_edges;
+
+/* The box of coefficients that a tile of outputs reads. */
+typedef struct spline_box {
+    spline_coordinate start[3]; /* Its corner, from the position of the tile's first voxel. */
+    int size[3];                /* A multiple of 2 along x, and of 4 along y and z. */
+    int run;                    /* The tile's depth. */
+} spline_box;
+
+#endif

@@ -1,0 +1,103 @@
+#include "map.h"
+
+enum {
+    LANES_X = 16 /* A warp covers two rows, which lie closer together in a turned input than one. */
+};
+
+spline_coordinate vxki_coordinate(vxk_type real, double voxels)
+{
+    return real == VXK_F64 ? (spline_coordinate){.real = voxels}
+                           : (spline_coordinate){.fixed = (int64_t)floor(voxels * 0x1p32)};
+}
+
+vxk_status vxki_map_encode(const vxki_sampling *how, vxk_type real, const vxk_image *dst,
+                           const vxk_image *src, const vxk_transform *exact, spline_map *map)
+{
+    for (int a = 0; a < 3; a++) {
+        double row[4], reach = 0;
+        for (int c = 0; c < 3; c++) {
+            row[c] = vxki_size(dst)[c] > 1 ? exact->m[a][c] : 0;
+            reach += fabs(row[c]) * (double)(vxki_size(dst)[c] - 1);
+        }
+        if (!(reach <= (double)VXK_MAX_REACH) || !isfinite(exact->m[a][3]))
+            return vxki_fail(VXK_ERR_ARG,
+                             "%s: the output spans %g input voxels along %c, from %g; the limit is "
+                             "%" PRId64 ", so check the scale of the transform",
+                             how->caller, reach, "xyz"[a], exact -> m[a][3], VXK_MAX_REACH);
+        const double n = (double)vxki_size(src)[a], far = reach + n + 2.0 * SPLINE_FARTHEST;
+        row[3] = exact->m[a][3];
+        if (fabs(row[3]) > far)
+            row[3] = how->wrap ? fmod(row[3], n) : copysign(far, row[3]);
+        for (int c = 0; c < 4; c++) {
+            const double scaled = row[c] * 0x1p32;
+            map->m[a][c] = vxki_coordinate(real, row[c]);
+            map->rest[a][c] = (uint32_t)fmin((scaled - floor(scaled)) * 0x1p32, UINT32_MAX);
+        }
+    }
+    return VXK_OK;
+}
+
+static bool is_plain_copy(const vxk_image *dst, const vxk_image *src, const vxk_transform *maps,
+                          int64_t count)
+{
+    bool same = !memcmp(vxki_size(dst), vxki_size(src), 3 * sizeof(int64_t));
+    for (int64_t k = 0; k < count && same; k++)
+        for (int i = 0; i < 12; i++)
+            same = same && maps[k].m[i / 4][i % 4] == (i / 4 == i % 4);
+    return same;
+}
+
+static vxki_grid grid_of_runs(const vxk_context *ctx, const int64_t size[3], int along)
+{
+    if (!vxki_gpu_variant(ctx))
+        return (vxki_grid){{vxki_ceil_div(size[0], SPLINE_CPU_BLOCK_X),
+                            vxki_ceil_div(size[1], SPLINE_CPU_BLOCK_YZ),
+                            vxki_ceil_div(size[2], SPLINE_CPU_BLOCK_YZ)},
+                           {1, 1, 1}};
+    vxki_grid grid = {
+        {vxki_ceil_div(size[0], LANES_X), vxki_ceil_div(size[1], SPLINE_ITEMS / LANES_X), size[2]},
+        {LANES_X, SPLINE_ITEMS / LANES_X, 1}};
+    grid.groups[along] = vxki_ceil_div(grid.groups[along], SPLINE_RUN);
+    return grid;
+}
+
+static vxk_status launch_runs(vxk_context *ctx, vxk_image *dst, const vxki_sampler *sampler,
+                              const vxki_map_job *job, const spline_map *maps, int64_t count)
+{
+    vxk_status st;
+    vxk_image *table = NULL;
+    VXKI_TRY(vxki_table_create(ctx, maps, (size_t)count * sizeof *maps, &table));
+    const int along = job->how.stack || vxki_size(dst)[2] < SPLINE_RUN ? 1 : 2;
+    const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
+    const vxki_kernel kernel =
+        vxki_sampler_kernel(sampler, "spline_resample.cl", "spline_resample", vxki_type(dst));
+    const vxki_arg args[] = {vxki_out(dst),         vxki_in(sampler->image),
+                             vxki_buffer_in(table), vxki_i32(job->how.stack),
+                             vxki_struct(&edges),   vxki_pixel(vxki_type(dst), job->fill),
+                             vxki_i32(along)};
+    st =
+        vxki_launch(ctx, &kernel, grid_of_runs(ctx, vxki_size(dst), along), args, VXKI_COUNT(args));
+done:
+    vxk_image_release(table);
+    return st;
+}
+
+vxk_status vxki_map_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                          vxki_sampler sampler, const vxki_map_job *job)
+{
+    vxk_status st;
+    spline_map *maps = NULL;
+    const int64_t count = job->how.stack ? vxki_size(dst)[2] : 1;
+    if (!sampler.prefiltered && is_plain_copy(dst, src, job->maps, count))
+        return vxk_copy(ctx, dst, src);
+
+    VXKI_NEW(maps, count);
+    for (int64_t k = 0; k < count; k++)
+        VXKI_TRY(vxki_map_encode(&job->how, sampler.real, dst, src, &job->maps[k], &maps[k]));
+    VXKI_TRY(vxki_sampler_load(ctx, dst, src, &sampler));
+    st = launch_runs(ctx, dst, &sampler, job, maps, count);
+done:
+    free(maps);
+    vxk_image_release(sampler.image);
+    return st;
+}

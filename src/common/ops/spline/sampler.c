@@ -1,0 +1,70 @@
+#include "sampler.h"
+
+static vxk_status check_choices(const vxki_sampling *how, const vxk_image *src)
+{
+    vxk_status st = VXK_OK;
+    const int32_t interpolation = how->interpolation;
+    VXKI_REQUIRE(interpolation >= VXK_INTERPOLATE_NEAREST &&
+                     interpolation <= VXK_INTERPOLATE_CUBIC && interpolation != 2,
+                 VXK_ERR_ARG, "%s: interpolation is %d; use nearest (-1), linear (1) or cubic (3)",
+                 how->caller, interpolation);
+    VXKI_REQUIRE((unsigned)how->prefiltered <= VXK_SPLINE_MIRROR, VXK_ERR_ARG,
+                 "%s: prefiltered is %d, which is not a vxk_spline_kind", how->caller,
+                 how->prefiltered);
+    if (!how->prefiltered)
+        return VXK_OK;
+    VXKI_REQUIRE(!interpolation || interpolation == VXK_INTERPOLATE_CUBIC, VXK_ERR_ARG,
+                 "%s: src is prefiltered, so the interpolation must be cubic", how->caller);
+    VXKI_REQUIRE(vxki_type(src) == VXK_F32 || vxki_type(src) == VXK_F64, VXK_ERR_ARG,
+                 "%s: src is %s, but coefficients must be f32 or f64", how->caller,
+                 vxk_type_name(vxki_type(src)));
+done:
+    return st;
+}
+
+vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                             const vxki_sampling *how, vxki_sampler *sampler)
+{
+    vxk_status st;
+    *sampler = (vxki_sampler){.prefiltered = how->prefiltered};
+    VXKI_TRY(vxki_check_image(how->caller, ctx, "dst", dst));
+    VXKI_TRY(vxki_check_image(how->caller, ctx, "src", src));
+    VXKI_TRY(check_choices(how, src));
+
+    const int32_t interpolation = how->prefiltered     ? VXK_INTERPOLATE_CUBIC
+                                  : how->interpolation ? how->interpolation
+                                                       : how->usual_interpolation;
+    sampler->order = VXKI_MAX(interpolation, 0);
+    sampler->dims = how->stack || vxki_size(src)[2] == 1 ? 2 : 3;
+    sampler->real = vxki_type(src) == VXK_F64 || vxki_type(dst) == VXK_F64 ? VXK_F64 : VXK_F32;
+    if (sampler->order == 3)
+        sampler->border =
+            vxki_spline_border(how->prefiltered ? how->prefiltered : (int32_t)how->usual_kind);
+    else
+        sampler->border = how->wrap ? VXK_BORDER_WRAP : VXK_BORDER_REFLECT;
+done:
+    return st;
+}
+
+vxk_status vxki_sampler_load(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                             vxki_sampler *sampler)
+{
+    if (sampler->order < 3 || (sampler->prefiltered && vxki_type(src) == sampler->real))
+        return vxki_apart_from(ctx, dst, src, &sampler->image);
+    const vxk_status st = vxki_scratch_like(src, sampler->real, &sampler->image);
+    if (st != VXK_OK)
+        return st;
+    return sampler->prefiltered
+               ? vxk_copy(ctx, sampler->image, src)
+               : vxki_prefilter(ctx, sampler->image, src, sampler->dims, sampler->border);
+}
+
+vxki_kernel vxki_sampler_kernel(const vxki_sampler *sampler, const char *file, const char *name,
+                                vxk_type output)
+{
+    const bool huge = vxki_box_voxels(&sampler->image->storage->whole) > INT32_MAX;
+    return vxki_kernel_with(
+        file, name, "-DOUT=vxk_%s -DIN=vxk_%s -DREAL=vxk_%s -DORDER=%d -DDIMS=%d -DOFFSET=%s",
+        vxk_type_name(output), vxk_type_name(vxki_type(sampler->image)),
+        vxk_type_name(sampler->real), sampler->order, sampler->dims, huge ? "long" : "int");
+}

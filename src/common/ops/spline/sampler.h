@@ -1,0 +1,37 @@
+/* What every resampling and warp starts from: an input that is ready to be interpolated. */
+#ifndef VXKI_SAMPLER_H
+#define VXKI_SAMPLER_H
+
+#include "prefilter.h"
+
+/* The caller's choices, with the operation's defaults. */
+typedef struct vxki_sampling {
+    const char *caller;
+    int32_t interpolation, prefiltered; /* As the options give them. */
+    vxk_interpolation usual_interpolation;
+    vxk_spline_kind usual_kind;
+    bool stack; /* Slices are separate images. */
+    bool wrap;
+} vxki_sampling;
+
+typedef struct vxki_sampler {
+    int order, dims;
+    vxk_type real;     /* What it computes in. */
+    vxk_border border; /* What a tap beyond the edge reads. */
+    bool prefiltered;
+    vxk_image *image; /* Once loaded: samples or coefficients, apart from the output. */
+} vxki_sampler;
+
+/* Checks the images and the choices, and queues nothing. */
+vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                             const vxki_sampling *how, vxki_sampler *sampler);
+
+/* Prefilters or stages `src` where that is needed. Release `sampler->image` either way. */
+vxk_status vxki_sampler_load(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                             vxki_sampler *sampler);
+
+/* A kernel that includes spline_interpolate.h, for a loaded sampler. */
+vxki_kernel vxki_sampler_kernel(const vxki_sampler *sampler, const char *file, const char *name,
+                                vxk_type output);
+
+#endif
