@@ -32,7 +32,7 @@ vxk_status vxki_input_adopt(FILE *file, int64_t length, vxki_input **input)
     return VXK_OK;
 }
 
-vxk_status vxki_input_open(const char *path, vxki_input **input)
+vxk_status vxki_check_input(const char *path, int64_t *length)
 {
     struct stat status;
     if (stat(path, &status))
@@ -42,7 +42,15 @@ vxk_status vxki_input_open(const char *path, vxki_input **input)
                          S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
     if (!status.st_size)
         return vxki_fail(VXK_ERR_FORMAT, "the file is empty");
-    return vxki_input_adopt(fopen(path, "rbe"), status.st_size, input);
+    *length = status.st_size;
+    return VXK_OK;
+}
+
+vxk_status vxki_input_open(const char *path, vxki_input **input)
+{
+    int64_t length;
+    const vxk_status st = vxki_check_input(path, &length);
+    return st == VXK_OK ? vxki_input_adopt(fopen(path, "rbe"), length, input) : st;
 }
 
 vxk_status vxki_input_open_gzip(const char *path, vxki_input **input)

@@ -7,6 +7,9 @@
 
 typedef struct vxki_input vxki_input;
 
+/* Checks that `path` is a regular file, and not empty. */
+vxk_status vxki_check_input(const char *path, int64_t *length);
+
 /* Opens a regular file. */
 vxk_status vxki_input_open(const char *path, vxki_input **input);
 

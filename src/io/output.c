@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ struct vxk_output {
     char *temporary; /* In the target's folder. */
     bool named;      /* Whether `temporary` exists. */
     bool replaces;   /* Whether `target` existed. */
+    bool reserved;   /* Whether it may hold room past its end. */
     int error;       /* The errno of the first failure. */
     FILE *file;      /* NULL after the commit. */
     vxki_deflater *deflater;
@@ -218,18 +220,33 @@ vxk_status vxki_output_patch(vxk_output *output, int64_t offset, const void *dat
     return record(output, pwrite(fileno(output->file), data, bytes, offset) == (ssize_t)bytes);
 }
 
+vxk_status vxki_output_reserve(vxk_output *output, int64_t bytes)
+{
+    struct rlimit limit;
+    output->reserved = true;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && (rlim_t)bytes > limit.rlim_cur) {
+        errno = EFBIG;
+        return record(output, false);
+    }
+    return record(output, !fallocate(fileno(output->file), FALLOC_FL_KEEP_SIZE, 0, bytes) ||
+                              errno == EOPNOTSUPP);
+}
+
 /* Closes the file, under its temporary name. */
 static vxk_status seal(vxk_output *output)
 {
     vxk_status st;
     VXKI_TRY(check_open(output));
     VXKI_TRY(vxki_output_flush(output));
+    const int fd = fileno(output->file);
+    if (output->reserved)
+        VXKI_TRY(record(output, !ftruncate(fd, lseek(fd, 0, SEEK_END))));
     /* A power cut must not trade the earlier file for an empty one. */
     if (output->replaces)
-        VXKI_TRY(record(output, !fdatasync(fileno(output->file)) || errno == EINVAL));
+        VXKI_TRY(record(output, !fdatasync(fd) || errno == EINVAL));
     if (output->target && !output->named) {
         char self[40];
-        snprintf(self, sizeof self, "/proc/self/fd/%d", fileno(output->file));
+        snprintf(self, sizeof self, "/proc/self/fd/%d", fd);
         output->named = !linkat(AT_FDCWD, self, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW);
         VXKI_TRY(record(output, output->named));
     }

@@ -26,6 +26,10 @@ int64_t vxki_output_tell(const vxk_output *output);
 /* Flushes, and overwrites earlier bytes. */
 vxk_status vxki_output_patch(vxk_output *output, int64_t offset, const void *data, size_t bytes);
 
+/* Makes sure, as far as the file system can, that the file may grow to `bytes`. The commit gives
+ * back what was not used. */
+vxk_status vxki_output_reserve(vxk_output *output, int64_t bytes);
+
 /* Commits two files, doing all that may fail to both before either moves. `second` may be NULL. */
 vxk_status vxki_output_commit_pair(vxk_output *first, vxk_output *second);
 

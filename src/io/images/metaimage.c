@@ -169,8 +169,10 @@ static vxk_status open_data_file(vxk_reader *reader, const char *name)
 {
     vxk_status st;
     char *path = NULL;
-    VXKI_REQUIRE(strncmp(name, "LIST", 4) && !strchr(name, '%'), VXK_ERR_UNSUPPORTED,
+    VXKI_REQUIRE(strncmp(name, "LIST", 4) != 0 && !strchr(name, '%'), VXK_ERR_UNSUPPORTED,
                  "its slices are in separate files (%.80s); join them into one raw file", name);
+    VXKI_REQUIRE(strncmp(name, "LOCAL", strlen(name)), VXK_ERR_FORMAT,
+                 "the file is truncated: it ends within ElementDataFile");
     vxki_input_close(reader->raw.input);
     reader->raw.input = NULL;
     VXKI_TRY(vxki_sibling_path(reader->path, name, &path));

@@ -46,6 +46,14 @@ done:
     return st;
 }
 
+/* libminc prints a line when it cannot open such a file, and has no switch that stops it. */
+static bool opens_as_hdf5(const char *path)
+{
+    const unsigned read_only = 0; /* The macro for this would call HDF5 directly. */
+    const hid_t file = mi->H5Fopen(path, read_only, H5P_DEFAULT);
+    return file >= 0 && mi->H5Fclose(file) >= 0;
+}
+
 static vxk_status open_file(vxk_reader *reader, source *s, int64_t *file_bytes)
 {
     vxk_status st;
@@ -71,7 +79,8 @@ static vxk_status open_file(vxk_reader *reader, source *s, int64_t *file_bytes)
         /* netCDF takes some relative paths for URLs. */
         VXKI_TRY(vxki_format_text(&path, "%s%s", reader->path[0] == '/' ? "" : "./", reader->path));
     }
-    s->file.id = mi->miopen(path, NC_NOWRITE);
+    if (netcdf || opens_as_hdf5(path))
+        s->file.id = mi->miopen(path, NC_NOWRITE);
     VXKI_REQUIRE(s->file.id != MI_ERROR, VXK_ERR_FORMAT, "it is truncated, damaged or not MINC");
     s->file.image = mi->MI2varid(s->file.id, MIimage);
     VXKI_REQUIRE(s->file.image != MI_ERROR, VXK_ERR_FORMAT, "it has no MINC image");

@@ -66,6 +66,16 @@ static bool define_image(sink *s, const vxk_image_desc *desc)
            mi->MI2endef(file) != MI_ERROR;
 }
 
+/* On a full disk libminc may report success, and HDF5 then crashes at exit, so they must not meet
+ * one. The margins cover metadata, and data that grows under compression. */
+static vxk_status reserve(vxk_writer *writer)
+{
+    const int64_t *size = writer->desc.size;
+    const int64_t bytes =
+        size[0] * size[1] * size[2] * (int64_t)vxk_type_size((vxk_type)writer->desc.type);
+    return vxki_output_reserve(writer->output, bytes + bytes / 64 + (1 << 16));
+}
+
 vxk_status vxki_minc_begin(vxk_writer *writer)
 {
     vxk_status st;
@@ -84,11 +94,14 @@ vxk_status vxki_minc_begin(vxk_writer *writer)
     writer->state = s;
     s->file.id = MI_ERROR;
     VXKI_TRY(vxki_output_create_named(writer->path, &writer->output, &temporary));
+    VXKI_TRY(reserve(writer));
     VXKI_TRY(vxki_name_file(vxki_minc_enter(), "write", writer->path));
     const int version = writer->opts.version == 1 ? MI2_CREATE_V1 : MI2_CREATE_V2;
     s->file.id = mi->micreatex(temporary, NC_CLOBBER | version, &opts);
     st = check(writer, s->file.id != MI_ERROR && define_image(s, &writer->desc));
     vxki_minc_leave();
+    if (st == VXK_OK) /* Creating the file gave the room back. */
+        st = reserve(writer);
 done:
     return st;
 }
@@ -123,7 +136,8 @@ vxk_status vxki_minc_finish(vxk_writer *writer)
     for (int end = 0; end < 2 && ok; end++)
         ok = mi->mivarput1(s->file.id, s->range_variables[end], (long[NC_MAX_VAR_DIMS]){0},
                            NC_DOUBLE, NULL, &range[end]) != MI_ERROR;
-    ok = mi->miclose(s->file.id) != MI_ERROR && ok;
+    errno = ok ? 0 : errno;
+    ok = mi->miclose(s->file.id) != MI_ERROR && ok && errno != ENOSPC && errno != EDQUOT;
     s->file.id = MI_ERROR;
     st = check(writer, ok);
     vxki_minc_leave();

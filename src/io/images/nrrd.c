@@ -5,10 +5,14 @@
 #define SUFFIXES ".nrrd .nhdr"
 
 #ifdef VXKI_HAVE_TEEM
+#include <errno.h>
 #include <math.h>
 #include <pthread.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <teem/nrrd.h>
+
+#include "io/text.h"
 
 /* Teem keeps its error messages in one global list. */
 static pthread_mutex_t teem_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -54,14 +58,91 @@ static vxk_status teem_failure(void)
     return VXK_ERR_FORMAT;
 }
 
-static vxk_status load(Nrrd *nrrd, const char *path, NrrdIoState *io)
+/* People type detached headers, and Teem takes no stray space or missing last line end. */
+static vxk_status tidy_header(const char *path, char **tidy)
+{
+    vxk_status st;
+    char *text = NULL;
+    VXKI_TRY(vxki_read_text(path, &text));
+    VXKI_NEW(*tidy, strlen(text) + 2);
+    for (char *rest = text, *to = *tidy, *line; (line = vxki_next_line(&rest));)
+        if (*line)
+            to = stpcpy(stpcpy(to, line), "\n");
+done:
+    free(text);
+    return st;
+}
+
+/* Teem hands a data file's name to printf, and copies fields into buffers of fixed size. */
+static vxk_status check_line(const char *line)
+{
+    const char *percent = strchr(line, '%'), *colon = strchr(line, ':');
+    if (*line == '#' || (colon && colon[1] == '='))
+        return VXK_OK;
+    if (strlen(line) > AIR_STRLEN_HUGE)
+        return vxki_fail(VXK_ERR_FORMAT, "a field of its header is longer than %d bytes",
+                         AIR_STRLEN_HUGE);
+    if (!percent || strncasecmp(line, "data", 4) != 0)
+        return VXK_OK;
+    const char *conversion = percent + 1 + strspn(percent + 1, "0123456789");
+    if (!strchr(percent + 1, '%') && conversion - percent <= 3)
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_FORMAT, "its data file's name may have one pattern, such as %%03d");
+}
+
+static vxk_status check_header(FILE *file)
+{
+    vxk_status st = VXK_OK;
+    char *text = NULL;
+    size_t capacity = 0;
+    /* Teem would take other formats, and even plain text, for images. */
+    char magic[4];
+    VXKI_REQUIRE(fread(magic, sizeof magic, 1, file) && !memcmp(magic, "NRRD", 4), VXK_ERR_FORMAT,
+                 "it does not start with NRRD");
+    rewind(file);
+    while (getline(&text, &capacity, file) > 0 && text[strspn(text, "\r\n")])
+        VXKI_TRY(check_line(text));
+    rewind(file);
+done:
+    free(text);
+    return st;
+}
+
+static vxk_status parse(source *s, FILE *file)
 {
     pthread_mutex_lock(&teem_lock);
     const int verbosity = nrrdStateVerboseIO;
     nrrdStateVerboseIO = 0;
-    const vxk_status st = nrrdLoad(nrrd, path, io) ? teem_failure() : VXK_OK;
+    const vxk_status st = nrrdRead(s->nrrd, file, s->io) ? teem_failure() : VXK_OK;
     nrrdStateVerboseIO = verbosity;
     pthread_mutex_unlock(&teem_lock);
+    return st;
+}
+
+/* Reads the header, and then either the pixels or, if they are in one file, opens that. */
+static vxk_status load(source *s, const char *path, bool with_pixels)
+{
+    vxk_status st;
+    char *header = NULL;
+    FILE *file = NULL;
+
+    close_nrrd(s);
+    *s = (source){nrrdNew(), nrrdIoStateNew()};
+    VXKI_REQUIRE(s->nrrd && s->io, VXK_ERR_MEMORY, "out of host memory");
+    s->io->skipData = s->io->keepNrrdDataFileOpen = !with_pixels;
+    VXKI_TRY(vxki_sibling_path(path, ".", &s->io->path));
+    if (vxki_ends_with(path, ".nhdr"))
+        VXKI_TRY(tidy_header(path, &header));
+    file = header ? fmemopen(header, strlen(header), "r") : fopen(path, "rbe");
+    VXKI_REQUIRE(file, VXK_ERR_IO, "%s", strerror(errno));
+    VXKI_TRY(check_header(file));
+    st = parse(s, file);
+    if (s->io->dataFile == file)
+        file = NULL;
+done:
+    if (file)
+        fclose(file);
+    free(header);
     return st;
 }
 
@@ -159,6 +240,33 @@ static vxk_status read_geometry(vxk_reader *reader, const Nrrd *nrrd, const unsi
     return vxki_reader_place(reader, &map);
 }
 
+/* Teem fills the whole array with zeros before it finds that many files are too short for it. */
+static vxk_status check_data_files(const vxk_reader *reader, const NrrdIoState *io)
+{
+    vxk_status st;
+    char *name = NULL, *path = NULL;
+    int64_t bytes, length;
+    const bool listed = !io->dataFNFormat;
+    const int64_t files =
+        listed ? io->dataFNArr->len : ((int64_t)io->dataFNMax - io->dataFNMin) / io->dataFNStep + 1;
+
+    VXKI_TRY(vxki_stored_bytes(reader, &bytes));
+    VXKI_REQUIRE(files > 0, VXK_ERR_FORMAT, "it names no data file");
+    /* Teem has found a %d in the pattern, and check_line() that there is no other conversion. */
+    VXKI_TRY(listed ? vxki_format_text(&name, "%s", io->dataFN[0])
+                    : vxki_format_text(&name, io->dataFNFormat, io->dataFNMin));
+    VXKI_TRY(vxki_sibling_path(reader->path, name, &path));
+    VXKI_TRY(vxki_check_input(path, &length));
+    VXKI_REQUIRE(bytes / files / (io->encoding == nrrdEncodingRaw ? 1 : 1 << 16) <= length,
+                 VXK_ERR_FORMAT,
+                 "its data file %s is truncated: %" PRId64 " bytes cannot hold %" PRId64, path,
+                 length, bytes / files);
+done:
+    free(name);
+    free(path);
+    return st;
+}
+
 /* Streams the pixels if we can, and otherwise checks what can be checked without decoding. */
 static vxk_status locate_pixels(vxk_reader *reader, source *s)
 {
@@ -172,7 +280,7 @@ static vxk_status locate_pixels(vxk_reader *reader, source *s)
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     reader->info.compressed = encoding->isCompression;
     if (!file)
-        goto done;
+        return check_data_files(reader, s->io);
     VXKI_REQUIRE(!fstat(fileno(file), &status) && S_ISREG(status.st_mode), VXK_ERR_IO,
                  "its data is not in a regular file");
     raw->swapped = encoding->endianMatters && s->io->endian != airEndianUnknown &&
@@ -198,37 +306,17 @@ done:
     return st;
 }
 
-/* Teem would take other formats, and even plain text, for images. */
-static vxk_status check_magic(const char *path)
-{
-    vxk_status st;
-    vxki_input *input = NULL;
-    char magic[4];
-    VXKI_TRY(vxki_input_open(path, &input));
-    VXKI_TRY(vxki_input_read(input, magic, sizeof magic));
-    VXKI_REQUIRE(!memcmp(magic, "NRRD", 4), VXK_ERR_FORMAT,
-                 "its first bytes are not NRRD; a header may have no byte order mark");
-done:
-    vxki_input_close(input);
-    return st;
-}
-
 static vxk_status open_nrrd(vxk_reader *reader)
 {
     vxk_status st;
     source *s;
     unsigned spatial[3], count = 0;
+    int64_t length;
 
-    VXKI_TRY(check_magic(reader->path));
+    VXKI_TRY(vxki_check_input(reader->path, &length));
     VXKI_NEW(s, 1);
     reader->state = s;
-    *s = (source){nrrdNew(), nrrdIoStateNew()};
-    VXKI_REQUIRE(s->nrrd && s->io, VXK_ERR_MEMORY, "out of host memory");
-    s->io->skipData = s->io->keepNrrdDataFileOpen = 1;
-    if ((st = load(s->nrrd, reader->path, s->io)) != VXK_OK) {
-        s->io->dataFile = NULL; /* Teem has closed it. */
-        goto done;
-    }
+    VXKI_TRY(load(s, reader->path, false));
     VXKI_TRY(read_layout(reader, s->nrrd, spatial, &count));
     VXKI_TRY(locate_pixels(reader, s));
     VXKI_TRY(read_geometry(reader, s->nrrd, spatial, count));
@@ -260,8 +348,7 @@ static vxk_status read_nrrd(vxk_reader *reader, int64_t first, int64_t count, vo
     if (!reader->raw.input) {
         int64_t bytes;
         VXKI_TRY(vxki_stored_bytes(reader, &bytes));
-        VXKI_TRY(s->io->dataFile ? decode_one_file(s, (size_t)bytes)
-                                 : load(s->nrrd, reader->path, NULL));
+        VXKI_TRY(s->io->dataFile ? decode_one_file(s, (size_t)bytes) : load(s, reader->path, true));
         const size_t loaded = nrrdElementNumber(s->nrrd) * nrrdElementSize(s->nrrd);
         VXKI_TRY(vxki_input_adopt(fmemopen(s->nrrd->data, loaded, "r"), (int64_t)loaded,
                                   &reader->raw.input));

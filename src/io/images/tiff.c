@@ -21,13 +21,22 @@ const vxki_type_code vxki_tiff_types[] = {{VXK_U8, VXKI_TIFF_CODE(SAMPLEFORMAT_U
                                           {VXK_F64, VXKI_TIFF_CODE(SAMPLEFORMAT_IEEEFP, 64)},
                                           {0, 0}};
 
-/* With no `user`, this silences warnings, which are mostly of private tags. */
+/* Other warnings are mostly of private tags. */
+static int note_lost_tag(TIFF *tiff, void *user, const char *module, const char *format,
+                         va_list args)
+{
+    (void)tiff, (void)module, (void)args;
+    vxki_tiff_file *file = user;
+    file->lost_tag = file->lost_tag || strstr(format, "IO error");
+    return 1;
+}
+
 static int keep_message(TIFF *tiff, void *user, const char *module, const char *format,
                         va_list args)
 {
     (void)tiff, (void)module;
     vxki_tiff_file *file = user;
-    if (file && !file->error[0])
+    if (!file->error[0])
         vsnprintf(file->error, sizeof file->error, format, args);
     return 1;
 }
@@ -37,7 +46,7 @@ void vxki_tiff_attach(vxki_tiff_file *file, int fd, const char *mode)
     TIFFOpenOptions *options = fd >= 0 ? TIFFOpenOptionsAlloc() : NULL;
     if (options) {
         TIFFOpenOptionsSetErrorHandlerExtR(options, keep_message, file);
-        TIFFOpenOptionsSetWarningHandlerExtR(options, keep_message, NULL);
+        TIFFOpenOptionsSetWarningHandlerExtR(options, note_lost_tag, file);
         file->tiff = TIFFFdOpenExt(fd, "TIFF", mode, options);
         TIFFOpenOptionsFree(options);
     } else {
@@ -72,15 +81,15 @@ static vxk_status check(const vxk_writer *writer, bool succeeded)
     return vxki_writer_fail(writer, VXK_ERR_IO, "%s (%s)", strerror(errno), s->file.error);
 }
 
-/* ImageJ's description carries the unit, the z spacing and the origin. It has no "images=", which
- * would promise ImageJ that the pages' pixels follow each other without a gap. */
+/* ImageJ's description carries the unit, the z spacing and the origin. */
 static void describe(sink *s, const vxk_image_desc *desc)
 {
     const vxk_geometry *g = &desc->geometry;
     const char *unit = g->spacing[0] >= 1e-2 ? "mm" : g->spacing[0] >= 1e-5 ? "micron" : "nm";
     const double length = vxki_unit_millimetres(unit);
     const size_t used = (size_t)snprintf(s->description, sizeof s->description,
-                                         "ImageJ=1.11a\nslices=%" PRId64 "\n", desc->size[2]);
+                                         "ImageJ=1.11a\nimages=%" PRId64 "\nslices=%" PRId64 "\n",
+                                         desc->size[2], desc->size[2]);
     for (int a = 0; a < 2; a++)
         s->resolution[a] = length / g->spacing[a];
     if (!vxki_uncalibrated(g))
@@ -95,6 +104,42 @@ static void describe(sink *s, const vxk_image_desc *desc)
 static size_t row_bytes(const vxk_image_desc *desc)
 {
     return (size_t)desc->size[0] * vxk_type_size((vxk_type)desc->type);
+}
+
+static bool set_tags(const vxk_writer *writer, bool first_page)
+{
+    const sink *s = writer->state;
+    TIFF *tiff = s->file.tiff;
+    const vxk_image_desc *d = &writer->desc;
+    const int code = vxki_code_of_type(vxki_tiff_types, d->type);
+    const size_t most_rows = writer->opts.compress ? STRIP_BYTES / row_bytes(d) + 1 : SIZE_MAX;
+    const uint32_t strip_rows = (uint32_t)VXKI_MIN(most_rows, (size_t)d->size[1]);
+    return TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)d->size[0]) &&
+           TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, (uint32_t)d->size[1]) &&
+           TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, code & UINT16_MAX) &&
+           TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, code >> 16) &&
+           TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1) &&
+           TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK) &&
+           TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, strip_rows) &&
+           TIFFSetField(tiff, TIFFTAG_XRESOLUTION, s->resolution[0]) &&
+           TIFFSetField(tiff, TIFFTAG_YRESOLUTION, s->resolution[1]) &&
+           TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE) &&
+           (!first_page || TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, s->description)) &&
+           (!writer->opts.compress ||
+            (TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) &&
+             TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, 2)));
+}
+
+/* ImageJ reads an uncompressed stack as one array from its first pixel, so no directory may come
+ * between the pages. They all go first, and each learns later where its one strip is. */
+static bool write_directories(const vxk_writer *writer)
+{
+    TIFF *tiff = ((sink *)writer->state)->file.tiff;
+    bool ok = true;
+    for (int64_t z = 0; z < writer->desc.size[2] && ok; z++)
+        ok = set_tags(writer, z == 0) && TIFFDeferStrileArrayWriting(tiff) &&
+             TIFFWriteCheck(tiff, 0, "voxkern") && TIFFWriteDirectory(tiff);
+    return ok && TIFFSetDirectory(tiff, 0);
 }
 
 static vxk_status begin_tiff(vxk_writer *writer)
@@ -112,47 +157,41 @@ static vxk_status begin_tiff(vxk_writer *writer)
     describe(s, &writer->desc);
     VXKI_TRY(vxk_output_create(writer->path, &writer->output));
     vxki_tiff_attach(&s->file, fcntl(vxki_output_fd(writer->output), F_DUPFD_CLOEXEC, 0),
-                     big ? "w8" : "w");
-    VXKI_TRY(check(writer, s->file.tiff));
+                     big ? "w8c" : "wc");
+    VXKI_TRY(check(writer, s->file.tiff && (writer->opts.compress || write_directories(writer))));
     vxki_warn_lost_geometry(writer, VXKI_HOLDS_SPACING | VXKI_HOLDS_ORIGIN);
 done:
     return st;
 }
 
-static bool start_page(const vxk_writer *writer)
+static bool put_plain_rows(const vxk_writer *writer, const void *rows, int64_t count,
+                           bool ends_page)
 {
-    const sink *s = writer->state;
-    TIFF *tiff = s->file.tiff;
-    const vxk_image_desc *d = &writer->desc;
-    const int code = vxki_code_of_type(vxki_tiff_types, d->type);
-    const uint32_t strip_rows =
-        (uint32_t)VXKI_MIN(STRIP_BYTES / row_bytes(d) + 1, (size_t)d->size[1]);
-    return TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)d->size[0]) &&
-           TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, (uint32_t)d->size[1]) &&
-           TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, code & UINT16_MAX) &&
-           TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, code >> 16) &&
-           TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1) &&
-           TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK) &&
-           TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, strip_rows) &&
-           TIFFSetField(tiff, TIFFTAG_XRESOLUTION, s->resolution[0]) &&
-           TIFFSetField(tiff, TIFFTAG_YRESOLUTION, s->resolution[1]) &&
-           TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE) &&
-           (writer->rows_written || TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, s->description)) &&
-           (!writer->opts.compress ||
-            (TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) &&
-             TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, 2)));
+    TIFF *tiff = ((sink *)writer->state)->file.tiff;
+    const tmsize_t bytes = (tmsize_t)row_bytes(&writer->desc) * count;
+    return TIFFWriteRawStrip(tiff, 0, (void *)rows, bytes) == bytes &&
+           (!ends_page || (TIFFForceStrileArrayWriting(tiff) &&
+                           (TIFFLastDirectory(tiff) || TIFFReadDirectory(tiff))));
+}
+
+static bool put_packed_rows(const vxk_writer *writer, const void *rows, int64_t count,
+                            bool ends_page)
+{
+    TIFF *tiff = ((sink *)writer->state)->file.tiff;
+    const int64_t first = writer->rows_written % writer->desc.size[1];
+    bool ok = first > 0 || set_tags(writer, writer->rows_written == 0);
+    /* With the host's byte order and no predictor, libtiff does not write to the row. */
+    for (int64_t y = 0; y < count && ok; y++)
+        ok = TIFFWriteScanline(tiff, (char *)rows + (size_t)y * row_bytes(&writer->desc),
+                               (uint32_t)(first + y), 0) == 1;
+    return ok && (!ends_page || TIFFWriteDirectory(tiff));
 }
 
 static vxk_status append_tiff(vxk_writer *writer, const void *rows, int64_t count)
 {
-    const sink *s = writer->state;
-    const int64_t height = writer->desc.size[1], first = writer->rows_written % height;
-    bool ok = first > 0 || start_page(writer);
-    /* With the host's byte order and no predictor, libtiff does not write to the row. */
-    for (int64_t y = 0; y < count && ok; y++)
-        ok = TIFFWriteScanline(s->file.tiff, (char *)rows + (size_t)y * row_bytes(&writer->desc),
-                               (uint32_t)(first + y), 0) == 1;
-    return check(writer, ok && (first + count < height || TIFFWriteDirectory(s->file.tiff)));
+    const bool ends_page = (writer->rows_written + count) % writer->desc.size[1] == 0;
+    return check(writer, (writer->opts.compress ? put_packed_rows
+                                                : put_plain_rows)(writer, rows, count, ends_page));
 }
 
 const vxki_format vxki_tiff = {.name = "TIFF",

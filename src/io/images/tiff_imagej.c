@@ -13,6 +13,18 @@ int64_t vxki_stack_page(const vxki_stack *stack, const int64_t position[3])
     return page;
 }
 
+bool vxki_stack_set_order(vxki_stack *stack, const char *letters)
+{
+    const char *const found[3] = {[VXKI_CHANNEL] = strpbrk(letters, "Cc"),
+                                  [VXKI_SLICE] = strpbrk(letters, "Zz"),
+                                  [VXKI_FRAME] = strpbrk(letters, "Tt")};
+    if (strlen(letters) != 3 || !found[0] || !found[1] || !found[2])
+        return false;
+    for (int a = 0; a < 3; a++)
+        stack->order[found[a] - letters] = a;
+    return true;
+}
+
 vxk_status vxki_stack_planes(const vxki_stack *stack, int64_t *planes)
 {
     const int64_t *length = stack->length;
@@ -38,6 +50,7 @@ typedef struct fields {
     double numbers[NUMERIC_KEYS];
     double units[3]; /* In millimetres; 0 if not given. */
     bool grey_mode;
+    const char *order; /* Such as "zct", or NULL. */
 } fields;
 
 static vxk_status parse_field(fields *f, const char *key, const char *value)
@@ -58,6 +71,8 @@ static vxk_status parse_field(fields *f, const char *key, const char *value)
     for (int a = 0; a < 3; a++)
         if (!strcmp(key, UNITS[a]))
             f->units[a] = vxki_unit_millimetres(value);
+    if (!strcmp(key, "order"))
+        f->order = value;
     if (!strcmp(key, "mode"))
         f->grey_mode = !strcmp(value, "grayscale");
     return VXK_OK;
@@ -100,6 +115,8 @@ vxk_status vxki_parse_imagej(const char *path, const char *description, const do
         if (value)
             VXKI_TRY(parse_field(&f, key, value));
     }
+    if (f.order)
+        vxki_stack_set_order(stack, f.order);
     VXKI_TRY(set_lengths(path, &f, pages, stack));
     for (int a = 0; a < 3; a++) {
         const double unit = f.units[a] > 0 ? f.units[a] : f.units[0] > 0 ? f.units[0] : 1;

@@ -53,11 +53,9 @@ static vxk_status read_axes(const xmlNode *pixels, int64_t samples, vxki_stack *
 {
     vxk_status st;
     const char *order = attribute(pixels, "DimensionOrder", 0, "");
-    VXKI_REQUIRE(order && strlen(order) == 5 && strchr(order + 2, 'C') && strchr(order + 2, 'Z') &&
-                     strchr(order + 2, 'T'),
+    VXKI_REQUIRE(order && !strncmp(order, "XY", 2) && vxki_stack_set_order(stack, order + 2),
                  VXK_ERR_FORMAT, "its OME-XML needs a DimensionOrder such as XYZCT");
     for (int a = 0; a < 3; a++) {
-        stack->order[strchr(order + 2, AXIS_LETTERS[a]) - (order + 2)] = a;
         stack->length[a] = 1;
         VXKI_TRY(read_count(pixels, "Size", AXIS_LETTERS[a], &stack->length[a]));
     }

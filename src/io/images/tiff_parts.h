@@ -21,6 +21,9 @@ typedef struct vxki_stack {
 /* The page of one plane, where pages are in the stack's order. */
 int64_t vxki_stack_page(const vxki_stack *stack, const int64_t position[3]);
 
+/* Takes the order from letters such as "ZCT", if they are those three. */
+bool vxki_stack_set_order(vxki_stack *stack, const char *letters);
+
 /* Checks that the lengths are possible, and gives their product. */
 vxk_status vxki_stack_planes(const vxki_stack *stack, int64_t *planes);
 
@@ -40,6 +43,7 @@ vxk_status vxki_parse_ome(const char *path, const char *description, int64_t pag
 /* An open file, and libtiff's first complaint about it since `error` was cleared. */
 typedef struct vxki_tiff_file {
     TIFF *tiff;
+    bool lost_tag; /* libtiff goes on without a tag whose value is past the end of the file. */
     char error[200];
 } vxki_tiff_file;
 

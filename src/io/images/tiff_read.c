@@ -19,7 +19,6 @@ typedef struct source {
     vxki_stack stack;
     int64_t *page_of_plane; /* NULL where pages are in the stack's order. */
     bool one_directory;     /* ImageJ's large stacks: all planes follow the first. */
-    int64_t first_pixel;
 } source;
 
 void vxki_tiff_close(void *state)
@@ -98,6 +97,26 @@ done:
     return st;
 }
 
+/* libtiff takes a directory that is cut short of its link for the last one. */
+static vxk_status check_last_directory(const vxk_reader *reader, const source *s)
+{
+    vxk_status st;
+    TIFF *tiff = s->file.tiff;
+    const bool big = TIFFIsBigTIFF(tiff);
+    const int64_t offset = (int64_t)TIFFCurrentDirOffset(tiff);
+    uint16_t entries; /* Of BigTIFF's wider count, the low part. */
+
+    VXKI_REQUIRE(!s->file.lost_tag, VXK_ERR_FORMAT,
+                 "the file is truncated: a tag's value is missing");
+    VXKI_TRY(vxki_input_seek(reader->raw.input, offset + (big && TIFFIsBigEndian(tiff) ? 6 : 0)));
+    VXKI_TRY(vxki_input_read(reader->raw.input, &entries, sizeof entries));
+    vxki_swap_bytes(&entries, sizeof entries, TIFFIsByteSwapped(tiff) ? 1 : 0);
+    VXKI_TRY(
+        vxki_input_require(reader->raw.input, offset, big ? 16 + 20 * entries : 6 + 12 * entries));
+done:
+    return st;
+}
+
 static vxk_status add_page(source *s)
 {
     if (!(s->pages & (s->pages - 1))) { /* Full at each power of two. */
@@ -127,6 +146,7 @@ static vxk_status list_pages(const vxk_reader *reader, source *s, int64_t *alike
         if (!TIFFReadDirectory(tiff))
             return fail_damaged(s);
     }
+    VXKI_TRY(check_last_directory(reader, s));
     st = TIFFSetSubDirectory(tiff, s->directories[0]) ? VXK_OK : fail_damaged(s);
 done:
     return st;
@@ -135,6 +155,20 @@ done:
 static bool is_packed(const page_shape *shape)
 {
     return shape->format == SAMPLEFORMAT_UINT && shape->bits < 16 && shape->bits != 8;
+}
+
+/* Whether the present page's pixels lie in the file as one plain array. */
+static bool is_bare(const source *s)
+{
+    TIFF *tiff = s->file.tiff;
+    if (is_compressed(tiff) || TIFFIsTiled(tiff) || is_packed(&s->shape) || s->shape.samples > 1 ||
+        short_tag(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB)
+        return false;
+    const uint64_t first = TIFFGetStrileOffset(tiff, 0), strip_bytes = TIFFStripSize64(tiff);
+    for (uint32_t i = 1, strips = TIFFNumberOfStrips(tiff); i < strips; i++)
+        if (TIFFGetStrileOffset(tiff, i) != first + i * strip_bytes)
+            return false;
+    return true;
 }
 
 static bool has_grey_ramp(TIFF *tiff, const page_shape *shape)
@@ -208,9 +242,7 @@ static vxk_status read_imagej(vxk_reader *reader, source *s, const char *descrip
     snprintf(reader->info.format, sizeof reader->info.format, "ImageJ TIFF");
     VXKI_TRY(vxki_parse_imagej(reader->path, description, resolution, s->pages, &s->stack));
     VXKI_TRY(vxki_stack_planes(&s->stack, &planes));
-    s->one_directory = planes > 1 && s->pages == 1 && !reader->info.compressed &&
-                       !TIFFIsTiled(s->file.tiff) && !is_packed(&s->shape) && s->shape.samples == 1;
-    s->first_pixel = (int64_t)TIFFGetStrileOffset(s->file.tiff, 0);
+    s->one_directory = planes > 1 && s->pages == 1 && is_bare(s);
     VXKI_REQUIRE(planes <= s->pages || s->one_directory, VXK_ERR_FORMAT,
                  "the file is truncated: it describes %" PRId64 " images, and has %" PRId64, planes,
                  s->pages);
@@ -241,6 +273,9 @@ static vxk_status read_stack(vxk_reader *reader, source *s, int64_t alike)
                  "page %" PRId64 " differs from the first in size or type, so they are no stack; "
                  "split them with `tiffsplit`",
                  alike + 1);
+    VXKI_REQUIRE(
+        imagej || !strstr(description, "\"truncated\": true"), VXK_ERR_UNSUPPORTED,
+        "tifffile saved it with truncate=True, which only tifffile reads; save it without");
     if (imagej)
         VXKI_TRY(read_imagej(reader, s, description, resolution));
     else
@@ -280,7 +315,8 @@ vxk_status vxki_tiff_open(vxk_reader *reader)
     memcpy(reader->desc.geometry.origin, s->stack.origin, sizeof s->stack.origin);
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     if (s->one_directory)
-        VXKI_TRY(vxki_input_require(reader->raw.input, s->first_pixel, bytes));
+        VXKI_TRY(vxki_input_require(reader->raw.input,
+                                    (int64_t)TIFFGetStrileOffset(s->file.tiff, 0), bytes));
     else if (!reader->info.compressed && !is_packed(&s->shape) && !s->page_of_plane)
         VXKI_TRY(vxki_input_require(reader->raw.input, 0, bytes)); /* Pages may share strips. */
 done:
@@ -344,6 +380,17 @@ static vxk_status read_block(vxk_reader *reader, const block *b, uint32_t x, uin
     return VXK_OK;
 }
 
+/* Reads the array of the present page, or the `later`th one after it. */
+static vxk_status read_bare_plane(vxk_reader *reader, const source *s, int64_t later, char *slice)
+{
+    const int64_t voxels = reader->desc.size[0] * reader->desc.size[1];
+    const int64_t first =
+        (int64_t)VXKI_MIN(TIFFGetStrileOffset(s->file.tiff, 0), (uint64_t)1 << 62);
+    reader->raw.planar = true;
+    reader->raw.swapped = TIFFIsByteSwapped(s->file.tiff);
+    return vxki_raw_read_run(reader, first + later * voxels * (s->shape.bits / 8), voxels, slice);
+}
+
 static vxk_status read_page(vxk_reader *reader, source *s, int64_t page, char *slice)
 {
     vxk_status st = VXK_OK;
@@ -357,6 +404,8 @@ static vxk_status read_page(vxk_reader *reader, source *s, int64_t page, char *s
         return fail_damaged(s);
     VXKI_REQUIRE(has_first_shape(s), VXK_ERR_FORMAT,
                  "page %" PRId64 " differs from the first in size or type", page + 1);
+    if (is_bare(s))
+        return read_bare_plane(reader, s, 0, slice);
     const bool tiled = TIFFIsTiled(tiff);
     b.width = tiled ? long_tag(tiff, TIFFTAG_TILEWIDTH, 0) : shape->width;
     b.height = long_tag(tiff, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, shape->height);
@@ -375,15 +424,6 @@ done:
     free(b.bytes);
     free(b.unpacked);
     return st;
-}
-
-static vxk_status read_bare_plane(vxk_reader *reader, const source *s, int64_t plane, char *slice)
-{
-    const int64_t voxels = reader->desc.size[0] * reader->desc.size[1];
-    reader->raw.planar = true;
-    reader->raw.swapped = TIFFIsByteSwapped(s->file.tiff);
-    return vxki_raw_read_run(reader, s->first_pixel + plane * voxels * (s->shape.bits / 8), voxels,
-                             slice);
 }
 
 vxk_status vxki_tiff_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)

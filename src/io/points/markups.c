@@ -13,6 +13,11 @@ static vxk_status parse_point(json_t *point, size_t index, double unit, vxki_poi
     double xyz[3];
     json_error_t error;
     if (!json_unpack(point, "{s?s}", "positionStatus", &status) && strcmp(status, "defined") != 0) {
+        if (strcmp(status, "undefined") != 0 && strcmp(status, "preview") != 0 &&
+            strcmp(status, "missing") != 0)
+            return vxki_fail(VXK_ERR_FORMAT,
+                             "control point %zu has the unknown positionStatus \"%.40s\"",
+                             index + 1, status);
         vxk_log(VXK_LOG_WARNINGS, "%s: control point %zu was never placed, and is left out",
                 list->path, index + 1);
         return VXK_OK;

@@ -181,14 +181,25 @@ done:
     return st;
 }
 
+/* A label such as #1 is no comment, and nor is a spreadsheet's #DIV/0! beside numbers. */
+static bool is_comment(const table *t)
+{
+    const char *first = cell(t, 0);
+    double value;
+    if (!strncmp(first, "sep=", 4)) /* Excel's hint. */
+        return t->row == 1;
+    if (first[0] != '#')
+        return false;
+    if (t->width && t->columns[LABEL] == 0)
+        return !parse_decimal(cell(t, t->columns[0]), &value);
+    return !isupper((unsigned char)first[1]) || !parse_decimal(cell(t, 1), &value);
+}
+
 static vxk_status take_row(table *t)
 {
     if (t->seeks_header && !t->width)
         return try_header(t);
-    double value;
-    const bool labelled =
-        t->width && t->columns[LABEL] == 0 && parse_decimal(cell(t, t->columns[0]), &value);
-    if (cell(t, 0)[0] == '#' && !labelled)
+    if (is_comment(t))
         return VXK_OK;
     const vxk_status st = t->width ? VXK_OK : guess_columns(t);
     return st == VXK_OK ? add_row(t) : st;
@@ -197,7 +208,9 @@ static vxk_status take_row(table *t)
 static void on_cell(void *text, size_t length, void *user)
 {
     table *t = user;
-    if (!length && t->delimiter == ' ')
+    /* NumPy writes its header as "# x y z". */
+    const bool mark = t->seeks_header && !t->width && length == 1 && *(char *)text == '#';
+    if (t->delimiter == ' ' && (!length || mark))
         return;
     if (length && t->next_cell < MOST_COLUMNS && t->status == VXK_OK) {
         t->status = vxki_format_text(&t->cells[t->next_cell], "%.*s", (int)length, (char *)text);
@@ -265,7 +278,7 @@ vxk_status vxki_parse_table(char *text, vxki_point_list *list)
 vxk_status vxki_parse_fcsv(char *text, vxki_point_list *list)
 {
     vxk_status st = VXK_OK;
-    table t = {.list = list, .width = MOST_COLUMNS, .row = 0};
+    table t = {.list = list, .width = MOST_COLUMNS};
     forget_columns(&t);
     memcpy(t.columns, (size_t[]){1, 2, 3}, 3 * sizeof *t.columns);
     t.columns[LABEL] = 11;

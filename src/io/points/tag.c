@@ -61,8 +61,10 @@ static vxk_status parse_point(cursor *c, vxki_point_list *list)
         if (!take_number(c, i == 0, &xyz[i]))
             return fail_at(c, i ? "a coordinate" : "a point or the closing semicolon");
     const cursor after_point = *c;
-    if (!take_number(c, false, &ignored) || !take_number(c, false, &ignored) ||
-        !take_number(c, false, &ignored))
+    int extras = 0;
+    while (extras < 3 && take_number(c, false, &ignored))
+        extras++;
+    if (extras < 3) /* A lone number is a label. */
         *c = after_point;
     skip_blank(c, false);
     const bool quoted = *c->at == '"';

@@ -55,6 +55,12 @@ static vxk_transform scales(const vxki_itk_entry *entry, int dimensions)
     return diagonal(p[0], p[1], dimensions == 3 ? p[2] : 1);
 }
 
+static vxk_transform log_scales(const vxki_itk_entry *entry, int dimensions)
+{
+    const double *p = entry->parameters;
+    return diagonal(exp(p[0]), exp(p[1]), dimensions == 3 ? exp(p[2]) : 1);
+}
+
 static vxk_transform euler(const vxki_itk_entry *entry, int dimensions)
 {
     const double *p = entry->parameters;
@@ -151,6 +157,8 @@ static const itk_class CLASSES[] = {
     {"ComposeScaleSkewVersor3DTransform", 3, 12, 3, NONE, versor_times_scale_and_skew},
     {"ScaleTransform", 3, 3, NONE, NONE, scales},
     {"ScaleTransform", 2, 2, NONE, NONE, scales},
+    {"ScaleLogarithmicTransform", 3, 3, NONE, NONE, log_scales},
+    {"ScaleLogarithmicTransform", 2, 2, NONE, NONE, log_scales},
     {"TranslationTransform", 3, 3, 0, NONE, unit_matrix},
     {"TranslationTransform", 2, 2, 0, NONE, unit_matrix},
     {"IdentityTransform", 3, 0, NONE, NONE, unit_matrix},
@@ -215,14 +223,16 @@ vxk_status vxki_itk_add(vxki_itk_list *list, const vxki_itk_entry *entry)
 
     VXKI_TRY(find_class(entry->name, &kind));
     if (!kind->matrix) {
-        VXKI_REQUIRE(!list->count, VXK_ERR_FORMAT, "only the first entry may be a composite");
-        *list = (vxki_itk_list){list->item, 1, true, vxk_transform_identity()};
+        VXKI_REQUIRE(!list->count && !list->composite, VXK_ERR_FORMAT,
+                     "only the first entry may be a composite");
+        *list = (vxki_itk_list){list->item, 0, true, vxk_transform_identity()};
         goto done;
     }
     VXKI_TRY(evaluate(kind, entry, &t));
+    list->count = list->composite ? 1 : list->count + 1;
     if (list->composite) /* ITK applies the last one first. */
         list->result = product(list->result, t);
-    else if (++list->count == VXKI_MAX(list->item, 1))
+    else if (list->count == VXKI_MAX(list->item, 1))
         list->result = t;
 done:
     return st;

@@ -78,14 +78,12 @@ vxk_status vxki_parse_itk_matlab(const char *bytes, size_t count, int item,
         vector v;
         VXKI_TRY(next_vector(&bytes, end, &v));
         VXKI_TRY(vxki_itk_begin(&entry, v.name));
-        /* A composite repeats the parameters of its parts. */
-        const bool has_values = strncmp(v.name, "Composite", 9) != 0;
-        if (has_values)
-            VXKI_TRY(load_values(&v, VXKI_ITK_MOST_PARAMETERS, entry.parameters,
-                                 &entry.parameter_count));
+        VXKI_REQUIRE(strncmp(v.name, "Composite", 9), VXK_ERR_UNSUPPORTED,
+                     "ITK does not keep a composite's parts in a .mat; save it as .tfm");
+        VXKI_TRY(
+            load_values(&v, VXKI_ITK_MOST_PARAMETERS, entry.parameters, &entry.parameter_count));
         VXKI_TRY(next_vector(&bytes, end, &v));
-        if (has_values)
-            VXKI_TRY(load_values(&v, VXKI_ITK_MOST_FIXED, entry.fixed, &entry.fixed_count));
+        VXKI_TRY(load_values(&v, VXKI_ITK_MOST_FIXED, entry.fixed, &entry.fixed_count));
         VXKI_TRY(vxki_itk_add(&list, &entry));
     }
     VXKI_TRY(vxki_itk_result(&list, transform));

@@ -31,7 +31,7 @@ static vxk_status load_contents(const char *path, const vxk_transform_file_opts 
     VXKI_TRY(vxki_read_bytes(path, &c->bytes, &c->count));
     VXKI_REQUIRE(!vxki_match_suffix(path, ".nii .nii.gz .nrrd .mha .mhd .mnc"), VXK_ERR_UNSUPPORTED,
                  "it is an image or a displacement field; voxkern reads only linear transforms");
-    VXKI_REQUIRE(strncmp(c->bytes, "\x89HDF", 4) && strncmp(c->bytes, "MATLAB", 6),
+    VXKI_REQUIRE(strncmp(c->bytes, "\x89HDF", 4) != 0 && strncmp(c->bytes, "MATLAB", 6) != 0,
                  VXK_ERR_UNSUPPORTED,
                  "voxkern reads neither HDF5 transforms nor MATLAB files above level 4; save it as "
                  "an ITK .tfm");
@@ -199,7 +199,11 @@ done:
 vxk_status vxk_check_transform_output(const char *path, const vxk_transform_file_opts *opts)
 {
     vxk_transform_file_opts o;
-    return plan_output(path, opts, &o);
+    vxk_transform trial = vxk_transform_identity();
+    const vxk_status st = plan_output(path, opts, &o);
+    return st != VXK_OK ? st
+                        : vxki_name_file(convert((vxk_transform_format)o.format, &o, false, &trial),
+                                         "write", path);
 }
 
 static vxk_status prepare(const vxk_transform *transform, const vxk_transform_file_opts *o,

@@ -51,6 +51,7 @@ static vxk_status parse_statement(char *statement, chain *c)
     }
     if (value && c->awaits_matrix && !strcasecmp(key, "Linear_Transform"))
         return add_matrix(c, value);
+    key[strcspn(key, "\n")] = 0;
     return vxki_fail(VXK_ERR_FORMAT, "\"%.40s\" stands where %s = belongs", key,
                      c->awaits_matrix ? "Linear_Transform" : "Transform_Type");
 }
