@@ -14,6 +14,9 @@
 #define RAW_QUADS ((WIDTH + 3) / 4 | 1)
 #define ROW_QUADS (TILE_X / 4 + 1)
 #define LOADS ((HEIGHT * RAW_QUADS * 4 + ITEMS - 1) / ITEMS)
+/* Where load `i` of this item lies, from the tile's first output. */
+#define LOAD_X(i) (min((int)((uint)(item + (i)*ITEMS) % (4 * RAW_QUADS)), WIDTH - 1) - RX)
+#define LOAD_Y(i) (min((int)((uint)(item + (i)*ITEMS) / (4 * RAW_QUADS)), HEIGHT - 1) - RY)
 #define RUN 8 /* Outputs of one thread along x. */
 #define RUN_QUADS ((RUN + 2 * RX + 3) / 4)
 
@@ -63,14 +66,18 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
     const int z0 = vxk_group_id(2) * depth, z_end = min(z0 + depth, dst_l.nz) + RZ;
 
     OFFSET offsets[LOADS];
-    VXK_UNROLL
-    for (int i = 0; i < LOADS; i++) {
-        const int at = item + i * ITEMS;
-        const int x =
-            border_index(x0 - RX + min(at % (4 * RAW_QUADS), WIDTH - 1), src_l.nx, border);
-        const int y =
-            border_index(y0 - RY + min(at / (4 * RAW_QUADS), HEIGHT - 1), src_l.ny, border);
-        offsets[i] = x < 0 || y < 0 ? -1 : y * (OFFSET)src_l.row + x;
+    if (x0 >= RX && y0 >= RY && x0 + TILE_X + RX <= src_l.nx && y0 + TILE_Y + RY <= src_l.ny) {
+        VXK_UNROLL
+        for (int i = 0; i < LOADS;
+             i++) /* A 2-D image has only one slice to spread this cost over. */
+            offsets[i] = (y0 + LOAD_Y(i)) * (OFFSET)src_l.row + x0 + LOAD_X(i);
+    } else {
+        VXK_UNROLL
+        for (int i = 0; i < LOADS; i++) {
+            const int x = border_index(x0 + LOAD_X(i), src_l.nx, border);
+            const int y = border_index(y0 + LOAD_Y(i), src_l.ny, border);
+            offsets[i] = x < 0 || y < 0 ? -1 : y * (OFFSET)src_l.row + x;
+        }
     }
 
     float fetched[LOADS], sums[ROWS][2 * RZ + 1] = {{0}};

@@ -6,8 +6,34 @@
 enum {
     LANES = 32,
     ITEMS = 256,
-    RESIDENT_GROUPS = 2
+    REGISTERS_PER_UNIT = 65536
 };
+
+typedef struct tiling {
+    int rows;     /* Of one thread. */
+    int resident; /* Groups that fit a multiprocessor without spilling registers. */
+} tiling;
+
+static tiling tiling_of(int rows, const int32_t radius[3])
+{
+    const int height = ITEMS / LANES * rows + 2 * radius[1], pitch = LANES + 2 * radius[0] + 4;
+    const int loads = (int)vxki_ceil_div(height * pitch, ITEMS);
+    const int window = VXKI_MAX(8 + 2 * radius[0], rows + 2 * radius[1]);
+    const int registers = 2 * radius[2] * rows + 2 * loads + window + 20;
+    const bool fits = 4 * (loads * ITEMS + height * (LANES + 4)) <= VXKI_GPU_LOCAL_BYTES;
+    return (tiling){rows, fits ? VXKI_MIN(REGISTERS_PER_UNIT / ITEMS / registers, 3) : 0};
+}
+
+/* Tall tiles waste less on their halo, but two groups at once hide more latency. A spill costs
+ * several times more than either. */
+static tiling choose_tiling(const int32_t radius[3])
+{
+    for (int least = 2; least > 0; least--)
+        for (int rows = 8; rows >= 4; rows -= 2)
+            if (tiling_of(rows, radius).resident >= least)
+                return tiling_of(rows, radius);
+    return (tiling){4, 1};
+}
 
 /* Each run of slices starts by reading 2 * radius more, so use as few as fill the device. */
 static int64_t best_depth(int64_t tiles, int64_t nz, int radius, int64_t slots)
@@ -34,8 +60,8 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
         if (filter->taps[a])
             memcpy(taps.along[a], filter->taps[a], (size_t)(2 * radius[a] + 1) * sizeof(float));
 
-    /* Without a window along z there are registers to spare for a taller tile. */
-    int tile_x = LANES, rows = radius[2] ? 4 : 8, resident = RESIDENT_GROUPS;
+    const tiling shape = choose_tiling(radius);
+    const int tile_x = LANES, rows = shape.rows, resident = shape.resident;
     const int64_t *size = vxki_size(dst), tile_y = ITEMS / tile_x * rows;
     const int64_t across = vxki_ceil_div(size[0], tile_x), down = vxki_ceil_div(size[1], tile_y);
     const int64_t slots = (int64_t)vxki_device_of(ctx)->info.compute_units * resident;
