@@ -10,6 +10,7 @@
 #include "image.h"
 #include "metric.h"
 #include "pixels.h"
+#include "registration.h"
 #include "resample.h"
 #include "transform.h"
 

@@ -3,7 +3,8 @@
 enum {
     MOST_POSES = 16384, /* Of one launch, so that its table moves through the staging ring. */
     WARP = 32,
-    GROUPS_PER_UNIT = 24,
+    MANY_POSES = 1024, /* From here, a last group that is mostly empty matters little. */
+    GROUPS_PER_UNIT = 96,
     CPU_CHUNK = 512
 };
 
@@ -23,8 +24,9 @@ static int power_of_two_above(size_t count)
 static vxki_grid plan_sums(const vxk_context *ctx, score_plan *plan)
 {
     const bool gpu = vxki_gpu_variant(ctx);
+    const int widest = plan->pose_count >= MANY_POSES ? METRIC_GPU_ITEMS : WARP;
     plan->poses_per_group =
-        gpu ? VXKI_MIN(power_of_two_above((size_t)plan->pose_count), WARP) : SCORE_CPU_POSES;
+        gpu ? VXKI_MIN(power_of_two_above((size_t)plan->pose_count), widest) : SCORE_CPU_POSES;
     const int64_t across = vxki_ceil_div(plan->pose_count, plan->poses_per_group);
     plan->chunk = CPU_CHUNK;
     if (gpu) {

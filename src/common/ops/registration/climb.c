@@ -1,0 +1,172 @@
+/* Quasi-Newton (BFGS) ascent from central differences. A device scores a batch for little more
+ * than one pose, so each step is two batches for all candidates: the differences, then a few
+ * lengths along the direction. */
+#include "objective.h"
+
+enum {
+    N = VXKI_MOST_PARAMS,
+    LENGTHS = 3
+};
+static const double STEP_LENGTHS[LENGTHS] = {0.4, 1, 2};
+
+typedef struct climber {
+    vxki_candidate *candidate; /* Always the best pose so far. */
+    vxk_transform origin;      /* Where x is 0. */
+    double x[N], gradient[N], last_step[N], direction[N];
+    double inverse_hessian[N][N]; /* Of minus the merit. */
+    double probe;
+    bool has_curvature;
+} climber;
+
+typedef struct party {
+    const vxki_objective *objective;
+    const vxki_body *body;
+    vxki_climb climb;
+    int n;
+    climber *climbers;
+    size_t active;
+    vxki_candidate *trials;
+} party;
+
+static double dot(const double *a, const double *b, int n)
+{
+    double sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static vxk_transform pose_along(const party *p, const climber *c, const double *direction,
+                                double length)
+{
+    double x[N];
+    for (int i = 0; i < p->n; i++)
+        x[i] = c->x[i] + length * direction[i];
+    return vxki_pose_moved(p->body, p->climb.model, &c->origin, x);
+}
+
+/* From second differences. Where the merit is not concave, the others' mean stands in. */
+static void guess_curvature(climber *c, const vxki_candidate *probes, int n)
+{
+    double bends[N], mean = 0;
+    for (int i = 0; i < n; i++) {
+        bends[i] = (2 * c->candidate->merit - probes[2 * i].merit - probes[2 * i + 1].merit) /
+                   (c->probe * c->probe);
+        mean += fabs(bends[i]) / n;
+    }
+    memset(c->inverse_hessian, 0, sizeof c->inverse_hessian);
+    for (int i = 0; i < n && mean > 0; i++)
+        c->inverse_hessian[i][i] = 1 / fmax(bends[i], 0.3 * mean);
+    c->has_curvature = true;
+}
+
+/* `change` is the fall of the gradient over the last step. */
+static void update_curvature(climber *c, const double *change, int n)
+{
+    const double *step = c->last_step, along = dot(step, change, n);
+    if (along <= 0.05 * sqrt(dot(step, step, n) * dot(change, change, n)))
+        return;
+    double mapped[N];
+    for (int i = 0; i < n; i++)
+        mapped[i] = dot(c->inverse_hessian[i], change, n);
+    const double gain = (1 + dot(change, mapped, n) / along) / along;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            c->inverse_hessian[i][j] +=
+                gain * step[i] * step[j] - (mapped[i] * step[j] + step[i] * mapped[j]) / along;
+}
+
+static void choose_direction(climber *c, const vxki_candidate *probes, int n, double reach)
+{
+    double change[N];
+    for (int i = 0; i < n; i++) {
+        const double slope = (probes[2 * i].merit - probes[2 * i + 1].merit) / (2 * c->probe);
+        change[i] = c->gradient[i] - slope;
+        c->gradient[i] = slope;
+    }
+    if (c->has_curvature)
+        update_curvature(c, change, n);
+    else
+        guess_curvature(c, probes, n);
+    for (int i = 0; i < n; i++)
+        c->direction[i] = dot(c->inverse_hessian[i], c->gradient, n);
+    const double length = sqrt(dot(c->direction, c->direction, n));
+    for (int i = 0; i < n && length > reach; i++)
+        c->direction[i] *= reach / length;
+}
+
+static vxk_status find_directions(party *p)
+{
+    const size_t each = 2 * (size_t)p->n;
+    for (size_t k = 0; k < p->active; k++)
+        for (size_t t = 0; t < each; t++) {
+            const climber *c = &p->climbers[k];
+            double axis[N] = {0};
+            axis[t / 2] = t % 2 ? -1 : 1;
+            p->trials[k * each + t].pose = pose_along(p, c, axis, c->probe);
+        }
+    const vxk_status st = vxki_objective_score(p->objective, p->trials, p->active * each);
+    for (size_t k = 0; k < p->active && st == VXK_OK; k++)
+        choose_direction(&p->climbers[k], p->trials + k * each, p->n, p->climb.reach);
+    return st;
+}
+
+/* Returns whether there is more to gain. */
+static bool take_best_step(climber *c, const vxki_candidate *trials, int n, double tolerance)
+{
+    double length = 0;
+    for (int t = 0; t < LENGTHS; t++)
+        if (trials[t].merit > c->candidate->merit) {
+            *c->candidate = trials[t];
+            length = STEP_LENGTHS[t];
+        }
+    for (int i = 0; i < n; i++) {
+        c->last_step[i] = length * c->direction[i];
+        c->x[i] += c->last_step[i];
+    }
+    if (sqrt(dot(c->direction, c->direction, n)) * fmax(length, 1) < tolerance)
+        return false;
+    if (length == 0) { /* The differences were too wide to point uphill. */
+        c->probe /= 2;
+        c->has_curvature = false;
+    }
+    return c->probe >= tolerance;
+}
+
+static vxk_status step(party *p)
+{
+    vxk_status st;
+    VXKI_TRY(find_directions(p));
+    for (size_t k = 0; k < p->active; k++)
+        for (size_t t = 0; t < LENGTHS; t++)
+            p->trials[k * LENGTHS + t].pose =
+                pose_along(p, &p->climbers[k], p->climbers[k].direction, STEP_LENGTHS[t]);
+    VXKI_TRY(vxki_objective_score(p->objective, p->trials, p->active * LENGTHS));
+
+    size_t still_active = 0;
+    for (size_t k = 0; k < p->active; k++)
+        if (take_best_step(&p->climbers[k], p->trials + k * LENGTHS, p->n, p->climb.tolerance))
+            p->climbers[still_active++] = p->climbers[k];
+    p->active = still_active;
+done:
+    return st;
+}
+
+vxk_status vxki_climb_all(const vxki_objective *objective, const vxki_body *body, vxki_climb climb,
+                          vxki_candidate *candidates, size_t count)
+{
+    vxk_status st;
+    party p = {objective, body, climb, vxki_param_count(body, climb.model), .active = count};
+    VXKI_NEW(p.climbers, count);
+    VXKI_NEW(p.trials, count * 2 * (size_t)p.n);
+    VXKI_TRY(vxki_objective_score(objective, candidates, count));
+    for (size_t k = 0; k < count; k++)
+        p.climbers[k] = (climber){
+            .candidate = &candidates[k], .origin = candidates[k].pose, .probe = climb.probe};
+    for (int s = 0; s < climb.most_steps && p.active; s++)
+        VXKI_TRY(step(&p));
+done:
+    free(p.climbers);
+    free(p.trials);
+    return st;
+}

@@ -1,0 +1,41 @@
+/* Small motions of an image's data, in parameters that each move it by 1 mm (RMS) a unit. That
+ * makes steps, tolerances and distances alike for every parameter and every size of image. */
+#ifndef VXKI_MOTION_H
+#define VXKI_MOTION_H
+
+#include "common/ops/metric/source.h"
+
+#include <voxkern/registration.h>
+
+enum {
+    VXKI_MOST_PARAMS = 12
+};
+
+/* Where the data is. The axes are orthonormal; in 2-D the last is the plane's normal. */
+typedef struct vxki_body {
+    int rank;
+    double centre[3], axes[3][3], variance[3];
+} vxki_body;
+
+vxki_body vxki_body_of(const vxki_source *source);
+
+/* The side of a cube (or square) with the same spread. */
+double vxki_body_size(const vxki_body *body);
+
+/* The RMS distance of its points from its centre. */
+double vxki_body_radius(const vxki_body *body);
+
+/* The RMS distance between where two poses put it. */
+double vxki_pose_distance(const vxki_body *body, const vxk_transform *a, const vxk_transform *b);
+
+int vxki_param_count(const vxki_body *body, vxk_model model);
+
+/* `pose`, after the body has first been moved by `params`. */
+vxk_transform vxki_pose_moved(const vxki_body *body, vxk_model model, const vxk_transform *pose,
+                              const double *params);
+
+/* The same for a turn (radians) and a shift (mm), given along the body's axes. */
+vxk_transform vxki_pose_turned(const vxki_body *body, const vxk_transform *pose,
+                               const double turn[3], const double shift[3]);
+
+#endif

@@ -1,0 +1,57 @@
+/* The global search: random rigid poses around a start. */
+#include "objective.h"
+#include "random.h"
+
+enum {
+    BATCH = 8192
+};
+
+/* Rotations are uniform within the range. Shifts are denser near the start, which is likelier. */
+static vxk_transform draw_pose(const vxki_body *body, vxki_search *search)
+{
+    double turn[3], shift[3];
+    if (body->rank == 2) {
+        turn[0] = turn[1] = 0;
+        turn[2] = 2 * vxki_uniform(&search->seed) - 1;
+    } else {
+        double half, density;
+        do { /* Long rotation vectors are closer together than they look. */
+            half = search->radians * sqrt(vxki_in_ball(&search->seed, 3, turn)) / 2;
+            density = half > 0.5 ? sin(half) / half : 1;
+        } while (vxki_uniform(&search->seed) > density * density);
+    }
+    const double pull = sqrt(sqrt(vxki_in_ball(&search->seed, body->rank, shift)));
+    for (int a = 0; a < 3; a++) {
+        turn[a] *= search->radians;
+        shift[a] *= search->distance * pull;
+    }
+    return vxki_pose_turned(body, &search->start, turn, shift);
+}
+
+vxk_status vxki_search_poses(const vxki_objective *objective, const vxki_body *body,
+                             vxki_search search, vxki_candidate *best, size_t count)
+{
+    vxk_status st = VXK_OK;
+    vxki_candidate *pool = NULL;
+    size_t held = 0;
+    VXKI_NEW(pool, count + BATCH);
+    for (int64_t drawn = 0; drawn < search.pose_count || held < count; drawn += BATCH) {
+        const size_t fresh =
+            (size_t)VXKI_MIN(BATCH, VXKI_MAX(search.pose_count - drawn, (int64_t)count));
+        vxki_candidate *batch = pool + held;
+        for (size_t i = 0; i < fresh; i++)
+            batch[i].pose = draw_pose(body, &search);
+        VXKI_TRY(vxki_objective_score(objective, batch, fresh));
+
+        /* Most fall below the worst that is held, and need no sorting. */
+        const double bar = held == count ? pool[count - 1].merit : -INFINITY;
+        for (size_t i = 0; i < fresh; i++)
+            if (batch[i].merit > bar)
+                pool[held++] = batch[i];
+        held = vxki_candidates_thin(body, pool, held, count, 0);
+    }
+    memcpy(best, pool, count * sizeof *best);
+done:
+    free(pool);
+    return st;
+}

@@ -1,0 +1,203 @@
+#include "registration.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct {
+    char *output, *model, *metric, *fixed_mask, *moving_mask, *padding, *start;
+    char *distance, *degrees, *sigma, *landmarks, *moving_landmarks, *resampled, *report;
+    int fixed_first, as_json;
+    long long seed;
+} flag;
+
+#define TEXT(name, place, help, value)                                                             \
+    {                                                                                              \
+        name, 0, POPT_ARG_STRING, &flag.place, 0, help, value                                      \
+    }
+static struct poptOption options[] = {
+    {"output", 'o', POPT_ARG_STRING, &flag.output, 0,
+     "the transform to write: .tfm, .mat, .xfm and so on", "OUT.tfm"},
+    TEXT("model", model, "rigid (default), similarity or affine", "NAME"),
+    TEXT("metric", metric,
+         "orientation (default; any modalities), mi (MR, CT) or ncc (one modality)", "NAME"),
+    TEXT("fixed-mask", fixed_mask, "compare only where this is not 0", "IMAGE"),
+    TEXT("moving-mask", moving_mask, "the same, for MOVING", "IMAGE"),
+    TEXT("padding", padding, "voxels without data: zero (default), none, or those below a number",
+         "WHICH"),
+    TEXT("start", start, "headers (default), centres, landmarks, or a transform file", "WHERE"),
+    TEXT("search-distance", distance,
+         "how far to search; 0 for not at all (default: half the smaller image's diagonal)", "MM"),
+    TEXT("search-degrees", degrees, "how far to turn; 180 for all rotations (default: 35)", "DEG"),
+    TEXT("sigma", sigma, "the blur of the finest level (default: a voxel)", "MM"),
+    {"seed", 0, POPT_ARG_LONGLONG, &flag.seed, 0, "for the samples and the search", "N"},
+    TEXT("landmarks", landmarks,
+         "print the error at these pairs of points, each with MOVING's first", "FILE"),
+    {"fixed-first", 0, POPT_ARG_NONE, &flag.fixed_first, 0, "each pair has FIXED's point first",
+     NULL},
+    TEXT("moving-landmarks", moving_landmarks,
+         "MOVING's points, if --landmarks holds FIXED's alone", "FILE"),
+    TEXT("resampled", resampled, "also write MOVING on the grid of FIXED", "IMAGE"),
+    TEXT("report", report, "also write a picture of before and after", "OUT.png"),
+    {"json", 0, POPT_ARG_NONE, &flag.as_json, 0, "print the result as JSON", NULL},
+    POPT_TABLEEND};
+
+static bool starts_at(const char *keyword)
+{
+    return flag.start && !strcmp(flag.start, keyword);
+}
+
+/* The API takes 0 as its default and a negative range as none; here 0 is none. */
+static bool parse_range(const char *name, const char *text, double *value)
+{
+    if (!tool_parse_numbers(name, text, 1, 1, value, NULL))
+        return false;
+    if (*value < 0)
+        return !tool_usage_error("%s is %g; give 0 or more", name, *value);
+    *value = text && *value == 0 ? -1 : *value;
+    return true;
+}
+
+static bool parse_padding(vxk_register_opts *o)
+{
+    if (flag.padding && strpbrk(flag.padding, "0123456789")) {
+        o->padding = VXK_PADDING_BELOW;
+        return tool_parse_numbers("--padding", flag.padding, 1, 1, &o->threshold, NULL);
+    }
+    return tool_parse_choice("--padding", flag.padding, "zero|none", &o->padding);
+}
+
+static bool parse_flags(vxk_register_opts *o)
+{
+    if (!flag.output)
+        return !tool_usage_error("name the transform to write, as in -o out.tfm");
+    if (!flag.landmarks && (starts_at("landmarks") || flag.moving_landmarks || flag.fixed_first))
+        return !tool_usage_error("give the points with --landmarks");
+    o->seed = (uint64_t)flag.seed;
+    o->align_centres = starts_at("centres") || starts_at("centers");
+    return tool_parse_choice("--model", flag.model, "rigid|similarity|affine", &o->model) &&
+           tool_parse_choice("--metric", flag.metric, "orientation|mi|ncc", &o->metric) &&
+           parse_padding(o) &&
+           parse_range("--search-distance", flag.distance, &o->search_distance) &&
+           parse_range("--search-degrees", flag.degrees, &o->search_degrees) &&
+           tool_parse_numbers("--sigma", flag.sigma, 1, 1, &o->finest_sigma, NULL);
+}
+
+static vxk_status check_outputs(void)
+{
+    vxk_status st;
+    TRY(vxk_check_transform_output(flag.output, NULL));
+    if (flag.resampled)
+        TRY(vxk_check_image_output(flag.resampled));
+    if (flag.report)
+        TRY(vxk_check_output(flag.report));
+done:
+    return st;
+}
+
+static vxk_status read_landmarks(vxk_points *files[2], point_pairs *pairs)
+{
+    vxk_status st;
+    TRY(vxk_read_points(flag.landmarks, NULL, &files[0]));
+    const vxk_points *first = files[0];
+    if (flag.moving_landmarks) {
+        TRY(vxk_read_points(flag.moving_landmarks, NULL, &files[1]));
+        *pairs = (point_pairs){first->count, first->positions, files[1]->positions};
+        if (files[1]->count == first->count)
+            return VXK_OK;
+        vxk_set_error("%s has %zu points, but %s has %zu", flag.landmarks, first->count,
+                      flag.moving_landmarks, files[1]->count);
+    } else {
+        *pairs = (point_pairs){first->count, flag.fixed_first ? first->positions : first->partners,
+                               flag.fixed_first ? first->partners : first->positions};
+        if (first->partners)
+            return VXK_OK;
+        vxk_set_error("%s holds single points, not pairs; give the others with --moving-landmarks",
+                      flag.landmarks);
+    }
+    st = VXK_ERR_FORMAT;
+done:
+    return st;
+}
+
+static vxk_status read_start(const registration *r, const vxk_transform_file_opts *file,
+                             vxk_register_opts *o, vxk_transform *start)
+{
+    if (!flag.start || o->align_centres || starts_at("headers"))
+        return VXK_OK;
+    o->start = start;
+    if (starts_at("landmarks"))
+        return vxk_transform_fit(VXK_MODEL_RIGID, r->landmarks.fixed, r->landmarks.moving,
+                                 r->landmarks.count, start);
+    return vxk_read_transform(flag.start, file, start);
+}
+
+static vxk_status write_resampled(const registration *r)
+{
+    vxk_status st;
+    vxk_image *out = NULL;
+    TRY(vxk_image_create_like(NULL, r->fixed, (vxk_type)vxk_image_describe(r->moving).type, &out));
+    TRY(vxk_resample(r->ctx, out, r->moving, &r->result.transform, NULL));
+    st = vxk_write_image(flag.resampled, out, NULL);
+done:
+    vxk_image_release(out);
+    return st;
+}
+
+static int run(const char *const *paths)
+{
+    vxk_register_opts o = {0};
+    if (!parse_flags(&o))
+        return EXIT_USAGE;
+
+    vxk_status st;
+    registration r = {0};
+    vxk_image *masks[2] = {NULL, NULL};
+    vxk_points *point_files[2] = {NULL, NULL};
+    vxk_transform start;
+    TRY(check_outputs());
+    TRY(vxk_read_image(NULL, paths[0], NULL, &r.fixed));
+    TRY(vxk_read_image(NULL, paths[1], NULL, &r.moving));
+    if (flag.fixed_mask)
+        TRY(vxk_read_image(NULL, flag.fixed_mask, NULL, &masks[0]));
+    if (flag.moving_mask)
+        TRY(vxk_read_image(NULL, flag.moving_mask, NULL, &masks[1]));
+    o.fixed_mask = masks[0];
+    o.moving_mask = masks[1];
+    if (flag.landmarks)
+        TRY(read_landmarks(point_files, &r.landmarks));
+    const vxk_image_desc fixed = vxk_image_describe(r.fixed), moving = vxk_image_describe(r.moving);
+    const vxk_transform_file_opts file = {
+        .struct_size = sizeof file, .fixed = &fixed, .moving = &moving};
+    TRY(read_start(&r, &file, &o, &start));
+
+    TRY(tool_open(&r.ctx));
+    TRY(registration_run(&r, o));
+    TRY(vxk_write_transform(flag.output, &r.result.transform, &file));
+    if (flag.resampled)
+        TRY(write_resampled(&r));
+    if (flag.report)
+        TRY(registration_write_report(&r, flag.report));
+done:;
+    const int status = st == VXK_OK ? registration_print(&r, flag.as_json) : tool_exit_status(st);
+    for (int i = 0; i < 2; i++) {
+        vxk_image_release(masks[i]);
+        vxk_points_release(point_files[i]);
+    }
+    vxk_image_release(r.fixed);
+    vxk_image_release(r.moving);
+    vxk_context_release(r.ctx);
+    return status;
+}
+
+const command command_register = {
+    .summary = "Find the transform that aligns MOVING with FIXED",
+    .operands = "FIXED MOVING -o OUT.tfm",
+    .details =
+        "The transform takes points of FIXED to points of MOVING, as in ITK. The exit status\n"
+        "is 3 if the result is doubtful; the outputs are written all the same.\n\n"
+        "Example:\n  voxkern register us.nii.gz flair.nii.gz -o out.tfm --report out.png",
+    .operand_count = 2,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};
