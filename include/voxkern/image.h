@@ -78,13 +78,16 @@ typedef void (*vxk_release_fn)(void *user);
  *  padded size and crop. Until it is given back, touch the array only inside a map.
  *  When the last view goes, the array is brought up to date and `release` (if any) is called.
  *  After a failure the array is still the caller's, and `release` is not called.
- *  @param access VXK_READ refuses all writes; VXK_WRITE says that it holds nothing yet. */
+ *  Memory that another image wraps is VXK_ERR_BUSY, unless both only read: make a view instead.
+ *  @param access VXK_READ refuses all writes. VXK_WRITE says that it holds nothing yet, so pixels
+ *                that are never written, padding included, come back undefined. */
 VXK_API vxk_status vxk_image_wrap(const vxk_image_desc *desc, void *pixels, vxk_access access,
                                   vxk_release_fn release, void *user, vxk_image **image);
 
 /** Replaces the storage's pixels, for all its views, with the caller's array, on the terms of
- *  vxk_image_wrap(). The old pixels are dropped, and nothing is transferred. `image` must span
- *  its storage, and nothing may be mapped. */
+ *  vxk_image_wrap(). The old pixels are dropped, and nothing is transferred, so an array that was
+ *  wrapped before goes back with undefined contents. `image` must span its storage, and nothing may
+ *  be mapped. */
 VXK_API vxk_status vxk_image_replace_memory(vxk_image *image, void *pixels, vxk_access access,
                                             vxk_release_fn release, void *user);
 
@@ -124,6 +127,13 @@ VXK_API vxk_status vxk_image_map(const vxk_image *image, vxk_access access, vxk_
 
 /** Ends a map and zeroes `mapping`. A zeroed mapping is ignored. */
 VXK_API void vxk_image_unmap(vxk_mapping *mapping);
+
+/** Queues the upload that the next use of the pixels on `ctx` would make. Only speed needs this. */
+VXK_API vxk_status vxk_image_prefetch(vxk_context *ctx, const vxk_image *image);
+
+/** Moves the pixels to the host, and returns their device memory to the pools. Wrapped device
+ *  memory stays. Nothing may be mapped. */
+VXK_API vxk_status vxk_image_evict(const vxk_image *image);
 
 /** Copies the pixels into a dense array of `bytes` bytes, which must be their size. */
 VXK_API vxk_status vxk_image_get_pixels(const vxk_image *image, void *pixels, size_t bytes);

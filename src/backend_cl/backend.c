@@ -70,9 +70,31 @@ done:
     return st;
 }
 
-static void *native_queue(vxki_queue *q)
+static vxki_handles handles(vxki_queue *q)
 {
-    return q->queue;
+    return (vxki_handles){q->context, q->queue, q->device};
+}
+
+static bool shares_context(const vxki_queue *q, cl_command_queue other)
+{
+    cl_context context;
+    return other &&
+           !clGetCommandQueueInfo(other, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL) &&
+           context == q->context;
+}
+
+static vxk_status order(vxki_queue *q, void *first, void *second)
+{
+    if (!shares_context(q, first) || !shares_context(q, second))
+        return vxki_fail(VXK_ERR_ARG, "the other queue is NULL, or of another OpenCL context");
+    cl_event marker;
+    cl_int code = clEnqueueMarkerWithWaitList(first, 0, NULL, &marker);
+    if (code == CL_SUCCESS) {
+        clFlush(first);
+        code = clEnqueueBarrierWithWaitList(second, 1, &marker, NULL);
+        clReleaseEvent(marker);
+    }
+    return vxki_cl_check(code, "ordering two queues");
 }
 
 static vxk_status finish(vxki_queue *q)
@@ -107,16 +129,32 @@ static void free_memory(vxki_queue *q, const vxki_memory *memory)
     clReleaseMemObject(memory->handle);
 }
 
-static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes)
+static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool writes,
+                               size_t *addresses)
 {
     cl_context context;
     size_t size;
+    cl_mem_object_type type = 0;
+    cl_mem_flags flags = 0;
+    void *host = NULL;
+    *addresses = 1;
     if (clGetMemObjectInfo(handle, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
         clGetMemObjectInfo(handle, CL_MEM_SIZE, sizeof size, &size, NULL) || context != q->context)
         return vxki_fail(VXK_ERR_ARG, "the buffer belongs to another OpenCL context");
     if (size < bytes)
         return vxki_fail(VXK_ERR_ARG, "the buffer has %zu bytes, but the image needs %zu", size,
                          bytes);
+    clGetMemObjectInfo(handle, CL_MEM_TYPE, sizeof type, &type, NULL);
+    clGetMemObjectInfo(handle, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    clGetMemObjectInfo(handle, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
+    const cl_mem_flags barred = CL_MEM_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY |
+                                (writes ? CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY : 0);
+    if (type != CL_MEM_OBJECT_BUFFER || (flags & barred))
+        return vxki_fail(VXK_ERR_ARG,
+                         "the cl_mem must be a buffer that kernels and the host may %s",
+                         writes ? "read and write" : "read");
+    if ((uintptr_t)host % 16)
+        return vxki_fail(VXK_ERR_ARG, "the buffer's host pointer must be aligned to 16 bytes");
     return VXK_OK;
 }
 
@@ -202,7 +240,8 @@ const vxki_backend vxki_backend_opencl = {
     .open = open_queue,
     .adopt = adopt_queue,
     .close = close_queue,
-    .native_queue = native_queue,
+    .handles = handles,
+    .order = order,
     .finish = finish,
     .alloc = alloc,
     .free = free_memory,
@@ -211,6 +250,7 @@ const vxki_backend vxki_backend_opencl = {
     .fill = fill,
     .compile = vxki_cl_compile,
     .load = vxki_cl_load,
+    .inspect = vxki_cl_inspect,
     .unload = vxki_cl_unload,
     .find = vxki_cl_find,
     .forget = vxki_cl_forget,

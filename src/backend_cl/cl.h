@@ -25,6 +25,9 @@ vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *source,
                            const char *options, vxki_module **module, vxki_bytes *binary);
 vxk_status vxki_cl_load(vxki_queue *q, vxki_bytes binary, const char *options,
                         vxki_module **module);
+vxk_status vxki_cl_inspect(vxki_queue *q, const char *label, const char *source,
+                           const char *options, const char *name, vxki_signature *signature);
+vxk_status vxki_cl_kernel_create(vxki_module *module, const char *name, cl_kernel *kernel);
 void vxki_cl_unload(vxki_queue *q, vxki_module *module);
 vxk_status vxki_cl_find(vxki_queue *q, vxki_module *module, const char *name,
                         vxki_function **function, vxki_function_info *info);

@@ -81,15 +81,21 @@ void vxki_cl_unload(vxki_queue *q, vxki_module *module)
     clReleaseProgram((cl_program)module);
 }
 
+vxk_status vxki_cl_kernel_create(vxki_module *module, const char *name, cl_kernel *kernel)
+{
+    cl_int code;
+    *kernel = clCreateKernel((cl_program)module, name, &code);
+    if (code == CL_INVALID_KERNEL_NAME)
+        return vxki_fail(VXK_ERR_ARG, "the program has no kernel named %s", name);
+    return vxki_cl_check(code, "clCreateKernel");
+}
+
 vxk_status vxki_cl_find(vxki_queue *q, vxki_module *module, const char *name,
                         vxki_function **function, vxki_function_info *info)
 {
     vxk_status st;
-    cl_int code;
-    cl_kernel kernel = clCreateKernel((cl_program)module, name, &code);
-    VXKI_REQUIRE(code != CL_INVALID_KERNEL_NAME, VXK_ERR_ARG, "the program has no kernel named %s",
-                 name);
-    VXKI_TRY(vxki_cl_check(code, "clCreateKernel"));
+    cl_kernel kernel;
+    VXKI_TRY(vxki_cl_kernel_create(module, name, &kernel));
 
     cl_uint params = 0;
     size_t items = 1, required[3] = {0};
@@ -103,7 +109,11 @@ vxk_status vxki_cl_find(vxki_queue *q, vxki_module *module, const char *name,
                              NULL);
     /* NVIDIA reports 256 whatever size the kernel was compiled for. */
     items = VXKI_MAX(items, required[0] * required[1] * required[2]);
-    *info = (vxki_function_info){(int32_t)params, (int32_t)items, local};
+    *info =
+        (vxki_function_info){(int32_t)params,
+                             (int32_t)items,
+                             local,
+                             {(int32_t)required[0], (int32_t)required[1], (int32_t)required[2]}};
 
     VXKI_NEW(*function, 1);
     (*function)->kernel = kernel;

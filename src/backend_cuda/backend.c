@@ -80,9 +80,24 @@ done:
     return st;
 }
 
-static void *native_queue(vxki_queue *q)
+static vxki_handles handles(vxki_queue *q)
 {
-    return q->stream;
+    return (vxki_handles){q->context, q->stream, (void *)(intptr_t)q->device};
+}
+
+static vxk_status order(vxki_queue *q, void *first, void *second)
+{
+    vxk_status st;
+    CUevent event = NULL;
+    vxki_cuda_enter(q);
+    VXKI_TRY(VXKI_CUDA(EventCreate, &event, CU_EVENT_DISABLE_TIMING));
+    VXKI_TRY(VXKI_CUDA(EventRecord, event, first));
+    st = VXKI_CUDA(StreamWaitEvent, second, event, 0);
+done:
+    if (event)
+        vxki_cu.EventDestroy(event);
+    vxki_cuda_leave();
+    return st;
 }
 
 static vxk_status finish(vxki_queue *q)
@@ -126,8 +141,11 @@ static void free_memory(vxki_queue *q, const vxki_memory *memory)
     vxki_cuda_leave();
 }
 
-static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes)
+static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool writes,
+                               size_t *addresses)
 {
+    (void)writes;
+    *addresses = bytes;
     const CUdeviceptr address = address_of(handle, 0);
     CUdeviceptr start = 0;
     size_t size = 0;
@@ -253,11 +271,13 @@ static vxk_status fill(vxki_queue *q, void *handle, uint8_t byte, size_t bytes)
 const vxki_backend vxki_backend_cuda = {
     .id = VXK_BACKEND_CUDA,
     .prelude = "prelude_cuda.h",
+    .traded_prelude = "traded_cuda.h",
     .list = vxki_cuda_list,
     .open = open_queue,
     .adopt = adopt_stream,
     .close = close_queue,
-    .native_queue = native_queue,
+    .handles = handles,
+    .order = order,
     .finish = finish,
     .free_bytes = free_bytes,
     .alloc = alloc,
@@ -267,6 +287,7 @@ const vxki_backend vxki_backend_cuda = {
     .fill = fill,
     .compile = vxki_cuda_compile,
     .load = vxki_cuda_load,
+    .inspect = vxki_cuda_inspect,
     .unload = vxki_cuda_unload,
     .find = vxki_cuda_find,
     .forget = vxki_cuda_forget,

@@ -1,5 +1,6 @@
 #include "compiler.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
 #include <stdio.h>
@@ -81,13 +82,27 @@ static int nearest_known(int architecture)
     return nearest;
 }
 
+/* Turns each "file(12): " into "file:12: ", as OpenCL compilers and editors have it. */
+static void restyle_locations(char *log)
+{
+    for (char *end = strstr(log, "): "); end; end = strstr(end + 1, "): ")) {
+        char *digits = end;
+        while (digits > log && isdigit((unsigned char)digits[-1]))
+            digits--;
+        if (digits < end && digits > log && digits[-1] == '(') {
+            digits[-1] = ':';
+            memmove(end, end + 1, strlen(end));
+        }
+    }
+}
+
 static vxk_status fail_with_log(nvrtcProgram program, const char *label, nvrtcResult code)
 {
     size_t size = 0;
     nvrtc.GetProgramLogSize(program, &size);
     char *log = calloc(size + 1, 1);
-    if (log)
-        nvrtc.GetProgramLog(program, log);
+    if (log && nvrtc.GetProgramLog(program, log) == NVRTC_SUCCESS)
+        restyle_locations(log);
     vxk_set_error("%s does not compile:\n%s", label,
                   log && *log ? log : nvrtc.GetErrorString(code));
     free(log);
@@ -107,18 +122,19 @@ static vxk_status take_binary(nvrtcProgram program, bool machine_code, vxki_byte
     return VXK_OK;
 }
 
-vxk_status vxki_nvrtc_compile(const char *label, const char *source, const char *options,
-                              int architecture, vxki_bytes *binary)
+static vxk_status compile(const char *label, const char *source, const char *options,
+                          int architecture, bool wants_ptx, vxki_bytes *binary)
 {
     vxk_status st;
     nvrtcProgram program = NULL;
     char target[48], *words = strdup(options), *rest;
     const int known = nearest_known(architecture);
+    const bool machine_code = known == architecture && !wants_ptx;
     VXKI_REQUIRE(words, VXK_ERR_MEMORY, "out of host memory for a kernel's options");
     VXKI_REQUIRE(known, VXK_ERR_UNSUPPORTED,
                  "NVRTC %s cannot compile for sm_%d; install NVRTC 12, or set VXK_BACKEND=opencl",
                  nvrtc.version, architecture);
-    snprintf(target, sizeof target, "-arch=%s_%d", known == architecture ? "sm" : "compute", known);
+    snprintf(target, sizeof target, "-arch=%s_%d", machine_code ? "sm" : "compute", known);
 
     const char *list[MAX_OPTIONS] = {target, "-default-device"};
     int count = 2;
@@ -131,11 +147,22 @@ vxk_status vxki_nvrtc_compile(const char *label, const char *source, const char 
     VXKI_REQUIRE(!code, VXK_ERR_COMPILE, "nvrtcCreateProgram failed: %s",
                  nvrtc.GetErrorString(code));
     code = nvrtc.CompileProgram(program, count, list);
-    st = code ? fail_with_log(program, label, code)
-              : take_binary(program, known == architecture, binary);
+    st = code ? fail_with_log(program, label, code) : take_binary(program, machine_code, binary);
 done:
     if (program)
         nvrtc.DestroyProgram(&program);
     free(words);
     return st;
+}
+
+vxk_status vxki_nvrtc_compile(const char *label, const char *source, const char *options,
+                              int architecture, vxki_bytes *binary)
+{
+    return compile(label, source, options, architecture, false, binary);
+}
+
+vxk_status vxki_nvrtc_compile_ptx(const char *label, const char *source, const char *options,
+                                  int architecture, vxki_bytes *ptx)
+{
+    return compile(label, source, options, architecture, true, ptx);
 }

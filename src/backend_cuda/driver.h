@@ -27,6 +27,7 @@
     X(StreamDestroy, "_v2")                                                                        \
     X(StreamGetCtx, "")                                                                            \
     X(StreamSynchronize, "")                                                                       \
+    X(StreamWaitEvent, "")                                                                         \
     X(MemGetInfo, "_v2")                                                                           \
     X(MemAlloc, "_v2")                                                                             \
     X(MemFree, "_v2")                                                                              \
@@ -107,6 +108,8 @@ vxk_status vxki_cuda_compile(vxki_queue *q, const char *label, const char *sourc
                              const char *options, vxki_module **module, vxki_bytes *binary);
 vxk_status vxki_cuda_load(vxki_queue *q, vxki_bytes binary, const char *options,
                           vxki_module **module);
+vxk_status vxki_cuda_inspect(vxki_queue *q, const char *label, const char *source,
+                             const char *options, const char *name, vxki_signature *signature);
 void vxki_cuda_unload(vxki_queue *q, vxki_module *module);
 vxk_status vxki_cuda_find(vxki_queue *q, vxki_module *module, const char *name,
                           vxki_function **function, vxki_function_info *info);

@@ -37,6 +37,12 @@ done:
     return st;
 }
 
+vxk_status vxki_cuda_inspect(vxki_queue *q, const char *label, const char *source,
+                             const char *options, const char *name, vxki_signature *signature)
+{
+    return vxki_nvrtc_inspect(label, source, options, name, q->architecture, signature);
+}
+
 void vxki_cuda_unload(vxki_queue *q, vxki_module *module)
 {
     vxki_cuda_enter(q);
@@ -44,18 +50,18 @@ void vxki_cuda_unload(vxki_queue *q, vxki_module *module)
     vxki_cuda_leave();
 }
 
-static vxki_function_info inspect(vxki_function *function)
+static vxki_function_info describe(vxki_function *function)
 {
     int items = 0, local = 0;
     size_t offset, *count = &function->known_sizes;
     vxki_cu.FuncGetAttribute(&items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->kernel);
     vxki_cu.FuncGetAttribute(&local, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->kernel);
     if (!vxki_cu.FuncGetParamInfo)
-        return (vxki_function_info){-1, items, (uint64_t)local};
+        return (vxki_function_info){-1, items, (uint64_t)local, {0}};
     while (*count < VXKI_COUNT(function->sizes) &&
            !vxki_cu.FuncGetParamInfo(function->kernel, *count, &offset, &function->sizes[*count]))
         ++*count;
-    return (vxki_function_info){(int32_t)*count, items, (uint64_t)local};
+    return (vxki_function_info){(int32_t)*count, items, (uint64_t)local, {0}};
 }
 
 vxk_status vxki_cuda_find(vxki_queue *q, vxki_module *module, const char *name,
@@ -70,7 +76,7 @@ vxk_status vxki_cuda_find(vxki_queue *q, vxki_module *module, const char *name,
     VXKI_TRY(vxki_cuda_check(code, "cuModuleGetFunction"));
     VXKI_NEW(*function, 1);
     (*function)->kernel = kernel;
-    *info = inspect(*function);
+    *info = describe(*function);
 done:
     vxki_cuda_leave();
     return st;
@@ -85,11 +91,16 @@ vxk_status vxki_cuda_launch(vxki_queue *q, vxki_function *function, const vxki_g
                             const vxki_param *params, size_t count, vxki_event **event)
 {
     void *values[VXKI_MAX_PARAMS];
+    size_t used = 0, shared_bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        if (i < function->known_sizes && params[i].size != function->sizes[i])
+        if (!params[i].value) {
+            shared_bytes += params[i].size;
+            continue;
+        }
+        if (used < function->known_sizes && params[i].size != function->sizes[used])
             return vxki_fail(VXK_ERR_ARG, "argument %zu is given %zu bytes, but its size is %zu",
-                             i + 1, params[i].size, function->sizes[i]);
-        values[i] = (void *)params[i].value;
+                             i + 1, params[i].size, function->sizes[used]);
+        values[used++] = (void *)params[i].value;
     }
     const int64_t *groups = grid->groups;
     const int32_t *size = grid->group_size;
@@ -98,7 +109,7 @@ vxk_status vxki_cuda_launch(vxki_queue *q, vxki_function *function, const vxki_g
     if (st == VXK_OK)
         st = VXKI_CUDA(LaunchKernel, function->kernel, (unsigned)groups[0], (unsigned)groups[1],
                        (unsigned)groups[2], (unsigned)size[0], (unsigned)size[1], (unsigned)size[2],
-                       0, q->stream, values, NULL);
+                       (unsigned)shared_bytes, q->stream, values, NULL);
     st = vxki_cuda_event_end(q, event, st);
     vxki_cuda_leave();
     return st;

@@ -47,6 +47,8 @@ vxk_status vxki_command_begin(const char *label, vxk_context *ctx, vxki_use *use
     VXKI_TRY(vxki_context_check(label, ctx));
     VXKI_TRY(check_overlaps(label, uses, count));
     each_lock(uses, count, pthread_mutex_lock);
+    for (size_t i = 0; i < count && st == VXK_OK; i++) /* A refusal must cost no transfer. */
+        st = vxki_storage_check(uses[i].image->storage, &uses[i].image->box, uses[i].access);
     for (size_t i = 0; i < count && st == VXK_OK; i++)
         st = prepare(ctx, uses, i);
     if (st != VXK_OK)

@@ -129,9 +129,11 @@ vxk_status vxk_image_wrap(const vxk_image_desc *desc, void *pixels, vxk_access a
                           vxk_release_fn release, void *user, vxk_image **image)
 {
     vxk_status st = vxki_image_for_lender("vxk_image_wrap", NULL, desc, pixels, access, image);
-    if (st == VXK_OK) /* Nothing can stand in the way on a new storage. */
-        st = vxki_storage_use_host((*image)->storage, pixels,
-                                   (vxki_lender){true, access, release, user});
+    const vxki_lender lender = {.access = access, .release = release, .user = user};
+    if (st == VXK_OK && (st = vxki_storage_use_host((*image)->storage, pixels, lender)) != VXK_OK) {
+        vxk_image_release(*image);
+        *image = NULL;
+    }
     return st;
 }
 
@@ -143,8 +145,9 @@ vxk_status vxk_image_replace_memory(vxk_image *image, void *pixels, vxk_access a
     VXKI_REQUIRE(vxki_spans_storage(image), VXK_ERR_ARG,
                  "vxk_image_replace_memory: the image is a crop; pass one that spans its storage");
     VXKI_TRY(check_lent("vxk_image_replace_memory", vxki_type(image), pixels, access));
-    VXKI_TRY(vxki_check_not_forked());
-    st = vxki_storage_use_host(image->storage, pixels, (vxki_lender){true, access, release, user});
+    VXKI_TRY(vxki_storage_check_not_orphaned(image->storage));
+    const vxki_lender lender = {.access = access, .release = release, .user = user};
+    st = vxki_storage_use_host(image->storage, pixels, lender);
 done:
     return st;
 }

@@ -62,17 +62,40 @@ vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long
     return fail_grid(grid, max_groups);
 }
 
-/* Some drivers end the process when these are wrong. */
-static vxk_status check_entry(const vxki_device *device, const vxki_entry_point *entry,
-                              const vxki_grid *grid, size_t param_count)
+/* Some drivers end the process when the things that the next two check are wrong. */
+
+static vxk_status check_args(const vxki_device *device, const vxki_entry_point *entry,
+                             const vxki_arg *args, size_t count)
 {
-    const int32_t *size = grid->group_size, *most = device->max_group_size;
+    size_t param_count = count, local_count = 0;
+    uint64_t local_bytes = entry->info.local_bytes;
+    for (size_t i = 0; i < count; i++) {
+        param_count += args[i].kind == VXKI_ARG_IMAGE;
+        local_count += args[i].kind == VXKI_ARG_LOCAL;
+        local_bytes += args[i].kind == VXKI_ARG_LOCAL ? args[i].size : 0;
+    }
     if (param_count > VXKI_MAX_PARAMS)
         return vxki_fail(VXK_ERR_ARG, "kernel %s is given %zu arguments; the limit is %d",
                          entry->name, param_count, VXKI_MAX_PARAMS);
-    if (entry->info.param_count >= 0 && (size_t)entry->info.param_count != param_count)
+    if (entry->info.param_count >= 0 && (size_t)entry->info.param_count != param_count &&
+        !local_count)
         return vxki_fail(VXK_ERR_ARG, "kernel %s takes %d arguments, but is given %zu", entry->name,
                          entry->info.param_count, param_count);
+    if (local_bytes > device->local_bytes)
+        return vxki_fail(VXK_ERR_UNSUPPORTED,
+                         "kernel %s needs %" PRIu64 " bytes of local memory, but %s has %" PRIu64,
+                         entry->name, local_bytes, device->info.name, device->local_bytes);
+    return VXK_OK;
+}
+
+static vxk_status check_groups(const vxki_device *device, const vxki_entry_point *entry,
+                               const vxki_grid *grid)
+{
+    const int32_t *size = grid->group_size, *most = device->max_group_size;
+    const int32_t *only = entry->info.group_size;
+    if (only[0] && memcmp(only, size, sizeof grid->group_size) != 0)
+        return vxki_fail(VXK_ERR_ARG, "kernel %s requires groups of %d x %d x %d, not %d x %d x %d",
+                         entry->name, only[0], only[1], only[2], size[0], size[1], size[2]);
     if (size[0] > most[0] || size[1] > most[1] || size[2] > most[2] ||
         (int64_t)size[0] * size[1] * size[2] > entry->info.max_group_items)
         return vxki_fail(VXK_ERR_ARG,
@@ -80,11 +103,6 @@ static vxk_status check_entry(const vxki_device *device, const vxki_entry_point 
                          "%d x %d x %d, and %d in all",
                          entry->name, size[0], size[1], size[2], device->info.name, most[0],
                          most[1], most[2], entry->info.max_group_items);
-    if (entry->info.local_bytes > device->local_bytes)
-        return vxki_fail(VXK_ERR_UNSUPPORTED,
-                         "kernel %s needs %" PRIu64 " bytes of local memory, but %s has %" PRIu64,
-                         entry->name, entry->info.local_bytes, device->info.name,
-                         device->local_bytes);
     return VXK_OK;
 }
 
@@ -108,6 +126,10 @@ static void bind(binding *b, const vxki_arg *args, size_t count, const vxki_use 
         if (arg->kind == VXKI_ARG_SCALAR || arg->kind == VXKI_ARG_BYTES) {
             const void *value = arg->kind == VXKI_ARG_BYTES ? arg->bytes : &arg->scalar;
             b->params[b->count++] = (vxki_param){value, arg->size, false};
+            continue;
+        }
+        if (arg->kind == VXKI_ARG_LOCAL) {
+            b->params[b->count++] = (vxki_param){NULL, arg->size, false};
             continue;
         }
         b->handles[i] = arg->image ? vxki_use_handle(uses++) : NULL;
@@ -144,17 +166,12 @@ vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const ch
     VXKI_TRY(vxki_context_check(name, ctx));
     const vxki_device *device = vxki_device_of(ctx);
     int long_axis = 0;
-    if (vxki_program_is_portable(program))
-        VXKI_TRY(vxki_grid_fit(&grid, device->max_groups, &long_axis));
-    else if (!grid_fits(&grid, device->max_groups))
-        return fail_grid(&grid, device->max_groups);
+    VXKI_TRY(vxki_grid_fit(&grid, device->max_groups, &long_axis));
 
     const vxki_entry_point *entry;
-    size_t param_count = count;
-    for (size_t i = 0; i < count; i++)
-        param_count += args[i].kind == VXKI_ARG_IMAGE;
     VXKI_TRY(vxki_program_entry(ctx, program, name, long_axis, &entry));
-    VXKI_TRY(check_entry(device, entry, &grid, param_count));
+    VXKI_TRY(check_args(device, entry, args, count));
+    VXKI_TRY(check_groups(device, entry, &grid));
 
     vxki_use uses[VXKI_MAX_PARAMS];
     size_t use_count = 0;

@@ -9,7 +9,8 @@ typedef enum vxki_arg_kind {
     VXKI_ARG_IMAGE,  /* Two parameters: a pointer to the storage's start, then a vxk_layout. */
     VXKI_ARG_BUFFER, /* The pointer alone, for tables and for images that span their storage. */
     VXKI_ARG_SCALAR,
-    VXKI_ARG_BYTES
+    VXKI_ARG_BYTES,
+    VXKI_ARG_LOCAL /* `size` bytes of local memory; in CUDA, not a parameter. */
 } vxki_arg_kind;
 
 typedef struct vxki_arg {

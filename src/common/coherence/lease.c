@@ -9,12 +9,6 @@ struct vxk_lease {
     vxk_access access;
 };
 
-/* In a forked child, only pixels that never met a device are safe to lock and touch. */
-static bool is_orphaned(const vxki_storage *storage)
-{
-    return vxki_forked() && (storage->home || storage->copies);
-}
-
 vxk_status vxki_lease_open(const char *caller, vxk_context *ctx, const vxk_image *image,
                            vxk_access access, vxki_loan *loan)
 {
@@ -24,8 +18,7 @@ vxk_status vxki_lease_open(const char *caller, vxk_context *ctx, const vxk_image
     VXKI_REQUIRE(access >= VXK_READ && access <= VXK_READ_WRITE, VXK_ERR_ARG,
                  "%s: access is %d, which is not a vxk_access", caller, (int)access);
     vxki_storage *s = image->storage;
-    if (is_orphaned(s))
-        VXKI_TRY(vxki_check_not_forked());
+    VXKI_TRY(vxki_storage_check_not_orphaned(s));
     VXKI_NEW(lease, 1);
 
     pthread_mutex_lock(&s->lock);
@@ -48,7 +41,7 @@ done:
 
 void vxki_lease_close(struct vxk_lease *lease)
 {
-    if (!lease || is_orphaned(lease->storage))
+    if (!lease || vxki_storage_is_orphaned(lease->storage))
         return;
     vxki_storage *s = lease->storage;
     pthread_mutex_lock(&s->lock);
@@ -82,6 +75,24 @@ void vxk_image_unmap(vxk_mapping *mapping)
         vxki_lease_close(mapping->lease);
         *mapping = (vxk_mapping){0};
     }
+}
+
+vxk_status vxk_image_prefetch(vxk_context *ctx, const vxk_image *image)
+{
+    vxki_loan loan = {0};
+    vxk_status st = vxki_context_check(__func__, ctx);
+    if (st == VXK_OK)
+        st = vxki_lease_open(__func__, ctx, image, VXK_READ, &loan);
+    vxki_lease_close(loan.lease);
+    return st;
+}
+
+vxk_status vxk_image_evict(const vxk_image *image)
+{
+    if (!image)
+        return vxki_fail(VXK_ERR_ARG, "vxk_image_evict: image is NULL");
+    const vxk_status st = vxki_storage_check_not_orphaned(image->storage);
+    return st == VXK_OK ? vxki_storage_evict(image->storage) : st;
 }
 
 static vxk_status exchange_pixels(const char *caller, const vxk_image *image, vxk_access access,

@@ -2,6 +2,10 @@
 
 #include "common/runtime/queue.h"
 
+enum {
+    VECTOR_ALIGNMENT = 16 /* What kernels may assume of a buffer's start. */
+};
+
 vxk_status vxki_storage_create(vxk_context *home, vxk_type type, const int64_t size[3],
                                vxki_storage **storage)
 {
@@ -74,7 +78,8 @@ done:
 
 static vxk_status ensure_device_copy(vxki_storage *s, vxk_context *ctx, vxki_device_copy **found)
 {
-    bool in_place = vxki_device_of(ctx)->shares_host_memory && !is_strict(ctx);
+    bool in_place = vxki_device_of(ctx)->shares_host_memory && !is_strict(ctx) &&
+                    (uintptr_t)s->host.pixels % VECTOR_ALIGNMENT == 0;
     for (*found = s->copies; *found; *found = (*found)->next) {
         if ((*found)->ctx == ctx)
             return VXK_OK;
@@ -119,12 +124,20 @@ static vxk_status settle_host_memory(vxki_storage *s, const vxki_device_copy *ex
     return st;
 }
 
+/* A valid device copy, on a device that still works if there is such a one; or NULL. */
+static vxki_device_copy *download_source(const vxki_storage *s)
+{
+    vxki_device_copy *source = NULL;
+    for (vxki_device_copy *copy = s->copies; copy; copy = copy->next)
+        if (copy->valid && (!source || source->ctx->runtime->lost))
+            source = copy;
+    return source;
+}
+
 static vxk_status refresh_host(vxki_storage *s)
 {
     vxk_status st;
-    vxki_device_copy *source = s->copies;
-    while (source && !source->valid)
-        source = source->next;
+    vxki_device_copy *source = download_source(s);
     if (s->host.valid || !source)
         return VXK_OK;
 
@@ -169,13 +182,20 @@ static bool is_read_only(const vxki_storage *s)
     return s->host.lender.access == VXK_READ;
 }
 
-static vxk_status check_access(const vxki_storage *s, const vxki_box *box, vxk_access access)
+static vxk_status check_not_leased(const vxki_storage *s)
+{
+    if (!s->writer && !s->readers)
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_BUSY,
+                     "the image, or a view of its pixels, is mapped or acquired for %s; end that "
+                     "first",
+                     s->writer ? "writing" : "reading");
+}
+
+vxk_status vxki_storage_check(const vxki_storage *s, const vxki_box *box, vxk_access access)
 {
     if (s->writer || (s->readers && (access & VXK_WRITE)))
-        return vxki_fail(VXK_ERR_BUSY,
-                         "the image, or a view of its pixels, is mapped or acquired for %s; "
-                         "end that first",
-                         s->writer ? "writing" : "reading");
+        return check_not_leased(s);
     if ((access & VXK_WRITE) && is_read_only(s))
         return vxki_fail(VXK_ERR_ARG, "the image wraps read-only memory, and cannot be written");
     if ((access & VXK_READ) && vxki_region_overlaps(&s->unwritten, box))
@@ -191,7 +211,7 @@ vxk_status vxki_storage_prepare(vxki_storage *s, vxk_context *ctx, const vxki_bo
     const bool keeps_pixels =
         (access & VXK_READ) || vxki_box_voxels(box) < vxki_box_voxels(&s->whole);
     *copy = NULL;
-    VXKI_TRY(check_access(s, box, access));
+    VXKI_TRY(vxki_storage_check(s, box, access));
     if (access & VXK_WRITE)
         VXKI_TRY(vxki_region_reserve(&s->unwritten, 1));
 
@@ -230,19 +250,13 @@ void vxki_storage_commit(vxki_storage *s, vxki_device_copy *copy, const vxki_box
 
 /* Lent memory, and the end of a storage */
 
-static void give_back(vxki_lender lender)
-{
-    if (lender.release)
-        lender.release(lender.user);
-}
-
 static void device_copy_free(vxki_device_copy *copy)
 {
     vxki_await(copy->ctx, &copy->upload);
-    if (copy->lender.present) {
+    if (copy->lender.claim) {
         vxki_wait(copy->ctx, copy->block->last_use);
         free(copy->block);
-        give_back(copy->lender);
+        vxki_lender_give_back(copy->lender);
     } else {
         vxki_block_release(copy->block);
     }
@@ -255,7 +269,7 @@ static void host_copy_free(vxki_host_copy host)
     vxki_block_release(host.pinned);
     if (host.from_malloc)
         free(host.pixels);
-    give_back(host.lender);
+    vxki_lender_give_back(host.lender);
 }
 
 static void drop_in_place_copy(vxki_storage *s)
@@ -285,12 +299,15 @@ vxk_status vxki_storage_use_host(vxki_storage *s, void *pixels, vxki_lender lend
     vxk_status st;
     vxki_host_copy old = {0};
     pthread_mutex_lock(&s->lock);
-    VXKI_REQUIRE(!s->writer && !s->readers, VXK_ERR_BUSY,
-                 "the image, or a view of its pixels, is mapped or acquired; end that first");
+    VXKI_TRY(check_not_leased(s));
+    VXKI_REQUIRE(s->host.lender.claim ||
+                     (uintptr_t)pixels - (uintptr_t)s->host.pixels >= s->bytes || !s->host.pixels,
+                 VXK_ERR_ARG, "the array is the image's own memory, which replacing would free");
     for (const vxki_device_copy *copy = s->copies; copy; copy = copy->next)
         VXKI_REQUIRE(copy->lender.access != VXK_READ, VXK_ERR_ARG,
                      "the image wraps a read-only buffer, so its pixels cannot be replaced");
     VXKI_TRY(settle_host_memory(s, NULL));
+    VXKI_TRY(vxki_lender_claim(&lender, pixels, s->bytes, &s->host.lender));
     drop_in_place_copy(s);
     old = s->host;
     s->host = (vxki_host_copy){.pixels = pixels, .lender = lender};
@@ -306,26 +323,52 @@ vxk_status vxki_storage_use_buffer(vxki_storage *s, vxk_context *ctx, void *hand
 {
     vxk_status st;
     vxki_device_copy *copy = NULL;
-    VXKI_TRY(ctx->backend->check_buffer(ctx->queue, handle, s->bytes));
+    size_t addresses;
+    VXKI_TRY(ctx->backend->check_buffer(ctx->queue, handle, s->bytes, lender.access & VXK_WRITE,
+                                        &addresses));
     VXKI_NEW(copy, 1);
     VXKI_NEW(copy->block, 1);
+    VXKI_TRY(vxki_lender_claim(&lender, handle, addresses, NULL));
     *copy->block = (vxki_block){.ctx = ctx, .memory = {.bytes = s->bytes, .handle = handle}};
+    copy->block->last_use = vxki_ticket(ctx); /* Covers what the caller has queued on it. */
     copy->ctx = vxk_context_retain(ctx);
     copy->lender = lender;
     s->copies = copy;
     take_contents(s, copy, lender.access);
     return VXK_OK;
 done:
+    if (copy)
+        free(copy->block);
     free(copy);
+    return st;
+}
+
+vxk_status vxki_storage_evict(vxki_storage *s)
+{
+    vxk_status st;
+    pthread_mutex_lock(&s->lock);
+    VXKI_TRY(check_not_leased(s));
+    VXKI_TRY(refresh_host(s));
+    for (vxki_device_copy **link = &s->copies; *link;) {
+        vxki_device_copy *copy = *link;
+        if (copy->lender.claim || copy->in_place) {
+            link = &copy->next;
+        } else {
+            *link = copy->next;
+            device_copy_free(copy);
+        }
+    }
+done:
+    pthread_mutex_unlock(&s->lock);
     return st;
 }
 
 /* Lenders must not find stale pixels in their memory. */
 static void write_back(vxki_storage *s)
 {
-    vxk_status st = s->host.lender.present ? refresh_host(s) : VXK_OK;
+    vxk_status st = s->host.lender.claim ? refresh_host(s) : VXK_OK;
     for (vxki_device_copy *copy = s->copies; copy && st == VXK_OK; copy = copy->next)
-        if (copy->lender.present)
+        if (copy->lender.claim)
             st = refresh_device(s, copy);
     if (st != VXK_OK)
         vxk_log(VXK_LOG_WARNINGS, "wrapped memory goes back out of date: %s", vxk_last_error());
@@ -333,7 +376,7 @@ static void write_back(vxki_storage *s)
 
 void vxki_storage_release(vxki_storage *s)
 {
-    if (!s || --s->references > 0 || (vxki_forked() && (s->copies || s->home)))
+    if (!s || --s->references > 0 || vxki_storage_is_orphaned(s))
         return;
     write_back(s);
     for (vxki_device_copy *copy = s->copies; copy; copy = copy->next)

@@ -7,16 +7,7 @@
 
 #include "box.h"
 #include "common/runtime/pool.h"
-
-#include <voxkern/image.h>
-
-/* Who gets memory back that is not ours. */
-typedef struct vxki_lender {
-    bool present;
-    vxk_access access;
-    vxk_release_fn release;
-    void *user;
-} vxki_lender;
+#include "lender.h"
 
 typedef struct vxki_host_copy {
     void *pixels; /* From the lender, `pinned`, a device copy that is in place, or else malloc. */
@@ -55,12 +46,29 @@ vxk_status vxki_storage_create(vxk_context *home, vxk_type type, const int64_t s
 vxki_storage *vxki_storage_retain(vxki_storage *storage);
 void vxki_storage_release(vxki_storage *storage);
 
+/* In a forked child, only pixels that never met a device are safe to lock and touch. */
+static inline bool vxki_storage_is_orphaned(const vxki_storage *storage)
+{
+    return vxki_forked() && (storage->home || storage->copies);
+}
+
+static inline vxk_status vxki_storage_check_not_orphaned(const vxki_storage *storage)
+{
+    return vxki_storage_is_orphaned(storage) ? vxki_check_not_forked() : VXK_OK;
+}
+
 /* Makes the lender's array the only copy. Takes the lock itself. */
 vxk_status vxki_storage_use_host(vxki_storage *storage, void *pixels, vxki_lender lender);
 
 /* Makes the lender's buffer the only copy of a new storage. */
 vxk_status vxki_storage_use_buffer(vxki_storage *storage, vxk_context *ctx, void *handle,
                                    vxki_lender lender);
+
+/* Brings the host copy up to date, and frees the device copies. Takes the lock itself. */
+vxk_status vxki_storage_evict(vxki_storage *storage);
+
+/* Whether the access is allowed. Prepare asks this too. */
+vxk_status vxki_storage_check(const vxki_storage *storage, const vxki_box *box, vxk_access access);
 
 /* `ctx` is NULL for the host, and `*copy` then stays NULL. */
 vxk_status vxki_storage_prepare(vxki_storage *storage, vxk_context *ctx, const vxki_box *box,

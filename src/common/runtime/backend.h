@@ -52,7 +52,7 @@ typedef struct vxki_grid {
     int32_t group_size[3];
 } vxki_grid;
 
-/* A buffer is passed as its handle. */
+/* A buffer is passed as its handle. A NULL `value` asks for `size` bytes of local memory. */
 typedef struct vxki_param {
     const void *value;
     size_t size;
@@ -63,7 +63,39 @@ typedef struct vxki_function_info {
     int32_t param_count; /* -1 if the driver cannot tell. */
     int32_t max_group_items;
     uint64_t local_bytes;
+    int32_t group_size[3]; /* The only size allowed; zero if any is. */
 } vxki_function_info;
+
+typedef enum vxki_param_kind {
+    VXKI_PARAM_VALUE,
+    VXKI_PARAM_POINTER,
+    VXKI_PARAM_CONST_POINTER,
+    VXKI_PARAM_LOCAL,
+    VXKI_PARAM_OPAQUE /* A texture or a sampler. */
+} vxki_param_kind;
+
+typedef enum vxki_number_kind {
+    VXKI_NOT_A_NUMBER, /* A struct, a vector or void. */
+    VXKI_UNSIGNED,
+    VXKI_SIGNED,
+    VXKI_REAL
+} vxki_number_kind;
+
+/* For a pointer, `number` and `size` describe what it points to, if that is a number. */
+typedef struct vxki_param_type {
+    uint32_t kind, number, size;
+} vxki_param_type;
+
+/* What a kernel declares. Its `count` may be more than `params` holds. */
+typedef struct vxki_signature {
+    uint32_t count;
+    vxki_param_type params[VXKI_MAX_PARAMS];
+} vxki_signature;
+
+/* The driver's own objects behind a queue. */
+typedef struct vxki_handles {
+    void *context, *queue, *device;
+} vxki_handles;
 
 /* From malloc. */
 typedef struct vxki_bytes {
@@ -74,6 +106,8 @@ typedef struct vxki_bytes {
 typedef struct vxki_backend {
     vxk_backend id;
     const char *prelude; /* The embedded file that gives kernels the portable dialect. */
+    /* Optional: the embedded file that hides a trade of grid axes from a native kernel. */
+    const char *traded_prelude;
 
     /* Returns how many devices it filled in. With none, `why` says what is missing. */
     int (*list)(vxki_device *devices, int capacity, char *why, size_t why_size);
@@ -84,7 +118,9 @@ typedef struct vxki_backend {
     /* The caller's command queue or stream, and a description of its device. */
     vxk_status (*adopt)(void *native, bool timed, vxki_device *device, vxki_queue **queue);
     void (*close)(vxki_queue *queue);
-    void *(*native_queue)(vxki_queue *queue);
+    vxki_handles (*handles)(vxki_queue *queue);
+    /* Makes later work on the native queue `second` wait for what is on `first` now. */
+    vxk_status (*order)(vxki_queue *queue, void *first, void *second);
     vxk_status (*finish)(vxki_queue *queue);
     /* Optional: OpenCL has no such query. */
     vxk_status (*free_bytes)(vxki_queue *queue, uint64_t *bytes);
@@ -92,8 +128,10 @@ typedef struct vxki_backend {
     /* `memory` arrives with its kind and size. */
     vxk_status (*alloc)(vxki_queue *queue, vxki_memory *memory);
     void (*free)(vxki_queue *queue, const vxki_memory *memory);
-    /* Checks that the caller's buffer is on this device and large enough. */
-    vxk_status (*check_buffer)(vxki_queue *queue, void *handle, size_t bytes);
+    /* Checks that the caller's buffer is on this device and large enough. It takes up
+     * `addresses` from `handle` on: its size if the handle is a pointer, and otherwise 1. */
+    vxk_status (*check_buffer)(vxki_queue *queue, void *handle, size_t bytes, bool writes,
+                               size_t *addresses);
 
     /* `extent` is bytes, rows, slices. `event` may be NULL. */
     vxk_status (*copy)(vxki_queue *queue, vxki_span dst, vxki_span src, const size_t extent[3],
@@ -105,6 +143,9 @@ typedef struct vxki_backend {
                           const char *options, vxki_module **module, vxki_bytes *binary);
     vxk_status (*load)(vxki_queue *queue, vxki_bytes binary, const char *options,
                        vxki_module **module);
+    /* Compiles the source to learn what kernel `name` takes, which binaries do not tell. */
+    vxk_status (*inspect)(vxki_queue *queue, const char *label, const char *source,
+                          const char *options, const char *name, vxki_signature *signature);
     void (*unload)(vxki_queue *queue, vxki_module *module);
     vxk_status (*find)(vxki_queue *queue, vxki_module *module, const char *name,
                        vxki_function **function, vxki_function_info *info);

@@ -29,6 +29,7 @@ static vxk_status load_options(vxk_context_opts *o, const vxk_context_opts *opts
 {
     vxk_status st;
     VXKI_TRY(vxki_opts_load(o, sizeof *o, opts));
+    VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "the option reserved is %d; leave it 0", o->reserved);
     const char *strict = environment("VXK_STRICT"), *variant = environment("VXK_VARIANT");
     o->strict = o->strict || (strict && strcmp(strict, "0") != 0);
     if (o->variant == VXK_VARIANT_DEFAULT && variant) {

@@ -8,7 +8,7 @@
 struct vxki_program {
     vxki_program *next;
     char *label, *text, *options;
-    bool portable;
+    bool portable, skips_disk_cache;
     vxki_module *modules[3]; /* By long axis. */
     vxki_entry_point *entries;
 };
@@ -52,9 +52,9 @@ void vxki_program_free(vxk_context *ctx, vxki_program *program)
     free(program);
 }
 
-bool vxki_program_is_portable(const vxki_program *program)
+void vxki_program_skip_disk_cache(vxki_program *program)
 {
-    return program->portable;
+    program->skips_disk_cache = true;
 }
 
 vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
@@ -86,57 +86,90 @@ void vxki_builtin_programs_free(vxki_runtime *runtime)
     }
 }
 
-static vxki_digest cache_key(const vxk_device_info *device, const char *source, const char *options)
+/* All that the compiler is given, and the place of the result in the disk cache. */
+typedef struct recipe {
+    char *source, *options;
+    const char *folder;
+    vxki_digest key;
+} recipe;
+
+static void recipe_free(recipe *r)
 {
-    const char *const parts[] = {vxk_version(), device->name, device->driver, options, source};
-    vxki_digest key = {0};
-    for (size_t i = 0; i < VXKI_COUNT(parts); i++)
-        vxki_digest_add(&key, parts[i], strlen(parts[i]));
-    return key;
+    free(r->source);
+    free(r->options);
 }
 
-static vxk_status load_or_compile(vxk_context *ctx, const char *label, const char *source,
-                                  const char *options, vxki_module **module)
+static vxk_status complete_source(const vxk_context *ctx, const vxki_program *program,
+                                  int long_axis, char **source)
 {
-    const char *folder = ctx->runtime->cache_dir;
-    const vxki_digest key = cache_key(&vxki_device_of(ctx)->info, source, options);
-    vxki_bytes binary = vxki_cache_load(folder, key);
-    const bool loaded =
-        binary.data && ctx->backend->load(ctx->queue, binary, options, module) == VXK_OK;
-    free(binary.data);
-    if (loaded) {
-        VXKI_TALLY(ctx, programs_loaded, 1);
-        return VXK_OK;
-    }
+    if (program->portable)
+        return vxki_source_with_dialect(ctx->backend, program->text, source);
+    const char *traded = long_axis ? ctx->backend->traded_prelude : NULL;
+    return vxki_source_after(traded ? traded : "layout.h", program->text, source);
+}
 
-    vxk_log(VXK_LOG_INFO, "compiling %s %s", label, options);
-    binary = (vxki_bytes){0};
-    const vxk_status st =
-        ctx->backend->compile(ctx->queue, label, source, options, module, folder ? &binary : NULL);
-    if (st == VXK_OK) {
-        vxki_cache_store(folder, key, binary);
-        VXKI_TALLY(ctx, programs_built, 1);
-    }
-    free(binary.data);
+static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *program, int long_axis,
+                                recipe *r)
+{
+    const vxk_device_info *device = &vxki_device_of(ctx)->info;
+    char *options;
+    /* Both compilers take -w. Without it, PoCL prints a count of warnings on standard error. */
+    if (asprintf(&options, "%s -w -DVXK_GPU=%d -DVXK_LONG_AXIS=%d -DVXK_HAS_F64=%d",
+                 program->options, vxki_gpu_variant(ctx), long_axis, device->has_f64) < 0)
+        return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a kernel's options");
+    *r = (recipe){.options = options,
+                  .folder = program->skips_disk_cache ? NULL : ctx->runtime->cache_dir};
+    const vxk_status st = complete_source(ctx, program, long_axis, &r->source);
+    const char *const parts[] = {vxk_version(), device->name, device->driver, options, r->source};
+    for (size_t i = 0; i < VXKI_COUNT(parts) && st == VXK_OK; i++)
+        vxki_digest_add(&r->key, parts[i], strlen(parts[i]));
     return st;
 }
 
 static vxk_status build(vxk_context *ctx, vxki_program *program, int long_axis)
 {
-    vxki_module **module = &program->modules[long_axis];
-    if (!program->portable)
-        return load_or_compile(ctx, program->label, program->text, program->options, module);
-
     vxk_status st;
-    char *source = NULL, *options = NULL;
-    if (asprintf(&options, "%s -DVXK_GPU=%d -DVXK_LONG_AXIS=%d -DVXK_HAS_F64=%d", program->options,
-                 vxki_gpu_variant(ctx), long_axis, vxki_device_of(ctx)->info.has_f64) < 0)
-        return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a kernel's options");
-    VXKI_TRY(vxki_source_with_dialect(ctx->backend, program->text, &source));
-    st = load_or_compile(ctx, program->label, source, options, module);
+    recipe r = {0};
+    vxki_bytes cached = {0}, fresh = {0};
+    vxki_module **module = &program->modules[long_axis];
+    VXKI_TRY(recipe_create(ctx, program, long_axis, &r));
+    cached = vxki_cache_load(r.folder, r.key);
+    if (cached.data && ctx->backend->load(ctx->queue, cached, r.options, module) == VXK_OK) {
+        VXKI_TALLY(ctx, programs_loaded, 1);
+        goto done;
+    }
+    vxk_log(VXK_LOG_INFO, "compiling %s %s", program->label, r.options);
+    VXKI_TRY(ctx->backend->compile(ctx->queue, program->label, r.source, r.options, module,
+                                   r.folder ? &fresh : NULL));
+    vxki_cache_store(r.folder, r.key, fresh);
+    VXKI_TALLY(ctx, programs_built, 1);
 done:
-    free(source);
-    free(options);
+    free(cached.data);
+    free(fresh.data);
+    recipe_free(&r);
+    return st;
+}
+
+vxk_status vxki_program_signature(vxk_context *ctx, const vxki_program *program, const char *name,
+                                  vxki_signature *signature)
+{
+    vxk_status st;
+    recipe r = {0};
+    vxki_bytes cached = {0};
+    VXKI_TRY(recipe_create(ctx, program, 0, &r));
+    vxki_digest_add(&r.key, name, strlen(name));
+    cached = vxki_cache_load(r.folder, r.key);
+    if (cached.data && cached.size == sizeof *signature) {
+        memcpy(signature, cached.data, sizeof *signature);
+        goto done;
+    }
+    *signature = (vxki_signature){0};
+    VXKI_TRY(
+        ctx->backend->inspect(ctx->queue, program->label, r.source, r.options, name, signature));
+    vxki_cache_store(r.folder, r.key, (vxki_bytes){signature, sizeof *signature});
+done:
+    free(cached.data);
+    recipe_free(&r);
     return st;
 }
 

@@ -21,7 +21,12 @@ vxk_status vxki_program_create(const char *label, const char *text, const char *
 /* No queued work may still use it. */
 void vxki_program_free(vxk_context *ctx, vxki_program *program);
 
-bool vxki_program_is_portable(const vxki_program *program);
+/* For a program whose text does not tell all that it is made of. */
+void vxki_program_skip_disk_cache(vxki_program *program);
+
+/* What the kernel `name` takes. This too is cached on disk. */
+vxk_status vxki_program_signature(vxk_context *ctx, const vxki_program *program, const char *name,
+                                  vxki_signature *signature);
 
 /* The embedded `file` under `defines`. The context owns the program. */
 vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
@@ -29,7 +34,7 @@ vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *
 
 void vxki_builtin_programs_free(vxki_runtime *runtime);
 
-/* Compiles if need be. `long_axis` is the axis of a portable kernel's grid that runs along the
+/* Compiles if need be. `long_axis` is the axis of the kernel's grid that runs along the
  * device's x, which has by far the largest limit; it is usually 0. */
 vxk_status vxki_program_entry(vxk_context *ctx, vxki_program *program, const char *name,
                               int long_axis, const vxki_entry_point **entry);

@@ -47,10 +47,10 @@ static vxk_status submit_copy(vxk_context *ctx, vxki_span dst, vxki_span src,
     VXKI_TRY(vxki_context_check("copy", ctx));
     VXKI_TRY(vxki_fault_check(ctx, VXK_FAULT_COPY));
     const uint64_t covered = ctx->submitted;
-    VXKI_TRY(ctx->backend->copy(ctx->queue, dst, src, extent, wait, event));
-    if (wait)
-        note_wait(ctx, VXK_OK, covered);
-    if (event)
+    st = ctx->backend->copy(ctx->queue, dst, src, extent, wait, event);
+    if (wait && st != VXK_ERR_MEMORY)
+        note_wait(ctx, st, covered);
+    if (event && st == VXK_OK)
         VXKI_TALLY(ctx, events_pending, 1);
 done:
     return st;

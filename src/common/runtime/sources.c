@@ -59,6 +59,11 @@ vxk_status vxki_source_expand(const char *name, char **text)
     return join(&name, 1, "", text);
 }
 
+vxk_status vxki_source_after(const char *name, const char *text, char **source)
+{
+    return join(&name, 1, text, source);
+}
+
 vxk_status vxki_source_with_dialect(const vxki_backend *backend, const char *text, char **source)
 {
     const char *const names[] = {backend->prelude, "dialect.h"};

@@ -15,6 +15,9 @@ extern const vxki_embedded_file vxki_embedded_files[];
 /* The file's text, from malloc, with each embedded `#include "file"` pasted in. */
 vxk_status vxki_source_expand(const char *name, char **text);
 
+/* The embedded file `name`, then `text`; from malloc. */
+vxk_status vxki_source_after(const char *name, const char *text, char **source);
+
 /* The backend's prelude and the dialect, then `text`; from malloc. */
 vxk_status vxki_source_with_dialect(const vxki_backend *backend, const char *text, char **source);
 

@@ -1,0 +1,146 @@
+/* What an OpenCL kernel takes. Some drivers accept any size for a struct, and crash on a number
+ * that is given for a pointer. */
+#include "cl.h"
+
+#include <stdio.h>
+
+enum {
+    NAME_BYTES = 256
+};
+
+typedef char type_name[NAME_BYTES];
+
+static const struct {
+    const char *name, *dialect_name;
+    vxki_number_kind number;
+    uint32_t size;
+} known_types[] = {{"uchar", "vxk_u8", VXKI_UNSIGNED, 1},    {"char", "vxk_i8", VXKI_SIGNED, 1},
+                   {"ushort", "vxk_u16", VXKI_UNSIGNED, 2},  {"short", "vxk_i16", VXKI_SIGNED, 2},
+                   {"uint", "vxk_u32", VXKI_UNSIGNED, 4},    {"int", "vxk_i32", VXKI_SIGNED, 4},
+                   {"ulong", "", VXKI_UNSIGNED, 8},          {"long", "", VXKI_SIGNED, 8},
+                   {"float", "vxk_f32", VXKI_REAL, 4},       {"double", "vxk_f64", VXKI_REAL, 8},
+                   {"vxk_layout", "", VXKI_NOT_A_NUMBER, 40}};
+
+static vxki_param_kind kind_of(cl_kernel_arg_address_qualifier space,
+                               cl_kernel_arg_type_qualifier qualifiers, const char *type)
+{
+    if (!strchr(type, '*'))
+        return space == CL_KERNEL_ARG_ADDRESS_PRIVATE && strcmp(type, "sampler_t") != 0
+                   ? VXKI_PARAM_VALUE
+                   : VXKI_PARAM_OPAQUE;
+    if (space == CL_KERNEL_ARG_ADDRESS_LOCAL)
+        return VXKI_PARAM_LOCAL;
+    return space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST)
+               ? VXKI_PARAM_CONST_POINTER
+               : VXKI_PARAM_POINTER;
+}
+
+/* Leaves in `type` the name of a value's or a pointee's type if it is not known, or else "". */
+static vxk_status describe_param(cl_kernel kernel, cl_uint index, vxki_param_type *param,
+                                 type_name type)
+{
+    cl_kernel_arg_address_qualifier space;
+    cl_kernel_arg_type_qualifier qualifiers;
+    if (clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
+                           NULL) ||
+        clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers,
+                           &qualifiers, NULL) ||
+        clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, NAME_BYTES, type, NULL))
+        return vxki_fail(VXK_ERR_DEVICE, "the driver does not describe parameter %u", index + 1);
+    param->kind = kind_of(space, qualifiers, type);
+    type[strcspn(type, "*")] = '\0';
+    if (param->kind > VXKI_PARAM_CONST_POINTER || !strcmp(type, "void"))
+        *type = '\0';
+    for (size_t i = 0; i < VXKI_COUNT(known_types) && *type; i++)
+        if (!strcmp(type, known_types[i].name) || !strcmp(type, known_types[i].dialect_name)) {
+            param->number = known_types[i].number;
+            param->size = known_types[i].size;
+            *type = '\0';
+        }
+    return VXK_OK;
+}
+
+/* Typedefs, structs and vectors are put to the compiler. For each there is an empty kernel, whose
+ * required group size spells the type's size and its kind of number. */
+static char *probed_source(const char *source, type_name *types, const vxki_signature *signature)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    fprintf(out, "%s\n\n", source);
+    for (uint32_t i = 0; i < signature->count; i++) {
+        if (!*types[i])
+            continue;
+        fprintf(out, "__kernel __attribute__((reqd_work_group_size(sizeof(%s), 1", types[i]);
+        for (size_t k = 0; k < VXKI_COUNT(known_types); k++)
+            if (known_types[k].number && strcmp(known_types[k].name, "double") != 0)
+                fprintf(out, " + %d * __builtin_types_compatible_p(%s, %s)", known_types[k].number,
+                        types[i], known_types[k].name);
+        fprintf(out,
+                "\n#if VXK_HAS_F64\n + %d * __builtin_types_compatible_p(%s, double)\n#endif\n",
+                VXKI_REAL, types[i]);
+        fprintf(out, ", 1))) void vxk_probe_%u(void) {}\n", i);
+    }
+    fclose(out);
+    return text;
+}
+
+static void read_probe(vxki_queue *q, vxki_module *module, uint32_t index, vxki_param_type *param)
+{
+    char name[32];
+    cl_kernel kernel;
+    size_t spelled[3] = {0};
+    snprintf(name, sizeof name, "vxk_probe_%u", index);
+    if (vxki_cl_kernel_create(module, name, &kernel) != VXK_OK)
+        return;
+    if (!clGetKernelWorkGroupInfo(kernel, q->device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                  sizeof spelled, spelled, NULL) &&
+        spelled[1]) {
+        param->size = (uint32_t)spelled[0];
+        param->number = (uint32_t)spelled[1] - 1;
+    }
+    clReleaseKernel(kernel);
+}
+
+/* A compiler that rejects the probes leaves those sizes at 0, for the driver to check. */
+static void probe_types(vxki_queue *q, const char *source, const char *options, type_name *types,
+                        vxki_signature *signature)
+{
+    bool needed = false;
+    for (uint32_t i = 0; i < signature->count; i++)
+        needed = needed || *types[i];
+    char *probed = needed ? probed_source(source, types, signature) : NULL;
+    vxki_module *module;
+    if (probed && vxki_cl_compile(q, "a probe", probed, options, &module, NULL) == VXK_OK) {
+        for (uint32_t i = 0; i < signature->count; i++)
+            if (*types[i])
+                read_probe(q, module, i, &signature->params[i]);
+        vxki_cl_unload(q, module);
+    }
+    free(probed);
+}
+
+vxk_status vxki_cl_inspect(vxki_queue *q, const char *label, const char *source,
+                           const char *options, const char *name, vxki_signature *signature)
+{
+    vxk_status st;
+    vxki_module *module = NULL;
+    cl_kernel kernel = NULL;
+    type_name types[VXKI_MAX_PARAMS];
+    VXKI_TRY(vxki_cl_compile(q, label, source, options, &module, NULL));
+    VXKI_TRY(vxki_cl_kernel_create(module, name, &kernel));
+    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof signature->count, &signature->count, NULL);
+    if (signature->count > VXKI_MAX_PARAMS)
+        goto done;
+    for (cl_uint i = 0; i < signature->count; i++)
+        VXKI_TRY(describe_param(kernel, i, &signature->params[i], types[i]));
+    probe_types(q, source, options, types, signature);
+done:
+    if (kernel)
+        clReleaseKernel(kernel);
+    if (module)
+        vxki_cl_unload(q, module);
+    return st;
+}

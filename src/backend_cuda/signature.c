@@ -1,0 +1,48 @@
+/* What a CUDA kernel takes. The driver knows sizes at best, so the compiler is asked. */
+#include "common/runtime/sources.h"
+#include "compiler.h"
+
+#include <stdio.h>
+
+/* PTX gives the variable as bytes: "vxk_signature[N] = {6, 0, ...};", less any final zeros. */
+static vxk_status read_signature(const char *ptx, vxki_signature *signature)
+{
+    const char *next = strstr(ptx, " vxk_signature[");
+    if (!next)
+        return vxki_fail(VXK_ERR_COMPILE, "NVRTC did not report the kernel's parameters");
+    next += strcspn(next, "{;");
+    for (size_t i = 0; i < sizeof *signature && (*next == '{' || *next == ','); i++) {
+        char *end;
+        ((unsigned char *)signature)[i] = (unsigned char)strtoul(next + 1, &end, 10);
+        next = end;
+    }
+    return VXK_OK;
+}
+
+vxk_status vxki_nvrtc_inspect(const char *label, const char *source, const char *options,
+                              const char *name, int architecture, vxki_signature *signature)
+{
+    vxk_status st;
+    char *probe = NULL, *probed = NULL;
+    vxki_bytes ptx = {0};
+    VXKI_TRY(vxki_source_expand("signature_cuda.h", &probe));
+    if (asprintf(&probed, "%s\n\n#define VXK_INSPECTED %s\n%s", source, name, probe) < 0)
+        probed = NULL;
+    VXKI_REQUIRE(probed, VXK_ERR_MEMORY, "out of host memory for a kernel's source");
+
+    st = vxki_nvrtc_compile_ptx(label, probed, options, architecture, &ptx);
+    if (st == VXK_ERR_COMPILE) { /* Alone, the source tells its own faults from the probe's. */
+        VXKI_TRY(vxki_nvrtc_compile_ptx(label, source, options, architecture, &ptx));
+        st = vxki_fail(VXK_ERR_ARG,
+                       "the program has no kernel named %s; it must be extern \"C\" __global__, "
+                       "and not a template",
+                       name);
+    }
+    if (st == VXK_OK)
+        st = read_signature(ptx.data, signature);
+done:
+    free(ptx.data);
+    free(probe);
+    free(probed);
+    return st;
+}

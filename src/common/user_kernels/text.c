@@ -1,0 +1,211 @@
+/* The compiler does the including. This only finds every file that it might include, in any branch
+ * of an #if, so that the cache key covers them. */
+#include "text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+typedef struct scan {
+    vxki_user_text *result;
+    const char *options;
+    char **seen; /* Real paths. */
+    size_t seen_count;
+} scan;
+
+/* An #include line. `name` is empty if a macro gives it. */
+typedef struct directive {
+    char name[PATH_MAX];
+    bool quoted;
+    size_t start, end; /* Of the name and its quotes, in the line. */
+} directive;
+
+vxk_status vxki_read_source(const char *path, char **text)
+{
+    vxk_status st = VXK_OK;
+    char *bytes = NULL;
+    FILE *file = fopen(path, "rbe");
+    VXKI_REQUIRE(file, VXK_ERR_IO, "cannot open %s: %s", path, strerror(errno));
+    VXKI_NEW(bytes, VXK_MAX_SOURCE_BYTES + 1);
+    const size_t size = fread(bytes, 1, VXK_MAX_SOURCE_BYTES + 1, file);
+    VXKI_REQUIRE(!ferror(file), VXK_ERR_IO, "cannot read %s: %s", path, strerror(errno));
+    VXKI_REQUIRE(size <= VXK_MAX_SOURCE_BYTES, VXK_ERR_FORMAT,
+                 "%s is longer than %d bytes, the limit for a kernel's source", path,
+                 VXK_MAX_SOURCE_BYTES);
+    VXKI_REQUIRE(strlen(bytes) == size, VXK_ERR_FORMAT,
+                 "%s holds zero bytes, so it is binary or UTF-16; save it as UTF-8", path);
+    *text = strdup(bytes);
+    VXKI_REQUIRE(*text, VXK_ERR_MEMORY, "out of host memory for a kernel's source");
+done:
+    if (file)
+        fclose(file);
+    free(bytes);
+    return st;
+}
+
+vxk_language vxki_language_of(const char *source)
+{
+    if (strstr(source, "VXK_KERNEL"))
+        return VXK_LANGUAGE_PORTABLE;
+    const bool cuda = strstr(source, "__global__");
+    const bool opencl = strstr(source, "__kernel") || strstr(source, "kernel void");
+    return cuda == opencl ? VXK_LANGUAGE_AUTO : cuda ? VXK_LANGUAGE_CUDA : VXK_LANGUAGE_OPENCL;
+}
+
+static const char *after_byte_order_mark(const char *text)
+{
+    return strncmp(text, "\xEF\xBB\xBF", 3) ? text : text + 3;
+}
+
+static const char *next_line(const char *line)
+{
+    line += strcspn(line, "\r\n");
+    line += *line == '\r';
+    return line + (*line == '\n');
+}
+
+static bool parse_include(const char *line, directive *d)
+{
+    const char *at = line + strspn(line, " \t");
+    if (*at != '#')
+        return false;
+    at += 1 + strspn(at + 1, " \t");
+    if (strncmp(at, "include", strlen("include")) != 0)
+        return false;
+    at += strlen("include");
+    at += strspn(at, " \t");
+    d->quoted = *at == '"';
+    d->name[0] = '\0';
+    if (d->quoted || *at == '<') {
+        const size_t length = strcspn(at + 1, d->quoted ? "\"\r\n" : ">\r\n");
+        const bool closed = at[1 + length] == (d->quoted ? '"' : '>');
+        snprintf(d->name, sizeof d->name, "%.*s", closed ? (int)length : 0, at + 1);
+        d->start = (size_t)(at - line);
+        d->end = d->start + length + 2;
+    }
+    return true;
+}
+
+/* The real path of the regular file `name` in the first `length` bytes of `folder`. */
+static bool locate(const char *folder, size_t length, const char *name, char path[PATH_MAX])
+{
+    char joined[PATH_MAX];
+    struct stat status;
+    const int used = *name == '/' ? 0 : (int)length;
+    return snprintf(joined, sizeof joined, "%.*s%s%s", used, folder, used ? "/" : "", name) <
+               PATH_MAX &&
+           realpath(joined, path) && !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+static bool locate_beside(const char *file, const char *name, char path[PATH_MAX])
+{
+    const char *slash = strrchr(file, '/');
+    return locate(file, slash ? (size_t)(slash - file) + 1 : 0, name, path);
+}
+
+static bool is_new(scan *s, const char *path)
+{
+    for (size_t i = 0; i < s->seen_count; i++)
+        if (!strcmp(s->seen[i], path))
+            return false;
+    char **grown = reallocarray(s->seen, s->seen_count + 1, sizeof *grown);
+    if (grown)
+        s->seen = grown;
+    char *copy = grown ? strdup(path) : NULL;
+    if (copy)
+        s->seen[s->seen_count++] = copy;
+    else
+        s->result->untracked = true;
+    return copy;
+}
+
+static void track_include(scan *s, const char *includer, const directive *d);
+
+static void track_file(scan *s, const char *path)
+{
+    char *text = NULL;
+    if (!is_new(s, path))
+        return;
+    if (vxki_read_source(path, &text) != VXK_OK) {
+        s->result->untracked = true;
+        return;
+    }
+    vxki_digest_add(&s->result->includes, path, strlen(path));
+    vxki_digest_add(&s->result->includes, text, strlen(text));
+    directive d;
+    for (const char *line = after_byte_order_mark(text); *line; line = next_line(line))
+        if (parse_include(line, &d))
+            track_include(s, path, &d);
+    free(text);
+}
+
+/* Compilers differ in where they look first, so every candidate counts. */
+static void track_include(scan *s, const char *includer, const directive *d)
+{
+    char path[PATH_MAX];
+    if (!*d->name) {
+        s->result->untracked = true;
+        return;
+    }
+    if (locate_beside(includer, d->name, path))
+        track_file(s, path);
+    if (locate("", 0, d->name, path))
+        track_file(s, path);
+    for (const char *at = strstr(s->options, "-I"); at; at = strstr(at, "-I")) {
+        at += 2 + strspn(at + 2, " ");
+        if (locate(at, strcspn(at, " "), d->name, path))
+            track_file(s, path);
+    }
+}
+
+static void put_line_marker(FILE *out, const char *file)
+{
+    fputs("#line 1 \"", out);
+    for (const char *c = file; *c; c++)
+        if (*c == '"' || *c == '\\')
+            fprintf(out, "\\%c", *c);
+        else
+            fputc((unsigned char)*c < ' ' ? '?' : *c, out);
+    fputs("\"\n", out);
+}
+
+/* The compiler is given a string, so includes from beside the file get their full paths. */
+static void put_text(scan *s, FILE *out, const char *name, const char *file, const char *text)
+{
+    put_line_marker(out, name);
+    for (const char *line = after_byte_order_mark(text); *line; line = next_line(line)) {
+        char path[PATH_MAX];
+        directive d;
+        const char *rest = line;
+        if (parse_include(line, &d)) {
+            track_include(s, file, &d);
+            if (d.quoted && *d.name && locate_beside(file, d.name, path) &&
+                !strpbrk(path, "\"*\r\n")) {
+                fprintf(out, "%.*s\"%s\"", (int)d.start, line, path);
+                rest += d.end;
+            }
+        }
+        fprintf(out, "%.*s\n", (int)strcspn(rest, "\r\n"), rest);
+    }
+    fputc('\n', out); /* Ends a last line that is continued. */
+}
+
+vxk_status vxki_user_text_create(const char *source, const vxk_kernel_opts *opts,
+                                 vxki_user_text *result)
+{
+    size_t size;
+    *result = (vxki_user_text){0};
+    FILE *out = open_memstream(&result->text, &size);
+    if (out) {
+        scan s = {.result = result, .options = opts->build_options};
+        put_text(&s, out, "preamble", opts->file_name, opts->preamble);
+        put_text(&s, out, opts->file_name, opts->file_name, source);
+        while (s.seen_count)
+            free(s.seen[--s.seen_count]);
+        free(s.seen);
+        if (!fclose(out))
+            return VXK_OK;
+    }
+    return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a kernel's source");
+}
