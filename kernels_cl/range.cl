@@ -3,7 +3,7 @@
  * NVRTC check: -DT=vxk_f32
  * NVRTC check: -DT=vxk_f64
  * NVRTC check: -DT=vxk_u32 */
-#include "range.h"
+#include "runs.h"
 #include "types.h"
 
 #if !VXK_TRAIT(T, _IS_REAL)
@@ -29,22 +29,15 @@ typedef long key;
 #define KEY_OF(bits) (bits)
 #endif
 
-#define LANES (VXK_GPU ? 32 : 1)
-#define ITEMS (VXK_GPU ? RANGE_GPU_ITEMS : 1)
-
 VXK_KERNEL_SIZED(ITEMS, 1, 1)
 void find_range(VXK_GLOBAL range_part *parts, VXK_GLOBAL const key *VXK_RESTRICT src, vxk_layout l)
 {
-    const int item = vxk_local_id(0), runs_per_row = (l.nx + RANGE_RUN - 1) / RANGE_RUN;
-    const long runs = (long)runs_per_row * l.ny * l.nz;
+    const int item = vxk_local_id(0);
     key low = KEY_HIGH, high = KEY_LOW;
     long non_finite = 0;
-    for (long run = vxk_global_id(0) / LANES; run < runs;
-         run += vxk_group_count(0) * ITEMS / LANES) {
-        const long row = run / runs_per_row;
-        const int start = (int)(run - row * runs_per_row) * RANGE_RUN, z = (int)(row / l.ny);
-        const int count = min(l.nx - start, RANGE_RUN);
-        VXK_GLOBAL const key *in = src + vxk_row(l, (int)(row - (long)z * l.ny), z) + start;
+    for (long run = first_run(); run < run_count(l); run += run_step()) {
+        int count;
+        VXK_GLOBAL const key *in = src + run_start(l, run, &count);
         int skipped = 0;
         VXK_STREAM
         for (int x = item % LANES; x < count; x += LANES) {

@@ -1,4 +1,4 @@
-/* Shared by range.cl and the host. */
+/* Shared by range.cl, moments.cl and the host. */
 #ifndef VXK_RANGE_H
 #define VXK_RANGE_H
 
@@ -9,5 +9,13 @@
 typedef struct range_part {
     long low, high, non_finite;
 } range_part;
+
+/* The sums that one group of moments.cl gives, of a pixel x and its distance d from a pivot. */
+enum {
+    MOMENT_X,
+    MOMENT_D,
+    MOMENT_DD,
+    MOMENT_COUNT
+};
 
 #endif

@@ -3,11 +3,13 @@
 #ifndef VOXKERN_VOXKERN_H
 #define VOXKERN_VOXKERN_H
 
+#include "arithmetic.h"
 #include "base.h"
 #include "context.h"
 #include "diagnostics.h"
 #include "filter.h"
 #include "image.h"
+#include "kernel.h"
 #include "metric.h"
 #include "pixels.h"
 #include "registration.h"
