@@ -8,7 +8,10 @@
 #include <voxkern/io.h>
 #include <voxkern/voxkern.h>
 
-enum { EXIT_USAGE = 2, EXIT_DOUBTFUL = 3 };
+enum {
+    EXIT_USAGE = 2,
+    EXIT_DOUBTFUL = 3
+};
 
 typedef struct command {
     const char *summary;        /* One line, for `voxkern --help`. */
@@ -40,6 +43,9 @@ vxk_status tool_open(vxk_context **ctx);
 
 /* The same, with further options. */
 vxk_status tool_open_with(vxk_context_opts opts, vxk_context **ctx);
+
+/* Whether --backend or VXK_BACKEND asks for OpenCL or CUDA in particular. */
+bool tool_backend_is_named(void);
 
 /* A vxk_progress_fn whose `user` is a label. Draws a bar if standard error is a terminal. */
 int tool_progress(void *label, double fraction);

@@ -66,6 +66,12 @@ vxk_status tool_open(vxk_context **ctx)
     return tool_open_with((vxk_context_opts){0}, ctx);
 }
 
+bool tool_backend_is_named(void)
+{
+    const char *name = backend_flag ? backend_flag : getenv("VXK_BACKEND");
+    return name && *name && strcasecmp(name, "auto") != 0;
+}
+
 static void print_warning(void *user, vxk_log_topic topic, const char *line)
 {
     (void)user, (void)topic;
