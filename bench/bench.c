@@ -44,8 +44,10 @@ static vxk_status add_kernel_times(bench *b, json_t *row, int runs)
     return st;
 }
 
-static json_t *report(bench *b, const bench_case *c, double seconds)
+json_t *bench_report(bench *b, const bench_case *c, double *samples, int count)
 {
+    qsort(samples, (size_t)count, sizeof *samples, ascending);
+    const double seconds = samples[count / 2];
     json_t *row = json_pack("{ss sf}", "name", c->name, "seconds", seconds);
     char rate[64] = "";
     if (c->amount > 0) {
@@ -74,8 +76,7 @@ vxk_status bench_time(bench *b, const bench_case *c)
     vxk_context_reset_counters(b->ctx);
     for (int i = 0; i < count; i++)
         TRY(time_runs(b, c, runs, &samples[i]));
-    qsort(samples, (size_t)count, sizeof *samples, ascending);
-    json_t *row = report(b, c, samples[count / 2]);
+    json_t *row = bench_report(b, c, samples, count);
     if (b->lists_kernels)
         st = add_kernel_times(b, row, runs * count);
 done:

@@ -35,6 +35,9 @@ static inline int64_t bench_size(const bench *b, int64_t quick, int64_t cpu, int
  * queue work are timed several in a row, so that the wait does not count against each. */
 vxk_status bench_time(bench *b, const bench_case *c);
 
+/* For a case that does its own timing: reports the median of `samples`, and returns the row. */
+json_t *bench_report(bench *b, const bench_case *c, double *samples, int count);
+
 /* A seeded value in [0, 1). */
 double bench_uniform(uint64_t *state);
 

@@ -1,0 +1,68 @@
+/* Arithmetic, conversion and statistics, which are bound by memory. */
+#include "bench.h"
+
+#include <stdio.h>
+
+typedef struct operands {
+    vxk_image *a, *b, *sum, *bytes;
+    vxk_statistics statistics;
+} operands;
+
+static vxk_status run_add(vxk_context *ctx, void *state)
+{
+    const operands *w = state;
+    return vxk_add(ctx, w->sum, w->a, w->b);
+}
+
+static vxk_status run_clamp(vxk_context *ctx, void *state)
+{
+    const operands *w = state;
+    return vxk_clamp(ctx, w->sum, w->sum, 0, 1);
+}
+
+static vxk_status run_convert(vxk_context *ctx, void *state)
+{
+    const operands *w = state;
+    return vxk_copy(ctx, w->bytes, w->a);
+}
+
+static vxk_status run_statistics(vxk_context *ctx, void *state)
+{
+    operands *w = state;
+    return vxk_image_statistics(ctx, w->b, &w->statistics);
+}
+
+vxk_status bench_pixels(bench *b)
+{
+    vxk_status st;
+    const int64_t n = bench_size(b, 40, 256, 512);
+    operands w = {.statistics = {.struct_size = sizeof w.statistics}};
+    TRY(bench_noise(b, n, n, n, 1, &w.a));
+    TRY(bench_noise(b, n, n, n, 2, &w.b));
+    TRY(vxk_image_create_like(b->ctx, w.a, VXK_F32, &w.sum));
+    TRY(vxk_image_create_like(b->ctx, w.a, VXK_U8, &w.bytes));
+    const struct {
+        const char *name;
+        vxk_status (*run)(vxk_context *ctx, void *state);
+        const vxk_image *result;
+        double bytes_per_voxel, mean;
+    } cases[] = {{"add", run_add, w.sum, 12, 1},
+                 {"clamp in place", run_clamp, w.sum, 8, 5. / 6},
+                 {"convert f32 to u8", run_convert, w.bytes, 5, 0.5},
+                 {"statistics", run_statistics, w.b, 8, 0.5}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        bench_case c = {"", cases[i].run, &w, cases[i].bytes_per_voxel * (double)(n * n * n),
+                        "GB/s"};
+        snprintf(c.name, sizeof c.name, "%s %d^3", cases[i].name, (int)n);
+        TRY(bench_time(b, &c));
+        TRY(vxk_image_statistics(b->ctx, cases[i].result, &w.statistics));
+        /* Five standard errors of the mean of the smallest image's noise. */
+        TRY(bench_expect(c.name, w.statistics.mean, cases[i].mean, 0.01));
+    }
+done:
+    vxk_image_release(w.a);
+    vxk_image_release(w.b);
+    vxk_image_release(w.sum);
+    vxk_image_release(w.bytes);
+    return st;
+}
