@@ -1,0 +1,65 @@
+/* What users' CUDA kernels need of NVRTC. None of it needs a GPU. */
+#include "support/machine.h"
+
+#if VXKI_WITH_CUDA
+#include "backend_cuda/compiler.h"
+#include "common/runtime/sources.h"
+
+static const char SOURCE[] =
+    "#line 1 \"mine.cu\"\n"
+    "struct triple { float v[3]; };\n"
+    "extern \"C\" __global__ void none() {}\n"
+    "extern \"C\" __global__ void mixed(const float *__restrict__ a, volatile unsigned short *b,\n"
+    "                                  const int c, triple d, double e, void *f)\n"
+    "{ b[blockIdx.z * gridDim.y + threadIdx.x] = 1; }";
+
+static vxk_status inspect(const char *source, const char *name, vxki_signature *signature)
+{
+    *signature = (vxki_signature){0};
+    ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
+    return vxki_nvrtc_inspect("mine.cu", source, "", name, 90, signature);
+}
+
+START_TEST(the_signature_has_each_parameter)
+{
+    static const vxki_signature want = {6,
+                                        {{VXKI_PARAM_CONST_POINTER, VXKI_REAL, 4},
+                                         {VXKI_PARAM_POINTER, VXKI_UNSIGNED, 2},
+                                         {VXKI_PARAM_VALUE, VXKI_SIGNED, 4},
+                                         {VXKI_PARAM_VALUE, VXKI_NOT_A_NUMBER, 12},
+                                         {VXKI_PARAM_VALUE, VXKI_REAL, 8},
+                                         {VXKI_PARAM_POINTER, VXKI_NOT_A_NUMBER, 0}}};
+    vxki_signature got;
+    assert_ok(inspect(SOURCE, "mixed", &got));
+    ck_assert_mem_eq(&got, &want, sizeof got);
+    assert_ok(inspect(SOURCE, "none", &got));
+    ck_assert_uint_eq(got.count, 0);
+    assert_fails(inspect(SOURCE, "absent", &got), VXK_ERR_ARG, "no kernel named absent");
+    assert_fails(inspect("\n\nint x = typo;", "x", &got), VXK_ERR_COMPILE, "mine.cu:3: error");
+}
+END_TEST
+
+START_TEST(traded_axes_are_hidden_from_a_native_kernel)
+{
+    char *source;
+    vxki_bytes ptx = {0};
+    ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
+    assert_ok(vxki_source_after(vxki_backend_cuda.traded_prelude, SOURCE, &source));
+    assert_ok(vxki_nvrtc_compile_ptx("mine.cu", source, "-DVXK_LONG_AXIS=2", 90, &ptx));
+    ck_assert(strstr(ptx.data, "%ctaid.x") && strstr(ptx.data, "%nctaid.y"));
+    ck_assert(!strstr(ptx.data, "%ctaid.z"));
+    free(ptx.data);
+    free(source);
+}
+END_TEST
+#endif
+
+void add_tests(TCase *tc)
+{
+    (void)tc;
+    test_can(VXKI_WITH_CUDA, "this build has no CUDA backend");
+#if VXKI_WITH_CUDA
+    tcase_add_test(tc, the_signature_has_each_parameter);
+    tcase_add_test(tc, traded_axes_are_hidden_from_a_native_kernel);
+#endif
+}
