@@ -451,6 +451,7 @@ START_TEST(minc_scales_each_slice_and_keeps_its_axis_order)
     put_floats(&b, DATA + 4, FLOATS(-1, 100, 509, 1120));
     test_assert_transform(expect(test_save("a.mnc", b.data, DATA + 24), VALUES(-1, 509, 304, 508)),
                           MATRIX({0, 0, 3, -7}, {-1}, {0, 1}), 0);
+    assert_fails(try_open(test_save("a.mnc", b.data, DATA + 23), 0), VXK_ERR_FORMAT, "truncated");
     uint8_t packed[DATA + 100];
     expect(test_save("a.mnc.gz", packed, put_member(packed, b.data, DATA + 24)),
            VALUES(-1, 509, 304, 508));

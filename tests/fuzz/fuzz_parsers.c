@@ -1,8 +1,9 @@
 /* libFuzzer targets for the parsers that are ours. The program's name chooses the target. Each
- * input is saved under the target's file names, and read through the public functions. */
+ * input is saved under the target's file names, and read as a caller would read it. */
 #include <stdio.h>
 #include <unistd.h>
 
+#include "io/images/netcdf_length.h"
 #include "io/images/tiff_parts.h"
 #include "io/text.h"
 
@@ -92,6 +93,11 @@ static void read_tiff(const char *path)
     free(text);
 }
 
+static void check_netcdf(const char *path)
+{
+    vxki_check_netcdf_length(path);
+}
+
 typedef struct target {
     const char *name;
     void (*read)(const char *path);
@@ -104,6 +110,7 @@ static const target TARGETS[] = {
     {"mrc", read_image, {"input.mrc"}},
     {"pgm", read_image, {"input.pgm"}},
     {"tiff", read_tiff, {"input.tif"}},
+    {"netcdf", check_netcdf, {"input.mnc"}},
     {"itk", read_transform, {"input.mat"}},
     {"matrix", read_transform, {"input.4x4", "input.fsl"}},
     {"tag", read_points, {"input.tag"}},

@@ -11,11 +11,10 @@
 /* clang-format off */
 #define VXKI_MINC_FUNCTIONS(X)                                                                     \
     X(H5Eget_auto2) X(H5Eset_auto2) X(H5Fopen) X(H5Fclose) X(push_ncopts) X(pop_ncopts)            \
-    X(miopen) X(micreatex) X(miclose) X(MI2inquire) X(MI2varid) X(MI2varinq) X(MI2diminq)          \
-    X(MI2attname) X(MI2attinq) X(MI2typelen) X(MI2varget) X(MI2dimdef) X(MI2attput) X(MI2endef)    \
-    X(MI2setfill) X(MI2varput) X(mivar_exists) X(miattget) X(miattgetstr) X(miattputdbl)           \
-    X(miattputstr) X(mivarget1) X(mivarput1) X(mitranslate_coords) X(miget_datatype)               \
-    X(miget_valid_range) X(miset_valid_range) X(micreate_std_variable)
+    X(miopen) X(micreatex) X(miclose) X(MI2varid) X(MI2varinq) X(MI2diminq) X(MI2varget)           \
+    X(MI2dimdef) X(MI2attput) X(MI2endef) X(MI2setfill) X(MI2varput) X(mivar_exists) X(miattget)   \
+    X(miattgetstr) X(miattputdbl) X(miattputstr) X(mivarget1) X(mivarput1) X(mitranslate_coords)   \
+    X(miget_datatype) X(miget_valid_range) X(miset_valid_range) X(micreate_std_variable)
 /* clang-format on */
 
 #define VXKI_MINC_POINTER(name) __typeof__(name) *(name);

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "netcdf_length.h"
+
 enum {
     MOST_DIMENSIONS = 5,
     NONE = MOST_DIMENSIONS,
@@ -79,6 +81,8 @@ static vxk_status open_file(vxk_reader *reader, source *s, int64_t *file_bytes)
         /* netCDF takes some relative paths for URLs. */
         VXKI_TRY(vxki_format_text(&path, "%s%s", reader->path[0] == '/' ? "" : "./", reader->path));
     }
+    if (netcdf)
+        VXKI_TRY(vxki_check_netcdf_length(path));
     if (netcdf || opens_as_hdf5(path))
         s->file.id = mi->miopen(path, NC_NOWRITE);
     VXKI_REQUIRE(s->file.id != MI_ERROR, VXK_ERR_FORMAT, "it is truncated, damaged or not MINC");
@@ -89,58 +93,6 @@ done:
         unlink(path);
     free(path);
     return st;
-}
-
-static double padded(double bytes)
-{
-    return 4 * ceil(bytes / 4);
-}
-
-static double name_bytes(const char *name)
-{
-    return 4 + padded((double)strlen(name));
-}
-
-static double attribute_bytes(int file, int variable, int count)
-{
-    double bytes = 8;
-    for (int i = 0; i < count; i++) {
-        char name[NC_MAX_NAME + 1] = "";
-        nc_type type = NC_BYTE;
-        int length = 0;
-        mi->MI2attname(file, variable, i, name);
-        mi->MI2attinq(file, variable, name, &type, &length);
-        bytes += name_bytes(name) + 8 + padded((double)length * mi->MI2typelen(type));
-    }
-    return bytes;
-}
-
-/* netCDF reads zeros past the end of a file, so we add up the least that its classic layout
- * needs: the lists of dimensions, attributes and variables, and then the values. */
-static vxk_status check_netcdf_length(int file, int64_t file_bytes)
-{
-    int dimensions = 0, variables = 0, attributes = 0, unlimited;
-    char name[NC_MAX_NAME + 1] = "";
-    long length = 0;
-    mi->MI2inquire(file, &dimensions, &variables, &attributes, &unlimited);
-    double needed = 24 + attribute_bytes(file, NC_GLOBAL, attributes);
-    for (int d = 0; d < dimensions; d++) {
-        mi->MI2diminq(file, d, name, &length);
-        needed += name_bytes(name) + 4;
-    }
-    for (int v = 0; v < variables; v++) {
-        int ids[NC_MAX_VAR_DIMS], rank = 0;
-        nc_type type = NC_BYTE;
-        mi->MI2varinq(file, v, name, &type, &rank, ids, &attributes);
-        double values = mi->MI2typelen(type);
-        for (int d = 0; d < rank; d++)
-            values *= mi->MI2diminq(file, ids[d], NULL, &length) == MI_ERROR ? 1 : (double)length;
-        needed += name_bytes(name) + 16 + 4 * rank + attribute_bytes(file, v, attributes) + values;
-    }
-    if (needed <= (double)file_bytes)
-        return VXK_OK;
-    return vxki_fail(VXK_ERR_FORMAT, "the file is truncated: it needs %.0f bytes, and has %" PRId64,
-                     needed, file_bytes);
 }
 
 static vxk_status read_dimensions(vxk_reader *reader, source *s)
@@ -285,8 +237,6 @@ static vxk_status read_header(vxk_reader *reader)
     reader->state = s;
     s->file.id = MI_ERROR;
     VXKI_TRY(open_file(reader, s, &file_bytes));
-    if (!strcmp(reader->info.format, "MINC 1"))
-        VXKI_TRY(check_netcdf_length(s->file.id, file_bytes));
     mi->miget_datatype(s->file.id, s->file.image, &type, &is_signed);
     reader->encoding.type =
         vxki_type_of_code(vxki_minc_types, is_signed || type > NC_INT ? type : -type);

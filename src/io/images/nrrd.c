@@ -76,12 +76,15 @@ done:
 /* Teem hands a data file's name to printf, and copies fields into buffers of fixed size. */
 static vxk_status check_line(const char *line)
 {
+    enum {
+        LONGEST_FIELD = 500
+    };
     const char *percent = strchr(line, '%'), *colon = strchr(line, ':');
-    if (*line == '#' || (colon && colon[1] == '='))
+    if (*line == '#' || !strncmp(line, "content: ", 9) || (colon && colon[1] == '='))
         return VXK_OK;
-    if (strlen(line) > AIR_STRLEN_HUGE)
+    if (strlen(line) > LONGEST_FIELD)
         return vxki_fail(VXK_ERR_FORMAT, "a field of its header is longer than %d bytes",
-                         AIR_STRLEN_HUGE);
+                         LONGEST_FIELD);
     if (!percent || strncasecmp(line, "data", 4) != 0)
         return VXK_OK;
     const char *conversion = percent + 1 + strspn(percent + 1, "0123456789");
