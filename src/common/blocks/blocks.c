@@ -1,0 +1,176 @@
+/* The scheduler's entry points, and the checks of their arguments. */
+#include "job.h"
+
+#include "common/runtime/pool.h"
+
+vxk_status vxki_source_load(const char *caller, const vxk_source *theirs, vxk_source *source)
+{
+    vxk_status st;
+    vxk_image *empty = NULL;
+    VXKI_TRY(vxki_opts_load(source, sizeof *source, theirs));
+    VXKI_REQUIRE(!source->image != !source->read, VXK_ERR_ARG,
+                 "%s: src needs an image or a read function, and not both", caller);
+    if (source->read)
+        VXKI_TRY(vxk_image_create(NULL, &source->desc, &empty));
+    source->desc = vxk_image_describe(empty ? empty : source->image);
+done:
+    vxk_image_release(empty);
+    return st;
+}
+
+static vxk_status check_sink(const vxki_job *job, const vxk_image *like)
+{
+    vxk_status st = VXK_OK;
+    const vxk_sink *sink = &job->sink;
+    if (!job->op.dst_type) {
+        VXKI_REQUIRE(!sink->image && !sink->write, VXK_ERR_ARG,
+                     "%s: dst is given, but the operation has no dst_type", job->caller);
+        return VXK_OK;
+    }
+    VXKI_REQUIRE(vxk_type_size((vxk_type)job->op.dst_type), VXK_ERR_ARG,
+                 "%s: dst_type is %d, which is not a vxk_type", job->caller, job->op.dst_type);
+    VXKI_REQUIRE(!sink->image != !sink->write, VXK_ERR_ARG,
+                 "%s: dst needs an image or a write function, and not both", job->caller);
+    if (sink->image) {
+        VXKI_TRY(vxki_check_type(job->caller, "dst", sink->image, (vxk_type)job->op.dst_type));
+        st = vxki_check_same_size(job->caller, "dst", sink->image, "src", like);
+    }
+done:
+    return st;
+}
+
+static vxk_status check_numbers(const vxki_job *job)
+{
+    vxk_status st = VXK_OK;
+    const vxk_block_opts *o = &job->opts;
+    VXKI_REQUIRE(o->memory_share >= 0 && o->memory_share <= 1, VXK_ERR_ARG,
+                 "%s: memory_share is %g; use a value above 0 and at most 1", job->caller,
+                 o->memory_share);
+    for (int a = 0; a < 3; a++) {
+        const char axis = "xyz"[a];
+        VXKI_REQUIRE(o->core_size[a] >= 0, VXK_ERR_ARG,
+                     "%s: core_size along %c is %" PRId64 "; use 1 or more, or 0 for the default",
+                     job->caller, axis, o->core_size[a]);
+        VXKI_REQUIRE(job->op.halo[a] >= 0 && job->op.halo[a] <= VXK_MAX_AXIS, VXK_ERR_ARG,
+                     "%s: the halo along %c is %" PRId64 "; use 0 to %" PRId64, job->caller, axis,
+                     job->op.halo[a], VXK_MAX_AXIS);
+    }
+done:
+    return st;
+}
+
+static vxk_status gather_devices(vxki_job *job, vxk_context *ctx, const vxk_image *like)
+{
+    vxk_status st = VXK_OK;
+    const vxk_block_opts *o = &job->opts;
+    VXKI_REQUIRE(o->more_count < VXK_MAX_BLOCK_DEVICES, VXK_ERR_ARG,
+                 "%s: more_count is %zu; use at most %d", job->caller, o->more_count,
+                 VXK_MAX_BLOCK_DEVICES - 1);
+    VXKI_REQUIRE(o->more_contexts || !o->more_count, VXK_ERR_ARG,
+                 "%s: more_count is %zu, but more_contexts is NULL", job->caller, o->more_count);
+    for (size_t d = 0; d <= o->more_count; d++) {
+        vxk_context *device = d ? o->more_contexts[d - 1] : ctx;
+        VXKI_TRY(vxki_check_image(job->caller, device, "src", like));
+        for (size_t earlier = 0; earlier < d; earlier++)
+            VXKI_REQUIRE(job->devices[earlier]->runtime != device->runtime, VXK_ERR_ARG,
+                         "%s: more_contexts[%zu] is already in use; give each context once",
+                         job->caller, d - 1);
+        job->devices[job->device_count++] = device;
+    }
+done:
+    return st;
+}
+
+static vxk_block_plan describe_plan(const vxki_job *job)
+{
+    const vxki_block_layout *layout = &job->layout;
+    vxk_block_plan plan = {.workers = vxki_job_workers(job, layout),
+                           .source_passes = vxki_reading_sweeps(job),
+                           .device_bytes = layout->device_bytes,
+                           .host_bytes = layout->host_bytes};
+    const vxk_source *source = &job->source;
+    if (source->image && job->sink.image && source->image->storage == job->sink.image->storage)
+        plan.host_bytes += vxki_bytes_of(source->desc.size, (vxk_type)source->desc.type);
+    for (int a = 0; a < 3; a++) {
+        plan.count[a] = layout->count[a];
+        plan.core_size[a] = layout->core[a];
+        plan.block_size[a] = layout->padded[a];
+        plan.halo[a] = job->op.halo[a];
+    }
+    vxk_log(VXK_LOG_INFO,
+            "%s: %" PRId64 " x %" PRId64 " x %" PRId64 " blocks of %" PRId64 " x %" PRId64
+            " x %" PRId64 ", %d at once, in %" PRIu64 " device and %" PRIu64 " host bytes",
+            job->caller, plan.count[0], plan.count[1], plan.count[2], plan.block_size[0],
+            plan.block_size[1], plan.block_size[2], plan.workers, plan.device_bytes,
+            plan.host_bytes);
+    return plan;
+}
+
+vxk_status vxki_run_blocks(const char *caller, vxk_context *ctx, const vxk_sink *dst,
+                           const vxk_source *source, const vxk_block_op *op,
+                           const vxk_block_opts *opts, vxk_block_plan *plan)
+{
+    vxk_status st;
+    vxk_image *like = NULL;
+    vxki_job job = {.caller = caller, .source = *source, .op = *op};
+    VXKI_TRY(vxki_opts_load(&job.sink, sizeof job.sink, dst));
+    VXKI_TRY(vxki_opts_load(&job.opts, sizeof job.opts, opts));
+    VXKI_TRY(vxk_image_create(NULL, &source->desc, &like));
+    VXKI_TRY(gather_devices(&job, ctx, like));
+    VXKI_TRY(check_sink(&job, like));
+    VXKI_TRY(check_numbers(&job));
+    VXKI_TRY(vxki_job_plan(&job));
+    const vxk_block_plan described = describe_plan(&job);
+    if (plan)
+        VXKI_TRY(vxki_result_store(plan, &described, sizeof described));
+    if (!job.opts.plan_only)
+        st = vxki_job_run(&job);
+done:
+    vxk_image_release(like);
+    return st;
+}
+
+vxk_status vxk_run_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *src,
+                          const vxk_block_op *op, const vxk_block_opts *opts, vxk_block_plan *plan)
+{
+    vxk_status st;
+    vxk_source source;
+    vxk_block_op loaded;
+    VXKI_TRY(vxki_source_load(__func__, src, &source));
+    VXKI_TRY(vxki_opts_load(&loaded, sizeof loaded, op));
+    VXKI_REQUIRE(loaded.run, VXK_ERR_ARG, "%s: op or its run function is NULL", __func__);
+    st = vxki_run_blocks(__func__, ctx, dst, &source, &loaded, opts, plan);
+done:
+    return st;
+}
+
+static uint64_t bytes_to_allocate(const vxk_context *ctx, vxki_storage *storage)
+{
+    bool present = false;
+    pthread_mutex_lock(&storage->lock);
+    for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
+        present = present || copy->ctx == ctx;
+    pthread_mutex_unlock(&storage->lock);
+    return present ? 0 : storage->bytes;
+}
+
+bool vxki_fits_whole(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                     uint64_t scratch_bytes)
+{
+    vxki_runtime *runtime = ctx->runtime;
+    const uint64_t in = bytes_to_allocate(ctx, src->storage);
+    const uint64_t out =
+        dst && dst->storage != src->storage ? bytes_to_allocate(ctx, dst->storage) : 0;
+    const uint64_t largest = VXKI_MAX(VXKI_MAX(in, out), vxki_bytes_of(vxki_size(src), VXK_F32));
+    if (largest > runtime->device.info.max_buffer_bytes)
+        return false;
+
+    pthread_mutex_lock(&runtime->lock);
+    uint64_t available = runtime->pool.budget - runtime->counters.bytes_in_use;
+    const bool pooled = in + out + scratch_bytes <= runtime->counters.bytes_pooled;
+    pthread_mutex_unlock(&runtime->lock);
+    /* Asking the driver is slow, and needless in a loop whose memory comes from the pool. */
+    if (!pooled && vxki_available_bytes(ctx, &available) != VXK_OK)
+        return true;
+    return in + out + scratch_bytes <= available;
+}

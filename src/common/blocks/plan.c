@@ -1,0 +1,307 @@
+/* Chooses the size of a block: the fastest, by a rough model, among those that fit. */
+#include "job.h"
+
+#include "common/runtime/pool.h"
+
+#include <stdio.h>
+
+enum {
+    /* What these cost, in the time that one voxel takes. */
+    BLOCK_COST = 1 << 19,
+    CUT_ROW_COST = 96,
+    WASTEFUL_READS = 10 /* Of each voxel; past this, the caller is warned. */
+};
+
+static const uint64_t LEAST_HOST_BYTES = 64 << 20, MOST_HOST_BYTES = 1 << 30;
+static const double DEFAULT_SHARE = 0.75;
+
+typedef struct planner {
+    const vxki_job *job;
+    uint64_t budgets[VXK_MAX_BLOCK_DEVICES], host_budget;
+    vxki_block_layout best;
+    double best_cost;
+} planner;
+
+/* A GPU uploads one block while it computes a second and downloads a third. */
+static int most_lanes(const vxki_job *job, int device)
+{
+    return !vxki_gpu_variant(job->devices[device]) ? 1 : job->op.dst_type ? 3 : 2;
+}
+
+int vxki_job_lanes(const vxki_job *job, const vxki_block_layout *layout, int device)
+{
+    const int64_t share =
+        (vxki_layout_blocks(layout) + job->device_count - 1 - device) / job->device_count;
+    return (int)VXKI_MIN(VXKI_MIN(layout->lanes, most_lanes(job, device)), share);
+}
+
+int vxki_job_workers(const vxki_job *job, const vxki_block_layout *layout)
+{
+    int workers = 0;
+    for (int d = 0; d < job->device_count; d++)
+        workers += vxki_job_lanes(job, layout, d);
+    return workers;
+}
+
+static double volume_of(const int64_t size[3])
+{
+    return (double)size[0] * (double)size[1] * (double)size[2];
+}
+
+static vxki_block_layout layout_for(const vxki_job *job, const int64_t core[3])
+{
+    vxki_block_layout layout = {.lanes = 1};
+    for (int a = 0; a < 3; a++) {
+        const int64_t n = job->source.desc.size[a], padded = core[a] + 2 * job->op.halo[a];
+        layout.core[a] = core[a];
+        layout.count[a] = vxki_ceil_div(n, core[a]);
+        layout.padded[a] = job->op.wrap && core[a] < n ? padded : VXKI_MIN(padded, n);
+    }
+    layout.ring_slices = job->source.read ? layout.padded[2] : 0;
+    layout.sink_slabs = job->sink.write != NULL;
+    return layout;
+}
+
+/* Memory */
+
+static uint64_t slice_bytes(const vxki_job *job, int64_t rows, int32_t type)
+{
+    return vxki_bytes_of((int64_t[]){job->source.desc.size[0], rows, 1}, (vxk_type)type);
+}
+
+static uint64_t ring_slice_bytes(const vxki_job *job, const vxki_block_layout *layout)
+{
+    const vxk_image_desc *desc = &job->source.desc;
+    return slice_bytes(job, layout->banded ? layout->padded[1] : desc->size[1], desc->type);
+}
+
+static uint64_t host_bytes(const vxki_job *job, const vxki_block_layout *layout)
+{
+    const vxk_image_desc *desc = &job->source.desc;
+    return (uint64_t)layout->ring_slices * ring_slice_bytes(job, layout) +
+           (layout->banded ? slice_bytes(job, desc->size[1], desc->type) : 0) +
+           (uint64_t)(layout->sink_slabs * layout->core[2]) *
+               slice_bytes(job, desc->size[1], job->op.dst_type);
+}
+
+static double largest_buffer(const vxki_job *job, const vxki_block_layout *layout)
+{
+    const size_t in = vxk_type_size((vxk_type)job->source.desc.type);
+    const size_t out = vxk_type_size((vxk_type)job->op.dst_type);
+    const size_t scratch = job->op.scratch_bytes ? sizeof(float) : 0;
+    return volume_of(layout->padded) * (double)VXKI_MAX(VXKI_MAX(in, out), scratch);
+}
+
+static bool fits_one_buffer(const vxki_job *job, const vxki_block_layout *layout, int device)
+{
+    return largest_buffer(job, layout) <=
+           (double)vxki_device_of(job->devices[device])->info.max_buffer_bytes;
+}
+
+static uint64_t block_bytes(const vxki_job *job, const vxki_block_layout *layout, int device)
+{
+    const vxk_block_op *op = &job->op;
+    return vxki_bytes_of(layout->padded, (vxk_type)job->source.desc.type) +
+           vxki_bytes_of(layout->padded, (vxk_type)op->dst_type) +
+           (op->scratch_bytes ? op->scratch_bytes(op->user, job->devices[device], layout->padded)
+                              : 0);
+}
+
+/* Also sets the layout's device_bytes. */
+static bool fits_devices(const planner *p, vxki_block_layout *layout)
+{
+    layout->device_bytes = 0;
+    for (int d = 0; d < p->job->device_count; d++) {
+        const uint64_t lanes = (uint64_t)vxki_job_lanes(p->job, layout, d);
+        if (!fits_one_buffer(p->job, layout, d))
+            return false;
+        const uint64_t bytes = lanes * block_bytes(p->job, layout, d);
+        if (bytes > p->budgets[d])
+            return false;
+        layout->device_bytes = VXKI_MAX(layout->device_bytes, bytes);
+    }
+    return true;
+}
+
+/* The search */
+
+static double estimate_time(const vxki_job *job, const vxki_block_layout *layout)
+{
+    const int64_t *padded = layout->padded, blocks = vxki_layout_blocks(layout);
+    const double row = (double)(padded[0] + (layout->count[0] > 1 ? CUT_ROW_COST : 0));
+    const double block = row * (double)padded[1] * (double)padded[2] + BLOCK_COST;
+    /* A block's stages take this much longer than its upload, unless other blocks hide them. */
+    const double stages = job->op.dst_type ? 2.3 : 1.4;
+    const double overlapped = (double)vxki_ceil_div(blocks, job->device_count) + stages - 1;
+    const double serial = stages * (double)blocks / vxki_job_workers(job, layout);
+    double time = block * fmax(overlapped, serial);
+    /* Each band reads the whole source, and nothing hides the first slab or the last. */
+    const int64_t *size = job->source.desc.size;
+    time += volume_of(size) * (double)(vxki_layout_bands(layout) - 1);
+    if (job->source.read || job->sink.write)
+        time += volume_of(size) * (double)padded[2] / (double)size[2];
+    return time;
+}
+
+static bool may_band(const vxki_job *job, const vxki_block_layout *layout)
+{
+    return job->source.read && !job->sink.write && layout->count[1] > 1;
+}
+
+static void consider(planner *p, const int64_t core[3])
+{
+    vxki_block_layout layout = layout_for(p->job, core);
+    layout.banded = host_bytes(p->job, &layout) > p->host_budget && may_band(p->job, &layout);
+    if (host_bytes(p->job, &layout) > p->host_budget)
+        return;
+    for (; layout.lanes < VXKI_MAX_LANES; layout.lanes++) {
+        const double cost = estimate_time(p->job, &layout);
+        if (cost >= p->best_cost)
+            continue;
+        if (!fits_devices(p, &layout))
+            return;
+        p->best = layout;
+        p->best_cost = cost;
+    }
+}
+
+/* The sizes to try along an axis are even shares of it, each about a tenth smaller, down to 1. */
+static int64_t first_core(const vxki_job *job, int axis)
+{
+    const int64_t n = job->source.desc.size[axis], given = job->opts.core_size[axis];
+    return given ? VXKI_MIN(given, n) : n;
+}
+
+static int64_t next_core(const vxki_job *job, int axis, int64_t core)
+{
+    const int64_t n = job->source.desc.size[axis], smaller = core - 1 - core / 10;
+    if (job->opts.core_size[axis] || smaller < 1)
+        return 0;
+    return vxki_ceil_div(n, vxki_ceil_div(n, smaller));
+}
+
+static void search(planner *p)
+{
+    const vxki_job *job = p->job;
+    for (int64_t x = first_core(job, 0); x; x = next_core(job, 0, x))
+        for (int64_t y = first_core(job, 1); y; y = next_core(job, 1, y))
+            for (int64_t z = first_core(job, 2); z; z = next_core(job, 2, z))
+                consider(p, (int64_t[]){x, y, z});
+}
+
+/* The least that a layout can be, with cores of at most `side` where the caller gave none. */
+static vxki_block_layout smallest_layout(const vxki_job *job, const int64_t side[3])
+{
+    int64_t core[3];
+    for (int a = 0; a < 3; a++) {
+        core[a] = first_core(job, a);
+        while (core[a] > side[a] && next_core(job, a, core[a]))
+            core[a] = next_core(job, a, core[a]);
+        if (!job->opts.core_size[a] && core[a] + 2 * job->op.halo[a] >= job->source.desc.size[a] &&
+            job->op.wrap)
+            core[a] = job->source.desc.size[a];
+    }
+    vxki_block_layout layout = layout_for(job, core), banded = layout;
+    banded.banded = may_band(job, &layout);
+    return host_bytes(job, &banded) < host_bytes(job, &layout) ? banded : layout;
+}
+
+/* A layout whose cores are about as wide as `halos` halos. */
+static vxki_block_layout modest_layout(const vxki_job *job, int64_t halos)
+{
+    const int64_t *halo = job->op.halo;
+    return smallest_layout(job, (int64_t[]){halos * halo[0], halos * halo[1], halos * halo[2]});
+}
+
+static vxk_status explain_failure(const planner *p)
+{
+    const vxki_job *job = p->job;
+    const vxki_block_layout least = modest_layout(job, 0), fair = modest_layout(job, 8);
+    const int64_t *size = least.padded;
+    char block[128];
+    snprintf(block, sizeof block, "the smallest block, %" PRId64 " x %" PRId64 " x %" PRId64,
+             size[0], size[1], size[2]);
+    for (int d = 0; d < job->device_count; d++) {
+        const vxk_device_info *info = &vxki_device_of(job->devices[d])->info;
+        if (!fits_one_buffer(job, &least, d))
+            return vxki_fail(VXK_ERR_MEMORY,
+                             "%s: %s with its halo, is past the %" PRIu64
+                             " bytes that %s allows in one buffer; use a narrower filter",
+                             job->caller, block, info->max_buffer_bytes, info->name);
+        const uint64_t bytes = block_bytes(job, &least, d);
+        if (bytes > p->budgets[d])
+            return vxki_fail(VXK_ERR_MEMORY,
+                             "%s: a budget of %" PRIu64 " bytes on %s is too small for %s with its "
+                             "halo; give at least %" PRIu64 " bytes, or %" PRIu64
+                             "M for fair speed",
+                             job->caller, p->budgets[d], info->name, block, bytes,
+                             (VXKI_MAX(block_bytes(job, &fair, d), bytes) >> 20) + 1);
+    }
+    return vxki_fail(VXK_ERR_MEMORY,
+                     "%s: host_bytes is %" PRIu64
+                     ", too small for the slices that one block spans; "
+                     "give at least %" PRIu64 " bytes",
+                     job->caller, p->host_budget, host_bytes(job, &least));
+}
+
+static vxk_status find_budgets(planner *p)
+{
+    vxk_status st = VXK_OK;
+    const vxki_job *job = p->job;
+    const double share = job->opts.memory_share == 0 ? DEFAULT_SHARE : job->opts.memory_share;
+    for (int d = 0; d < job->device_count; d++) {
+        uint64_t available;
+        VXKI_TRY(vxki_available_bytes(job->devices[d], &available));
+        p->budgets[d] = job->opts.device_bytes ? VXKI_MIN(job->opts.device_bytes, available)
+                                               : (uint64_t)(share * (double)available);
+    }
+    p->host_budget = job->opts.host_bytes;
+    if (!p->host_budget) {
+        const vxki_block_layout thin = modest_layout(job, 1);
+        const uint64_t usual =
+            VXKI_MIN(VXKI_MAX(2 * p->budgets[0], LEAST_HOST_BYTES), MOST_HOST_BYTES);
+        p->host_budget = VXKI_MAX(usual, host_bytes(job, &thin));
+    }
+done:
+    return st;
+}
+
+/* Spends what is left of the host's budget on writing behind and reading ahead. */
+static void add_slack(vxki_job *job, uint64_t host_budget)
+{
+    vxki_block_layout *layout = &job->layout, doubled = *layout;
+    doubled.sink_slabs *= 2;
+    if (layout->count[2] > 1 && host_bytes(job, &doubled) <= host_budget)
+        *layout = doubled;
+    if (job->source.read) {
+        const int64_t spare =
+            (int64_t)((host_budget - host_bytes(job, layout)) / ring_slice_bytes(job, layout));
+        const int64_t rest = vxki_sweep_slices(job) - layout->ring_slices;
+        const bool saves_a_pass = vxki_survey_tasks(job) && !layout->banded && rest <= spare;
+        layout->ring_slices +=
+            saves_a_pass ? rest : VXKI_MIN(VXKI_MIN(rest, spare), layout->core[2]);
+    }
+    layout->host_bytes = host_bytes(job, layout);
+}
+
+vxk_status vxki_job_plan(vxki_job *job)
+{
+    vxk_status st;
+    planner p = {.job = job, .best_cost = INFINITY};
+    VXKI_TRY(find_budgets(&p));
+    search(&p);
+    if (isinf(p.best_cost))
+        return explain_failure(&p);
+    job->layout = p.best;
+    add_slack(job, p.host_budget);
+
+    const double reads = volume_of(p.best.padded) * (double)vxki_layout_blocks(&p.best) /
+                         volume_of(job->source.desc.size);
+    if (reads > WASTEFUL_READS)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: the blocks are so small that each voxel is worked on %.0f times; more memory "
+                "would be faster",
+                job->caller, reads);
+done:
+    return st;
+}
