@@ -1,0 +1,133 @@
+/* The integer filters on a GPU. Each does both passes with one read of the source.
+ * NVRTC check: -DT=vxk_i32
+ * NVRTC check: -DT=vxk_u8 */
+#include "lowpass.h"
+#include "lowpass_rules.h"
+
+#define ROWS LOWPASS_ROWS
+
+typedef struct __attribute__((aligned(4 * sizeof(T)))) source_quad {
+    T at[4];
+} source_quad;
+
+typedef struct VXK_ALIGNED int_quad {
+    int at[4];
+} int_quad;
+
+typedef struct __attribute__((aligned(8))) int_pair {
+    int at[2];
+} int_pair;
+
+/* Stores the first `count` (2 or 4) values at (x, y), but none outside the image. */
+VXK_FN void store_run(VXK_GLOBAL int *dst, vxk_layout l, int x, int y, int_quad values, int count)
+{
+    if (y >= l.ny)
+        return;
+    VXK_GLOBAL int *out = dst + vxk_row(l, y, vxk_group_id(2)) + x;
+    if (!l.rows_aligned || x + count > l.nx) {
+        VXK_UNROLL
+        for (int i = 0; i < 4; i++)
+            if (i < count && x + i < l.nx)
+                out[i] = values.at[i];
+    } else if (count == 4) {
+        *(VXK_GLOBAL int_quad *)out = values;
+    } else {
+        const int_pair pair = {{values.at[0], values.at[1]}};
+        *(VXK_GLOBAL int_pair *)out = pair;
+    }
+}
+
+/* A thread takes 4 by ROWS source pixels, with the column and the row before them. It also copies
+ * them to `copy`, unless that is empty, which saves a pyramid one read of level 0. */
+VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 3)
+void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
+              VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int along_x, int along_y,
+              VXK_GLOBAL int *VXK_RESTRICT copy, vxk_layout copy_l)
+{
+    const int x = 4 * vxk_global_id(0), y = ROWS * vxk_global_id(1);
+    if (x >= src_l.nx || y >= src_l.ny)
+        return;
+    int_quad rows[ROWS + 1];
+    int before[ROWS + 1];
+    const bool whole = src_l.rows_aligned && x + 4 <= src_l.nx;
+    VXK_UNROLL
+    for (int j = 0; j <= ROWS; j++) {
+        VXK_GLOBAL const T *row =
+            src + vxk_row(src_l, clamp(y + j - 1, 0, src_l.ny - 1), vxk_group_id(2));
+        source_quad quad;
+        if (whole) {
+            quad = *(VXK_GLOBAL const source_quad *)(row + x);
+        } else {
+            VXK_UNROLL
+            for (int i = 0; i < 4; i++)
+                quad.at[i] = row[min(x + i, src_l.nx - 1)];
+        }
+        VXK_UNROLL
+        for (int i = 0; i < 4; i++)
+            rows[j].at[i] = quad.at[i];
+        before[j] = row[max(x - 1, 0)];
+    }
+
+    VXK_UNROLL
+    for (int j = 0; j <= ROWS; j++) {
+        if (j > 0)
+            store_run(copy, copy_l, x, y + j - 1, rows[j], 4);
+        if (along_x) {
+            const int_quad s = rows[j];
+            rows[j].at[0] = x ? lowpass5_inside(before[j], s.at[0], s.at[1])
+                              : lowpass5_first(s.at[0], s.at[1], src_l.nx);
+            rows[j].at[1] = lowpass5_inside(s.at[1], s.at[2], s.at[3]);
+        }
+    }
+
+    const int out_x = along_x ? x / 2 : x, count = along_x ? 2 : 4;
+    VXK_UNROLL
+    for (int j = 0; j < ROWS; j++) {
+        if (!along_y) {
+            store_run(dst, dst_l, out_x, y + j, rows[j + 1], count);
+        } else if (j % 2 == 0) {
+            int_quad out;
+            VXK_UNROLL
+            for (int i = 0; i < 4; i++)
+                out.at[i] =
+                    j || y ? lowpass5_inside(rows[j].at[i], rows[j + 1].at[i], rows[j + 2].at[i])
+                           : lowpass5_first(rows[1].at[i], rows[2].at[i], src_l.ny);
+            store_run(dst, dst_l, out_x, (y + j) / 2, out, count);
+        }
+    }
+}
+
+/* A group filters its tile along x into local memory, with three more rows above and below. An
+ * image short enough for the nine taps lies within one tile. */
+VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 4)
+void lowpass9(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
+              VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int along_x, int along_y)
+{
+    VXK_LOCAL int tile[LOWPASS_TILE_Y + 6][LOWPASS9_TILE_X];
+    const int column = vxk_local_id(0), x = min(vxk_global_id(0), src_l.nx - 1);
+    const int top = vxk_group_id(1) * LOWPASS_TILE_Y - 3, z = vxk_group_id(2);
+    for (int j = vxk_local_id(1); j < LOWPASS_TILE_Y + 6; j += LOWPASS_WARPS) {
+        VXK_GLOBAL const T *row = src + vxk_row(src_l, clamp(top + j, 0, src_l.ny - 1), z);
+        tile[j][column] = along_x ? lowpass9_in_row(row, x, src_l.nx) : row[x];
+    }
+    VXK_BARRIER();
+
+    const int first = vxk_local_id(1) * ROWS;
+    int s[ROWS + 6];
+    VXK_UNROLL
+    for (int j = 0; j < ROWS + 6; j++)
+        s[j] = tile[first + j][column];
+    VXK_UNROLL
+    for (int j = 0; j < ROWS; j++) {
+        const int y = top + 3 + first + j;
+        if (y >= dst_l.ny || x != vxk_global_id(0))
+            continue;
+        int result = s[j + 3];
+        if (along_y && lowpass9_is_inside(y, src_l.ny))
+            result =
+                lowpass9_inside(s[j], s[j + 1], s[j + 2], s[j + 3], s[j + 4], s[j + 5], s[j + 6]);
+        else if (along_y)
+            LOWPASS9_EDGE(result, y, src_l.ny, k, tile[y - top + k][column]);
+        dst[vxk_row(dst_l, y, z) + x] = result;
+    }
+}

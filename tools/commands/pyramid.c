@@ -1,0 +1,102 @@
+#include "../command.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static int depth, first_level;
+static char *kind_flag, *sigma_flag;
+
+static struct poptOption options[] = {
+    {"depth", 0, POPT_ARG_INT, &depth, 0, "the number of levels, counting level 0", "N"},
+    {"first-level", 0, POPT_ARG_INT, &first_level, 0, "the lowest level to write (default: 0)",
+     "L"},
+    {"kind", 0, POPT_ARG_STRING, &kind_flag, 0,
+     "lowpass5 (the default for integers) or gaussian (for floats)", "KIND"},
+    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0,
+     "of the Gaussian, in voxels of the finer level (default: 1)", "S"},
+    POPT_TABLEEND,
+};
+
+/* Where the extension begins; .gz counts with the one before it, and .ome with the one after. */
+static size_t stem_length(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *stem_end = name + strlen(name);
+    bool found = false;
+    for (const char *dot = stem_end; dot > name; dot--) {
+        if (*dot != '.')
+            continue;
+        if (!found || !strcasecmp(stem_end, ".gz") || !strncasecmp(dot, ".ome.", 5))
+            stem_end = dot;
+        found = true;
+    }
+    return (size_t)(stem_end - path);
+}
+
+static const char *level_path(const char *pattern, int level)
+{
+    static char path[PATH_MAX + 16];
+    const size_t stem = stem_length(pattern);
+    snprintf(path, sizeof path, "%.*s_%d%s", (int)stem, pattern, level, pattern + stem);
+    return path;
+}
+
+static bool parse_flags(vxk_pyramid_opts *opts)
+{
+    if (depth < 1 || depth > VXK_MAX_DEPTH)
+        return !tool_usage_error("give --depth, from 1 to %d", VXK_MAX_DEPTH);
+    if (first_level < 0 || first_level >= depth)
+        return !tool_usage_error("--first-level is %d; give 0 to %d", first_level, depth - 1);
+    if (!tool_parse_choice("--kind", kind_flag, "lowpass5|gaussian", &opts->kind) ||
+        !tool_parse_numbers("--sigma", sigma_flag, 1, 1, &opts->sigma, NULL))
+        return false;
+    if (sigma_flag && opts->sigma <= 0)
+        return !tool_usage_error("--sigma is '%s'; give a number above 0", sigma_flag);
+    opts->first_level = first_level;
+    return true;
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    vxk_context *ctx = NULL;
+    vxk_image *in = NULL, *levels[VXK_MAX_DEPTH] = {0};
+    vxk_pyramid_opts opts = {.struct_size = sizeof opts};
+    if (!parse_flags(&opts))
+        return EXIT_USAGE;
+
+    for (int l = first_level; l < depth; l++)
+        TRY(vxk_check_image_output(level_path(operands[1], l)));
+    TRY(tool_open(&ctx));
+    TRY(vxk_read_image(ctx, operands[0], NULL, &in));
+    const int32_t type = vxk_image_describe(in).type;
+    if (!kind_flag && (sigma_flag || type == VXK_F32 || type == VXK_F64))
+        opts.kind = VXK_PYRAMID_GAUSSIAN;
+    TRY(vxk_pyramid(ctx, in, depth, &opts, levels));
+    const vxk_write_opts as = {.struct_size = sizeof as,
+                               .type = opts.kind == VXK_PYRAMID_GAUSSIAN ? 0 : type};
+    for (int l = first_level; l < depth; l++)
+        TRY(vxk_write_image(level_path(operands[1], l), levels[l], &as));
+done:
+    for (int l = 0; l < depth; l++)
+        vxk_image_release(levels[l]);
+    vxk_image_release(in);
+    vxk_context_release(ctx);
+    return tool_exit_status(st);
+}
+
+const command command_pyramid = {
+    .summary = "Write an image at successively halved sizes",
+    .operands = "IN OUT.ext --depth N",
+    .details =
+        "Writes OUT_0.ext to OUT_<N-1>.ext, each in its place in the world. The lowpass5 kind\n"
+        "is Envision's exact integer pyramid, which halves x and y and keeps the pixel type.\n"
+        "The gaussian kind halves z too, and writes floats.\n\n"
+        "Example: voxkern pyramid t1.nii.gz level.nii.gz --depth 4 --kind gaussian",
+    .operand_count = 2,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};
