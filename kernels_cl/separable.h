@@ -15,6 +15,8 @@ typedef struct separable_plan {
     int radius[3], tile[3];
     int border;
     float border_value;
+    float offset; /* Taken from each pixel as it is read. */
+    float gain;   /* Unless 0, dst becomes gain * (dst - the result). */
     int rows_at, row_stride, slices_at, slice_stride, last_at, worker_floats;
 } separable_plan;
 

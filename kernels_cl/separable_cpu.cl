@@ -38,15 +38,15 @@ VXK_FN void weigh_ring(VXK_GLOBAL float *out, VXK_GLOBAL const float *ring, int 
 
 /* `count` floats of the padded row, from index `start`. A NULL row lies in the constant border. */
 VXK_FN void load_line(VXK_GLOBAL float *VXK_RESTRICT line, VXK_GLOBAL const T *VXK_RESTRICT row,
-                      int start, int count, int nx, int border, float border_value)
+                      int start, int count, int nx, int border, float border_value, float offset)
 {
     const int begin = row ? min(max(-start, 0), count) : count, end = min(nx - start, count);
     VXK_STREAM
     for (int i = begin; i < end; i++)
-        line[i] = (float)row[start + i];
+        line[i] = (float)row[start + i] - offset;
     for (int i = begin ? 0 : end; i < count; i = i + 1 == begin ? max(begin, end) : i + 1) {
         const int from = row ? border_index(start + i, nx, border) : -1;
-        line[i] = from < 0 ? border_value : (float)row[from];
+        line[i] = (from < 0 ? border_value : (float)row[from]) - offset;
     }
 }
 
@@ -72,13 +72,13 @@ VXK_FN void filter_tile(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBAL cons
         for (int j = -ry, row = 0; j < height + ry; j++, row = next_slot(row, row_count)) {
             const int y = border_index(y0 + j, src_l.ny, p.border);
             load_line(scratch, y < 0 || z < 0 ? 0 : src + vxk_row(src_l, y, z), x0 - rx,
-                      padded_width + 2 * rx, src_l.nx, p.border, p.border_value);
+                      padded_width + 2 * rx, src_l.nx, p.border, p.border_value, p.offset);
             weigh_ring(rows + row * p.row_stride, scratch, 1, 0, taps, 2 * rx + 1, padded_width);
             if (j < ry)
                 continue;
 
             VXK_GLOBAL float *out = dst + vxk_row(dst_l, y0 + j - ry, z0 + k - rz) + x0;
-            VXK_GLOBAL float *result = width == padded_width ? out : last;
+            VXK_GLOBAL float *result = width == padded_width && p.gain == 0 ? out : last;
             VXK_GLOBAL float *slices = scratch + p.slices_at + (rz ? (j - ry) * p.tile[0] : 0);
             weigh_ring(along_z ? slices + slice * p.slice_stride : result, rows, p.row_stride,
                        next_slot(row, row_count), taps_y, row_count, padded_width);
@@ -87,7 +87,11 @@ VXK_FN void filter_tile(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBAL cons
             if (along_z)
                 weigh_ring(result, slices, p.slice_stride, next_slot(slice, slice_count), taps_z,
                            slice_count, padded_width);
-            if (result == last) {
+            if (p.gain != 0) {
+                VXK_STREAM
+                for (int x = 0; x < width; x++)
+                    out[x] = p.gain * (out[x] - last[x]);
+            } else if (result == last) {
                 VXK_STREAM
                 for (int x = 0; x < width; x++)
                     out[x] = last[x];

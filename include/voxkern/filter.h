@@ -1,10 +1,13 @@
 /** @file
  *  Linear filters. They read any pixel type, compute in float, and write VXK_F32. A NaN spreads to
- *  every voxel within the filter's radius of it, and no further. */
+ *  every voxel within the filter's radius of it, and no further.
+ *
+ *  If its images do not fit the device, a blur, convolution or difference of Gaussians runs in
+ *  blocks by itself, and waits. The `_blocks` forms take the arguments of vxk_run_blocks(). */
 #ifndef VOXKERN_FILTER_H
 #define VOXKERN_FILTER_H
 
-#include "image.h"
+#include "blocks.h"
 
 VXK_BEGIN_DECLS
 
@@ -41,6 +44,55 @@ typedef struct vxk_gaussian_opts {
  *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
 VXK_API vxk_status vxk_gaussian(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                 const vxk_gaussian_opts *opts);
+
+/** vxk_gaussian() in blocks. */
+VXK_API vxk_status vxk_gaussian_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *src,
+                                       const vxk_gaussian_opts *opts, const vxk_block_opts *blocks,
+                                       vxk_block_plan *plan);
+
+/** Options of vxk_convolve(). */
+typedef struct vxk_convolve_opts {
+    uint32_t struct_size;  /**< Set to sizeof(vxk_convolve_opts). */
+    int32_t border;        /**< A vxk_border. Default: mirror. */
+    const double *taps[3]; /**< Along x, y, z; NULL skips that axis. */
+    size_t tap_count[3];   /**< Odd, and at most 2 * VXK_MAX_RADIUS + 1; 0 for NULL taps. */
+    double border_value;   /**< For VXK_BORDER_CONSTANT. The image is padded once, on all sides. */
+} vxk_convolve_opts;
+
+/** Separable convolution: along each axis, the response to an impulse is the taps in their order,
+ *  with the middle one on the impulse. Reverse them to correlate.
+ *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
+VXK_API vxk_status vxk_convolve(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                const vxk_convolve_opts *opts);
+
+/** vxk_convolve() in blocks. */
+VXK_API vxk_status vxk_convolve_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *src,
+                                       const vxk_convolve_opts *opts, const vxk_block_opts *blocks,
+                                       vxk_block_plan *plan);
+
+/** Options of vxk_dog(). */
+typedef struct vxk_dog_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_dog_opts). */
+    int32_t border;       /**< A vxk_border. Default: mirror. */
+    double sigma[3];      /**< The narrow blur; 0 skips that axis. A 2-D image ignores z. */
+    double ratio;         /**< Wide sigma / narrow sigma, above 1. Default: 2^(1/4). */
+    /** The blur that the image has already, in voxels and capped at sigma. A blur of s is then done
+     *  with sqrt(s^2 - image_sigma^2). Default: none. */
+    double image_sigma[3];
+    double border_value; /**< For VXK_BORDER_CONSTANT. */
+    int32_t units;       /**< A vxk_units, for `sigma`. Default: voxels. */
+    int32_t reserved;    /**< Leave 0. */
+} vxk_dog_opts;
+
+/** Difference of Gaussians: (narrow blur - wide blur) / (ratio - 1). A bright blob is positive.
+ *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
+VXK_API vxk_status vxk_dog(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                           const vxk_dog_opts *opts);
+
+/** vxk_dog() in blocks. */
+VXK_API vxk_status vxk_dog_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *src,
+                                  const vxk_dog_opts *opts, const vxk_block_opts *blocks,
+                                  vxk_block_plan *plan);
 
 /** Options of vxk_gradient(). */
 typedef struct vxk_gradient_opts {

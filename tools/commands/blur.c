@@ -1,44 +1,64 @@
-#include "../command.h"
+#include "../stream.h"
 
-static char *sigma_flag, *border_flag;
+static char *sigma_flag, *fill_flag;
 
 static struct poptOption options[] = {
-    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0, "in voxels; 0 skips an axis", "S[,S,S]"},
-    {"border", 0, POPT_ARG_STRING, &border_flag, 0,
-     "mirror (default), reflect, nearest, wrap or constant", "NAME"},
+    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0, "along x, y, z; 0 skips an axis", "S[,S,S]"},
+    {"fill", 0, POPT_ARG_STRING, &fill_flag, 0, "the constant border's value (default: 0)", "V"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_stream_options, 0, NULL, NULL},
     POPT_TABLEEND,
 };
+
+static vxk_status write_slab(void *writer, int64_t first, int64_t count, const void *pixels,
+                             size_t bytes)
+{
+    return vxk_writer_write(writer, first, count, pixels, bytes);
+}
 
 static int run(const char *const *operands)
 {
     vxk_status st;
-    vxk_context *ctx = NULL;
-    vxk_image *in = NULL, *out = NULL;
+    tool_stream stream;
+    vxk_writer *writer = NULL;
     vxk_gaussian_opts opts = {.struct_size = sizeof opts};
     if (!sigma_flag)
         return tool_usage_error("give the width of the blur, as in --sigma 2");
     if (!tool_parse_axes("--sigma", sigma_flag, opts.sigma) ||
-        !tool_parse_choice("--border", border_flag, "mirror|reflect|nearest|wrap|constant",
-                           &opts.border))
+        !tool_parse_numbers("--fill", fill_flag, 1, 1, &opts.border_value, NULL) ||
+        !tool_stream_parse(&stream, "blur", opts.sigma))
         return EXIT_USAGE;
+    if (opts.sigma[0] < 0 || opts.sigma[1] < 0 || opts.sigma[2] < 0)
+        return tool_usage_error("--sigma is '%s'; give numbers of 0 or more", sigma_flag);
+    if (fill_flag && stream.border != VXK_BORDER_CONSTANT)
+        return tool_usage_error("--fill needs --border constant");
+    opts.border = stream.border;
+    opts.units = stream.units;
 
     TRY(vxk_check_image_output(operands[1]));
-    TRY(tool_open(&ctx));
-    TRY(vxk_read_image(ctx, operands[0], NULL, &in));
-    TRY(vxk_image_create_like(ctx, in, VXK_F32, &out));
-    TRY(vxk_gaussian(ctx, out, in, &opts));
-    st = vxk_write_image(operands[1], out, NULL);
+    TRY(tool_stream_open(&stream, operands[0]));
+    vxk_image_desc desc = stream.source.desc;
+    desc.type = VXK_F32;
+    if (!stream.blocks.plan_only)
+        TRY(vxk_writer_create(operands[1], &desc, NULL, &writer));
+    const vxk_sink sink = {.struct_size = sizeof sink, .write = write_slab, .user = writer};
+    TRY(vxk_gaussian_blocks(stream.ctx, &sink, &stream.source, &opts, &stream.blocks,
+                            &stream.plan));
+    if (stream.blocks.plan_only)
+        tool_stream_print_plan(&stream);
+    else
+        st = vxk_writer_commit(writer);
 done:
-    vxk_image_release(in);
-    vxk_image_release(out);
-    vxk_context_release(ctx);
+    vxk_writer_release(writer);
+    tool_stream_close(&stream);
     return tool_exit_status(st);
 }
 
 const command command_blur = {
     .summary = "Blur an image with a Gaussian",
     .operands = "IN OUT --sigma S[,S,S]",
-    .details = "Example: voxkern blur stack.tif smooth.tif --sigma 2,2,1",
+    .details = "Writes floats. The files stream through in slabs, so they may be larger than the\n"
+               "device's memory, or the host's.\n\n"
+               "Example: voxkern blur stack.tif smooth.tif --sigma 2,2,1 --memory 256M",
     .operand_count = 2,
     .uses_device = true,
     .options = options,

@@ -47,6 +47,10 @@ typedef struct vxki_range {
     int64_t non_finite;
 } vxki_range;
 
+enum {
+    VXKI_RANGE_SCRATCH_BYTES = 24 << 10
+};
+
 /* Waits for the result. */
 vxk_status vxki_find_range(vxk_context *ctx, const vxk_image *image, vxki_range *range);
 

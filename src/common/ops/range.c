@@ -5,7 +5,7 @@
 #include <voxkern/arithmetic.h>
 
 enum {
-    MOST_GROUPS = 1024,
+    MOST_GROUPS = VXKI_RANGE_SCRATCH_BYTES / sizeof(range_part),
     GROUPS_PER_CORE = 8
 };
 

@@ -64,9 +64,30 @@ vxk_status vxk_gaussian(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
 {
     vxk_status st;
     vxk_gaussian_opts o;
+    vxki_separable filter = {0};
+    const vxk_image_desc desc = vxk_image_describe(src);
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_TRY(vxki_check_filter_args("vxk_gaussian", ctx, dst, src));
-    st = vxki_gaussian("vxk_gaussian", ctx, dst, src, &o);
+    VXKI_TRY(vxki_check_filter_args(__func__, ctx, dst, src));
+    VXKI_TRY(vxki_gaussian_filter(__func__, &desc, &o, &filter));
+    st = vxki_separable_run(__func__, ctx, dst, src, &filter);
 done:
+    vxki_separable_free(&filter);
+    return st;
+}
+
+vxk_status vxk_gaussian_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *src,
+                               const vxk_gaussian_opts *opts, const vxk_block_opts *blocks,
+                               vxk_block_plan *plan)
+{
+    vxk_status st;
+    vxk_gaussian_opts o;
+    vxk_source source;
+    vxki_separable filter = {0};
+    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
+    VXKI_TRY(vxki_source_load(__func__, src, &source));
+    VXKI_TRY(vxki_gaussian_filter(__func__, &source.desc, &o, &filter));
+    st = vxki_separable_blocks(__func__, ctx, dst, &source, &filter, blocks, plan);
+done:
+    vxki_separable_free(&filter);
     return st;
 }

@@ -2,7 +2,7 @@
 #ifndef VXKI_SEPARABLE_H
 #define VXKI_SEPARABLE_H
 
-#include "common/ops/op.h"
+#include "common/blocks/blocks.h"
 
 #include <voxkern/filter.h>
 
@@ -21,12 +21,29 @@ void vxki_separable_free(vxki_separable *filter);
 vxk_status vxki_separable_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                 const vxki_separable *filter);
 
+/* The most device memory that vxki_separable_apply() takes beside images that do or do not
+ * overlap. */
+uint64_t vxki_separable_scratch_bytes(const vxk_context *ctx, const vxki_separable *filter,
+                                      const int64_t size[3], bool overlap);
+
+/* vxki_separable_apply(), or the same in blocks if the images do not fit the device. */
+vxk_status vxki_separable_run(const char *caller, vxk_context *ctx, vxk_image *dst,
+                              const vxk_image *src, const vxki_separable *filter);
+
+vxk_status vxki_separable_blocks(const char *caller, vxk_context *ctx, const vxk_sink *dst,
+                                 const vxk_source *source, const vxki_separable *filter,
+                                 const vxk_block_opts *blocks, vxk_block_plan *plan);
+
 /* One launch, over images that do not overlap. Either one axis has taps, or no radius is past
  * SEPARABLE_FUSED_RADIUS. */
 vxk_status vxki_separable_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                    const vxki_separable *filter);
 vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                    const vxki_separable *filter);
+
+/* The scratch memory of one pass of the CPU variant, without its taps. */
+uint64_t vxki_separable_rings_bytes(const vxk_context *ctx, const int64_t size[3],
+                                    const int32_t radius[3]);
 
 /* Checks the options, and makes the Gaussian for an image like `desc`. Free it either way. */
 vxk_status vxki_gaussian_filter(const char *caller, const vxk_image_desc *desc,

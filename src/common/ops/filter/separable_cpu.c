@@ -1,5 +1,5 @@
 /* Tiles and scratch memory for the CPU variant of a separable pass. */
-#include "separable.h"
+#include "dog.h"
 
 #include "kernels_cl/separable.h"
 
@@ -64,30 +64,60 @@ done:
     return st;
 }
 
-vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
-                                   const vxki_separable *filter)
+/* Returns how many workers have tiles. */
+static int64_t plan_pass(const vxk_context *ctx, const int64_t size[3], const int32_t radius[3],
+                         separable_plan *plan)
+{
+    const int64_t workers = (int64_t)vxki_device_of(ctx)->info.compute_units * WORKERS_PER_CORE;
+    *plan = plan_tiles(size, radius, workers);
+    int64_t tiles = 1;
+    for (int a = 0; a < 3; a++)
+        tiles *= vxki_ceil_div(size[a], plan->tile[a]);
+    return VXKI_MIN(workers, tiles);
+}
+
+uint64_t vxki_separable_rings_bytes(const vxk_context *ctx, const int64_t size[3],
+                                    const int32_t radius[3])
+{
+    separable_plan plan;
+    const int64_t workers = plan_pass(ctx, size, radius, &plan);
+    return (uint64_t)(workers * plan.worker_floats) * sizeof(float);
+}
+
+static vxk_status run_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                           const vxki_separable *filter, float offset, float gain)
 {
     vxk_status st;
     vxk_image *taps = NULL, *rings = NULL;
-    const int64_t *size = vxki_size(dst);
-    int64_t workers = (int64_t)vxki_device_of(ctx)->info.compute_units * WORKERS_PER_CORE;
-    separable_plan plan = plan_tiles(size, filter->radius, workers);
+    separable_plan plan;
+    const int64_t workers = plan_pass(ctx, vxki_size(dst), filter->radius, &plan);
     plan.border = (int)filter->border;
     plan.border_value = filter->border_value;
-    int64_t tiles = 1;
-    for (int a = 0; a < 3; a++)
-        tiles *= vxki_ceil_div(size[a], plan.tile[a]);
-    workers = VXKI_MIN(workers, tiles);
+    plan.offset = offset;
+    plan.gain = gain;
 
     VXKI_TRY(upload_taps(ctx, filter, &taps));
     VXKI_TRY(vxki_scratch(VXK_F32, plan.worker_floats, workers, 1, &rings));
     const vxki_kernel kernel = vxki_kernel_with("separable_cpu.cl", "separable_rows", "-DT=vxk_%s",
                                                 vxk_type_name(vxki_type(src)));
-    const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_buffer_in(taps),
-                             vxki_buffer_out(rings), vxki_struct(&plan)};
+    const vxki_arg args[] = {gain != 0 ? vxki_inout(dst) : vxki_out(dst), vxki_in(src),
+                             vxki_buffer_in(taps), vxki_buffer_out(rings), vxki_struct(&plan)};
     st = vxki_launch(ctx, &kernel, vxki_grid_1d(workers, 1), args, VXKI_COUNT(args));
 done:
     vxk_image_release(taps);
     vxk_image_release(rings);
     return st;
+}
+
+vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   const vxki_separable *filter)
+{
+    return run_pass(ctx, dst, src, filter, 0, 0);
+}
+
+vxk_status vxki_dog_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                             const vxki_dog *dog)
+{
+    const vxk_status st = run_pass(ctx, dst, src, &dog->narrow, dog->offset, 0);
+    return st == VXK_OK ? run_pass(ctx, dst, src, &dog->wide, dog->offset, (float)dog->gain) : st;
 }

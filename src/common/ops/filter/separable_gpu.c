@@ -1,7 +1,9 @@
 /* Tiles and grids for the GPU variants of a separable pass. */
-#include "separable.h"
+#include "dog.h"
 
 #include "kernels_cl/separable.h"
+
+#include <stdio.h>
 
 enum {
     LANES = 32,
@@ -14,24 +16,24 @@ typedef struct tiling {
     int resident; /* Groups that fit a multiprocessor without spilling registers. */
 } tiling;
 
-static tiling tiling_of(int rows, const int32_t radius[3])
+static tiling tiling_of(int rows, const int32_t radius[3], int filters)
 {
     const int height = ITEMS / LANES * rows + 2 * radius[1], pitch = LANES + 2 * radius[0] + 4;
     const int loads = (int)vxki_ceil_div(height * pitch, ITEMS);
     const int window = VXKI_MAX(8 + 2 * radius[0], rows + 2 * radius[1]);
-    const int registers = 2 * radius[2] * rows + 2 * loads + window + 20;
-    const bool fits = 4 * (loads * ITEMS + height * (LANES + 4)) <= VXKI_GPU_LOCAL_BYTES;
+    const int registers = 2 * radius[2] * rows + 2 * loads + window + 20 + (filters - 1) * rows;
+    const bool fits = 4 * (loads * ITEMS + filters * height * (LANES + 4)) <= VXKI_GPU_LOCAL_BYTES;
     return (tiling){rows, fits ? VXKI_MIN(REGISTERS_PER_UNIT / ITEMS / registers, 3) : 0};
 }
 
 /* Tall tiles waste less on their halo, but two groups at once hide more latency. A spill costs
  * several times more than either. */
-static tiling choose_tiling(const int32_t radius[3])
+static tiling choose_tiling(const int32_t radius[3], int filters)
 {
     for (int least = 2; least > 0; least--)
         for (int rows = 8; rows >= 4; rows -= 2)
-            if (tiling_of(rows, radius).resident >= least)
-                return tiling_of(rows, radius);
+            if (tiling_of(rows, radius, filters).resident >= least)
+                return tiling_of(rows, radius, filters);
     return (tiling){4, 1};
 }
 
@@ -51,16 +53,31 @@ static int64_t best_depth(int64_t tiles, int64_t nz, int radius, int64_t slots)
     return best;
 }
 
-static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
-                             const vxki_separable *filter)
+static separable_taps pack_taps(const vxki_separable *filter, double gain)
 {
     const int32_t *radius = filter->radius;
     separable_taps taps = {{{1}, {1}, {1}}};
     for (int a = 0; a < 3; a++)
         if (filter->taps[a])
             memcpy(taps.along[a], filter->taps[a], (size_t)(2 * radius[a] + 1) * sizeof(float));
+    for (int k = 0; k <= 2 * radius[2]; k++)
+        taps.along[2][k] = (float)(gain * taps.along[2][k]);
+    return taps;
+}
 
-    const tiling shape = choose_tiling(radius);
+/* `dog` is NULL, or has `filter` for its wide blur. */
+static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                             const vxki_separable *filter, const vxki_dog *dog)
+{
+    const int32_t *radius = filter->radius;
+    const separable_taps taps = pack_taps(filter, dog ? -dog->gain : 1);
+    const separable_taps second = dog ? pack_taps(&dog->narrow, dog->gain) : taps;
+    char pair[48] = "";
+    if (dog)
+        snprintf(pair, sizeof pair, " -DPAIR -DNX=%d -DNY=%d -DNZ=%d", dog->narrow.radius[0],
+                 dog->narrow.radius[1], dog->narrow.radius[2]);
+
+    const tiling shape = choose_tiling(radius, dog ? 2 : 1);
     const int tile_x = LANES, rows = shape.rows, resident = shape.resident;
     const int64_t *size = vxki_size(dst), tile_y = ITEMS / tile_x * rows;
     const int64_t across = vxki_ceil_div(size[0], tile_x), down = vxki_ceil_div(size[1], tile_y);
@@ -70,17 +87,20 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
     const vxki_kernel kernel = vxki_kernel_with(
         "separable_fused.cl", "separable_fused",
         "-DT=vxk_%s -DRX=%d -DRY=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DRESIDENT=%d -DPADDED=%d "
-        "-DOFFSET=%s",
+        "-DOFFSET=%s%s",
         vxk_type_name(vxki_type(src)), radius[0], radius[1], radius[2], tile_x, rows, resident,
-        filter->border == VXK_BORDER_CONSTANT, vxki_layout(src).slice > INT32_MAX ? "long" : "int");
+        filter->border == VXK_BORDER_CONSTANT, vxki_layout(src).slice > INT32_MAX ? "long" : "int",
+        pair);
     const vxki_arg args[] = {vxki_out(dst),
                              vxki_in(src),
                              vxki_struct(&taps),
                              vxki_i32((int32_t)filter->border),
                              vxki_f32(filter->border_value),
-                             vxki_i32((int32_t)depth)};
+                             vxki_i32((int32_t)depth),
+                             vxki_struct(&second),
+                             vxki_f32(dog ? dog->offset : 0)};
     const vxki_grid grid = {{across, down, vxki_ceil_div(size[2], depth)}, {ITEMS, 1, 1}};
-    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args) - (dog ? 0 : 2));
 }
 
 static vxk_status long_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
@@ -119,5 +139,11 @@ vxk_status vxki_separable_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_i
     for (int a = 0; a < 3; a++)
         if (filter->radius[a] > SEPARABLE_FUSED_RADIUS)
             return long_pass(ctx, dst, src, filter, a);
-    return fused_pass(ctx, dst, src, filter);
+    return fused_pass(ctx, dst, src, filter, NULL);
+}
+
+vxk_status vxki_dog_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                             const vxki_dog *dog)
+{
+    return fused_pass(ctx, dst, src, &dog->wide, dog);
 }

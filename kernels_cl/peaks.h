@@ -1,0 +1,46 @@
+/* Shared by the peak kernels and the host. */
+#ifndef VXK_PEAKS_H
+#define VXK_PEAKS_H
+
+#define PEAK_MOST_MOVES 10 /* Of a fit, each by at most one voxel along each axis. */
+
+/* The values of vxk_peak_fit. */
+#define PEAK_CONVERGED 0
+#define PEAK_FAILED 1
+#define PEAK_SKIPPED 2
+
+/* The tile of one group that looks for candidates. */
+#define PEAK_LANES 64
+#define PEAK_WARPS 4
+#define PEAK_ROWS 8 /* Of one GPU thread. */
+#define PEAK_TILE_Y (PEAK_WARPS * PEAK_ROWS)
+#define PEAK_TILE_Z 24
+#define PEAK_FIT_ITEMS 128
+
+/* Boxes are in the voxels of the block, and exclude their ends. */
+typedef struct peak_search {
+    long first_voxel, row, slice; /* The block's start and strides in the whole volume. */
+    int start[3], end[3];         /* Of the candidates; off the faces. */
+    int keep_start[3], keep_end[3];
+    float candidate_threshold, threshold;
+    int fits;
+    unsigned capacity; /* Of both tables. */
+} peak_search;
+
+/* The candidates are counted even where they no longer fit. */
+typedef struct peak_counts {
+    unsigned candidates, peaks;
+} peak_counts;
+
+typedef struct peak_candidate {
+    int x, y, z, dark;
+} peak_candidate;
+
+typedef struct peak_record {
+    long key; /* Twice the voxel's index in the whole volume, plus 1 if the peak is dark. */
+    float offset[3], value;
+    int fit;
+    int merged; /* For the host. */
+} peak_record;
+
+#endif

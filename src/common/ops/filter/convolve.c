@@ -1,0 +1,72 @@
+/* Separable convolution with the caller's taps. */
+#include "separable.h"
+
+static vxk_status copy_reversed(const char *caller, const vxk_convolve_opts *o, int axis,
+                                vxki_separable *filter)
+{
+    vxk_status st = VXK_OK;
+    const char name = "xyz"[axis];
+    const size_t count = o->tap_count[axis];
+    VXKI_REQUIRE(o->taps[axis], VXK_ERR_ARG, "%s: tap_count along %c is %zu, but the taps are NULL",
+                 caller, name, count);
+    VXKI_REQUIRE(
+        count % 2 && count / 2 <= VXK_MAX_RADIUS, VXK_ERR_ARG,
+        "%s: tap_count along %c is %zu; use an odd number up to %d, adding a zero if need be",
+        caller, name, count, 2 * VXK_MAX_RADIUS + 1);
+    filter->radius[axis] = (int32_t)(count / 2);
+    VXKI_NEW(filter->taps[axis], count);
+    for (size_t k = 0; k < count; k++) {
+        const float tap = (float)o->taps[axis][k];
+        VXKI_REQUIRE(isfinite(tap), VXK_ERR_ARG, "%s: tap %zu along %c is %g; use a finite float",
+                     caller, k, name, o->taps[axis][k]);
+        filter->taps[axis][count - 1 - k] = tap;
+    }
+done:
+    return st;
+}
+
+/* Free the filter either way. */
+static vxk_status make_filter(const char *caller, const vxk_convolve_opts *opts,
+                              vxki_separable *filter)
+{
+    vxk_status st;
+    vxk_convolve_opts o;
+    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
+    VXKI_REQUIRE((unsigned)o.border <= VXK_BORDER_CONSTANT, VXK_ERR_ARG,
+                 "%s: border is %d, which is not a vxk_border", caller, o.border);
+    filter->border = (vxk_border)o.border;
+    filter->border_value = (float)o.border_value;
+    for (int a = 0; a < 3; a++)
+        if (o.taps[a] || o.tap_count[a])
+            VXKI_TRY(copy_reversed(caller, &o, a, filter));
+done:
+    return st;
+}
+
+vxk_status vxk_convolve(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                        const vxk_convolve_opts *opts)
+{
+    vxk_status st;
+    vxki_separable filter = {0};
+    VXKI_TRY(vxki_check_filter_args(__func__, ctx, dst, src));
+    VXKI_TRY(make_filter(__func__, opts, &filter));
+    st = vxki_separable_run(__func__, ctx, dst, src, &filter);
+done:
+    vxki_separable_free(&filter);
+    return st;
+}
+
+vxk_status vxk_convolve_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *src,
+                               const vxk_convolve_opts *opts, const vxk_block_opts *blocks,
+                               vxk_block_plan *plan)
+{
+    vxk_status st;
+    vxk_source source;
+    vxki_separable filter = {0};
+    VXKI_TRY(vxki_source_load(__func__, src, &source));
+    VXKI_TRY(make_filter(__func__, opts, &filter));
+    st = vxki_separable_blocks(__func__, ctx, dst, &source, &filter, blocks, plan);
+done:
+    vxki_separable_free(&filter);
+    return st;
+}

@@ -1,0 +1,128 @@
+#include "../overview.h"
+#include "../stream.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static char *csv_path, *png_path, *sigma_flag, *image_sigma_flag, *threshold_flag, *range_flag;
+static char *find_flag;
+static int skip_fit;
+
+static struct poptOption options[] = {
+    {"output", 'o', POPT_ARG_STRING, &csv_path, 0, "the table of peaks", "OUT.csv"},
+    {"png", 0, POPT_ARG_STRING, &png_path, 0, "also draw them on a projection along z", "OUT.png"},
+    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0, "the scale of the blobs (default: 1.8 voxels)",
+     "S[,S,S]"},
+    {"threshold", 0, POPT_ARG_STRING, &threshold_flag, 0,
+     "on the image scaled to 0..1 (default: 0.008; 0.1 keeps only strong peaks)", "T"},
+    {"find", 0, POPT_ARG_STRING, &find_flag, 0, "bright (default), dark or both", "KIND"},
+    {"range", 0, POPT_ARG_STRING, &range_flag, 0,
+     "the intensities to scale to 0 and 1 (default: measured, in one more pass)", "MIN,MAX"},
+    {"image-sigma", 0, POPT_ARG_STRING, &image_sigma_flag, 0,
+     "the blur that the image has already, in voxels (default: 0.5)", "S[,S,S]"},
+    {"no-fit", 0, POPT_ARG_NONE, &skip_fit, 0, "leave peaks on their voxels", NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_stream_options, 0, NULL, NULL},
+    POPT_TABLEEND,
+};
+
+/* To the library 0 means the default, so it is refused or translated here. */
+static bool parse_flags(vxk_detect_opts *o)
+{
+    o->image_sigma[0] = o->image_sigma[1] = o->image_sigma[2] = 0.5;
+    if (!tool_parse_axes("--sigma", sigma_flag, o->sigma) ||
+        !tool_parse_axes("--image-sigma", image_sigma_flag, o->image_sigma) ||
+        !tool_parse_numbers("--threshold", threshold_flag, 1, 1, &o->threshold, NULL) ||
+        !tool_parse_numbers("--range", range_flag, 2, 2, o->range, NULL) ||
+        !tool_parse_choice("--find", find_flag, "bright|dark|both", &o->find))
+        return false;
+    if (!csv_path)
+        return !tool_usage_error("name the table to write, as in -o beads.csv");
+    if (sigma_flag && (o->sigma[0] <= 0 || o->sigma[1] <= 0 || o->sigma[2] < 0))
+        return !tool_usage_error("--sigma is '%s'; give numbers above 0, such as 1.8", sigma_flag);
+    if (threshold_flag && o->threshold <= 0)
+        return !tool_usage_error("--threshold is '%s'; give a number above 0, such as 0.008",
+                                 threshold_flag);
+    if (range_flag && o->range[0] >= o->range[1])
+        return !tool_usage_error("--range is '%s'; give a lower intensity, then a higher one",
+                                 range_flag);
+    for (int a = 0; a < 3; a++) {
+        if (o->image_sigma[a] < 0)
+            return !tool_usage_error("--image-sigma is '%s'; give numbers of 0 or more",
+                                     image_sigma_flag);
+        o->image_sigma[a] = o->image_sigma[a] == 0 ? -1 : o->image_sigma[a];
+    }
+    o->skip_fit = skip_fit;
+    return true;
+}
+
+static vxk_status write_table(const vxk_peaks *peaks)
+{
+    static const char *const kinds[] = {"bright", "dark"};
+    static const char *const fits[] = {"converged", "failed", "skipped"};
+    vxk_status st;
+    vxk_output *out = NULL;
+    TRY(vxk_output_create(csv_path, &out));
+    TRY(vxk_output_printf(out, "x,y,z,value,world_x,world_y,world_z,kind,fit\n"));
+    for (const vxk_peak *p = peaks->peaks; p < peaks->peaks + peaks->count; p++)
+        TRY(vxk_output_printf(out, "%.4f,%.4f,%.4f,%.7g,%.10g,%.10g,%.10g,%s,%s\n", p->position[0],
+                              p->position[1], p->position[2], p->value, p->world[0], p->world[1],
+                              p->world[2], kinds[p->kind], fits[p->fit]));
+    st = vxk_output_commit(out);
+done:
+    vxk_output_release(out);
+    return st;
+}
+
+static double ring_radius(const vxk_detect_opts *o, const vxk_image_desc *desc)
+{
+    const double voxel = o->units == VXK_UNITS_WORLD ? desc->geometry.spacing[0] : 1;
+    return fmax(2.5 * o->sigma[0] / voxel, 4.5);
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    tool_stream stream;
+    vxk_peaks *peaks = NULL;
+    vxk_detect_opts opts = {.struct_size = sizeof opts};
+    if (!parse_flags(&opts) || !tool_stream_parse(&stream, "detect", opts.sigma))
+        return EXIT_USAGE;
+    opts.border = stream.border;
+    opts.units = stream.units;
+
+    TRY(vxk_check_output(csv_path));
+    if (png_path)
+        TRY(vxk_check_output(png_path));
+    TRY(tool_stream_open(&stream, operands[0]));
+    TRY(vxk_detect_blocks(stream.ctx, &stream.source, &opts, &stream.blocks, &peaks, &stream.plan));
+    if (!peaks) {
+        tool_stream_print_plan(&stream);
+        goto done;
+    }
+    TRY(write_table(peaks));
+    fprintf(stderr, "%zu peak%s, with intensities scaled from %g to %g\n", peaks->count,
+            peaks->count == 1 ? "" : "s", peaks->range[0], peaks->range[1]);
+    vxk_context_trim(stream.ctx);
+    if (png_path)
+        st = tool_write_overview(png_path, operands[0], stream.read, peaks,
+                                 opts.find == VXK_PEAK_DARK,
+                                 ring_radius(&opts, &stream.source.desc));
+done:
+    vxk_peaks_release(peaks);
+    tool_stream_close(&stream);
+    return tool_exit_status(st);
+}
+
+const command command_detect = {
+    .summary = "Find beads or spots with a difference of Gaussians",
+    .operands = "IN -o OUT.csv",
+    .details =
+        "The defaults are those of Fiji's SPIM Registration. The columns are x,y,z in voxels\n"
+        "from 0, value (positive for a bright blob), world_x,world_y,world_z in LPS mm, kind\n"
+        "and fit. The file streams through in slabs, so it may be larger than memory.\n\n"
+        "Example: voxkern detect stack.tif -o beads.csv --threshold 0.03 --png beads.png",
+    .operand_count = 1,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};

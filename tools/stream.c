@@ -1,0 +1,105 @@
+#include "stream.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static char *units_flag, *border_flag, *memory_flag, *host_memory_flag, **more_devices;
+static long frame = -1, channel = -1;
+static int plan_only;
+
+struct poptOption tool_stream_options[] = {
+    {"units", 0, POPT_ARG_STRING, &units_flag, 0, "of --sigma: voxels (default), mm or um", "UNIT"},
+    {"border", 0, POPT_ARG_STRING, &border_flag, 0,
+     "mirror (default), reflect, nearest, wrap or constant", "NAME"},
+    {"frame", 0, POPT_ARG_LONG, &frame, 0, "the volume of a 4-D file, from 0", "T"},
+    {"channel", 0, POPT_ARG_LONG, &channel, 0, "the channel of a file, from 0", "C"},
+    {"memory", 0, POPT_ARG_STRING, &memory_flag, 0,
+     "the most to use on each device, as in 256M (default: 75% of what is free)", "SIZE"},
+    {"host-memory", 0, POPT_ARG_STRING, &host_memory_flag, 0,
+     "the most to use for slabs of the files (default: twice --memory, from 64M to 1G)", "SIZE"},
+    {"also-device", 0, POPT_ARG_ARGV, &more_devices, 0,
+     "share the blocks with this device too, of either backend; may be repeated", "WHICH"},
+    {"plan", 0, POPT_ARG_NONE, &plan_only, 0, "print the blocks and their memory, and stop", NULL},
+    POPT_TABLEEND,
+};
+
+bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
+{
+    enum {
+        VOXELS,
+        MILLIMETRES,
+        MICROMETRES
+    };
+    int32_t unit = VOXELS;
+    *s = (tool_stream){.read = {.struct_size = sizeof s->read,
+                                .frame = frame == -1 ? 0 : frame,
+                                .channel = channel == -1 ? 0 : channel,
+                                .frame_chosen = frame != -1,
+                                .channel_chosen = channel != -1},
+                       .blocks = {.struct_size = sizeof s->blocks,
+                                  .plan_only = plan_only,
+                                  .more_contexts = s->more,
+                                  .progress = tool_progress,
+                                  .progress_user = (void *)label},
+                       .plan = {.struct_size = sizeof s->plan}};
+    while (more_devices && more_devices[s->blocks.more_count])
+        if (++s->blocks.more_count == VXK_MAX_BLOCK_DEVICES)
+            return !tool_usage_error("give --also-device at most %d times",
+                                     VXK_MAX_BLOCK_DEVICES - 1);
+    if (!tool_parse_choice("--units", units_flag, "voxels|mm|um", &unit))
+        return false;
+    s->units = unit == VOXELS ? VXK_UNITS_VOXELS : VXK_UNITS_WORLD;
+    for (int a = 0; a < 3 && unit == MICROMETRES; a++)
+        sigma[a] /= 1000;
+    return tool_parse_choice("--border", border_flag, "mirror|reflect|nearest|wrap|constant",
+                             &s->border) &&
+           tool_parse_bytes("--memory", memory_flag, &s->blocks.device_bytes) &&
+           tool_parse_bytes("--host-memory", host_memory_flag, &s->blocks.host_bytes);
+}
+
+static vxk_status read_slab(void *reader, int64_t first, int64_t count, void *pixels, size_t bytes)
+{
+    return vxk_reader_read(reader, first, count, pixels, bytes);
+}
+
+vxk_status tool_stream_open(tool_stream *s, const char *path)
+{
+    vxk_status st;
+    TRY(vxk_reader_open(path, &s->read, &s->reader));
+    s->source = (vxk_source){.struct_size = sizeof s->source,
+                             .read = read_slab,
+                             .user = s->reader,
+                             .desc = vxk_reader_describe(s->reader)};
+    TRY(tool_open(&s->ctx));
+    for (size_t d = 0; d < s->blocks.more_count; d++)
+        TRY(tool_open_with(
+            (vxk_context_opts){.backend = VXK_BACKEND_AUTO, .device = more_devices[d]},
+            &s->more[d]));
+done:
+    return st;
+}
+
+static void print_axes(const char *name, const int64_t values[3])
+{
+    printf("%-14s %" PRId64 " x %" PRId64 " x %" PRId64 "\n", name, values[0], values[1],
+           values[2]);
+}
+
+void tool_stream_print_plan(const tool_stream *s)
+{
+    print_axes("blocks", s->plan.count);
+    print_axes("core", s->plan.core_size);
+    print_axes("halo", s->plan.halo);
+    printf("at once        %d\n", s->plan.workers);
+    printf("file passes    %" PRId64 "\n", s->plan.source_passes);
+    printf("device memory  %.1f MiB\n", (double)s->plan.device_bytes / (1 << 20));
+    printf("host memory    %.1f MiB\n", (double)s->plan.host_bytes / (1 << 20));
+}
+
+void tool_stream_close(tool_stream *s)
+{
+    vxk_reader_release(s->reader);
+    vxk_context_release(s->ctx);
+    for (size_t d = 0; d < s->blocks.more_count; d++)
+        vxk_context_release(s->more[d]);
+}

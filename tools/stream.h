@@ -1,0 +1,31 @@
+/* What the commands that work in blocks share: their flags, devices and input file. */
+#ifndef VOXKERN_TOOL_STREAM_H
+#define VOXKERN_TOOL_STREAM_H
+
+#include "command.h"
+
+typedef struct tool_stream {
+    vxk_context *ctx, *more[VXK_MAX_BLOCK_DEVICES - 1];
+    vxk_reader *reader;
+    vxk_read_opts read;
+    vxk_source source;
+    vxk_block_opts blocks;
+    vxk_block_plan plan;
+    int32_t border, units;
+} tool_stream;
+
+/* For POPT_ARG_INCLUDE_TABLE. */
+extern struct poptOption tool_stream_options[];
+
+/* Takes in the flags, or prints a usage error. `label` names the progress bar. A `sigma` in
+ * micrometres becomes millimetres. */
+bool tool_stream_parse(tool_stream *stream, const char *label, double sigma[3]);
+
+/* Close it either way. */
+vxk_status tool_stream_open(tool_stream *stream, const char *path);
+
+void tool_stream_print_plan(const tool_stream *stream);
+
+void tool_stream_close(tool_stream *stream);
+
+#endif
