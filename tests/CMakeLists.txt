@@ -33,6 +33,8 @@ foreach(source IN LISTS programs)
   add_test(NAME ${name} COMMAND ${program})
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77)
 endforeach()
+add_dependencies(test_coherence_process voxkern) # It opens the shared library itself.
+target_link_libraries(test_coherence_process PRIVATE ${CMAKE_DL_LIBS})
 
 if(VXK_BUILD_IO)
   add_subdirectory(fuzz)

@@ -158,7 +158,7 @@ static void check_arithmetic(vxk_context *ctx, vxk_type out, vxk_type first, vxk
         assert_ok(operate(op, ctx, dst, a, b));
         double *got = test_values(dst);
         /* OpenCL lets a float quotient be 2.5 ulp off. Integers must be exact. */
-        const double ulps = out == VXK_F32 ? (op == DIVIDE ? 3 : 1) * FLT_EPSILON : 0;
+        const double ulps = out == VXK_F32 ? (op == DIVIDE ? 3.0 : 1.0) * FLT_EPSILON : 0;
         for (int i = 0; i < VOXELS; i++) {
             const double want = as_type(out, reference(op, as[i], bs[i]));
             if (got[i] != want && !(isnan(got[i]) && isnan(want)) &&

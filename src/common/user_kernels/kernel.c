@@ -73,6 +73,15 @@ done:
     return st;
 }
 
+static void kernel_free(vxk_kernel *kernel)
+{
+    if (kernel) {
+        vxki_program_free(kernel->ctx, kernel->program);
+        vxk_context_release(kernel->ctx);
+    }
+    free(kernel);
+}
+
 static vxk_status kernel_create(vxk_context *ctx, const char *source, const char *file,
                                 const char *name, const vxk_kernel_opts *opts, vxk_kernel **kernel)
 {
@@ -101,7 +110,7 @@ static vxk_status kernel_create(vxk_context *ctx, const char *source, const char
     *kernel = k;
     k = NULL;
 done:
-    vxk_kernel_release(k);
+    kernel_free(k);
     return st;
 }
 
@@ -151,11 +160,8 @@ void vxk_kernel_release(vxk_kernel *kernel)
 {
     if (!kernel || vxki_forked())
         return;
-    if (kernel->entry)
-        vxki_wait(kernel->ctx, kernel->ctx->submitted);
-    vxki_program_free(kernel->ctx, kernel->program);
-    vxk_context_release(kernel->ctx);
-    free(kernel);
+    vxki_wait(kernel->ctx, kernel->ctx->submitted);
+    kernel_free(kernel);
 }
 
 static int32_t largest_divisor(int64_t number, int32_t most)
