@@ -1,5 +1,6 @@
 /* Fill, copy, conversion, arithmetic and statistics, against double arithmetic on the host.
- * Each combination of types is a program, which PoCL takes a second to build; a GPU tries more. */
+ * Each combination of types is a program, which takes a second to build, so only a few are tried
+ * unless VXK_TEST_ALL_TYPES is set. */
 #include "common/ops/op.h"
 #include "support/machine.h"
 
@@ -33,9 +34,9 @@ static double as_type(vxk_type type, double value)
                                      : nearbyint(value);
 }
 
-static bool tries_all(const vxk_context *ctx)
+static bool tries_all(void)
 {
-    return test_is_forked() && test_device(ctx).kind < VXK_DEVICE_CPU;
+    return getenv("VXK_TEST_ALL_TYPES");
 }
 
 /* A crop, so that rows are neither dense nor aligned. It holds noise, then the edge values. */
@@ -103,7 +104,7 @@ START_TEST(conversions_round_and_saturate)
     vxk_context *ctx = test_open(_i);
     for (vxk_type from = VXK_U8; from <= VXK_F64; from++)
         for (vxk_type to = VXK_U8; to <= VXK_F64; to++)
-            if (tries_all(ctx) || (to == targets[from] && (int)from % test_backend_count() == _i))
+            if (tries_all() || (to == targets[from] && (int)from % test_backend_count() == _i))
                 check_conversion(ctx, from, to);
     vxk_context_release(ctx);
 }
@@ -181,7 +182,7 @@ START_TEST(arithmetic_matches_doubles)
     check_arithmetic(ctx, VXK_F32, VXK_F32, VXK_F32);
     if (_i == 0)
         check_arithmetic(ctx, VXK_I32, VXK_U32, VXK_I16);
-    for (vxk_type type = VXK_U8; type <= VXK_I32 && tries_all(ctx); type++)
+    for (vxk_type type = VXK_U8; type <= VXK_I32 && tries_all(); type++)
         check_arithmetic(ctx, type, type, type);
     vxk_context_release(ctx);
 }
@@ -245,7 +246,7 @@ START_TEST(statistics_skip_what_is_not_finite)
     check_statistics(ctx, test_noise(ctx, 9001, 1, 1, 8));
     check_statistics(ctx, test_noise(ctx, 1, 1, 1, 9));
     for (vxk_type type = VXK_U8; type <= VXK_F64; type++)
-        if (tries_all(ctx) || (type == VXK_I16 && _i == 0))
+        if (tries_all() || (type == VXK_I16 && _i == 0))
             check_statistics(ctx, sample(ctx, type, 10, type != VXK_F64));
 
     vxk_image *image = test_noise(ctx, NX, NY, NZ, 11);

@@ -1,0 +1,133 @@
+#include "operations.h"
+
+#include "common/base.h"
+
+static vxk_status fill(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    (void)src;
+    return vxk_fill(ctx, dst, 1.5);
+}
+
+static vxk_status square(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return vxk_multiply(ctx, dst, src, src);
+}
+
+/* `between` takes and gives VXK_I32, in place; it may be NULL. */
+static vxk_status through_integers(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   vxk_status (*between)(vxk_context *, vxk_image *))
+{
+    vxk_status st;
+    vxk_image *scaled = NULL, *integers = NULL;
+    VXKI_TRY(vxk_image_create_like(ctx, src, VXK_F32, &scaled));
+    VXKI_TRY(vxk_image_create_like(ctx, src, VXK_I32, &integers));
+    VXKI_TRY(vxk_scale(ctx, scaled, src, 1000, 0));
+    VXKI_TRY(vxk_copy(ctx, integers, scaled));
+    VXKI_TRY(between ? between(ctx, integers) : VXK_OK);
+    st = vxk_copy(ctx, dst, integers);
+done:
+    vxk_image_release(scaled);
+    vxk_image_release(integers);
+    return st;
+}
+
+static vxk_status convert(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return through_integers(ctx, dst, src, NULL);
+}
+
+static vxk_status statistics(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_statistics s = {.struct_size = sizeof s};
+    const vxk_status st = vxk_image_statistics(ctx, src, &s);
+    return st == VXK_OK ? vxk_fill(ctx, dst, s.variance + s.max) : st;
+}
+
+static vxk_status gaussian(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_gaussian_opts o = {.struct_size = sizeof o, .sigma = {1.5, 1, 0.7}};
+    return vxk_gaussian(ctx, dst, src, &o);
+}
+
+static vxk_status wide_gaussian(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_gaussian_opts o = {.struct_size = sizeof o, .sigma = {12, 9, 12}};
+    return vxk_gaussian(ctx, dst, src, &o);
+}
+
+static vxk_status gradient(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return vxk_gradient(ctx, (vxk_image *[]){NULL, dst, NULL}, src, NULL);
+}
+
+static vxk_status prefilter(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return vxk_spline_prefilter(ctx, dst, src, NULL);
+}
+
+static vxk_status affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_transform shift = vxk_transform_identity();
+    const vxk_image_desc desc = vxk_image_describe(src);
+    for (int a = 0; a < 3; a++)
+        shift.m[a][3] = desc.size[a] > 1 ? 0.25 : 0;
+    return vxk_affine(ctx, dst, src, &shift, NULL);
+}
+
+/* On the default grid, wherever a crop may lie. */
+static vxk_status displace(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_status st;
+    vxk_image *from = NULL, *to = NULL;
+    VXKI_TRY(vxk_image_view(src, &(vxk_geometry){0}, &from));
+    VXKI_TRY(vxk_image_view(dst, &(vxk_geometry){0}, &to));
+    st = vxk_resample_field(ctx, to, from, (const vxk_image *[]){NULL, from, NULL}, NULL, NULL);
+done:
+    vxk_image_release(from);
+    vxk_image_release(to);
+    return st;
+}
+
+static vxk_status score(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int32_t kind)
+{
+    vxk_status st;
+    vxk_metric *metric = NULL;
+    const vxk_metric_opts o = {
+        .struct_size = sizeof o, .kind = kind, .sample_count = 300, .fixed_mask = src};
+    vxk_transform poses[2] = {vxk_transform_identity(), vxk_transform_identity()};
+    double scores[2];
+    poses[1].m[0][3] = 0.5;
+    VXKI_TRY(vxk_metric_create(ctx, src, src, &o, &metric));
+    VXKI_TRY(vxk_metric_evaluate(metric, poses, 2, scores, NULL));
+    st = vxk_fill(ctx, dst, scores[0] + scores[1]);
+done:
+    vxk_metric_release(metric);
+    return st;
+}
+
+static vxk_status orientation(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return score(ctx, dst, src, VXK_METRIC_ORIENTATION);
+}
+
+static vxk_status information(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return score(ctx, dst, src, VXK_METRIC_MI);
+}
+
+const test_operation test_operations[] = {
+    {"fill", fill, true},
+    {"copy", vxk_copy, true},
+    {"convert", convert, true},
+    {"multiply", square, true},
+    {"statistics", statistics, false},
+    {"gaussian", gaussian, true},
+    {"wide gaussian", wide_gaussian, true},
+    {"gradient", gradient, true},
+    {"prefilter", prefilter, true},
+    {"affine", affine, true},
+    {"displace", displace, true},
+    {"orientation", orientation, false},
+    {"mutual information", information, false},
+};
+const int test_operation_count = VXKI_COUNT(test_operations);

@@ -1,0 +1,63 @@
+/* Launches every kernel of the GPU variant on a small image, for Oclgrind or compute-sanitizer to
+ * watch. They report races and overruns; this checks that no kernel escapes them. */
+#include "common/runtime/sources.h"
+#include "support/operations.h"
+
+#include <fnmatch.h>
+
+static char launched[1 << 14] = " ";
+
+static void note_launch(void *user, vxk_log_topic topic, const char *line)
+{
+    (void)user, (void)topic;
+    char name[64], word[80];
+    if (sscanf(line, "launch %63s", name) != 1)
+        return;
+    snprintf(word, sizeof word, " %s ", name);
+    const size_t used = strlen(launched);
+    if (!strstr(launched, word))
+        snprintf(launched + used, sizeof launched - used, "%s ", name);
+}
+
+static void check_all_launched(const vxki_embedded_file *file)
+{
+    for (const char *at = file->text; (at = strstr(at, "\nVXK_KERNEL")) != NULL; at++) {
+        char name[64] = "", word[80];
+        sscanf(strstr(at, "void "), "void %63[A-Za-z0-9_]", name);
+        snprintf(word, sizeof word, " %s ", name);
+        if (!strstr(launched, word))
+            ck_abort_msg("%s of %s is never launched; add a case to tests/support/operations.c",
+                         name, file->name);
+    }
+}
+
+START_TEST(every_gpu_kernel_is_launched)
+{
+    vxk_context *ctx = test_open_with(0, (vxk_context_opts){.variant = VXK_VARIANT_GPU});
+    vxk_set_log_handler(VXK_LOG_KERNELS, note_launch, NULL);
+    vxk_image *src = test_noise(ctx, 19, 13, 12, 1), *dst;
+    for (int i = 0; i < test_operation_count; i++) {
+        const test_operation *op = &test_operations[i];
+        assert_ok(vxk_image_create_like(ctx, src, VXK_F32, &dst));
+        ck_assert_msg(op->run(ctx, dst, src) == VXK_OK, "%s: %s", op->name, vxk_last_error());
+        double *values = test_values(dst);
+        for (size_t v = 0; v < test_voxels(dst); v++)
+            if (!isfinite(values[v]))
+                ck_abort_msg("%s gives %g", op->name, values[v]);
+        free(values);
+        vxk_image_release(dst);
+    }
+    vxk_image_release(src);
+    vxk_context_release(ctx);
+    for (const vxki_embedded_file *file = vxki_embedded_files; file->name; file++)
+        if (!fnmatch("*.cl", file->name, 0) && fnmatch("*_cpu.cl", file->name, 0))
+            check_all_launched(file);
+}
+END_TEST
+
+void add_tests(TCase *tc)
+{
+    if (test_can(getenv("OCLGRIND_DATA_RACES") || test_has_cuda(),
+                 "races, which scripts/sanitize and scripts/gpu-check look for"))
+        tcase_add_test(tc, every_gpu_kernel_is_launched);
+}
