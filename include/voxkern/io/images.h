@@ -63,6 +63,10 @@ typedef struct vxk_file_info {
     /** Non-zero if z is not the file's slowest axis, so each slab costs a pass over the file. */
     int32_t scattered;
     char format[28]; /**< Such as "NIfTI-1" or "OME-TIFF". */
+    /** Non-zero if the frames are the components of displacements along RAS axes, not LPS. The
+     *  reader delivers them as they are stored. */
+    int32_t ras_vectors;
+    int32_t reserved; /**< Always 0. */
 } vxk_file_info;
 
 /** Reads the header, and checks that the file is long enough for it. Reads no pixels. */

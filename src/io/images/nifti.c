@@ -37,6 +37,7 @@ static const vxki_type_code TYPES[] = {{VXK_U8, DT_UINT8},
             COPY_FIELD(to, from, srow_z[i]);                                                       \
         }                                                                                          \
         COPY_FIELD(to, from, datatype);                                                            \
+        COPY_FIELD(to, from, intent_code);                                                         \
         COPY_FIELD(to, from, bitpix);                                                              \
         COPY_FIELD(to, from, scl_slope);                                                           \
         COPY_FIELD(to, from, scl_inter);                                                           \
@@ -288,6 +289,7 @@ static vxk_status open_nifti(vxk_reader *reader)
     VXKI_TRY(load_header(&reader->raw, &h));
     snprintf(reader->info.format, sizeof reader->info.format, "%s", NAMES[h.version]);
     VXKI_TRY(read_layout(reader, &h.fields));
+    reader->info.ras_vectors = h.version && h.fields.intent_code == NIFTI_INTENT_DISPVECT;
     reader->raw.offset = h.fields.vox_offset;
     if (!single)
         VXKI_TRY(open_part(reader, ".img"));
