@@ -38,7 +38,7 @@ VXK_FN bool taps_fit(int cell, int n)
 VXK_FN bool is_interior(position p, vxk_layout l, spline_coordinate margin)
 {
     const spline_coordinate z = p.along[2];
-    return taps_fit(cell_of(p.along[0]), l.nx) & taps_fit(cell_of(p.along[1]), l.ny) &
+    return taps_fit(cell_of(p.along[0]), l.nx) && taps_fit(cell_of(p.along[1]), l.ny) &&
            (DIMS == 3 ? taps_fit(cell_of(z), l.nz)
                       : (z >= -margin) & (z < (l.nz - 1) * ONE_VOXEL + margin));
 }

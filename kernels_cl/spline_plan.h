@@ -8,6 +8,9 @@
 #define SPLINE_RUN 8     /* Outputs of one thread. */
 #define SPLINE_CPU_BLOCK_X 64
 #define SPLINE_CPU_BLOCK_YZ 16
+#define SPLINE_TILE_X 16
+#define SPLINE_TILE_Y 8
+#define SPLINE_TILE_Z 2           /* Slices that a group works on at once. */
 #define SPLINE_TILE_FLOATS 8160   /* The coefficients that a group keeps in local memory. */
 #define SPLINE_WARP_ROWS 16       /* Of one thread. */
 #define SPLINE_FARTHEST 0x8000000 /* In voxels. A field that moves a point further loses it. */
@@ -25,11 +28,11 @@ typedef struct spline_edges {
     int wrap;                 /* Non-zero folds positions into the input. */
 } spline_edges;
 
-/* The box of coefficients that a tile of outputs reads. */
-typedef struct spline_box {
-    spline_coordinate start[3]; /* Its corner, from the position of the tile's first voxel. */
-    int size[3];                /* A multiple of 2 along x, and of 4 along y and z. */
-    int run;                    /* The tile's depth. */
-} spline_box;
+/* A tile of outputs, which is `depth` slices deep. Its positions lie from `low` to `high` of that
+ * of its first voxel. */
+typedef struct spline_tile {
+    spline_coordinate low[3], high[3];
+    int depth, reserved;
+} spline_tile;
 
 #endif

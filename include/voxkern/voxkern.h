@@ -18,5 +18,6 @@
 #include "registration.h"
 #include "resample.h"
 #include "transform.h"
+#include "warp.h"
 
 #endif

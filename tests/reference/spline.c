@@ -193,3 +193,32 @@ double *ref_affine(const vxk_image *dst, const vxk_image *src, const vxk_transfo
     free(f.values);
     return out;
 }
+
+static double knot_weight(int64_t at, int64_t length, int64_t point, int64_t points)
+{
+    return basis((double)(at * (points - 3) - (point - 1) * length) / (double)length);
+}
+
+double *ref_warp(const vxk_image *src, const vxk_shift_field *field, int64_t frame,
+                 int32_t interpolation)
+{
+    const interpolant f = interpolant_of(src, interpolation, 2, VXK_SPLINE_REFLECT, false);
+    const int64_t *points = field->points, nx = f.size[0], ny = f.size[1];
+    double *out = test_alloc((size_t)(nx * ny), sizeof *out);
+    for (int64_t i = 0; i < nx * ny; i++) {
+        const int64_t at[3] = {i % nx, i / nx, 0};
+        double back[3] = {0};
+        for (int64_t row = 0; row < points[1] * points[2]; row++) {
+            const double outer = knot_weight(at[1], ny, row % points[1], points[1]) *
+                                 knot_weight(frame, field->frames, row / points[1], points[2]);
+            for (int64_t p = 0; outer > 0 && p < points[0]; p++) {
+                const double weight = outer * knot_weight(at[0], nx, p, points[0]);
+                back[0] -= weight * field->x[row * points[0] + p];
+                back[1] -= weight * field->y[row * points[0] + p];
+            }
+        }
+        out[i] = value_at(&f, at, back);
+    }
+    free(f.values);
+    return out;
+}

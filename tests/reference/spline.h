@@ -16,4 +16,8 @@ double *ref_resample(const vxk_image *dst, const vxk_image *src, const vxk_image
 double *ref_affine(const vxk_image *dst, const vxk_image *src, const vxk_transform *matrices,
                    bool stack, const vxk_affine_opts *opts);
 
+/* One frame. Every control point is weighed for every pixel. */
+double *ref_warp(const vxk_image *src, const vxk_shift_field *field, int64_t frame,
+                 int32_t interpolation);
+
 #endif

@@ -1,6 +1,8 @@
 #include "map.h"
 
 enum {
+    DEEPEST_TILE = 16,
+    SHALLOWEST_TILE = 4,
     LANES_X = 16 /* A warp covers two rows, which lie closer together in a turned input than one. */
 };
 
@@ -82,6 +84,57 @@ done:
     return st;
 }
 
+/* Whether the coefficients that a tile of this depth reads fit in local memory. */
+static bool plan_tile(const spline_map *map, int depth, spline_tile *tile)
+{
+    const int steps[3] = {SPLINE_TILE_X - 1, SPLINE_TILE_Y - 1, depth - 1};
+    double floats = 1;
+    *tile = (spline_tile){.depth = depth};
+    for (int a = 0; a < 3; a++) {
+        double low = 0, high = 0;
+        for (int c = 0; c < 3; c++)
+            *(map->m[a][c].fixed < 0 ? &low : &high) += (double)map->m[a][c].fixed * steps[c];
+        const double multiple = a ? 4 : 2;
+        floats *= ceil((ceil((high - low) * 0x1p-32) + 4) / multiple) * multiple;
+        if (floats > SPLINE_TILE_FLOATS)
+            return false;
+        tile->low[a].fixed = (int64_t)low;
+        tile->high[a].fixed = (int64_t)high;
+    }
+    return true;
+}
+
+static bool choose_tile(const vxk_context *ctx, const vxk_image *dst, const vxki_sampler *sampler,
+                        const spline_map *map, spline_tile *tile)
+{
+    if (!vxki_gpu_variant(ctx) || sampler->order != 3 || sampler->dims != 3 ||
+        sampler->real != VXK_F32)
+        return false;
+    for (int depth = DEEPEST_TILE; depth >= SHALLOWEST_TILE; depth -= SPLINE_TILE_Z)
+        if (depth <= vxki_size(dst)[2] && plan_tile(map, depth, tile))
+            return true;
+    return false;
+}
+
+static vxk_status launch_tiles(vxk_context *ctx, vxk_image *dst, const vxki_sampler *sampler,
+                               const vxki_map_job *job, const spline_map *map,
+                               const spline_tile *tile)
+{
+    const int64_t *size = vxki_size(dst);
+    const vxki_grid grid = {{vxki_ceil_div(size[0], SPLINE_TILE_X),
+                             vxki_ceil_div(size[1], SPLINE_TILE_Y),
+                             vxki_ceil_div(size[2], tile->depth)},
+                            {SPLINE_ITEMS, 1, 1}};
+    const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
+    const vxki_kernel kernel = vxki_sampler_kernel(
+        sampler, "spline_tiles.cl", job->how.wrap ? "spline_wrapped_tiles" : "spline_tiles",
+        vxki_type(dst));
+    const vxki_arg args[] = {vxki_out(dst),       vxki_in(sampler->image),
+                             vxki_struct(map),    vxki_struct(tile),
+                             vxki_struct(&edges), vxki_pixel(vxki_type(dst), job->fill)};
+    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+}
+
 vxk_status vxki_map_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                           vxki_sampler sampler, const vxki_map_job *job)
 {
@@ -95,7 +148,10 @@ vxk_status vxki_map_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src
     for (int64_t k = 0; k < count; k++)
         VXKI_TRY(vxki_map_encode(&job->how, sampler.real, dst, src, &job->maps[k], &maps[k]));
     VXKI_TRY(vxki_sampler_load(ctx, dst, src, &sampler));
-    st = launch_runs(ctx, dst, &sampler, job, maps, count);
+    spline_tile tile;
+    st = choose_tile(ctx, dst, &sampler, maps, &tile)
+             ? launch_tiles(ctx, dst, &sampler, job, maps, &tile)
+             : launch_runs(ctx, dst, &sampler, job, maps, count);
 done:
     free(maps);
     vxk_image_release(sampler.image);

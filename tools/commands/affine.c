@@ -1,0 +1,176 @@
+#include "../resampling.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sampling_flags flags = {.frame = FRAME_UNSET};
+static char *matrix_flag, *matrices_path, *size_flag;
+static int inverse, wrap;
+
+static struct poptOption options[] = {
+    {"matrix", 0, POPT_ARG_STRING, &matrix_flag, 0, "3 x 3 or 4 x 4, row by row", "a,b,c,..."},
+    {"matrices", 0, POPT_ARG_STRING, &matrices_path, 0,
+     "a text file with a 3 x 3 matrix for each slice", "FILE"},
+    {"inverse", 0, POPT_ARG_NONE, &inverse, 0, "the matrix maps output to input", NULL},
+    {"order", 0, POPT_ARG_STRING, &flags.order, 0, "0 nearest, 1 linear, 3 cubic (default)",
+     "0|1|3"},
+    {"wrap", 0, POPT_ARG_NONE, &wrap, 0, "fold outside positions back into the image", NULL},
+    {"fill", 0, POPT_ARG_STRING, &flags.fill, 0, "the value outside IN, or nan (default: 0)", "V"},
+    {"size", 0, POPT_ARG_STRING, &size_flag, 0, "of the output (default: IN's)", "X,Y[,Z]"},
+    TYPE_OPTION(flags),
+    {"frame", 0, POPT_ARG_INT, &flags.frame, 0, "the volume of a 4-D file, from 0", "N"},
+    POPT_TABLEEND,
+};
+
+typedef struct request {
+    sampling_choices choices;
+    vxk_transform matrix;
+    bool by_slice;
+    double size[3]; /* 0 keeps the input's. */
+} request;
+
+static bool parse_matrix(request *r)
+{
+    double rows[16];
+    int count = 9;
+    if (!matrix_flag == !matrices_path)
+        return !tool_usage_error("give either --matrix, as in --matrix 1,0,2.5,0,1,0,0,0,1, or "
+                                 "--matrices");
+    if (!tool_parse_numbers("--matrix", matrix_flag, 9, 16, rows, &count))
+        return false;
+    if (count != 9 && count != 16)
+        return !tool_usage_error("--matrix has %d numbers; give 9 for 2-D or 16 for 3-D", count);
+    r->by_slice = count == 9;
+    if (matrix_flag && vxk_transform_from_matrix(rows, r->by_slice ? 3 : 4, &r->matrix) != VXK_OK)
+        return !tool_usage_error("%s", vxk_last_error());
+    return true;
+}
+
+static bool parse_size(request *r)
+{
+    int count = 0;
+    if (!tool_parse_numbers("--size", size_flag, 2, 3, r->size, &count))
+        return false;
+    for (int a = 0; a < count; a++)
+        if (r->size[a] < 1 || r->size[a] > (double)VXK_MAX_AXIS || r->size[a] != floor(r->size[a]))
+            return !tool_usage_error("--size is '%s'; give whole numbers from 1 to %" PRId64,
+                                     size_flag, VXK_MAX_AXIS);
+    return true;
+}
+
+/* Numbers between commas or white space. False at the end, or at anything else. */
+static bool next_number(FILE *file, double *value)
+{
+    char word[64], *end = word;
+    if (fscanf(file, " %63[^, \t\r\n] ,", word) == 1)
+        *value = strtod(word, &end);
+    return end != word && !*end;
+}
+
+static vxk_status read_matrices(vxk_transform *matrices, int64_t count)
+{
+    vxk_status st = VXK_OK;
+    FILE *file = fopen(matrices_path, "r");
+    if (!file) {
+        vxk_set_error("cannot read %s: %s", matrices_path, strerror(errno));
+        return VXK_ERR_IO;
+    }
+    double rows[9];
+    int64_t found = 0;
+    while (st == VXK_OK && next_number(file, &rows[found % 9]))
+        if (++found % 9 == 0 && found / 9 <= count)
+            st = vxk_transform_from_matrix(rows, 3, &matrices[found / 9 - 1]);
+    if (st != VXK_OK) {
+        vxk_set_error("%s, slice %" PRId64 ": %s", matrices_path, found / 9 - 1, vxk_last_error());
+    } else if (found != 9 * count || !feof(file)) {
+        vxk_set_error("%s has %" PRId64 " numbers%s; it needs 9 for each of %" PRId64 " slices",
+                      matrices_path, found, feof(file) ? "" : " and then other text", count);
+        st = VXK_ERR_FORMAT;
+    }
+    fclose(file);
+    return st;
+}
+
+static vxk_status transform_slices(vxk_context *ctx, vxk_image *out, const vxk_image *in,
+                                   const request *r, const vxk_affine_opts *opts)
+{
+    vxk_status st;
+    const int64_t count = vxk_image_describe(out).size[2];
+    vxk_transform *matrices = calloc((size_t)count, sizeof *matrices);
+    if (!matrices) {
+        vxk_set_error("out of memory for %" PRId64 " matrices", count);
+        return VXK_ERR_MEMORY;
+    }
+    for (int64_t k = 0; k < count; k++)
+        matrices[k] = r->matrix;
+    if (matrices_path)
+        TRY(read_matrices(matrices, count));
+    st = vxk_affine_stack(ctx, out, in, matrices, count, opts);
+done:
+    free(matrices);
+    return st;
+}
+
+/* With a size of its own, the output keeps its centre where the input's is. */
+static vxk_image_desc output_desc(const vxk_image *in, const request *r)
+{
+    vxk_image_desc desc = vxk_image_describe(in);
+    const vxk_transform to_world = vxk_geometry_to_transform(&desc.geometry);
+    double corner[3];
+    for (int a = 0; a < 3; a++) {
+        const int64_t size = r->size[a] > 0 ? (int64_t)r->size[a] : desc.size[a];
+        const int64_t moved = desc.size[a] / 2 - size / 2;
+        corner[a] = (double)moved;
+        desc.size[a] = size;
+    }
+    vxk_transform_point(&to_world, corner, desc.geometry.origin);
+    desc.type = r->choices.type ? r->choices.type : desc.type;
+    return desc;
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    request r = {0};
+    vxk_context *ctx = NULL;
+    vxk_image *in = NULL, *out = NULL;
+    if (!sampling_parse(&flags, &r.choices) || !parse_matrix(&r) || !parse_size(&r))
+        return EXIT_USAGE;
+    const vxk_affine_opts opts = {.struct_size = sizeof opts,
+                                  .interpolation = r.choices.interpolation,
+                                  .fill = r.choices.fill,
+                                  .inverse = inverse,
+                                  .wrap = wrap};
+
+    TRY(vxk_check_image_output(operands[1]));
+    TRY(tool_open(&ctx));
+    TRY(vxk_read_image(ctx, operands[0], &r.choices.read, &in));
+    const vxk_image_desc desc = output_desc(in, &r);
+    TRY(vxk_image_create(ctx, &desc, &out));
+    TRY(r.by_slice ? transform_slices(ctx, out, in, &r, &opts)
+                   : vxk_affine(ctx, out, in, &r.matrix, &opts));
+    st = vxk_write_image(operands[1], out, NULL);
+done:
+    vxk_image_release(in);
+    vxk_image_release(out);
+    vxk_context_release(ctx);
+    return tool_exit_status(st);
+}
+
+const command command_affine = {
+    .summary = "Transform an image in voxel units, as Xmipp's applyGeometry does",
+    .operands = "IN OUT --matrix a,b,c,...",
+    .details = "The homogeneous matrix maps input to output, about voxel floor(n / 2) of each.\n"
+               "A 3 x 3 matrix acts on each slice by itself. Integer output is rounded and\n"
+               "saturated. To work in millimetres, use `voxkern resample`.\n\n"
+               "Examples: voxkern affine in.mrc out.mrc --matrix 0,1,0,-1,0,2.5,0,0,1 --wrap\n"
+               "          voxkern affine particles.mrcs aligned.mrcs --matrices poses.txt",
+    .operand_count = 2,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};

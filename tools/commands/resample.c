@@ -1,0 +1,171 @@
+#include "../resampling.h"
+
+#include <inttypes.h>
+
+static sampling_flags flags = {.frame = FRAME_UNSET};
+static char *transform_path, *like_path, *field_path;
+static int invert, header_only;
+
+static struct poptOption options[] = {
+    {"transform", 0, POPT_ARG_STRING, &transform_path, 0,
+     "the linear registration of IN (moving) to REF (fixed)", "T"},
+    {"invert", 0, POPT_ARG_NONE, &invert, 0, "T registers REF to IN instead", NULL},
+    {"field", 0, POPT_ARG_STRING, &field_path, 0, "an ITK displacement field, applied before T",
+     "F"},
+    {"like", 0, POPT_ARG_STRING, &like_path, 0, "the output's grid (default: F's, or else IN's)",
+     "REF"},
+    {"order", 0, POPT_ARG_STRING, &flags.order, 0,
+     "0 nearest, for labels; 1 linear (default); 3 cubic", "0|1|3"},
+    {"fill", 0, POPT_ARG_STRING, &flags.fill, 0, "the value outside IN, or nan (default: 0)", "V"},
+    TYPE_OPTION(flags),
+    {"frame", 0, POPT_ARG_INT, &flags.frame, 0, "the volume of a 4-D file, from 0", "N"},
+    {"header-only", 0, POPT_ARG_NONE, &header_only, 0,
+     "keep the voxels, and change only where they lie", NULL},
+    POPT_TABLEEND,
+};
+
+static vxk_status read_linear(const vxk_image_desc *grid, const vxk_image_desc *input,
+                              vxk_transform *transform)
+{
+    *transform = vxk_transform_identity();
+    if (!transform_path)
+        return VXK_OK;
+    const vxk_image_desc *like = like_path || field_path ? grid : NULL;
+    const vxk_transform_file_opts opts = {.struct_size = sizeof opts,
+                                          .fixed = invert ? input : like,
+                                          .moving = invert ? like : input};
+    const vxk_status st = vxk_read_transform(transform_path, &opts, transform);
+    return st == VXK_OK && invert ? vxk_transform_invert(transform, transform) : st;
+}
+
+static vxk_status negate(vxk_image *image)
+{
+    vxk_mapping map;
+    const vxk_image_desc desc = vxk_image_describe(image);
+    const vxk_status st = vxk_image_map(image, VXK_READ_WRITE, &map);
+    for (int64_t i = 0; st == VXK_OK && i < desc.size[0] * desc.size[1] * desc.size[2]; i++) {
+        if (desc.type == VXK_F64)
+            ((double *)map.pixels)[i] *= -1;
+        else
+            ((float *)map.pixels)[i] *= -1;
+    }
+    vxk_image_unmap(&map);
+    return st;
+}
+
+/* NIfTI keeps the components as whole volumes, and NRRD and MetaImage as channels. */
+static vxk_status read_field(vxk_context *ctx, int32_t type, vxk_image *field[3])
+{
+    vxk_status st;
+    vxk_image_desc desc;
+    vxk_file_info info;
+    TRY(sampling_describe(field_path, &desc, &info));
+    const int64_t count = info.frames * info.channels;
+    if (count != 3 && (count != 2 || desc.size[2] > 1)) {
+        vxk_set_error("%s has %" PRId64 " value%s for each voxel; a displacement field has 3, or 2 "
+                      "in 2-D",
+                      field_path, count, count == 1 ? "" : "s");
+        return VXK_ERR_DATA;
+    }
+    for (int a = 0; a < count; a++) {
+        const vxk_read_opts opts = {.struct_size = sizeof opts,
+                                    .type = type,
+                                    .frame = info.frames > 1 ? a : 0,
+                                    .channel = info.frames > 1 ? 0 : a,
+                                    .frame_chosen = 1,
+                                    .channel_chosen = 1};
+        TRY(vxk_read_image(ctx, field_path, &opts, &field[a]));
+        if (info.ras_vectors && a < 2)
+            TRY(negate(field[a]));
+    }
+done:
+    return st;
+}
+
+static vxk_status resample(const char *path, const sampling_choices *choices, vxk_image_desc grid,
+                           const vxk_transform *transform, vxk_image **out)
+{
+    vxk_status st;
+    vxk_context *ctx = NULL;
+    vxk_image *in = NULL, *field[3] = {NULL};
+    const vxk_resample_opts opts = {
+        .struct_size = sizeof opts, .interpolation = choices->interpolation, .fill = choices->fill};
+    TRY(tool_open(&ctx));
+    TRY(vxk_read_image(ctx, path, &choices->read, &in));
+    const int32_t type = vxk_image_describe(in).type;
+    grid.type = choices->type ? choices->type : type;
+    TRY(vxk_image_create(ctx, &grid, out));
+    if (field_path) {
+        TRY(read_field(ctx, type == VXK_F64 || grid.type == VXK_F64 ? VXK_F64 : VXK_F32, field));
+        st = vxk_resample_field(ctx, *out, in, (const vxk_image *const *)field, transform, &opts);
+    } else {
+        st = vxk_resample(ctx, *out, in, transform, &opts);
+    }
+done:
+    for (int a = 0; a < 3; a++)
+        vxk_image_release(field[a]);
+    vxk_image_release(in);
+    vxk_context_release(ctx);
+    return st;
+}
+
+static vxk_status move_header(const char *path, const sampling_choices *choices,
+                              vxk_geometry geometry, const vxk_transform *transform,
+                              vxk_image **out)
+{
+    vxk_status st;
+    vxk_image *in = NULL;
+    vxk_read_opts opts = choices->read;
+    opts.type = choices->type;
+    TRY(vxk_geometry_move(&geometry, transform, &geometry));
+    TRY(vxk_read_image(NULL, path, &opts, &in));
+    st = vxk_image_view(in, &geometry, out);
+done:
+    vxk_image_release(in);
+    return st;
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    sampling_choices choices;
+    vxk_image_desc input, grid;
+    vxk_transform transform;
+    vxk_image *out = NULL;
+    if (!sampling_parse(&flags, &choices))
+        return EXIT_USAGE;
+    if (!transform_path && (invert || header_only))
+        return tool_usage_error("%s needs --transform", invert ? "--invert" : "--header-only");
+    if (!transform_path && !like_path && !field_path)
+        return tool_usage_error("give --like, --transform or --field");
+    if (header_only && (field_path || flags.order || flags.fill))
+        return tool_usage_error("--header-only keeps the voxels, so it takes no --field, --order "
+                                "or --fill");
+
+    TRY(vxk_check_image_output(operands[1]));
+    TRY(sampling_describe(operands[0], &input, NULL));
+    grid = input;
+    if (like_path || field_path)
+        TRY(sampling_describe(like_path ? like_path : field_path, &grid, NULL));
+    TRY(read_linear(&grid, &input, &transform));
+    TRY(header_only ? move_header(operands[0], &choices, input.geometry, &transform, &out)
+                    : resample(operands[0], &choices, grid, &transform, &out));
+    st = vxk_write_image(operands[1], out, NULL);
+done:
+    vxk_image_release(out);
+    return tool_exit_status(st);
+}
+
+const command command_resample = {
+    .summary = "Resample an image onto another grid, through a transform or a field",
+    .operands = "IN OUT --transform T --like REF",
+    .details = "The output at world point p is IN at T(p + F(p)), as in ITK. Integer output is\n"
+               "rounded and saturated. Nothing is smoothed: blur before shrinking.\n\n"
+               "Examples: voxkern resample mr.nii out.nii --transform mr_to_us.tfm --like us.nii\n"
+               "          voxkern resample labels.nii out.nii --field warp.nii.gz --order 0\n"
+               "          voxkern resample mr.nii out.nii --transform mr_to_us.tfm --header-only",
+    .operand_count = 2,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,43 @@
+#include "resampling.h"
+
+#include <math.h>
+#include <strings.h>
+
+bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
+{
+    static const int32_t interpolations[] = {VXK_INTERPOLATE_DEFAULT, VXK_INTERPOLATE_NEAREST,
+                                             VXK_INTERPOLATE_LINEAR, VXK_INTERPOLATE_CUBIC};
+    const bool has_frame = flags->frame != FRAME_UNSET;
+    const bool fills_nan = flags->fill && !strcasecmp(flags->fill, "nan");
+    int32_t order = -1, type = -1;
+    double fill = fills_nan ? NAN : 0;
+    if (!tool_parse_choice("--order", flags->order, "0|1|3", &order) ||
+        !tool_parse_choice("--type", flags->type, "u8|i8|u16|i16|u32|i32|f32|f64", &type) ||
+        (!fills_nan && !tool_parse_numbers("--fill", flags->fill, 1, 1, &fill, NULL)))
+        return false;
+    if (has_frame && flags->frame < 0) {
+        tool_usage_error("--frame is %d; it counts from 0", flags->frame);
+        return false;
+    }
+    *choices = (sampling_choices){.interpolation = interpolations[order + 1],
+                                  .type = VXK_U8 + type,
+                                  .fill = fill,
+                                  .read = {.struct_size = sizeof choices->read,
+                                           .frame = has_frame ? flags->frame : 0,
+                                           .frame_chosen = has_frame}};
+    return true;
+}
+
+vxk_status sampling_describe(const char *path, vxk_image_desc *desc, vxk_file_info *info)
+{
+    vxk_reader *reader = NULL;
+    const vxk_read_opts opts = {.struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1};
+    vxk_status st = vxk_reader_open(path, &opts, &reader);
+    *desc = vxk_reader_describe(reader);
+    if (st == VXK_OK && info) {
+        info->struct_size = sizeof *info;
+        st = vxk_reader_info(reader, info);
+    }
+    vxk_reader_release(reader);
+    return st;
+}

@@ -1,0 +1,37 @@
+/* What the commands resample, affine and warp share. */
+#ifndef VOXKERN_TOOL_RESAMPLING_H
+#define VOXKERN_TOOL_RESAMPLING_H
+
+#include "command.h"
+
+#include <limits.h>
+
+enum {
+    FRAME_UNSET = INT_MIN
+};
+
+/* The values of --order, --fill, --type and --frame. */
+typedef struct sampling_flags {
+    char *order, *fill, *type;
+    int frame;
+} sampling_flags;
+
+#define TYPE_OPTION(flags)                                                                         \
+    {                                                                                              \
+        "type", 0, POPT_ARG_STRING, &(flags).type, 0,                                              \
+            "u8, i8, u16, i16, u32, i32, f32 or f64 (default: the input's)", "TYPE"                \
+    }
+
+typedef struct sampling_choices {
+    int32_t interpolation, type; /* 0 if not given. */
+    double fill;
+    vxk_read_opts read; /* Chooses the frame. */
+} sampling_choices;
+
+/* Prints a usage error when it returns false. */
+bool sampling_parse(const sampling_flags *flags, sampling_choices *choices);
+
+/* Reads only the header. `info` may be NULL. */
+vxk_status sampling_describe(const char *path, vxk_image_desc *desc, vxk_file_info *info);
+
+#endif
