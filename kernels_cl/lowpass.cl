@@ -5,6 +5,7 @@
 #include "lowpass_rules.h"
 
 #define ROWS LOWPASS_ROWS
+#define HEIGHT9 (LOWPASS_TILE_Y + 6)
 
 typedef struct __attribute__((aligned(4 * sizeof(T)))) source_quad {
     T at[4];
@@ -103,31 +104,42 @@ VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 4)
 void lowpass9(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
               VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int along_x, int along_y)
 {
-    VXK_LOCAL int tile[LOWPASS_TILE_Y + 6][LOWPASS9_TILE_X];
-    const int column = vxk_local_id(0), x = min(vxk_global_id(0), src_l.nx - 1);
-    const int top = vxk_group_id(1) * LOWPASS_TILE_Y - 3, z = vxk_group_id(2);
-    for (int j = vxk_local_id(1); j < LOWPASS_TILE_Y + 6; j += LOWPASS_WARPS) {
-        VXK_GLOBAL const T *row = src + vxk_row(src_l, clamp(top + j, 0, src_l.ny - 1), z);
-        tile[j][column] = along_x ? lowpass9_in_row(row, x, src_l.nx) : row[x];
+    VXK_LOCAL int tile[HEIGHT9][LOWPASS9_TILE_X];
+    const int column = vxk_local_id(0), x = vxk_global_id(0), z = vxk_group_id(2);
+    const int top = vxk_group_id(1) * LOWPASS_TILE_Y - 3, first = vxk_local_id(1) * ROWS;
+    const bool interior = top >= 0 && top + HEIGHT9 <= src_l.ny;
+    if (along_x && interior && lowpass9_is_inside(x, src_l.nx)) {
+        VXK_UNROLL
+        for (int step = 0; step < HEIGHT9; step += LOWPASS_WARPS) {
+            const int j = min(step + vxk_local_id(1), HEIGHT9 - 1);
+            VXK_GLOBAL const T *s = src + vxk_row(src_l, top + j, z) + x;
+            const int sample = lowpass9_inside(s[-3], s[-2], s[-1], s[0], s[1], s[2], s[3]);
+            if (step + vxk_local_id(1) < HEIGHT9)
+                tile[j][column] = sample;
+        }
+    } else if (x < src_l.nx) {
+        for (int j = vxk_local_id(1); j < HEIGHT9; j += LOWPASS_WARPS) {
+            VXK_GLOBAL const T *row = src + vxk_row(src_l, clamp(top + j, 0, src_l.ny - 1), z);
+            tile[j][column] = along_x ? lowpass9_in_row(row, x, src_l.nx) : row[x];
+        }
     }
     VXK_BARRIER();
 
-    const int first = vxk_local_id(1) * ROWS;
-    int s[ROWS + 6];
-    VXK_UNROLL
-    for (int j = 0; j < ROWS + 6; j++)
-        s[j] = tile[first + j][column];
-    VXK_UNROLL
-    for (int j = 0; j < ROWS; j++) {
-        const int y = top + 3 + first + j;
-        if (y >= dst_l.ny || x != vxk_global_id(0))
-            continue;
-        int result = s[j + 3];
-        if (along_y && lowpass9_is_inside(y, src_l.ny))
-            result =
-                lowpass9_inside(s[j], s[j + 1], s[j + 2], s[j + 3], s[j + 4], s[j + 5], s[j + 6]);
-        else if (along_y)
-            LOWPASS9_EDGE(result, y, src_l.ny, k, tile[y - top + k][column]);
-        dst[vxk_row(dst_l, y, z) + x] = result;
+    if (x >= dst_l.nx)
+        return;
+    const int y0 = top + 3 + first;
+    VXK_GLOBAL int *out = dst + vxk_row(dst_l, y0, z) + x;
+#define S(k) tile[first + j + 3 + (k)][column]
+    if (along_y && interior) {
+        VXK_UNROLL
+        for (int j = 0; j < ROWS; j++)
+            out[j * dst_l.row] = lowpass9_inside(S(-3), S(-2), S(-1), S(0), S(1), S(2), S(3));
+        return;
+    }
+    for (int j = 0; j < ROWS && y0 + j < dst_l.ny; j++) {
+        int result = S(0);
+        if (along_y)
+            LOWPASS9_ANYWHERE(result, y0 + j, src_l.ny, k, S(k));
+        out[j * dst_l.row] = result;
     }
 }

@@ -78,9 +78,7 @@ VXK_FN void smooth_row(int *VXK_RESTRICT out, VXK_GLOBAL const T *VXK_RESTRICT r
     VXK_STREAM
     for (long i = begin; i < end; i++)
         out[i] = lowpass9_inside(s[i - 3], s[i - 2], s[i - 1], s[i], s[i + 1], s[i + 2], s[i + 3]);
-    for (int i = 0; i < begin; i++)
-        out[i] = lowpass9_in_row(row, x0 + i, n);
-    for (int i = end; i < count; i++)
+    for (int i = begin ? 0 : end; i < count; i = i + 1 == begin ? end : i + 1)
         out[i] = lowpass9_in_row(row, x0 + i, n);
 }
 
@@ -112,7 +110,7 @@ void lowpass9(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
                                          ROW(2)[i], ROW(3)[i]);
         } else {
             for (int i = 0; i < count; i++)
-                LOWPASS9_EDGE(out[i], y, src_l.ny, k, ROW(k)[i]);
+                LOWPASS9_ANYWHERE(out[i], y, src_l.ny, k, ROW(k)[i]);
         }
     }
 }

@@ -30,11 +30,16 @@ VXK_FN bool lowpass9_is_inside(int i, int n)
 #define LOWPASS9_HIGH(value) ((value) >> 6)
 #define LOWPASS9_LOW(value) ((value)&63)
 
-/* The taps are [2 7 14 18 14 7 2] / 64. Summing the low six bits apart keeps all within 32. */
+/* The taps are [2 7 14 18 14 7 2] / 64. A GPU multiplies into 64 bits at little cost. A CPU sums
+ * the low six bits apart, which keeps its vectors in 32. */
 VXK_FN int lowpass9_inside(int a, int b, int c, int d, int e, int f, int g)
 {
+#if VXK_GPU
+    return (int)((2L * a + 7L * b + 14L * c + 18L * d + 14L * e + 7L * f + 2L * g) >> 6);
+#else
     return LOWPASS9_SUM(LOWPASS9_HIGH, a, b, c, d, e, f, g) +
            (LOWPASS9_SUM(LOWPASS9_LOW, a, b, c, d, e, f, g) >> 6);
+#endif
 }
 
 VXK_FN int lowpass9_tap(int distance, int n)
@@ -47,28 +52,28 @@ VXK_FN int lowpass9_tap(int distance, int n)
                            : end;
 }
 
-/* Sets `result` to sample `i` of a line of `n` near its ends. `sample` reads sample i + k. */
-#define LOWPASS9_EDGE(result, i, n, k, sample)                                                     \
+/* Sets `result` to sample `i` of a line of `n`, wherever it lies. `sample` reads sample i + k.
+ * The loop has fixed bounds: with bounds from min() and max(), it overran on an NVIDIA H200. */
+#define LOWPASS9_ANYWHERE(result, i, n, k, sample)                                                 \
     do {                                                                                           \
-        const int reach = (n) >= 9 ? 3 : 4;                                                        \
         long sum = 0;                                                                              \
         int weight = 0;                                                                            \
-        for (int k = max(-reach, -(i)); k <= min(reach, (n)-1 - (i)); k++) {                       \
+        for (int k = -4; k <= 4; k++) {                                                            \
             const int tap = lowpass9_tap(k < 0 ? -k : k, n);                                       \
-            sum += tap * (long)(sample);                                                           \
-            weight += tap;                                                                         \
+            if (tap && (uint)((i) + k) < (uint)(n)) {                                              \
+                sum += tap * (long)(sample);                                                       \
+                weight += tap;                                                                     \
+            }                                                                                      \
         }                                                                                          \
-        (result) = (int)(sum / weight);                                                            \
+        (result) = (int)(weight == 256 ? sum >> 8 : sum / weight);                                 \
     } while (0)
 
 /* Sample `x` of a row of `n`, wherever it lies. */
 VXK_FN int lowpass9_in_row(VXK_GLOBAL const T *VXK_RESTRICT row, int x, int n)
 {
     VXK_GLOBAL const T *s = row + x;
-    if (lowpass9_is_inside(x, n))
-        return lowpass9_inside(s[-3], s[-2], s[-1], s[0], s[1], s[2], s[3]);
     int result;
-    LOWPASS9_EDGE(result, x, n, k, s[k]);
+    LOWPASS9_ANYWHERE(result, x, n, k, s[k]);
     return result;
 }
 

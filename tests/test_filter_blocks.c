@@ -96,6 +96,26 @@ START_TEST(blocks_of_any_size_equal_the_whole_at_every_border)
 }
 END_TEST
 
+START_TEST(a_gpu_uploads_the_halo_along_z_only_once)
+{
+    vxk_context *ctx = test_open_with(_i, (vxk_context_opts){.variant = VXK_VARIANT_GPU});
+    vxk_image *src = test_noise(NULL, 40, 30, 50, 1), *dst = float_like(src);
+    const vxk_source source = source_of(src);
+    const vxk_sink sink = sink_of(dst);
+    const vxk_gaussian_opts o = blur_with(VXK_BORDER_MIRROR);
+    const vxk_block_opts blocks = {
+        .struct_size = sizeof blocks, .core_size = {40, 30, 7}, .device_bytes = 150 << 10};
+    assert_ok(vxk_gaussian_blocks(ctx, &sink, &source, &o, &blocks, NULL));
+    ck_assert_uint_eq(test_counters(ctx).upload_bytes, test_voxels(src) * sizeof(float));
+    double *want = blur_whole(_i, src, &o);
+    test_assert_close(dst, want, 0);
+    free(want);
+    vxk_image_release(src);
+    vxk_image_release(dst);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(two_devices_share_the_blocks)
 {
     vxk_context *ctx = test_open(_i), *other = test_open(_i);
@@ -375,6 +395,7 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_on_backends(tc, blocks_of_any_size_equal_the_whole_at_every_border);
+    test_on_backends(tc, a_gpu_uploads_the_halo_along_z_only_once);
     test_on_backends(tc, two_devices_share_the_blocks);
     test_on_backends(tc, a_budget_equal_to_the_estimate_is_enough);
     test_on_backends(tc, a_blur_that_does_not_fit_splits_itself);

@@ -3,7 +3,10 @@
  * Tasks are numbered in the order in which they start. A layer is the tasks that need the same
  * slices, and a sweep is the layers from the first slice to the last. There is one sweep for the
  * survey, if any, and one for the operation. If whole slices are too large for the host, each row
- * of blocks is a band with sweeps of its own. */
+ * of blocks is a band with sweeps of its own.
+ *
+ * Between images no slice has to come in order, and a worker may walk instead: it takes a whole
+ * column of blocks along z, and keeps on the device what each shares with the next. */
 #ifndef VXKI_BLOCKS_JOB_H
 #define VXKI_BLOCKS_JOB_H
 
@@ -12,7 +15,7 @@
 typedef struct vxki_block_layout {
     int64_t core[3], padded[3], count[3];
     int lanes; /* The most blocks in flight on one device. */
-    bool banded;
+    bool banded, walks;
     int64_t ring_slices; /* Of the source, held on the host. */
     int64_t sink_slabs;  /* Layers of output, held on the host. */
     uint64_t device_bytes, host_bytes;
@@ -33,6 +36,7 @@ typedef struct vxki_task {
     vxk_block block;
     int64_t layer; /* Counted over all sweeps. */
     bool surveys, runs;
+    int64_t step; /* Along z from the block that its worker walked from, or -1. */
 } vxki_task;
 
 /* plan.c */
@@ -89,9 +93,9 @@ vxk_status vxki_slabs_read(const vxki_slabs *slabs, int64_t first, int64_t room,
 /* Hands the sink its slab `index`, counted along z. */
 vxk_status vxki_slabs_write(const vxki_slabs *slabs, int64_t index);
 
-/* Fills the block, or only its core for a task that does not run. */
+/* Fills the block from its slice `first` on, or only its core for a task that does not run. */
 vxk_status vxki_slabs_upload(const vxki_slabs *slabs, vxk_context *lane, vxk_image *input,
-                             const vxki_task *task);
+                             const vxki_task *task, int64_t first);
 vxk_status vxki_slabs_download(const vxki_slabs *slabs, vxk_context *lane, const vxk_image *output,
                                const vxki_task *task);
 

@@ -14,6 +14,7 @@ enum {
 
 static const uint64_t LEAST_HOST_BYTES = 64 << 20, MOST_HOST_BYTES = 1 << 30;
 static const double DEFAULT_SHARE = 0.75;
+static const double GPU_KERNEL_COST = 0.4; /* Of a voxel, beside its upload. */
 
 typedef struct planner {
     const vxki_job *job;
@@ -28,10 +29,16 @@ static int most_lanes(const vxki_job *job, int device)
     return !vxki_gpu_variant(job->devices[device]) ? 1 : job->op.dst_type ? 3 : 2;
 }
 
+/* What workers take one at a time: blocks, or columns of them. */
+static int64_t count_claims(const vxki_block_layout *layout)
+{
+    return vxki_layout_blocks(layout) / (layout->walks ? layout->count[2] : 1);
+}
+
 int vxki_job_lanes(const vxki_job *job, const vxki_block_layout *layout, int device)
 {
     const int64_t share =
-        (vxki_layout_blocks(layout) + job->device_count - 1 - device) / job->device_count;
+        (count_claims(layout) + job->device_count - 1 - device) / job->device_count;
     return (int)VXKI_MIN(VXKI_MIN(layout->lanes, most_lanes(job, device)), share);
 }
 
@@ -125,21 +132,34 @@ static bool fits_devices(const planner *p, vxki_block_layout *layout)
 
 /* The search */
 
+static double block_time(const vxki_block_layout *layout)
+{
+    const int64_t *padded = layout->padded;
+    const double row = (double)(padded[0] + (layout->count[0] > 1 ? CUT_ROW_COST : 0));
+    double slices = (double)padded[2];
+    if (layout->walks) {
+        const double core = (double)layout->core[2];
+        slices = fmax(core + (slices - core) / (double)layout->count[2], GPU_KERNEL_COST * slices);
+    }
+    return row * (double)padded[1] * slices + BLOCK_COST;
+}
+
 static double estimate_time(const vxki_job *job, const vxki_block_layout *layout)
 {
-    const int64_t *padded = layout->padded, blocks = vxki_layout_blocks(layout);
-    const double row = (double)(padded[0] + (layout->count[0] > 1 ? CUT_ROW_COST : 0));
-    const double block = row * (double)padded[1] * (double)padded[2] + BLOCK_COST;
     /* A block's stages take this much longer than its upload, unless other blocks hide them. */
-    const double stages = job->op.dst_type ? 2.3 : 1.4;
-    const double overlapped = (double)vxki_ceil_div(blocks, job->device_count) + stages - 1;
-    const double serial = stages * (double)blocks / vxki_job_workers(job, layout);
-    double time = block * fmax(overlapped, serial);
+    const double stages = job->op.dst_type ? 2.3 : 1.4, devices = job->device_count;
+    const int64_t claims = count_claims(layout), workers = vxki_job_workers(job, layout);
+    const int64_t rounds = claims / workers, last = claims % workers;
+    const double round = fmax((double)workers / devices, stages);
+    const double turns = (double)rounds * round + (last ? fmax((double)last / devices, stages) : 0);
+    const double blocks_per_turn = layout->walks ? (double)layout->count[2] : 1;
+    const double filling = workers > job->device_count ? stages - 1 : 0;
+    double time = block_time(layout) * (turns * blocks_per_turn + filling);
     /* Each band reads the whole source, and nothing hides the first slab or the last. */
     const int64_t *size = job->source.desc.size;
     time += volume_of(size) * (double)(vxki_layout_bands(layout) - 1);
     if (job->source.read || job->sink.write)
-        time += volume_of(size) * (double)padded[2] / (double)size[2];
+        time += volume_of(size) * (double)layout->padded[2] / (double)size[2];
     return time;
 }
 
@@ -148,12 +168,17 @@ static bool may_band(const vxki_job *job, const vxki_block_layout *layout)
     return job->source.read && !job->sink.write && layout->count[1] > 1;
 }
 
-static void consider(planner *p, const int64_t core[3])
+/* A CPU gains nothing, since its time goes into the kernels. */
+static bool may_walk(const vxki_job *job, const vxki_block_layout *layout)
 {
-    vxki_block_layout layout = layout_for(p->job, core);
-    layout.banded = host_bytes(p->job, &layout) > p->host_budget && may_band(p->job, &layout);
-    if (host_bytes(p->job, &layout) > p->host_budget)
-        return;
+    for (int d = 0; d < job->device_count; d++)
+        if (!vxki_gpu_variant(job->devices[d]))
+            return false;
+    return !job->source.read && !job->sink.write && layout->count[2] > 1 && job->op.halo[2] > 0;
+}
+
+static void try_lanes(planner *p, vxki_block_layout layout)
+{
     for (; layout.lanes < VXKI_MAX_LANES; layout.lanes++) {
         const double cost = estimate_time(p->job, &layout);
         if (cost >= p->best_cost)
@@ -163,6 +188,27 @@ static void consider(planner *p, const int64_t core[3])
         p->best = layout;
         p->best_cost = cost;
     }
+}
+
+static void consider(planner *p, const int64_t core[3])
+{
+    vxki_block_layout layout = layout_for(p->job, core);
+    layout.banded = host_bytes(p->job, &layout) > p->host_budget && may_band(p->job, &layout);
+    if (host_bytes(p->job, &layout) > p->host_budget)
+        return;
+    try_lanes(p, layout);
+    layout.walks = may_walk(p->job, &layout);
+    if (layout.walks)
+        try_lanes(p, layout);
+}
+
+/* False once there are so many blocks that their fixed cost alone is past the best. */
+static bool may_win(const planner *p, int64_t x, int64_t y, int64_t z)
+{
+    if (!x || !y || !z)
+        return false;
+    const double blocks = volume_of(p->job->source.desc.size) / volume_of((int64_t[]){x, y, z});
+    return blocks * BLOCK_COST / p->job->device_count < p->best_cost;
 }
 
 /* The sizes to try along an axis are even shares of it, each about a tenth smaller, down to 1. */
@@ -183,9 +229,10 @@ static int64_t next_core(const vxki_job *job, int axis, int64_t core)
 static void search(planner *p)
 {
     const vxki_job *job = p->job;
-    for (int64_t x = first_core(job, 0); x; x = next_core(job, 0, x))
-        for (int64_t y = first_core(job, 1); y; y = next_core(job, 1, y))
-            for (int64_t z = first_core(job, 2); z; z = next_core(job, 2, z))
+    const int64_t *n = job->source.desc.size;
+    for (int64_t x = first_core(job, 0); may_win(p, x, n[1], n[2]); x = next_core(job, 0, x))
+        for (int64_t y = first_core(job, 1); may_win(p, x, y, n[2]); y = next_core(job, 1, y))
+            for (int64_t z = first_core(job, 2); may_win(p, x, y, z); z = next_core(job, 2, z))
                 consider(p, (int64_t[]){x, y, z});
 }
 

@@ -30,7 +30,16 @@ typedef struct schedule {
     char message[2048]; /* Messages belong to threads, so the first failure's is kept here. */
 } schedule;
 
-/* The next four need the lock. */
+/* The next five need the lock. */
+
+static int64_t claim_task(schedule *s, int64_t previous)
+{
+    const int64_t run = s->job->layout.walks ? s->job->layout.count[2] : 1, claimed = s->next;
+    if ((previous + 1) % run)
+        return previous + 1;
+    s->next = VXKI_MIN(claimed + run, s->total);
+    return claimed;
+}
 
 static void announce(schedule *s, vxk_status st)
 {
@@ -97,12 +106,38 @@ static vxk_status survey_core(const worker *w, const vxk_image *src, const vxk_b
     return st;
 }
 
+static vxk_status move_slices(const worker *w, int64_t to, int64_t from, int64_t count)
+{
+    vxk_status st;
+    vxk_image *dst = NULL, *src = NULL;
+    const int64_t size[3] = {vxki_size(w->input)[0], vxki_size(w->input)[1], count};
+    VXKI_TRY(vxk_image_crop(w->input, (int64_t[]){0, 0, to}, size, &dst));
+    VXKI_TRY(vxk_image_crop(w->input, (int64_t[]){0, 0, from}, size, &src));
+    st = vxki_copy_on_device(w->lane, dst, src);
+done:
+    vxk_image_release(dst);
+    vxk_image_release(src);
+    return st;
+}
+
+/* Slices that the block before has left move to the front, in pieces that do not overlap. */
+static vxk_status fill_input(const worker *w, const vxki_task *task)
+{
+    vxk_status st = VXK_OK;
+    const int64_t step = task->step, kept = step < 0 ? 0 : vxki_size(w->input)[2] - step;
+    for (int64_t z = 0; step > 0 && z < kept; z += step)
+        VXKI_TRY(move_slices(w, z, z + step, VXKI_MIN(step, kept - z)));
+    st = vxki_slabs_upload(&w->schedule->slabs, w->lane, w->input, task, kept);
+done:
+    return st;
+}
+
 static vxk_status do_task(const worker *w, const vxki_task *task)
 {
     vxk_status st;
     const vxki_job *job = w->schedule->job;
     vxk_image *src = NULL, *dst = NULL;
-    VXKI_TRY(vxki_slabs_upload(&w->schedule->slabs, w->lane, w->input, task));
+    VXKI_TRY(fill_input(w, task));
     VXKI_TRY(place_block(job, w->input, &task->block, &src));
     if (task->surveys)
         VXKI_TRY(survey_core(w, src, &task->block));
@@ -134,8 +169,7 @@ static void *work(void *argument)
         const vxk_status st = do_task(w, &task);
         pthread_mutex_lock(&s->lock);
         s->finished++;
-        w->task = s->next;
-        s->next += s->next < s->total;
+        w->task = claim_task(s, w->task);
         announce(s, st);
     }
     pthread_mutex_unlock(&s->lock);
@@ -148,7 +182,7 @@ static vxk_status add_worker(schedule *s, vxk_context *ctx, int lane)
     const vxki_job *job = s->job;
     const int64_t *size = job->layout.padded;
     worker *w = &s->workers[s->worker_count++];
-    *w = (worker){.schedule = s, .lane = ctx, .task = s->next++};
+    *w = (worker){.schedule = s, .lane = ctx, .task = claim_task(s, -1)};
     if (lane > 0)
         VXKI_TRY(vxki_context_lane(ctx, lane, &w->lane));
     VXKI_TRY(vxki_scratch((vxk_type)job->source.desc.type, size[0], size[1], size[2], &w->input));

@@ -161,7 +161,7 @@ static vxk_status upload_pieces(vxk_context *lane, vxk_image *input, const host_
 }
 
 vxk_status vxki_slabs_upload(const vxki_slabs *slabs, vxk_context *lane, vxk_image *input,
-                             const vxki_task *task)
+                             const vxki_task *task, int64_t first)
 {
     const vxki_job *job = slabs->job;
     host_place host = {.map = &slabs->in};
@@ -172,6 +172,8 @@ vxk_status vxki_slabs_upload(const vxki_slabs *slabs, vxk_context *lane, vxk_ima
         box.start[a] = task->runs ? 0 : task->block.core_start[a];
         box.size[a] = task->runs ? job->layout.padded[a] : task->block.core_size[a];
     }
+    box.start[2] += first;
+    box.size[2] -= first;
     if (job->source.read) {
         host.origin[2] = vxki_slabs_first_slice(job, task->layer);
         host.period[2] = job->layout.ring_slices;

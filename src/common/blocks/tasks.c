@@ -40,7 +40,13 @@ vxki_task vxki_job_task(const vxki_job *job, int64_t number)
                       .surveys = surveys ? number < surveys : job->op.survey != NULL,
                       .runs = number >= surveys};
     const int64_t row = bands > 1 ? task.layer / count[2] % bands : number / count[0] % count[1];
-    const int64_t index[3] = {number % count[0], row, task.layer % count[2]};
+    const int64_t column = number / count[2] % (count[0] * count[1]);
+    const int64_t index[3] = {(layout->walks ? column : number) % count[0],
+                              layout->walks ? column / count[0] : row,
+                              (layout->walks ? number : task.layer) % count[2]};
+    task.step = layout->walks && task.runs && index[2] > 0
+                    ? vxki_block_start(job, 2, index[2]) - vxki_block_start(job, 2, index[2] - 1)
+                    : -1;
     for (int a = 0; a < 3; a++) {
         const int64_t first = index[a] * layout->core[a];
         task.block.start[a] = vxki_block_start(job, a, index[a]);

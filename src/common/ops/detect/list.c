@@ -1,6 +1,8 @@
 /* Gathers peaks on the host, puts them in order, and merges duplicates. */
 #include "peaks.h"
 
+#include "common/runtime/pool.h"
+
 enum {
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
@@ -21,8 +23,8 @@ vxk_status vxki_peak_list_read(vxki_peak_list *list, vxk_context *ctx, const vxk
     if (count == 0)
         return VXK_OK;
     vxk_status st;
-    vxki_peak_batch *batch = malloc(sizeof *batch + count * sizeof(peak_record));
-    VXKI_REQUIRE(batch, VXK_ERR_MEMORY, "out of host memory for %zu peaks", count);
+    vxki_peak_batch *batch = NULL;
+    VXKI_TRY(vxki_host_alloc(sizeof *batch + count * sizeof(peak_record), (void **)&batch));
     VXKI_TRY(vxki_table_read(ctx, table, batch->records, count * sizeof(peak_record)));
     batch->count = count;
     pthread_mutex_lock(&list->lock);
@@ -56,11 +58,17 @@ void vxki_peak_list_free(vxki_peak_list *list)
     pthread_mutex_destroy(&list->lock);
 }
 
-/* By radix, since comparing would take longer than all the kernels. May swap the two arrays. */
-static void sort_by_key(peak_record **records, peak_record **spare, size_t count, int64_t key_limit)
+/* By radix, since comparing would take longer than all the kernels. The list is left empty. */
+static void sort_by_key(vxki_peak_list *list, int64_t key_limit, peak_record *sorted,
+                        peak_record *spare)
 {
-    for (int shift = 0; key_limit >> shift; shift += DIGIT_BITS) {
-        peak_record *from = *records, *to = *spare;
+    const size_t count = list->count;
+    int passes = 1;
+    while (key_limit >> (passes * DIGIT_BITS))
+        passes++;
+    peak_record *from = passes % 2 ? spare : sorted, *to = passes % 2 ? sorted : spare;
+    drain(list, from);
+    for (int shift = 0; shift < passes * DIGIT_BITS; shift += DIGIT_BITS) {
         size_t places[DIGITS + 1] = {0};
         for (size_t i = 0; i < count; i++)
             places[(from[i].key >> shift & (DIGITS - 1)) + 1]++;
@@ -68,8 +76,9 @@ static void sort_by_key(peak_record **records, peak_record **spare, size_t count
             places[digit] += places[digit - 1];
         for (size_t i = 0; i < count; i++)
             to[places[from[i].key >> shift & (DIGITS - 1)]++] = from[i];
-        *records = to;
-        *spare = from;
+        peak_record *filled = to;
+        to = from;
+        from = filled;
     }
 }
 
@@ -116,50 +125,51 @@ static void mark_duplicates(peak_record *records, size_t count, const int64_t si
         }
 }
 
+/* The peaks may overwrite the records that have been read. */
 static void publish(const peak_record *records, size_t count, const vxk_image_desc *desc,
                     const vxki_box *core, vxk_peaks *result)
 {
     const vxk_transform to_world = vxk_geometry_to_transform(&desc->geometry);
-    for (const peak_record *record = records; record < records + count; record++) {
-        vxk_peak *peak = &result->peaks[result->count];
-        bool kept = !record->merged;
+    for (size_t i = 0; i < count; i++) {
+        const peak_record record = records[i];
+        vxk_peak peak = {
+            .value = record.value, .kind = (int32_t)(record.key % 2), .fit = record.fit};
+        bool kept = !record.merged;
         int64_t voxel[3];
-        find_voxel(record, desc->size, voxel);
+        find_voxel(&record, desc->size, voxel);
         for (int a = 0; a < 3; a++) {
             kept = kept && voxel[a] >= core->start[a] && voxel[a] < core->start[a] + core->size[a];
-            peak->voxel[a] = (int32_t)voxel[a];
-            peak->position[a] = (double)voxel[a] + record->offset[a];
+            peak.voxel[a] = (int32_t)voxel[a];
+            peak.position[a] = (double)voxel[a] + record.offset[a];
         }
-        vxk_transform_point(&to_world, peak->position, peak->world);
-        peak->value = record->value;
-        peak->kind = (int32_t)(record->key % 2);
-        peak->fit = record->fit;
-        result->count += kept;
+        vxk_transform_point(&to_world, peak.position, peak.world);
+        if (kept)
+            memcpy(&result->peaks[result->count++], &peak, sizeof peak);
     }
 }
 
+/* Touching fresh memory costs more than sorting, so the records are sorted at the far end of the
+ * array that will hold the peaks. */
 vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *desc,
                                  const vxki_box *core, vxk_peaks **peaks)
 {
+    _Static_assert(sizeof(vxk_peak) >= 2 * sizeof(peak_record), "room to sort");
     vxk_status st = VXK_OK;
     const size_t count = list->count;
     const int64_t *size = desc->size;
-    peak_record *records = NULL, *spare = NULL;
+    void *memory = NULL;
     vxk_peaks *result = NULL;
-    VXKI_NEW(records, count);
-    drain(list, records);
-    VXKI_NEW(spare, count);
-    sort_by_key(&records, &spare, count, 2 * size[0] * size[1] * size[2]);
-    mark_duplicates(records, count, size);
+    VXKI_TRY(vxki_host_alloc(VXKI_MAX(count, 1) * sizeof(vxk_peak), &memory));
     VXKI_NEW(result, 1);
-    VXKI_NEW(result->peaks, count);
+    result->peaks = memory;
+    peak_record *records = (peak_record *)(result->peaks + count) - count;
+    sort_by_key(list, 2 * size[0] * size[1] * size[2], records, memory);
+    mark_duplicates(records, count, size);
     publish(records, count, desc, core, result);
     *peaks = result;
-    result = NULL;
+    return VXK_OK;
 done:
-    free(records);
-    free(spare);
-    vxk_peaks_release(result);
+    free(memory);
     return st;
 }
 
