@@ -8,7 +8,8 @@
 enum {
     LANES = 32,
     ITEMS = 256,
-    REGISTERS_PER_UNIT = 65536
+    REGISTERS_PER_UNIT = 65536,
+    SQUEEZED_INTO_TWO = 140 /* Up to this estimate, the compiler makes do with 128 registers. */
 };
 
 typedef struct tiling {
@@ -21,9 +22,13 @@ static tiling tiling_of(int rows, const int32_t radius[3], int filters)
     const int height = ITEMS / LANES * rows + 2 * radius[1], pitch = LANES + 2 * radius[0] + 4;
     const int loads = (int)vxki_ceil_div(height * pitch, ITEMS);
     const int window = VXKI_MAX(8 + 2 * radius[0], rows + 2 * radius[1]);
-    const int registers = 2 * radius[2] * rows + 2 * loads + window + 20 + (filters - 1) * rows;
+    const int registers = 2 * radius[2] * rows + 2 * loads + window + 20;
     const bool fits = 4 * (loads * ITEMS + filters * height * (LANES + 4)) <= VXKI_GPU_LOCAL_BYTES;
-    return (tiling){rows, fits ? VXKI_MIN(REGISTERS_PER_UNIT / ITEMS / registers, 3) : 0};
+    const int resident = REGISTERS_PER_UNIT / ITEMS / registers;
+    return (tiling){rows, !fits                            ? 0
+                          : resident >= 3                  ? 3
+                          : registers <= SQUEEZED_INTO_TWO ? 2
+                                                           : resident};
 }
 
 /* Tall tiles waste less on their halo, but two groups at once hide more latency. A spill costs
