@@ -72,12 +72,27 @@ static bool is_dense(vxki_span span, const size_t extent[3])
            (extent[2] == 1 || span.slice_pitch == extent[0] * extent[1]);
 }
 
+static vxki_span slices_as_rows(vxki_span span, size_t slices)
+{
+    span.row_pitch = span.slice_pitch;
+    span.slice_pitch *= slices;
+    return span;
+}
+
 vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const size_t extent[3],
                            bool in_place, vxki_event **event)
 {
     const size_t bytes = extent[0] * extent[1] * extent[2], line[3] = {bytes, 1, 1};
     const bool transfer = !dst.handle || !src.handle;
     const bool dense = is_dense(dst, extent) && is_dense(src, extent);
+    const size_t long_rows[3] = {extent[0] * extent[1], extent[2], 1};
+    /* Whole rows transfer faster as one for each slice. CUDA limits a pitch to 31 bits. */
+    if (transfer && !dense && dst.row_pitch == extent[0] && src.row_pitch == extent[0] &&
+        VXKI_MAX(dst.slice_pitch, src.slice_pitch) <= INT32_MAX) {
+        dst = slices_as_rows(dst, extent[2]);
+        src = slices_as_rows(src, extent[2]);
+        extent = long_rows;
+    }
     const vxk_status st =
         submit_copy(ctx, dst, src, dense ? line : extent, transfer && !event, event);
     if (st == VXK_OK && transfer && !in_place)
