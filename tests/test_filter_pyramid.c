@@ -83,6 +83,19 @@ START_TEST(lines_that_end_just_past_a_tile_match)
 }
 END_TEST
 
+START_TEST(axes_past_the_grid_limit_match)
+{
+    vxk_context *ctx = test_open(_i);
+    for (int kind = 5; kind <= 9; kind += 4) {
+        vxk_image *src =
+            kind == 5 ? noise(ctx, VXK_I32, 1, 2100000, 1) : noise(ctx, VXK_I32, 2, 1, 70000);
+        check_lowpass(ctx, src, kind, VXK_LOWPASS_XY);
+        vxk_image_release(src);
+    }
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(crops_and_in_place_match)
 {
     vxk_context *ctx = test_open(_i);
@@ -213,6 +226,7 @@ void add_tests(TCase *tc)
     test_on_backends(tc, lines_give_the_values_of_envision);
     test_on_backends(tc, every_small_size_matches_over_all_of_int32);
     test_on_backends(tc, lines_that_end_just_past_a_tile_match);
+    test_on_backends(tc, axes_past_the_grid_limit_match);
     test_on_backends(tc, crops_and_in_place_match);
     test_on_backends(tc, integer_pyramid_matches_from_any_first_level);
     test_on_backends(tc, gaussian_pyramid_matches_and_keeps_its_place);

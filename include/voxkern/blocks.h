@@ -50,8 +50,8 @@ typedef struct vxk_block_opts {
     /** The most memory to take on each device. Default: `memory_share` of what is free. */
     uint64_t device_bytes;
     double memory_share; /**< Above 0 and at most 1. Default: 0.75. */
-    /** The most host memory to take for slabs. Default: twice the device's budget, from 64 MiB to
-     *  1 GiB, or more if the slices that a halo spans need it. */
+    /** The most host memory to take for slabs. Default: 1.5 times the device's budget, from 64 MiB
+     * to 1 GiB, or more if the slices that a halo spans need it. */
     uint64_t host_bytes;
     int64_t core_size[3]; /**< The size of a block without its halo. Default: the fastest. */
     /** Further devices, of either backend. Each takes a block whenever it is free, so between

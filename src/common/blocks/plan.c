@@ -306,7 +306,7 @@ static vxk_status find_budgets(planner *p)
     if (!p->host_budget) {
         const vxki_block_layout thin = modest_layout(job, 1);
         const uint64_t usual =
-            VXKI_MIN(VXKI_MAX(2 * p->budgets[0], LEAST_HOST_BYTES), MOST_HOST_BYTES);
+            VXKI_MIN(VXKI_MAX(p->budgets[0] / 2 * 3, LEAST_HOST_BYTES), MOST_HOST_BYTES);
         p->host_budget = VXKI_MAX(usual, host_bytes(job, &thin));
     }
 done:
