@@ -187,10 +187,8 @@ VXK_FN OUT resample_at(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, posi
         p = folded(p, l);
     else if (!is_inside(p, l, edges.margin))
         return fill;
-#if !VXK_GPU /* On a GPU, the lanes of a warp would take both ways. */
     if (is_interior(p, l, edges.margin))
         return output_pixel(interpolate_interior(src, l, site_of(p)));
-#endif
     return output_pixel(interpolate(src, l, site_of(p), edges.border));
 }
 

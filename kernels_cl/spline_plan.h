@@ -5,15 +5,17 @@
 #define VXK_SPLINE_PLAN_H
 
 #define SPLINE_ITEMS 256 /* Of a group, in the GPU variant. */
-#define SPLINE_RUN 8     /* Outputs of one thread. */
+#define SPLINE_RUN 8     /* Outputs that a thread tests against the edges at once. */
 #define SPLINE_CPU_BLOCK_X 64
 #define SPLINE_CPU_BLOCK_YZ 16
 #define SPLINE_TILE_X 16
 #define SPLINE_TILE_Y 8
-#define SPLINE_TILE_Z 2           /* Slices that a group works on at once. */
-#define SPLINE_TILE_FLOATS 8160   /* The coefficients that a group keeps in local memory. */
-#define SPLINE_WARP_ROWS 16       /* Of one thread. */
-#define SPLINE_FARTHEST 0x8000000 /* In voxels. A field that moves a point further loses it. */
+#define SPLINE_TILE_Z 2         /* Slices that a group works on at once. */
+#define SPLINE_TILE_FLOATS 8160 /* The coefficients that a group keeps in local memory. */
+#define SPLINE_WARP_ROWS 32     /* Of one thread. */
+#define SPLINE_WARP_CPU_COLUMNS 64
+#define SPLINE_WARP_BIAS 0x40000000 /* Makes shifts unsigned, which multiply faster. */
+#define SPLINE_FARTHEST 0x8000000   /* In voxels. A field that moves a point further loses it. */
 
 /* From output indices to input positions, as the rows of [A | b]. In fixed point, `rest` holds 32
  * more bits of each entry, so that the error does not grow along an axis. */

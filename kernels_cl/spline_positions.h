@@ -63,6 +63,17 @@ VXK_FN int length_of(vxk_layout l, int axis)
         }                                                                                          \
     }
 
+/* The way to the output `count` voxels further along `axis`. */
+VXK_FN position step_of(VXK_GLOBAL const spline_map *map, int axis, int count)
+{
+    position step;
+    VXK_UNROLL
+    for (int a = 0; a < 3; a++)
+        step.along[a] =
+            map->m[a][axis] * count + (IN_DOUBLE ? 0 : (long)map->rest[a][axis] * count >> 32);
+    return step;
+}
+
 /* Monotonic in `count`, so the ends of a run bound all of it. */
 VXK_FN position advanced(position p, position step, int count)
 {

@@ -5,13 +5,6 @@
  * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=3 -DDIMS=3 -DOFFSET=int */
 #include "spline_interpolate.h"
 
-#ifndef Z_LANES
-#define Z_LANES 2 /* Neighbouring lanes copy this many slices, to spread over the banks. */
-#endif
-#ifndef RESIDENT
-#define RESIDENT 4
-#endif
-
 typedef struct box {
     int start[3], size[3];
     int y_stride, z_stride; /* Between blocks of 4 x 4 in y and z. */
@@ -40,13 +33,12 @@ VXK_FN void copy_box(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL const float *VX
                      vxk_layout l, box b, int border)
 {
     const int blocks = (b.size[1] + 3) >> 2, y0 = b.start[1];
-    const int columns = b.size[0] * ((b.size[2] + Z_LANES - 1) / Z_LANES * Z_LANES);
+    const int columns = b.size[0] * b.size[2];
     const bool rows_inside = y0 >= 0 && y0 + 4 * blocks <= l.ny;
     const float per_width = 1.0f / b.size[0];
     const OFFSET row = (OFFSET)l.row;
     for (int column = vxk_local_id(0); column < columns; column += SPLINE_ITEMS) {
-        const int layer = (int)((column / Z_LANES + 0.5f) * per_width);
-        const int x = column / Z_LANES - layer * b.size[0], z = layer * Z_LANES + column % Z_LANES;
+        const int z = (int)((column + 0.5f) * per_width), x = column - z * b.size[0];
         VXK_GLOBAL const float *in =
             src + ((OFFSET)l.offset + border_index(b.start[0] + x, l.nx, border) +
                    border_index(b.start[2] + z, l.nz, border) * (OFFSET)l.slice);
@@ -168,5 +160,5 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
         resample_tile(quads, dst, dst_l, src, src_l, map, tile, edges, fill, wrap);                \
     }
 
-TILE_KERNEL(spline_tiles, false, RESIDENT)
+TILE_KERNEL(spline_tiles, false, 5)
 TILE_KERNEL(spline_wrapped_tiles, true, 3)

@@ -6,6 +6,8 @@
  * NVRTC check: -DOUT=vxk_f64 -DIN=vxk_u8 -DREAL=vxk_f64 -DORDER=1 -DDIMS=2 -DOFFSET=int */
 #include "spline_interpolate.h"
 
+#define COLUMNS (VXK_GPU ? 1 : SPLINE_WARP_CPU_COLUMNS) /* Of one thread. */
+
 #if IN_DOUBLE
 typedef double amount;
 
@@ -18,15 +20,16 @@ VXK_FN void field_weights(double knot, double *weights)
 #define SUM_AS_AMOUNT(sum) (sum)
 #define SUM_AS_SHIFT(sum, exponent) (sum)
 #else
-/* A weight times 2^31, or a shift times 2^exponent. */
-typedef int amount;
+/* A weight times 2^31, or a shift times 2^exponent plus SPLINE_WARP_BIAS. Four weights add up to
+ * exactly 1, so the bias passes through unchanged. */
+typedef uint amount;
 
 VXK_FN uint product(uint a, uint b)
 {
     return (uint)((ulong)a * b >> 32);
 }
 
-VXK_FN void field_weights(long knot, int *weights)
+VXK_FN void field_weights(long knot, uint *weights)
 {
     const uint t = (uint)knot, s = ~t, square = product(t, t), cube = product(square, t);
     const uint twelfth = 0x15555555, two_thirds = 0x55555555;
@@ -37,19 +40,24 @@ VXK_FN void field_weights(long knot, int *weights)
 }
 
 #define FIELD_SUM(weights, a, b, c, d)                                                             \
-    ((long)(weights)[0] * (a) + (long)(weights)[1] * (b) + (long)(weights)[2] * (c) +              \
-     (long)(weights)[3] * (d))
-#define SUM_AS_AMOUNT(sum) (int)(((sum) + 0x40000000) >> 31)
-#define SUM_AS_SHIFT(sum, exponent) ((sum) >> ((exponent)-1))
+    ((ulong)(weights)[0] * (a) + (ulong)(weights)[1] * (b) + (ulong)(weights)[2] * (c) +           \
+     (ulong)(weights)[3] * (d))
+#define SUM_AS_AMOUNT(sum) (uint)(((sum) + 0x40000000) >> 31)
+#define SUM_AS_SHIFT(sum, exponent)                                                                \
+    ((long)((sum) - ((ulong)SPLINE_WARP_BIAS << 31)) >> ((exponent)-1))
 #endif
+
+typedef struct row_weights {
+    amount of[4];
+} VXK_ALIGNED row_weights;
 
 /* Four rows of control points, each reduced along x. A point is its x shift, then its y shift. */
 VXK_FN void reduce_rows(amount rows[2][4], VXK_GLOBAL const amount *VXK_RESTRICT points, int across,
-                        position knot)
+                        spline_coordinate knot_x, int cell_y)
 {
     amount weights[4];
-    field_weights(knot.along[0], weights);
-    points += 2 * (cell_of(knot.along[1]) * across + cell_of(knot.along[0]));
+    field_weights(knot_x, weights);
+    points += 2 * (cell_y * across + cell_of(knot_x));
     VXK_UNROLL
     for (int i = 0; i < 8; i++) {
         VXK_GLOBAL const amount *p = points + 2 * (i / 2) * across + i % 2;
@@ -58,10 +66,8 @@ VXK_FN void reduce_rows(amount rows[2][4], VXK_GLOBAL const amount *VXK_RESTRICT
 }
 
 /* The pixel's index stays apart from the shift, which keeps all its precision. */
-VXK_FN site shifted_site(int x, int y, amount rows[2][4], position knot, int exponent)
+VXK_FN site shifted_site(int x, int y, amount rows[2][4], const amount *weights, int exponent)
 {
-    amount weights[4];
-    field_weights(knot.along[1], weights);
     position back = {{0}};
     VXK_UNROLL
     for (int a = 0; a < 2; a++)
@@ -80,28 +86,38 @@ VXK_KERNEL void spline_warp(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                             VXK_GLOBAL const amount *VXK_RESTRICT points, int across, int exponent,
                             spline_map to_knots, int border)
 {
-    const int y0 = vxk_global_id(1) * SPLINE_WARP_ROWS, y_end = min(y0 + SPLINE_WARP_ROWS, l.ny);
-    const int x0 = vxk_global_id(0), x_end = VXK_GPU ? min(x0 + 1, l.nx) : l.nx;
-    const position step = {{0, to_knots.m[1][1], 0}};
-    for (int x = x0; x < x_end; x++) {
-        const position first = MAP_VOXEL(to_knots, x, y0, 0);
-        amount rows[2][4];
-        int cell = -1;
-#pragma unroll 1
-        for (int y = y0; y < y_end; y++) {
-            const position knot = advanced(first, step, y - y0);
-            if (cell != cell_of(knot.along[1]))
-                reduce_rows(rows, points, across, knot);
-            cell = cell_of(knot.along[1]);
+    VXK_LOCAL row_weights weights[SPLINE_WARP_ROWS];
+    VXK_LOCAL int cells[SPLINE_WARP_ROWS];
+    const int x0 = vxk_global_id(0) * COLUMNS, y0 = vxk_group_id(1) * SPLINE_WARP_ROWS;
+    for (int j = vxk_local_id(0); j < SPLINE_WARP_ROWS; j += vxk_group_size(0)) {
+        const spline_coordinate knot = MAP_ROW(to_knots, 1, 0, y0 + j, 0);
+        row_weights row;
+        field_weights(knot, row.of);
+        weights[j] = row;
+        cells[j] = cell_of(knot);
+    }
+    VXK_BARRIER();
 
-            const site s = shifted_site(x, y, rows, knot, exponent);
-            const interpolated value = taps_fit(s.cell[0], l.nx) && taps_fit(s.cell[1], l.ny)
-                                           ? interpolate_interior(src, l, s)
-                                           : interpolate(src, l, s, border);
-            if (dst_l.nx)
-                dst[vxk_row(dst_l, y, 0) + x] = output_pixel(value);
-            if (sum_l.nx)
-                sum[vxk_row(sum_l, y, 0) + x] += value;
+    const int width = min(COLUMNS, l.nx - x0), height = min(SPLINE_WARP_ROWS, l.ny - y0);
+    long dst_at = vxk_row(dst_l, y0, 0) + x0, sum_at = vxk_row(sum_l, y0, 0) + x0;
+    for (int j = 0; j < height && width > 0;) {
+        const int cell = cells[j];
+        amount rows[COLUMNS][2][4];
+        for (int i = 0; i < COLUMNS && i < width; i++)
+            reduce_rows(rows[i], points, across, MAP_ROW(to_knots, 0, x0 + i, 0, 0), cell);
+#pragma unroll 1
+        for (; j < height && cells[j] == cell; j++, dst_at += dst_l.row, sum_at += sum_l.row) {
+            const row_weights row = weights[j];
+            for (int i = 0; i < COLUMNS && i < width; i++) {
+                const site s = shifted_site(x0 + i, y0 + j, rows[i], row.of, exponent);
+                const interpolated value = taps_fit(s.cell[0], l.nx) && taps_fit(s.cell[1], l.ny)
+                                               ? interpolate_interior(src, l, s)
+                                               : interpolate(src, l, s, border);
+                if (dst_l.nx)
+                    dst[dst_at + i] = output_pixel(value);
+                if (sum_l.nx)
+                    sum[sum_at + i] += value;
+            }
         }
     }
 }

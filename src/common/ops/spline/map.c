@@ -1,6 +1,8 @@
 #include "map.h"
 
 enum {
+    MOST_RUNS = 4,
+    THREADS_PER_UNIT = 8192,
     DEEPEST_TILE = 16,
     SHALLOWEST_TILE = 4,
     LANES_X = 16 /* A warp covers two rows, which lie closer together in a turned input than one. */
@@ -49,7 +51,15 @@ static bool is_plain_copy(const vxk_image *dst, const vxk_image *src, const vxk_
     return same;
 }
 
-static vxki_grid grid_of_runs(const vxk_context *ctx, const int64_t size[3], int along)
+/* Long threads spread the cost of their start, as long as there are enough to fill the device. */
+static int thread_length(const vxk_context *ctx, const vxk_image *dst)
+{
+    const int64_t threads = (int64_t)vxki_device_of(ctx)->info.compute_units * THREADS_PER_UNIT;
+    const int64_t runs = vxki_voxels(dst) / threads / SPLINE_RUN;
+    return SPLINE_RUN * (int)VXKI_MIN(VXKI_MAX(runs, 1), MOST_RUNS);
+}
+
+static vxki_grid grid_of_runs(const vxk_context *ctx, const int64_t size[3], int along, int length)
 {
     if (!vxki_gpu_variant(ctx))
         return (vxki_grid){{vxki_ceil_div(size[0], SPLINE_CPU_BLOCK_X),
@@ -59,7 +69,7 @@ static vxki_grid grid_of_runs(const vxk_context *ctx, const int64_t size[3], int
     vxki_grid grid = {
         {vxki_ceil_div(size[0], LANES_X), vxki_ceil_div(size[1], SPLINE_ITEMS / LANES_X), size[2]},
         {LANES_X, SPLINE_ITEMS / LANES_X, 1}};
-    grid.groups[along] = vxki_ceil_div(grid.groups[along], SPLINE_RUN);
+    grid.groups[along] = vxki_ceil_div(grid.groups[along], length);
     return grid;
 }
 
@@ -70,15 +80,16 @@ static vxk_status launch_runs(vxk_context *ctx, vxk_image *dst, const vxki_sampl
     vxk_image *table = NULL;
     VXKI_TRY(vxki_table_create(ctx, maps, (size_t)count * sizeof *maps, &table));
     const int along = job->how.stack || vxki_size(dst)[2] < SPLINE_RUN ? 1 : 2;
+    const int length = thread_length(ctx, dst);
     const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
     const vxki_kernel kernel =
         vxki_sampler_kernel(sampler, "spline_resample.cl", "spline_resample", vxki_type(dst));
     const vxki_arg args[] = {vxki_out(dst),         vxki_in(sampler->image),
                              vxki_buffer_in(table), vxki_i32(job->how.stack),
                              vxki_struct(&edges),   vxki_pixel(vxki_type(dst), job->fill),
-                             vxki_i32(along)};
-    st =
-        vxki_launch(ctx, &kernel, grid_of_runs(ctx, vxki_size(dst), along), args, VXKI_COUNT(args));
+                             vxki_i32(along),       vxki_i32(length)};
+    st = vxki_launch(ctx, &kernel, grid_of_runs(ctx, vxki_size(dst), along, length), args,
+                     VXKI_COUNT(args));
 done:
     vxk_image_release(table);
     return st;

@@ -6,7 +6,7 @@
 enum {
     FEWEST_POINTS = 4,
     AMOUNT_BITS = 30, /* Of a shift in the float kernels, without its sign. */
-    LANES_X = 64
+    LANES_X = 128
 };
 
 vxk_status vxki_shift_field_load(const char *caller, const vxk_shift_field *given,
@@ -64,14 +64,14 @@ static vxk_status upload_scaled(vxk_context *ctx, const double *shifts, size_t c
                                 vxk_image **table)
 {
     vxk_status st;
-    int32_t *scaled = NULL;
+    uint32_t *scaled = NULL;
     double largest = 0.5;
     for (size_t i = 0; i < count; i++)
         largest = fmax(largest, fabs(shifts[i]));
     *exponent = VXKI_MAX(AMOUNT_BITS - 1 - ilogb(largest), 1);
     VXKI_NEW(scaled, count);
     for (size_t i = 0; i < count; i++)
-        scaled[i] = (int32_t)lrint(ldexp(shifts[i], *exponent));
+        scaled[i] = (uint32_t)(lrint(ldexp(shifts[i], *exponent)) + SPLINE_WARP_BIAS);
     st = vxki_table_create(ctx, scaled, count * sizeof *scaled, table);
 done:
     free(scaled);
@@ -104,12 +104,10 @@ done:
 
 static vxki_grid grid_of_columns(const vxk_context *ctx, const int64_t size[3])
 {
-    const int64_t columns = vxki_ceil_div(size[1], SPLINE_WARP_ROWS);
-    if (!vxki_gpu_variant(ctx))
-        return (vxki_grid){{1, columns, 1}, {1, 1, 1}};
-    return (vxki_grid){
-        {vxki_ceil_div(size[0], LANES_X), vxki_ceil_div(columns, SPLINE_ITEMS / LANES_X), 1},
-        {LANES_X, SPLINE_ITEMS / LANES_X, 1}};
+    const bool gpu = vxki_gpu_variant(ctx);
+    return (vxki_grid){{vxki_ceil_div(size[0], gpu ? LANES_X : SPLINE_WARP_CPU_COLUMNS),
+                        vxki_ceil_div(size[1], SPLINE_WARP_ROWS), 1},
+                       {gpu ? LANES_X : 1, 1, 1}};
 }
 
 vxk_status vxki_warp_frame(vxk_context *ctx, vxk_image *dst, vxk_image *sum, const vxk_image *src,
