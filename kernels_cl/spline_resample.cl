@@ -15,7 +15,7 @@ VXK_FN void resample_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride, int coun
     const position last = advanced(first, step, count - 1);
     if (count == SPLINE_RUN && is_interior(first, l, edges.margin) &&
         is_interior(last, l, edges.margin)) {
-#if ORDER == 3
+#if ORDER == 3 && (DIMS == 3 || !VXK_GPU)
 #pragma unroll 1
 #else
         VXK_UNROLL

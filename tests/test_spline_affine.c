@@ -7,8 +7,9 @@ static const double TOLERANCE = 3e-6, COEFFICIENT_TOLERANCE = 5e-6;
 /* The same in double, with positions of up to 100 that are good to 1e-14. */
 static const double DOUBLE_TOLERANCE = 2e-13;
 
-static const int64_t SIZES[][3] = {{97, 37, 17}, {1, 1, 1}, {1, 2, 3},   {2, 1, 15},
-                                   {3, 17, 2},   {5, 1, 1}, {70, 131, 1}};
+static const int64_t SIZES[][3] = {{97, 37, 17}, {1, 1, 1},     {1, 2, 3},
+                                   {2, 1, 15},   {3, 17, 2},    {5, 1, 1},
+                                   {70, 131, 1}, {451, 101, 2}, {130, 3, 1}};
 #define SIZE_COUNT (sizeof SIZES / sizeof *SIZES)
 
 static vxk_image *noise(vxk_context *ctx, vxk_type type, const int64_t size[3], uint64_t seed)
@@ -77,7 +78,7 @@ START_TEST(one_nan_spreads_as_documented)
         assert_ok(vxk_spline_prefilter(ctx, image, image, NULL));
         double *got = test_values(image);
         for (int x = 0; x < 200; x++)
-            if (abs(x - 96) <= 12 || abs(x - 96) > (type == VXK_F32 ? 12 : 43))
+            if (abs(x - 96) <= 12 || abs(x - 96) > (type == VXK_F32 ? 27 : 43))
                 ck_assert(abs(x - 96) <= 12 ? isnan(got[x]) : got[x] == 0);
         free(got);
         vxk_image_release(image);

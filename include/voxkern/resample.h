@@ -43,7 +43,7 @@ typedef struct vxk_spline_opts {
 
 /** The coefficients of the cubic B-spline through the samples of `src`. To use them, or your own,
  *  pass them as the source of an operation, with their kind in its option `prefiltered`.
- *  A NaN spreads by 12 voxels along each axis in float, and by at most 43 in double.
+ *  A NaN spreads by at most 27 voxels along each axis in float, and 43 in double.
  *  @param dst VXK_F32 or VXK_F64, sized like `src`. May be `src` itself. */
 VXK_API vxk_status vxk_spline_prefilter(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                         const vxk_spline_opts *opts);

@@ -5,13 +5,45 @@
 #include "common/ops/filter/separable.h"
 
 enum {
-    FLOAT_RADIUS = 12, /* The taps beyond add up to 2e-7. */
-    DOUBLE_RUN = 16    /* Outputs of one thread along the axis. */
+    FLOAT_RADIUS = 12,     /* The taps beyond add up to 2e-7. */
+    RUN = 16,              /* Outputs of one thread along an axis, in the recursive kernels. */
+    BAND = 224,            /* Columns of one group in the kernel for planes. */
+    NARROWEST_PLANE = 128, /* Below this, most of a band would be idle. */
+    MOST_RUNS = 8,
+    GROUPS_PER_UNIT = 8
 };
+
+static vxk_status prefilter_planes(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   vxk_border border)
+{
+    vxk_status st;
+    vxk_image *apart = NULL;
+    VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
+    /* Tall groups reread fewer rows, as long as there are enough to fill the device. */
+    const int64_t *size = vxki_size(dst), bands = vxki_ceil_div(size[0], BAND);
+    const int64_t groups = (int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT;
+    const int64_t runs = bands * size[1] * size[2] / RUN / groups;
+    const int64_t height = RUN * VXKI_MIN(VXKI_MAX(runs, 2), MOST_RUNS);
+
+    const vxki_kernel kernel =
+        vxki_kernel_with("spline_prefilter_planes.cl", "spline_prefilter_planes",
+                         "-DT=vxk_%s -DBAND=%d -DRUN=%d", vxk_type_name(vxki_type(src)), BAND, RUN);
+    const vxki_arg args[] = {vxki_out(dst), vxki_in(apart), vxki_i32((int32_t)border),
+                             vxki_i32((int32_t)height)};
+    const vxki_grid grid = {{bands, vxki_ceil_div(size[1], height), size[2]},
+                            {VXKI_GPU_GROUP_ITEMS, 1, 1}};
+    st = vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+done:
+    vxk_image_release(apart);
+    return st;
+}
 
 static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int dims,
                                    vxk_border border)
 {
+    if (dims == 2 && vxki_gpu_variant(ctx) && vxki_size(dst)[0] >= NARROWEST_PLANE)
+        return prefilter_planes(ctx, dst, src, border);
+
     const double pole = sqrt(3) - 2;
     float taps[2 * FLOAT_RADIUS + 1];
     double tap = sqrt(3);
@@ -34,10 +66,10 @@ static vxk_status double_pass(vxk_context *ctx, vxk_image *dst, const vxk_image 
 {
     int64_t runs[3];
     memcpy(runs, vxki_size(dst), sizeof runs);
-    runs[axis] = vxki_ceil_div(runs[axis], DOUBLE_RUN);
+    runs[axis] = vxki_ceil_div(runs[axis], RUN);
     const vxk_layout layout = {.nx = (int)runs[0], .ny = (int)runs[1], .nz = (int)runs[2]};
     const vxki_kernel kernel =
-        vxki_kernel_with("spline_prefilter.cl", "spline_prefilter", "-DRUN=%d", DOUBLE_RUN);
+        vxki_kernel_with("spline_prefilter.cl", "spline_prefilter", "-DRUN=%d", RUN);
     const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_i32(axis), vxki_i32((int32_t)border),
                              vxki_struct(&layout)};
     return vxki_launch(ctx, &kernel, vxki_grid_over(ctx, runs), args, VXKI_COUNT(args));
