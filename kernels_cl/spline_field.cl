@@ -37,9 +37,14 @@ VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
                                 spline_map map, spline_edges edges, OUT fill)
 {
     const vxk_layout grid = x_l.nx ? x_l : y_l.nx ? y_l : z_l;
+    /* The outputs of VXK_FOR_X, which would unroll this long body. */
+    const int span = VXK_GPU ? VXK_GPU_LANES * VXK_GPU_STEPS : dst_l.nx;
+    const int start = vxk_group_id(0) * span, first = start + vxk_local_id(0);
+    const int end = min(start + span, dst_l.nx);
     VXK_FOR_ROWS (y, z, dst_l) {
         VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z);
-        VXK_FOR_X (x, dst_l.nx) {
+#pragma unroll 1
+        for (int x = first; x < end; x += VXK_GPU ? VXK_GPU_LANES : 1) {
             const position at = MAP_VOXEL(field_map, x, y, z);
             const bool inside = is_inside(at, grid, HALF_VOXEL);
             const REAL dx = inside && x_l.nx ? component_at(field_x, x_l, at, aligned) : 0;

@@ -167,14 +167,23 @@ VXK_FN interpolated interpolate_interior(VXK_GLOBAL const IN *VXK_RESTRICT src, 
 VXK_FN interpolated interpolate(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, site s,
                                 int border)
 {
-    int x[TAPS];
-    OFFSET y[TAPS], z[TAPS];
-    VXK_UNROLL
-    for (int i = 0; i < TAPS; i++) {
-        x[i] = border_index(s.cell[0] + i - TAPS_BEFORE, l.nx, border);
-        y[i] = border_index(s.cell[1] + i - TAPS_BEFORE, l.ny, border) * (OFFSET)l.row;
-        z[i] = border_index(s.cell[2] + (DIMS == 3 ? i - TAPS_BEFORE : 0), l.nz, border) *
-               (OFFSET)l.slice;
+    int x[TAPS] = {0};
+    OFFSET y[TAPS] = {0}, z[TAPS] = {0};
+    /* This way is rare, so it is kept short: a rolled loop, whose results shift through registers.
+     */
+#pragma unroll 1
+    for (int tap = -TAPS_BEFORE; tap < TAPS - TAPS_BEFORE; tap++) {
+        VXK_UNROLL
+        for (int i = 1; i < TAPS; i++) {
+            x[i - 1] = x[i];
+            y[i - 1] = y[i];
+            z[i - 1] = z[i];
+        }
+        x[ORDER] = border_index(s.cell[0] + tap, l.nx, border);
+        y[ORDER] = border_index(s.cell[1] + tap, l.ny, border) * (OFFSET)l.row;
+        z[ORDER] = (DIMS == 3 ? border_index(s.cell[2] + tap, l.nz, border)
+                              : clamp(s.cell[2], 0, l.nz - 1)) *
+                   (OFFSET)l.slice;
     }
     return combine_taps(src + l.offset, x, y, z, s.fraction);
 }

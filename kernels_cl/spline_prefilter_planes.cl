@@ -37,19 +37,16 @@ VXK_FN void filter_run(float *out, const float *samples, float before)
     }
 }
 
+/* Rows fold only once: a plane has more than RUN + WARM_UP of them. */
 VXK_FN void fetch_rows(float *samples, int count, VXK_GLOBAL const T *VXK_RESTRICT column,
-                       vxk_layout l, int y, int border)
+                       vxk_layout l, int first, int border)
 {
-    if (y >= 0 && y + count <= l.ny) {
-        VXK_UNROLL
-        for (int k = 0; k < RUN; k++)
-            if (k < count)
-                samples[k] = (float)column[(y + k) * l.row];
-    } else {
-        VXK_UNROLL
-        for (int k = 0; k < RUN; k++)
-            if (k < count)
-                samples[k] = (float)column[border_index(y + k, l.ny, border) * l.row];
+    const int repeats = border == BORDER_REFLECT;
+    VXK_UNROLL
+    for (int k = 0; k < RUN; k++) {
+        const int y = max(first + k, -repeats - first - k);
+        if (k < count)
+            samples[k] = (float)column[min(y, 2 * l.ny - 2 + repeats - y) * l.row];
     }
 }
 

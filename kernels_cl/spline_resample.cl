@@ -15,8 +15,10 @@ VXK_FN void resample_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride, int coun
     const position last = advanced(first, step, count - 1);
     if (count == SPLINE_RUN && is_interior(first, l, edges.margin) &&
         is_interior(last, l, edges.margin)) {
-#if ORDER == 3 && (DIMS == 3 || !VXK_GPU)
+#if !VXK_GPU || (ORDER == 3 && DIMS == 3)
 #pragma unroll 1
+#elif ORDER == 3
+#pragma unroll 4
 #else
         VXK_UNROLL
 #endif

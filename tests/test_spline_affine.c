@@ -9,7 +9,7 @@ static const double DOUBLE_TOLERANCE = 2e-13;
 
 static const int64_t SIZES[][3] = {{97, 37, 17}, {1, 1, 1},     {1, 2, 3},
                                    {2, 1, 15},   {3, 17, 2},    {5, 1, 1},
-                                   {70, 131, 1}, {451, 101, 2}, {130, 3, 1}};
+                                   {70, 131, 1}, {451, 101, 2}, {130, 33, 1}};
 #define SIZE_COUNT (sizeof SIZES / sizeof *SIZES)
 
 static vxk_image *noise(vxk_context *ctx, vxk_type type, const int64_t size[3], uint64_t seed)

@@ -9,6 +9,7 @@ enum {
     RUN = 16,              /* Outputs of one thread along an axis, in the recursive kernels. */
     BAND = 224,            /* Columns of one group in the kernel for planes. */
     NARROWEST_PLANE = 128, /* Below this, most of a band would be idle. */
+    SHORTEST_PLANE = 32,
     MOST_RUNS = 8,
     GROUPS_PER_UNIT = 8
 };
@@ -41,7 +42,8 @@ done:
 static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int dims,
                                    vxk_border border)
 {
-    if (dims == 2 && vxki_gpu_variant(ctx) && vxki_size(dst)[0] >= NARROWEST_PLANE)
+    if (dims == 2 && vxki_gpu_variant(ctx) && vxki_size(dst)[0] >= NARROWEST_PLANE &&
+        vxki_size(dst)[1] >= SHORTEST_PLANE)
         return prefilter_planes(ctx, dst, src, border);
 
     const double pole = sqrt(3) - 2;
