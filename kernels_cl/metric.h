@@ -56,8 +56,10 @@ typedef struct score_plan {
     int chunk;           /* The samples of one group. */
     int poses_per_group; /* A power of two. */
     int exponent, bins;
-    float softness; /* Added to a moving gradient's squared length, to discount faint ones. */
-    float quantum;  /* A whole sample's count in the joint histogram. */
+    /* A moving gradient whose strength is `softness` says half, and its term moves halfway to
+     * `chance`. 0 weighs all alike. */
+    float softness, chance;
+    float quantum; /* A whole sample's count in the joint histogram. */
 } score_plan;
 
 #endif

@@ -5,6 +5,9 @@
 #include "metric.h"
 
 #define ROUNDING_NOISE 2e-6f /* Of a blur of values in [0, 1]. Smaller steps have no direction. */
+/* The blurred weight two sigmas in from padding. The rim of a sweep, or of a resampled scan, holds
+ * false edges that are strong enough to mislead the search. */
+#define LEAST_WEIGHT 0.98f
 #define LEAST_NEIGHBOUR_WEIGHT 0.25f
 
 /* Normalised convolution: dividing by the blurred weight undoes the fade towards padding. */
@@ -21,13 +24,13 @@ VXK_KERNEL void make_field(VXK_GLOBAL float4 *VXK_RESTRICT field, field_grid gri
                            VXK_GLOBAL const float *VXK_RESTRICT value,
                            VXK_GLOBAL const float *VXK_RESTRICT weight,
                            VXK_GLOBAL const float *VXK_RESTRICT mask, gradient_basis basis,
-                           float least_weight, int holds_intensity)
+                           int holds_intensity)
 {
     VXK_FOR_ROWS (y, z, l) {
         const stencil sy = stencil_at(y, l.ny, l.row), sz = stencil_at(z, l.nz, l.slice);
         VXK_FOR_X (x, l.nx) {
             const long at = vxk_row(l, y, z) + x;
-            bool usable = weight[at] >= least_weight && (!mask || mask[at] >= 0.5f);
+            bool usable = weight[at] >= LEAST_WEIGHT && (!mask || mask[at] >= 0.5f);
             float4 entry = vxk_float4(0, 0, 0, 0);
             float squared = -1;
             if (usable) {

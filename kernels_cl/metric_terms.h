@@ -24,17 +24,17 @@ VXK_FN void weigh_terms(lanes *terms, pair p, affine_rows pose, score_plan plan)
                 hy = APPLY_COLUMN(pose, 1, p.mx, p.my, p.mz);
     const lanes hz = APPLY_COLUMN(pose, 2, p.mx, p.my, p.mz);
     const lanes squared = hx * hx + hy * hy + hz * hz + TINY;
-    lanes power = (p.fx * hx + p.fy * hy + p.fz * hz) * rsqrt(squared), term = p.weight;
-    if (plan.softness > 0)
-        term *= squared / (squared + plan.softness);
+    lanes power = (p.fx * hx + p.fy * hy + p.fz * hz) * rsqrt(squared), term = 1;
     for (int n = plan.exponent; n > 0; n >>= 1) {
         if (n & 1)
             term *= power;
         power *= power;
         power = power < NEGLIGIBLE ? (lanes)0 : power;
     }
+    if (plan.softness > 0)
+        term = plan.chance + (term - plan.chance) * squared / (squared + plan.softness);
     terms[0] = p.weight;
-    terms[1] = term;
+    terms[1] = p.weight * term;
 }
 #else
 VXK_FN void weigh_terms(lanes *terms, pair p, affine_rows pose, score_plan plan)

@@ -36,7 +36,7 @@ typedef enum vxk_sampling {
 } vxk_sampling;
 
 /** Which voxels hold no data, such as the outside of an ultrasound sweep. They do not enter the
- *  blur, and the two voxels of data next to them are left out, so the rim is not an edge. */
+ *  blur, and data within two sigmas of them is left out, so the rim is not an edge. */
 typedef enum vxk_padding {
     VXK_PADDING_ZERO = 0, /**< Those that are exactly 0, unless all the others are equal. */
     VXK_PADDING_NONE = 1, /**< Every voxel is data. */

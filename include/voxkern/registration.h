@@ -28,8 +28,8 @@ typedef struct vxk_register_opts {
     /** Where to begin; the result is this and a motion of the model. Default: the identity, which
      *  trusts the headers. */
     const vxk_transform *start;
-    /** How far from the start to search, in millimetres; negative for not at all. Default: half
-     *  the diagonal of the smaller image's data. */
+    /** How far from the start to search, in millimetres; negative for not at all. Default: a little
+     * over half the diagonal of the smaller image's data. */
     double search_distance;
     /** How far to turn, in degrees; 180 covers all rotations, and negative none. Default: 35. */
     double search_degrees;
@@ -59,8 +59,8 @@ typedef struct vxk_register_result {
     vxk_transform transform; /**< From fixed points to moving points. */
     double score;            /**< The metric over the overlap, at the last level. */
     double overlap; /**< The fraction of the smaller image's samples on the other's data. */
-    /** The result's score above chance, over that of the best clearly different optimum; 0 if
-     *  there is none. */
+    /** The result's score above chance, over that of the best clearly different optimum: at
+     *  most 10, and 0 if unchecked. Under 1.25 is ambiguous. */
     double margin;
     int64_t poses_scored;
 } vxk_register_result;

@@ -2,14 +2,6 @@
 
 #include "filter.h"
 
-static double median_spacing(const vxk_image_desc *desc)
-{
-    const double *s = desc->geometry.spacing;
-    if (desc->size[2] == 1)
-        return fmax(s[0], s[1]);
-    return s[0] + s[1] + s[2] - fmin(s[0], fmin(s[1], s[2])) - fmax(s[0], fmax(s[1], s[2]));
-}
-
 static bool neighbours_hold_data(const double *weight, const int64_t size[3], int64_t v)
 {
     for (int64_t a = 0, step = 1; a < 3; step *= size[a++]) {
@@ -56,13 +48,11 @@ ref_field ref_field_create(const vxk_image *image, const vxk_image *mask, const 
     ref_blur(value, f.desc.size, sigma, VXK_BORDER_NEAREST, 0);
     ref_blur(weight, f.desc.size, sigma, VXK_BORDER_NEAREST, 0);
 
-    const double least =
-        fmin(0.98, 0.5 + 0.5 * erf(2 * median_spacing(&f.desc) / o->sigma / sqrt(2)));
     double *inside = mask ? test_values(mask) : NULL;
     f.usable = test_alloc(count, sizeof *f.usable);
     for (size_t v = 0; v < count; v++) {
         value[v] = weight[v] > 0 ? value[v] / weight[v] : 0;
-        f.usable[v] = weight[v] >= least && (!inside || inside[v] != 0) &&
+        f.usable[v] = weight[v] >= 0.98 && (!inside || inside[v] != 0) &&
                       neighbours_hold_data(weight, f.desc.size, (int64_t)v);
     }
     f.gradient = ref_differentiate(value, &f.desc);

@@ -4,7 +4,6 @@
 #include "common/ops/filter/separable.h"
 
 enum {
-    RIM_VOXELS = 2,
     FEWEST_BINS = 8
 };
 
@@ -68,13 +67,6 @@ static vxk_status blur(vxk_context *ctx, vxk_image **image, const vxk_gaussian_o
     return st;
 }
 
-/* The blurred weight that a voxel has when it is RIM_VOXELS from a plane of padding. */
-static float least_weight(const vxki_source *source, double sigma)
-{
-    const double depth = RIM_VOXELS * vxki_source_voxel(source);
-    return (float)fmin(0.98, sigma > 0 ? 0.5 * erfc(-depth / (sigma * sqrt(2))) : 1);
-}
-
 vxk_status vxki_field_create(vxk_context *ctx, const vxki_source *source, vxk_metric_kind kind,
                              double sigma, bool may_bin, vxki_field *field)
 {
@@ -111,7 +103,6 @@ vxk_status vxki_field_create(vxk_context *ctx, const vxki_source *source, vxk_me
                              vxki_buffer_in(binned.weight),
                              vxki_buffer_in(binned.mask),
                              vxki_struct(&basis),
-                             vxki_f32(least_weight(source, sigma)),
                              vxki_i32(field->holds_intensity)};
     st = vxki_launch_over(ctx, &kernel, field->strength, args, VXKI_COUNT(args));
 done:

@@ -101,6 +101,7 @@ static vxk_status score_batch(const vxki_scorer *s, const vxk_transform *poses, 
                        .exponent = s->exponent,
                        .bins = s->bins,
                        .softness = s->softness,
+                       .chance = s->chance,
                        .quantum = (float)fmin(65536, floor(0x1p31 / s->samples->count))};
     VXKI_TRY(vxki_table_create(s->ctx, host, bytes, &table));
     VXKI_TRY(launch(s, table, poses_at, &plan));

@@ -8,7 +8,7 @@ typedef struct vxki_scorer {
     vxk_context *ctx;
     vxk_metric_kind kind;
     int exponent, bins;
-    float softness; /* A moving gradient of this strength counts for half. */
+    float softness, chance; /* As in score_plan. */
     const vxki_samples *samples;
     const vxki_field *field;
 } vxki_scorer;

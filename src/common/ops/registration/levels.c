@@ -1,11 +1,8 @@
 #include "levels.h"
 
-#include <stdio.h>
-
 /* In sigmas across the lead image. The coarsest keeps enough edges to tell poses apart; the
  * finest bounds time and memory. */
-static const double COARSEST_SPAN = 27, FINEST_SPAN = 256;
-static const double LEVEL_RATIO = 1.7320508075688772;
+static const double COARSEST_SPAN = 50, FINEST_SPAN = 256;
 
 vxk_status vxki_levels_get(vxk_context *ctx, vxki_levels *levels, vxk_metric_kind kind,
                            double sigma, const vxki_field **field)
@@ -29,20 +26,31 @@ void vxki_levels_free(vxki_levels *levels)
         vxki_field_free(&levels->made[i].field);
 }
 
+/* Blurs are whole half octaves of the fixed voxel, so that a prepared image's levels serve again.
+ */
+static int half_octaves(double ratio)
+{
+    return (int)lround(2 * log2(ratio));
+}
+
 vxki_scales vxki_scales_for(const vxki_source *fixed, const vxki_source *moving,
                             const vxki_body *lead, double finest)
 {
     const double size = vxki_body_size(lead), voxel = vxki_source_voxel(fixed);
-    if (finest == 0) {
-        /* In half octaves of the fixed voxel, so that a prepared image's levels serve again. */
-        const double wanted = fmax(fmax(voxel, vxki_source_voxel(moving)), size / FINEST_SPAN);
-        finest = voxel * exp2(round(2 * log2(wanted / voxel)) / 2) * (1);
+    const double wanted = fmax(fmax(voxel, vxki_source_voxel(moving)), size / FINEST_SPAN);
+    const double unit = finest > 0 ? finest : voxel;
+    const int low = finest > 0 ? 0 : half_octaves(wanted / voxel);
+    const int high = VXKI_MAX(half_octaves(size / COARSEST_SPAN / unit), low + 1);
+
+    /* At most an octave apart, and a middle level wherever there is room for one. */
+    const int steps =
+        VXKI_MIN(VXKI_MAX((high - low + 1) / 2, VXKI_MIN(high - low, 2)), VXKI_MOST_LEVELS - 1);
+    vxki_scales scales = {.count = steps + 1};
+    for (int level = 0; level <= steps; level++) {
+        const int rung = high - (high - low) * level / steps;
+        scales.sigma[level] = unit * exp2(rung / 2.0);
     }
-    const double steps = round(log(size / (COARSEST_SPAN) / finest) / log(LEVEL_RATIO));
-    vxki_scales scales = {.count = 1 + (int)fmin(fmax(steps, 1), VXKI_MOST_LEVELS - 1)};
-    const double ratio =
-        steps < VXKI_MOST_LEVELS ? LEVEL_RATIO : pow(LEVEL_RATIO, steps / (scales.count - 1));
-    for (int level = 0; level < scales.count; level++)
-        scales.sigma[level] = finest * pow(ratio, scales.count - 1 - level);
+    const double last = scales.sigma[steps];
+    scales.sharpest = finest > 0 || last / 2 < size / FINEST_SPAN ? last : last / 2;
     return scales;
 }

@@ -18,7 +18,7 @@ typedef struct vxki_levels {
     size_t next;
 } vxki_levels;
 
-/* The field lasts until VXKI_MOST_LEVELS others have been asked for. */
+/* The field lasts until another is made. */
 vxk_status vxki_levels_get(vxk_context *ctx, vxki_levels *levels, vxk_metric_kind kind,
                            double sigma, const vxki_field **field);
 void vxki_levels_free(vxki_levels *levels);
@@ -27,6 +27,7 @@ void vxki_levels_free(vxki_levels *levels);
 typedef struct vxki_scales {
     int count;
     double sigma[VXKI_MOST_LEVELS];
+    double sharpest; /* For the last steps with intensities, which need less blur than gradients. */
 } vxki_scales;
 
 /* `lead` is the body of the image with less data; `finest` is 0 for the default. */

@@ -4,7 +4,7 @@ static double merit_of(const vxki_objective *objective, vxki_score score)
 {
     if (objective->within_overlap)
         return score.value;
-    return score.overlap * score.value + (1 - score.overlap) * objective->chance;
+    return score.overlap * score.value + (1 - score.overlap) * objective->forward.chance;
 }
 
 vxk_status vxki_objective_score(const vxki_objective *objective, vxki_candidate *candidates,

@@ -18,7 +18,6 @@ typedef struct vxki_objective {
     /* Otherwise a sample that leaves the image scores at chance. That lets poses with different
      * overlaps compete, but pulls a little towards more overlap. */
     bool within_overlap;
-    double chance;
     int64_t *poses_scored;
 } vxki_objective;
 

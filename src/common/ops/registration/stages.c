@@ -3,22 +3,34 @@
 #include "objective.h"
 
 enum {
-    MOST_CANDIDATES = 2048,
-    MOST_SEARCH_POSES = 1 << 21
+    MOST_SEARCH_POSES = 1 << 21,
+    MOST_CANDIDATES = 2560,
+    FIRST_HEAT = 64,  /* Optima that go on from the search, */
+    LATER_HEATS = 16, /* then from level to level, */
+    FINALISTS = 4     /* then to be judged from both sides. */
 };
+
+/* As fractions of the lead image's size: how near a random pose must fall to climb to an optimum,
+ * and how far apart two poses must be to count as different answers. */
+static const double BASIN = 0.11, RIVAL_DISTANCE = 0.2;
+static const double LONGEST_STEP = 2.5; /* In sigmas. */
+static const double LEAST_MARGIN = 1.25, LARGEST_MARGIN = 10, LEAST_OVERLAP = 0.25;
 
 typedef struct stage {
     const char *name;
-    double sigma;
     int64_t samples;
-    int exponent, bins;
-    bool symmetric;
-    size_t entrants;
+    double percentile;
+    double softness; /* The percentile of the looked-up gradients that counts for half. */
+    int bins;
+    bool within_overlap;
     int most_steps;
-    double tolerance; /* In sigmas. */
-    vxk_model model;
-    double percentile, softness;
+    double probe, tolerance; /* In sigmas. */
 } stage;
+
+static const stage SEARCH = {"search", 600, 0.6, 0.3, 14, false, 4, 1, 0.2};
+static const stage HEAT = {"heat", 1500, 0.6, 0.3, 20, false, 8, 0.7, 0.1};
+static const stage FINAL = {"final", 8000, 0.5, 0.4, 24, false, 8, 0.7, 0.1};
+static const stage POLISH = {"polish", 50000, 0.5, 0.7, 64, true, 25, 0.8, 0.02};
 
 typedef struct race {
     vxk_context *ctx;
@@ -26,45 +38,52 @@ typedef struct race {
     vxki_levels *lead, *other;
     vxki_body body;
     vxki_scales scales;
-    vxki_candidate *candidates; /* Best first, between stages. */
+    vxki_candidate *candidates;
     size_t count;
     int64_t poses_scored;
 
-    /* Of the current stage. */
+    /* The current stage. */
+    const stage *stage;
+    double sigma;
     vxki_objective objective;
-    vxki_samples samples[2];
+    vxki_samples lead_samples, other_samples;
 } race;
 
-/* What unrelated images score: the mean of cos^N over all directions. */
-static double chance_of(const race *r, int exponent)
-{
-    if (r->opts->metric != VXK_METRIC_ORIENTATION)
-        return 0;
-    double in_plane = 1;
-    for (int n = 2; n <= exponent; n += 2)
-        in_plane *= (n - 1.0) / n;
-    return r->body.rank == 2 ? in_plane : 1.0 / (exponent + 1);
-}
+/* Setting up a stage */
 
-/* Samples of `from`, to be looked up in `in`. With a `pose`, only where that makes them overlap. */
-static vxk_status set_direction(race *r, const stage *s, const vxki_field *from,
-                                const vxki_field *in, const vxk_transform *pose,
-                                vxki_samples *samples, vxki_scorer *scorer)
+static vxk_status aim_at(race *r, vxki_levels *levels, vxki_scorer *scorer)
 {
     vxk_status st;
     vxki_candidates edges = {0};
     const vxk_metric_kind kind = (vxk_metric_kind)r->opts->metric;
-    vxki_samples_free(samples);
-    *scorer = (vxki_scorer){r->ctx, kind, s->exponent, s->bins, .field = in};
-    if (s->softness > 0) {
-        VXKI_TRY(vxki_candidates_find(r->ctx, in, s->softness, NULL, NULL, &edges));
+    *scorer = (vxki_scorer){r->ctx, kind, .exponent = 2, .bins = r->stage->bins};
+    VXKI_TRY(vxki_levels_get(r->ctx, levels, kind, r->sigma, &scorer->field));
+    if (kind == VXK_METRIC_ORIENTATION) {
+        VXKI_TRY(
+            vxki_candidates_find(r->ctx, scorer->field, r->stage->softness, NULL, NULL, &edges));
         scorer->softness = edges.least;
-        vxki_candidates_free(&edges);
+        scorer->chance = 1.0f / (float)r->body.rank; /* The mean of cos^2 over all directions. */
     }
-    VXKI_TRY(vxki_candidates_find(r->ctx, from, s->percentile, pose ? in : NULL, pose, &edges));
+done:
+    vxki_candidates_free(&edges);
+    return st;
+}
+
+/* With a `pose`, only samples that it takes onto the scorer's field; then there may be none. */
+static vxk_status draw_samples(race *r, vxki_levels *from, const vxk_transform *pose,
+                               vxki_samples *samples, vxki_scorer *scorer)
+{
+    vxk_status st;
+    const vxki_field *field;
+    vxki_candidates edges = {0};
+    vxki_samples_free(samples);
+    scorer->samples = NULL;
+    VXKI_TRY(vxki_levels_get(r->ctx, from, scorer->kind, r->sigma, &field));
+    VXKI_TRY(vxki_candidates_find(r->ctx, field, r->stage->percentile, pose ? scorer->field : NULL,
+                                  pose, &edges));
     if (edges.count > 0 || !pose) {
-        VXKI_TRY(vxki_samples_choose(r->ctx, &edges, VXK_SAMPLING_RANDOM, s->samples, r->opts->seed,
-                                     samples));
+        VXKI_TRY(vxki_samples_choose(r->ctx, &edges, VXK_SAMPLING_RANDOM, r->stage->samples,
+                                     r->opts->seed, samples));
         scorer->samples = samples;
     }
 done:
@@ -72,147 +91,160 @@ done:
     return st;
 }
 
-static vxk_status set_objective(race *r, const stage *s)
+static vxk_status begin_stage(race *r, const stage *s, double sigma, double progress)
 {
     vxk_status st;
-    const vxki_field *lead, *other;
-    const vxk_metric_kind kind = (vxk_metric_kind)r->opts->metric;
-    vxki_objective *o = &r->objective;
-    *o = (vxki_objective){.within_overlap = s->entrants == 1 && (1),
-                          .chance = chance_of(r, s->exponent),
-                          .poses_scored = &r->poses_scored};
-    VXKI_TRY(vxki_levels_get(r->ctx, r->lead, kind, s->sigma, &lead));
-    VXKI_TRY(vxki_levels_get(r->ctx, r->other, kind, s->sigma, &other));
-    VXKI_TRY(set_direction(r, s, lead, other, NULL, &r->samples[0], &o->forward));
-    if (s->symmetric) {
-        vxk_transform back;
-        VXKI_TRY(vxk_transform_invert(&r->candidates[0].pose, &back));
-        VXKI_TRY(set_direction(r, s, other, lead, &back, &r->samples[1], &o->backward));
-    }
+    r->stage = s;
+    r->sigma = sigma;
+    r->objective =
+        (vxki_objective){.within_overlap = s->within_overlap, .poses_scored = &r->poses_scored};
+    VXKI_TRY(vxki_progress(r->opts->progress, r->opts->user, progress));
+    VXKI_TRY(aim_at(r, r->other, &r->objective.forward));
+    VXKI_TRY(draw_samples(r, r->lead, NULL, &r->lead_samples, &r->objective.forward));
+    vxk_log(VXK_LOG_INFO, "%s: sigma %.3g mm, %d samples, %zu candidates", s->name, sigma,
+            r->lead_samples.count, r->count);
 done:
     return st;
 }
 
-static vxk_status run_stage(race *r, const stage *s)
+/* Makes the stage symmetric around `pose`, by adding the other image's edges in the overlap. */
+static vxk_status look_back_from(race *r, const vxk_transform *pose)
 {
-    const vxki_climb climb = {s->model, (1.5) * s->sigma, (0.5) * s->sigma, s->tolerance * s->sigma,
-                              s->most_steps};
-    r->count = VXKI_MIN(r->count, s->entrants);
-    const vxk_status st = vxki_climb_all(&r->objective, &r->body, climb, r->candidates, r->count);
-    r->count =
-        vxki_candidates_thin(&r->body, r->candidates, r->count, r->count, r->scales.sigma[0]);
-    vxk_log(VXK_LOG_INFO,
-            "%s: sigma %.3g mm, %d samples, %zu optima, best %.4f with overlap %.2f, %" PRId64
-            " poses so far",
-            s->name, s->sigma, r->samples[0].count, r->count, r->candidates[0].merit,
-            r->candidates[0].overlap, r->poses_scored);
+    vxk_status st;
+    vxk_transform back;
+    if (!r->objective.backward.field)
+        VXKI_TRY(aim_at(r, r->lead, &r->objective.backward));
+    VXKI_TRY(vxk_transform_invert(pose, &back));
+    st = draw_samples(r, r->other, &back, &r->other_samples, &r->objective.backward);
+done:
     return st;
 }
 
-/* Enough random poses for several to fall within reach of any optimum. */
-static int64_t poses_needed(const race *r, const vxki_search *search)
+static vxk_status climb(race *r, vxki_candidate *candidates, size_t count)
 {
-    const double basin = (2.4) * r->scales.sigma[0];
-    const double shifts = 1 + search->distance / basin;
-    const double turns = 1 + search->radians * 0.8 * vxki_body_radius(&r->body) / basin;
-    const double cells =
-        r->body.rank == 2 ? 8 * shifts * shifts * turns : pow(shifts * turns, 3) / 3;
-    return (int64_t)fmin(cells, MOST_SEARCH_POSES);
+    const stage *s = r->stage;
+    const vxki_climb plan = {s == &SEARCH ? VXK_MODEL_RIGID : (vxk_model)r->opts->model,
+                             LONGEST_STEP * r->sigma, s->probe * r->sigma, s->tolerance * r->sigma,
+                             s->most_steps};
+    return vxki_climb_all(&r->objective, &r->body, plan, candidates, count);
 }
 
-static vxk_status search_widely(race *r, const vxk_transform *start)
+/* The stages */
+
+static double rival_distance(const race *r)
+{
+    return RIVAL_DISTANCE * vxki_body_size(&r->body);
+}
+
+static bool are_rivals(const race *r, const vxki_candidate *a, const vxki_candidate *b)
+{
+    return vxki_pose_distance(&r->body, &a->pose, &b->pose) >= rival_distance(r);
+}
+
+static vxki_search plan_search(const race *r, const vxk_transform *start)
 {
     const vxk_register_opts *o = r->opts;
+    const double radius = vxki_body_radius(&r->body), basin = BASIN * vxki_body_size(&r->body);
     vxki_search search = {*start,
-                          o->search_distance == 0 ? (2.0) * vxki_body_radius(&r->body)
-                                                  : fmax(o->search_distance, 0),
+                          o->search_distance == 0 ? 2 * radius : fmax(o->search_distance, 0),
                           fmax(o->search_degrees, 0) * VXKI_PI / 180, .seed = o->seed};
-    r->candidates[0].pose = *start;
-    r->count = 1;
-    if (search.distance == 0 && search.radians == 0)
-        return VXK_OK;
-    search.pose_count = poses_needed(r, &search);
-    const size_t kept = (size_t)fmin(MOST_CANDIDATES - 1, (1.2) * sqrt((double)search.pose_count));
-    r->count += kept;
-    return vxki_search_poses(&r->objective, &r->body, search, r->candidates + 1, kept);
+    const double shifts = 1 + search.distance / basin,
+                 turns = 1 + 0.8 * search.radians * radius / basin;
+    const double cells =
+        r->body.rank == 2 ? 32 * shifts * shifts * turns : pow(shifts * turns, 3) / 3;
+    if (search.distance > 0 || search.radians > 0)
+        search.pose_count = (int64_t)fmin(ceil(cells), MOST_SEARCH_POSES);
+    return search;
 }
 
-static double margin_of(const race *r)
-{
-    const vxki_candidate *best = &r->candidates[0];
-    const double chance = r->objective.chance;
-    for (const vxki_candidate *rival = best + 1; rival < best + r->count; rival++)
-        if (vxki_pose_distance(&r->body, &best->pose, &rival->pose) > (3) * r->scales.sigma[0])
-            return fmax(best->merit - chance, 1e-9) / fmax(rival->merit - chance, 1e-9);
-    return 0;
-}
-
-static vxk_status run_race(race *r, const vxk_transform *start, vxk_register_result *result)
+static vxk_status run_search(race *r, const vxki_search *search)
 {
     vxk_status st;
-    const vxk_register_opts *o = r->opts;
-    const vxk_model model = (vxk_model)o->model;
-    const double *sigma = r->scales.sigma;
-    const int last = r->scales.count - 1;
-    const bool ori = o->metric == VXK_METRIC_ORIENTATION;
-    const double pc = (ori ? 0.8 : 0);
-
-    const stage first = {"search",
-                         sigma[0],
-                         (int64_t)(ori ? 400 : 800),
-                         2,
-                         10,
-                         false,
-                         MOST_CANDIDATES,
-                         (int)(5),
-                         0.2,
-                         VXK_MODEL_RIGID,
-                         pc,
-                         (0)};
-    VXKI_TRY(set_objective(r, &first));
-    VXKI_TRY(search_widely(r, start));
-    VXKI_TRY(run_stage(r, &first));
-    VXKI_REQUIRE(r->candidates[0].overlap > 0, VXK_ERR_DATA,
-                 "the images do not overlap anywhere within the search; align their centres first, "
-                 "give a start, or search further");
-
-    for (int level = 1; level <= last; level++) {
-        VXKI_TRY(vxki_progress(o->progress, o->user, 0.4 + 0.4 * (level - 1) / last));
-        const stage s = {"race",
-                         sigma[level],
-                         (int64_t)(level == 1 ? (1500) : (4000)),
-                         (int)(level == last ? (4) : (2)),
-                         20,
-                         false,
-                         (size_t)(level == 1 ? (32) : (8)),
-                         10,
-                         0.1,
-                         model,
-                         pc,
-                         (0)};
-        VXKI_TRY(set_objective(r, &s));
-        VXKI_TRY(run_stage(r, &s));
-    }
-    result->margin = margin_of(r);
-
-    VXKI_TRY(vxki_progress(o->progress, o->user, 0.8));
-    const stage polish = {"polish",
-                          sigma[last] * (1),
-                          (int64_t)(50000),
-                          (int)(8),
-                          (int)(48),
-                          (1),
-                          1,
-                          25,
-                          0.02,
-                          model,
-                          (pc),
-                          (0)};
-    VXKI_TRY(set_objective(r, &polish));
-    VXKI_TRY(run_stage(r, &polish));
-    st = vxki_progress(o->progress, o->user, 1);
+    const size_t kept = (size_t)fmin(1.5 * sqrt((double)search->pose_count), MOST_CANDIDATES - 1);
+    r->candidates[0].pose = search->start;
+    r->count = 1 + kept;
+    VXKI_TRY(begin_stage(r, &SEARCH, r->scales.sigma[0], 0));
+    if (kept)
+        VXKI_TRY(vxki_search_poses(&r->objective, &r->body, *search, r->candidates + 1, kept));
+    VXKI_TRY(climb(r, r->candidates, r->count));
+    double overlap = 0;
+    for (size_t i = 0; i < r->count; i++)
+        overlap = fmax(overlap, r->candidates[i].overlap);
+    VXKI_REQUIRE(
+        overlap > 0, VXK_ERR_DATA,
+        "the images do not overlap anywhere within the search; start from their centres or "
+        "from a known transform, or search further");
 done:
     return st;
+}
+
+/* The best distinct optima go on, with half of the places left to the leader's rivals. */
+static vxk_status run_heat(race *r, int level)
+{
+    const size_t places = level == 1 ? FIRST_HEAT : LATER_HEATS;
+    const size_t distinct =
+        vxki_candidates_thin(&r->body, r->candidates, r->count, r->count, r->scales.sigma[0]);
+    r->count = 0;
+    for (size_t i = 0, near_leader = 0; i < distinct && r->count < places; i++)
+        if (are_rivals(r, &r->candidates[0], &r->candidates[i]) || near_leader++ < places / 2)
+            r->candidates[r->count++] = r->candidates[i];
+    const vxk_status st =
+        begin_stage(r, &HEAT, r->scales.sigma[level], 0.4 + 0.3 * level / r->scales.count);
+    return st == VXK_OK ? climb(r, r->candidates, r->count) : st;
+}
+
+/* The other image's samples had no part in choosing the finalists, so they do not share the luck
+ * of a false one. Sets the margin to 0 if the winner has no rival. */
+static vxk_status run_final(race *r, double *margin)
+{
+    vxk_status st;
+    vxki_candidate entered[FINALISTS];
+    const size_t count =
+        vxki_candidates_thin(&r->body, r->candidates, r->count, FINALISTS, rival_distance(r));
+    r->count = count;
+    VXKI_TRY(begin_stage(r, &FINAL, r->sigma, 0.7));
+    for (size_t i = 0; i < count; i++) {
+        VXKI_TRY(look_back_from(r, &r->candidates[i].pose));
+        entered[i] = r->candidates[i];
+        VXKI_TRY(vxki_objective_score(&r->objective, &entered[i], 1));
+        VXKI_TRY(climb(r, &r->candidates[i], 1));
+    }
+
+    /* A finalist that climbed to the winner still competes from where it entered. */
+    memcpy(r->candidates + count, entered, count * sizeof *entered);
+    r->count = vxki_candidates_thin(&r->body, r->candidates, 2 * count, 2, rival_distance(r));
+    const double chance = r->objective.forward.chance;
+    const double lead = fmax(r->candidates[0].merit - chance, 1e-9);
+    *margin = r->count < 2
+                  ? 0
+                  : lead / fmax(r->candidates[1].merit - chance, fmax(lead / LARGEST_MARGIN, 1e-9));
+    r->count = 1;
+done:
+    return st;
+}
+
+static vxk_status run_polish(race *r)
+{
+    vxk_status st;
+    const bool oriented = r->opts->metric == VXK_METRIC_ORIENTATION;
+    VXKI_TRY(begin_stage(r, &POLISH, oriented ? r->sigma : r->scales.sharpest, 0.8));
+    VXKI_TRY(look_back_from(r, &r->candidates[0].pose));
+    VXKI_TRY(climb(r, r->candidates, 1));
+    st = vxki_progress(r->opts->progress, r->opts->user, 1);
+done:
+    return st;
+}
+
+static void judge(const race *r, const vxki_search *search, vxk_register_result *result)
+{
+    /* If a wide search led only to the winner, that is the best evidence of all. */
+    const double span = search->distance + search->radians * vxki_body_radius(&r->body);
+    if (result->margin == 0 && span >= 3 * rival_distance(r))
+        result->margin = LARGEST_MARGIN;
+    result->verdict = result->overlap < LEAST_OVERLAP ? VXK_VERDICT_LOW_OVERLAP
+                      : result->margin == 0           ? VXK_VERDICT_UNCHECKED
+                      : result->margin < LEAST_MARGIN ? VXK_VERDICT_AMBIGUOUS
+                                                      : VXK_VERDICT_TRUSTED;
 }
 
 static vxk_transform starting_pose(const vxki_source *fixed, const vxki_source *moving,
@@ -224,15 +256,6 @@ static vxk_transform starting_pose(const vxki_source *fixed, const vxki_source *
     for (int r = 0; r < 3 && o->align_centres; r++)
         start.m[r][3] += moving->centre[r] - centre[r];
     return start;
-}
-
-static vxk_verdict verdict_of(const vxk_register_result *result)
-{
-    if (result->overlap < 0.25)
-        return VXK_VERDICT_LOW_OVERLAP;
-    if (result->margin == 0)
-        return VXK_VERDICT_UNCHECKED;
-    return result->margin < 1.2 ? VXK_VERDICT_AMBIGUOUS : VXK_VERDICT_TRUSTED;
 }
 
 vxk_status vxki_register_levels(vxk_context *ctx, vxki_levels *fixed, vxki_levels *moving,
@@ -248,12 +271,16 @@ vxk_status vxki_register_levels(vxk_context *ctx, vxki_levels *fixed, vxki_level
     r.body = vxki_body_of(&r.lead->source);
     r.scales = vxki_scales_for(&fixed->source, &moving->source, &r.body, opts->finest_sigma);
     VXKI_NEW(r.candidates, MOST_CANDIDATES);
-
     vxk_transform start = starting_pose(&fixed->source, &moving->source, opts);
     if (reversed)
         VXKI_TRY(vxk_transform_invert(&start, &start));
-    VXKI_TRY(vxki_progress(opts->progress, opts->user, 0));
-    VXKI_TRY(run_race(&r, &start, result));
+
+    const vxki_search search = plan_search(&r, &start);
+    VXKI_TRY(run_search(&r, &search));
+    for (int level = 1; level < r.scales.count; level++)
+        VXKI_TRY(run_heat(&r, level));
+    VXKI_TRY(run_final(&r, &result->margin));
+    VXKI_TRY(run_polish(&r));
 
     result->transform = r.candidates[0].pose;
     if (reversed)
@@ -261,10 +288,10 @@ vxk_status vxki_register_levels(vxk_context *ctx, vxki_levels *fixed, vxki_level
     result->score = r.candidates[0].merit;
     result->overlap = r.candidates[0].overlap;
     result->poses_scored = r.poses_scored;
-    result->verdict = (int32_t)verdict_of(result);
+    judge(&r, &search, result);
 done:
     free(r.candidates);
-    vxki_samples_free(&r.samples[0]);
-    vxki_samples_free(&r.samples[1]);
+    vxki_samples_free(&r.lead_samples);
+    vxki_samples_free(&r.other_samples);
     return st;
 }
