@@ -289,6 +289,7 @@ START_TEST(failures_and_cancelling_leave_nothing_behind)
     assert_fails(vxk_register(p.ctx, p.ultrasound, p.mr, &o, &result), VXK_ERR_CANCELLED,
                  "cancelled");
     ck_assert_int_gt(calls, 1);
+    o.progress = NULL;
     const uint64_t held = test_counters(p.ctx).bytes_in_use;
     for (uint64_t nth = 1; nth < 60; nth += 3) {
         assert_ok(vxk_context_inject_failure(p.ctx, VXK_FAULT_ALLOCATION, nth));
