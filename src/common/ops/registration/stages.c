@@ -14,23 +14,23 @@ enum {
  * and how far apart two poses must be to count as different answers. */
 static const double BASIN = 0.11, RIVAL_DISTANCE = 0.2;
 static const double LONGEST_STEP = 2.5; /* In sigmas. */
-static const double LEAST_MARGIN = 1.25, LARGEST_MARGIN = 10, LEAST_OVERLAP = 0.25;
+static const double LEAST_MARGIN = 1.27, LARGEST_MARGIN = 10, LEAST_OVERLAP = 0.25;
 
 typedef struct stage {
     const char *name;
     int64_t samples;
     double percentile;
     double softness; /* The percentile of the looked-up gradients that counts for half. */
-    int bins;
+    int exponent, bins;
     bool within_overlap;
     int most_steps;
     double probe, tolerance; /* In sigmas. */
 } stage;
 
-static const stage SEARCH = {"search", 600, 0.6, 0.3, 14, false, 4, 1, 0.2};
-static const stage HEAT = {"heat", 1500, 0.6, 0.3, 20, false, 8, 0.7, 0.1};
-static const stage FINAL = {"final", 8000, 0.5, 0.4, 24, false, 8, 0.7, 0.1};
-static const stage POLISH = {"polish", 50000, 0.5, 0.7, 64, true, 25, 0.8, 0.02};
+static const stage SEARCH = {"search", 600, 0.6, 0.3, 2, 14, false, 4, 1, 0.2};
+static const stage HEAT = {"heat", 2000, 0.6, 0.3, 2, 20, false, 8, 0.7, 0.1};
+static const stage FINAL = {"final", 10000, 0.45, 0.4, 2, 24, false, 8, 0.7, 0.1};
+static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 64, true, 25, 0.8, 0.02};
 
 typedef struct race {
     vxk_context *ctx;
@@ -51,18 +51,27 @@ typedef struct race {
 
 /* Setting up a stage */
 
+/* What unrelated images score: the mean of cos^N over all directions, for an even N. */
+static float chance_of(int rank, int exponent)
+{
+    float mean = 1;
+    for (int n = 2; n <= exponent; n += 2)
+        mean *= (float)(n - 1) / (float)(n + rank - 2);
+    return mean;
+}
+
 static vxk_status aim_at(race *r, vxki_levels *levels, vxki_scorer *scorer)
 {
     vxk_status st;
     vxki_candidates edges = {0};
     const vxk_metric_kind kind = (vxk_metric_kind)r->opts->metric;
-    *scorer = (vxki_scorer){r->ctx, kind, .exponent = 2, .bins = r->stage->bins};
+    *scorer = (vxki_scorer){r->ctx, kind, .exponent = r->stage->exponent, .bins = r->stage->bins};
     VXKI_TRY(vxki_levels_get(r->ctx, levels, kind, r->sigma, &scorer->field));
     if (kind == VXK_METRIC_ORIENTATION) {
         VXKI_TRY(
             vxki_candidates_find(r->ctx, scorer->field, r->stage->softness, NULL, NULL, &edges));
         scorer->softness = edges.least;
-        scorer->chance = 1.0f / (float)r->body.rank; /* The mean of cos^2 over all directions. */
+        scorer->chance = chance_of(r->body.rank, scorer->exponent);
     }
 done:
     vxki_candidates_free(&edges);
