@@ -13,6 +13,7 @@
 #include "io/images.h"
 #include "io/output.h"
 #include "io/points.h"
+#include "io/scans.h"
 #include "io/transforms.h"
 
 #endif

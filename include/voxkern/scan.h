@@ -1,0 +1,73 @@
+/** @file
+ *  The geometry of a cone-beam or parallel scan, in RTK's conventions. No function here needs a
+ *  device.
+ *
+ *  The isocentre is the world's origin, and the gantry turns about y. Each view has the frame
+ *
+ *      (x', y', z') = Rz(-in_plane_angle) Rx(-out_of_plane_angle) Ry(-gantry_angle) (x, y, z)
+ *
+ *  in which the source is at (source_offset, sid), and the detector's point (u, v) is at
+ *  ((u, v) + detector_offset, sid - sdd). Parallel rays run along -z'.
+ *
+ *  Projections are a stack with one view in each z slice. The x and y of the stack's own geometry
+ *  give each pixel its (u, v) in millimetres; its z is ignored. */
+#ifndef VOXKERN_SCAN_H
+#define VOXKERN_SCAN_H
+
+#include "base.h"
+
+VXK_BEGIN_DECLS
+
+/** A list of views. It never changes, so threads may share it. */
+typedef struct vxk_scan vxk_scan;
+
+/** The most views in a scan. */
+#define VXK_SCAN_MAX_VIEWS (1 << 20)
+/** The longest side of a detector, or of a volume that is projected or reconstructed. */
+#define VXK_SCAN_MAX_AXIS 32768
+
+/** Where the source and the detector stand. Lengths are millimetres, and angles degrees. */
+typedef struct vxk_scan_view {
+    double sid; /**< From the source to the isocentre; above 0 unless the rays are parallel. */
+    double sdd; /**< From the source to the detector; 0 for parallel rays. */
+    double gantry_angle;
+    double out_of_plane_angle;
+    double in_plane_angle;
+    double detector_offset[2];
+    double source_offset[2];
+} vxk_scan_view;
+
+/** Options of vxk_scan_create() and vxk_scan_create_orbit(). */
+typedef struct vxk_scan_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_scan_opts). */
+    int32_t reserved;     /**< Leave 0. */
+    /** Above 0 for a cylindrical detector. Such a scan can be read, written and inspected, but
+     *  projection and reconstruction refuse it with VXK_ERR_UNSUPPORTED. */
+    double detector_radius;
+} vxk_scan_opts;
+
+/** Copies `count` views, which must be all cone-beam or all parallel. */
+VXK_API vxk_status vxk_scan_create(const vxk_scan_view *views, int64_t count,
+                                   const vxk_scan_opts *opts, vxk_scan **scan);
+
+/** A regular orbit: view i is `first`, with i * arc / count degrees added to its gantry angle. */
+VXK_API vxk_status vxk_scan_create_orbit(const vxk_scan_view *first, int64_t count, double arc,
+                                         const vxk_scan_opts *opts, vxk_scan **scan);
+
+/** Frees the scan. Queued work is unharmed. */
+VXK_API void vxk_scan_release(vxk_scan *scan);
+
+/** The number of views; 0 for NULL. */
+VXK_API int64_t vxk_scan_count(const vxk_scan *scan);
+
+/** The views, which last as long as the scan; NULL for NULL. */
+VXK_API const vxk_scan_view *vxk_scan_views(const vxk_scan *scan);
+
+/** The radius of a cylindrical detector; 0 for a flat one, and for NULL. */
+VXK_API double vxk_scan_detector_radius(const vxk_scan *scan);
+
+/** The matrix that takes the world point (x, y, z, 1) to (u w, v w, w), scaled as RTK's is. */
+VXK_API void vxk_scan_view_matrix(const vxk_scan_view *view, double matrix[3][4]);
+
+VXK_END_DECLS
+#endif

@@ -1,0 +1,84 @@
+/* Shared by the cone-beam kernels and the host.
+ *
+ * Kernels see a volume along the axes (a, b, c), where a is the one nearest to the rotation axis,
+ * and a stack along (v, u, view), where v is. Usually the voxels of a column along a then all fall
+ * on one column of the detector, and the scan is called upright. */
+#ifndef VXK_CONE_H
+#define VXK_CONE_H
+
+/* Voxel (i, j, k) is element offset + i step[0] + j step[1] + k step[2] of its buffer. */
+typedef struct cone_box {
+    long offset, step[3];
+    int size[3], unused;
+} cone_box;
+
+/* Staged views have step[0] = 1 and are framed by zeros: this many before the first row and column,
+ * and as many or more after the last. */
+#define CONE_FRAME 4
+/* Back projection counts pixels from this far before the first, up to one past the last. */
+#define CONE_LEAD 2
+
+/* From a voxel's place about the volume's centre to (v w, u w, w). v and u run from 0 to 1 over the
+ * range above, and w is the depth from the source as a fraction of the isocentre's. */
+typedef struct __attribute__((aligned(16))) cone_matrix {
+    float v[4], u[4], w[4];
+} cone_matrix;
+
+/* The rays of a view. Each member is affine in the pixel's place about the detector's centre, and
+ * its first index takes the constant, the v term and the u term. */
+typedef struct cone_fan {
+    float point[3][3], direction[3][3]; /* In voxels; the direction is per millimetre of depth. */
+    float tangent[3][2];                /* Of the angles to the detector's normal. */
+    float gain;                         /* Of SART's correction. */
+    int slice;                          /* Of the measured stack. */
+} cone_fan;
+
+/* A ray meets the box of voxel centres if it passes this near, in voxels. Parallel rays often lie
+ * in a face of the box, where rounding would otherwise decide. */
+#define CONE_GRAZE 0.001f
+/* An axis must beat the next by this factor to be a ray's main one, since exact ties are common. */
+#define CONE_TIE 1.0001f
+
+typedef struct cone_back_plan {
+    float corner[3]; /* The place of the box's first voxel about the volume's centre. */
+    int count;       /* Of views. */
+    int upright;
+    int by_depth; /* Weighs by 1 / w^2, for FDK. */
+    int positive; /* Clamps SART's update. */
+} cone_back_plan;
+
+/* FDK's weights for one view. The arrays are affine, as in cone_fan. */
+typedef struct cone_weights {
+    float tangent[3][2];
+    float fan[3];   /* The tangent of the angle within the fan, ... */
+    float fan_axis; /* ... less this angle, at which the rotation axis lies. */
+    float scale[2]; /* The constant, and the term in the first tangent. */
+    float angle;    /* Of the source, from the start of a short scan. */
+} cone_weights;
+
+typedef struct cone_redundancy {
+    float arc;     /* Of a short scan, or 0. */
+    float overlap; /* The fan angle up to which a displaced detector sees both sides, or 0. Its sign
+                      is that of the wide side. */
+} cone_redundancy;
+
+/* The share of one group. */
+#define CONE_COPY_TILE 32
+#define CONE_COPY_ROWS 8
+#define CONE_RAMP_GPU_LANES 64
+#define CONE_RAMP_GPU_BLOCKS 4
+#define CONE_RAMP_BLOCK 16
+#define CONE_RAY_LANES 32
+#define CONE_RAY_ROWS 8
+#ifndef CONE_BACK_LANES
+#define CONE_BACK_LANES 8
+#define CONE_BACK_EACH 16
+#define CONE_BACK_WIDTH 8
+#define CONE_BACK_RESIDENT 2
+#endif
+#define CONE_BACK_DEPTH (256 / CONE_BACK_LANES / CONE_BACK_WIDTH)
+#define CONE_CPU_HEIGHT 256
+#define CONE_CPU_WIDTH 16
+#define CONE_CPU_DEPTH 8
+
+#endif

@@ -1,0 +1,70 @@
+/* FDK: a plan that the host makes once, and workers that run it on batches of views. */
+#ifndef VXKI_FDK_H
+#define VXKI_FDK_H
+
+#include "counts.h"
+#include "passes.h"
+
+#include <voxkern/reconstruction.h>
+
+typedef struct vxki_fdk_plan {
+    const char *caller;
+    vxk_fdk_opts opts;
+    vxk_image_desc volume, stack;
+    vxki_cone cone;
+    /* The filtered views. Those of a displaced detector reach as far on the narrow side as on the
+     * wide one, and so may start `lead` columns before the measured ones. */
+    vxki_cone filtered;
+    int64_t lead;
+    cone_weights *weights; /* By view. */
+    cone_redundancy redundancy;
+} vxki_fdk_plan;
+
+/* Release the plan after a failure too. */
+vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume,
+                                const vxk_image_desc *stack, const vxk_scan *scan,
+                                const vxk_fdk_opts *opts, vxki_fdk_plan *plan);
+
+void vxki_fdk_plan_release(vxki_fdk_plan *plan);
+
+/* Fills in what follows `cone` in the plan. */
+vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan);
+
+/* The windowed ramp's tap at `distance` pixels, for a pitch of 1. */
+double vxki_ramp_tap(vxk_ramp_window window, double cutoff, double distance);
+
+typedef struct vxki_fdk_worker {
+    vxk_context *ctx;
+    const vxki_fdk_plan *plan;
+    vxki_view_tables tables;
+    vxki_fields fields;
+    vxk_image *weights, *taps;
+    vxk_image *floats; /* A batch of line integrals, if the views come as anything else. */
+    vxki_boxed weighed, filtered;
+} vxki_fdk_worker;
+
+/* The memory that `ctx` may take. */
+vxk_status vxki_fdk_budget(vxk_context *ctx, const vxki_fdk_plan *plan, uint64_t *bytes);
+
+/* What a worker takes is at most the first of these, plus the second for each view of a batch. */
+uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan);
+uint64_t vxki_fdk_view_bytes(const vxki_fdk_plan *plan);
+
+/* Release the worker after a failure too. */
+vxk_status vxki_fdk_worker_create(vxk_context *ctx, const vxki_fdk_plan *plan, int64_t batch,
+                                  vxki_fdk_worker *worker);
+
+void vxki_fdk_worker_release(vxki_fdk_worker *worker);
+
+/* Adds a batch of views to a slab of the volume. The batch with view 0 overwrites it. */
+vxk_status vxki_fdk_add(const vxki_fdk_worker *worker, vxk_image *slab, int64_t first_slice,
+                        const vxk_image *views, int64_t first_view);
+
+/* Runs the plan in slabs, on `ctx` and the further contexts of its options. */
+vxk_status vxki_fdk_stream(vxk_context *ctx, const vxki_fdk_plan *plan, const vxk_sink *dst,
+                           const vxk_source *src);
+
+/* A view of `count` whole slices. */
+vxk_status vxki_crop_slices(const vxk_image *image, int64_t first, int64_t count, vxk_image **view);
+
+#endif

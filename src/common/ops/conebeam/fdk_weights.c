@@ -1,0 +1,252 @@
+/* What FDK multiplies each pixel by: the view's share of the orbit, the ray's obliquity, and its
+ * share among the views that measure the same line. */
+#include "fdk.h"
+
+static const double SAME_ANGLE = 1e-9;
+static const double OPEN_DEGREES = 20;
+static const double DISPLACED_SHARE = 0.1;
+/* So that a place in a filtered view fits 31 bits. */
+static const int64_t MOST_FILTERED_COLUMNS = 65000;
+
+typedef struct stop {
+    double angle;
+    double share; /* Of the orbit, in radians. */
+    int64_t view;
+} stop;
+
+typedef struct orbit {
+    stop *stops;
+    int64_t count;
+    double period;
+    double widest_gap, start; /* `start` is the angle after that gap. */
+    bool open;
+} orbit;
+
+/* The fan angles that every view covers, and the largest that any does. */
+typedef struct fan_span {
+    double low, high, widest;
+} fan_span;
+
+static double degrees(double radians)
+{
+    return radians * (180 / VXKI_PI);
+}
+
+static double wrapped(double angle, double period)
+{
+    angle -= period * floor(angle / period);
+    return period - angle < SAME_ANGLE ? 0 : angle;
+}
+
+/* The weights of a view that has one radian of the orbit. Returns the angle of its source. */
+static double weigh_view(const vxki_cone *cone, const vxk_scan_view *view, cone_weights *weights)
+{
+    const vxk_transform frame = vxki_view_frame(view);
+    const double *normal = frame.m[2], gantry = vxki_radians(view->gantry_angle);
+    vxki_ray rays[3];
+    vxki_cone_rays(cone, view, rays);
+    const bool parallel = view->sdd == 0;
+    const double *source = parallel ? normal : rays[0].point;
+    const double velocity[3] = {source[2], 0, -source[0]};
+
+    /* The detector's level line, pointing the way that the source moves. */
+    double level[3] = {cos(gantry), 0, -sin(gantry)};
+    if (vxki_dot(velocity, level) < 0) {
+        level[0] = -level[0];
+        level[2] = -level[2];
+    }
+    const double up[3] = {normal[1] * level[2], normal[2] * level[0] - normal[0] * level[2],
+                          -normal[1] * level[0]};
+    /* For parallel rays any odd function of the distance from the axis serves as the fan angle. */
+    const double width = (double)cone->pixels[1] * hypot(cone->detector[2][0], cone->detector[2][1]);
+    double across[3], along[3], fan[3];
+    for (int i = 0; i < 3; i++) {
+        across[i] = vxki_dot(rays[i].direction, level);
+        along[i] = vxki_dot(rays[i].direction, up);
+        fan[i] = parallel ? vxki_dot(rays[i].point, level) / width : across[i];
+    }
+    for (int term = 0; term < 3; term++) {
+        weights->tangent[term][0] = vxki_affine_term(across, term);
+        weights->tangent[term][1] = vxki_affine_term(along, term);
+        weights->fan[term] = vxki_affine_term(fan, term);
+    }
+    const double pitch = fabs(fan[2] - fan[0]) * (parallel ? width : view->sid * view->sid);
+    weights->fan_axis = parallel ? 0 : (float)atan(-vxki_dot(source, level) / view->sid);
+    weights->scale[0] = (float)(vxki_dot(velocity, level) / pitch);
+    weights->scale[1] = (float)(vxki_dot(velocity, normal) / pitch);
+    return atan2(source[0], source[2]);
+}
+
+static int by_angle(const void *a, const void *b)
+{
+    const double first = ((const stop *)a)->angle, second = ((const stop *)b)->angle;
+    return (first > second) - (first < second);
+}
+
+static double gap_before(const orbit *o, int64_t i)
+{
+    i %= o->count;
+    return i ? o->stops[i].angle - o->stops[i - 1].angle
+             : o->stops[0].angle + o->period - o->stops[o->count - 1].angle;
+}
+
+static void sort_orbit(orbit *o, double period)
+{
+    o->period = period;
+    for (int64_t i = 0; i < o->count; i++)
+        o->stops[i].angle = wrapped(o->stops[i].angle, period);
+    qsort(o->stops, (size_t)o->count, sizeof *o->stops, by_angle);
+    double second = 0;
+    o->widest_gap = 0;
+    for (int64_t i = 0; i < o->count; i++) {
+        const double gap = gap_before(o, i);
+        second = fmax(second, fmin(gap, o->widest_gap));
+        if (gap > o->widest_gap + SAME_ANGLE) {
+            o->widest_gap = gap;
+            o->start = o->stops[i].angle;
+        }
+    }
+    o->open = o->widest_gap > fmax(vxki_radians(OPEN_DEGREES), 2 * second) + SAME_ANGLE;
+}
+
+/* Each angle gets half of the gaps beside it, and its views share that equally. Nothing is made of
+ * the gap of an open orbit. */
+static void share_orbit(orbit *o)
+{
+    for (int64_t first = 0, end; first < o->count; first = end) {
+        for (end = first + 1; end < o->count && gap_before(o, end) < SAME_ANGLE;)
+            end++;
+        const bool starts = o->open && o->stops[first].angle == o->start;
+        const bool ends = o->open && o->stops[end % o->count].angle == o->start;
+        const double span = (starts ? 0 : gap_before(o, first)) + (ends ? 0 : gap_before(o, end));
+        for (int64_t i = first; i < end; i++)
+            o->stops[i].share = span / 2 / (double)(end - first);
+    }
+}
+
+static double fan_angle(const cone_weights *w, double v, double u)
+{
+    return atan(w->fan[0] + v * w->fan[1] + u * w->fan[2]) - w->fan_axis;
+}
+
+static fan_span measure_fan(const vxki_fdk_plan *plan)
+{
+    const double v = 0.5 * (double)(plan->cone.pixels[0] - 1);
+    const double u = 0.5 * (double)(plan->cone.pixels[1] - 1);
+    fan_span span = {-INFINITY, INFINITY, 0};
+    for (int64_t i = 0; i < plan->cone.scan->count; i++)
+        for (int row = -1; row <= 1; row += 2) {
+            const double one = fan_angle(&plan->weights[i], row * v, -u);
+            const double other = fan_angle(&plan->weights[i], row * v, u);
+            span.low = fmax(span.low, fmin(one, other));
+            span.high = fmin(span.high, fmax(one, other));
+            span.widest = fmax(span.widest, fmax(fabs(one), fabs(other)));
+        }
+    return span;
+}
+
+/* Adds columns to the filtered views, up to the mirror image of the wide side's edge. */
+static void widen(vxki_fdk_plan *plan, double far_angle)
+{
+    const int64_t columns = plan->cone.pixels[1];
+    const double edge = 0.5 * (double)(columns - 1);
+    const double most = (double)VXKI_MIN(columns, MOST_FILTERED_COLUMNS - columns);
+    double before = 0, after = 0;
+    for (int64_t i = 0; i < plan->cone.scan->count; i++) {
+        const cone_weights *w = &plan->weights[i];
+        const double u = (tan(w->fan_axis - far_angle) - w->fan[0]) / w->fan[2];
+        before = fmax(before, ceil(-edge - u));
+        after = fmax(after, ceil(u - edge));
+    }
+    before = fmin(before, most);
+    after = fmin(after, most - before);
+    plan->lead = (int64_t)before;
+    plan->filtered.pixels[1] += (int64_t)(before + after);
+    for (int r = 0; r < 2; r++)
+        plan->filtered.detector[0][r] += (after - before) / 2 * plan->cone.detector[2][r];
+}
+
+static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, bool parallel, bool displaced,
+                                 double widest_fan)
+{
+    const double arc = o->period - o->widest_gap;
+    const double needed = mode == VXK_REDUNDANCY_SHORT_SCAN ? VXKI_PI + 2 * widest_fan : o->period;
+    if (o->open && arc < needed)
+        vxk_log(VXK_LOG_WARNINGS,
+                "the orbit spans %.1f degrees, but FDK needs %.1f for this detector; expect "
+                "artefacts, or use SART",
+                degrees(arc), degrees(needed));
+    if (displaced && !parallel && mode == VXK_REDUNDANCY_SHORT_SCAN)
+        vxk_log(VXK_LOG_WARNINGS, "in a short scan with a displaced detector, only what the narrow "
+                                  "side of the detector reaches is reconstructed well");
+}
+
+static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
+{
+    vxk_status st = VXK_OK;
+    const bool parallel = vxki_scan_is_parallel(plan->cone.scan);
+    const fan_span fan = measure_fan(plan);
+    const bool displaced = fabs(fan.low + fan.high) > DISPLACED_SHARE * (fan.high - fan.low);
+    vxk_redundancy mode = (vxk_redundancy)plan->opts.redundancy;
+    VXKI_REQUIRE((fan.low < 0 && fan.high > 0) || mode == VXK_REDUNDANCY_FULL, VXK_ERR_ARG,
+                 "%s: the rotation axis does not fall within the detector, whose middle is at "
+                 "u = %g, v = %g mm; check the origin of the projections and the detector offset",
+                 plan->caller, plan->cone.detector[0][0], plan->cone.detector[0][1]);
+
+    sort_orbit(o, 2 * VXKI_PI);
+    if (mode == VXK_REDUNDANCY_AUTO)
+        mode = o->open     ? VXK_REDUNDANCY_SHORT_SCAN
+               : displaced ? VXK_REDUNDANCY_DISPLACED
+                           : VXK_REDUNDANCY_FULL;
+    if (parallel && mode != VXK_REDUNDANCY_DISPLACED) {
+        mode = VXK_REDUNDANCY_FULL; /* Opposite views are the same, so half a turn is whole. */
+        sort_orbit(o, VXKI_PI);
+    }
+    VXKI_REQUIRE(o->widest_gap < o->period - SAME_ANGLE, VXK_ERR_ARG,
+                 "%s: the scan looks along one direction only; FDK needs an orbit of 180 degrees "
+                 "or more",
+                 plan->caller);
+
+    if (mode == VXK_REDUNDANCY_SHORT_SCAN) {
+        o->open = true;
+        plan->redundancy.arc = (float)(o->period - o->widest_gap);
+    } else if (mode == VXK_REDUNDANCY_DISPLACED) {
+        const bool high_is_wide = fan.high > -fan.low;
+        plan->redundancy.overlap = (float)(high_is_wide ? -fan.low : -fan.high);
+        widen(plan, high_is_wide ? fan.widest : -fan.widest);
+    }
+    static const char *const names[] = {"", "full-turn", "short-scan", "displaced-detector"};
+    vxk_log(VXK_LOG_INFO, "FDK uses %s weights", names[mode]);
+    warn_of_missing_rays(o, mode, parallel, displaced, fan.widest);
+done:
+    return st;
+}
+
+vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan)
+{
+    vxk_status st;
+    const vxk_scan *scan = plan->cone.scan;
+    orbit o = {.count = scan->count};
+    plan->filtered = plan->cone;
+    VXKI_NEW(plan->weights, o.count);
+    VXKI_NEW(o.stops, o.count);
+    for (int64_t i = 0; i < o.count; i++) {
+        cone_weights *w = &plan->weights[i];
+        o.stops[i] = (stop){.angle = weigh_view(&plan->cone, &scan->views[i], w), .view = i};
+        VXKI_REQUIRE(fabsf(w->fan[2]) > 1e-3F * fabsf(w->fan[1]), VXK_ERR_ARG,
+                     "%s: the in-plane angle of view %" PRId64 " is %g, which turns the rows that "
+                     "FDK filters along the rotation axis; use SART",
+                     plan->caller, i, scan->views[i].in_plane_angle);
+    }
+    VXKI_TRY(choose_redundancy(plan, &o));
+    share_orbit(&o);
+    for (int64_t i = 0; i < o.count; i++) {
+        cone_weights *w = &plan->weights[o.stops[i].view];
+        for (int term = 0; term < 2; term++)
+            w->scale[term] *= (float)(o.stops[i].share * 2 * VXKI_PI / o.period);
+        w->angle = (float)wrapped(o.stops[i].angle - o.start, o.period);
+    }
+done:
+    free(o.stops);
+    return st;
+}

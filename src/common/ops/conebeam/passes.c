@@ -1,0 +1,245 @@
+#include "passes.h"
+
+enum {
+    VECTOR = 8,       /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
+    WINDOW = 16,      /* Floats that a CPU may read from any place in a column. */
+    RAY_BYTES = 32,   /* Of a cone_ray. */
+    GPU_BATCH = 128,  /* Each batch of views costs a pass over the volume. */
+    CPU_BATCH = 64,   /* More would push a tile's pixels out of the cache. */
+    SLABS_PER_CORE = 2
+};
+
+static const uint64_t MOST_BATCH_BYTES = UINT64_C(1) << 30;
+
+static int64_t round_up(int64_t count, int64_t multiple)
+{
+    return vxki_ceil_div(count, multiple) * multiple;
+}
+
+vxki_boxed vxki_boxed_volume(const vxki_cone *cone, const vxk_image *volume)
+{
+    return (vxki_boxed){(vxk_image *)volume, vxki_volume_box(cone, volume)};
+}
+
+vxki_boxed vxki_boxed_views(const vxki_cone *cone, const vxk_image *stack, int64_t first,
+                            int64_t count)
+{
+    return (vxki_boxed){(vxk_image *)stack, vxki_stack_box(cone, stack, first, count)};
+}
+
+static vxk_status zeros(vxk_context *ctx, const int64_t padded[3], const int64_t size[3],
+                        int64_t frame, vxki_boxed *boxed)
+{
+    boxed->box = (cone_box){.offset = frame * (padded[0] + 1),
+                            .step = {1, padded[0], padded[0] * padded[1]},
+                            .size = {(int)size[0], (int)size[1], (int)size[2]}};
+    const vxk_status st = vxki_scratch(VXK_F32, padded[0], padded[1], padded[2], &boxed->image);
+    return st == VXK_OK ? vxki_fill_bytes(ctx, boxed->image, 0) : st;
+}
+
+vxk_status vxki_columns_create(vxk_context *ctx, const vxki_cone *cone, vxki_boxed *columns)
+{
+    const int64_t *n = cone->size;
+    const int64_t pitch = n[0] < 64 ? n[0] + 1 : round_up(n[0] + 1, VECTOR);
+    const int64_t padded[3] = {pitch, n[1] + 1 + WINDOW / pitch, n[2] + 1};
+    return zeros(ctx, padded, n, 0, columns);
+}
+
+/* The ramp filter reads whole vectors and blocks. */
+static int64_t staged_length(const vxki_cone *cone, int axis)
+{
+    return round_up(cone->pixels[axis], axis ? CONE_RAMP_BLOCK : VECTOR) + 2 * CONE_FRAME;
+}
+
+vxk_status vxki_staged_create(vxk_context *ctx, const vxki_cone *cone, int64_t count,
+                              vxki_boxed *staged)
+{
+    const int64_t padded[3] = {staged_length(cone, 0), staged_length(cone, 1), count};
+    const int64_t size[3] = {cone->pixels[0], cone->pixels[1], count};
+    return zeros(ctx, padded, size, CONE_FRAME, staged);
+}
+
+uint64_t vxki_staged_view_bytes(const vxki_cone *cone)
+{
+    return (uint64_t)(staged_length(cone, 0) * staged_length(cone, 1)) * sizeof(float);
+}
+
+int64_t vxki_batch_size(const vxk_context *ctx, int64_t count, uint64_t view_bytes, uint64_t bytes)
+{
+    bytes = VXKI_MIN(VXKI_MIN(bytes, MOST_BATCH_BYTES), vxki_device_of(ctx)->info.max_buffer_bytes);
+    const int64_t most = vxki_gpu_variant(ctx) ? GPU_BATCH : CPU_BATCH;
+    const int64_t fitting = VXKI_MAX(VXKI_MIN((int64_t)(bytes / view_bytes), most), 1);
+    return vxki_ceil_div(count, vxki_ceil_div(count, fitting));
+}
+
+vxk_status vxki_floats_apart(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                             vxk_image **floats)
+{
+    if (vxki_type(src) == VXK_F32 && !(dst && vxki_images_overlap(dst, src))) {
+        *floats = vxk_image_retain(src);
+        return VXK_OK;
+    }
+    const vxk_status st = vxki_scratch_like(src, VXK_F32, floats);
+    return st == VXK_OK ? vxk_copy(ctx, *floats, src) : st;
+}
+
+vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char *role,
+                               const vxk_image *image)
+{
+    vxki_range range = {0};
+    const bool real = vxki_type(image) == VXK_F32 || vxki_type(image) == VXK_F64;
+    const vxk_status st = real ? vxki_find_range(ctx, image, &range) : VXK_OK;
+    if (st != VXK_OK || !range.non_finite)
+        return st;
+    return vxki_fail(VXK_ERR_DATA,
+                     "%s: NaN or infinity is in %" PRId64 " of the pixels of %s; replace them first",
+                     caller, range.non_finite, role);
+}
+
+vxki_grid vxki_tile_grid(const vxk_context *ctx, cone_box box)
+{
+    const bool gpu = vxki_gpu_variant(ctx);
+    return (vxki_grid){{vxki_ceil_div(box.size[0], CONE_COPY_TILE),
+                        vxki_ceil_div(box.size[1], CONE_COPY_TILE), box.size[2]},
+                       {gpu ? CONE_COPY_TILE : 1, gpu ? CONE_COPY_ROWS : 1, 1}};
+}
+
+/* Trades axes in both boxes, so that `axis` is the fastest in `leader` of those from it on. */
+static void bring_forward(cone_box boxes[2], int leader, int axis)
+{
+    for (int other = axis + 1; other < 3; other++) {
+        if (labs(boxes[leader].step[other]) >= labs(boxes[leader].step[axis]))
+            continue;
+        for (int i = 0; i < 2; i++) {
+            const cone_box old = boxes[i];
+            boxes[i].step[axis] = old.step[other];
+            boxes[i].size[axis] = old.size[other];
+            boxes[i].step[other] = old.step[axis];
+            boxes[i].size[other] = old.size[axis];
+        }
+    }
+}
+
+vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, vxki_boxed src)
+{
+    static const vxki_kernel kernel = {"cone_stage.cl", "cone_copy", ""};
+    cone_box boxes[2] = {dst.box, src.box};
+    bring_forward(boxes, 0, 0);
+    bring_forward(boxes, 1, 1);
+    const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, dst.image),
+                             vxki_struct(&boxes[0]), vxki_buffer_in(src.image),
+                             vxki_struct(&boxes[1])};
+    return vxki_launch(ctx, &kernel, vxki_tile_grid(ctx, boxes[0]), args, VXKI_COUNT(args));
+}
+
+/* A thread for each element. */
+static vxki_grid ray_grid(cone_box box)
+{
+    return (vxki_grid){{vxki_ceil_div(box.size[0], CONE_RAY_LANES),
+                        vxki_ceil_div(box.size[1], CONE_RAY_ROWS), box.size[2]},
+                       {CONE_RAY_LANES, CONE_RAY_ROWS, 1}};
+}
+
+vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
+                             const vxki_view_tables *tables, int64_t first)
+{
+    const bool gpu = vxki_gpu_variant(ctx);
+    const vxki_kernel kernel = {gpu ? "cone_forward.cl" : "cone_forward_cpu.cl", "cone_forward", ""};
+    const int *n = pass->dst.box.size;
+    const vxki_grid columns = {{n[1], vxki_ceil_div(n[0], CONE_CPU_HEIGHT), n[2]}, {1, 1, 1}};
+    const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, pass->access, pass->dst.image),
+                             vxki_struct(&pass->dst.box),
+                             vxki_buffer_in(pass->columns.image),
+                             vxki_struct(&pass->columns.box),
+                             vxki_buffer_in(tables->fans),
+                             vxki_i32((int32_t)first),
+                             vxki_i32(pass->accumulate),
+                             vxki_buffer_in(pass->measured.image),
+                             vxki_struct(&pass->measured.box),
+                             vxki_buffer_inout(pass->squares)};
+    return vxki_launch(ctx, &kernel, gpu ? ray_grid(pass->dst.box) : columns, args,
+                       VXKI_COUNT(args));
+}
+
+uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone)
+{
+    return vxki_gpu_variant(ctx) ? (uint64_t)(cone->pixels[0] * cone->pixels[1]) * RAY_BYTES : 0;
+}
+
+static vxk_status gather_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
+                                 vxki_boxed staged, const vxki_view_tables *tables, int64_t first)
+{
+    static const vxki_kernel trace = {"cone_adjoint.cl", "cone_trace", ""};
+    static const vxki_kernel gather = {"cone_adjoint.cl", "cone_adjoint", ""};
+    vxk_status st;
+    vxk_image *rays = NULL;
+    const int *n = staged.box.size;
+    VXKI_TRY(vxki_scratch(VXK_U8, n[0] * RAY_BYTES, n[1], n[2], &rays));
+    const vxki_arg trace_args[] = {vxki_buffer_out(rays), vxki_struct(&staged.box),
+                                   vxki_struct(&sums.box), vxki_buffer_in(tables->fans),
+                                   vxki_i32((int32_t)first)};
+    VXKI_TRY(vxki_launch(ctx, &trace, ray_grid(staged.box), trace_args, VXKI_COUNT(trace_args)));
+    const vxki_arg args[] = {vxki_buffer_inout(sums.image),    vxki_buffer_inout(weights),
+                             vxki_struct(&sums.box),           vxki_buffer_in(staged.image),
+                             vxki_struct(&staged.box),         vxki_buffer_in(rays),
+                             vxki_buffer_in(tables->matrices), vxki_i32((int32_t)first),
+                             vxki_i32(tables->steep)};
+    st = vxki_launch(ctx, &gather, ray_grid(sums.box), args, VXKI_COUNT(args));
+done:
+    vxk_image_release(rays);
+    return st;
+}
+
+vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
+                             vxki_boxed staged, const vxki_view_tables *tables, int64_t first)
+{
+    if (vxki_gpu_variant(ctx))
+        return gather_adjoint(ctx, sums, weights, staged, tables, first);
+    static const vxki_kernel kernel = {"cone_adjoint_cpu.cl", "cone_adjoint", ""};
+    const int slabs =
+        VXKI_MIN(vxki_device_of(ctx)->info.compute_units * SLABS_PER_CORE, sums.box.size[2]);
+    const vxki_arg args[] = {vxki_buffer_inout(sums.image), vxki_buffer_inout(weights),
+                             vxki_struct(&sums.box),        vxki_buffer_in(staged.image),
+                             vxki_struct(&staged.box),      vxki_buffer_in(tables->fans),
+                             vxki_i32((int32_t)first)};
+    return vxki_launch(ctx, &kernel, vxki_grid_1d(slabs, 1), args, VXKI_COUNT(args));
+}
+
+static vxki_grid back_grid(const vxk_context *ctx, const int n[3])
+{
+    if (!vxki_gpu_variant(ctx))
+        return (vxki_grid){{vxki_ceil_div(n[1], CONE_CPU_WIDTH), vxki_ceil_div(n[2], CONE_CPU_DEPTH),
+                            vxki_ceil_div(n[0], CONE_CPU_HEIGHT)},
+                           {1, 1, 1}};
+    return (vxki_grid){{vxki_ceil_div(n[1], CONE_BACK_WIDTH), vxki_ceil_div(n[2], CONE_BACK_DEPTH),
+                        vxki_ceil_div(n[0], CONE_BACK_LANES * CONE_BACK_EACH)},
+                       {VXKI_GPU_GROUP_ITEMS, 1, 1}};
+}
+
+vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,
+                          const vxki_view_tables *tables, int64_t first)
+{
+    const vxki_kernel kernel =
+        vxki_kernel_with(vxki_gpu_variant(ctx) ? "cone_back.cl" : "cone_back_cpu.cl", "cone_back",
+                         "-DSART=%d", pass->sart);
+    cone_back_plan plan = {.count = pass->staged.box.size[2],
+                           .upright = tables->upright,
+                           .by_depth = pass->by_depth,
+                           .positive = pass->positive};
+    for (int a = 0; a < 3; a++) {
+        const int64_t before = cone->axis[a] == 2 ? pass->first_slice : 0;
+        const int64_t after = cone->size[a] - before - pass->dst.box.size[a];
+        plan.corner[a] = (float)(cone->flipped[a] ? after : before) - (float)(cone->size[a] - 1) / 2;
+    }
+    const vxk_access access = pass->sart || pass->prior.image ? VXK_READ_WRITE : VXK_WRITE;
+    const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, pass->dst.image),
+                             vxki_struct(&pass->dst.box),
+                             vxki_buffer_in(pass->prior.image),
+                             vxki_struct(&pass->prior.box),
+                             vxki_buffer_in(pass->staged.image),
+                             vxki_struct(&pass->staged.box),
+                             vxki_buffer_in(tables->matrices),
+                             vxki_i32((int32_t)first),
+                             vxki_struct(&plan)};
+    return vxki_launch(ctx, &kernel, back_grid(ctx, pass->dst.box.size), args, VXKI_COUNT(args));
+}

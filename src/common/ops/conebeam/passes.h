@@ -1,0 +1,80 @@
+/* The launches that the projectors, SART and FDK are made of. */
+#ifndef VXKI_CONE_PASSES_H
+#define VXKI_CONE_PASSES_H
+
+#include "setup.h"
+
+/* Floats of an image, along the kernels' axes. A zeroed one is a null pointer to a kernel. */
+typedef struct vxki_boxed {
+    vxk_image *image;
+    cone_box box;
+} vxki_boxed;
+
+/* These two borrow the image. */
+vxki_boxed vxki_boxed_volume(const vxki_cone *cone, const vxk_image *volume);
+vxki_boxed vxki_boxed_views(const vxki_cone *cone, const vxk_image *stack, int64_t first,
+                            int64_t count);
+
+static inline vxki_boxed vxki_first_views(vxki_boxed staged, int64_t count)
+{
+    staged.box.size[2] = (int)count;
+    return staged;
+}
+
+/* A new volume of zeros, with a fastest and spare voxels, as Joseph's kernels need it. */
+vxk_status vxki_columns_create(vxk_context *ctx, const vxki_cone *cone, vxki_boxed *columns);
+
+/* Room for `count` staged views, all zero. */
+vxk_status vxki_staged_create(vxk_context *ctx, const vxki_cone *cone, int64_t count,
+                              vxki_boxed *staged);
+
+uint64_t vxki_staged_view_bytes(const vxki_cone *cone);
+
+/* How many of `count` views to take at once, if each costs `view_bytes` out of `bytes`. */
+int64_t vxki_batch_size(const vxk_context *ctx, int64_t count, uint64_t view_bytes, uint64_t bytes);
+
+/* `src` in VXK_F32 and apart from `dst`, which may be NULL: a new reference to it, or a copy. */
+vxk_status vxki_floats_apart(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                             vxk_image **floats);
+
+/* Waits, and fails if `image`, which the message calls `role`, holds NaN or infinity. */
+vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char *role,
+                               const vxk_image *image);
+
+/* The grid of the kernels in cone_stage.cl. */
+vxki_grid vxki_tile_grid(const vxk_context *ctx, cone_box box);
+
+/* `access` is VXK_WRITE if the box is the whole of dst's image. */
+vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, vxki_boxed src);
+
+/* In the passes below, the stack's views are those of the tables from `first`. */
+
+typedef struct vxki_forward_pass {
+    vxki_boxed dst, columns;
+    vxk_access access;
+    bool accumulate;
+    vxki_boxed measured; /* For SART's corrections: the whole stack. */
+    vxk_image *squares;  /* Of the differences, laid out like dst; or NULL. */
+} vxki_forward_pass;
+
+vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
+                             const vxki_view_tables *tables, int64_t first);
+
+/* Adds to `sums`, and the same for views of ones to `weights`, which may be NULL. Both are from
+ * vxki_columns_create(). */
+vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
+                             vxki_boxed staged, const vxki_view_tables *tables, int64_t first);
+
+/* The scratch memory that it takes for each view. */
+uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone);
+
+typedef struct vxki_back_pass {
+    vxki_boxed dst, prior, staged; /* As in cone_back.cl. */
+    int64_t first_slice;           /* If dst is a slab. */
+    bool by_depth, sart, positive;
+} vxki_back_pass;
+
+vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,
+                          const vxki_view_tables *tables, int64_t first);
+
+#endif

@@ -1,0 +1,256 @@
+/* SART and ordered subsets. */
+#include "passes.h"
+
+#include <voxkern/reconstruction.h>
+
+enum {
+    REPORTS_PER_ITERATION = 8,
+    MOST_BATCH = 32
+};
+
+static const char CALLER[] = "vxk_sart";
+
+typedef struct solver {
+    vxk_context *ctx;
+    vxk_sart_opts opts;
+    vxki_cone cone;
+    vxki_view_tables tables; /* In the shuffled order. */
+    int64_t views;           /* Those of a weight above 0. */
+    vxki_boxed dst, measured;
+    vxki_boxed estimate, corrections;
+    vxki_boxed squares;       /* Only for a progress callback. */
+    vxki_boxed sums, weights; /* Only for the matched back projector. */
+} solver;
+
+static vxk_status settle_opts(vxk_sart_opts *o, int64_t views)
+{
+    vxk_status st = VXK_OK;
+    VXKI_REQUIRE(o->iterations >= 0, VXK_ERR_ARG, "%s: iterations is %d; use 1 or more", CALLER,
+                 o->iterations);
+    VXKI_REQUIRE(o->relaxation >= 0 && o->relaxation < 2, VXK_ERR_ARG,
+                 "%s: the relaxation is %g; use a value above 0 and below 2", CALLER, o->relaxation);
+    VXKI_REQUIRE(o->subset_size >= 0, VXK_ERR_ARG,
+                 "%s: the subset size is %" PRId64 "; use 1 or more", CALLER, o->subset_size);
+    for (int64_t i = 0; o->view_weights && i < views; i++)
+        VXKI_REQUIRE(o->view_weights[i] >= 0 && o->view_weights[i] <= 1, VXK_ERR_ARG,
+                     "%s: view %" PRId64 " has the weight %g; use 0 to 1", CALLER, i,
+                     o->view_weights[i]);
+    o->iterations = o->iterations ? o->iterations : 3;
+    o->relaxation = o->relaxation > 0 ? o->relaxation : 0.3;
+    o->subset_size = VXKI_MIN(VXKI_MAX(o->subset_size, 1), views);
+done:
+    return st;
+}
+
+/* SplitMix64. */
+static uint64_t next_random(uint64_t *state)
+{
+    uint64_t z = *state += UINT64_C(0x9E3779B97F4A7C15);
+    z = (z ^ (z >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
+    z = (z ^ (z >> 27)) * UINT64_C(0x94D049BB133111EB);
+    return z ^ (z >> 31);
+}
+
+static vxk_status shuffle_views(solver *s)
+{
+    vxk_status st;
+    int64_t *order = NULL;
+    double *gains = NULL;
+    uint64_t state = s->opts.seed;
+    const int64_t count = s->cone.scan->count;
+    VXKI_NEW(order, count);
+    VXKI_NEW(gains, count);
+    for (int64_t view = 0; view < count; view++) {
+        gains[view] = s->opts.relaxation * (s->opts.view_weights ? s->opts.view_weights[view] : 1);
+        if (gains[view] > 0) {
+            const uint64_t place = next_random(&state) % (uint64_t)(s->views + 1);
+            order[s->views++] = order[place];
+            order[place] = view;
+        }
+    }
+    VXKI_REQUIRE(s->views, VXK_ERR_ARG, "%s: every view has the weight 0", CALLER);
+    st = vxki_view_tables_create(s->ctx, &s->cone, order, s->views, gains, &s->tables);
+done:
+    free(order);
+    free(gains);
+    return st;
+}
+
+static vxk_status load_start(solver *s)
+{
+    vxk_status st;
+    vxk_image *start = NULL;
+    VXKI_TRY(vxki_columns_create(s->ctx, &s->cone, &s->estimate));
+    if (s->opts.start) {
+        VXKI_TRY(vxki_floats_apart(s->ctx, NULL, s->opts.start, &start));
+        VXKI_TRY(vxki_require_finite(CALLER, s->ctx, "the start volume", start));
+        st = vxki_cone_copy(s->ctx, s->estimate, VXK_READ_WRITE, vxki_boxed_volume(&s->cone, start));
+    }
+done:
+    vxk_image_release(start);
+    return st;
+}
+
+/* A batch of views takes at most half the memory of the volume, unless it is one view. */
+static vxk_status create_scratch(solver *s)
+{
+    vxk_status st;
+    const uint64_t view_bytes = 2 * vxki_staged_view_bytes(&s->cone) +
+                                (s->opts.matched ? vxki_adjoint_view_bytes(s->ctx, &s->cone) : 0);
+    const uint64_t bytes = (uint64_t)vxki_voxels(s->dst.image) * sizeof(float) / 2;
+    const int64_t batch = vxki_batch_size(s->ctx, s->opts.subset_size, view_bytes,
+                                          VXKI_MIN(bytes, MOST_BATCH * view_bytes));
+    VXKI_TRY(vxki_staged_create(s->ctx, &s->cone, batch, &s->corrections));
+    if (s->opts.progress)
+        VXKI_TRY(vxki_staged_create(s->ctx, &s->cone, batch, &s->squares));
+    if (s->opts.matched) {
+        VXKI_TRY(vxki_columns_create(s->ctx, &s->cone, &s->sums));
+        VXKI_TRY(vxki_columns_create(s->ctx, &s->cone, &s->weights));
+    }
+done:
+    return st;
+}
+
+static vxk_status apply_matched_sums(const solver *s)
+{
+    static const vxki_kernel kernel = {"cone_stage.cl", "cone_update", ""};
+    const double *spacing = s->dst.image->geometry.spacing;
+    /* A voxel that the rays barely touch gets less than its whole update. */
+    const double least_weight = 1e-3 * fmin(spacing[0], fmin(spacing[1], spacing[2]));
+    const vxki_arg args[] = {vxki_buffer_inout(s->estimate.image),
+                             vxki_struct(&s->estimate.box),
+                             vxki_buffer_inout(s->sums.image),
+                             vxki_buffer_inout(s->weights.image),
+                             vxki_f32((float)least_weight),
+                             vxki_f32(s->opts.positive ? 0 : -INFINITY)};
+    return vxki_launch(s->ctx, &kernel, vxki_tile_grid(s->ctx, s->estimate.box), args,
+                       VXKI_COUNT(args));
+}
+
+/* A subset of one batch is back-projected straight into the estimate. A larger one is summed in
+ * dst, which is free until the end. */
+static vxk_status update(const solver *s, int64_t first, int64_t count)
+{
+    vxk_status st;
+    const int64_t batch = s->corrections.box.size[2];
+    vxki_forward_pass forward = {.columns = s->estimate,
+                                 .access = VXK_READ_WRITE,
+                                 .measured = s->measured,
+                                 .squares = s->squares.image};
+    vxki_back_pass last = {.dst = s->estimate,
+                           .staged = vxki_first_views(s->corrections, count),
+                           .sart = true,
+                           .positive = s->opts.positive};
+    for (int64_t at = first; at < first + count; at += batch) {
+        forward.dst = vxki_first_views(s->corrections, VXKI_MIN(batch, first + count - at));
+        VXKI_TRY(vxki_cone_forward(s->ctx, &forward, &s->tables, at));
+        if (s->opts.matched) {
+            VXKI_TRY(
+                vxki_cone_adjoint(s->ctx, s->sums, s->weights.image, forward.dst, &s->tables, at));
+        } else if (count > batch) {
+            const vxki_back_pass part = {.dst = s->dst, .prior = last.prior, .staged = forward.dst};
+            VXKI_TRY(vxki_cone_back(s->ctx, &s->cone, &part, &s->tables, at));
+            last.prior = s->dst;
+            last.staged.image = NULL;
+        }
+    }
+    st = s->opts.matched ? apply_matched_sums(s)
+                         : vxki_cone_back(s->ctx, &s->cone, &last, &s->tables, first);
+done:
+    return st;
+}
+
+static vxk_status report(const solver *s, int32_t iteration, int64_t views_done)
+{
+    vxk_status st;
+    float *squares = NULL;
+    const int64_t count = vxki_voxels(s->squares.image);
+    VXKI_NEW(squares, count);
+    VXKI_TRY(vxki_table_read(s->ctx, s->squares.image, squares, (size_t)count * sizeof *squares));
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += squares[i];
+
+    const vxk_sart_state state = {
+        .fraction = (iteration + (double)views_done / (double)s->views) / s->opts.iterations,
+        .residual = sqrt(sum / (double)(views_done * s->cone.pixels[0] * s->cone.pixels[1])),
+        .iteration = iteration,
+        .iteration_ends = views_done == s->views};
+    VXKI_REQUIRE(!s->opts.progress(s->opts.progress_user, &state), VXK_ERR_CANCELLED,
+                 "cancelled by the progress callback");
+    if (state.iteration_ends)
+        st = vxki_fill_bytes(s->ctx, s->squares.image, 0);
+done:
+    free(squares);
+    return st;
+}
+
+static vxk_status iterate(const solver *s)
+{
+    vxk_status st = VXK_OK;
+    for (int32_t iteration = 0; iteration < s->opts.iterations; iteration++)
+        for (int64_t first = 0, end; first < s->views; first = end) {
+            end = VXKI_MIN(first + s->opts.subset_size, s->views);
+            VXKI_TRY(update(s, first, end - first));
+            if (s->opts.progress &&
+                end * REPORTS_PER_ITERATION / s->views > first * REPORTS_PER_ITERATION / s->views)
+                VXKI_TRY(report(s, iteration, end));
+        }
+done:
+    return st;
+}
+
+static void release_scratch(solver *s)
+{
+    vxki_boxed *const all[] = {&s->measured, &s->corrections, &s->squares, &s->sums, &s->weights};
+    for (size_t i = 0; i < VXKI_COUNT(all); i++) {
+        vxk_image_release(all[i]->image);
+        all[i]->image = NULL;
+    }
+    vxki_view_tables_release(&s->tables);
+}
+
+static vxk_status check_args(solver *s, const vxk_image *dst, const vxk_image *src,
+                             const vxk_scan *scan)
+{
+    vxk_status st;
+    VXKI_TRY(vxki_check_image(CALLER, s->ctx, "dst", dst));
+    VXKI_TRY(vxki_check_image(CALLER, s->ctx, "src", src));
+    VXKI_TRY(vxki_check_type(CALLER, "dst", dst, VXK_F32));
+    if (s->opts.start) {
+        VXKI_TRY(vxki_check_image(CALLER, s->ctx, "start", s->opts.start));
+        VXKI_TRY(vxki_check_same_size(CALLER, "start", s->opts.start, "dst", dst));
+    }
+    const vxk_image_desc volume = vxk_image_describe(dst), stack = vxk_image_describe(src);
+    VXKI_TRY(vxki_cone_init(CALLER, &s->cone, scan, &volume, &stack, NULL));
+    st = settle_opts(&s->opts, scan->count);
+done:
+    return st;
+}
+
+vxk_status vxk_sart(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const vxk_scan *scan,
+                    const vxk_sart_opts *opts)
+{
+    vxk_status st;
+    solver s = {.ctx = ctx};
+    VXKI_TRY(vxki_opts_load(&s.opts, sizeof s.opts, opts));
+    VXKI_TRY(check_args(&s, dst, src, scan));
+    s.dst = vxki_boxed_volume(&s.cone, dst);
+    VXKI_TRY(shuffle_views(&s));
+    VXKI_TRY(vxki_floats_apart(ctx, dst, src, &s.measured.image));
+    s.measured.box = vxki_stack_box(&s.cone, s.measured.image, 0, scan->count);
+    VXKI_TRY(vxki_require_finite(CALLER, ctx, "the projections", s.measured.image));
+    VXKI_TRY(load_start(&s));
+    VXKI_TRY(create_scratch(&s));
+
+    st = iterate(&s);
+    release_scratch(&s); /* Before dst takes its memory. */
+    if (st == VXK_OK || st == VXK_ERR_CANCELLED) {
+        const vxk_status stored = vxki_cone_copy(ctx, s.dst, VXK_WRITE, s.estimate);
+        st = stored == VXK_OK ? st : stored;
+    }
+done:
+    release_scratch(&s);
+    vxk_image_release(s.estimate.image);
+    return st;
+}

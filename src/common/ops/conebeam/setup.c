@@ -1,0 +1,266 @@
+#include "setup.h"
+
+/* A tilt that moves nothing by more than this many voxels or pixels is rounding in a header. */
+static const double NEGLIGIBLE = 1e-4;
+
+static const vxk_scan_view *view_at(const vxk_scan *scan, const int64_t *views, int64_t i)
+{
+    return &scan->views[views ? views[i] : i];
+}
+
+static double half_span(int64_t count)
+{
+    return 0.5 * (double)(count - 1);
+}
+
+static void choose_volume_axes(vxki_cone *cone, const vxk_image_desc *volume)
+{
+    static const int world_axes[3] = {1, 0, 2};
+    const vxk_transform to_world = vxk_geometry_to_transform(&volume->geometry);
+    const double(*direction)[3] = volume->geometry.direction;
+    bool taken[3] = {false};
+    for (int a = 0; a < 3; a++) {
+        const double *along = direction[world_axes[a]];
+        int best = -1;
+        for (int i = 0; i < 3; i++)
+            if (!taken[i] && (best < 0 || fabs(along[i]) > fabs(along[best])))
+                best = i;
+        taken[best] = true;
+        cone->axis[a] = best;
+        cone->flipped[a] = along[best] < 0;
+        cone->size[a] = volume->size[best];
+        for (int r = 0; r < 3; r++)
+            cone->to_world.m[r][a] = (cone->flipped[a] ? -1 : 1) * to_world.m[r][best];
+    }
+    double centre[3];
+    for (int i = 0; i < 3; i++)
+        centre[i] = half_span(volume->size[i]);
+    vxk_transform_point(&to_world, centre, centre);
+    for (int r = 0; r < 3; r++)
+        cone->to_world.m[r][3] = centre[r];
+}
+
+static void choose_detector_axes(vxki_cone *cone, const vxk_image_desc *stack)
+{
+    const vxk_transform to_detector = vxk_geometry_to_transform(&stack->geometry);
+    const double(*d)[3] = stack->geometry.direction;
+    const double turn = vxki_radians(cone->scan->views[0].in_plane_angle);
+    cone->transposed = fabs(sin(turn) * d[0][0] + cos(turn) * d[1][0]) >
+                       fabs(sin(turn) * d[0][1] + cos(turn) * d[1][1]);
+    const int v = !cone->transposed, u = cone->transposed;
+    cone->pixels[0] = stack->size[v];
+    cone->pixels[1] = stack->size[u];
+    for (int r = 0; r < 2; r++) {
+        const double *row = to_detector.m[r];
+        cone->detector[0][r] =
+            row[3] + row[0] * half_span(stack->size[0]) + row[1] * half_span(stack->size[1]);
+        cone->detector[1][r] = row[v];
+        cone->detector[2][r] = row[u];
+    }
+}
+
+/* A linear function of world points, as one of places about the volume's centre. */
+static void pull_back(const vxki_cone *cone, const double world[4], double place[4])
+{
+    const double(*m)[4] = cone->to_world.m;
+    for (int c = 0; c < 4; c++)
+        place[c] = world[0] * m[0][c] + world[1] * m[1][c] + world[2] * m[2][c];
+    place[3] += world[3];
+}
+
+/* The kernels divide by the depth of each voxel, and of points up to one voxel from it. */
+static vxk_status check_source(const char *caller, const vxki_cone *cone, const vxk_scan_view *view)
+{
+    double matrix[3][4], w[4], reach = 0;
+    vxk_scan_view_matrix(view, matrix);
+    pull_back(cone, matrix[2], w);
+    for (int a = 0; a < 3; a++)
+        reach += fabs(w[a]) * (half_span(cone->size[a]) + 1);
+    if (view->sdd == 0 || w[3] + reach < 0)
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_ARG,
+                     "%s: the source of view %td is inside the volume, or level with part of it: "
+                     "the source is %g mm from the isocentre, and the volume reaches %g mm towards "
+                     "it; check the distances, and the volume's size, spacing and origin",
+                     caller, view - cone->scan->views, view->sid, view->sid + w[3] + reach);
+}
+
+vxk_status vxki_cone_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
+                          const vxk_image_desc *volume, const vxk_image_desc *stack,
+                          const int64_t *views)
+{
+    vxk_status st;
+    VXKI_TRY(vxki_check_stack(caller, scan, stack, views));
+    for (int i = 0; i < 5; i++) {
+        const int64_t length = (i < 3 ? volume : stack)->size[i % 3];
+        VXKI_REQUIRE(length <= VXK_SCAN_MAX_AXIS, VXK_ERR_ARG,
+                     "%s: the size of the %s along %c is %" PRId64 "; the limit is %d", caller,
+                     i < 3 ? "volume" : "projections", "xyz"[i % 3], length, VXK_SCAN_MAX_AXIS);
+    }
+    *cone = (vxki_cone){.scan = scan};
+    choose_volume_axes(cone, volume);
+    choose_detector_axes(cone, stack);
+    for (int64_t i = 0; i < stack->size[2]; i++)
+        VXKI_TRY(check_source(caller, cone, view_at(scan, views, i)));
+done:
+    return st;
+}
+
+cone_box vxki_volume_box(const vxki_cone *cone, const vxk_image *volume)
+{
+    const vxk_layout layout = vxki_layout(volume);
+    const long steps[3] = {1, layout.row, layout.slice};
+    cone_box box = {.offset = layout.offset};
+    for (int a = 0; a < 3; a++) {
+        box.size[a] = (int)vxki_size(volume)[cone->axis[a]];
+        box.step[a] = steps[cone->axis[a]];
+        if (cone->flipped[a]) {
+            box.offset += (box.size[a] - 1) * box.step[a];
+            box.step[a] = -box.step[a];
+        }
+    }
+    return box;
+}
+
+cone_box vxki_stack_box(const vxki_cone *cone, const vxk_image *stack, int64_t first, int64_t count)
+{
+    const vxk_layout l = vxki_layout(stack);
+    return (cone_box){.offset = l.offset + first * l.slice,
+                      .step = {cone->transposed ? 1 : l.row, cone->transposed ? l.row : 1, l.slice},
+                      .size = {(int)cone->pixels[0], (int)cone->pixels[1], (int)count}};
+}
+
+void vxki_cone_rays(const vxki_cone *cone, const vxk_scan_view *view, vxki_ray rays[3])
+{
+    const vxk_transform frame = vxki_view_frame(view);
+    const double *centre = cone->detector[0];
+    for (int i = 0; i < 3; i++)
+        rays[i] = vxki_view_ray(view, &frame, centre[0] + (i ? cone->detector[i][0] : 0),
+                                centre[1] + (i ? cone->detector[i][1] : 0));
+}
+
+/* Makes the rays of an upright column exactly coplanar. */
+static void straighten_fan(const vxki_cone *cone, cone_fan *fan)
+{
+    const double rows = (double)cone->pixels[0];
+    const double depth = (double)VXKI_MAX(cone->size[1], cone->size[2]) /
+                         hypotf(fan->direction[0][1], fan->direction[0][2]);
+    for (int a = 1; a < 3; a++)
+        if (rows * (fabsf(fan->point[1][a]) + depth * fabsf(fan->direction[1][a])) < NEGLIGIBLE)
+            fan->point[1][a] = fan->direction[1][a] = 0;
+}
+
+/* Each ray's point is level with the volume's centre, so a far source costs no precision. */
+static cone_fan fan_of(const vxki_cone *cone, const vxk_transform *to_place,
+                       const vxk_scan_view *view)
+{
+    const vxk_transform frame = vxki_view_frame(view);
+    const double(*m)[4] = cone->to_world.m;
+    const double centre[3] = {m[0][3], m[1][3], m[2][3]};
+    double point[3][3], direction[3][3], tangent[2][3];
+    vxki_ray rays[3];
+    vxki_cone_rays(cone, view, rays);
+    for (int i = 0; i < 3; i++) {
+        const double depth = vxki_dot(frame.m[2], rays[i].point) - vxki_dot(frame.m[2], centre);
+        for (int a = 0; a < 3; a++) {
+            direction[a][i] = vxki_dot(to_place->m[a], rays[i].direction);
+            point[a][i] = vxki_dot(to_place->m[a], rays[i].point) + to_place->m[a][3] +
+                          depth * direction[a][i] + half_span(cone->size[a]);
+        }
+        for (int a = 0; a < 2; a++)
+            tangent[a][i] = vxki_dot(frame.m[a], rays[i].direction);
+    }
+
+    cone_fan fan = {.slice = (int)(view - cone->scan->views)};
+    for (int term = 0; term < 3; term++)
+        for (int a = 0; a < 3; a++) {
+            fan.point[term][a] = vxki_affine_term(point[a], term);
+            fan.direction[term][a] = vxki_affine_term(direction[a], term);
+            if (a < 2)
+                fan.tangent[term][a] = vxki_affine_term(tangent[a], term);
+        }
+    straighten_fan(cone, &fan);
+    return fan;
+}
+
+/* Compares a with a lower bound of b and c. Both are linear, so the detector's corners decide. */
+static bool is_steep(const vxki_cone *cone, const cone_fan *fan)
+{
+    const float *middle = fan->direction[0];
+    for (int corner = 0; corner < 4; corner++) {
+        const double v = (corner & 1 ? 1 : -1) * half_span(cone->pixels[0]);
+        const double u = (corner & 2 ? 1 : -1) * half_span(cone->pixels[1]);
+        double d[3];
+        for (int a = 0; a < 3; a++)
+            d[a] = middle[a] + v * fan->direction[1][a] + u * fan->direction[2][a];
+        if (fabs(d[0]) * (fabsf(middle[1]) + fabsf(middle[2])) >=
+            d[1] * middle[1] + d[2] * middle[2])
+            return true;
+    }
+    return false;
+}
+
+static cone_matrix matrix_of(const vxki_cone *cone, const vxk_scan_view *view)
+{
+    double world[3][4], rows[3][4];
+    vxk_scan_view_matrix(view, world);
+    for (int r = 0; r < 3; r++)
+        pull_back(cone, world[r], rows[r]);
+
+    const double *centre = cone->detector[0], *v = cone->detector[1], *u = cone->detector[2];
+    const double area = v[0] * u[1] - v[1] * u[0];
+    cone_matrix matrix;
+    for (int c = 0; c < 4; c++) {
+        const double w = rows[2][c] / world[2][3];
+        const double x = rows[0][c] / world[2][3] - centre[0] * w;
+        const double y = rows[1][c] / world[2][3] - centre[1] * w;
+        const double pixel[2] = {(x * u[1] - y * u[0]) / area, (v[0] * y - v[1] * x) / area};
+        for (int i = 0; i < 2; i++)
+            (i ? matrix.u : matrix.v)[c] =
+                (float)((pixel[i] + (half_span(cone->pixels[i]) + CONE_LEAD) * w) /
+                        (double)(cone->pixels[i] + CONE_LEAD));
+        matrix.w[c] = (float)w;
+    }
+    return matrix;
+}
+
+static bool is_upright(const vxki_cone *cone, const cone_matrix *m)
+{
+    const double pixels = (double)(VXKI_MAX(cone->pixels[0], cone->pixels[1]) + CONE_LEAD);
+    return (fabsf(m->u[0]) + fabsf(m->w[0])) * half_span(cone->size[0]) * pixels <
+           NEGLIGIBLE * m->w[3];
+}
+
+vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, const int64_t *views,
+                                   int64_t count, const double *gains, vxki_view_tables *tables)
+{
+    vxk_status st;
+    cone_fan *fans = NULL;
+    cone_matrix *matrices = NULL;
+    vxk_transform to_place;
+    *tables = (vxki_view_tables){.upright = true};
+    VXKI_NEW(fans, count);
+    VXKI_NEW(matrices, count);
+    VXKI_TRY(vxk_transform_invert(&cone->to_world, &to_place));
+    for (int64_t i = 0; i < count; i++) {
+        const vxk_scan_view *view = view_at(cone->scan, views, i);
+        fans[i] = fan_of(cone, &to_place, view);
+        fans[i].gain = gains ? (float)gains[fans[i].slice] : 1;
+        matrices[i] = matrix_of(cone, view);
+        tables->upright = tables->upright && is_upright(cone, &matrices[i]);
+        tables->steep = tables->steep || is_steep(cone, &fans[i]);
+    }
+    VXKI_TRY(vxki_table_create(ctx, fans, (size_t)count * sizeof *fans, &tables->fans));
+    st = vxki_table_create(ctx, matrices, (size_t)count * sizeof *matrices, &tables->matrices);
+done:
+    free(fans);
+    free(matrices);
+    return st;
+}
+
+void vxki_view_tables_release(vxki_view_tables *tables)
+{
+    vxk_image_release(tables->fans);
+    vxk_image_release(tables->matrices);
+    *tables = (vxki_view_tables){0};
+}

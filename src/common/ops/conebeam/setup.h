@@ -1,0 +1,57 @@
+/* A volume and a detector in the kernels' axes (see cone.h), and the tables of their views. */
+#ifndef VXKI_CONE_SETUP_H
+#define VXKI_CONE_SETUP_H
+
+#include "common/ops/op.h"
+#include "kernels_cl/cone.h"
+#include "scan.h"
+
+typedef struct vxki_cone {
+    const vxk_scan *scan;
+    /* The volume's axis, and its sense, for each of a, b and c. They follow the world's, so that
+     * the order in which a volume is stored does not change the result. */
+    int axis[3];
+    bool flipped[3];
+    int64_t size[3];
+    vxk_transform to_world; /* From the place about the volume's centre. */
+
+    bool transposed;   /* The stack's x runs along v. */
+    int64_t pixels[2]; /* Along v and u. */
+    /* The (u, v) in millimetres of the detector's centre, and of a step along v and along u. */
+    double detector[3][2];
+} vxki_cone;
+
+/* Checks that the three fit together; `views` is as for vxki_check_stack(). */
+vxk_status vxki_cone_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
+                          const vxk_image_desc *volume, const vxk_image_desc *stack,
+                          const int64_t *views);
+
+/* The volume, or a slab of its z slices. */
+cone_box vxki_volume_box(const vxki_cone *cone, const vxk_image *volume);
+
+/* `count` views of a stack, from `first`. */
+cone_box vxki_stack_box(const vxki_cone *cone, const vxk_image *stack, int64_t first,
+                        int64_t count);
+
+/* The rays at the detector's centre, one pixel on along v, and one pixel on along u. */
+void vxki_cone_rays(const vxki_cone *cone, const vxk_scan_view *view, vxki_ray rays[3]);
+
+/* The kernels' terms of an affine function, from its values at those three rays. */
+static inline float vxki_affine_term(const double values[3], int term)
+{
+    return (float)(term ? values[term] - values[0] : values[0]);
+}
+
+typedef struct vxki_view_tables {
+    vxk_image *fans, *matrices;
+    bool upright;
+    bool steep; /* Some ray may have a for its main axis. */
+} vxki_view_tables;
+
+/* Uploads `count` views: `views[i]`, or i if that is NULL. `gains` is by view, and may be NULL. */
+vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, const int64_t *views,
+                                   int64_t count, const double *gains, vxki_view_tables *tables);
+
+void vxki_view_tables_release(vxki_view_tables *tables);
+
+#endif
