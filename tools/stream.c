@@ -58,9 +58,15 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
            tool_parse_bytes("--host-memory", host_memory_flag, &s->blocks.host_bytes);
 }
 
-static vxk_status read_slab(void *reader, int64_t first, int64_t count, void *pixels, size_t bytes)
+vxk_status tool_read_slab(void *reader, int64_t first, int64_t count, void *pixels, size_t bytes)
 {
     return vxk_reader_read(reader, first, count, pixels, bytes);
+}
+
+vxk_status tool_write_slab(void *writer, int64_t first, int64_t count, const void *pixels,
+                           size_t bytes)
+{
+    return vxk_writer_write(writer, first, count, pixels, bytes);
 }
 
 vxk_status tool_stream_open(tool_stream *s, const char *path)
@@ -68,7 +74,7 @@ vxk_status tool_stream_open(tool_stream *s, const char *path)
     vxk_status st;
     TRY(vxk_reader_open(path, &s->read, &s->reader));
     s->source = (vxk_source){.struct_size = sizeof s->source,
-                             .read = read_slab,
+                             .read = tool_read_slab,
                              .user = s->reader,
                              .desc = vxk_reader_describe(s->reader)};
     TRY(tool_open(&s->ctx));

@@ -14,6 +14,11 @@ typedef struct tool_stream {
     int32_t border, units;
 } tool_stream;
 
+/* The callbacks of a vxk_source on a vxk_reader, and of a vxk_sink on a vxk_writer. */
+vxk_status tool_read_slab(void *reader, int64_t first, int64_t count, void *pixels, size_t bytes);
+vxk_status tool_write_slab(void *writer, int64_t first, int64_t count, const void *pixels,
+                           size_t bytes);
+
 /* For POPT_ARG_INCLUDE_TABLE. */
 extern struct poptOption tool_stream_options[];
 

@@ -9,12 +9,6 @@ static struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
-static vxk_status write_slab(void *writer, int64_t first, int64_t count, const void *pixels,
-                             size_t bytes)
-{
-    return vxk_writer_write(writer, first, count, pixels, bytes);
-}
-
 static int run(const char *const *operands)
 {
     vxk_status st;
@@ -40,7 +34,7 @@ static int run(const char *const *operands)
     desc.type = VXK_F32;
     if (!stream.blocks.plan_only)
         TRY(vxk_writer_create(operands[1], &desc, NULL, &writer));
-    const vxk_sink sink = {.struct_size = sizeof sink, .write = write_slab, .user = writer};
+    const vxk_sink sink = {.struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
     TRY(vxk_gaussian_blocks(stream.ctx, &sink, &stream.source, &opts, &stream.blocks,
                             &stream.plan));
     if (stream.blocks.plan_only)
