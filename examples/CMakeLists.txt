@@ -9,6 +9,10 @@ add_executable(register register.c)
 target_link_libraries(register PRIVATE voxkern::voxkern m)
 add_test(NAME register COMMAND register)
 
+add_executable(sart sart.c)
+target_link_libraries(sart PRIVATE voxkern::voxkern m)
+add_test(NAME sart COMMAND sart)
+
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)
   add_executable(opencl_interop opencl_interop.c)

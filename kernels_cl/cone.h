@@ -42,6 +42,7 @@ typedef struct cone_fan {
 typedef struct cone_back_plan {
     float corner[3]; /* The place of the box's first voxel about the volume's centre. */
     int count;       /* Of views. */
+    int lead;        /* Voxels of the first brick that lie before the box. */
     int upright;
     int by_depth; /* Weighs by 1 / w^2, for FDK. */
     int positive; /* Clamps SART's update. */
@@ -62,6 +63,9 @@ typedef struct cone_redundancy {
                       is that of the wide side. */
 } cone_redundancy;
 
+/* The most views in a launch on a GPU. Each launch costs a pass over the volume. */
+#define CONE_GPU_BATCH 128
+
 /* The share of one group. */
 #define CONE_COPY_TILE 32
 #define CONE_COPY_ROWS 8
@@ -70,12 +74,11 @@ typedef struct cone_redundancy {
 #define CONE_RAMP_BLOCK 16
 #define CONE_RAY_LANES 32
 #define CONE_RAY_ROWS 8
-#ifndef CONE_BACK_LANES
+#define CONE_BRICK_HEIGHT 32
+#define CONE_BRICK_SIDE 16
 #define CONE_BACK_LANES 8
-#define CONE_BACK_EACH 16
+#define CONE_BACK_EACH 8
 #define CONE_BACK_WIDTH 8
-#define CONE_BACK_RESIDENT 2
-#endif
 #define CONE_BACK_DEPTH (256 / CONE_BACK_LANES / CONE_BACK_WIDTH)
 #define CONE_CPU_HEIGHT 256
 #define CONE_CPU_WIDTH 16

@@ -13,8 +13,8 @@ VXK_FN void spread_ray(VXK_GLOBAL float *sums, VXK_GLOBAL float *weights, cone_b
         first = max(first, begin);
         last = min(last, end - 1);
     } else {
-        const cone_ray near = ray_clipped(ray, ray.q - (float)(begin - 2), ray.q_slope,
-                                          end - begin + 4);
+        const cone_ray near =
+            ray_clipped(ray, ray.q - (float)(begin - 2), ray.q_slope, end - begin + 4);
         if (!(near.leave > near.enter))
             return;
         first = ray_first_plane(near);

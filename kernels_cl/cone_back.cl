@@ -3,54 +3,30 @@
  * adds that to dst; if `views` is null, `prior` has the sums already.
  * NVRTC check: -DSART=0
  * NVRTC check: -DSART=1 */
-#include "cone_common.h"
+#include "cone_cells.h"
 
-#define FOR_EACH_VOXEL(i) VXK_UNROLL for (int i = 0; i < CONE_BACK_EACH; i++)
-#define INDEX_BIAS 0x4B000000L /* The bits of 2^23. */
+/* SART streams the volume in the order of its memory. With many views it is better that the groups
+ * which run together share a band of the detector. */
+#define GROUP_ALONG(axis) vxk_group_id(SART ? (axis) : ((axis) + 2) % 3)
+#define FOR_EACH_VOXEL(i)                                                                          \
+    VXK_UNROLL                                                                                     \
+    for (int i = 0; i < CONE_BACK_EACH; i++)
 
-typedef struct pixel_cell {
-    uint biased_index;
-    float fraction, coverage;
-} pixel_cell;
-
-/* Rounds down by adding 2^23 - 1/2, since GPUs convert between floats and integers slowly. That is
- * one too low near 0, where all that it can reach is the frame of zeros. */
-VXK_FN pixel_cell cell_at(float place, float range)
-{
-#if VXK_CUDA
-    place = __saturatef(place);
-#else
-    place = clamp(place, 0.0f, 1.0f);
-#endif
-    const float shifted = fma(place, range, 0x1p23f - 0.5f);
-    const float inside = fmin(fma(place, range, 1.0f - CONE_LEAD), fma(-place, range, range));
-    const pixel_cell cell = {as_uint(shifted), fma(place, range, 0x1p23f - shifted),
-                             clamp(inside, 0.0f, 1.0f)};
-    return cell;
-}
-
-VXK_FN float row_at(VXK_GLOBAL const float *VXK_RESTRICT row, float b, float c)
-{
-    const float4 terms = *(VXK_GLOBAL const float4 *)row;
-    return fma(terms.y, b, fma(terms.z, c, terms.w));
-}
-
-VXK_KERNEL_SIZED(256, 1, CONE_BACK_RESIDENT)
+VXK_KERNEL_SIZED(256, 1, SART ? 3 : 4)
 void cone_back(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *prior,
                cone_box prior_b, VXK_GLOBAL const float *VXK_RESTRICT views, cone_box views_b,
                VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices, int first, cone_back_plan plan)
 {
     const int item = vxk_local_id(0), column = item / CONE_BACK_LANES;
-    const int b = vxk_group_id(0) * CONE_BACK_WIDTH + column % CONE_BACK_WIDTH;
-    const int c = vxk_group_id(1) * CONE_BACK_DEPTH + column / CONE_BACK_WIDTH;
-    const int a0 = vxk_group_id(2) * CONE_BACK_LANES * CONE_BACK_EACH + item % CONE_BACK_LANES;
+    const int b = GROUP_ALONG(1) * CONE_BACK_WIDTH + column % CONE_BACK_WIDTH;
+    const int c = GROUP_ALONG(2) * CONE_BACK_DEPTH + column / CONE_BACK_WIDTH;
+    const int a0 = GROUP_ALONG(0) * CONE_BACK_LANES * CONE_BACK_EACH + item % CONE_BACK_LANES;
     if (a0 >= dst_b.size[0] || b >= dst_b.size[1] || c >= dst_b.size[2])
         return;
 
     const float at_b = plan.corner[1] + (float)b, at_c = plan.corner[2] + (float)c;
     float at_a[CONE_BACK_EACH], sums[CONE_BACK_EACH], seen[CONE_BACK_EACH];
-    FOR_EACH_VOXEL(i)
-    {
+    FOR_EACH_VOXEL (i) {
         const int a = min(a0 + i * CONE_BACK_LANES, dst_b.size[0] - 1);
         at_a[i] = plan.corner[0] + (float)a;
         sums[i] = prior ? prior[box_index(prior_b, a, b, c)] : 0;
@@ -71,20 +47,18 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *pr
             const float far_weight = weight * across.fraction, near_weight = weight - far_weight;
             VXK_GLOBAL const float *near = views + (origin + (long)across.biased_index * pitch);
             VXK_GLOBAL const float *far = near + pitch;
-            FOR_EACH_VOXEL(i)
-            {
+            FOR_EACH_VOXEL (i) {
                 const pixel_cell up = cell_at(fma(v_per_a * per_w, at_a[i], v * per_w), v_range);
                 const long j = up.biased_index;
                 if (!SART || views)
-                    sums[i] = fma(far_weight, blend(far[j], far[j + 1], up.fraction),
-                                  fma(near_weight, blend(near[j], near[j + 1], up.fraction),
-                                      sums[i]));
+                    sums[i] =
+                        fma(far_weight, blend(far[j], far[j + 1], up.fraction),
+                            fma(near_weight, blend(near[j], near[j + 1], up.fraction), sums[i]));
                 seen[i] = fma(across.coverage, up.coverage, seen[i]);
             }
         } else {
             const float u_per_a = m->u[0], w_per_a = m->w[0];
-            FOR_EACH_VOXEL(i)
-            {
+            FOR_EACH_VOXEL (i) {
                 const float per_w = 1 / fma(w_per_a, at_a[i], w);
                 const pixel_cell across = cell_at(fma(u_per_a, at_a[i], u) * per_w, u_range);
                 const pixel_cell up = cell_at(fma(v_per_a, at_a[i], v) * per_w, v_range);
@@ -104,14 +78,13 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *pr
     VXK_GLOBAL float *out = dst + box_index(dst_b, a0, b, c);
     const long out_step = CONE_BACK_LANES * dst_b.step[0];
 #if SART
-    FOR_EACH_VOXEL(i) /* All the loads before any store, so that they overlap. */
+    FOR_EACH_VOXEL (i) /* All the loads before any store, so that they overlap. */
     {
         const float old = a0 + i * CONE_BACK_LANES < dst_b.size[0] ? out[i * out_step] : 0;
         sums[i] = fmax(old + sums[i] / fmax(seen[i], 1.0f), plan.positive ? 0 : -INFINITY);
     }
 #endif
-    FOR_EACH_VOXEL(i)
-    {
+    FOR_EACH_VOXEL (i) {
         if (a0 + i * CONE_BACK_LANES < dst_b.size[0])
             out[i * out_step] = sums[i];
     }

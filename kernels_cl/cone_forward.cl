@@ -8,7 +8,9 @@ void cone_forward(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float 
                   int accumulate, VXK_GLOBAL const float *measured, cone_box measured_b,
                   VXK_GLOBAL float *squares)
 {
-    const int v = vxk_global_id(0), u = vxk_global_id(1), view = vxk_group_id(2);
+    /* The groups that run together are of neighbouring views, which read the same voxels. */
+    const int view = vxk_group_id(0), v = vxk_group_id(1) * CONE_RAY_LANES + vxk_local_id(0);
+    const int u = vxk_group_id(2) * CONE_RAY_ROWS + vxk_local_id(1);
     if (v >= dst_b.size[0] || u >= dst_b.size[1])
         return;
     VXK_GLOBAL const cone_fan *fan = fans + first + view;

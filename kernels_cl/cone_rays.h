@@ -115,8 +115,8 @@ VXK_FN float ray_march(cone_ray ray, VXK_GLOBAL const float *VXK_RESTRICT voxels
     const long main_step = ALONG_MAIN(ray.axis, volume.step);
     float sum = 0, k = (float)first;
     VXK_GLOBAL const float *plane = voxels + volume.offset + first * main_step;
-    _Pragma("unroll 4") for (int left = last - first; left >= 0; left--, k++, plane += main_step)
-    {
+#pragma unroll 4
+    for (int left = last - first; left >= 0; left--, k++, plane += main_step) {
         const float sample =
             plane_sample(plane, p_step, q_step, ray_crossing(ray.p, ray.p_slope, k, p_count),
                          ray_crossing(ray.q, ray.q_slope, k, q_count));

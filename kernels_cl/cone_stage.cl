@@ -12,10 +12,8 @@ VXK_KERNEL void cone_copy(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_b,
                           VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_b)
 {
     const int k = vxk_group_id(2);
-    FOR_TILE(j, 1, dst_b)
-    {
-        FOR_TILE(i, 0, dst_b)
-        {
+    FOR_TILE (j, 1, dst_b) {
+        FOR_TILE (i, 0, dst_b) {
             dst[box_index(dst_b, i, j, k)] = src[box_index(src_b, i, j, k)];
         }
     }
@@ -50,10 +48,8 @@ VXK_KERNEL void cone_weigh(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_b,
 {
     const int view = vxk_group_id(2);
     VXK_GLOBAL const cone_weights *w = weights + first + view;
-    FOR_TILE(j, 1, dst_b)
-    {
-        FOR_TILE(i, 0, dst_b)
-        {
+    FOR_TILE (j, 1, dst_b) {
+        FOR_TILE (i, 0, dst_b) {
             const float v = about_centre(i, dst_b.size[0]), u = about_centre(j, dst_b.size[1]);
             const float across = CONE_AFFINE(w->tangent, [0], v, u);
             const float up = CONE_AFFINE(w->tangent, [1], v, u);
@@ -70,11 +66,9 @@ VXK_KERNEL void cone_update(VXK_GLOBAL float *VXK_RESTRICT volume, cone_box box,
                             VXK_GLOBAL float *VXK_RESTRICT weights, float least_weight,
                             float least_value)
 {
-    FOR_TILE(j, 1, box)
-    {
+    FOR_TILE (j, 1, box) {
         const long row = box_index(box, 0, j, vxk_group_id(2));
-        FOR_TILE(i, 0, box)
-        {
+        FOR_TILE (i, 0, box) {
             const float update = sums[row + i] / bounded(weights[row + i], least_weight, INFINITY);
             volume[row + i] = bounded(volume[row + i] + update, least_value, INFINITY);
             sums[row + i] = weights[row + i] = 0;

@@ -60,7 +60,8 @@ VXK_API vxk_status vxk_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *sr
 /** vxk_fdk() for projections and volumes that need not be in memory. It works in rounds: in each,
  *  every context takes an equal slab of z slices, as thick as their memory allows, and all the
  *  views pass through them in batches. Returns when the work is done.
- *  @param volume Describes what a `write` callback gets, in VXK_F32. Ignored if `dst` is an image. */
+ *  @param volume Describes what a `write` callback gets, in VXK_F32. Ignored if `dst` is an image.
+ */
 VXK_API vxk_status vxk_fdk_streamed(vxk_context *ctx, const vxk_sink *dst,
                                     const vxk_image_desc *volume, const vxk_source *src,
                                     const vxk_scan *scan, const vxk_fdk_opts *opts);

@@ -74,8 +74,10 @@ static vxk_status read_parameter(parser *p, const xmlNode *element)
     if (is_named(element, RADIUS))
         return read_numbers(element, 1, &p->opts.detector_radius);
     if (!p->warned)
-        vxk_log(VXK_LOG_WARNINGS, "%s: the element %.40s, and any others that voxkern does not "
-                "use, are ignored", p->path, element->name);
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: the element %.40s, and any others that voxkern does not "
+                "use, are ignored",
+                p->path, element->name);
     p->warned = true;
     return VXK_OK;
 }

@@ -42,8 +42,8 @@ vxk_status vxki_fields_create(const char *caller, vxk_context *ctx, const vxk_co
                  caller, o.flat_value);
     VXKI_REQUIRE(o.least_transmission == 0 ||
                      (o.least_transmission >= 1e-30 && o.least_transmission < 1),
-                 VXK_ERR_ARG, "%s: the least transmission is %g; use 1e-30 or more, below 1", caller,
-                 o.least_transmission);
+                 VXK_ERR_ARG, "%s: the least transmission is %g; use 1e-30 or more, below 1",
+                 caller, o.least_transmission);
     fields->least_transmission = (float)(o.least_transmission > 0 ? o.least_transmission : 1e-6);
     VXKI_TRY(
         create_field(caller, ctx, "the flat field", o.flat, o.flat_value, size, &fields->flat));

@@ -69,8 +69,9 @@ vxk_status vxk_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const
     const vxk_image_desc volume = vxk_image_describe(dst), stack = vxk_image_describe(src);
     VXKI_TRY(vxki_fdk_plan_create(caller, &volume, &stack, scan, opts, &plan));
     VXKI_TRY(resident_batch(ctx, &plan, dst, src, &batch));
-    st = batch ? run_resident(ctx, &plan, dst, src, batch)
-               : vxki_fdk_stream(ctx, &plan, &(vxk_sink){.image = dst}, &(vxk_source){.image = src});
+    st = batch
+             ? run_resident(ctx, &plan, dst, src, batch)
+             : vxki_fdk_stream(ctx, &plan, &(vxk_sink){.image = dst}, &(vxk_source){.image = src});
 done:
     vxki_fdk_plan_release(&plan);
     return st;

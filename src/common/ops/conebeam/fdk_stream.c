@@ -128,7 +128,8 @@ done:
     return st;
 }
 
-static vxk_status write_slab(const stream *s, vxk_context *ctx, const vxk_image *slab, int64_t first)
+static vxk_status write_slab(const stream *s, vxk_context *ctx, const vxk_image *slab,
+                             int64_t first)
 {
     vxk_status st;
     vxk_mapping map = {0};
@@ -158,9 +159,8 @@ static vxk_status run_round(stream *s, int64_t round)
     const int64_t base = round * s->devices * s->thickness;
     const int busy = (int)VXKI_MIN(s->devices, vxki_ceil_div(slices - base, s->thickness));
     for (int d = 0; d < busy; d++)
-        VXKI_TRY(vxki_crop_slices(s->slabs[d], 0,
-                                  VXKI_MIN(s->thickness, slices - base - d * s->thickness),
-                                  &slabs[d]));
+        VXKI_TRY(vxki_crop_slices(
+            s->slabs[d], 0, VXKI_MIN(s->thickness, slices - base - d * s->thickness), &slabs[d]));
 
     for (int64_t first = 0; first < count; first += s->batch) {
         VXKI_TRY(vxki_progress(o->progress, o->progress_user,

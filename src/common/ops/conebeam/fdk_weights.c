@@ -58,7 +58,8 @@ static double weigh_view(const vxki_cone *cone, const vxk_scan_view *view, cone_
     const double up[3] = {normal[1] * level[2], normal[2] * level[0] - normal[0] * level[2],
                           -normal[1] * level[0]};
     /* For parallel rays any odd function of the distance from the axis serves as the fan angle. */
-    const double width = (double)cone->pixels[1] * hypot(cone->detector[2][0], cone->detector[2][1]);
+    const double width =
+        (double)cone->pixels[1] * hypot(cone->detector[2][0], cone->detector[2][1]);
     double across[3], along[3], fan[3];
     for (int i = 0; i < 3; i++) {
         across[i] = vxki_dot(rays[i].direction, level);

@@ -153,12 +153,9 @@ static vxk_status weigh(const vxki_fdk_worker *w, const vxk_image *views, int64_
                                 : vxk_copy(w->ctx, floats, views));
     }
     const vxki_boxed src = vxki_boxed_views(&w->plan->cone, floats ? floats : views, 0, count);
-    const vxki_arg args[] = {vxki_buffer_inout(w->weighed.image),
-                             vxki_struct(&w->weighed.box),
-                             vxki_buffer_in(src.image),
-                             vxki_struct(&src.box),
-                             vxki_buffer_in(w->weights),
-                             vxki_i32((int32_t)first),
+    const vxki_arg args[] = {vxki_buffer_inout(w->weighed.image), vxki_struct(&w->weighed.box),
+                             vxki_buffer_in(src.image),           vxki_struct(&src.box),
+                             vxki_buffer_in(w->weights),          vxki_i32((int32_t)first),
                              vxki_struct(&w->plan->redundancy)};
     st = vxki_launch(w->ctx, &kernel, vxki_tile_grid(w->ctx, src.box), args, VXKI_COUNT(args));
 done:
@@ -173,8 +170,8 @@ static vxk_status filter(const vxki_fdk_worker *w, int64_t count)
     const vxki_grid gpu = {{vxki_ceil_div(n[0], CONE_RAMP_GPU_LANES),
                             vxki_ceil_div(n[1], CONE_RAMP_GPU_BLOCKS * CONE_RAMP_BLOCK), count},
                            {CONE_RAMP_GPU_LANES, CONE_RAMP_GPU_BLOCKS, 1}};
-    const vxki_grid cpu = {{vxki_ceil_div(n[1], CONE_RAMP_BLOCK / 2), vxki_ceil_div(n[0], 8), count},
-                           {1, 1, 1}};
+    const vxki_grid cpu = {
+        {vxki_ceil_div(n[1], CONE_RAMP_BLOCK / 2), vxki_ceil_div(n[0], 8), count}, {1, 1, 1}};
     const vxki_arg args[] = {vxki_buffer_inout(w->filtered.image),
                              vxki_struct(&w->filtered.box),
                              vxki_buffer_in(w->weighed.image),

@@ -1,11 +1,10 @@
 #include "passes.h"
 
 enum {
-    VECTOR = 8,       /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
-    WINDOW = 16,      /* Floats that a CPU may read from any place in a column. */
-    RAY_BYTES = 32,   /* Of a cone_ray. */
-    GPU_BATCH = 128,  /* Each batch of views costs a pass over the volume. */
-    CPU_BATCH = 64,   /* More would push a tile's pixels out of the cache. */
+    VECTOR = 8,     /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
+    WINDOW = 16,    /* Floats that a CPU may read from any place in a column. */
+    RAY_BYTES = 32, /* Of a cone_ray. */
+    CPU_BATCH = 64, /* More views would push a tile's pixels out of the cache. */
     SLABS_PER_CORE = 2
 };
 
@@ -67,7 +66,7 @@ uint64_t vxki_staged_view_bytes(const vxki_cone *cone)
 int64_t vxki_batch_size(const vxk_context *ctx, int64_t count, uint64_t view_bytes, uint64_t bytes)
 {
     bytes = VXKI_MIN(VXKI_MIN(bytes, MOST_BATCH_BYTES), vxki_device_of(ctx)->info.max_buffer_bytes);
-    const int64_t most = vxki_gpu_variant(ctx) ? GPU_BATCH : CPU_BATCH;
+    const int64_t most = vxki_gpu_variant(ctx) ? CONE_GPU_BATCH : CPU_BATCH;
     const int64_t fitting = VXKI_MAX(VXKI_MIN((int64_t)(bytes / view_bytes), most), 1);
     return vxki_ceil_div(count, vxki_ceil_div(count, fitting));
 }
@@ -92,7 +91,8 @@ vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char 
     if (st != VXK_OK || !range.non_finite)
         return st;
     return vxki_fail(VXK_ERR_DATA,
-                     "%s: NaN or infinity is in %" PRId64 " of the pixels of %s; replace them first",
+                     "%s: NaN or infinity is in %" PRId64
+                     " of the pixels of %s; replace them first",
                      caller, range.non_finite, role);
 }
 
@@ -144,8 +144,12 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              const vxki_view_tables *tables, int64_t first)
 {
     const bool gpu = vxki_gpu_variant(ctx);
-    const vxki_kernel kernel = {gpu ? "cone_forward.cl" : "cone_forward_cpu.cl", "cone_forward", ""};
+    const vxki_kernel kernel = {gpu ? "cone_forward.cl" : "cone_forward_cpu.cl", "cone_forward",
+                                ""};
     const int *n = pass->dst.box.size;
+    const vxki_grid rays = {
+        {n[2], vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS)},
+        {CONE_RAY_LANES, CONE_RAY_ROWS, 1}};
     const vxki_grid columns = {{n[1], vxki_ceil_div(n[0], CONE_CPU_HEIGHT), n[2]}, {1, 1, 1}};
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, pass->access, pass->dst.image),
                              vxki_struct(&pass->dst.box),
@@ -157,8 +161,7 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              vxki_buffer_in(pass->measured.image),
                              vxki_struct(&pass->measured.box),
                              vxki_buffer_inout(pass->squares)};
-    return vxki_launch(ctx, &kernel, gpu ? ray_grid(pass->dst.box) : columns, args,
-                       VXKI_COUNT(args));
+    return vxki_launch(ctx, &kernel, gpu ? rays : columns, args, VXKI_COUNT(args));
 }
 
 uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone)
@@ -179,11 +182,10 @@ static vxk_status gather_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *w
                                    vxki_struct(&sums.box), vxki_buffer_in(tables->fans),
                                    vxki_i32((int32_t)first)};
     VXKI_TRY(vxki_launch(ctx, &trace, ray_grid(staged.box), trace_args, VXKI_COUNT(trace_args)));
-    const vxki_arg args[] = {vxki_buffer_inout(sums.image),    vxki_buffer_inout(weights),
-                             vxki_struct(&sums.box),           vxki_buffer_in(staged.image),
-                             vxki_struct(&staged.box),         vxki_buffer_in(rays),
-                             vxki_buffer_in(tables->matrices), vxki_i32((int32_t)first),
-                             vxki_i32(tables->steep)};
+    const vxki_arg args[] = {
+        vxki_buffer_inout(sums.image),    vxki_buffer_inout(weights), vxki_struct(&sums.box),
+        vxki_buffer_in(staged.image),     vxki_struct(&staged.box),   vxki_buffer_in(rays),
+        vxki_buffer_in(tables->matrices), vxki_i32((int32_t)first),   vxki_i32(tables->steep)};
     st = vxki_launch(ctx, &gather, ray_grid(sums.box), args, VXKI_COUNT(args));
 done:
     vxk_image_release(rays);
@@ -205,31 +207,51 @@ vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weigh
     return vxki_launch(ctx, &kernel, vxki_grid_1d(slabs, 1), args, VXKI_COUNT(args));
 }
 
-static vxki_grid back_grid(const vxk_context *ctx, const int n[3])
+static vxki_grid back_grid(const vxk_context *ctx, const int n[3], bool sart)
 {
     if (!vxki_gpu_variant(ctx))
-        return (vxki_grid){{vxki_ceil_div(n[1], CONE_CPU_WIDTH), vxki_ceil_div(n[2], CONE_CPU_DEPTH),
+        return (vxki_grid){{vxki_ceil_div(n[1], CONE_CPU_WIDTH),
+                            vxki_ceil_div(n[2], CONE_CPU_DEPTH),
                             vxki_ceil_div(n[0], CONE_CPU_HEIGHT)},
                            {1, 1, 1}};
-    return (vxki_grid){{vxki_ceil_div(n[1], CONE_BACK_WIDTH), vxki_ceil_div(n[2], CONE_BACK_DEPTH),
-                        vxki_ceil_div(n[0], CONE_BACK_LANES * CONE_BACK_EACH)},
-                       {VXKI_GPU_GROUP_ITEMS, 1, 1}};
+    const int64_t a = vxki_ceil_div(n[0], CONE_BACK_LANES * CONE_BACK_EACH);
+    const int64_t b = vxki_ceil_div(n[1], CONE_BACK_WIDTH);
+    const int64_t c = vxki_ceil_div(n[2], CONE_BACK_DEPTH);
+    return (vxki_grid){{sart ? a : b, sart ? b : c, sart ? c : a}, {VXKI_GPU_GROUP_ITEMS, 1, 1}};
+}
+
+/* Bricks are laid over the whole volume, so that a slab rounds as the whole does. */
+static cone_back_plan plan_back(const vxki_cone *cone, const vxki_back_pass *pass, bool upright)
+{
+    cone_back_plan plan = {.count = pass->staged.box.size[2],
+                           .upright = upright,
+                           .by_depth = pass->by_depth,
+                           .positive = pass->positive};
+    for (int a = 0; a < 3; a++) {
+        const int64_t before = cone->axis[a] == 2 ? pass->first_slice : 0;
+        const int64_t start =
+            cone->flipped[a] ? cone->size[a] - before - pass->dst.box.size[a] : before;
+        plan.corner[a] = (float)start - (float)(cone->size[a] - 1) / 2;
+        if (a == 0)
+            plan.lead = (int)(start % CONE_BRICK_HEIGHT);
+    }
+    return plan;
 }
 
 vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,
                           const vxki_view_tables *tables, int64_t first)
 {
-    const vxki_kernel kernel =
-        vxki_kernel_with(vxki_gpu_variant(ctx) ? "cone_back.cl" : "cone_back_cpu.cl", "cone_back",
-                         "-DSART=%d", pass->sart);
-    cone_back_plan plan = {.count = pass->staged.box.size[2],
-                           .upright = tables->upright,
-                           .by_depth = pass->by_depth,
-                           .positive = pass->positive};
-    for (int a = 0; a < 3; a++) {
-        const int64_t before = cone->axis[a] == 2 ? pass->first_slice : 0;
-        const int64_t after = cone->size[a] - before - pass->dst.box.size[a];
-        plan.corner[a] = (float)(cone->flipped[a] ? after : before) - (float)(cone->size[a] - 1) / 2;
+    const cone_back_plan plan = plan_back(cone, pass, tables->upright);
+    const int *n = pass->dst.box.size;
+    const bool gpu = vxki_gpu_variant(ctx);
+    vxki_kernel kernel = vxki_kernel_with(gpu ? "cone_back.cl" : "cone_back_cpu.cl", "cone_back",
+                                          "-DSART=%d", pass->sart);
+    vxki_grid grid = back_grid(ctx, n, pass->sart);
+    if (gpu && plan.upright && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2) {
+        kernel = (vxki_kernel){"cone_back_bricks.cl", "cone_back_bricks", ""};
+        grid.groups[0] = vxki_ceil_div(n[1], CONE_BRICK_SIDE);
+        grid.groups[1] = vxki_ceil_div(n[2], CONE_BRICK_SIDE);
+        grid.groups[2] = vxki_ceil_div(plan.lead + n[0], CONE_BRICK_HEIGHT);
     }
     const vxk_access access = pass->sart || pass->prior.image ? VXK_READ_WRITE : VXK_WRITE;
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, pass->dst.image),
@@ -241,5 +263,5 @@ vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_ba
                              vxki_buffer_in(tables->matrices),
                              vxki_i32((int32_t)first),
                              vxki_struct(&plan)};
-    return vxki_launch(ctx, &kernel, back_grid(ctx, pass->dst.box.size), args, VXKI_COUNT(args));
+    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
 }

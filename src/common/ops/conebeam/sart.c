@@ -28,7 +28,8 @@ static vxk_status settle_opts(vxk_sart_opts *o, int64_t views)
     VXKI_REQUIRE(o->iterations >= 0, VXK_ERR_ARG, "%s: iterations is %d; use 1 or more", CALLER,
                  o->iterations);
     VXKI_REQUIRE(o->relaxation >= 0 && o->relaxation < 2, VXK_ERR_ARG,
-                 "%s: the relaxation is %g; use a value above 0 and below 2", CALLER, o->relaxation);
+                 "%s: the relaxation is %g; use a value above 0 and below 2", CALLER,
+                 o->relaxation);
     VXKI_REQUIRE(o->subset_size >= 0, VXK_ERR_ARG,
                  "%s: the subset size is %" PRId64 "; use 1 or more", CALLER, o->subset_size);
     for (int64_t i = 0; o->view_weights && i < views; i++)
@@ -84,7 +85,8 @@ static vxk_status load_start(solver *s)
     if (s->opts.start) {
         VXKI_TRY(vxki_floats_apart(s->ctx, NULL, s->opts.start, &start));
         VXKI_TRY(vxki_require_finite(CALLER, s->ctx, "the start volume", start));
-        st = vxki_cone_copy(s->ctx, s->estimate, VXK_READ_WRITE, vxki_boxed_volume(&s->cone, start));
+        st =
+            vxki_cone_copy(s->ctx, s->estimate, VXK_READ_WRITE, vxki_boxed_volume(&s->cone, start));
     }
 done:
     vxk_image_release(start);
@@ -117,12 +119,10 @@ static vxk_status apply_matched_sums(const solver *s)
     const double *spacing = s->dst.image->geometry.spacing;
     /* A voxel that the rays barely touch gets less than its whole update. */
     const double least_weight = 1e-3 * fmin(spacing[0], fmin(spacing[1], spacing[2]));
-    const vxki_arg args[] = {vxki_buffer_inout(s->estimate.image),
-                             vxki_struct(&s->estimate.box),
-                             vxki_buffer_inout(s->sums.image),
-                             vxki_buffer_inout(s->weights.image),
-                             vxki_f32((float)least_weight),
-                             vxki_f32(s->opts.positive ? 0 : -INFINITY)};
+    const vxki_arg args[] = {
+        vxki_buffer_inout(s->estimate.image), vxki_struct(&s->estimate.box),
+        vxki_buffer_inout(s->sums.image),     vxki_buffer_inout(s->weights.image),
+        vxki_f32((float)least_weight),        vxki_f32(s->opts.positive ? 0 : -INFINITY)};
     return vxki_launch(s->ctx, &kernel, vxki_tile_grid(s->ctx, s->estimate.box), args,
                        VXKI_COUNT(args));
 }

@@ -1,0 +1,212 @@
+/* The projectors, FDK and SART, on a volume of n^3 and views of n^2 that just cover it. */
+#include "bench.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    PROBES = 32
+};
+
+static const double VOLUME_MM = 256, DETECTOR_MM = 512;
+static const vxk_ellipsoid BALL = {1, {10, -5, 8}, {90, 90, 90}, {0}};
+
+typedef struct work {
+    vxk_scan *scan;
+    vxk_image *noise, *ball, *ball_views, *volume, *stack;
+    int64_t side, views;
+} work;
+
+static vxk_status run_back(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    return vxk_back_project(ctx, w->volume, w->noise, w->scan, NULL);
+}
+
+static vxk_status run_forward(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    return vxk_forward_project(ctx, w->stack, w->ball, w->scan, NULL);
+}
+
+static vxk_status run_adjoint(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    return vxk_forward_project_adjoint(ctx, w->volume, w->noise, w->scan, NULL);
+}
+
+static vxk_status run_fdk(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    return vxk_fdk(ctx, w->volume, w->ball_views, w->scan, NULL);
+}
+
+static vxk_status run_sart(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    const vxk_sart_opts o = {.struct_size = sizeof o, .iterations = 1, .relaxation = 0.5};
+    return vxk_sart(ctx, w->volume, w->ball_views, w->scan, &o);
+}
+
+static double back_projected_at(const work *w, const float *pixels, const int64_t voxel[3])
+{
+    const double n = (double)w->side, middle = (n - 1) / 2;
+    double sum = 0;
+    for (int64_t view = 0; view < w->views; view++) {
+        double m[3][4], h[3];
+        vxk_scan_view_matrix(&vxk_scan_views(w->scan)[view], m);
+        for (int r = 0; r < 3; r++) {
+            h[r] = m[r][3];
+            for (int a = 0; a < 3; a++)
+                h[r] += m[r][a] * ((double)voxel[a] - middle) * VOLUME_MM / n;
+        }
+        const double x = h[0] / h[2] * n / DETECTOR_MM + middle;
+        const double y = h[1] / h[2] * n / DETECTOR_MM + middle;
+        for (int64_t j = (int64_t)floor(y); j <= (int64_t)floor(y) + 1; j++)
+            for (int64_t i = (int64_t)floor(x); i <= (int64_t)floor(x) + 1; i++)
+                if (i >= 0 && i < w->side && j >= 0 && j < w->side)
+                    sum += (1 - fabs(x - (double)i)) * (1 - fabs(y - (double)j)) *
+                           pixels[(view * w->side + j) * w->side + i];
+    }
+    return sum;
+}
+
+static vxk_status check_back(const char *name, const work *w)
+{
+    vxk_status st;
+    vxk_mapping in = {0}, out = {0};
+    uint64_t seed = 7;
+    TRY(vxk_image_map(w->noise, VXK_READ, &in));
+    TRY(vxk_image_map(w->volume, VXK_READ, &out));
+    for (int probe = 0; probe < PROBES; probe++) {
+        int64_t at[3];
+        for (int a = 0; a < 3; a++)
+            at[a] = (int64_t)(bench_uniform(&seed) * (double)w->side);
+        const float got = ((const float *)out.pixels)[(at[2] * w->side + at[1]) * w->side + at[0]];
+        TRY(bench_expect(name, got, back_projected_at(w, in.pixels, at), 2e-5 * (double)w->views));
+    }
+done:
+    vxk_image_unmap(&in);
+    vxk_image_unmap(&out);
+    return st;
+}
+
+static vxk_status dot(const vxk_image *a, const vxk_image *b, double *product)
+{
+    vxk_status st;
+    vxk_mapping first = {0}, second = {0};
+    const vxk_image_desc desc = vxk_image_describe(a);
+    *product = 0;
+    TRY(vxk_image_map(a, VXK_READ, &first));
+    TRY(vxk_image_map(b, VXK_READ, &second));
+    double sum = 0;
+    for (int64_t i = 0; i < desc.size[0] * desc.size[1] * desc.size[2]; i++)
+        sum += (double)((const float *)first.pixels)[i] * ((const float *)second.pixels)[i];
+    *product = sum;
+done:
+    vxk_image_unmap(&first);
+    vxk_image_unmap(&second);
+    return st;
+}
+
+/* <a, b> is <c, d>, to within a share of it. */
+static vxk_status expect_equal_dots(const char *name, const vxk_image *a, const vxk_image *b,
+                                    const vxk_image *c, const vxk_image *d, double share)
+{
+    vxk_status st;
+    double got, want;
+    TRY(dot(a, b, &got));
+    TRY(dot(c, d, &want));
+    st = bench_expect(name, got, want, share * want);
+done:
+    return st;
+}
+
+/* The ball's surface is blurred over about a voxel. */
+static vxk_status check_forward(const char *name, const work *w)
+{
+    return expect_equal_dots(name, w->stack, w->ball_views, w->ball_views, w->ball_views,
+                             2 / (double)w->side);
+}
+
+static vxk_status check_adjoint(const char *name, const work *w)
+{
+    return expect_equal_dots(name, w->volume, w->ball, w->noise, w->stack, 1e-5);
+}
+
+static vxk_status check_ball(const char *name, const work *w)
+{
+    return expect_equal_dots(name, w->volume, w->ball, w->ball, w->ball,
+                             0.02 + 4 / (double)w->side);
+}
+
+static vxk_image_desc grid(int64_t side, int64_t slices, double millimetres)
+{
+    const double pitch = millimetres / (double)side, origin = (pitch - millimetres) / 2;
+    return (vxk_image_desc){.type = VXK_F32,
+                            .size = {side, side, slices},
+                            .geometry = {{origin, origin, origin}, {pitch, pitch, pitch}, {{0}}}};
+}
+
+static vxk_status create_images(bench *b, work *w)
+{
+    vxk_status st;
+    vxk_image *noise = NULL;
+    const vxk_image_desc volume = grid(w->side, w->side, VOLUME_MM);
+    const vxk_image_desc stack = grid(w->side, w->views, DETECTOR_MM);
+    TRY(bench_noise(b, w->side, w->side, w->views, 1, &noise));
+    TRY(vxk_image_view(noise, &stack.geometry, &w->noise));
+    TRY(vxk_image_create(b->ctx, &volume, &w->ball));
+    TRY(vxk_image_create(b->ctx, &volume, &w->volume));
+    TRY(vxk_image_create(b->ctx, &stack, &w->ball_views));
+    TRY(vxk_image_create(b->ctx, &stack, &w->stack));
+    st = vxk_phantom_draw(w->ball, &BALL, 1);
+done:
+    vxk_image_release(noise);
+    return st;
+}
+
+static vxk_status time_scan(bench *b, work *w, double tilt)
+{
+    static const struct {
+        const char *name;
+        vxk_status (*run)(vxk_context *, void *);
+        vxk_status (*check)(const char *, const work *);
+    } cases[] = {{"back projection", run_back, check_back},
+                 {"forward projection", run_forward, check_forward},
+                 {"adjoint projection", run_adjoint, check_adjoint},
+                 {"fdk", run_fdk, check_ball},
+                 {"sart pass", run_sart, check_ball}};
+    vxk_status st;
+    const vxk_scan_view first = {.sid = 750, .sdd = 1200, .in_plane_angle = tilt};
+    TRY(vxk_scan_create_orbit(&first, w->views, 360, NULL, &w->scan));
+    TRY(vxk_phantom_project(w->ball_views, &BALL, 1, w->scan));
+    /* A tilt changes only the first two kernels. */
+    for (size_t i = 0; i < (tilt != 0 ? 2 : sizeof cases / sizeof *cases); i++) {
+        bench_case c = {"", cases[i].run, w, pow((double)w->side, 3) * (double)w->views,
+                        "G updates/s"};
+        snprintf(c.name, sizeof c.name, "%s %d^3, %d views%s", cases[i].name, (int)w->side,
+                 (int)w->views, tilt != 0 ? ", tilted" : "");
+        TRY(bench_time(b, &c));
+        TRY(cases[i].check(c.name, w));
+    }
+done:
+    vxk_scan_release(w->scan);
+    return st;
+}
+
+vxk_status bench_conebeam(bench *b)
+{
+    vxk_status st;
+    work w = {.side = bench_size(b, 32, 256, 512), .views = bench_size(b, 30, 180, 360)};
+    TRY(create_images(b, &w));
+    TRY(time_scan(b, &w, 0));
+    st = time_scan(b, &w, 2);
+done:
+    vxk_image_release(w.noise);
+    vxk_image_release(w.ball);
+    vxk_image_release(w.ball_views);
+    vxk_image_release(w.volume);
+    vxk_image_release(w.stack);
+    return st;
+}

@@ -1,0 +1,90 @@
+#include "../conebeam.h"
+#include "../stream.h"
+
+static char *window_flag, *redundancy_flag, *memory_flag, **more_devices;
+static double cutoff = 1;
+
+static struct poptOption options[] = {
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_grid_options, 0, NULL, NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_projection_options, 0, NULL, NULL},
+    {"window", 0, POPT_ARG_STRING, &window_flag, 0,
+     "of the ramp: none (default), shepp-logan, cosine, hamming or hann", "NAME"},
+    {"cutoff", 0, POPT_ARG_DOUBLE, &cutoff, 0, "a fraction of the Nyquist frequency (default: 1)",
+     "F"},
+    {"redundancy", 0, POPT_ARG_STRING, &redundancy_flag, 0,
+     "the weights: auto (default), full, short-scan or displaced", "NAME"},
+    {"memory", 0, POPT_ARG_STRING, &memory_flag, 0,
+     "the most to use on each device, as in 256M (default: 75% of what is free)", "SIZE"},
+    {"also-device", 0, POPT_ARG_ARGV, &more_devices, 0,
+     "share the slabs with this device too, of either backend; may be repeated", "WHICH"},
+    POPT_TABLEEND,
+};
+
+static bool parse(vxk_fdk_opts *o)
+{
+    o->cutoff = cutoff;
+    if (!(cutoff > 0 && cutoff <= 1))
+        return !tool_usage_error("--cutoff is %g; give a value above 0, up to 1", cutoff);
+    while (more_devices && more_devices[o->more_count])
+        if (++o->more_count == VXK_MAX_BLOCK_DEVICES)
+            return !tool_usage_error("give --also-device at most %d times",
+                                     VXK_MAX_BLOCK_DEVICES - 1);
+    return tool_parse_choice("--window", window_flag, "none|shepp-logan|cosine|hamming|hann",
+                             &o->window) &&
+           tool_parse_choice("--redundancy", redundancy_flag, "auto|full|short-scan|displaced",
+                             &o->redundancy) &&
+           tool_parse_bytes("--memory", memory_flag, &o->device_bytes);
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    tool_scan s;
+    vxk_context *ctx = NULL, *more[VXK_MAX_BLOCK_DEVICES - 1] = {NULL};
+    vxk_reader *reader = NULL;
+    vxk_writer *writer = NULL;
+    vxk_fdk_opts opts = {.struct_size = sizeof opts,
+                         .more_contexts = more,
+                         .progress = tool_progress,
+                         .progress_user = "fdk"};
+    if (!tool_scan_parse(&s, true) || !parse(&opts))
+        return EXIT_USAGE;
+    opts.counts = s.has_counts ? &s.counts : NULL;
+
+    TRY(tool_scan_open(&s, operands[1], false));
+    TRY(vxk_reader_open(operands[0], NULL, &reader));
+    TRY(tool_open(&ctx));
+    for (size_t d = 0; d < opts.more_count; d++)
+        TRY(tool_open_with(
+            (vxk_context_opts){.backend = VXK_BACKEND_AUTO, .device = more_devices[d]}, &more[d]));
+    TRY(vxk_writer_create(operands[1], &s.grid, NULL, &writer));
+    vxk_source source = {.struct_size = sizeof source,
+                         .read = tool_read_slab,
+                         .user = reader,
+                         .desc = vxk_reader_describe(reader)};
+    const vxk_sink sink = {.struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
+    tool_scan_place(&s, &source.desc);
+    TRY(vxk_fdk_streamed(ctx, &sink, &s.grid, &source, s.scan, &opts));
+    st = vxk_writer_commit(writer);
+done:
+    vxk_writer_release(writer);
+    vxk_reader_release(reader);
+    for (size_t d = 0; d < opts.more_count; d++)
+        vxk_context_release(more[d]);
+    vxk_context_release(ctx);
+    tool_scan_close(&s);
+    return tool_exit_status(st);
+}
+
+const command command_fdk = {
+    .summary = "Reconstruct a CT scan by filtered back projection (FDK)",
+    .operands = "PROJECTIONS OUT --geometry G.xml --like VOLUME",
+    .details = "Short scans and displaced detectors are recognised and weighted. The views are\n"
+               "read in batches and the volume is made in slabs, so neither has to fit in memory.\n"
+               "\nExample:\n  voxkern fdk views.mha head.mha --geometry orbit.xml --size 256 "
+               "--window hann",
+    .operand_count = 2,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,36 @@
+#include "../conebeam.h"
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    tool_scan s;
+    vxk_context *ctx = NULL;
+    vxk_image *volume = NULL, *stack = NULL;
+    if (!tool_scan_parse(&s, true))
+        return EXIT_USAGE;
+
+    TRY(tool_scan_open(&s, operands[1], true));
+    TRY(tool_open(&ctx));
+    TRY(vxk_read_image(ctx, operands[0], NULL, &volume));
+    TRY(vxk_image_create(ctx, &s.grid, &stack));
+    TRY(vxk_forward_project(ctx, stack, volume, s.scan, NULL));
+    st = vxk_write_image(operands[1], stack, NULL);
+done:
+    vxk_image_release(volume);
+    vxk_image_release(stack);
+    vxk_context_release(ctx);
+    tool_scan_close(&s);
+    return tool_exit_status(st);
+}
+
+const command command_project = {
+    .summary = "Compute a volume's CT projections, by Joseph's method",
+    .operands = "VOLUME OUT --geometry G.xml --like PROJECTIONS",
+    .details = "The output has a slice of line integrals for each view. Its x and y are the\n"
+               "detector's u and v, so --size, --spacing and --origin take one or two values.\n\n"
+               "Example: voxkern project head.mha views.mha --geometry orbit.xml --size 384",
+    .operand_count = 2,
+    .uses_device = true,
+    .options = tool_grid_options,
+    .run = run,
+};

@@ -1,0 +1,147 @@
+#include "../conebeam.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int iterations = 3, positive, matched, residuals;
+static long subset = 1, seed;
+static double lambda = 0.3;
+static char *start_flag, *weights_flag;
+
+static struct poptOption options[] = {
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_grid_options, 0, NULL, NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_projection_options, 0, NULL, NULL},
+    {"iterations", 0, POPT_ARG_INT, &iterations, 0, "passes over the views (default: 3)", "N"},
+    {"lambda", 0, POPT_ARG_DOUBLE, &lambda, 0, "the relaxation, below 2 (default: 0.3)", "L"},
+    {"subset", 0, POPT_ARG_LONG, &subset, 0, "views in each update (default: 1)", "N"},
+    {"positive", 0, POPT_ARG_NONE, &positive, 0, "allow no negative density", NULL},
+    {"matched", 0, POPT_ARG_NONE, &matched, 0,
+     "back-project with the forward projector's adjoint (slower)", NULL},
+    {"seed", 0, POPT_ARG_LONG, &seed, 0, "of the order of the views (default: 0)", "N"},
+    {"start", 0, POPT_ARG_STRING, &start_flag, 0, "the first estimate, of the output's size",
+     "VOLUME"},
+    {"weights", 0, POPT_ARG_STRING, &weights_flag, 0,
+     "a text file with a number from 0 to 1 for each view", "FILE"},
+    {"residuals", 0, POPT_ARG_NONE, &residuals, 0,
+     "print each iteration's root mean square residual, as CSV", NULL},
+    POPT_TABLEEND,
+};
+
+static bool check_flags(void)
+{
+    if (iterations < 1)
+        return !tool_usage_error("--iterations is %d; give 1 or more", iterations);
+    if (!(lambda > 0 && lambda < 2))
+        return !tool_usage_error("--lambda is %g; give a value above 0 and below 2", lambda);
+    if (subset < 1)
+        return !tool_usage_error("--subset is %ld; give 1 or more", subset);
+    return true;
+}
+
+static vxk_status read_weights(int64_t views, double **weights)
+{
+    *weights = calloc((size_t)views, sizeof **weights);
+    FILE *file = *weights ? fopen(weights_flag, "r") : NULL;
+    if (!file) {
+        vxk_set_error("cannot read %s: %s", weights_flag, strerror(errno));
+        return VXK_ERR_IO;
+    }
+    int64_t count = 0;
+    for (double value; fscanf(file, "%lf", &value) == 1; count++)
+        if (count < views)
+            (*weights)[count] = value;
+    const bool whole = feof(file);
+    fclose(file);
+    if (whole && count == views)
+        return VXK_OK;
+    vxk_set_error("%s has %" PRId64 " numbers%s, but the geometry has %" PRId64
+                  " views; give one for each, between spaces or lines",
+                  weights_flag, count, whole ? "" : " before other text", views);
+    return VXK_ERR_FORMAT;
+}
+
+static int show_progress(void *label, const vxk_sart_state *state)
+{
+    if (!residuals)
+        return tool_progress(label, state->fraction);
+    if (state->iteration_ends) {
+        printf("%s%d,%.7g\n", state->iteration ? "" : "iteration,residual\n", state->iteration + 1,
+               state->residual);
+        fflush(stdout);
+    }
+    return 0;
+}
+
+static vxk_status read_projections(vxk_context *ctx, const tool_scan *s, const char *path,
+                                   vxk_image **placed)
+{
+    vxk_status st;
+    vxk_image *stack = NULL;
+    const vxk_read_opts as_floats = {.struct_size = sizeof as_floats, .type = VXK_F32};
+    TRY(vxk_read_image(ctx, path, &as_floats, &stack));
+    if (s->has_counts)
+        TRY(vxk_line_integrals(ctx, stack, stack, &s->counts));
+    vxk_image_desc desc = vxk_image_describe(stack);
+    tool_scan_place(s, &desc);
+    st = vxk_image_view(stack, &desc.geometry, placed);
+done:
+    vxk_image_release(stack);
+    return st;
+}
+
+static int run(const char *const *operands)
+{
+    vxk_status st;
+    tool_scan s;
+    vxk_context *ctx = NULL;
+    vxk_image *stack = NULL, *start = NULL, *volume = NULL;
+    double *weights = NULL;
+    if (!tool_scan_parse(&s, true) || !check_flags())
+        return EXIT_USAGE;
+
+    TRY(tool_scan_open(&s, operands[1], false));
+    if (weights_flag)
+        TRY(read_weights(vxk_scan_count(s.scan), &weights));
+    TRY(tool_open(&ctx));
+    if (start_flag)
+        TRY(vxk_read_image(ctx, start_flag, NULL, &start));
+    TRY(read_projections(ctx, &s, operands[0], &stack));
+    TRY(vxk_image_create(ctx, &s.grid, &volume));
+    const vxk_sart_opts opts = {.struct_size = sizeof opts,
+                                .iterations = iterations,
+                                .relaxation = lambda,
+                                .subset_size = subset,
+                                .seed = (uint64_t)seed,
+                                .positive = positive,
+                                .matched = matched,
+                                .view_weights = weights,
+                                .start = start,
+                                .progress = show_progress,
+                                .progress_user = "sart"};
+    TRY(vxk_sart(ctx, volume, stack, s.scan, &opts));
+    st = vxk_write_image(operands[1], volume, NULL);
+done:
+    free(weights);
+    vxk_image_release(stack);
+    vxk_image_release(start);
+    vxk_image_release(volume);
+    vxk_context_release(ctx);
+    tool_scan_close(&s);
+    return tool_exit_status(st);
+}
+
+const command command_sart = {
+    .summary = "Reconstruct a CT scan iteratively, by SART or ordered subsets",
+    .operands = "PROJECTIONS OUT --geometry G.xml --like VOLUME",
+    .details = "The grid should hold the whole object, or what lies outside it piles up at its\n"
+               "faces. The projections and two volumes must fit the device.\n\n"
+               "Example:\n  voxkern sart views.mha head.mha --geometry orbit.xml --size 256 "
+               "--positive",
+    .operand_count = 2,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,133 @@
+#include "conebeam.h"
+
+#include <math.h>
+#include <string.h>
+
+static char *geometry_flag, *like_flag, *size_flag, *spacing_flag, *origin_flag;
+static char *pixel_flag, *flat_flag, *dark_flag, *flat_value_flag, *dark_value_flag;
+static int centre;
+
+struct poptOption tool_grid_options[] = {
+    {"geometry", 0, POPT_ARG_STRING, &geometry_flag, 0, "the scan, in RTK's XML", "G.xml"},
+    {"like", 0, POPT_ARG_STRING, &like_flag, 0, "give the output this image's grid", "IMAGE"},
+    {"size", 0, POPT_ARG_STRING, &size_flag, 0, "or else the output's size, ...", "N[,N,N]"},
+    {"spacing", 0, POPT_ARG_STRING, &spacing_flag, 0, "its spacing in mm (default: 1), ...",
+     "S[,S,S]"},
+    {"origin", 0, POPT_ARG_STRING, &origin_flag, 0,
+     "and its first voxel's centre (default: so that the middle is at 0)", "X[,Y,Z]"},
+    POPT_TABLEEND,
+};
+
+struct poptOption tool_projection_options[] = {
+    {"pixel", 0, POPT_ARG_STRING, &pixel_flag, 0,
+     "the detector's pitch in mm, in place of the file's; implies --centre", "U[,V]"},
+    {"centre", 0, POPT_ARG_NONE, &centre, 0,
+     "put u = v = 0 in the middle of the projections, whatever their origin", NULL},
+    {"flat", 0, POPT_ARG_STRING, &flat_flag, 0,
+     "the projections are raw counts, and these are the counts with no object", "IMAGE"},
+    {"flat-value", 0, POPT_ARG_STRING, &flat_value_flag, 0, "the same, for every pixel", "N"},
+    {"dark", 0, POPT_ARG_STRING, &dark_flag, 0, "the counts with no beam", "IMAGE"},
+    {"dark-value", 0, POPT_ARG_STRING, &dark_value_flag, 0, "the same, for every pixel", "N"},
+    POPT_TABLEEND,
+};
+
+static void centre_axes(vxk_image_desc *desc, int axes)
+{
+    const vxk_transform to_world = vxk_geometry_to_transform(&desc->geometry);
+    for (int r = 0; r < axes; r++) {
+        desc->geometry.origin[r] = 0;
+        for (int a = 0; a < axes; a++)
+            desc->geometry.origin[r] -= to_world.m[r][a] * (double)(desc->size[a] - 1) / 2;
+    }
+}
+
+static bool parse_lengths(const char *flag, const char *text, double lengths[3])
+{
+    if (!tool_parse_axes(flag, text, lengths))
+        return false;
+    if (lengths[0] > 0 && lengths[1] > 0 && lengths[2] > 0)
+        return true;
+    return !tool_usage_error("%s is '%s'; give lengths above 0", flag, text);
+}
+
+static bool parse_grid(vxk_image_desc *grid)
+{
+    double size[3] = {1, 1, 1};
+    *grid = (vxk_image_desc){
+        .geometry = {.spacing = {1, 1, 1}, .direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
+    if (like_flag ? size_flag || spacing_flag || origin_flag : !size_flag)
+        return !tool_usage_error("give the output's grid, either with --like IMAGE, or as in "
+                                 "--size 256 --spacing 0.5");
+    if (!tool_parse_axes("--size", size_flag, size) ||
+        !parse_lengths("--spacing", spacing_flag, grid->geometry.spacing))
+        return false;
+    for (int a = 0; a < 3; a++) {
+        if (size[a] < 1 || size[a] > VXK_SCAN_MAX_AXIS || size[a] != floor(size[a]))
+            return !tool_usage_error("--size is '%s'; give whole numbers from 1 to %d", size_flag,
+                                     VXK_SCAN_MAX_AXIS);
+        grid->size[a] = (int64_t)size[a];
+    }
+    centre_axes(grid, 3);
+    return tool_parse_axes("--origin", origin_flag, grid->geometry.origin);
+}
+
+bool tool_scan_parse(tool_scan *s, bool needs_geometry)
+{
+    *s = (tool_scan){.pixel = {1, 1, 1},
+                     .counts = {.struct_size = sizeof s->counts},
+                     .has_counts = flat_flag || flat_value_flag};
+    if (needs_geometry && !geometry_flag)
+        return !tool_usage_error("give the scan with --geometry G.xml; `voxkern geometry` writes "
+                                 "a regular orbit");
+    if ((flat_flag && flat_value_flag) || (dark_flag && dark_value_flag))
+        return !tool_usage_error("give a field either as an image or as a value, not both");
+    if ((dark_flag || dark_value_flag) && !s->has_counts)
+        return !tool_usage_error("a dark field needs --flat or --flat-value too");
+    return parse_grid(&s->grid) && parse_lengths("--pixel", pixel_flag, s->pixel) &&
+           tool_parse_numbers("--flat-value", flat_value_flag, 1, 1, &s->counts.flat_value, NULL) &&
+           tool_parse_numbers("--dark-value", dark_value_flag, 1, 1, &s->counts.dark_value, NULL);
+}
+
+vxk_status tool_scan_open(tool_scan *s, const char *output, bool makes_stack)
+{
+    vxk_status st;
+    vxk_reader *like = NULL;
+    TRY(vxk_check_image_output(output));
+    if (geometry_flag)
+        TRY(vxk_read_scan(geometry_flag, &s->scan));
+    if (like_flag) {
+        TRY(vxk_reader_open(like_flag, NULL, &like));
+        s->grid = vxk_reader_describe(like);
+    }
+    s->grid.type = VXK_F32;
+    /* A stack given with --like must match the scan; a single slice is only the detector. */
+    if (makes_stack && s->scan && (!like_flag || s->grid.size[2] == 1)) {
+        s->grid.size[2] = vxk_scan_count(s->scan);
+        s->grid.geometry.origin[2] = 0;
+        s->grid.geometry.spacing[2] = 1;
+    }
+    if (flat_flag)
+        TRY(vxk_read_image(NULL, flat_flag, NULL, &s->flat));
+    if (dark_flag)
+        TRY(vxk_read_image(NULL, dark_flag, NULL, &s->dark));
+    s->counts.flat = s->flat;
+    s->counts.dark = s->dark;
+done:
+    vxk_reader_release(like);
+    return st;
+}
+
+void tool_scan_place(const tool_scan *s, vxk_image_desc *projections)
+{
+    if (pixel_flag)
+        memcpy(projections->geometry.spacing, s->pixel, 2 * sizeof *s->pixel);
+    if (pixel_flag || centre)
+        centre_axes(projections, 2);
+}
+
+void tool_scan_close(tool_scan *s)
+{
+    vxk_scan_release(s->scan);
+    vxk_image_release(s->flat);
+    vxk_image_release(s->dark);
+}
