@@ -60,7 +60,7 @@ START_TEST(faults_are_named)
     static const struct {
         const char *text, *words;
     } bad[] = {
-        {"", "not well-formed XML"},
+        {"1 2 3", "not well-formed XML"},
         {GEOMETRY(DISTANCES "<Projection>"), "not well-formed XML, at line"},
         {"<OME/>", "root element is OME"},
         {GEOMETRY(DISTANCES), "views, not 0"},

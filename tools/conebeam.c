@@ -123,6 +123,10 @@ void tool_scan_place(const tool_scan *s, vxk_image_desc *projections)
         memcpy(projections->geometry.spacing, s->pixel, 2 * sizeof *s->pixel);
     if (pixel_flag || centre)
         centre_axes(projections, 2);
+    const double *origin = projections->geometry.origin;
+    if (origin[0] == 0 && origin[1] == 0 && vxk_scan_views(s->scan)->detector_offset[0] == 0)
+        vxk_log(VXK_LOG_WARNINGS, "the origin of the projections is 0, which puts the central ray "
+                                  "in their corner; --centre or --pixel moves it to the middle");
 }
 
 void tool_scan_close(tool_scan *s)

@@ -153,7 +153,7 @@ static vxk_status read_scan(const char *path, vxk_scan **scan)
     document = xmlReadDoc((const xmlChar *)text, NULL, "UTF-8",
                           XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING |
                               XML_PARSE_IGNORE_ENC | XML_PARSE_NOCDATA | XML_PARSE_BIG_LINES);
-    const xmlError *error = *text ? xmlGetLastError() : NULL;
+    const xmlError *error = xmlGetLastError();
     VXKI_REQUIRE(document && xmlDocGetRootElement(document), VXK_ERR_FORMAT,
                  "it is not well-formed XML, at line %d", error ? error->line : 1);
     st = read_root(path, xmlDocGetRootElement(document), scan);

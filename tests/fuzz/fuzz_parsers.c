@@ -93,6 +93,13 @@ static void read_tiff(const char *path)
     free(text);
 }
 
+static void read_scan(const char *path)
+{
+    vxk_scan *scan = NULL;
+    accepted(vxk_read_scan(path, &scan), path);
+    vxk_scan_release(scan);
+}
+
 static void check_netcdf(const char *path)
 {
     vxki_check_netcdf_length(path);
@@ -116,6 +123,7 @@ static const target TARGETS[] = {
     {"tag", read_points, {"input.tag"}},
     {"table", read_points, {"input.csv", "input.fcsv"}},
     {"markups", read_points, {"input.json"}},
+    {"scan", read_scan, {"input.xml"}},
 };
 
 static const target *chosen;
@@ -128,7 +136,7 @@ static void write_seeds(const char *folder, const char *file)
     snprintf(path, sizeof path, "%s/%s", folder, file);
     if (chosen->read == read_transform)
         vxk_write_transform(path, &transform, NULL);
-    if (chosen->read == read_transform || chosen->read == read_points)
+    if (chosen->read == read_transform || chosen->read == read_points || chosen->read == read_scan)
         return;
     const vxk_image_desc desc = {.type = VXK_I16,
                                  .size = {3, 2, vxki_ends_with(file, ".pgm") ? 1 : 2}};

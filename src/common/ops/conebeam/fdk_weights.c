@@ -4,7 +4,7 @@
 
 static const double SAME_ANGLE = 1e-9;
 static const double OPEN_DEGREES = 20;
-static const double DISPLACED_SHARE = 0.1;
+static const double DISPLACED_SHARE = 0.1, LEAST_OVERLAP = 1e-4; /* Of the fan. */
 /* So that a place in a filtered view fits 31 bits. */
 static const int64_t MOST_FILTERED_COLUMNS = 65000;
 
@@ -188,8 +188,9 @@ static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
     const bool parallel = vxki_scan_is_parallel(plan->cone.scan);
     const fan_span fan = measure_fan(plan);
     const bool displaced = fabs(fan.low + fan.high) > DISPLACED_SHARE * (fan.high - fan.low);
+    const bool sees_axis = fmin(-fan.low, fan.high) > LEAST_OVERLAP * (fan.high - fan.low);
     vxk_redundancy mode = (vxk_redundancy)plan->opts.redundancy;
-    VXKI_REQUIRE((fan.low < 0 && fan.high > 0) || mode == VXK_REDUNDANCY_FULL, VXK_ERR_ARG,
+    VXKI_REQUIRE(sees_axis || mode == VXK_REDUNDANCY_FULL, VXK_ERR_ARG,
                  "%s: the rotation axis does not fall within the detector, whose middle is at "
                  "u = %g, v = %g mm; check the origin of the projections and the detector offset",
                  plan->caller, plan->cone.detector[0][0], plan->cone.detector[0][1]);
