@@ -72,12 +72,10 @@ VXK_FN void diagonalise(float h[3][3], float v[3][3])
     }
 }
 
-/* Sets the offset from `at` to the extremum of the local quadratic, and returns its value there.
- * That is not finite if the neighbourhood is level or holds a NaN. */
-VXK_FN float newton_step(VXK_GLOBAL const float *at, vxk_layout l, float offset[3])
+/* Solves h offset = -g, with a floor under the curvatures. */
+VXK_FN void solve_with_floor(float h[3][3], const float g[3], float offset[3])
 {
-    float g[3], h[3][3], v[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-    differentiate(at, l, g, h);
+    float v[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
     diagonalise(h, v);
     const float least = CURVATURE_FLOOR * fmax(fmax(fabs(h[0][0]), fabs(h[1][1])), fabs(h[2][2]));
     offset[0] = offset[1] = offset[2] = 0;
@@ -89,6 +87,38 @@ VXK_FN float newton_step(VXK_GLOBAL const float *at, vxk_layout l, float offset[
         for (int a = 0; a < 3; a++)
             offset[a] -= along * v[a][e];
     }
+}
+
+/* The same by cofactors, which is far quicker. False unless the floor is sure not to matter: the
+ * least curvature is at least the determinant over the square of the norm. */
+VXK_FN bool solve_directly(float h[3][3], const float g[3], float offset[3])
+{
+    float cofactor[3][3], determinant = 0, square = 0;
+    VXK_UNROLL
+    for (int i = 0; i < 9; i++) {
+        const int a = i / 3, b = i % 3, p = (a + 1) % 3, q = (a + 2) % 3;
+        cofactor[a][b] =
+            h[p][(b + 1) % 3] * h[q][(b + 2) % 3] - h[p][(b + 2) % 3] * h[q][(b + 1) % 3];
+        determinant += a == 0 ? h[a][b] * cofactor[a][b] : 0;
+        square += h[a][b] * h[a][b];
+    }
+    VXK_UNROLL
+    for (int a = 0; a < 3; a++)
+        offset[a] =
+            -(cofactor[a][0] * g[0] + cofactor[a][1] * g[1] + cofactor[a][2] * g[2]) / determinant;
+    return fabs(determinant) > fmax(CURVATURE_FLOOR * square * sqrt(square), 1e-30f);
+}
+
+/* Sets the offset from `at` to the extremum of the local quadratic, and returns its value there.
+ * That is not finite if the neighbourhood is level or holds a NaN. */
+VXK_FN float newton_step(VXK_GLOBAL const float *at, vxk_layout l, float offset[3])
+{
+    float g[3], h[3][3];
+    differentiate(at, l, g, h);
+    if (l.nz == 1) /* Any curvature will do where there is no slope. */
+        h[2][2] = h[0][0];
+    if (!solve_directly(h, g, offset))
+        solve_with_floor(h, g, offset);
     return *at + 0.5f * (g[0] * offset[0] + g[1] * offset[1] + g[2] * offset[2]);
 }
 

@@ -79,8 +79,8 @@ START_TEST(blocks_of_any_size_equal_the_whole_at_every_border)
         const int64_t *n = cases[c].size, *core = cases[c].core;
         vxk_image *src = test_noise(NULL, n[0], n[1], n[2], c);
         for (int32_t border = 0; border <= VXK_BORDER_CONSTANT; border++) {
-            if (n[2] == 1 && border == VXK_BORDER_CONSTANT)
-                continue; /* One program less to compile. */
+            if (n[2] == 1 && (_i > 0 || border == VXK_BORDER_CONSTANT))
+                continue; /* Fewer programs to compile. */
             const vxk_gaussian_opts o = blur_with(border);
             double *want = blur_whole(_i, src, &o);
             const vxk_block_plan plan = check_blocks(

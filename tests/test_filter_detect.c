@@ -91,6 +91,29 @@ START_TEST(a_faint_blob_is_placed_as_well_as_a_strong_one)
 }
 END_TEST
 
+/* The curvature along the ridge is 1e-4 of that across it, so the floor cuts the step tenfold. */
+START_TEST(a_ridge_is_placed_across_and_held_along)
+{
+    static double values[31][31][31];
+    for (int i = 0; i < 31 * 31 * 31; i++) {
+        const int x = i % 31 - 15, y = i / 31 % 31 - 15, z = i / 31 / 31 - 15;
+        values[z + 15][y + 15][x + 15] =
+            exp(-(pow(x - 0.3, 2) + pow(y + 0.2, 2)) / 8 - pow(z - 0.4, 2) / 8e4);
+    }
+    vxk_context *ctx = test_open(_i);
+    vxk_image *src = test_image(ctx, CUBE, (double *)values);
+    vxk_peaks *found = detect(
+        ctx, src, (vxk_detect_opts){.threshold = 0.1, .core_start[2] = 10, .core_size[2] = 11});
+    ck_assert(found->count == 1 && found->peaks[0].fit == VXK_FIT_CONVERGED);
+    ck_assert_double_eq_tol(found->peaks[0].position[0], 15.3, 0.01); /* The method's own bias. */
+    ck_assert_double_eq_tol(found->peaks[0].position[1], 14.8, 0.01);
+    ck_assert(found->peaks[0].position[2] > 15.01 && found->peaks[0].position[2] < 15.1);
+    vxk_peaks_release(found);
+    vxk_image_release(src);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 static bool has_match(const vxk_peak *peak, const vxk_peak *others, size_t count, double distance)
 {
     for (const vxk_peak *other = others; other < others + count; other++) {
@@ -356,6 +379,7 @@ void add_tests(TCase *tc)
 {
     test_on_backends(tc, a_blob_has_the_position_and_value_of_fijis_formulas);
     test_on_backends(tc, a_faint_blob_is_placed_as_well_as_a_strong_one);
+    test_on_backends(tc, a_ridge_is_placed_across_and_held_along);
     test_on_backends(tc, the_peaks_of_noise_match_in_3d_and_2d);
     test_on_backends(tc, blocks_bands_and_two_devices_equal_the_whole);
     test_on_backends(tc, chunks_with_the_halo_give_the_peaks_of_the_whole);

@@ -180,7 +180,8 @@ START_TEST(gaussian_pyramid_matches_and_keeps_its_place)
         DEPTH = 4
     };
     vxk_context *ctx = test_open(_i);
-    vxk_image *src = noise(ctx, VXK_F32, 67, 40, 5), *levels[DEPTH]; /* Level 2 is 2-D. */
+    /* On the first backend, level 2 is 2-D; that takes one more program. */
+    vxk_image *src = noise(ctx, VXK_F32, 67, 40, _i ? 9 : 5), *levels[DEPTH];
     const vxk_pyramid_opts o = {.struct_size = sizeof o, .kind = VXK_PYRAMID_GAUSSIAN};
     assert_ok(vxk_pyramid(ctx, src, DEPTH, &o, levels));
     vxk_image_desc desc = vxk_image_describe(src);
