@@ -272,6 +272,29 @@ START_TEST(coefficients_and_memory_are_reused)
 }
 END_TEST
 
+START_TEST(a_failed_allocation_leaks_nothing)
+{
+    vxk_context *ctx = test_open_with(_i, (vxk_context_opts){.strict = 1});
+    const vxk_transform matrix = shift_along_x(0.3);
+    const uint64_t idle = test_counters(ctx).bytes_in_use;
+    uint64_t nth = 0;
+    for (vxk_status st = VXK_ERR_MEMORY; st != VXK_OK;) {
+        vxk_image *src = test_noise(NULL, 12, 9, 1, 1), *dst = test_noise(NULL, 12, 9, 1, 2);
+        vxk_context_trim(ctx);
+        assert_ok(vxk_context_inject_failure(ctx, VXK_FAULT_ALLOCATION, ++nth));
+        st = vxk_affine(ctx, dst, src, &matrix, NULL);
+        ck_assert(st == VXK_OK || st == VXK_ERR_MEMORY);
+        assert_ok(vxk_context_inject_failure(ctx, VXK_FAULT_ALLOCATION, 0));
+        check_affine(ctx, dst, src, &matrix, (vxk_affine_opts){.interpolation = 3}, TOLERANCE);
+        vxk_image_release(src);
+        vxk_image_release(dst);
+        ck_assert_uint_eq(test_counters(ctx).bytes_in_use, idle);
+    }
+    ck_assert_uint_gt(nth, 3);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(bad_arguments_are_named)
 {
     vxk_context *ctx = test_open(_i);
@@ -312,6 +335,7 @@ END_TEST
 
 void add_tests(TCase *tc)
 {
+    test_compile_kernels_once();
     test_on_backends(tc, prefilter_solves_the_equations_at_any_size);
     test_on_backends(tc, one_nan_spreads_as_documented);
     test_on_backends(tc, known_rows_match_xmipp);
@@ -323,6 +347,7 @@ void add_tests(TCase *tc)
     test_on_backends(tc, far_shifts_fill_or_wrap);
     test_on_backends(tc, integers_round_and_saturate);
     test_on_backends(tc, coefficients_and_memory_are_reused);
+    test_on_backends(tc, a_failed_allocation_leaks_nothing);
     test_on_backends(tc, bad_arguments_are_named);
     test_on_backends(tc, a_device_without_doubles_runs_floats_and_refuses_doubles);
 }

@@ -179,6 +179,7 @@ END_TEST
 
 void add_tests(TCase *tc)
 {
+    test_compile_kernels_once();
     test_on_backends(tc, oblique_volume_matches_on_a_volume_and_on_a_slice);
     test_on_backends(tc, labels_keep_all_their_bits);
     test_on_backends(tc, field_on_any_grid_matches);

@@ -209,6 +209,7 @@ END_TEST
 
 void add_tests(TCase *tc)
 {
+    test_compile_kernels_once();
     test_on_backends(tc, wide_frames_match_in_float_and_double);
     test_on_backends(tc, tiny_frames_match_under_shifts_larger_than_they_are);
     test_on_backends(tc, a_constant_grid_is_a_constant_shift);

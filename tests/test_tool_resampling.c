@@ -179,6 +179,7 @@ END_TEST
 
 void add_tests(TCase *tc)
 {
+    test_compile_kernels_once();
     tcase_add_test(tc, resample_keeps_labels_and_agrees_with_a_moved_header);
     tcase_add_test(tc, resample_reads_fields_in_either_axes);
     tcase_add_test(tc, affine_takes_a_size_and_a_matrix_for_each_slice);

@@ -19,6 +19,13 @@ int test_backend_count(void);
 vxk_context *test_open(int backend);
 vxk_context *test_open_with(int backend, vxk_context_opts opts);
 
+/* For add_tests() of a program with many kernels. PoCL otherwise compiles each twice: once for the
+ * disk cache, and once for its group size. */
+static inline void test_compile_kernels_once(void)
+{
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+}
+
 /* Adds a test that runs once for each backend, with its number in `_i`. */
 #define test_on_backends(tc, test) tcase_add_loop_test(tc, test, 0, test_backend_count())
 
