@@ -265,6 +265,7 @@ static void damage(const char *path, int how)
 START_TEST(damaged_or_unwritable_caches_only_cost_a_build)
 {
     const char *folder = test_path("deep/cache");
+    vxk_context *anchor = test_open(0); /* Spares CUDA a fresh start for each context. */
     ck_assert(!run_ramp_with_cache(folder));
     for (int how = 0; how < 4; how++) {
         glob_t files;
@@ -278,6 +279,7 @@ START_TEST(damaged_or_unwritable_caches_only_cost_a_build)
     }
     ck_assert(!run_ramp_with_cache(test_write_text("a file", "")));
     ck_assert(!run_ramp_with_cache(""));
+    vxk_context_release(anchor);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 #include "operations.h"
 
-#include "common/base.h"
+#include "common/ops/metric/samples.h"
 
 static vxk_status fill(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
@@ -115,6 +115,97 @@ static vxk_status information(vxk_context *ctx, vxk_image *dst, const vxk_image 
     return score(ctx, dst, src, VXK_METRIC_MI);
 }
 
+/* A step of registration, all of which would take too long under Oclgrind. */
+static vxk_status find_overlap(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_status st;
+    vxki_source source = {.role = "the image", .image = src};
+    vxki_field field = {0};
+    vxki_candidates found = {0};
+    const vxk_transform identity = vxk_transform_identity();
+    VXKI_TRY(vxki_source_open(ctx, &source));
+    VXKI_TRY(vxki_field_create(ctx, &source, VXK_METRIC_ORIENTATION, 1, false, &field));
+    VXKI_TRY(vxki_candidates_find(ctx, &field, 0.5, &field, &identity, &found));
+    st = vxk_fill(ctx, dst, (double)found.count);
+done:
+    vxki_candidates_free(&found);
+    vxki_field_free(&field);
+    return st;
+}
+
+static vxk_status gaussian_in_blocks(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_gaussian_opts o = {.struct_size = sizeof o, .sigma = {1.5, 1, 0.7}};
+    const vxk_block_opts blocks = {.struct_size = sizeof blocks, .core_size = {40, 40, 7}};
+    const vxk_source source = {.struct_size = sizeof source, .image = src};
+    const vxk_sink sink = {.struct_size = sizeof sink, .image = dst};
+    return vxk_gaussian_blocks(ctx, &sink, &source, &o, &blocks, NULL);
+}
+
+static vxk_status dog(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_dog_opts o = {.struct_size = sizeof o, .sigma = {1.8, 1.8, 1.8}};
+    return vxk_dog(ctx, dst, src, &o);
+}
+
+static vxk_status wide_dog(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_dog_opts o = {.struct_size = sizeof o, .sigma = {0, 9, 0}};
+    return vxk_dog(ctx, dst, src, &o);
+}
+
+static vxk_status detect(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_peaks *found = NULL;
+    const vxk_detect_opts o = {.struct_size = sizeof o, .find = VXK_PEAK_BOTH};
+    vxk_status st = vxk_detect(ctx, src, &o, &found);
+    if (st == VXK_OK)
+        st = vxk_fill(ctx, dst, (double)found->count);
+    vxk_peaks_release(found);
+    return st;
+}
+
+static vxk_status lowpass9_in_place(vxk_context *ctx, vxk_image *image)
+{
+    return vxk_lowpass9(ctx, image, image, VXK_LOWPASS_XY);
+}
+
+static vxk_status lowpass9(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return through_integers(ctx, dst, src, lowpass9_in_place);
+}
+
+/* Leaves the image as it is, but for a corner that takes the pyramid's top. */
+static vxk_status inset_pyramid(vxk_context *ctx, vxk_image *image, vxk_pyramid_kind kind)
+{
+    vxk_status st;
+    vxk_image *levels[3] = {0}, *corner = NULL;
+    const vxk_pyramid_opts o = {.struct_size = sizeof o, .kind = (int32_t)kind, .first_level = 2};
+    VXKI_TRY(vxk_pyramid(ctx, image, 3, &o, levels));
+    VXKI_TRY(vxk_image_crop(image, (int64_t[3]){0}, vxki_size(levels[2]), &corner));
+    st = vxk_copy(ctx, corner, levels[2]);
+done:
+    vxk_image_release(levels[2]);
+    vxk_image_release(corner);
+    return st;
+}
+
+static vxk_status inset_integer_pyramid(vxk_context *ctx, vxk_image *image)
+{
+    return inset_pyramid(ctx, image, VXK_PYRAMID_LOWPASS5);
+}
+
+static vxk_status integer_pyramid(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return through_integers(ctx, dst, src, inset_integer_pyramid);
+}
+
+static vxk_status gaussian_pyramid(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_status st = vxk_copy(ctx, dst, src);
+    return st == VXK_OK ? inset_pyramid(ctx, dst, VXK_PYRAMID_GAUSSIAN) : st;
+}
+
 const test_operation test_operations[] = {
     {"fill", fill, true},
     {"copy", vxk_copy, true},
@@ -129,5 +220,13 @@ const test_operation test_operations[] = {
     {"displace", displace, true},
     {"orientation", orientation, false},
     {"mutual information", information, false},
+    {"overlap", find_overlap, false},
+    {"gaussian in blocks", gaussian_in_blocks, false},
+    {"dog", dog, true},
+    {"wide dog", wide_dog, true},
+    {"detect", detect, false},
+    {"lowpass9", lowpass9, true},
+    {"integer pyramid", integer_pyramid, true},
+    {"gaussian pyramid", gaussian_pyramid, true},
 };
 const int test_operation_count = VXKI_COUNT(test_operations);

@@ -10,7 +10,7 @@ typedef struct test_operation {
     /* Both are VXK_F32 and of one size, which may be from 12 to 40 along each axis. All of `dst` is
      * set: to a summary, if the operation makes no such image. */
     vxk_status (*run)(vxk_context *ctx, vxk_image *dst, const vxk_image *src);
-    /* It takes any size, and a voxel depends only on those within 64 of it. */
+    /* It takes any size, and a voxel at the far end depends only on those within 200 of it. */
     bool is_local;
 } test_operation;
 
