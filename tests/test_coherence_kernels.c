@@ -339,6 +339,8 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, a_native_kernel_gets_one_item_per_voxel);
     tcase_add_test(tc, local_memory_is_given_and_limited);
     test_on_backends(tc, a_portable_kernel_echoes_its_arguments_and_refuses_wrong_ones);
+    if (!test_can(!getenv("POCL_MAX_WORK_GROUP_SIZE"), "builds, which do not depend on that limit"))
+        return;
     tcase_add_test(tc, errors_name_the_file_and_line);
     tcase_add_test(tc, damaged_or_unwritable_caches_only_cost_a_build);
     tcase_add_test(tc, editing_an_included_file_rebuilds);

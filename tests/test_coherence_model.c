@@ -297,7 +297,7 @@ static void step_transform(script *s, view *v, view *other, int place)
         expect_write(s, &dst, place);
         bring_to(s, src.storage, place);
         assert_ok(offset > 0 ? vxk_scale(ctx, dst.image, src.image, 1, offset)
-                         : vxk_copy(ctx, dst.image, src.image));
+                             : vxk_copy(ctx, dst.image, src.image));
     } else {
         assert_fails(vxk_copy(ctx, dst.image, src.image), VXK_ERR_UNWRITTEN, "never written");
     }

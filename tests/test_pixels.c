@@ -97,14 +97,15 @@ static void check_conversion(vxk_context *ctx, vxk_type from, vxk_type to)
 
 START_TEST(conversions_round_and_saturate)
 {
-    /* Every type is a source and a target once; the backends take turns. */
+    /* Every type is a source and a target once; on a CPU the two variants take turns. */
     static const vxk_type targets[] = {
         [VXK_U8] = VXK_I8,   [VXK_I8] = VXK_U16,  [VXK_U16] = VXK_I16, [VXK_I16] = VXK_U8,
         [VXK_U32] = VXK_F32, [VXK_I32] = VXK_F64, [VXK_F32] = VXK_I32, [VXK_F64] = VXK_U32};
     vxk_context *ctx = test_open(_i);
+    const bool on_cpu = test_device(ctx).kind == VXK_DEVICE_CPU;
     for (vxk_type from = VXK_U8; from <= VXK_F64; from++)
         for (vxk_type to = VXK_U8; to <= VXK_F64; to++)
-            if (tries_all() || (to == targets[from] && (int)from % test_backend_count() == _i))
+            if (tries_all() || (to == targets[from] && (!on_cpu || (int)from % 2 == _i % 2)))
                 check_conversion(ctx, from, to);
     vxk_context_release(ctx);
 }

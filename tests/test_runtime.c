@@ -75,7 +75,8 @@ START_TEST(a_choice_that_cannot_be_met_lists_the_devices)
     assert_fails(open_device((vxk_backend)7, NULL, &device), VXK_ERR_ARG, "backend is 7");
     setenv("VXK_BACKEND", "vulkan", 1);
     setenv("VXK_DEVICE", "no-such-card", 1);
-    assert_fails(open_device(VXK_BACKEND_DEFAULT, "0", &device), VXK_ERR_ARG, "auto, opencl or cuda");
+    assert_fails(open_device(VXK_BACKEND_DEFAULT, "0", &device), VXK_ERR_ARG,
+                 "auto, opencl or cuda");
     assert_ok(open_device(VXK_BACKEND_AUTO, "0", &device)); /* Options win over the environment. */
 }
 END_TEST
@@ -91,8 +92,8 @@ START_TEST(without_a_driver_only_computing_fails)
     ck_assert_int_eq(vxk_device_count(), 0);
     ck_assert_ptr_nonnull(vxk_backend_problem(VXK_BACKEND_CUDA));
     assert_fails(open_device(VXK_BACKEND_AUTO, "", &device), VXK_ERR_NO_DEVICE, "pocl-opencl-icd");
-    vxk_image *image = test_image(NULL, (vxk_image_desc){.type = VXK_U8, .size = {2, 1}},
-                                  (double[]){1, 2});
+    vxk_image *image =
+        test_image(NULL, (vxk_image_desc){.type = VXK_U8, .size = {2, 1}}, (double[]){1, 2});
     test_assert_close(image, ((double[]){1, 2}), 0);
     vxk_image_release(image);
 }
@@ -113,7 +114,8 @@ START_TEST(structs_of_other_releases_work)
     assert_fails(vxk_context_create(&opts.known, &ctx), VXK_ERR_ARG, "reserved");
     opts.known = (vxk_context_opts){0};
     assert_fails(vxk_context_create(&opts.known, &ctx), VXK_ERR_ARG, "struct_size is 0");
-    opts.known = (vxk_context_opts){.struct_size = offsetof(vxk_context_opts, variant), .variant = 9};
+    opts.known =
+        (vxk_context_opts){.struct_size = offsetof(vxk_context_opts, variant), .variant = 9};
     assert_ok(vxk_context_create(&opts.known, &ctx));
 
     struct {
@@ -165,8 +167,8 @@ static void assert_point(const double got[3], double x, double y, double z)
 START_TEST(rigid_transforms_turn_right_handedly_about_their_centre)
 {
     const double zero[3] = {0}, third = 2 * VXKI_PI / 3 / sqrt(3);
-    const vxk_transform quarter =
-        vxk_transform_rigid((double[]){0, 0, VXKI_PI / 2}, (double[]){1, 2, 3}, (double[]){0, 0, 9});
+    const vxk_transform quarter = vxk_transform_rigid((double[]){0, 0, VXKI_PI / 2},
+                                                      (double[]){1, 2, 3}, (double[]){0, 0, 9});
     const vxk_transform cycle = vxk_transform_rigid((double[]){third, third, third}, zero, zero);
     const vxk_transform both = vxk_transform_compose(&cycle, &quarter);
     const vxk_transform tiny = vxk_transform_rigid((double[]){1e-200, 0, 0}, zero, zero);

@@ -6,7 +6,8 @@
 
 /* It sets only the first slice. */
 static const char PORTABLE[] =
-    "VXK_KERNEL void blend(VXK_GLOBAL const float *in, VXK_GLOBAL float *out, int nx, int ny, int nz,\n"
+    "VXK_KERNEL void blend(VXK_GLOBAL const float *in, VXK_GLOBAL float *out, int nx, int ny, int "
+    "nz,\n"
     "                    float gain, long shift) {\n"
     "    const int x = vxk_global_id(0), y = vxk_global_id(1);\n"
     "    if (x < nx && y < ny && vxk_global_id(2) == 0)\n"
@@ -45,8 +46,9 @@ END_TEST
 
 START_TEST(bad_flags_are_usage_errors)
 {
-    static const char *const bad[] = {"2.5",    "f16:1",  "f32:",           "f32:1x", "f32:1e39",
-                                      "i32:.5", "u32:-1", "i32:2147483648", "u64:18446744073709551616"};
+    static const char *const bad[] = {"2.5",    "f16:1",          "f32:",
+                                      "f32:1x", "f32:1e39",       "i32:.5",
+                                      "u32:-1", "i32:2147483648", "u64:18446744073709551616"};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         assert_tool(2, bad[i], "run", "k.cl", "k", "in.nii", "out.nii", "--arg", bad[i]);
     assert_tool(2, "--group", "run", "k.cl", "k", "in.nii", "out.nii", "--group", "8,0");
@@ -70,7 +72,8 @@ START_TEST(without_a_driver_files_work_and_computing_gives_advice)
     assert_tool(0, "Commands", "--help");
     assert_tool(0, "i16", "info", in);
     assert_tool(0, "no opencl device", "devices");
-    assert_tool(1, "pocl-opencl-icd", "run", test_write_text("blend.cl", PORTABLE), "blend", in, out);
+    assert_tool(1, "pocl-opencl-icd", "run", test_write_text("blend.cl", PORTABLE), "blend", in,
+                out);
     ck_assert(!test_file_exists(out));
 }
 END_TEST
@@ -79,6 +82,7 @@ void add_tests(TCase *tc)
 {
     tcase_add_test(tc, a_kernel_runs_with_its_arguments_and_keeps_the_geometry);
     tcase_add_test(tc, bad_flags_are_usage_errors);
-    if (test_can(test_has_pocl(), "running without a driver, which needs the ICD loader's settings"))
+    if (test_can(test_has_pocl(),
+                 "running without a driver, which needs the ICD loader's settings"))
         tcase_add_test(tc, without_a_driver_files_work_and_computing_gives_advice);
 }

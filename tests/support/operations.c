@@ -65,6 +65,37 @@ static vxk_status prefilter(vxk_context *ctx, vxk_image *dst, const vxk_image *s
     return vxk_spline_prefilter(ctx, dst, src, NULL);
 }
 
+static vxk_status prefilter_in_double(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_status st;
+    vxk_image *wide = NULL;
+    VXKI_TRY(vxk_image_create_like(ctx, src, VXK_F64, &wide));
+    VXKI_TRY(vxk_spline_prefilter(ctx, wide, src, NULL));
+    st = vxk_copy(ctx, dst, wide);
+done:
+    vxk_image_release(wide);
+    return st;
+}
+
+/* The first slice is warped, and the others are copied. */
+static vxk_status warp(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_status st;
+    vxk_image *frame = NULL;
+    double shifts[4 * 4 * 4];
+    for (size_t i = 0; i < VXKI_COUNT(shifts); i++)
+        shifts[i] = 0.3 * (double)(i % 5);
+    const vxk_shift_field field = {
+        .struct_size = sizeof field, .points = {4, 4, 4}, .frames = 2, .x = shifts, .y = shifts};
+    const int64_t *size = vxki_size(dst);
+    VXKI_TRY(vxk_copy(ctx, dst, src));
+    VXKI_TRY(vxk_image_crop(dst, (int64_t[3]){0}, (int64_t[]){size[0], size[1], 1}, &frame));
+    st = vxk_warp(ctx, frame, frame, &field, 1, NULL);
+done:
+    vxk_image_release(frame);
+    return st;
+}
+
 static vxk_status affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
     vxk_transform shift = vxk_transform_identity();
@@ -216,6 +247,8 @@ const test_operation test_operations[] = {
     {"wide gaussian", wide_gaussian, true},
     {"gradient", gradient, true},
     {"prefilter", prefilter, true},
+    {"prefilter in double", prefilter_in_double, true},
+    {"warp", warp, false},
     {"affine", affine, true},
     {"displace", displace, true},
     {"orientation", orientation, false},
