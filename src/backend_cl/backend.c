@@ -29,6 +29,7 @@ static vxk_status open_queue(const vxki_device *device, vxki_queue *sibling, boo
     vxki_queue *q = NULL;
     VXKI_NEW(q, 1);
     q->device = device->id;
+    q->compiles_at_launch = device->info.kind == VXK_DEVICE_CPU;
     if (sibling)
         clRetainContext(q->context = sibling->context);
     else

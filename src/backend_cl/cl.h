@@ -11,6 +11,7 @@ struct vxki_queue {
     cl_device_id device;
     cl_context context;
     cl_command_queue queue;
+    bool compiles_at_launch; /* On threads of its own, as PoCL does for each shape of launch. */
 };
 
 /* VXK_OK for CL_SUCCESS; otherwise records what `call` returned. */

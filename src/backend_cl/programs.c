@@ -6,6 +6,7 @@
 struct vxki_function {
     cl_kernel kernel;
     pthread_mutex_t lock; /* From the first argument set, through the enqueue. */
+    size_t last_shape[4];
 };
 
 static vxk_status fail_with_log(vxki_queue *q, cl_program program, const char *label, cl_int code)
@@ -132,6 +133,19 @@ void vxki_cl_forget(vxki_function *function)
     free(function);
 }
 
+/* A process that exits while the driver's threads are still compiling crashes, so the first launch
+ * of a shape is waited for. */
+static void await_compilation(vxki_queue *q, vxki_function *function, const size_t global[3],
+                              const size_t local[3])
+{
+    const bool large = VXKI_MAX(VXKI_MAX(global[0], global[1]), global[2]) >= UINT16_MAX;
+    const size_t shape[4] = {local[0], local[1], local[2], large};
+    if (q->compiles_at_launch && memcmp(shape, function->last_shape, sizeof shape) != 0) {
+        memcpy(function->last_shape, shape, sizeof shape);
+        clFinish(q->queue);
+    }
+}
+
 vxk_status vxki_cl_launch(vxki_queue *q, vxki_function *function, const vxki_grid *grid,
                           const vxki_param *params, size_t count, vxki_event **event)
 {
@@ -153,6 +167,7 @@ vxk_status vxki_cl_launch(vxki_queue *q, vxki_function *function, const vxki_gri
                                                   local, 0, NULL, (cl_event *)event),
                            "clEnqueueNDRangeKernel"));
     clFlush(q->queue);
+    await_compilation(q, function, global, local);
 done:
     pthread_mutex_unlock(&function->lock);
     return st;

@@ -237,6 +237,66 @@ static vxk_status gaussian_pyramid(vxk_context *ctx, vxk_image *dst, const vxk_i
     return st == VXK_OK ? inset_pyramid(ctx, dst, VXK_PYRAMID_GAUSSIAN) : st;
 }
 
+typedef vxk_status (*scan_fn)(vxk_context *, vxk_image *, const vxk_image *, const vxk_scan *,
+                              const vxk_project_opts *);
+
+/* Both images are centred on the axis, and either may be a stack of views. */
+static vxk_status with_scan(vxk_context *ctx, vxk_image *dst, const vxk_image *src, scan_fn run)
+{
+    vxk_status st;
+    vxk_scan *scan = NULL;
+    vxk_image *from = NULL, *to = NULL;
+    const int64_t *size = vxki_size(src);
+    vxk_geometry centred = {0};
+    for (int a = 0; a < 3; a++)
+        centred.origin[a] = 0.5 * (double)(1 - size[a]);
+    const vxk_scan_view first = {.sid = 200, .sdd = 220, .gantry_angle = 3};
+    VXKI_TRY(vxk_scan_create_orbit(&first, size[2], 360, NULL, &scan));
+    VXKI_TRY(vxk_image_view(src, &centred, &from));
+    VXKI_TRY(vxk_image_view(dst, &centred, &to));
+    st = run(ctx, to, from, scan, NULL);
+done:
+    vxk_scan_release(scan);
+    vxk_image_release(from);
+    vxk_image_release(to);
+    return st;
+}
+
+static vxk_status run_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                          const vxk_scan *scan, const vxk_project_opts *unused)
+{
+    (void)unused;
+    return vxk_fdk(ctx, dst, src, scan, NULL);
+}
+
+/* Two views are enough, and keep it short. */
+static vxk_status run_sart(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                           const vxk_scan *scan, const vxk_project_opts *unused)
+{
+    (void)unused;
+    static const double weights[40] = {1, 0, 0, 1};
+    const vxk_sart_opts o = {.struct_size = sizeof o, .iterations = 1, .view_weights = weights};
+    return vxk_sart(ctx, dst, src, scan, &o);
+}
+
+#define SCAN_OPERATION(name, run)                                                                  \
+    static vxk_status name(vxk_context *ctx, vxk_image *dst, const vxk_image *src)                 \
+    {                                                                                              \
+        return with_scan(ctx, dst, src, run);                                                      \
+    }
+
+SCAN_OPERATION(project, vxk_forward_project)
+SCAN_OPERATION(adjoint, vxk_forward_project_adjoint)
+SCAN_OPERATION(back_project, vxk_back_project)
+SCAN_OPERATION(fdk, run_fdk)
+SCAN_OPERATION(sart, run_sart)
+
+static vxk_status line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_counts_opts o = {.struct_size = sizeof o, .flat = src};
+    return vxk_line_integrals(ctx, dst, src, &o);
+}
+
 const test_operation test_operations[] = {
     {"fill", fill, true},
     {"copy", vxk_copy, true},
@@ -261,5 +321,11 @@ const test_operation test_operations[] = {
     {"lowpass9", lowpass9, true},
     {"integer pyramid", integer_pyramid, true},
     {"gaussian pyramid", gaussian_pyramid, true},
+    {"project", project, false},
+    {"adjoint", adjoint, false},
+    {"back project", back_project, false},
+    {"fdk", fdk, false},
+    {"sart", sart, false},
+    {"line integrals", line_integrals, false},
 };
 const int test_operation_count = VXKI_COUNT(test_operations);
