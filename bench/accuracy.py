@@ -178,7 +178,9 @@ def print_verdicts(pairs: list[Pair], trials: int, scratch: Path) -> None:
         for trial in range(trials):
             seed, degrees = index * trials + trial, 180 if trial % 2 else 30
             motion = misplace(pair, seed, 30, degrees, scratch / "moving.nii")
-            found, doubt = run_voxkern(pair.fixed, scratch / "moving.nii", scratch, f"--seed={seed}")
+            found, doubt = run_voxkern(
+                pair.fixed, scratch / "moving.nii", scratch, f"--seed={seed}"
+            )
             doubted[error_of(pair, found, motion) > WRONG_MM].append(doubt)
     print(f"more than {WRONG_MM:g} mm off: {sum(doubted[True])} of {len(doubted[True])} doubted")
     print(f"within {WRONG_MM:g} mm: {sum(doubted[False])} of {len(doubted[False])} doubted")
