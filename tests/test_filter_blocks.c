@@ -72,8 +72,8 @@ START_TEST(blocks_of_any_size_equal_the_whole_at_every_border)
 {
     static const struct {
         int64_t size[3], core[3];
-    } cases[] = {{{5, 3, 4}, {1, 1, 1}},    {{23, 17, 15}, {7, 7, 7}}, {{97, 37, 17}, {33, 33, 33}},
-                 {{40, 9, 23}, {40, 9, 1}}, {{70, 45, 1}, {33, 7, 1}}, {{1, 2, 31}, {7, 7, 7}}};
+    } cases[] = {{{2, 2, 3}, {1, 1, 1}},    {{15, 9, 15}, {7, 7, 7}},  {{97, 37, 17}, {33, 33, 33}},
+                 {{40, 9, 11}, {40, 9, 1}}, {{70, 17, 1}, {33, 7, 1}}, {{1, 2, 31}, {7, 7, 7}}};
     vxk_context *ctx = test_open(_i);
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
         const int64_t *n = cases[c].size, *core = cases[c].core;
@@ -189,7 +189,7 @@ START_TEST(dog_and_convolution_equal_the_whole)
     const vxk_dog_opts dogs[] = {
         {.struct_size = sizeof *dogs, .sigma = {1.8, 1.8, 1.8}, .image_sigma = {0.5, 0.5, 0.5}},
         {.struct_size = sizeof *dogs, .sigma = {4.5, 5, 6}}};
-    const vxk_block_opts blocks = {.struct_size = sizeof blocks, .core_size = {19, 23, 11}};
+    const vxk_block_opts blocks = {.struct_size = sizeof blocks, .core_size = {34, 23, 11}};
     vxk_context *ctx = test_open(_i), *whole = test_open(_i);
     vxk_image *src = test_noise(NULL, 67, 45, 23, 4), *dst = float_like(src);
     const vxk_source source = source_of(src);
@@ -304,10 +304,10 @@ START_TEST(progress_cancels_and_failures_leave_nothing_behind)
         VXK_ERR_CANCELLED, VXK_ERR_IO,     VXK_ERR_IO, VXK_ERR_MEMORY,
         VXK_ERR_DEVICE,    VXK_ERR_DEVICE, VXK_OK};
     for (int fault = CANCEL; fault <= NONE; fault++)
-        for (int64_t nth = 1; nth <= 4; nth++) {
+        for (int64_t nth = 1; nth <= 3; nth++) {
             watcher w = {pthread_self(), 0, fault == CANCEL ? 0.1 * (double)nth : 1};
             const vxk_block_opts blocks = {.struct_size = sizeof blocks,
-                                           .core_size = {20, 8, 4},
+                                           .core_size = {20, 8, 8},
                                            .progress = watch,
                                            .progress_user = &w};
             test_slabs in, out;

@@ -159,15 +159,19 @@ static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool w
     return VXK_OK;
 }
 
+enum {
+    LARGE_COPY_BYTES = 1 << 20
+};
+
 static cl_int copy_line(cl_command_queue queue, vxki_span dst, vxki_span src, size_t bytes,
-                        cl_event *event)
+                        cl_bool wait, cl_event *event)
 {
     if (!src.handle)
-        return clEnqueueWriteBuffer(queue, dst.handle, CL_FALSE, dst.offset, bytes, src.host, 0,
-                                    NULL, event);
+        return clEnqueueWriteBuffer(queue, dst.handle, wait, dst.offset, bytes, src.host, 0, NULL,
+                                    event);
     if (!dst.handle)
-        return clEnqueueReadBuffer(queue, src.handle, CL_FALSE, src.offset, bytes, dst.host, 0,
-                                   NULL, event);
+        return clEnqueueReadBuffer(queue, src.handle, wait, src.offset, bytes, dst.host, 0, NULL,
+                                   event);
     return clEnqueueCopyBuffer(queue, src.handle, dst.handle, src.offset, dst.offset, bytes, 0,
                                NULL, event);
 }
@@ -180,17 +184,17 @@ static void origin_of(vxki_span span, size_t origin[3])
 }
 
 static cl_int copy_box(cl_command_queue queue, vxki_span dst, vxki_span src, const size_t extent[3],
-                       cl_event *event)
+                       cl_bool wait, cl_event *event)
 {
     size_t to[3], from[3];
     origin_of(dst, to);
     origin_of(src, from);
     if (!src.handle)
-        return clEnqueueWriteBufferRect(queue, dst.handle, CL_FALSE, to, from, extent,
-                                        dst.row_pitch, dst.slice_pitch, src.row_pitch,
-                                        src.slice_pitch, src.host, 0, NULL, event);
+        return clEnqueueWriteBufferRect(queue, dst.handle, wait, to, from, extent, dst.row_pitch,
+                                        dst.slice_pitch, src.row_pitch, src.slice_pitch, src.host,
+                                        0, NULL, event);
     if (!dst.handle)
-        return clEnqueueReadBufferRect(queue, src.handle, CL_FALSE, from, to, extent, src.row_pitch,
+        return clEnqueueReadBufferRect(queue, src.handle, wait, from, to, extent, src.row_pitch,
                                        src.slice_pitch, dst.row_pitch, dst.slice_pitch, dst.host, 0,
                                        NULL, event);
     return clEnqueueCopyBufferRect(queue, src.handle, dst.handle, from, to, extent, src.row_pitch,
@@ -201,13 +205,18 @@ static vxk_status copy(vxki_queue *q, vxki_span dst, vxki_span src, const size_t
                        bool wait, vxki_event **event)
 {
     /* NVIDIA's driver runs blocking copies one at a time, even on different queues. */
-    cl_event own = NULL, *done = event ? (cl_event *)event : wait ? &own : NULL;
-    cl_int code = extent[1] == 1 && extent[2] == 1 ? copy_line(q->queue, dst, src, extent[0], done)
-                                                   : copy_box(q->queue, dst, src, extent, done);
-    if (code == CL_SUCCESS && wait)
-        code = clWaitForEvents(1, done);
-    if (own)
-        clReleaseEvent(own);
+    if (wait && !event && extent[0] * extent[1] * extent[2] >= LARGE_COPY_BYTES) {
+        cl_event done = NULL;
+        const vxk_status st = copy(q, dst, src, extent, false, (vxki_event **)&done);
+        if (st != VXK_OK)
+            return st;
+        const cl_int waited = clWaitForEvents(1, &done);
+        clReleaseEvent(done);
+        return vxki_cl_check(waited, "an OpenCL copy");
+    }
+    const cl_int code = extent[1] == 1 && extent[2] == 1
+                            ? copy_line(q->queue, dst, src, extent[0], wait, (cl_event *)event)
+                            : copy_box(q->queue, dst, src, extent, wait, (cl_event *)event);
     return vxki_cl_check(code, "an OpenCL copy");
 }
 

@@ -99,7 +99,8 @@ void vxki_cuda_describe(CUdevice id, vxki_device *device)
                       .max_group_size = {ATTRIBUTE(MAX_BLOCK_DIM_X), ATTRIBUTE(MAX_BLOCK_DIM_Y),
                                          ATTRIBUTE(MAX_BLOCK_DIM_Z)},
                       .max_group_items = ATTRIBUTE(MAX_THREADS_PER_BLOCK),
-                      .local_bytes = (uint64_t)ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK)};
+                      .local_bytes = (uint64_t)ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK),
+                      .bounds_registers = true};
 #undef ATTRIBUTE
 
     vxk_device_info *info = &device->info;

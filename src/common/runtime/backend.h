@@ -25,6 +25,7 @@ typedef struct vxki_device {
     int32_t max_group_items;
     uint64_t local_bytes;
     bool shares_host_memory;
+    bool bounds_registers; /* Its compiler takes the hint of VXK_KERNEL_SIZED. */
 } vxki_device;
 
 typedef enum vxki_memory_kind {

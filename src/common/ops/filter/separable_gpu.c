@@ -9,7 +9,8 @@ enum {
     LANES = 32,
     ITEMS = 256,
     REGISTERS_PER_UNIT = 65536,
-    SQUEEZED_INTO_TWO = 140 /* Up to this estimate, the compiler makes do with 128 registers. */
+    SQUEEZED_INTO_TWO =
+        140 /* Up to this estimate, a compiler that takes the hint makes do with 128. */
 };
 
 typedef struct tiling {
@@ -17,7 +18,7 @@ typedef struct tiling {
     int resident; /* Groups that fit a multiprocessor without spilling registers. */
 } tiling;
 
-static tiling tiling_of(int rows, const int32_t radius[3], int filters)
+static tiling tiling_of(int rows, const int32_t radius[3], int filters, bool squeezes)
 {
     const int height = ITEMS / LANES * rows + 2 * radius[1], pitch = LANES + 2 * radius[0] + 4;
     const int loads = (int)vxki_ceil_div(height * pitch, ITEMS);
@@ -25,20 +26,20 @@ static tiling tiling_of(int rows, const int32_t radius[3], int filters)
     const int registers = 2 * radius[2] * rows + 2 * loads + window + 20;
     const bool fits = 4 * (loads * ITEMS + filters * height * (LANES + 4)) <= VXKI_GPU_LOCAL_BYTES;
     const int resident = REGISTERS_PER_UNIT / ITEMS / registers;
-    return (tiling){rows, !fits                            ? 0
-                          : resident >= 3                  ? 3
-                          : registers <= SQUEEZED_INTO_TWO ? 2
-                                                           : resident};
+    return (tiling){rows, !fits                                        ? 0
+                          : resident >= 3                              ? 3
+                          : squeezes && registers <= SQUEEZED_INTO_TWO ? 2
+                                                                       : resident};
 }
 
 /* Tall tiles waste less on their halo, but two groups at once hide more latency. A spill costs
  * several times more than either. */
-static tiling choose_tiling(const int32_t radius[3], int filters)
+static tiling choose_tiling(const int32_t radius[3], int filters, bool squeezes)
 {
     for (int least = 2; least > 0; least--)
         for (int rows = 8; rows >= 4; rows -= 2)
-            if (tiling_of(rows, radius, filters).resident >= least)
-                return tiling_of(rows, radius, filters);
+            if (tiling_of(rows, radius, filters, squeezes).resident >= least)
+                return tiling_of(rows, radius, filters, squeezes);
     return (tiling){4, 1};
 }
 
@@ -82,7 +83,7 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
         snprintf(pair, sizeof pair, " -DPAIR -DNX=%d -DNY=%d -DNZ=%d", dog->narrow.radius[0],
                  dog->narrow.radius[1], dog->narrow.radius[2]);
 
-    const tiling shape = choose_tiling(radius, dog ? 2 : 1);
+    const tiling shape = choose_tiling(radius, dog ? 2 : 1, vxki_device_of(ctx)->bounds_registers);
     const int tile_x = LANES, rows = shape.rows, resident = shape.resident;
     const int64_t *size = vxki_size(dst), tile_y = ITEMS / tile_x * rows;
     const int64_t across = vxki_ceil_div(size[0], tile_x), down = vxki_ceil_div(size[1], tile_y);
