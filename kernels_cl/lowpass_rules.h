@@ -59,7 +59,7 @@ VXK_FN int lowpass9_tap(int distance, int n)
         long sum = 0;                                                                              \
         int weight = 0;                                                                            \
         for (int k = -4; k <= 4; k++) {                                                            \
-            const int tap = lowpass9_tap(k < 0 ? -k : k, n);                                       \
+            const int tap = lowpass9_tap(max(k, -k), n);                                           \
             if (tap && (uint)((i) + k) < (uint)(n)) {                                              \
                 sum += tap * (long)(sample);                                                       \
                 weight += tap;                                                                     \
