@@ -27,9 +27,9 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *pr
     const float at_b = plan.corner[1] + (float)b, at_c = plan.corner[2] + (float)c;
     float at_a[CONE_BACK_EACH], sums[CONE_BACK_EACH], seen[CONE_BACK_EACH];
     FOR_EACH_VOXEL (i) {
-        const int a = min(a0 + i * CONE_BACK_LANES, dst_b.size[0] - 1);
-        at_a[i] = plan.corner[0] + (float)a;
-        sums[i] = prior ? prior[box_index(prior_b, a, b, c)] : 0;
+        const int a = a0 + i * CONE_BACK_LANES;
+        at_a[i] = plan.corner[0] + (float)min(a, dst_b.size[0] - 1);
+        sums[i] = prior && a < dst_b.size[0] ? prior[box_index(prior_b, a, b, c)] : 0;
         seen[i] = 0;
     }
 

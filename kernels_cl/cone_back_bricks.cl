@@ -53,8 +53,8 @@ VXK_FN patch patch_of(VXK_GLOBAL const cone_matrix *m, const float low[3], const
 }
 
 /* Each 32 threads take every eighth column, and start several loads before they store any. */
-VXK_FN void copy_patch(VXK_LOCAL_POINTER float *copy, VXK_GLOBAL const float *VXK_RESTRICT view,
-                       int pitch, patch p)
+VXK_FN void copy_patch(VXK_LOCAL_POINTER float *copy, VXK_GLOBAL const float *view, int pitch,
+                       patch p)
 {
     const int lane = vxk_local_id(0) % 32;
     for (int u = vxk_local_id(0) / 32; u < p.width; u += 8 * COLUMNS_AT_ONCE) {

@@ -91,8 +91,8 @@ VXK_FN void store_sums(VXK_GLOBAL float *out, cone_box box, const column *sums, 
 }
 
 /* SART's volume has step[0] = 1. */
-VXK_FN void update_column(VXK_GLOBAL float *VXK_RESTRICT out, const column *sums,
-                          const column *seen, int height, float least)
+VXK_FN void update_column(VXK_GLOBAL float *out, const column *sums, const column *seen, int height,
+                          float least)
 {
     VXK_STREAM
     for (int i = 0; i < height; i++) {

@@ -29,7 +29,7 @@ VXK_FN pixel_cell cell_at(float place, float range)
     return cell;
 }
 
-VXK_FN float row_at(VXK_GLOBAL const float *VXK_RESTRICT row, float b, float c)
+VXK_FN float row_at(VXK_GLOBAL const float *row, float b, float c)
 {
     const float4 terms = *(VXK_GLOBAL const float4 *)row;
     return fma(terms.y, b, fma(terms.z, c, terms.w));
