@@ -30,6 +30,11 @@ vxk_context *test_open_with(int backend, vxk_context_opts opts)
         opts.variant = strcmp(variant, "gpu") ? VXK_VARIANT_CPU : VXK_VARIANT_GPU;
     vxk_context *ctx;
     assert_ok(vxk_context_create(&opts, &ctx));
+
+    /* CUDA takes a while to start each time that its last context has gone. */
+    static vxk_context *keeps_cuda_started;
+    if (opts.backend == VXK_BACKEND_CUDA && !keeps_cuda_started)
+        assert_ok(vxk_context_create(&opts, &keeps_cuda_started));
     return ctx;
 }
 
