@@ -148,7 +148,8 @@ static double estimate_time(const vxki_job *job, const vxki_block_layout *layout
 {
     /* A block's stages take this much longer than its upload, unless other blocks hide them. */
     const double stages = job->op.dst_type ? 2.3 : 1.4, devices = job->device_count;
-    const int64_t claims = count_claims(layout), workers = vxki_job_workers(job, layout);
+    const int64_t claims = count_claims(layout),
+                  workers = VXKI_MAX(vxki_job_workers(job, layout), 1);
     const int64_t rounds = claims / workers, last = claims % workers;
     const double round = fmax((double)workers / devices, stages);
     const double turns = (double)rounds * round + (last ? fmax((double)last / devices, stages) : 0);
@@ -320,9 +321,9 @@ static void add_slack(vxki_job *job, uint64_t host_budget)
     doubled.sink_slabs *= 2;
     if (layout->count[2] > 1 && host_bytes(job, &doubled) <= host_budget)
         *layout = doubled;
-    if (job->source.read) {
-        const int64_t spare =
-            (int64_t)((host_budget - host_bytes(job, layout)) / ring_slice_bytes(job, layout));
+    const uint64_t slice = job->source.read ? ring_slice_bytes(job, layout) : 0;
+    if (slice) {
+        const int64_t spare = (int64_t)((host_budget - host_bytes(job, layout)) / slice);
         const int64_t rest = vxki_sweep_slices(job) - layout->ring_slices;
         const bool saves_a_pass = vxki_survey_tasks(job) && !layout->banded && rest <= spare;
         layout->ring_slices +=

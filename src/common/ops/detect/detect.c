@@ -4,6 +4,7 @@
 #include "peaks.h"
 
 static const double DEFAULT_SIGMA = 1.8, DEFAULT_IMAGE_SIGMA = 0.5, DEFAULT_THRESHOLD = 0.008;
+static const double LEAST_USEFUL_SIGMA = 0.25;
 static const double CANDIDATE_SHARE = 0.1; /* Of the threshold: a fit can raise a peak's value. */
 
 typedef struct detection {
@@ -23,6 +24,7 @@ static vxk_status make_dog(detection *d)
     const vxk_detect_opts *o = &d->opts;
     const bool given = o->sigma[0] != 0 || o->sigma[1] != 0 || o->sigma[2] != 0;
     vxk_dog_opts dog = {.border = o->border, .border_value = o->border_value, .units = o->units};
+    double widest = 0;
     for (int a = 0; a < 3; a++) {
         const char axis = "xyz"[a];
         const double voxel = o->units == VXK_UNITS_WORLD ? d->desc.geometry.spacing[a] : 1;
@@ -30,10 +32,16 @@ static vxk_status make_dog(detection *d)
         VXKI_REQUIRE(dog.sigma[a] > 0 || (a == 2 && d->desc.size[2] == 1), VXK_ERR_ARG,
                      "%s: sigma along %c is %g; use a finite value above 0, such as %g", d->caller,
                      axis, dog.sigma[a], DEFAULT_SIGMA * voxel);
+        widest = fmax(widest, dog.sigma[a] / voxel);
         const double image_sigma = o->image_sigma[a] == 0 ? DEFAULT_IMAGE_SIGMA : o->image_sigma[a];
         dog.image_sigma[a] = image_sigma < 0 ? 0 : image_sigma;
     }
-    st = vxki_dog_make(d->caller, &d->desc, &dog, &d->dog);
+    VXKI_TRY(vxki_dog_make(d->caller, &d->desc, &dog, &d->dog));
+    if (widest < LEAST_USEFUL_SIGMA)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: sigma is at most %g voxels, too small to find anything; check its unit and "
+                "the image's spacing",
+                d->caller, widest);
 done:
     return st;
 }

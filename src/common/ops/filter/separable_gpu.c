@@ -151,5 +151,6 @@ vxk_status vxki_separable_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_i
 vxk_status vxki_dog_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                              const vxki_dog *dog)
 {
-    return fused_pass(ctx, dst, src, &dog->wide, dog);
+    const vxki_separable wide = dog->wide;
+    return fused_pass(ctx, dst, src, &wide, dog);
 }
