@@ -166,47 +166,62 @@ done:
     return st;
 }
 
-static vxk_status time_scan(bench *b, work *w, double tilt)
+typedef struct scan_case {
+    const char *name;
+    vxk_status (*run)(vxk_context *, void *);
+    vxk_status (*check)(const char *, const work *);
+    double tilt;
+} scan_case;
+
+/* The adjoint's check uses the forward projection before it. */
+static const scan_case CASES[] = {{"back projection", run_back, check_back, 0},
+                                  {"fdk", run_fdk, check_ball, 0},
+                                  {"sart pass", run_sart, check_ball, 0},
+                                  {"forward projection", run_forward, check_forward, 0},
+                                  {"adjoint projection", run_adjoint, check_adjoint, 0},
+                                  {"back projection", run_back, check_back, 2},
+                                  {"forward projection", run_forward, check_forward, 2}};
+
+static vxk_status time_case(bench *b, work *w, const scan_case *which)
 {
-    static const struct {
-        const char *name;
-        vxk_status (*run)(vxk_context *, void *);
-        vxk_status (*check)(const char *, const work *);
-    } cases[] = {{"back projection", run_back, check_back},
-                 {"forward projection", run_forward, check_forward},
-                 {"adjoint projection", run_adjoint, check_adjoint},
-                 {"fdk", run_fdk, check_ball},
-                 {"sart pass", run_sart, check_ball}};
     vxk_status st;
-    const vxk_scan_view first = {.sid = 750, .sdd = 1200, .in_plane_angle = tilt};
-    TRY(vxk_scan_create_orbit(&first, w->views, 360, NULL, &w->scan));
-    TRY(vxk_phantom_project(w->ball_views, &BALL, 1, w->scan));
-    /* A tilt changes only the first two kernels. */
-    for (size_t i = 0; i < (tilt != 0 ? 2 : sizeof cases / sizeof *cases); i++) {
-        bench_case c = {"", cases[i].run, w, pow((double)w->side, 3) * (double)w->views,
-                        "G updates/s"};
-        snprintf(c.name, sizeof c.name, "%s %d^3, %d views%s", cases[i].name, (int)w->side,
-                 (int)w->views, tilt != 0 ? ", tilted" : "");
-        TRY(bench_time(b, &c));
-        TRY(cases[i].check(c.name, w));
+    if (!w->scan || vxk_scan_views(w->scan)->in_plane_angle != which->tilt) {
+        const vxk_scan_view first = {.sid = 750, .sdd = 1200, .in_plane_angle = which->tilt};
+        vxk_scan_release(w->scan);
+        TRY(vxk_scan_create_orbit(&first, w->views, 360, NULL, &w->scan));
+        TRY(vxk_phantom_project(w->ball_views, &BALL, 1, w->scan));
     }
+    bench_case c = {"", which->run, w, pow((double)w->side, 3) * (double)w->views, "G updates/s"};
+    snprintf(c.name, sizeof c.name, "%s %d^3, %d views%s", which->name, (int)w->side, (int)w->views,
+             which->tilt != 0 ? ", tilted" : "");
+    TRY(bench_time(b, &c));
+    st = which->check(c.name, w);
 done:
-    vxk_scan_release(w->scan);
     return st;
 }
 
-vxk_status bench_conebeam(bench *b)
+static vxk_status time_size(bench *b, int64_t side, int64_t views, size_t first, size_t end)
 {
     vxk_status st;
-    work w = {.side = bench_size(b, 32, 256, 512), .views = bench_size(b, 30, 180, 360)};
+    work w = {.side = side, .views = views};
     TRY(create_images(b, &w));
-    TRY(time_scan(b, &w, 0));
-    st = time_scan(b, &w, 2);
+    for (size_t i = first; i < end; i++)
+        TRY(time_case(b, &w, &CASES[i]));
 done:
+    vxk_scan_release(w.scan);
     vxk_image_release(w.noise);
     vxk_image_release(w.ball);
     vxk_image_release(w.ball_views);
     vxk_image_release(w.volume);
     vxk_image_release(w.stack);
     return st;
+}
+
+/* A CPU takes the slower cases at half the size. */
+vxk_status bench_conebeam(bench *b)
+{
+    const size_t all = sizeof CASES / sizeof *CASES, split = b->scale == BENCH_CPU ? 3 : all;
+    const vxk_status st =
+        time_size(b, bench_size(b, 32, 256, 512), bench_size(b, 30, 180, 360), 0, split);
+    return st == VXK_OK && split < all ? time_size(b, 128, 90, split, all) : st;
 }
