@@ -216,8 +216,9 @@ static void leave_a_mess(uint64_t seed, int count)
 
 START_TEST(exit_is_clean_whatever_is_left)
 {
-    /* Starting a GPU's driver takes most of a second. */
-    for (int round = 0; round < (test_has_pocl() ? 100 : 5); round++) {
+    /* Starting a GPU's driver, or any under a sanitizer, takes most of a second. */
+    const bool quick = test_has_pocl() && !getenv("ASAN_OPTIONS") && !getenv("TSAN_OPTIONS");
+    for (int round = 0; round < (quick ? 100 : 5); round++) {
         const pid_t child = check_fork();
         if (child == 0) {
             leave_a_mess((uint64_t)round, round % 5);
