@@ -19,39 +19,55 @@ static void note_launch(void *user, vxk_log_topic topic, const char *line)
         snprintf(launched + used, sizeof launched - used, "%s ", name);
 }
 
-static void check_all_launched(const vxki_embedded_file *file)
+static int count_missed(const vxki_embedded_file *file)
 {
+    int missed = 0;
     for (const char *at = file->text; (at = strstr(at, "\nVXK_KERNEL")) != NULL; at++) {
         char name[64] = "", word[80];
         sscanf(strstr(at, "void "), "void %63[A-Za-z0-9_]", name);
         snprintf(word, sizeof word, " %s ", name);
         if (!strstr(launched, word))
-            ck_abort_msg("%s of %s is never launched; add a case to tests/support/operations.c",
-                         name, file->name);
+            missed += printf("%s of %s is never launched\n", name, file->name) > 0;
     }
+    return missed;
+}
+
+static void run_at_size(const test_operation *op, vxk_context *ctx, const int64_t size[3])
+{
+    vxk_image *src = test_noise(ctx, size[0], size[1], size[2], 1), *dst;
+    assert_ok(vxk_image_create_like(ctx, src, VXK_F32, &dst));
+    ck_assert_msg(op->run(ctx, dst, src) == VXK_OK, "%s: %s", op->name, vxk_last_error());
+    double *values = test_values(dst);
+    for (size_t v = 0; v < test_voxels(dst); v++)
+        if (!isfinite(values[v]))
+            ck_abort_msg("%s gives %g", op->name, values[v]);
+    free(values);
+    vxk_image_release(dst);
+    vxk_image_release(src);
 }
 
 START_TEST(every_gpu_kernel_is_launched)
 {
+    /* Shapes for which an operation picks another kernel. */
+    static const struct {
+        const char *name;
+        int64_t size[3];
+    } special[] = {{"prefilter", {131, 33, 1}}, {"back project", {7, 19, 3}}};
     vxk_context *ctx = test_open_with(0, (vxk_context_opts){.variant = VXK_VARIANT_GPU});
     vxk_set_log_handler(VXK_LOG_KERNELS, note_launch, NULL);
-    vxk_image *src = test_noise(ctx, 19, 13, 12, 1), *dst;
     for (int i = 0; i < test_operation_count; i++) {
-        const test_operation *op = &test_operations[i];
-        assert_ok(vxk_image_create_like(ctx, src, VXK_F32, &dst));
-        ck_assert_msg(op->run(ctx, dst, src) == VXK_OK, "%s: %s", op->name, vxk_last_error());
-        double *values = test_values(dst);
-        for (size_t v = 0; v < test_voxels(dst); v++)
-            if (!isfinite(values[v]))
-                ck_abort_msg("%s gives %g", op->name, values[v]);
-        free(values);
-        vxk_image_release(dst);
+        run_at_size(&test_operations[i], ctx, (int64_t[]){19, 13, 12});
+        for (size_t k = 0; k < VXKI_COUNT(special); k++)
+            if (!strcmp(special[k].name, test_operations[i].name))
+                run_at_size(&test_operations[i], ctx, special[k].size);
     }
-    vxk_image_release(src);
     vxk_context_release(ctx);
+    int missed = 0;
     for (const vxki_embedded_file *file = vxki_embedded_files; file->name; file++)
         if (!fnmatch("*.cl", file->name, 0) && fnmatch("*_cpu.cl", file->name, 0))
-            check_all_launched(file);
+            missed += count_missed(file);
+    fflush(stdout);
+    ck_assert_msg(!missed, "add cases for these kernels to tests/support/operations.c");
 }
 END_TEST
 

@@ -275,8 +275,10 @@ static vxk_status run_sart(vxk_context *ctx, vxk_image *dst, const vxk_image *sr
 {
     (void)unused;
     static const double weights[40] = {1, 0, 0, 1};
-    const vxk_sart_opts o = {.struct_size = sizeof o, .iterations = 1, .view_weights = weights};
-    return vxk_sart(ctx, dst, src, scan, &o);
+    vxk_sart_opts o = {.struct_size = sizeof o, .iterations = 1, .view_weights = weights};
+    const vxk_status st = vxk_sart(ctx, dst, src, scan, &o);
+    o.matched = 1;
+    return st == VXK_OK ? vxk_sart(ctx, dst, dst, scan, &o) : st;
 }
 
 #define SCAN_OPERATION(name, run)                                                                  \
