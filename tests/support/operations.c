@@ -105,6 +105,14 @@ static vxk_status affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
     return vxk_affine(ctx, dst, src, &shift, NULL);
 }
 
+static vxk_status linear_affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_affine_opts o = {.struct_size = sizeof o, .interpolation = VXK_INTERPOLATE_LINEAR};
+    vxk_transform shift = vxk_transform_identity();
+    shift.m[1][3] = 0.5;
+    return vxk_affine(ctx, dst, src, &shift, &o);
+}
+
 /* On the default grid, wherever a crop may lie. */
 static vxk_status displace(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
@@ -312,6 +320,7 @@ const test_operation test_operations[] = {
     {"prefilter in double", prefilter_in_double, true},
     {"warp", warp, false},
     {"affine", affine, true},
+    {"linear affine", linear_affine, true},
     {"displace", displace, true},
     {"orientation", orientation, false},
     {"mutual information", information, false},
