@@ -50,6 +50,18 @@ VXK_FN void load_line(VXK_GLOBAL float *VXK_RESTRICT line, VXK_GLOBAL const T *V
     }
 }
 
+/* The hardware's prefetcher needs longer runs than a tile's rows to get going. */
+#define SHORT_ROW 1024
+#define ROWS_AHEAD 2
+
+VXK_FN void fetch_early(VXK_GLOBAL const T *row, int count)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    for (int x = 0; x < count; x += 64 / sizeof(T))
+        __builtin_prefetch(row + x);
+#endif
+}
+
 VXK_FN int next_slot(int slot, int count)
 {
     return slot + 1 == count ? 0 : slot + 1;
@@ -73,6 +85,8 @@ VXK_FN void filter_tile(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBAL cons
             const int y = border_index(y0 + j, src_l.ny, p.border);
             load_line(scratch, y < 0 || z < 0 ? 0 : src + vxk_row(src_l, y, z), x0 - rx,
                       padded_width + 2 * rx, src_l.nx, p.border, p.border_value, p.offset);
+            if (z >= 0 && y >= 0 && y + ROWS_AHEAD < src_l.ny && width <= SHORT_ROW)
+                fetch_early(src + vxk_row(src_l, y + ROWS_AHEAD, z) + x0, width);
             weigh_ring(rows + row * p.row_stride, scratch, 1, 0, taps, 2 * rx + 1, padded_width);
             if (j < ry)
                 continue;

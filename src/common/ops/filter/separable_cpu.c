@@ -6,6 +6,7 @@
 enum {
     VECTOR = 16,
     WIDEST_TILE = 256,
+    WIDEST_FLAT_TILE = 4096, /* Without a ring of slices there is room for long rows. */
     TALLEST_TILE = 256,
     RING_FLOATS = 96 << 10, /* Of one worker; sized to stay in a core's L2 cache. */
     WORKERS_PER_CORE = 4
@@ -26,7 +27,7 @@ static separable_plan plan_tiles(const int64_t size[3], const int32_t radius[3],
 {
     separable_plan plan = {.radius = {radius[0], radius[1], radius[2]}};
     const int rows = 2 * radius[1] + 1, slices = 2 * radius[2] + 1;
-    const int widest = radius[2] ? WIDEST_TILE : 2 * WIDEST_TILE;
+    const int widest = radius[2] ? WIDEST_TILE : WIDEST_FLAT_TILE;
     const int width =
         whole_vectors(even_share(size[0], VXKI_MIN(widest, RING_FLOATS / VXKI_MAX(rows, slices))));
     const int height = even_share(size[1], radius[2] ? RING_FLOATS / slices / width
