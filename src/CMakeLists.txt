@@ -4,7 +4,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.c)
 file(GLOB kernels CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels_cl/* ${PROJECT_SOURCE_DIR}/kernels_cu/*)
 set(links m ${CMAKE_THREAD_LIBS_INIT})
-set(includes "")
+find_path(VXK_DLPACK_INCLUDE_DIR dlpack/dlpack.h DOC "Holds dlpack/dlpack.h (libdlpack-dev)" REQUIRED)
+set(includes ${VXK_DLPACK_INCLUDE_DIR})
 set(backends "")
 
 if(VXK_WITH_OPENCL)

@@ -5,7 +5,7 @@ pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 file(GLOB support CONFIGURE_DEPENDS support/*.c reference/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
-target_include_directories(test_support SYSTEM PUBLIC ${OpenCL_INCLUDE_DIR})
+target_include_directories(test_support SYSTEM PUBLIC ${OpenCL_INCLUDE_DIR} ${VXK_DLPACK_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC
   VXKI_WITH_OPENCL=$<BOOL:${VXK_WITH_OPENCL}> VXKI_WITH_CUDA=$<BOOL:${VXK_HAS_CUDA}>)
 target_link_libraries(test_support PUBLIC voxkern_static PkgConfig::CHECK m)

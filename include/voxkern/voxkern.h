@@ -1,5 +1,6 @@
 /** @file
- *  All of voxkern but the file formats (io.h) and native interop (opencl.h, cuda.h). */
+ *  All of voxkern but the file formats (io.h) and native interop (opencl.h, cuda.h,
+ *  dlpack.h). */
 #ifndef VOXKERN_VOXKERN_H
 #define VOXKERN_VOXKERN_H
 

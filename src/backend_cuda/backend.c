@@ -108,6 +108,14 @@ static vxk_status finish(vxki_queue *q)
     return st;
 }
 
+static vxk_status finish_device(vxki_queue *q)
+{
+    vxki_cuda_enter(q);
+    const vxk_status st = vxki_cuda_check(vxki_cu.CtxSynchronize(), "cuCtxSynchronize");
+    vxki_cuda_leave();
+    return st;
+}
+
 static vxk_status free_bytes(vxki_queue *q, uint64_t *bytes)
 {
     size_t available = 0, total;
@@ -279,6 +287,7 @@ const vxki_backend vxki_backend_cuda = {
     .handles = handles,
     .order = order,
     .finish = finish,
+    .finish_device = finish_device,
     .free_bytes = free_bytes,
     .alloc = alloc,
     .free = free_memory,

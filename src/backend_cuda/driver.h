@@ -23,6 +23,7 @@
     X(CtxPushCurrent, "_v2")                                                                       \
     X(CtxPopCurrent, "_v2")                                                                        \
     X(CtxGetDevice, "")                                                                            \
+    X(CtxSynchronize, "")                                                                          \
     X(StreamCreate, "")                                                                            \
     X(StreamDestroy, "_v2")                                                                        \
     X(StreamGetCtx, "")                                                                            \

@@ -123,6 +123,8 @@ typedef struct vxki_backend {
     /* Makes later work on the native queue `second` wait for what is on `first` now. */
     vxk_status (*order)(vxki_queue *queue, void *first, void *second);
     vxk_status (*finish)(vxki_queue *queue);
+    /* Optional: waits for every queue on the device, those of other libraries too. */
+    vxk_status (*finish_device)(vxki_queue *queue);
     /* Optional: OpenCL has no such query. */
     vxk_status (*free_bytes)(vxki_queue *queue, uint64_t *bytes);
 
