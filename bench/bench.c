@@ -1,5 +1,7 @@
+/* Times a case, and reports it. */
 #include "bench.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +11,13 @@ enum {
     MOST_SAMPLES = 21,
     MOST_KERNELS = 64
 };
-static const double SAMPLE_SECONDS = 0.005, CASE_SECONDS = 0.5;
+static const double SAMPLE_SECONDS = 0.003, CASE_SECONDS = 0.5;
+
+typedef struct timing {
+    double seconds;
+    double host_seconds; /* With the upload and the download; 0 if not measured. */
+    json_t *kernels, *output;
+} timing;
 
 static vxk_status time_runs(bench *b, const bench_case *c, int runs, double *seconds)
 {
@@ -28,87 +36,134 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static vxk_status add_kernel_times(bench *b, json_t *row, int runs)
+static double median(double *samples, int count)
+{
+    qsort(samples, (size_t)count, sizeof *samples, ascending);
+    return samples[count / 2];
+}
+
+static vxk_status list_kernels(bench *b, int runs, json_t *kernels)
 {
     vxk_kernel_time times[MOST_KERNELS];
     size_t count = 0;
     const vxk_status st = vxk_context_kernel_times(b->ctx, times, MOST_KERNELS, &count);
-    json_t *kernels = json_object();
-    for (size_t i = 0; i < count && i < MOST_KERNELS; i++) {
+    for (size_t i = 0; i < count && i < MOST_KERNELS; i++)
         json_object_set_new(kernels, times[i].name, json_real(times[i].seconds / runs));
-        if (!b->silent)
-            printf("    %-48s %10.4f ms in %.4g launches\n", times[i].name,
-                   1e3 * times[i].seconds / runs, (double)times[i].launches / runs);
-    }
-    json_object_set_new(row, "kernel_seconds", kernels);
     return st;
 }
 
-json_t *bench_report(bench *b, const bench_case *c, double *samples, int count)
-{
-    qsort(samples, (size_t)count, sizeof *samples, ascending);
-    const double seconds = samples[count / 2];
-    json_t *row = json_pack("{ss sf}", "name", c->name, "seconds", seconds);
-    char rate[64] = "";
-    if (c->amount > 0) {
-        json_object_set_new(row, "rate", json_real(c->amount / seconds / 1e9));
-        json_object_set_new(row, "rate_unit", json_string(c->unit));
-        snprintf(rate, sizeof rate, " %9.4g %s", c->amount / seconds / 1e9, c->unit);
-    }
-    if (!b->silent) {
-        printf("%-52s %10.4f ms%s\n", c->name, 1e3 * seconds, rate);
-        fflush(stdout);
-    }
-    json_array_append_new(b->rows, row);
-    return row;
-}
-
-vxk_status bench_time(bench *b, const bench_case *c)
+static vxk_status time_resident(bench *b, const bench_case *c, timing *t)
 {
     vxk_status st;
     double once, samples[MOST_SAMPLES];
     TRY(time_runs(b, c, 1, &once)); /* Compiles, allocates and uploads. */
-    TRY(time_runs(b, c, 1, &once));
-    const bool quick = b->scale == BENCH_QUICK;
+    if (once < CASE_SECONDS || b->tier != BENCH_CPU)
+        TRY(time_runs(b, c, 1, &once));
+    const bool quick = b->tier == BENCH_QUICK;
     const int runs = quick ? 1 : (int)ceil(SAMPLE_SECONDS / once);
     const int count =
         quick ? 1 : (int)fmin(MOST_SAMPLES, fmax(FEWEST_SAMPLES, CASE_SECONDS / (runs * once)));
     vxk_context_reset_counters(b->ctx);
     for (int i = 0; i < count; i++)
         TRY(time_runs(b, c, runs, &samples[i]));
-    json_t *row = bench_report(b, c, samples, count);
+    t->seconds = median(samples, count);
     if (b->lists_kernels)
-        st = add_kernel_times(b, row, runs * count);
+        st = list_kernels(b, runs * count, t->kernels);
 done:
     return st;
 }
 
-double bench_uniform(uint64_t *state)
+static vxk_status touch(const vxk_image *image, vxk_access access)
 {
-    *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (double)(*state >> 40) * 0x1p-24;
-}
-
-vxk_status bench_noise(bench *b, int64_t nx, int64_t ny, int64_t nz, uint64_t seed,
-                       vxk_image **image)
-{
-    vxk_status st;
-    vxk_mapping map = {0};
-    const vxk_image_desc desc = {.type = VXK_F32, .size = {nx, ny, nz}};
-    TRY(vxk_image_create(b->ctx, &desc, image));
-    TRY(vxk_image_map(*image, VXK_WRITE, &map));
-    for (int64_t i = 0; i < nx * ny * nz; i++)
-        ((float *)map.pixels)[i] = (float)bench_uniform(&seed);
-done:
+    vxk_mapping map;
+    const vxk_status st = vxk_image_map(image, access, &map);
     vxk_image_unmap(&map);
     return st;
 }
 
-vxk_status bench_expect(const char *what, double got, double want, double tolerance)
+/* Declaring a write on the host makes the device's copy stale. */
+static vxk_status time_from_host(bench *b, const bench_case *c, timing *t)
 {
-    if (fabs(got - want) <= tolerance)
+    vxk_status st;
+    double samples[FEWEST_SAMPLES];
+    for (int i = 0; i < FEWEST_SAMPLES; i++) {
+        TRY(touch(c->src, VXK_READ_WRITE));
+        const double start = tool_seconds();
+        TRY(c->run(b->ctx, c->state));
+        TRY(c->dst ? touch(*c->dst, VXK_READ) : VXK_OK);
+        samples[i] = tool_seconds() - start;
+    }
+    t->host_seconds = median(samples, FEWEST_SAMPLES);
+done:
+    return st;
+}
+
+static void print_row(const bench_case *c, const timing *t, double floor_seconds)
+{
+    printf("%-52s %10.4f ms", c->name, 1e3 * t->seconds);
+    if (c->amount > 0)
+        printf(" %9.4g %-11s", c->amount / t->seconds / 1e9, c->unit);
+    if (floor_seconds > 0)
+        printf(" %5.1f floors", t->seconds / floor_seconds);
+    if (t->host_seconds > 0)
+        printf(" %8.2f ms host to host", 1e3 * t->host_seconds);
+    printf("\n");
+    const char *name;
+    json_t *seconds;
+    json_object_foreach (t->kernels, name, seconds)
+        printf("    %-48s %10.4f ms\n", name, 1e3 * json_real_value(seconds));
+    fflush(stdout);
+}
+
+static void add_row(bench *b, const bench_case *c, const timing *t)
+{
+    const double floor_seconds = fmax(c->least_bytes / b->limits.bytes_per_second,
+                                      c->least_flops / b->limits.flops_per_second);
+    json_t *row = json_pack("{ss sf}", "name", c->name, "seconds", t->seconds);
+    if (c->amount > 0) {
+        json_object_set_new(row, "rate", json_real(c->amount / t->seconds / 1e9));
+        json_object_set_new(row, "rate_unit", json_string(c->unit));
+    }
+    if (floor_seconds > 0)
+        json_object_set_new(row, "floor_seconds", json_real(floor_seconds));
+    if (t->host_seconds > 0)
+        json_object_set_new(row, "host_seconds", json_real(t->host_seconds));
+    if (json_object_size(t->kernels))
+        json_object_set(row, "kernel_seconds", t->kernels);
+    if (b->keeps_outputs && json_object_size(t->output))
+        json_object_set(row, "output", t->output);
+    json_array_append_new(b->rows, row);
+    if (!b->silent)
+        print_row(c, t, floor_seconds);
+}
+
+void bench_report(bench *b, const bench_case *c, double *samples, int count)
+{
+    add_row(b, c, &(timing){.seconds = median(samples, count)});
+}
+
+bool bench_wants(const bench *b, const char *name)
+{
+    return !b->only || !fnmatch(b->only, name, 0);
+}
+
+vxk_status bench_time(bench *b, const bench_case *c)
+{
+    if (!bench_wants(b, c->name))
         return VXK_OK;
-    vxk_set_error("%s: the result is %.9g, but should be %.9g within %g", what, got, want,
-                  tolerance);
-    return VXK_ERR_DATA;
+    vxk_status st;
+    timing t = {.kernels = json_object(), .output = json_object()};
+    TRY(time_resident(b, c, &t));
+    if (c->src && b->tier != BENCH_CPU)
+        TRY(time_from_host(b, c, &t));
+    TRY(c->check(b->ctx, c->state, t.output));
+    if (c->dst)
+        TRY(bench_add_probes(t.output, *c->dst));
+    add_row(b, c, &t);
+done:
+    if (st != VXK_OK)
+        vxk_set_error("%s: %s", c->name, vxk_last_error());
+    json_decref(t.kernels);
+    json_decref(t.output);
+    return st;
 }

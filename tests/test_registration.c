@@ -285,7 +285,7 @@ START_TEST(failures_and_cancelling_leave_nothing_behind)
     vxk_register_opts o = LOCAL;
     o.struct_size = sizeof o;
     o.progress = stop_halfway;
-    o.user = &calls;
+    o.progress_user = &calls;
     assert_fails(vxk_register(p.ctx, p.ultrasound, p.mr, &o, &result), VXK_ERR_CANCELLED,
                  "cancelled");
     ck_assert_int_gt(calls, 1);

@@ -125,6 +125,7 @@ START_TEST(help_devices_and_demo_work)
     assert_tool(0, "\"backend\"", "devices", "--json");
     assert_tool(0, "trusted", "demo", "--size", "40");
     assert_tool(0, "orientation 24^3, 1024 poses", "bench", "metric", "--quick");
+    assert_tool(2, "--scale is 0; use 0.02 to 16", "bench", "--scale", "0");
 }
 END_TEST
 

@@ -8,7 +8,7 @@ vxk_status registration_run(registration *r, vxk_register_opts opts)
 {
     opts.struct_size = sizeof opts;
     opts.progress = tool_progress;
-    opts.user = "registering";
+    opts.progress_user = "registering";
     r->result.struct_size = sizeof r->result;
     const double start = tool_seconds();
     const vxk_status st = vxk_register(r->ctx, r->fixed, r->moving, &opts, &r->result);

@@ -5,9 +5,11 @@
 #include <stdio.h>
 
 enum {
-    PROBES = 32
+    PROBES = 32,
+    FLOPS = 10 /* Of one update: a step along the detector, and a bilinear sample added up. */
 };
 
+static const int64_t VIEWS[] = {[BENCH_QUICK] = 30, [BENCH_CPU] = 180, [BENCH_GPU] = 360};
 static const double VOLUME_MM = 256, DETECTOR_MM = 512;
 static const vxk_ellipsoid BALL = {1, {10, -5, 8}, {90, 90, 90}, {0}};
 
@@ -15,6 +17,7 @@ typedef struct work {
     vxk_scan *scan;
     vxk_image *noise, *ball, *ball_views, *volume, *stack;
     int64_t side, views;
+    const struct scan_case *which;
 } work;
 
 static vxk_status run_back(vxk_context *ctx, void *state)
@@ -71,19 +74,18 @@ static double back_projected_at(const work *w, const float *pixels, const int64_
     return sum;
 }
 
-static vxk_status check_back(const char *name, const work *w)
+static vxk_status check_back(vxk_context *ctx, const work *w)
 {
+    (void)ctx;
     vxk_status st;
     vxk_mapping in = {0}, out = {0};
-    uint64_t seed = 7;
     TRY(vxk_image_map(w->noise, VXK_READ, &in));
     TRY(vxk_image_map(w->volume, VXK_READ, &out));
     for (int probe = 0; probe < PROBES; probe++) {
         int64_t at[3];
-        for (int a = 0; a < 3; a++)
-            at[a] = (int64_t)(bench_uniform(&seed) * (double)w->side);
-        const float got = ((const float *)out.pixels)[(at[2] * w->side + at[1]) * w->side + at[0]];
-        TRY(bench_expect(name, got, back_projected_at(w, in.pixels, at), 2e-5 * (double)w->views));
+        const int64_t size[3] = {w->side, w->side, w->side};
+        const float got = ((const float *)out.pixels)[bench_probe(size, probe, 0, at)];
+        TRY(bench_expect(got, back_projected_at(w, in.pixels, at), 2e-5 * (double)w->views));
     }
 done:
     vxk_image_unmap(&in);
@@ -110,34 +112,36 @@ done:
 }
 
 /* <a, b> is <c, d>, to within a share of it. */
-static vxk_status expect_equal_dots(const char *name, const vxk_image *a, const vxk_image *b,
-                                    const vxk_image *c, const vxk_image *d, double share)
+static vxk_status expect_equal_dots(const vxk_image *a, const vxk_image *b, const vxk_image *c,
+                                    const vxk_image *d, double share)
 {
     vxk_status st;
     double got, want;
     TRY(dot(a, b, &got));
     TRY(dot(c, d, &want));
-    st = bench_expect(name, got, want, share * want);
+    st = bench_expect(got, want, share * want);
 done:
     return st;
 }
 
 /* The ball's surface is blurred over about a voxel. */
-static vxk_status check_forward(const char *name, const work *w)
+static vxk_status check_forward(vxk_context *ctx, const work *w)
 {
-    return expect_equal_dots(name, w->stack, w->ball_views, w->ball_views, w->ball_views,
+    (void)ctx;
+    return expect_equal_dots(w->stack, w->ball_views, w->ball_views, w->ball_views,
                              2 / (double)w->side);
 }
 
-static vxk_status check_adjoint(const char *name, const work *w)
+static vxk_status check_adjoint(vxk_context *ctx, const work *w)
 {
-    return expect_equal_dots(name, w->volume, w->ball, w->noise, w->stack, 1e-5);
+    const vxk_status st = vxk_forward_project(ctx, w->stack, w->ball, w->scan, NULL);
+    return st == VXK_OK ? expect_equal_dots(w->volume, w->ball, w->noise, w->stack, 1e-5) : st;
 }
 
-static vxk_status check_ball(const char *name, const work *w)
+static vxk_status check_ball(vxk_context *ctx, const work *w)
 {
-    return expect_equal_dots(name, w->volume, w->ball, w->ball, w->ball,
-                             0.02 + 4 / (double)w->side);
+    (void)ctx;
+    return expect_equal_dots(w->volume, w->ball, w->ball, w->ball, 0.02 + 4 / (double)w->side);
 }
 
 static vxk_image_desc grid(int64_t side, int64_t slices, double millimetres)
@@ -169,11 +173,10 @@ done:
 typedef struct scan_case {
     const char *name;
     vxk_status (*run)(vxk_context *, void *);
-    vxk_status (*check)(const char *, const work *);
+    vxk_status (*check)(vxk_context *, const work *);
     double tilt;
 } scan_case;
 
-/* The adjoint's check uses the forward projection before it. */
 static const scan_case CASES[] = {{"back projection", run_back, check_back, 0},
                                   {"fdk", run_fdk, check_ball, 0},
                                   {"sart pass", run_sart, check_ball, 0},
@@ -182,20 +185,38 @@ static const scan_case CASES[] = {{"back projection", run_back, check_back, 0},
                                   {"back projection", run_back, check_back, 2},
                                   {"forward projection", run_forward, check_forward, 2}};
 
+static vxk_status check(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)output;
+    const work *w = state;
+    return w->which->check(ctx, w);
+}
+
 static vxk_status time_case(bench *b, work *w, const scan_case *which)
 {
     vxk_status st;
+    const double updates = pow((double)w->side, 3) * (double)w->views;
+    bench_case c = {"",
+                    which->run,
+                    check,
+                    w,
+                    updates,
+                    "G updates/s",
+                    .least_flops = FLOPS * updates * (which->run == run_sart ? 2 : 1),
+                    .src = which->run == run_fdk ? w->ball_views : NULL,
+                    .dst = which->check == check_ball ? &w->volume : NULL};
+    snprintf(c.name, sizeof c.name, "%s %d^3, %d views%s", which->name, (int)w->side, (int)w->views,
+             which->tilt != 0 ? ", tilted" : "");
+    if (!bench_wants(b, c.name))
+        return VXK_OK;
     if (!w->scan || vxk_scan_views(w->scan)->in_plane_angle != which->tilt) {
         const vxk_scan_view first = {.sid = 750, .sdd = 1200, .in_plane_angle = which->tilt};
         vxk_scan_release(w->scan);
         TRY(vxk_scan_create_orbit(&first, w->views, 360, NULL, &w->scan));
         TRY(vxk_phantom_project(w->ball_views, &BALL, 1, w->scan));
     }
-    bench_case c = {"", which->run, w, pow((double)w->side, 3) * (double)w->views, "G updates/s"};
-    snprintf(c.name, sizeof c.name, "%s %d^3, %d views%s", which->name, (int)w->side, (int)w->views,
-             which->tilt != 0 ? ", tilted" : "");
-    TRY(bench_time(b, &c));
-    st = which->check(c.name, w);
+    w->which = which;
+    st = bench_time(b, &c);
 done:
     return st;
 }
@@ -220,8 +241,7 @@ done:
 /* A CPU takes the slower cases at half the size. */
 vxk_status bench_conebeam(bench *b)
 {
-    const size_t all = sizeof CASES / sizeof *CASES, split = b->scale == BENCH_CPU ? 3 : all;
-    const vxk_status st =
-        time_size(b, bench_size(b, 32, 256, 512), bench_size(b, 30, 180, 360), 0, split);
+    const size_t all = sizeof CASES / sizeof *CASES, split = b->tier == BENCH_CPU ? 3 : all;
+    const vxk_status st = time_size(b, bench_side(b, 3, 32, 256, 512), VIEWS[b->tier], 0, split);
     return st == VXK_OK && split < all ? time_size(b, 128, 90, split, all) : st;
 }

@@ -1,4 +1,4 @@
-/* Bead detection on the device, and in blocks from host memory beside the rate of transfers. */
+/* Bead detection on the device, and in blocks from host memory. */
 #include "bench.h"
 
 #include <math.h>
@@ -6,19 +6,27 @@
 
 enum {
     PITCH = 32, /* One bead in each cube of this side. */
-    REACH = 8
+    SHOWN_PEAKS = 256
 };
 
+static const double BLUR_FLOPS = 2 * 3 * (11 + 13); /* For each voxel, at the default sigma. */
+
 typedef struct work {
-    vxk_image *src, *dst, *corner, *voxel;
+    vxk_image *src, *dst;
+    int64_t side;
     vxk_peaks *peaks;
     vxk_block_opts blocks;
 } work;
 
 static double bead_centre(int64_t cell, int axis)
 {
-    uint64_t seed = (uint64_t)(cell * 3 + axis + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    return (double)(cell * PITCH) + PITCH / 2.0 + 4 * (bench_uniform(&seed) - 0.5);
+    return (double)(cell * PITCH) + PITCH / 2.0 + 4 * (bench_uniform(5, 3 * cell + axis) - 0.5);
+}
+
+static float bead_profile(int64_t i, int64_t n, int axis)
+{
+    const double distance = (double)i - bead_centre(i / PITCH, axis);
+    return i / PITCH < n / PITCH && fabs(distance) < 8 ? (float)exp(-distance * distance / 8) : 0;
 }
 
 /* Beads of sigma 2, and 20 times as high as the noise. */
@@ -26,41 +34,93 @@ static vxk_status add_beads(vxk_image *image, int64_t n)
 {
     vxk_mapping map;
     const vxk_status st = vxk_image_map(image, VXK_READ_WRITE, &map);
-    const int64_t cells = n / PITCH, side = 2 * REACH + 1;
-    for (int64_t bead = 0; st == VXK_OK && bead < cells * cells * cells; bead++) {
-        const int64_t cell[3] = {bead % cells, bead / cells % cells, bead / cells / cells};
-        float profile[3][2 * REACH + 1];
-        int64_t first[3];
-        for (int a = 0; a < 3; a++) {
-            const double centre = bead_centre(cell[a], a);
-            first[a] = lround(centre) - REACH;
-            for (int i = 0; i < side; i++)
-                profile[a][i] = (float)exp(-pow((double)(first[a] + i) - centre, 2) / 8);
-        }
-        for (int64_t row = 0; row < side * side; row++) {
-            const int64_t y = row % side, z = row / side;
-            float *out = (float *)map.pixels + ((first[2] + z) * n + first[1] + y) * n + first[0];
-            for (int x = 0; x < side; x++)
-                out[x] += 20 * profile[0][x] * profile[1][y] * profile[2][z];
+    for (int64_t x = 0; st == VXK_OK && x < n; x += PITCH) {
+        float along_x[PITCH];
+        for (int i = 0; i < PITCH; i++)
+            along_x[i] = 20 * bead_profile(x + i, n, 0);
+        for (int64_t row = 0; row < n * n && x + PITCH <= n; row++) {
+            const float across = bead_profile(row % n, n, 1) * bead_profile(row / n, n, 2);
+            for (int i = 0; i < PITCH && across > 0; i++)
+                ((float *)map.pixels)[row * n + x + i] += across * along_x[i];
         }
     }
     vxk_image_unmap(&map);
     return st;
 }
 
-static vxk_status check_beads(const char *name, const vxk_peaks *peaks, int64_t n)
+/* Some of the peaks above `least`, from all over the list. */
+static void show_peaks(json_t *output, const vxk_peaks *peaks, float least)
 {
+    json_t *shown = json_array();
+    size_t next = 0;
+    for (size_t i = 0; i < peaks->count; i++)
+        if (i >= next && peaks->peaks[i].value > least) {
+            json_array_append_new(shown, tool_json_numbers(peaks->peaks[i].position, 3));
+            next = i + peaks->count / SHOWN_PEAKS;
+        }
+    json_object_set_new(output, "peaks", shown);
+}
+
+static vxk_status check_beads(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)ctx;
+    const float least = 0.02F; /* The noise can just pass the default threshold. */
     vxk_status st;
+    const work *w = state;
+    const int64_t cells = w->side / PITCH;
     double beads = 0;
-    for (const vxk_peak *p = peaks->peaks; p < peaks->peaks + peaks->count; p++) {
-        if (fabsf(p->value) < 0.02F) /* The noise can just pass the default threshold. */
+    for (const vxk_peak *p = w->peaks->peaks; p < w->peaks->peaks + w->peaks->count; p++) {
+        if (fabsf(p->value) < least)
             continue;
         beads++;
         for (int a = 0; a < 3; a++)
-            TRY(bench_expect(name, p->position[a], bead_centre(p->voxel[a] / PITCH, a), 0.15));
+            TRY(bench_expect(p->position[a], bead_centre(p->voxel[a] / PITCH, a), 0.15));
     }
-    st = bench_expect(name, beads, pow((double)n / PITCH, 3), 0);
+    show_peaks(output, w->peaks, least);
+    st = bench_expect(beads, pow((double)cells, 3), 0);
 done:
+    return st;
+}
+
+/* Filtered at this scale, noise has about one maximum in 300 voxels. */
+static vxk_status check_noise(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)ctx;
+    const work *w = state;
+    show_peaks(output, w->peaks, 0.01F);
+    return bench_expect((double)w->peaks->count / pow((double)w->side, 3), 0.0035, 0.0015);
+}
+
+static vxk_status run_dog(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    const vxk_dog_opts o = {.struct_size = sizeof o, .sigma = {1.8, 1.8, 1.8}};
+    return vxk_dog(ctx, w->dst, w->src, &o);
+}
+
+/* The fused kernel against its two blurs. */
+static vxk_status check_dog(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)output;
+    vxk_status st;
+    const work *w = state;
+    const double ratio = exp2(0.25);
+    vxk_image *rest = NULL, *blurred = NULL;
+    vxk_statistics errors = {.struct_size = sizeof errors};
+    TRY(vxk_image_create_like(NULL, w->src, VXK_F32, &rest));
+    TRY(vxk_image_create_like(NULL, w->src, VXK_F32, &blurred));
+    TRY(vxk_scale(ctx, rest, w->dst, ratio - 1, 0));
+    for (int wide = 0; wide < 2; wide++) {
+        const double sigma = wide ? 1.8 * ratio : 1.8;
+        const vxk_gaussian_opts o = {.struct_size = sizeof o, .sigma = {sigma, sigma, sigma}};
+        TRY(vxk_gaussian(ctx, blurred, w->src, &o));
+        TRY(vxk_add_scaled(ctx, rest, rest, blurred, wide ? 1 : -1));
+    }
+    TRY(vxk_image_statistics(ctx, rest, &errors));
+    st = bench_expect(fmax(errors.max, -errors.min), 0, 2e-6);
+done:
+    vxk_image_release(rest);
+    vxk_image_release(blurred);
     return st;
 }
 
@@ -69,16 +129,6 @@ static vxk_status run_detect(vxk_context *ctx, void *state)
     work *w = state;
     vxk_peaks_release(w->peaks);
     return vxk_detect(ctx, w->src, NULL, &w->peaks);
-}
-
-/* Mapping for writing makes the device's copy stale, so reading one voxel uploads them all. */
-static vxk_status run_upload(vxk_context *ctx, void *state)
-{
-    const work *w = state;
-    vxk_mapping map;
-    const vxk_status st = vxk_image_map(w->src, VXK_READ_WRITE, &map);
-    vxk_image_unmap(&map);
-    return st == VXK_OK ? vxk_copy(ctx, w->voxel, w->corner) : st;
 }
 
 static vxk_status run_detect_blocks(vxk_context *ctx, void *state)
@@ -100,8 +150,10 @@ static vxk_status run_blur_blocks(vxk_context *ctx, void *state)
     return vxk_gaussian_blocks(ctx, &sink, &source, &BLUR, &w->blocks, NULL);
 }
 
-static vxk_status check_blur(const char *name, vxk_context *ctx, const work *w)
+static vxk_status check_blur(vxk_context *ctx, void *state, json_t *output)
 {
+    (void)output;
+    const work *w = state;
     vxk_status st;
     vxk_image *whole = NULL;
     vxk_statistics errors = {.struct_size = sizeof errors};
@@ -109,7 +161,7 @@ static vxk_status check_blur(const char *name, vxk_context *ctx, const work *w)
     TRY(vxk_gaussian(ctx, whole, w->src, &BLUR));
     TRY(vxk_subtract(ctx, whole, whole, w->dst));
     TRY(vxk_image_statistics(ctx, whole, &errors));
-    st = bench_expect(name, fmax(errors.max, -errors.min), 0, 0);
+    st = bench_expect(fmax(errors.max, -errors.min), 0, 0);
 done:
     vxk_image_release(whole);
     return st;
@@ -120,24 +172,28 @@ static void release(work *w)
     vxk_peaks_release(w->peaks);
     vxk_image_release(w->src);
     vxk_image_release(w->dst);
-    vxk_image_release(w->corner);
-    vxk_image_release(w->voxel);
 }
 
 static vxk_status time_resident(bench *b, int64_t n)
 {
     vxk_status st;
-    work w = {0};
-    bench_case c = {"", run_detect, &w, (double)(n * n * n), "Gvoxel/s"};
+    const double voxels = (double)(n * n * n);
+    work w = {.side = n};
     TRY(bench_noise(b, n, n, n, 1, &w.src));
+    TRY(vxk_image_create_like(b->ctx, w.src, VXK_F32, &w.dst));
+    bench_case c = {"",         run_dog,    check_dog,           &w,    voxels,
+                    "Gvoxel/s", 8 * voxels, BLUR_FLOPS * voxels, w.src, &w.dst};
+    snprintf(c.name, sizeof c.name, "dog %d^3", (int)n);
+    TRY(bench_time(b, &c));
+    /* One read finds the range, and one the peaks. */
+    c = (bench_case){"",         run_detect, check_noise,         &w,    voxels,
+                     "Gvoxel/s", 8 * voxels, BLUR_FLOPS * voxels, w.src, NULL};
     snprintf(c.name, sizeof c.name, "dog and peaks %d^3, pure noise", (int)n);
     TRY(bench_time(b, &c));
-    /* Filtered at this scale, noise has about one maximum in 300 voxels. */
-    TRY(bench_expect(c.name, (double)w.peaks->count / c.amount, 0.0035, 0.0015));
     TRY(add_beads(w.src, n));
+    c.check = check_beads;
     snprintf(c.name, sizeof c.name, "dog and peaks %d^3, beads in noise", (int)n);
-    TRY(bench_time(b, &c));
-    st = check_beads(c.name, w.peaks, n);
+    st = bench_time(b, &c);
 done:
     release(&w);
     return st;
@@ -148,26 +204,22 @@ static vxk_status time_blocks(bench *b, int64_t n)
 {
     vxk_status st;
     const double bytes = (double)(n * n * n) * sizeof(float);
-    work w = {.blocks = {.struct_size = sizeof w.blocks,
+    work w = {.side = n,
+              .blocks = {.struct_size = sizeof w.blocks,
                          .device_bytes = (uint64_t)fmax(bytes * 3 / 4, 2 << 20)}};
     const int megabytes = (int)(w.blocks.device_bytes >> 20);
-    bench_case c = {"", run_upload, &w, bytes, "GB/s"};
+    bench_case blur = {"", run_blur_blocks, check_blur, &w, bytes, .unit = "GB/s"};
+    bench_case find = {"", run_detect_blocks, check_beads, &w, bytes, .unit = "GB/s"};
+    snprintf(blur.name, sizeof blur.name, "blocks: gaussian %d^3 in %d MiB", (int)n, megabytes);
+    snprintf(find.name, sizeof find.name, "blocks: peaks %d^3 in %d MiB, range given", (int)n,
+             megabytes);
+    if (!bench_wants(b, blur.name) && !bench_wants(b, find.name))
+        return VXK_OK;
     TRY(bench_noise(b, n, n, n, 2, &w.src));
     TRY(add_beads(w.src, n));
     TRY(vxk_image_create_like(b->ctx, w.src, VXK_F32, &w.dst));
-    TRY(vxk_image_crop(w.src, (int64_t[]){0, 0, 0}, (int64_t[]){1, 1, 1}, &w.corner));
-    TRY(vxk_image_create_like(b->ctx, w.corner, VXK_F32, &w.voxel));
-    snprintf(c.name, sizeof c.name, "upload %d^3", (int)n);
-    if (b->scale == BENCH_GPU)
-        TRY(bench_time(b, &c));
-    c.run = run_blur_blocks;
-    snprintf(c.name, sizeof c.name, "blocks: gaussian %d^3 in %d MiB", (int)n, megabytes);
-    TRY(bench_time(b, &c));
-    TRY(check_blur(c.name, b->ctx, &w));
-    c.run = run_detect_blocks;
-    snprintf(c.name, sizeof c.name, "blocks: peaks %d^3 in %d MiB, range given", (int)n, megabytes);
-    TRY(bench_time(b, &c));
-    st = check_beads(c.name, w.peaks, n);
+    TRY(bench_time(b, &blur));
+    st = bench_time(b, &find);
 done:
     release(&w);
     return st;
@@ -175,6 +227,6 @@ done:
 
 vxk_status bench_detect(bench *b)
 {
-    const vxk_status st = time_resident(b, bench_size(b, 64, 256, 512));
-    return st == VXK_OK ? time_blocks(b, bench_size(b, 64, 256, 768)) : st;
+    const vxk_status st = time_resident(b, bench_side(b, 3, 64, 256, 512));
+    return st == VXK_OK ? time_blocks(b, bench_side(b, 3, 64, 256, 768)) : st;
 }

@@ -11,6 +11,7 @@ enum {
 typedef struct blur {
     vxk_image *src, *dst[3];
     double sigma;
+    bool differentiates;
 } blur;
 
 static vxk_status run_copy(vxk_context *ctx, void *state)
@@ -55,26 +56,28 @@ static double blurred_at(const float *in, const int64_t n[3], const int64_t at[3
     return sum / total;
 }
 
-static vxk_status check(const char *name, const blur *w, bool differentiated)
+static vxk_status check(vxk_context *ctx, void *state, json_t *output)
 {
+    (void)ctx, (void)output;
+    const blur *w = state;
     vxk_status st;
     vxk_mapping in = {0}, out = {0};
     const vxk_image_desc desc = vxk_image_describe(w->src);
     const int64_t *n = desc.size;
-    uint64_t seed = 7;
     TRY(vxk_image_map(w->src, VXK_READ, &in));
     TRY(vxk_image_map(w->dst[0], VXK_READ, &out));
     for (int probe = 0; probe < PROBES; probe++) {
         int64_t at[3];
-        for (int a = 0; a < 3; a++)
-            at[a] = (a == 0) + (int64_t)(bench_uniform(&seed) * (double)(n[a] - (a == 0 ? 2 : 0)));
-        const float got = ((const float *)out.pixels)[(at[2] * n[1] + at[1]) * n[0] + at[0]];
+        const int64_t place = bench_probe(n, probe, 0, at);
+        if (w->differentiates && (at[0] == 0 || at[0] == n[0] - 1))
+            continue;
+        const float got = ((const float *)out.pixels)[place];
         const int64_t left[3] = {at[0] - 1, at[1], at[2]}, right[3] = {at[0] + 1, at[1], at[2]};
-        const double want = differentiated ? (blurred_at(in.pixels, n, right, w->sigma) -
-                                              blurred_at(in.pixels, n, left, w->sigma)) /
-                                                 2
-                                           : blurred_at(in.pixels, n, at, w->sigma);
-        TRY(bench_expect(name, got, want, 2e-6));
+        const double want = w->differentiates ? (blurred_at(in.pixels, n, right, w->sigma) -
+                                                 blurred_at(in.pixels, n, left, w->sigma)) /
+                                                    2
+                                              : blurred_at(in.pixels, n, at, w->sigma);
+        TRY(bench_expect(got, want, 2e-6));
     }
 done:
     vxk_image_unmap(&in);
@@ -87,14 +90,24 @@ static vxk_status time_one(bench *b, blur *w, const char *operation, double sigm
 {
     const vxk_image_desc desc = vxk_image_describe(w->src);
     const int64_t *n = desc.size;
-    bench_case c = {"", run, w, (double)(n[0] * n[1] * n[2]), "Gvoxel/s"};
+    const double voxels = (double)(n[0] * n[1] * n[2]), taps = 2 * round(3 * sigma) + 1;
+    w->sigma = sigma;
+    w->differentiates = run == run_gradient;
+    bench_case c = {"",
+                    run,
+                    check,
+                    w,
+                    voxels,
+                    "Gvoxel/s",
+                    .least_bytes = (w->differentiates ? 16 : 8) * voxels,
+                    .least_flops = 2 * taps * (n[2] > 1 ? 3 : 2) * voxels,
+                    .src = run == run_blur ? w->src : NULL,
+                    .dst = w->dst};
     const int used =
         snprintf(c.name, sizeof c.name, "%s %d^%d", operation, (int)n[0], n[2] > 1 ? 3 : 2);
     if (sigma > 0)
         snprintf(c.name + used, sizeof c.name - (size_t)used, ", sigma %g", sigma);
-    w->sigma = sigma;
-    const vxk_status st = bench_time(b, &c);
-    return st == VXK_OK ? check(c.name, w, run == run_gradient) : st;
+    return bench_time(b, &c);
 }
 
 static vxk_status time_shape(bench *b, int64_t n, int64_t nz)
@@ -120,7 +133,7 @@ done:
 
 vxk_status bench_gaussian(bench *b)
 {
-    const int64_t side = bench_size(b, 24, 256, 512);
+    const int64_t side = bench_side(b, 3, 24, 256, 512);
     const vxk_status st = time_shape(b, side, side);
-    return st == VXK_OK ? time_shape(b, bench_size(b, 70, 4096, 8192), 1) : st;
+    return st == VXK_OK ? time_shape(b, bench_side(b, 2, 70, 4096, 8192), 1) : st;
 }

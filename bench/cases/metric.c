@@ -2,10 +2,12 @@
 #include "bench.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     POSES = 1024,
-    SAMPLES = 32768
+    SAMPLES = 32768,
+    FLOPS = 100 /* Of one sample: its place, four interpolated channels, the turn and the cosine. */
 };
 
 typedef struct batch {
@@ -22,15 +24,33 @@ static vxk_status run_batch(vxk_context *ctx, void *state)
     return vxk_metric_evaluate(w->metric, w->poses, w->count, w->scores, NULL);
 }
 
+static vxk_status check(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)ctx;
+    vxk_status st;
+    const batch *w = state;
+    const size_t numbers = 3 * (size_t)vxk_metric_sample_count(w->metric);
+    double *points = malloc(numbers * sizeof *points);
+    TRY(bench_expect(w->scores[0], 1, 1e-4));
+    /* Unrelated directions average a third, less the samples that leave the image. */
+    if (w->count > 1)
+        TRY(bench_expect(w->scores[w->count - 1], 0.27, 0.1));
+    TRY(vxk_metric_sample_points(w->metric, points));
+    json_object_set_new(output, "points", tool_json_numbers(points, numbers));
+    json_object_set_new(output, "values", tool_json_numbers(w->scores, w->count));
+done:
+    free(points);
+    return st;
+}
+
 /* Within 5 degrees and 5 voxels on each axis. The first is the identity. */
 static void draw_poses(batch *w, double middle)
 {
-    uint64_t seed = 3;
     for (int i = 0; i < POSES; i++) {
         double rotation[3], translation[3];
         for (int a = 0; a < 3; a++) {
-            rotation[a] = i ? 0.0873 * (2 * bench_uniform(&seed) - 1) : 0;
-            translation[a] = i ? 5 * (2 * bench_uniform(&seed) - 1) : 0;
+            rotation[a] = i ? 0.0873 * (2 * bench_uniform(3, 3 * i + a) - 1) : 0;
+            translation[a] = i ? 5 * (2 * bench_uniform(4, 3 * i + a) - 1) : 0;
         }
         w->poses[i] =
             vxk_transform_rigid(rotation, (double[]){middle, middle, middle}, translation);
@@ -42,7 +62,7 @@ vxk_status bench_metric(bench *b)
     vxk_status st;
     static batch w;
     vxk_image *image = NULL;
-    const int64_t n = bench_size(b, 24, 256, 256);
+    const int64_t n = bench_side(b, 3, 24, 256, 256);
     const vxk_metric_opts o = {
         .struct_size = sizeof o, .sample_count = SAMPLES, .padding = VXK_PADDING_NONE};
     w.metric = NULL;
@@ -50,14 +70,17 @@ vxk_status bench_metric(bench *b)
     TRY(bench_noise(b, n, n, n, 1, &image));
     TRY(vxk_metric_create(b->ctx, image, image, &o, &w.metric));
     for (w.count = POSES; w.count > 0; w.count /= POSES) {
-        bench_case c = {"", run_batch, &w,
-                        (double)w.count * (double)vxk_metric_sample_count(w.metric), "Gsample/s"};
+        const double samples = (double)w.count * (double)vxk_metric_sample_count(w.metric);
+        bench_case c = {"",
+                        run_batch,
+                        check,
+                        &w,
+                        samples,
+                        "Gsample/s",
+                        .least_flops = w.count > 1 ? FLOPS * samples : 0};
         snprintf(c.name, sizeof c.name, "orientation %d^3, %zu pose%s", (int)n, w.count,
                  w.count > 1 ? "s" : "");
         TRY(bench_time(b, &c));
-        TRY(bench_expect(c.name, w.scores[0], 1, 1e-4));
-        /* Unrelated directions average a third, less the samples that leave the image. */
-        TRY(bench_expect(c.name, w.scores[POSES - 1], 0.27, 0.1));
     }
 done:
     vxk_metric_release(w.metric);

@@ -6,6 +6,8 @@
 typedef struct operands {
     vxk_image *a, *b, *sum, *bytes;
     vxk_statistics statistics;
+    const vxk_image *result;
+    double mean; /* That the result should have. */
 } operands;
 
 static vxk_status run_add(vxk_context *ctx, void *state)
@@ -32,15 +34,25 @@ static vxk_status run_statistics(vxk_context *ctx, void *state)
     return vxk_image_statistics(ctx, w->b, &w->statistics);
 }
 
+static vxk_status check(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)output;
+    operands *w = state;
+    const vxk_status st = vxk_image_statistics(ctx, w->result, &w->statistics);
+    /* Five standard errors of the mean of the smallest image's noise. */
+    return st == VXK_OK ? bench_expect(w->statistics.mean, w->mean, 0.01) : st;
+}
+
 vxk_status bench_pixels(bench *b)
 {
     vxk_status st;
-    const int64_t n = bench_size(b, 40, 256, 512);
+    const int64_t n = bench_side(b, 3, 40, 256, 512);
     operands w = {.statistics = {.struct_size = sizeof w.statistics}};
     TRY(bench_noise(b, n, n, n, 1, &w.a));
     TRY(bench_noise(b, n, n, n, 2, &w.b));
     TRY(vxk_image_create_like(b->ctx, w.a, VXK_F32, &w.sum));
     TRY(vxk_image_create_like(b->ctx, w.a, VXK_U8, &w.bytes));
+    TRY(run_add(b->ctx, &w)); /* For the clamp, if it runs alone. */
     const struct {
         const char *name;
         vxk_status (*run)(vxk_context *ctx, void *state);
@@ -51,13 +63,12 @@ vxk_status bench_pixels(bench *b)
                  {"convert f32 to u8", run_convert, w.bytes, 5, 0.5},
                  {"statistics", run_statistics, w.b, 8, 0.5}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        bench_case c = {"", cases[i].run, &w, cases[i].bytes_per_voxel * (double)(n * n * n),
-                        "GB/s"};
+        const double bytes = cases[i].bytes_per_voxel * (double)(n * n * n);
+        bench_case c = {"", cases[i].run, check, &w, bytes, "GB/s", .least_bytes = bytes};
         snprintf(c.name, sizeof c.name, "%s %d^3", cases[i].name, (int)n);
+        w.result = cases[i].result;
+        w.mean = cases[i].mean;
         TRY(bench_time(b, &c));
-        TRY(vxk_image_statistics(b->ctx, cases[i].result, &w.statistics));
-        /* Five standard errors of the mean of the smallest image's noise. */
-        TRY(bench_expect(c.name, w.statistics.mean, cases[i].mean, 0.01));
     }
 done:
     vxk_image_release(w.a);

@@ -36,8 +36,8 @@ static vxk_status run_lowpass9(vxk_context *ctx, void *state)
 }
 
 /* Checks the diagonal of `dst` away from the edges, for `taps` that sum to 1. */
-static vxk_status check(const char *name, const vxk_image *dst, const vxk_image *src,
-                        const double *taps, int radius)
+static vxk_status check_diagonal(const vxk_image *dst, const vxk_image *src, const double *taps,
+                                 int radius)
 {
     vxk_status st;
     vxk_mapping in = {0}, out = {0};
@@ -53,7 +53,7 @@ static vxk_status check(const char *name, const vxk_image *dst, const vxk_image 
                 along_x += taps[k + radius] * row[k];
             sum += taps[j + radius] * floor(along_x);
         }
-        TRY(bench_expect(name, ((int32_t *)out.pixels)[i * out.row_stride + i], floor(sum), 0));
+        TRY(bench_expect(((int32_t *)out.pixels)[i * out.row_stride + i], floor(sum), 0));
     }
 done:
     vxk_image_unmap(&in);
@@ -61,15 +61,35 @@ done:
     return st;
 }
 
+static vxk_status check_pyramid(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)ctx;
+    static const double taps[] = {0.25, 0.5, 0.25};
+    vxk_status st;
+    const work *w = state;
+    for (int l = 1; l < DEPTH; l++)
+        TRY(check_diagonal(w->levels[l], w->levels[l - 1] ? w->levels[l - 1] : w->src, taps, 1));
+    st = bench_add_probes(output, w->levels[DEPTH - 1]);
+done:
+    return st;
+}
+
+static vxk_status check_lowpass9(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)ctx, (void)output;
+    static const double taps[] = {2 / 64., 7 / 64., 14 / 64., 18 / 64., 14 / 64., 7 / 64., 2 / 64.};
+    const work *w = state;
+    return check_diagonal(w->dst, w->src, taps, 3);
+}
+
 static vxk_status make_source(bench *b, int64_t n, vxk_image **src)
 {
     vxk_status st;
     vxk_mapping map = {0};
-    uint64_t seed = 1;
     TRY(vxk_image_create(b->ctx, &(vxk_image_desc){.type = VXK_I32, .size = {n, n}}, src));
     TRY(vxk_image_map(*src, VXK_WRITE, &map));
     for (int64_t i = 0; i < n * n; i++)
-        ((int32_t *)map.pixels)[i] = (int32_t)(65536 * bench_uniform(&seed));
+        ((int32_t *)map.pixels)[i] = (int32_t)(65536 * bench_uniform(1, i));
 done:
     vxk_image_unmap(&map);
     return st;
@@ -77,26 +97,23 @@ done:
 
 vxk_status bench_pyramid(bench *b)
 {
-    static const double three[] = {0.25, 0.5, 0.25};
-    static const double seven[] = {2 / 64.,  7 / 64., 14 / 64., 18 / 64.,
-                                   14 / 64., 7 / 64., 2 / 64.};
     vxk_status st;
-    const int64_t n = bench_size(b, 128, 4096, 8192);
+    const int64_t n = bench_side(b, 2, 128, 4096, 8192);
+    const double pixels = (double)(n * n);
     work w = {0};
-    bench_case c = {"", run_pyramid, &w, (double)(n * n), "Gpixel/s"};
+    bench_case c = {"", run_pyramid, check_pyramid, &w, pixels, .unit = "Gpixel/s"};
     TRY(make_source(b, n, &w.src));
     for (; w.first_level < 2; w.first_level++) {
         snprintf(c.name, sizeof c.name, "integer pyramid %d^2, %d levels%s", (int)n, DEPTH,
                  w.first_level ? ", without level 0" : "");
+        c.least_bytes = 4 * pixels * (4. / 3 + !w.first_level);
         TRY(bench_time(b, &c));
-        for (int l = 1; l < DEPTH; l++)
-            TRY(check(c.name, w.levels[l], w.levels[l - 1] ? w.levels[l - 1] : w.src, three, 1));
     }
     TRY(vxk_image_create_like(b->ctx, w.src, VXK_I32, &w.dst));
-    c.run = run_lowpass9;
+    c = (bench_case){"", run_lowpass9, check_lowpass9, &w, pixels, "Gpixel/s", 8 * pixels,
+                     0,  w.src,        &w.dst};
     snprintf(c.name, sizeof c.name, "lowpass9 %d^2", (int)n);
-    TRY(bench_time(b, &c));
-    st = check(c.name, w.dst, w.src, seven, 3);
+    st = bench_time(b, &c);
 done:
     release_levels(&w);
     vxk_image_release(w.src);

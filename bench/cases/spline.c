@@ -103,25 +103,25 @@ static bool turn(const work *w, const int64_t n[3], double q[3])
     return inside;
 }
 
-static vxk_status check(const char *name, const work *w)
+static vxk_status check(vxk_context *ctx, void *state, json_t *output)
 {
+    (void)ctx, (void)output;
+    const work *w = state;
     vxk_status st;
     vxk_mapping in = {0}, out = {0};
     const vxk_image_desc desc = vxk_image_describe(w->src);
     const int64_t *n = desc.size;
-    uint64_t seed = 7;
     TRY(vxk_image_map(w->src, VXK_READ, &in));
     TRY(vxk_image_map(w->dst, VXK_READ, &out));
     for (int probe = 0; probe < PROBES; probe++) {
-        double q[3];
-        for (int a = 0; a < 3; a++)
-            q[a] = floor(bench_uniform(&seed) * (double)n[a]);
-        const int64_t at = ((int64_t)q[2] * n[1] + (int64_t)q[1]) * n[0] + (int64_t)q[0];
+        int64_t voxel[3];
+        const int64_t at = bench_probe(n, probe, 0, voxel);
+        double q[3] = {(double)voxel[0], (double)voxel[1], (double)voxel[2]};
         if (w->warps)
             shift_back(w, n, q);
         const bool inside = w->order < 0 || w->warps || turn(w, n, q);
         const double want = inside ? value_at(in.pixels, n, q, w->order) : 0;
-        TRY(bench_expect(name, ((const float *)out.pixels)[at], want, 1e-5));
+        TRY(bench_expect(((const float *)out.pixels)[at], want, 1e-5));
     }
 done:
     vxk_image_unmap(&in);
@@ -133,11 +133,14 @@ static vxk_status time_one(bench *b, work *w, const char *operation, const char 
 {
     const vxk_image_desc desc = vxk_image_describe(w->src);
     const int64_t *n = desc.size;
-    bench_case c = {"", run, w, (double)(n[0] * n[1] * n[2]), "Gvoxel/s"};
+    const double voxels = (double)(n[0] * n[1] * n[2]);
+    /* The cubic taps alone are sums of four, nested once for each axis. */
+    const double flops = order < 3 ? 0 : n[2] > 1 ? 8 * 21 : 8 * 5;
+    bench_case c = {"",         run,        check,          w,      voxels,
+                    "Gvoxel/s", 8 * voxels, flops * voxels, w->src, &w->dst};
     snprintf(c.name, sizeof c.name, "%s %d^%d%s", operation, (int)n[0], n[2] > 1 ? 3 : 2, detail);
     w->order = order;
-    const vxk_status st = bench_time(b, &c);
-    return st == VXK_OK ? check(c.name, w) : st;
+    return bench_time(b, &c);
 }
 
 /* By 10, 15 and 20 degrees about x, y and z in turn; a plane only about z. */
@@ -157,9 +160,8 @@ static vxk_status time_shape(bench *b, int64_t n, int64_t nz)
 {
     vxk_status st;
     work w = {.matrix = turned(nz == 1)};
-    uint64_t seed = 3;
     for (int p = 0; p < 2 * POINTS; p++)
-        w.shifts[p % 2][p / 2] = 20 * bench_uniform(&seed) - 10;
+        w.shifts[p / POINTS][p % POINTS] = 20.0 * bench_uniform(3, p) - 10;
     TRY(bench_noise(b, n, n, nz, 1, &w.src));
     TRY(vxk_image_create_like(b->ctx, w.src, VXK_F32, &w.dst));
     TRY(time_one(b, &w, "cubic prefilter", "", -1));
@@ -177,7 +179,7 @@ done:
 
 vxk_status bench_spline(bench *b)
 {
-    const int64_t side = bench_size(b, 24, 256, 512);
+    const int64_t side = bench_side(b, 3, 24, 256, 512);
     const vxk_status st = time_shape(b, side, side);
-    return st == VXK_OK ? time_shape(b, bench_size(b, 70, 4096, 8192), 1) : st;
+    return st == VXK_OK ? time_shape(b, bench_side(b, 2, 70, 4096, 8192), 1) : st;
 }

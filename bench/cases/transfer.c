@@ -57,14 +57,16 @@ static vxk_status write_pattern(const mover *m)
 }
 
 /* The pixels are changed on the device, so both directions must have worked. */
-static vxk_status check_round_trip(vxk_context *ctx, const mover *m)
+static vxk_status check_round_trip(vxk_context *ctx, void *state, json_t *output)
 {
+    (void)output;
+    const mover *m = state;
     vxk_status st;
     vxk_mapping map = {0};
     TRY(vxk_scale(ctx, m->image, m->image, 2, 0));
     TRY(vxk_image_map(m->image, VXK_READ, &map));
     for (int64_t i = m->voxels - 1; i > 0; i -= m->voxels / PROBES)
-        TRY(bench_expect("transfer", ((const float *)map.pixels)[i], 2 * pattern(i), 0));
+        TRY(bench_expect(((const float *)map.pixels)[i], 2 * pattern(i), 0));
 done:
     vxk_image_unmap(&map);
     return st;
@@ -77,14 +79,18 @@ static vxk_status time_image(bench *b, vxk_context *home, const vxk_image_desc *
     mover m = {.voxels = desc->size[0] * desc->size[1]};
     const int64_t bytes = m.voxels * (int64_t)sizeof(float);
     TRY(vxk_image_create(home, desc, &m.image));
-    TRY(write_pattern(&m));
     for (int up = 1; up >= 0; up--) {
-        bench_case c = {"", up ? run_upload : run_download, &m, (double)bytes, "GB/s"};
+        TRY(write_pattern(&m));
+        bench_case c = {"",
+                        up ? run_upload : run_download,
+                        check_round_trip,
+                        &m,
+                        (double)bytes,
+                        .unit = "GB/s"};
         snprintf(c.name, sizeof c.name, "%s %d MiB, %s", up ? "upload" : "download",
                  (int)(bytes >> 20), home ? "own image" : "pageable");
         TRY(bench_time(b, &c));
     }
-    st = check_round_trip(b->ctx, &m);
 done:
     vxk_image_release(m.image);
     return st;
@@ -92,10 +98,13 @@ done:
 
 static vxk_status time_launches(bench *b)
 {
+    const bench_case c = {.name = "queued launch, host time"};
+    if (!bench_wants(b, c.name))
+        return VXK_OK;
     vxk_status st;
     vxk_image *image = NULL;
     const vxk_image_desc desc = {.type = VXK_F32, .size = {16, 1}};
-    const int rounds = b->scale == BENCH_QUICK ? 1 : LAUNCH_ROUNDS;
+    const int rounds = b->tier == BENCH_QUICK ? 1 : LAUNCH_ROUNDS;
     double seconds[LAUNCH_ROUNDS];
     float pixels[16];
     TRY(vxk_image_create(b->ctx, &desc, &image));
@@ -108,9 +117,9 @@ static vxk_status time_launches(bench *b)
             TRY(vxk_scale(b->ctx, image, image, 1, 1));
         seconds[round] = (tool_seconds() - start) / QUEUED_LAUNCHES;
     }
-    bench_report(b, &(bench_case){.name = "queued launch, host time"}, seconds, rounds);
+    bench_report(b, &c, seconds, rounds);
     TRY(vxk_image_get_pixels(image, pixels, sizeof pixels));
-    st = bench_expect("queued launch", pixels[15], rounds * QUEUED_LAUNCHES, 0);
+    st = bench_expect(pixels[15], rounds * QUEUED_LAUNCHES, 0);
 done:
     vxk_image_release(image);
     return st;
@@ -122,9 +131,9 @@ vxk_status bench_transfer(bench *b)
     vxk_device_info device = {.struct_size = sizeof device};
     TRY(vxk_context_describe(b->ctx, &device));
     /* A CPU works in the host's memory, so it has no transfer to time. */
-    if (device.kind != VXK_DEVICE_CPU || b->scale == BENCH_QUICK) {
+    if (device.kind != VXK_DEVICE_CPU || b->tier == BENCH_QUICK) {
         const vxk_image_desc desc = {.type = VXK_F32,
-                                     .size = {16384, bench_size(b, 16, 1024, 8192)}};
+                                     .size = {16384, bench_side(b, 1, 16, 1024, 8192)}};
         TRY(time_image(b, b->ctx, &desc));
         TRY(time_image(b, NULL, &desc));
     }

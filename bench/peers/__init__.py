@@ -1,5 +1,11 @@
-"""What the peers of each benchmark group share."""
+"""What the peers of each benchmark group share.
 
+Each file GROUP.py here defines `peers(name, on_gpu)`, which yields the peers of one of that group's
+cases. They make the same data as `voxkern bench`, from the same seeds.
+"""
+
+import functools
+import importlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,34 +13,68 @@ from typing import Any
 
 import numpy as np
 
-Run = Callable[[], object]
+Array = Any  # NumPy's or CuPy's.
+Output = dict[str, Any]  # What `voxkern bench --outputs` shows of a case's result.
+
+
+def to_host(array: Array) -> Array:
+    return array.get() if hasattr(array, "get") else np.asarray(array)
+
+
+def rms_at_probes(ours: Output, theirs: Array) -> float:
+    values = to_host(theirs.ravel()[np.array(ours["places"], np.int64)])
+    return float(np.sqrt(np.mean((values - np.array(ours["values"])) ** 2)))
+
+
+@dataclass
+class Job:
+    """`run` is timed. With a CuPy `src`, it is also timed from host to host."""
+
+    run: Callable[[], Any]
+    distance: Callable[[Output, Any], float] = rms_at_probes
+    src: Array = None
 
 
 @dataclass
 class Peer:
-    """`prepare` imports the package and makes the data; what it returns is timed."""
+    """`prepare` imports the package and makes the data. `tolerance` bounds the job's distance."""
 
     name: str
-    prepare: Callable[[], Run]
+    tolerance: float
+    prepare: Callable[[Output], Job]
 
 
-def shape_of(case: str) -> tuple[int, ...]:
+def shape_of(name: str) -> tuple[int, ...]:
     """The shape that a case's name gives as 512^3."""
-    side, rank = re.findall(r"(\d+)\^(\d)", case)[0]
+    side, rank = re.findall(r"(\d+)\^(\d)", name)[0]
     return (int(side),) * int(rank)
 
 
-def host_noise(shape: tuple[int, ...]) -> Any:
-    return np.random.default_rng(1).random(shape, np.float32)
+def arrays(on_gpu: bool) -> tuple[Any, Any]:
+    """The modules for arrays and for ndimage."""
+    names = ("cupy", "cupyx.scipy.ndimage") if on_gpu else ("numpy", "scipy.ndimage")
+    return importlib.import_module(names[0]), importlib.import_module(names[1])
 
 
-def cupy_noise(shape: tuple[int, ...]) -> Any:
-    import cupy
+@functools.lru_cache(maxsize=2)
+def noise(seed: int, shape: tuple[int, ...], xp: Any = np) -> Array:
+    """bench_uniform() for each voxel. Do not change the result in place."""
+    x = xp.arange(np.prod(shape), dtype=np.uint32) + np.uint32(seed * 0x9E3779B9 % 2**32)
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
+        x = (x ^ x >> np.uint32(shift)) * np.uint32(factor)
+    return ((x >> np.uint32(8)).astype(np.float32) * np.float32(2**-24)).reshape(shape)
 
-    return cupy.random.default_rng(1).random(shape, cupy.float32)
+
+def simpleitk_distance(ours: Output, theirs: Any) -> float:
+    sitk = importlib.import_module("SimpleITK")
+    return rms_at_probes(ours, sitk.GetArrayViewFromImage(theirs))
 
 
-def cupy_waited(work: Run) -> Run:
-    import cupy
+def clesperanto() -> Any:
+    cle = importlib.import_module("pyclesperanto")
+    cle.wait_for_kernel_to_finish(True)
+    return cle
 
-    return lambda: (work(), cupy.cuda.runtime.deviceSynchronize())
+
+def clesperanto_distance(ours: Output, theirs: Any) -> float:
+    return rms_at_probes(ours, clesperanto().pull(theirs))

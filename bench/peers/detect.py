@@ -1,48 +1,80 @@
-"""A difference of Gaussians and its maxima. Unlike ours, the peers neither scale nor fit."""
+"""A difference of Gaussians and its maxima. Unlike ours, the peers do not fit the peaks."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from . import Peer, Run, cupy_noise, cupy_waited, host_noise, shape_of
+import numpy as np
 
-NARROW, WIDE, THRESHOLD = 1.8, 2.14, 0.008
+from . import (
+    Array,
+    Job,
+    Output,
+    Peer,
+    arrays,
+    clesperanto,
+    clesperanto_distance,
+    noise,
+    shape_of,
+    to_host,
+)
+
+SIGMA, RATIO, IMAGE_SIGMA, THRESHOLD, PITCH = 1.8, 2**0.25, 0.5, 0.008, 32
 
 
-def maxima(ndimage: Any, src: Any) -> Any:
+def beads(side: int, xp: Any) -> Array:
+    cells, at = side // PITCH, np.arange(side)
+    jitter = 4 * (noise(5, (cells + 1, 3))[at // PITCH].T - 0.5)
+    distance = at % PITCH - PITCH / 2 - jitter
+    shown = (abs(distance) < 8) & (at // PITCH < cells)
+    x, y, z = xp.asarray(shown * np.exp(-(distance**2) / 8), np.float32)
+    return 20 * x * y[:, None] * z[:, None, None]
+
+
+def blur_difference(ndimage: Any, src: Array, image_sigma: float) -> Array:
     narrow, wide = (
-        ndimage.gaussian_filter(src, sigma, mode="mirror", truncate=3) for sigma in (NARROW, WIDE)
+        ndimage.gaussian_filter(src, (s**2 - image_sigma**2) ** 0.5, mode="mirror", truncate=3)
+        for s in (SIGMA, SIGMA * RATIO)
     )
-    dog = narrow - wide
-    return ((ndimage.maximum_filter(dog, 3) == dog) & (dog > THRESHOLD)).nonzero()
+    narrow -= wide
+    return narrow
 
 
-def peers(case: str, on_gpu: bool) -> Iterator[Peer]:
-    if not case.startswith("dog and peaks"):
-        return
-    shape = shape_of(case)
+def maxima(xp: Any, ndimage: Any, src: Array) -> Array:
+    dog = blur_difference(ndimage, src, IMAGE_SIGMA)
+    least = THRESHOLD * (RATIO - 1) * float(src.max() - src.min())
+    return xp.stack(((ndimage.maximum_filter(dog, 3) == dog) & (dog > least)).nonzero(), 1)
 
-    def with_cupy() -> Run:
-        from cupyx.scipy import ndimage
 
-        src = cupy_noise(shape)
-        return cupy_waited(lambda: maxima(ndimage, src))
+def share_missed(ours: Output, theirs: Array) -> float:
+    """Of our peaks, those with no maximum within a voxel along each axis."""
+    from scipy.spatial import KDTree
 
-    def with_scipy() -> Run:
-        from scipy import ndimage
+    apart, _ = KDTree(to_host(theirs)[:, ::-1]).query(ours["peaks"], p=np.inf)
+    return float(np.mean(apart > 1))
 
-        src = host_noise(shape)
-        return lambda: maxima(ndimage, src)
 
-    def with_clesperanto() -> Run:
-        import pyclesperanto as cle
+def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
+    shape, library = shape_of(name), "CuPy" if on_gpu else "SciPy"
 
-        cle.wait_for_kernel_to_finish(True)
-        src = cle.push(host_noise(shape))
-        dog = cle.create_like(src)
-        return lambda: cle.difference_of_gaussian(src, dog, *[NARROW] * 3, *[WIDE] * 3)
+    def peaks_with_ndimage(_: Output) -> Job:
+        xp, ndimage = arrays(on_gpu)
+        src = noise(1, shape, xp) + (beads(shape[0], xp) if "beads" in name else 0)
+        return Job(lambda: maxima(xp, ndimage, src), share_missed, src)
 
-    if on_gpu:
-        yield Peer("CuPy", with_cupy)
-    else:
-        yield Peer("SciPy", with_scipy)
-        yield Peer("pyclesperanto (DoG alone)", with_clesperanto)
+    def dog_with_ndimage(_: Output) -> Job:
+        xp, ndimage = arrays(on_gpu)
+        src = noise(1, shape, xp)
+        return Job(lambda: blur_difference(ndimage, src, 0) / np.float32(RATIO - 1), src=src)
+
+    def dog_with_clesperanto(_: Output) -> Job:
+        cle = clesperanto()
+        src = cle.push(noise(1, shape) / np.float32(RATIO - 1))
+        dst, sigmas = cle.create_like(src), [SIGMA] * 3 + [SIGMA * RATIO] * 3
+        return Job(lambda: cle.difference_of_gaussian(src, dst, *sigmas), clesperanto_distance)
+
+    if name.startswith("dog and peaks"):  # In noise, a few fits move to another voxel.
+        yield Peer(library, 0 if "beads" in name else 0.03, peaks_with_ndimage)
+    elif name.startswith("dog"):
+        yield Peer(library, 2e-6, dog_with_ndimage)
+        if not on_gpu:  # Its taps reach 4 sigmas, and ours 3.
+            yield Peer("pyclesperanto", 1e-3, dog_with_clesperanto)

@@ -4,42 +4,36 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from . import Peer, Run, cupy_noise, cupy_waited, host_noise, shape_of
+from . import Job, Output, Peer, arrays, noise, shape_of, simpleitk_distance
 
 
-def peers(case: str, on_gpu: bool) -> Iterator[Peer]:
-    if not case.startswith("gaussian"):
+def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
+    if not name.startswith("gaussian"):
         return
-    shape, sigma = shape_of(case), float(case.split()[-1])
+    shape, sigma = shape_of(name), float(name.split()[-1])
 
-    def with_cupy() -> Run:
-        from cupyx.scipy import ndimage
-
-        src, dst = cupy_noise(shape), cupy_noise(shape)
-        return cupy_waited(
-            lambda: ndimage.gaussian_filter(src, sigma, output=dst, mode="mirror", truncate=3)
+    def with_ndimage(_: Output) -> Job:
+        xp, ndimage = arrays(on_gpu)
+        src, dst = noise(1, shape, xp), xp.empty(shape, np.float32)
+        return Job(
+            lambda: ndimage.gaussian_filter(src, sigma, output=dst, mode="mirror", truncate=3),
+            src=src,
         )
 
-    def with_scipy() -> Run:
-        from scipy import ndimage
-
-        src, dst = host_noise(shape), np.empty(shape, np.float32)
-        return lambda: ndimage.gaussian_filter(src, sigma, output=dst, mode="mirror", truncate=3)
-
-    def with_opencv() -> Run:
+    def with_opencv(_: Output) -> Job:
         import cv2
 
-        src, dst, taps = host_noise(shape), np.empty(shape, np.float32), 2 * round(3 * sigma) + 1
-        return lambda: cv2.GaussianBlur(src, (taps, taps), sigma, dst)
+        src, dst, taps = noise(1, shape), np.empty(shape, np.float32), 2 * round(3 * sigma) + 1
+        return Job(lambda: cv2.GaussianBlur(src, (taps, taps), sigma, dst))
 
-    def with_simpleitk() -> Run:
+    def with_simpleitk(_: Output) -> Job:
         import SimpleITK as sitk
 
-        src = sitk.GetImageFromArray(host_noise(shape))
-        return lambda: sitk.SmoothingRecursiveGaussian(src, sigma)
+        src = sitk.GetImageFromArray(noise(1, shape))
+        return Job(lambda: sitk.SmoothingRecursiveGaussian(src, sigma), simpleitk_distance)
 
-    if on_gpu:
-        yield Peer("CuPy", with_cupy)
-    else:
-        yield Peer("SciPy", with_scipy)
-        yield Peer("OpenCV", with_opencv) if len(shape) == 2 else Peer("SimpleITK", with_simpleitk)
+    yield Peer("CuPy" if on_gpu else "SciPy", 1e-6, with_ndimage)
+    if not on_gpu and len(shape) == 2:
+        yield Peer("OpenCV", 1e-6, with_opencv)
+    elif not on_gpu:  # Its fastest Gaussian is a recursive approximation.
+        yield Peer("SimpleITK", 5e-4, with_simpleitk)

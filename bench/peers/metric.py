@@ -1,36 +1,53 @@
-"""The orientation metric through PyTorch's grid_sample, with the samples in memory order."""
+"""The orientation metric through PyTorch's grid_sample, on our samples, in memory order."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from . import Peer, Run, shape_of
+import numpy as np
 
-SAMPLES = 32768
+from . import Array, Job, Output, Peer, arrays, noise, shape_of
 
 
-def peers(case: str, on_gpu: bool) -> Iterator[Peer]:
-    side, count = shape_of(case)[0], int(case.split()[-2])
+def draw_poses(count: int) -> tuple[Array, Array]:
+    from scipy.spatial.transform import Rotation
 
-    def with_pytorch() -> Run:
-        import torch
-        from scipy.spatial.transform import Rotation
+    turns, shifts = (2 * noise(seed, (count, 3)).astype(float) - 1 for seed in (3, 4))
+    turns[0] = shifts[0] = 0
+    return Rotation.from_rotvec(0.0873 * turns).as_matrix(), 5 * shifts
 
-        torch.manual_seed(1)
-        field = torch.randn(1, 3, side, side, side, device="cuda")
-        voxels = torch.randint(side**3, (SAMPLES,), device="cuda").sort().values
-        points = torch.stack([voxels % side, voxels // side % side, voxels // side**2], 1)
-        points = points * (2 / (side - 1)) - 1
-        fixed = torch.nn.functional.normalize(torch.randn(SAMPLES, 3, device="cuda"))
-        turns = Rotation.from_rotvec((torch.rand(count, 3).numpy() - 0.5) * 10, degrees=True)
-        matrices = torch.tensor(turns.as_matrix(), dtype=torch.float32, device="cuda").mT
-        shifts = (torch.rand(count, 1, 3, device="cuda") - 0.5) * 20 / side
 
-        def score() -> object:
-            places = (points @ matrices + shifts)[None, None]
-            moving = torch.nn.functional.grid_sample(field, places, align_corners=True)[0, :, 0]
-            dots = (moving * (fixed @ matrices).permute(2, 0, 1)).sum(0)
-            return (dots.square() / (moving.square().sum(0) + 1e-30)).mean(1).cpu()
+def worst_score(ours: Output, theirs: Any) -> float:
+    return float(np.abs(theirs.numpy() - ours["values"]).max())
 
-        return score
 
-    if on_gpu:
-        yield Peer("PyTorch", with_pytorch)
+def scoring_job(side: int, count: int, ours: Output, on_gpu: bool) -> Job:
+    import torch
+
+    def tensor(array: Array) -> Any:
+        return torch.as_tensor(array, dtype=torch.float32, device="cuda" if on_gpu else "cpu")
+
+    xp, ndimage = arrays(on_gpu)
+    blurred = ndimage.gaussian_filter(noise(1, (side,) * 3, xp), 1, mode="mirror", truncate=3)
+    field = torch.stack(torch.gradient(tensor(blurred))[::-1])
+    voxels = tensor(np.reshape(ours["points"], (-1, 3)))
+    x, y, z = voxels.round().long().T
+    fixed = torch.nn.functional.normalize(field[:, z, y, x].T)
+
+    # grid_sample puts the outermost voxels at -1 and 1.
+    turns, shifts = draw_poses(count)
+    points = (voxels - side / 2) * (2 / (side - 1))
+    matrices, offsets = tensor(turns).mT, tensor((2 * shifts[:, None] + 1) / (side - 1))
+
+    def score() -> Any:
+        places = (points @ matrices + offsets)[None, None]
+        moving = torch.nn.functional.grid_sample(field[None], places, align_corners=True)[0, :, 0]
+        dots = (moving * (fixed @ matrices).permute(2, 0, 1)).sum(0)
+        return (dots.square() / (moving.square().sum(0) + 1e-30)).mean(1).cpu()
+
+    return Job(score, worst_score)
+
+
+def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
+    side, count = shape_of(name)[0], int(name.split()[-2])
+    # Ours fades a sample out over the last voxel of the image, and this does not.
+    yield Peer("PyTorch", 2 / side, lambda ours: scoring_job(side, count, ours, on_gpu))

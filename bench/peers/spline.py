@@ -1,14 +1,27 @@
 """The same prefilter, turn and warp. The peers of the warp are given its coordinates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from . import Peer, Run, cupy_noise, cupy_waited, host_noise, shape_of
+from . import (
+    Array,
+    Job,
+    Output,
+    Peer,
+    arrays,
+    clesperanto,
+    clesperanto_distance,
+    noise,
+    shape_of,
+    simpleitk_distance,
+)
+
+GRID, FRAMES, FRAME = (5, 6, 6), 40, 13
 
 
-def turn(rank: int) -> Any:
+def turn(rank: int) -> Array:
     """10, 15 and 20 degrees about x, y and z in turn, on (x, y, z) columns."""
     matrix = np.eye(3)
     for axis in range(0 if rank == 3 else 2, 3):
@@ -20,61 +33,65 @@ def turn(rank: int) -> Any:
     return matrix[:rank, :rank]
 
 
-def ndimage_work(case: str, xp: Any, ndimage: Any, src: Any) -> Run:
+def basis(positions: Array, length: int, points: int) -> Array:
+    """The weight of each control point at each position."""
+    t = abs(positions[..., None] * (points - 3) / length + 1 - np.arange(points))
+    return np.where(t < 1, 2 / 3 - t**2 + t**3 / 2, np.maximum(2 - t, 0) ** 3 / 6)
+
+
+def warp_coordinates(xp: Any, side: int) -> Array:
+    shifts = 20 * noise(3, (2, *GRID)).astype(float) - 10
+    grids = np.einsum("t,atyx->ayx", basis(np.array(FRAME), FRAMES, GRID[0]), shifts)
+    across = xp.asarray(basis(np.arange(side), side, GRID[1]))
+    at = xp.indices((side, side)) - across @ xp.asarray(grids[::-1].copy()) @ across.T
+    return at.astype(np.float32)
+
+
+def ndimage_work(name: str, xp: Any, ndimage: Any, src: Array) -> Callable[[], Array]:
     dst = xp.empty_like(src)
-    if case.startswith("cubic prefilter"):
+    if name.startswith("cubic prefilter"):
         return lambda: ndimage.spline_filter(src, output=dst, mode="reflect")
-    if case.startswith("B-spline warp"):
-        at = xp.indices(src.shape, dtype=xp.float32)
-        at -= 10 * xp.sin(at[::-1] * (6 / src.shape[0]))
+    if name.startswith("B-spline warp"):
+        at = warp_coordinates(xp, len(src))
         return lambda: ndimage.map_coordinates(src, at, output=dst, mode="reflect")
     matrix, centre = turn(src.ndim)[::-1, ::-1].copy(), np.array(src.shape) // 2
-    offset, on_device = (centre - matrix @ centre).tolist(), xp.asarray(matrix)
-    order, mode = 1 if "linear" in case else 3, "grid-wrap" if "wrapped" in case else "constant"
-    return lambda: ndimage.affine_transform(
-        src, on_device, offset, output=dst, order=order, mode=mode
-    )
+    both = xp.asarray(np.column_stack([matrix, centre - matrix @ centre]))
+    order, mode = 1 if "linear" in name else 3, "grid-wrap" if "wrapped" in name else "constant"
+    return lambda: ndimage.affine_transform(src, both, output=dst, order=order, mode=mode)
 
 
-def peers(case: str, on_gpu: bool) -> Iterator[Peer]:
-    shape, linear = shape_of(case), "linear" in case
+def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
+    shape, linear = shape_of(name), "linear" in name
 
-    def with_cupy() -> Run:
-        import cupy
-        from cupyx.scipy import ndimage
+    def with_ndimage(_: Output) -> Job:
+        xp, ndimage = arrays(on_gpu)
+        src = noise(1, shape, xp)
+        return Job(ndimage_work(name, xp, ndimage, src), src=src)
 
-        return cupy_waited(ndimage_work(case, cupy, ndimage, cupy_noise(shape)))
-
-    def with_scipy() -> Run:
-        from scipy import ndimage
-
-        return ndimage_work(case, np, ndimage, host_noise(shape))
-
-    def with_simpleitk() -> Run:
+    def with_simpleitk(_: Output) -> Job:
         import SimpleITK as sitk
 
-        src, rank = sitk.GetImageFromArray(host_noise(shape)), len(shape)
-        affine: Any = sitk.AffineTransform
-        transform = affine(turn(rank).ravel().tolist(), [0] * rank, [n // 2 for n in shape])
+        src, rank = sitk.GetImageFromArray(noise(1, shape)), len(shape)
+        centre = [n // 2 for n in shape]
+        transform = sitk.AffineTransform(turn(rank).ravel().tolist(), [0] * rank, centre)
         kind = sitk.sitkLinear if linear else sitk.sitkBSpline
-        return lambda: sitk.Resample(src, transform, kind)
+        return Job(lambda: sitk.Resample(src, transform, kind), simpleitk_distance)
 
-    def with_pyclesperanto() -> Run:
-        import pyclesperanto as cle
-
-        cle.wait_for_kernel_to_finish(True)
-        src, dst = cle.push(host_noise(shape)), cle.push(host_noise(shape))
-        matrix, centre = np.eye(4), np.array(shape) // 2
+    def with_clesperanto(_: Output) -> Job:
+        cle = clesperanto()
+        src = cle.push(noise(1, shape))
+        dst, matrix, centre = cle.create_like(src), np.eye(4), np.array(shape) // 2 + 0.5
         matrix[:3, :3] = turn(3).T
         matrix[:3, 3] = centre - matrix[:3, :3] @ centre
         rows = matrix.ravel().tolist()
-        return lambda: cle.affine_transform(src, dst, rows, interpolate=True)
+        return Job(
+            lambda: cle.affine_transform(src, dst, rows, interpolate=True), clesperanto_distance
+        )
 
-    if on_gpu:
-        yield Peer("CuPy", with_cupy)
-        return
-    yield Peer("SciPy", with_scipy)
-    if case.startswith("affine") and "wrapped" not in case:
-        yield Peer("SimpleITK", with_simpleitk)
-    if linear and len(shape) == 3:
-        yield Peer("pyclesperanto", with_pyclesperanto)
+    # A position in float is good to 6e-8 of the side.
+    in_float = 1e-7 * shape[0] + 1e-6
+    yield Peer("CuPy" if on_gpu else "SciPy", in_float, with_ndimage)
+    if name.startswith("affine") and "wrapped" not in name and not on_gpu:
+        yield Peer("SimpleITK", 1e-6, with_simpleitk)
+    if linear and len(shape) == 3 and not on_gpu:
+        yield Peer("pyclesperanto", in_float, with_clesperanto)

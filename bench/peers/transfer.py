@@ -5,20 +5,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from . import Peer, Run, cupy_noise, cupy_waited
+from . import Job, Output, Peer, arrays, noise
 
 
-def peers(case: str, on_gpu: bool) -> Iterator[Peer]:
-    match = re.match(r"(upload|download) (\d+) MiB, own image", case)
+def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
+    match = re.match(r"(upload|download) (\d+) MiB, own image", name)
     if not match or not on_gpu:
         return
     upload, count = match[1] == "upload", int(match[2]) << 18
 
-    def with_cupy() -> Run:
+    def with_cupy(_: Output) -> Job:
         import cupyx
 
-        host, device = cupyx.empty_pinned((count,), np.float32), cupy_noise((count,))
-        device.get(out=host)
-        return cupy_waited(lambda: device.set(host) if upload else device.get(out=host))
+        device = noise(1, (count,), arrays(on_gpu)[0]).copy()
+        host = device.get(out=cupyx.empty_pinned((count,), np.float32))
+        return Job(
+            lambda: device.set(host) if upload else device.get(out=host),
+            lambda _ours, _theirs: float(abs(host[-1] - device[-1].get())),
+        )
 
-    yield Peer("CuPy pinned", with_cupy)
+    yield Peer("CuPy, pinned", 0, with_cupy)

@@ -41,7 +41,7 @@ typedef struct vxk_register_opts {
     double finest_sigma;
     uint64_t seed;            /**< For the samples and the search. */
     vxk_progress_fn progress; /**< Or NULL. */
-    void *user;               /**< For `progress`. */
+    void *progress_user;
 } vxk_register_opts;
 
 /** Whether the search's own evidence supports its result. */

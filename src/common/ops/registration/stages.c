@@ -107,7 +107,7 @@ static vxk_status begin_stage(race *r, const stage *s, double sigma, double prog
     r->sigma = sigma;
     r->objective =
         (vxki_objective){.within_overlap = s->within_overlap, .poses_scored = &r->poses_scored};
-    VXKI_TRY(vxki_progress(r->opts->progress, r->opts->user, progress));
+    VXKI_TRY(vxki_progress(r->opts->progress, r->opts->progress_user, progress));
     VXKI_TRY(aim_at(r, r->other, &r->objective.forward));
     VXKI_TRY(draw_samples(r, r->lead, NULL, &r->lead_samples, &r->objective.forward));
     vxk_log(VXK_LOG_INFO, "%s: sigma %.3g mm, %d samples, %zu candidates", s->name, sigma,
@@ -239,7 +239,7 @@ static vxk_status run_polish(race *r)
     VXKI_TRY(begin_stage(r, &POLISH, oriented ? r->sigma : r->scales.sharpest, 0.8));
     VXKI_TRY(look_back_from(r, &r->candidates[0].pose));
     VXKI_TRY(climb(r, r->candidates, 1));
-    st = vxki_progress(r->opts->progress, r->opts->user, 1);
+    st = vxki_progress(r->opts->progress, r->opts->progress_user, 1);
 done:
     return st;
 }
