@@ -92,7 +92,13 @@ def error_of(pair: Pair, found: Array, motion: Array) -> float:
 
 def run_voxkern(fixed: Path, moving: Path, scratch: Path, *flags: str) -> tuple[Array, bool]:
     """The matrix, and whether it is doubted."""
-    command = [os.environ.get("VOXKERN", "voxkern"), "register", fixed, moving, *flags]
+    command: list[str | Path] = [
+        os.environ.get("VOXKERN", "voxkern"),
+        "register",
+        fixed,
+        moving,
+        *flags,
+    ]
     done = subprocess.run([*command, "-o", scratch / "out.tfm"], capture_output=True, text=True)
     if done.returncode not in (0, 3):
         raise RuntimeError(done.stderr)
@@ -100,9 +106,11 @@ def run_voxkern(fixed: Path, moving: Path, scratch: Path, *flags: str) -> tuple[
 
 
 def with_niftyreg(fixed: Path, moving: Path, scratch: Path) -> Array:
-    outputs = ["-aff", scratch / "aladin.txt", "-res", scratch / "aladin.nii"]
-    command = ["reg_aladin", "-ref", fixed, "-flo", moving, "-rigOnly", "-voff", *outputs]
-    subprocess.run(command, check=True, capture_output=True)
+    outputs: list[str | Path] = ["-aff", scratch / "aladin.txt", "-res", scratch / "aladin.nii"]
+    images: list[str | Path] = ["-ref", fixed, "-flo", moving]
+    subprocess.run(
+        ["reg_aladin", *images, "-rigOnly", "-voff", *outputs], check=True, capture_output=True
+    )
     return RAS_TO_LPS @ np.loadtxt(scratch / "aladin.txt") @ RAS_TO_LPS
 
 

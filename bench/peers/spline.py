@@ -85,7 +85,8 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
         matrix[:3, 3] = centre - matrix[:3, :3] @ centre
         rows = matrix.ravel().tolist()
         return Job(
-            lambda: cle.affine_transform(src, dst, rows, interpolate=True), clesperanto_distance
+            lambda: cle.transform.affine_transform(src, dst, rows, interpolate=True),
+            clesperanto_distance,
         )
 
     # A position in float is good to 6e-8 of the side.

@@ -32,12 +32,12 @@ VXK_API vxk_status vxk_shepp_logan(vxk_shepp_logan_kind kind, double scale,
                                    vxk_ellipsoid ellipsoids[VXK_SHEPP_LOGAN_COUNT]);
 
 /** Sets each voxel of `dst`, which is VXK_F32, to the density at its centre. */
-VXK_API vxk_status vxk_phantom_draw(vxk_image *dst, const vxk_ellipsoid *ellipsoids, int64_t count);
+VXK_API vxk_status vxk_phantom_draw(vxk_image *dst, const vxk_ellipsoid *ellipsoids, size_t count);
 
 /** Sets each pixel of the stack `dst`, which is VXK_F32, to the integral of the density along the
  *  whole line through the source and the pixel's centre. */
 VXK_API vxk_status vxk_phantom_project(vxk_image *dst, const vxk_ellipsoid *ellipsoids,
-                                       int64_t count, const vxk_scan *scan);
+                                       size_t count, const vxk_scan *scan);
 
 VXK_END_DECLS
 #endif

@@ -161,14 +161,14 @@ vxk_scan *test_orbit(vxk_scan_view first, int64_t count, double arc)
     return scan;
 }
 
-vxk_image *test_drawn(vxk_image_desc volume, const vxk_ellipsoid *ellipsoids, int64_t count)
+vxk_image *test_drawn(vxk_image_desc volume, const vxk_ellipsoid *ellipsoids, size_t count)
 {
     vxk_image *image = test_image(NULL, volume, NULL);
     assert_ok(vxk_phantom_draw(image, ellipsoids, count));
     return image;
 }
 
-vxk_image *test_projected(vxk_image_desc stack, const vxk_ellipsoid *ellipsoids, int64_t count,
+vxk_image *test_projected(vxk_image_desc stack, const vxk_ellipsoid *ellipsoids, size_t count,
                           const vxk_scan *scan)
 {
     stack.size[2] = vxk_scan_count(scan);

@@ -22,8 +22,8 @@ vxk_image_desc test_turned(vxk_image_desc desc, const vxk_transform *turn);
 
 vxk_scan *test_orbit(vxk_scan_view first, int64_t count, double arc);
 
-vxk_image *test_drawn(vxk_image_desc volume, const vxk_ellipsoid *ellipsoids, int64_t count);
-vxk_image *test_projected(vxk_image_desc stack, const vxk_ellipsoid *ellipsoids, int64_t count,
+vxk_image *test_drawn(vxk_image_desc volume, const vxk_ellipsoid *ellipsoids, size_t count);
+vxk_image *test_projected(vxk_image_desc stack, const vxk_ellipsoid *ellipsoids, size_t count,
                           const vxk_scan *scan);
 
 /* Over the voxels whose centres are within `region`, the largest difference from `density`. */

@@ -40,7 +40,7 @@ static bool parse_phantom(vxk_ellipsoid *ellipsoids, size_t given)
            !tool_usage_error("--scale is %g; give a length above 0", scale);
 }
 
-static int make(tool_scan *s, const char *path, const vxk_ellipsoid *ellipsoids, int64_t count)
+static int make(tool_scan *s, const char *path, const vxk_ellipsoid *ellipsoids, size_t count)
 {
     vxk_status st;
     vxk_image *out = NULL;
@@ -68,7 +68,7 @@ static int run(const char *const *operands)
         return tool_exit_status(VXK_ERR_MEMORY);
     }
     const int status = tool_scan_parse(&s, false) && parse_phantom(ellipsoids, given)
-                           ? make(&s, operands[0], ellipsoids, (int64_t)count)
+                           ? make(&s, operands[0], ellipsoids, count)
                            : EXIT_USAGE;
     free(ellipsoids);
     return status;

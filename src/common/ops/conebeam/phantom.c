@@ -42,14 +42,14 @@ vxk_status vxk_shepp_logan(vxk_shepp_logan_kind kind, double scale,
 typedef struct phantom {
     const vxk_ellipsoid *ellipsoids;
     vxk_transform *to_sphere;
-    int64_t count;
+    size_t count;
     vxk_image_desc desc;
     vxk_transform grid;
     const vxk_scan *scan;
     double *row;
 } phantom;
 
-static vxk_status find_sphere_frame(const char *caller, const vxk_ellipsoid *e, int64_t index,
+static vxk_status find_sphere_frame(const char *caller, const vxk_ellipsoid *e, size_t index,
                                     vxk_transform *to_sphere)
 {
     static const double origin[3] = {0};
@@ -60,7 +60,7 @@ static vxk_status find_sphere_frame(const char *caller, const vxk_ellipsoid *e, 
         vxk_transform_invert(&to_world, to_sphere) == VXK_OK)
         return VXK_OK;
     return vxki_fail(VXK_ERR_ARG,
-                     "%s: ellipsoid %" PRId64 " has the radii %g, %g, %g; all must be above 0, and "
+                     "%s: ellipsoid %zu has the radii %g, %g, %g; all must be above 0, and "
                      "every value finite",
                      caller, index, e->radii[0], e->radii[1], e->radii[2]);
 }
@@ -76,7 +76,7 @@ static void draw_row(const phantom *p, int64_t y, int64_t z)
 {
     vxki_ray index = {{0, (double)y, (double)z}, {1, 0, 0}}, world, line;
     map_ray(&p->grid, &index, &world);
-    for (int64_t e = 0; e < p->count; e++) {
+    for (size_t e = 0; e < p->count; e++) {
         map_ray(&p->to_sphere[e], &world, &line);
         const double a = vxki_dot(line.direction, line.direction);
         const double middle = -vxki_dot(line.point, line.direction) / a;
@@ -117,7 +117,7 @@ static void project_row(const phantom *p, const vxk_transform *frame, int64_t y,
     }
     double length[3];
     squared_norm(world[0].direction, world[1].direction, length);
-    for (int64_t e = 0; e < p->count; e++) {
+    for (size_t e = 0; e < p->count; e++) {
         vxki_ray lines[2];
         double moments[2][3], speed[3], moment[3];
         for (int x = 0; x < 2; x++) {
@@ -157,20 +157,19 @@ static void fill_slice(const phantom *p, const vxk_mapping *map, int64_t z)
 }
 
 static vxk_status fill(const char *caller, vxk_image *dst, const vxk_ellipsoid *ellipsoids,
-                       int64_t count, const vxk_scan *scan)
+                       size_t count, const vxk_scan *scan)
 {
     vxk_status st;
     vxk_mapping map = {0};
     phantom p = {.ellipsoids = ellipsoids, .count = count, .scan = scan};
     VXKI_REQUIRE(dst, VXK_ERR_ARG, "%s: dst is NULL", caller);
-    VXKI_REQUIRE(count == 0 || (count > 0 && ellipsoids), VXK_ERR_ARG,
-                 "%s: ellipsoids is NULL, or the count of %" PRId64 " is negative", caller, count);
+    VXKI_REQUIRE(count == 0 || ellipsoids, VXK_ERR_ARG, "%s: ellipsoids is NULL", caller);
     VXKI_TRY(vxki_check_type(caller, "dst", dst, VXK_F32));
     p.desc = vxk_image_describe(dst);
     p.grid = vxk_geometry_to_transform(&p.desc.geometry);
     VXKI_NEW(p.to_sphere, count);
     VXKI_NEW(p.row, p.desc.size[0]);
-    for (int64_t e = 0; e < count; e++)
+    for (size_t e = 0; e < count; e++)
         VXKI_TRY(find_sphere_frame(caller, &ellipsoids[e], e, &p.to_sphere[e]));
     VXKI_TRY(vxk_image_map(dst, VXK_WRITE, &map));
     for (int64_t z = 0; z < p.desc.size[2]; z++)
@@ -182,12 +181,12 @@ done:
     return st;
 }
 
-vxk_status vxk_phantom_draw(vxk_image *dst, const vxk_ellipsoid *ellipsoids, int64_t count)
+vxk_status vxk_phantom_draw(vxk_image *dst, const vxk_ellipsoid *ellipsoids, size_t count)
 {
     return fill("vxk_phantom_draw", dst, ellipsoids, count, NULL);
 }
 
-vxk_status vxk_phantom_project(vxk_image *dst, const vxk_ellipsoid *ellipsoids, int64_t count,
+vxk_status vxk_phantom_project(vxk_image *dst, const vxk_ellipsoid *ellipsoids, size_t count,
                                const vxk_scan *scan)
 {
     static const char caller[] = "vxk_phantom_project";
