@@ -1,0 +1,176 @@
+"""What every call into C needs: statuses, warnings, option structs and progress."""
+
+import atexit
+import inspect
+import os
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache
+from types import TracebackType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import errors
+from ._native import ffi, lib
+
+PerAxis: TypeAlias = float | Sequence[float] | np.ndarray[Any, Any]
+Path: TypeAlias = str | os.PathLike[str]
+Progress: TypeAlias = Callable[[float], object]
+
+_ERRORS = {
+    lib.VXK_ERR_ARG: errors.ArgumentError,
+    lib.VXK_ERR_DATA: errors.DataError,
+    lib.VXK_ERR_NO_DEVICE: errors.NoDeviceError,
+    lib.VXK_ERR_MEMORY: errors.OutOfMemoryError,
+    lib.VXK_ERR_DEVICE: errors.DeviceError,
+    lib.VXK_ERR_COMPILE: errors.CompileError,
+    lib.VXK_ERR_BUSY: errors.BusyError,
+    lib.VXK_ERR_UNWRITTEN: errors.UnwrittenError,
+    lib.VXK_ERR_UNSUPPORTED: errors.UnsupportedError,
+    lib.VXK_ERR_IO: errors.FileError,
+    lib.VXK_ERR_FORMAT: errors.FormatError,
+    lib.VXK_ERR_FORKED: errors.ForkedError,
+}
+# What callbacks leave for the end of the call, by thread.
+_warnings: dict[int, list[str]] = {}
+_raised_in_callback: dict[int, BaseException] = {}
+
+
+def text(chars: Any) -> str:
+    return str(ffi.string(chars).decode(errors="replace"))
+
+
+def c_string(value: str | None) -> Any:
+    """The result must outlive any struct that points to it."""
+    return ffi.NULL if value is None else c_path(value)
+
+
+def c_path(path: Path) -> Any:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError(f"{encoded[:80]!r} holds a null character")
+    return ffi.new("char[]", encoded)
+
+
+def _error(status: int, message: str) -> errors.VoxkernError:
+    if status == lib.VXK_ERR_BUSY:
+        message += (
+            "\nWhat np.asarray and from_dlpack return shares the pixels until it is deleted. "
+            "For a copy, use np.array."
+        )
+    return _ERRORS.get(status, errors.VoxkernError)(message)
+
+
+def warn(line: str) -> None:
+    """The warning points at the first caller outside this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(line, errors.VoxkernWarning, stacklevel=level)
+
+
+def check(status: int) -> None:
+    """Raises the call's failure, after any warnings that it logged."""
+    if not (status or _warnings or _raised_in_callback):
+        return
+    message = text(lib.vxk_last_error())
+    raised = _raised_in_callback.pop(threading.get_ident(), None)
+    for line in _warnings.pop(threading.get_ident(), ()):
+        warn(line)
+    if raised is not None:
+        raise raised
+    if status:
+        raise _error(status, message)
+
+
+def created(pointer: str, release: Any, function: Any, *args: Any) -> Any:
+    """Calls a function whose last parameter receives a handle, and takes over the handle."""
+    out = ffi.new(pointer)
+    status = function(*args, out)
+    handle = ffi.gc(out[0], release)
+    check(status)
+    return handle
+
+
+@cache
+def _struct(name: str) -> tuple[Any, int]:
+    return ffi.typeof(f"{name} *"), ffi.sizeof(name)
+
+
+def struct(name: str, /, **fields: Any) -> Any:
+    """A struct that starts with its size. It does not keep alive what its fields point to."""
+    pointer, fields["struct_size"] = _struct(name)
+    return ffi.new(pointer, fields)
+
+
+@cache
+def enum_names(enum: str) -> dict[int, str]:
+    """The names of a C enum, in lower case and without their common prefix."""
+    elements = ffi.typeof(enum).elements
+    prefix = os.path.commonprefix(list(elements.values())).rindex("_") + 1
+    return {value: name[prefix:].lower() for value, name in sorted(elements.items())}
+
+
+@cache
+def choice(parameter: str, name: str, enum: str) -> int:
+    names = enum_names(enum)
+    for value, known in names.items():
+        if name == known:
+            return value
+    raise ValueError(f"{parameter} is {name!r}; use one of {', '.join(names.values())}")
+
+
+def positive(parameter: str, value: float | None) -> float:
+    """For the fields in which C would take 0 to mean the default."""
+    if value is not None and not value > 0:
+        raise ValueError(f"{parameter} is {value}; use a value above 0")
+    return value or 0
+
+
+def zero_as_off(parameter: str, value: float | None) -> float:
+    """For the fields in which C takes 0 to mean the default, and a negative value to mean 0."""
+    if value is not None and not value >= 0:
+        raise ValueError(f"{parameter} is {value}; use 0 or more")
+    return 0 if value is None else value or -1
+
+
+def xyz(parameter: str, values: PerAxis, ndim: int) -> list[float]:
+    """One number for all axes, or one for each in NumPy's order, as a list in C's order."""
+    if isinstance(values, float | int):
+        return [values] * ndim
+    numbers = np.asarray(values, float)
+    if numbers.shape not in ((), (ndim,)):
+        raise ValueError(
+            f"{parameter} is {values}; give one number, or one for each of {ndim} axes"
+        )
+    return [float(numbers)] * ndim if numbers.ndim == 0 else list(numbers[::-1].tolist())
+
+
+def _keep_exception(kind: type, error: BaseException, traceback: TracebackType | None) -> None:
+    _raised_in_callback.setdefault(threading.get_ident(), error.with_traceback(traceback))
+
+
+# Python handles signals on entering these, so Ctrl-C cancels even a call with no callback.
+def on_progress(user: Any, fraction: float) -> int:
+    if callback := ffi.from_handle(user):
+        callback(fraction)
+    return 0
+
+
+def on_sart_progress(user: Any, state: Any) -> int:
+    if callback := ffi.from_handle(user):
+        callback(state)
+    return 0
+
+
+def on_warning(user: Any, topic: int, line: Any) -> None:
+    _warnings.setdefault(threading.get_ident(), []).append(text(line))
+
+
+ffi.def_extern(error=1, onerror=_keep_exception)(on_progress)
+ffi.def_extern(error=1, onerror=_keep_exception)(on_sart_progress)
+ffi.def_extern(onerror=_keep_exception)(on_warning)
+lib.vxk_set_log_handler(lib.VXK_LOG_WARNINGS, lib.on_warning, ffi.NULL)
+atexit.register(lib.vxk_set_log_handler, 0, ffi.NULL, ffi.NULL)

@@ -1,0 +1,62 @@
+"""To and from the images of SimpleITK and nibabel, with their geometry."""
+
+from typing import Any
+
+import numpy as np
+
+from ._calls import check
+from ._grid import Grid, c_transform, matrix_of
+from ._image import Image
+from ._native import ffi, lib
+
+_FLIP_LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
+
+
+def from_simpleitk(image: Any) -> Image:
+    """Copies a scalar SimpleITK image."""
+    import SimpleITK
+
+    if (components := image.GetNumberOfComponentsPerPixel()) != 1:
+        raise TypeError(f"the image has {components} components in each pixel; select one")
+    ndim = image.GetDimension()
+    direction = np.reshape(image.GetDirection(), (ndim, ndim)).T[::-1]
+    pixels = SimpleITK.GetArrayViewFromImage(image)
+    return Image(pixels, image.GetSpacing()[::-1], image.GetOrigin(), direction)
+
+
+def to_simpleitk(image: Image) -> Any:
+    """Copies to a SimpleITK image. One in 2-D keeps only the x and y of its geometry."""
+    import SimpleITK
+
+    grid, ndim = image.grid, image.ndim
+    result: Any = SimpleITK.GetImageFromArray(image.numpy(), isVector=False)
+    result.SetSpacing(grid.spacing[::-1])
+    result.SetOrigin(grid.origin[:ndim])
+    result.SetDirection(grid.direction[::-1].T[:ndim].ravel().tolist())
+    return result
+
+
+def from_nibabel(image: Any) -> Image:
+    """Copies a nibabel image, with its scaling applied. Its axes (i, j, k) become (k, j, i)."""
+    pixels = np.asanyarray(image.dataobj)
+    while pixels.ndim > 3 and pixels.shape[-1] == 1:
+        pixels = pixels[..., 0]
+    result = Image(pixels.T)
+    affine = image.header.get_best_affine() if image.affine is None else image.affine
+    to_world = _FLIP_LPS_RAS @ affine
+    if hasattr(image.header, "get_xyzt_units"):
+        to_world[:3] *= _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1.0)
+    geometry = ffi.new("vxk_geometry *")
+    check(lib.vxk_geometry_from_transform(c_transform(to_world), geometry))
+    return result.with_grid(Grid._from_c(result.shape, geometry))
+
+
+def to_nibabel(image: Image) -> Any:
+    """Copies to a nibabel.Nifti1Image, with axes (i, j, k) and a RAS affine."""
+    import nibabel
+
+    to_world = lib.vxk_geometry_to_transform(ffi.new("vxk_geometry *", image.grid._geometry))
+    result: Any = nibabel.Nifti1Image(np.array(image).T, _FLIP_LPS_RAS @ matrix_of(to_world))
+    result.header.set_xyzt_units("mm")
+    return result

@@ -1,0 +1,225 @@
+"""Linear filters, pyramids and statistics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._calls import PerAxis, Progress, check, choice, positive, struct, xyz
+from ._context import Context
+from ._grid import Grid
+from ._image import Image, ImageLike
+from ._native import ffi, lib
+from ._operation import Operation, Output
+
+Mode: TypeAlias = Literal["mirror", "reflect", "nearest", "wrap", "constant"]
+Units: TypeAlias = Literal["voxels", "world"]
+
+
+def block_opts(memory: int | None, user: Any) -> Any:
+    budget = int(positive("memory", memory))
+    return struct(
+        "vxk_block_opts", device_bytes=budget, progress=lib.on_progress, progress_user=user
+    )
+
+
+def _run_filter(
+    name: str,
+    op: Operation,
+    src: Image,
+    opts: Any,
+    memory: int | None,
+    progress: Progress | None,
+) -> None:
+    dst = op.output(src, lib.VXK_F32)
+    if memory is None and progress is None:
+        check(getattr(lib, name)(op.ctx, dst, src._handle, opts))
+        return
+    user = ffi.new_handle(progress)
+    sink, source = struct("vxk_sink", image=dst), struct("vxk_source", image=src._handle)
+    in_blocks = getattr(lib, f"{name}_blocks")
+    check(in_blocks(op.ctx, sink, source, opts, block_opts(memory, user), ffi.NULL))
+
+
+def gaussian(
+    image: ImageLike,
+    sigma: PerAxis,
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    truncate: float = 3.0,
+    units: Units = "voxels",
+    output: Output = None,
+    memory: int | None = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Gaussian blur, in float32. A sigma of 0 skips that axis.
+
+    With `memory` (device bytes) or `progress`, it runs in blocks, and Ctrl-C stops it between two.
+    """
+    with Operation(context, output) as op:
+        src = op.read(image)
+        opts = struct(
+            "vxk_gaussian_opts",
+            sigma=xyz("sigma", sigma, src._ndim),
+            border=choice("mode", mode, "vxk_border"),
+            border_value=cval,
+            truncate=positive("truncate", truncate),
+            units=choice("units", units, "vxk_units"),
+        )
+        _run_filter("vxk_gaussian", op, src, opts, memory, progress)
+    return op.result
+
+
+def dog(
+    image: ImageLike,
+    sigma: PerAxis,
+    *,
+    ratio: float = 2**0.25,
+    image_sigma: PerAxis = 0.0,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    units: Units = "voxels",
+    output: Output = None,
+    memory: int | None = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Difference of Gaussians: (blur(sigma) - blur(ratio * sigma)) / (ratio - 1), in float32.
+
+    `image_sigma` is the blur that the image has already, in voxels. See also `gaussian`.
+    """
+    with Operation(context, output) as op:
+        src = op.read(image)
+        opts = struct(
+            "vxk_dog_opts",
+            sigma=xyz("sigma", sigma, src._ndim),
+            ratio=positive("ratio", ratio),
+            image_sigma=xyz("image_sigma", image_sigma, src._ndim),
+            border=choice("mode", mode, "vxk_border"),
+            border_value=cval,
+            units=choice("units", units, "vxk_units"),
+        )
+        _run_filter("vxk_dog", op, src, opts, memory, progress)
+    return op.result
+
+
+def convolve(
+    image: ImageLike,
+    taps: Sequence[ArrayLike | None],
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    output: Output = None,
+    memory: int | None = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Separable convolution, in float32: for each axis, an odd number of taps or None."""
+    with Operation(context, output) as op:
+        src = op.read(image)
+        if len(taps) != src.ndim or any(t is not None and np.ndim(t) != 1 for t in taps):
+            raise ValueError(f"taps must hold a 1-D array or None for each of {src.ndim} axes")
+        lines = [None if t is None else np.ascontiguousarray(t, float) for t in reversed(taps)]
+        opts = struct(
+            "vxk_convolve_opts",
+            taps=[ffi.NULL if t is None else ffi.from_buffer("double[]", t) for t in lines],
+            tap_count=[0 if t is None else len(t) for t in lines],
+            border=choice("mode", mode, "vxk_border"),
+            border_value=cval,
+        )
+        _run_filter("vxk_convolve", op, src, opts, memory, progress)
+    return op.result
+
+
+def gradient(
+    image: ImageLike,
+    sigma: float = 0.0,
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    context: Context | None = None,
+) -> tuple[Image, ...]:
+    """The gradient's x, y and z components in the world, after a blur of `sigma` millimetres."""
+    with Operation(context) as op:
+        src = op.read(image)
+        parts = tuple(Image.empty(src.grid, context=op.context) for _ in range(3))
+        border = choice("mode", mode, "vxk_border")
+        opts = struct("vxk_gradient_opts", sigma=sigma, border=border, border_value=cval)
+        check(lib.vxk_gradient(op.ctx, [part._handle for part in parts], src._handle, opts))
+    return parts
+
+
+def lowpass5(
+    image: ImageLike,
+    axes: Literal["xy", "x", "y"] = "xy",
+    *,
+    output: Output = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Envision's integer filter that halves each slice, in int32."""
+    passes = choice("axes", axes, "vxk_lowpass_axes")
+    with Operation(context, output) as op:
+        src = op.read(image)
+        desc = lib.vxk_lowpass5_describe(src._handle, passes)
+        halved = Grid._from_c(tuple(desc.size)[: src.ndim][::-1], desc.geometry)
+        check(lib.vxk_lowpass5(op.ctx, op.output(halved, lib.VXK_I32), src._handle, passes))
+    return op.result
+
+
+def lowpass9(
+    image: ImageLike,
+    axes: Literal["xy", "x", "y"] = "xy",
+    *,
+    output: Output = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Envision's wider integer filter, which keeps the size, in int32."""
+    passes = choice("axes", axes, "vxk_lowpass_axes")
+    with Operation(context, output) as op:
+        src = op.read(image)
+        check(lib.vxk_lowpass9(op.ctx, op.output(src, lib.VXK_I32), src._handle, passes))
+    return op.result
+
+
+def pyramid(
+    image: ImageLike,
+    depth: int,
+    *,
+    kind: Literal["gaussian", "lowpass5"] = "gaussian",
+    sigma: float = 1.0,
+    context: Context | None = None,
+) -> list[Image]:
+    """`depth` levels: a copy of the image, and then each half the size of the one before."""
+    with Operation(context) as op:
+        src = op.read(image)
+        how = choice("kind", kind, "vxk_pyramid_kind")
+        opts = struct("vxk_pyramid_opts", kind=how, sigma=positive("sigma", sigma))
+        levels = ffi.new("vxk_image *[]", max(1, min(depth, lib.VXK_MAX_DEPTH)))
+        check(lib.vxk_pyramid(op.ctx, src._handle, depth, opts, levels))
+        handles = [ffi.gc(level, lib.vxk_image_release) for level in levels]
+        return [Image._adopt(handle, src.ndim, op.context) for handle in handles]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Of an image's finite pixels."""
+
+    count: int
+    non_finite: int
+    min: float
+    max: float
+    sum: float
+    mean: float
+    variance: float
+
+
+def statistics(image: ImageLike, *, context: Context | None = None) -> Statistics:
+    """Measures the image on the device."""
+    with Operation(context) as op:
+        src, s = op.read(image), struct("vxk_statistics")
+        check(lib.vxk_image_statistics(op.ctx, src._handle, s))
+    return Statistics(s.count, s.non_finite, s.min, s.max, s.sum, s.mean, s.variance)

@@ -1,0 +1,125 @@
+"""Where voxels lie in the world, and transforms between world points."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._calls import PerAxis, check, positive, xyz
+from ._native import ffi, lib
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def check_rank(shape: tuple[int, ...]) -> None:
+    if len(shape) not in (2, 3) or min(shape) < 1:
+        raise ValueError(
+            f"the shape is {shape}; use 2 axes (y, x) or 3 axes (z, y, x), none of them empty"
+        )
+
+
+def c_transform(matrix: ArrayLike) -> Any:
+    """A vxk_transform from a homogeneous matrix: 4x4, or 3x3 in 2-D."""
+    rows = np.ascontiguousarray(matrix, float)
+    if rows.shape not in ((3, 3), (4, 4)):
+        raise ValueError(f"the matrix has shape {rows.shape}; use 4x4, or 3x3 in 2-D")
+    transform = ffi.new("vxk_transform *")
+    check(lib.vxk_transform_from_matrix(ffi.from_buffer("double[]", rows), len(rows), transform))
+    return transform
+
+
+def matrix_of(transform: Any) -> Floats:
+    return np.array([*map(list, transform.m), [0, 0, 0, 1]], float)
+
+
+def _world(parameter: str, values: ArrayLike, leading: tuple[int, ...]) -> Floats:
+    """Vectors of x, y and perhaps z, with z filled in."""
+    given = np.asarray(values, float)
+    if given.shape not in ((*leading, 2), (*leading, 3)):
+        raise ValueError(f"{parameter} has shape {given.shape}; use {(*leading, 3)}")
+    vectors = np.zeros((*leading, 3))
+    vectors[..., : given.shape[-1]] = given
+    return vectors
+
+
+class Grid:
+    """A shape, placed in the world. It never changes.
+
+    Whatever has one entry for each array axis is in NumPy's order: `shape`, `spacing` and the rows
+    of `direction`. A point or vector in the world is (x, y, z), in LPS millimetres. The centre of
+    the voxel at `index` is `origin + (index * spacing) @ direction`.
+    """
+
+    def __init__(
+        self,
+        shape: Sequence[int],
+        spacing: PerAxis = 1.0,
+        origin: ArrayLike = (0, 0, 0),
+        direction: ArrayLike | None = None,
+    ) -> None:
+        self._shape = tuple(map(operator.index, shape))
+        check_rank(self._shape)
+        ndim = len(self._shape)
+        axes = np.eye(3)
+        if direction is not None:
+            axes[:ndim] = _world("direction", direction, (ndim,))[::-1]
+            if ndim == 2:
+                axes[2] = np.cross(axes[0], axes[1])
+        steps = [positive("spacing", step) for step in xyz("spacing", spacing, ndim)]
+        self._geometry: dict[str, Any] = {
+            "origin": _world("origin", origin, ()).tolist(),
+            "spacing": [*steps, 1.0][:3],
+            "direction": axes.T.tolist(),
+        }
+
+    @classmethod
+    def centred(cls, shape: Sequence[int], spacing: PerAxis = 1.0) -> "Grid":
+        """A grid whose middle is the world's origin, as cone-beam volumes and detectors want."""
+        half = (np.array(shape[::-1]) - 1) / 2 * xyz("spacing", spacing, len(shape))
+        return cls(shape, spacing, -half)
+
+    @classmethod
+    def _from_c(cls, shape: Sequence[int], geometry: Any) -> "Grid":
+        grid = cls(shape)
+        grid._geometry = {
+            "origin": list(geometry.origin),
+            "spacing": list(geometry.spacing),
+            "direction": [list(row) for row in geometry.direction],
+        }
+        return grid
+
+    def _desc(self, pixel_type: int) -> Any:
+        fields = {"type": pixel_type, "size": self._shape[::-1], "geometry": self._geometry}
+        return ffi.new("vxk_image_desc *", fields)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        return tuple(self._geometry["spacing"][: len(self._shape)][::-1])
+
+    @property
+    def origin(self) -> tuple[float, ...]:
+        return tuple(self._geometry["origin"])
+
+    @property
+    def direction(self) -> Floats:
+        return np.array(self._geometry["direction"]).T[: len(self._shape)][::-1]
+
+    def to_world(self, indices: ArrayLike) -> Floats:
+        """The world points of array indices, which lie along the last axis."""
+        points: Floats = (np.asarray(indices, float) * self.spacing) @ self.direction + self.origin
+        return points
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Grid) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.shape, self.spacing, self.origin))
+
+    def __repr__(self) -> str:
+        return f"Grid({self.shape}, {self.spacing}, {self.origin}, {self.direction.tolist()})"

@@ -1,0 +1,245 @@
+"""Images, and the ways in which arrays become them."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _dlpack
+from ._calls import PerAxis, check, created
+from ._context import Context, context_near, default_context
+from ._grid import Grid, check_rank
+from ._native import ffi, lib
+
+ImageLike: TypeAlias = Any
+"""An Image, an array-like, a DLPack array, or an image of SimpleITK or nibabel."""
+
+PIXEL_TYPES: dict[np.dtype[Any], int] = {
+    np.dtype(np.uint8): lib.VXK_U8,
+    np.dtype(np.int8): lib.VXK_I8,
+    np.dtype(np.uint16): lib.VXK_U16,
+    np.dtype(np.int16): lib.VXK_I16,
+    np.dtype(np.uint32): lib.VXK_U32,
+    np.dtype(np.int32): lib.VXK_I32,
+    np.dtype(np.float32): lib.VXK_F32,
+    np.dtype(np.float64): lib.VXK_F64,
+}
+DTYPES = {code: dtype for dtype, code in PIXEL_TYPES.items()}
+
+image_handle = partial(created, "vxk_image **", lib.vxk_image_release)
+
+
+def pixel_type(dtype: DTypeLike) -> int:
+    code = PIXEL_TYPES.get(np.dtype(dtype).newbyteorder("="))
+    if code is None:
+        raise TypeError(
+            f"the pixel type is {np.dtype(dtype)}; convert it, as with .astype('float32'), to one "
+            f"of {', '.join(map(str, PIXEL_TYPES))}"
+        )
+    return code
+
+
+def is_dense(array: NDArray[Any]) -> bool:
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned and array.dtype in PIXEL_TYPES
+
+
+def dense_array(source: Any) -> NDArray[Any]:
+    """The array itself if C can read it, and otherwise a copy that it can."""
+    is_tensor = not hasattr(source, "__array__") and hasattr(source, "__dlpack__")
+    array = np.from_dlpack(source) if is_tensor else np.asarray(source)
+    if not is_dense(array):
+        if array.ndim == 0 and array.dtype.kind in "OSU":
+            raise TypeError(
+                f"a {type(source).__name__} is not an image; for a file, use read_image"
+            )
+        dtype = DTYPES[pixel_type(np.uint8 if array.dtype == bool else array.dtype)]
+        check_rank(array.shape)
+        array = np.require(array, dtype, ["C", "A"])
+    check_rank(array.shape)
+    return array
+
+
+def wrap_array(array: NDArray[Any], access: int) -> Any:
+    """A handle over a dense array, which the caller must keep until it releases the handle."""
+    desc = ffi.new("vxk_image_desc *", [PIXEL_TYPES[array.dtype], 0, array.shape[::-1]])
+    pixels = ffi.from_buffer(array)
+    return image_handle(lib.vxk_image_wrap, desc, pixels, access, ffi.NULL, ffi.NULL)
+
+
+def is_instance_of(value: object, module: str, name: str) -> bool:
+    """isinstance() that does not import an optional package."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+class _Map:
+    """An open map, which lasts as long as the arrays whose base it is."""
+
+    def __init__(self, image: "Image", writable: bool) -> None:
+        self.mapping = ffi.gc(ffi.new("vxk_mapping *"), lib.vxk_image_unmap)
+        access = lib.VXK_READ_WRITE if writable else lib.VXK_READ
+        check(lib.vxk_image_map(image._handle, access, self.mapping))
+        dtype = image.dtype
+        strides = (self.mapping.slice_stride, self.mapping.row_stride, 1)[-image.ndim :]
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": image.shape,
+            "typestr": dtype.str,
+            "strides": tuple(stride * dtype.itemsize for stride in strides),
+            "data": (int(ffi.cast("uintptr_t", self.mapping.pixels)), not writable),
+        }
+
+
+class Image:
+    """Pixels on a `Grid`, which stay on the device until the host asks for them.
+
+    `Image(array)` copies an array; the other arguments are those of `Grid`. `np.asarray(image)`
+    is a read-only view, and `np.array(image)` a copy. While a view lives, nothing may write the
+    image. PyTorch and CuPy take it with `from_dlpack`.
+    """
+
+    __slots__ = ("__weakref__", "_context", "_handle", "_ndim")
+    _handle: Any
+    _ndim: int
+    _context: Context | None
+
+    def __init__(
+        self,
+        array: ArrayLike,
+        spacing: PerAxis = 1.0,
+        origin: ArrayLike = (0, 0, 0),
+        direction: ArrayLike | None = None,
+    ) -> None:
+        pixels = dense_array(array)
+        self.__setstate__((pixels, Grid(pixels.shape, spacing, origin, direction)))
+
+    @classmethod
+    def _adopt(cls, handle: Any, ndim: int, context: Context | None) -> "Image":
+        image = cls.__new__(cls)
+        image._handle, image._ndim, image._context = handle, ndim, context
+        return image
+
+    @classmethod
+    def empty(
+        cls,
+        grid: Grid | Sequence[int],
+        dtype: DTypeLike = np.float32,
+        *,
+        context: Context | None = None,
+    ) -> "Image":
+        """An image on a grid or of a shape. Reading it before it is written is an error."""
+        grid = grid if isinstance(grid, Grid) else Grid(grid)
+        home = context._handle if context else ffi.NULL
+        handle = image_handle(lib.vxk_image_create, home, grid._desc(pixel_type(dtype)))
+        return cls._adopt(handle, len(grid.shape), context)
+
+    @property
+    def ndim(self) -> int:
+        return self._ndim
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        desc = lib.vxk_image_describe(self._handle)
+        x, y, z = desc.size
+        return (z, y, x) if self._ndim == 3 else (y, x)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return DTYPES[lib.vxk_image_describe(self._handle).type]
+
+    @property
+    def grid(self) -> Grid:
+        desc = lib.vxk_image_describe(self._handle)
+        return Grid._from_c(self.shape, desc.geometry)
+
+    @property
+    def context(self) -> Context:
+        """The context that made it, on which operations with it run unless they name another."""
+        return self._context or default_context()
+
+    def with_grid(self, grid: Grid) -> "Image":
+        """A view of the same pixels, placed elsewhere in the world."""
+        if grid.shape != self.shape:
+            raise ValueError(f"the grid has shape {grid.shape}, but the image has {self.shape}")
+        geometry = ffi.new("vxk_geometry *", grid._geometry)
+        view = image_handle(lib.vxk_image_view, self._handle, geometry)
+        return self._adopt(view, self._ndim, self._context)
+
+    def crop(self, start: Sequence[int], shape: Sequence[int]) -> "Image":
+        """A view of a box of voxels, which keep their places in the world."""
+        if len(start) != self._ndim or len(shape) != self._ndim:
+            raise ValueError(f"start and shape are {start} and {shape}; give {self._ndim} of each")
+        check_rank(tuple(shape))
+        first, size = [*start[::-1], 0][:3], [*shape[::-1], 1][:3]
+        view = image_handle(lib.vxk_image_crop, self._handle, first, size)
+        return self._adopt(view, self._ndim, self._context)
+
+    def astype(self, dtype: DTypeLike) -> "Image":
+        """A copy, made on the device. Unlike NumPy's, integers are rounded and saturated."""
+        context = self.context
+        copy = Image.empty(self.grid, dtype, context=context)
+        check(lib.vxk_copy(context._handle, copy._handle, self._handle))
+        return copy
+
+    def numpy(self, *, writable: bool = False) -> NDArray[Any]:
+        """A view on the host. While a writable one lives, any other use is a `BusyError`."""
+        return np.asarray(_Map(self, writable))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        view = self.numpy()
+        return np.asarray(view, dtype) if copy is None else np.array(view, dtype, copy=copy)
+
+    def __getitem__(self, index: Any) -> Any:
+        """Indexes as NumPy does, and returns a copy. For a view, see `crop`."""
+        return self.numpy()[index].copy()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        ordinal = self._context.cuda_ordinal if self._context else None
+        return (_dlpack.CPU, 0) if ordinal is None else (_dlpack.CUDA, ordinal)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        own = self.__dlpack_device__()
+        device = own if dl_device is None else tuple(dl_device)
+        if device not in (own, (_dlpack.CPU, 0)) or (device != own and copy is False):
+            raise BufferError(f"the image is on DLPack device {own}, not {device}")
+        image = self.astype(self.dtype) if copy else self
+        cuda = self._context if device[0] == _dlpack.CUDA else None
+        versioned = max_version is not None and max_version[0] >= 1
+        return _dlpack.export_tensor(image._handle, self._ndim, cuda, stream, versioned)
+
+    def __getstate__(self) -> tuple[NDArray[Any], Grid]:
+        return np.array(self), self.grid
+
+    def __setstate__(self, state: tuple[NDArray[Any], Grid]) -> None:
+        pixels, grid = dense_array(state[0]), state[1]
+        self._handle = Image.empty(grid, pixels.dtype)._handle
+        self._ndim, self._context = pixels.ndim, None
+        check(lib.vxk_image_set_pixels(self._handle, ffi.from_buffer(pixels), pixels.nbytes))
+
+    def __repr__(self) -> str:
+        return f"<voxkern.Image {self.shape} {self.dtype}, spacing {self.grid.spacing}>"
+
+
+def from_dlpack(array: Any, *, writable: bool = False, context: Context | None = None) -> Image:
+    """An image over a contiguous array of NumPy, PyTorch or CuPy, without a copy.
+
+    voxkern cannot see what others do to the array. So until the image and its views are gone, do
+    not write the array; and if the image is `writable`, do not read it either.
+    """
+    cuda = _dlpack.context_for(array, context)
+    access = lib.VXK_READ_WRITE if writable else lib.VXK_READ
+    handle, ndim = _dlpack.import_tensor(array, cuda, access)
+    return Image._adopt(handle, ndim, context or (context_near(cuda) if cuda else None))

@@ -1,0 +1,188 @@
+"""The images of one call. Arrays are borrowed for its duration, and then given back."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _dlpack
+from ._calls import check
+from ._context import Context, context_near, default_context
+from ._convert import from_nibabel, from_simpleitk
+from ._grid import Grid, check_rank
+from ._image import (
+    PIXEL_TYPES,
+    Image,
+    ImageLike,
+    dense_array,
+    image_handle,
+    is_dense,
+    is_instance_of,
+    pixel_type,
+    wrap_array,
+)
+from ._native import ffi, lib
+from .errors import BusyError
+
+Output: TypeAlias = Any
+"""None for a new Image; a dtype for a new Image of that type; or an Image or array to fill."""
+
+_DTYPE_LIKE = (type, str, np.dtype)
+
+
+def with_geometry(source: ImageLike) -> ImageLike:
+    """An Image for anything that has a geometry. A bare array comes back as it is."""
+    if isinstance(source, Image):
+        return source
+    if is_instance_of(source, "SimpleITK", "Image"):
+        return from_simpleitk(source)
+    if is_instance_of(source, "nibabel.spatialimages", "SpatialImage"):
+        return from_nibabel(source)
+    return source
+
+
+def grid_of(like: Grid | ImageLike, for_shape: Callable[[Any], Grid] = Grid) -> Grid:
+    """The grid of a Grid or an image. An array or a shape gets what `for_shape` makes."""
+    like = with_geometry(like)
+    if isinstance(like, Grid):
+        return like
+    return like.grid if isinstance(like, Image) else for_shape(getattr(like, "shape", like))
+
+
+class Operation:
+    """A context manager. Leaving it waits for any work on borrowed arrays, and updates them."""
+
+    __slots__ = ("_borrowed", "_context", "_kept", "_output", "_staged", "_written", "result")
+
+    def __init__(self, context: Context | None, output: Output = None) -> None:
+        self._context = context
+        self._output = output
+        self._written: Image | None = None
+        self._borrowed: list[Image] = []
+        self._kept: list[object] = []
+        self._staged: list[tuple[Any, Image]] = []
+        self.result: Any = None
+
+    def __enter__(self) -> "Operation":
+        return self
+
+    def __exit__(self, kind: type | None, error: object, traceback: object) -> None:
+        for image in self._borrowed:
+            handle, image._handle = image._handle, ffi.NULL  # A traceback may keep the image.
+            ffi.release(handle)
+        if kind is None:
+            for target, image in self._staged:
+                _copy_back(target, image)
+
+    @property
+    def context(self) -> Context:
+        """The caller's, or else that of the first image that has one, or else the default."""
+        if self._context is None:
+            self._context = default_context()
+        return self._context
+
+    @property
+    def ctx(self) -> Any:
+        return (self._context or self.context)._handle
+
+    def read(self, source: ImageLike) -> Image:
+        if source is self._output and source is not None:
+            if self._written is None:
+                self._written = self.write(source)
+            return self._written
+        return self._read(source)
+
+    def _read(self, source: ImageLike) -> Image:
+        if type(source) is not np.ndarray:
+            source = with_geometry(source)
+            if isinstance(source, Image):
+                return self._use(source)
+            if cuda := _dlpack.context_for(source, self._context):
+                return self._borrow_tensor(source, cuda, lib.VXK_READ)
+        return self._borrow_array(dense_array(source), lib.VXK_READ)
+
+    def optional(self, source: ImageLike | None) -> Any:
+        """The handle of an input that may be absent."""
+        return ffi.NULL if source is None else self.read(source)._handle
+
+    def write(self, target: Any) -> Image:
+        """Call it after every `read`: a target that overlaps an input is staged in a copy."""
+        if isinstance(target, Image):
+            return self._use(target)
+        is_array = isinstance(target, np.ndarray)
+        cuda = None if is_array else _dlpack.context_for(target, self._context)
+        if not cuda:
+            target = _writable_array(target)
+        try:
+            if cuda:
+                return self._borrow_tensor(target, cuda, lib.VXK_READ_WRITE)
+            if is_dense(target):
+                return self._borrow_array(target, lib.VXK_READ_WRITE)
+        except BusyError:
+            pass
+        source = self._read(target)
+        staged = source.astype(source.dtype) if cuda else Image(target)
+        self._staged.append((target, staged))
+        return staged
+
+    def output(self, like: Image | Grid, default_type: int) -> Any:
+        """The handle to write to. Sets `result`. Pass a Grid if C reads the output's geometry."""
+        output = self._output
+        if output is None or isinstance(output, _DTYPE_LIKE):
+            code = default_type if output is None else pixel_type(output)
+            if isinstance(like, Image):
+                handle = image_handle(lib.vxk_image_create_like, self.ctx, like._handle, code)
+                self.result = Image._adopt(handle, like._ndim, self._context)
+            else:
+                handle = image_handle(lib.vxk_image_create, self.ctx, like._desc(code))
+                self.result = Image._adopt(handle, len(like.shape), self._context)
+            return handle
+        target = self.read(output)
+        if target.shape != like.shape:
+            raise ValueError(f"output has shape {target.shape}, but the result has {like.shape}")
+        self.result = output
+        return (target if isinstance(like, Image) else self.placed(target, like))._handle
+
+    def placed(self, image: Image, grid: Grid) -> Image:
+        """A view that lasts for this call."""
+        self._borrowed.append(image.with_grid(grid))
+        return self._borrowed[-1]
+
+    def _use(self, image: Image) -> Image:
+        self._context = self._context or image._context
+        self._kept.append(image)
+        return image
+
+    def _borrow_array(self, array: Any, access: int) -> Image:
+        self._kept.append(array)
+        image = Image._adopt(wrap_array(array, access), array.ndim, None)
+        self._borrowed.append(image)
+        return image
+
+    def _borrow_tensor(self, tensor: Any, cuda: Context, access: int) -> Image:
+        handle, ndim = _dlpack.import_tensor(tensor, cuda, access)
+        image = Image._adopt(handle, ndim, cuda)
+        self._borrowed.append(image)
+        self._context = self._context or context_near(cuda)
+        return image
+
+
+def _writable_array(target: Any) -> Any:
+    if not hasattr(target, "__dlpack__"):
+        raise TypeError(f"a {type(target).__name__} cannot be written; pass an array or an Image")
+    array = target if isinstance(target, np.ndarray) else np.from_dlpack(target)
+    if not array.flags.writeable:
+        raise ValueError("the array to be written is read-only; pass a copy")
+    if array.dtype not in PIXEL_TYPES:
+        pixel_type(array.dtype)
+    check_rank(array.shape)
+    return array
+
+
+def _copy_back(target: Any, staged: Image) -> None:
+    if isinstance(target, np.ndarray):
+        np.copyto(target, staged.numpy())
+        return
+    with Operation(staged.context) as op:
+        image = op._borrow_tensor(target, staged.context, lib.VXK_READ_WRITE)
+        check(lib.vxk_copy(op.ctx, image._handle, staged._handle))

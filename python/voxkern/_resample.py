@@ -1,0 +1,167 @@
+"""Resampling in world space and in index space, and warping movies."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._calls import Progress, check, choice, struct
+from ._context import Context
+from ._grid import Grid, c_transform
+from ._image import PIXEL_TYPES, Image, ImageLike
+from ._native import ffi, lib
+from ._operation import Operation, Output, grid_of
+
+Order: TypeAlias = Literal[0, 1, 3]
+Spline: TypeAlias = Literal["reflect", "mirror"]
+
+_ORDERS = {
+    0: lib.VXK_INTERPOLATE_NEAREST,
+    1: lib.VXK_INTERPOLATE_LINEAR,
+    3: lib.VXK_INTERPOLATE_CUBIC,
+}
+
+
+def _sampling(order: int, prefiltered: Spline | None) -> dict[str, int]:
+    if order not in _ORDERS:
+        raise ValueError(f"order is {order}; use 0, 1 or 3")
+    kind = choice("prefiltered", prefiltered or "none", "vxk_spline_kind")
+    return {"interpolation": _ORDERS[order], "prefiltered": kind}
+
+
+def resample(
+    image: ImageLike,
+    transform: ArrayLike | None = None,
+    like: Grid | ImageLike | None = None,
+    *,
+    order: Order = 1,
+    cval: float = 0.0,
+    field: Sequence[ImageLike | None] | None = None,
+    prefiltered: Spline | None = None,
+    output: Output = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Resamples as ITK does: the voxel at world point p takes the value at transform(p + field(p)).
+
+    `transform` is a homogeneous matrix or a `Registration`. `field` holds images of the x, y and
+    z displacements. The result has the image's type, and the grid of `like`; by default that of
+    an Image given as `output`, or else of the image.
+    """
+    with Operation(context, output) as op:
+        src = op.read(image)
+        if field is not None and len(field) not in (2, 3):
+            raise ValueError(f"field has {len(field)} components; give x, y and, in 3-D, z")
+        parts = None if field is None else [op.optional(part) for part in [*field, None][:3]]
+        if like is None:
+            like = output if isinstance(output, Image) else src
+        dst = op.output(grid_of(like), PIXEL_TYPES[src.dtype])
+        moved = ffi.NULL if transform is None else c_transform(transform)
+        opts = struct("vxk_resample_opts", fill=cval, **_sampling(order, prefiltered))
+        if parts is None:
+            check(lib.vxk_resample(op.ctx, dst, src._handle, moved, opts))
+        else:
+            check(lib.vxk_resample_field(op.ctx, dst, src._handle, parts, moved, opts))
+    return op.result
+
+
+def _index_transform(matrix: ArrayLike, ndim: int) -> Any:
+    rows = np.asarray(matrix, float)
+    if rows.shape != (ndim + 1, ndim + 1):
+        raise ValueError(f"the matrix has shape {rows.shape}; use {(ndim + 1, ndim + 1)}")
+    c_order = [*reversed(range(ndim)), ndim]
+    return c_transform(rows[np.ix_(c_order, c_order)])
+
+
+def affine(
+    image: ImageLike,
+    matrix: ArrayLike,
+    *,
+    output_shape: Sequence[int] | None = None,
+    order: Order = 3,
+    inverse: bool = False,
+    wrap: bool = False,
+    cval: float = 0.0,
+    prefiltered: Spline | None = None,
+    output: Output = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Xmipp's applyGeometry, with a homogeneous matrix in NumPy's axis order.
+
+    It maps input indices to output indices (the reverse if `inverse`), each counted from
+    `shape // 2`. An array of n 3x3 matrices transforms n slices, or one slice n times.
+    """
+    matrices = np.asarray(matrix, float)
+    with Operation(context, output) as op:
+        src = op.read(image)
+        is_stack = matrices.ndim == 3
+        shape = (len(matrices), *src.shape[-2:]) if is_stack else src.shape
+        shape = shape if output_shape is None else tuple(output_shape)
+        grid = src if shape == src.shape else Grid(shape)
+        dst = op.output(grid, PIXEL_TYPES[src.dtype])
+        sampling = _sampling(order, prefiltered)
+        opts = struct("vxk_affine_opts", fill=cval, inverse=inverse, wrap=wrap, **sampling)
+        if is_stack:
+            each = [_index_transform(m, 2) for m in matrices]
+            stack = ffi.new("vxk_transform[]", [transform[0] for transform in each])
+            check(lib.vxk_affine_stack(op.ctx, dst, src._handle, stack, len(each), opts))
+        else:
+            check(
+                lib.vxk_affine(op.ctx, dst, src._handle, _index_transform(matrix, src.ndim), opts)
+            )
+    return op.result
+
+
+def spline_filter(
+    image: ImageLike,
+    *,
+    mode: Spline = "mirror",
+    stack: bool = False,
+    output: Output = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Cubic B-spline coefficients, to pass with `prefiltered=mode`. `stack` keeps slices apart."""
+    with Operation(context, output) as op:
+        src = op.read(image)
+        dst = op.output(src, lib.VXK_F64 if src.dtype == np.float64 else lib.VXK_F32)
+        opts = struct("vxk_spline_opts", kind=choice("mode", mode, "vxk_spline_kind"), stack=stack)
+        check(lib.vxk_spline_prefilter(op.ctx, dst, src._handle, opts))
+    return op.result
+
+
+def warp_movie(
+    movie: ImageLike,
+    shift_y: ArrayLike,
+    shift_x: ArrayLike,
+    *,
+    order: Order = 3,
+    sum: bool = False,
+    output: Output = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """Warps each frame by a shift field that is a cubic B-spline in time, y and x.
+
+    The shifts are control points of shape (t, y, x), in pixels. Returns the frames or, with `sum`,
+    only their sum in float32.
+    """
+    y, x = np.ascontiguousarray(shift_y, float), np.ascontiguousarray(shift_x, float)
+    if x.ndim != 3 or x.shape != y.shape:
+        raise ValueError(f"the shifts have shapes {y.shape} and {x.shape}; use one (t, y, x)")
+    field = struct("vxk_shift_field", points=x.shape[::-1])
+    field.x, field.y = ffi.from_buffer("double[]", x), ffi.from_buffer("double[]", y)
+    user = ffi.new_handle(progress)
+    opts = struct(
+        "vxk_warp_opts", progress=lib.on_progress, progress_user=user, **_sampling(order, None)
+    )
+    with Operation(context, output) as op:
+        src = op.read(movie)
+        aligned = total = ffi.NULL
+        if sum:
+            frame = Grid._from_c(src.shape[-2:], ffi.new("vxk_geometry *", src.grid._geometry))
+            total = op.output(frame, lib.VXK_F32)
+        else:
+            aligned = struct("vxk_sink", image=op.output(src, PIXEL_TYPES[src.dtype]))
+        source = struct("vxk_source", image=src._handle)
+        check(lib.vxk_warp_movie(op.ctx, aligned, total, source, field, opts))
+    return op.result

@@ -1,0 +1,293 @@
+"""Filters, detection and registration over Dask arrays and Zarr stores.
+
+Tasks use the default context of the process that runs them, so each worker opens one. Give a
+worker its GPU by starting it with VXK_DEVICE or CUDA_VISIBLE_DEVICES.
+"""
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _detect, _filters
+from ._calls import PerAxis, choice, positive, warn, xyz
+from ._detect import Peaks
+from ._files import read_image
+from ._filters import Mode, Units
+from ._grid import Grid, check_rank
+from ._image import ImageLike, is_instance_of, pixel_type
+from ._operation import Operation
+from ._register import Registration, register
+
+__all__ = ["detect", "dog", "gaussian", "register_pairs"]
+
+Volume: TypeAlias = Any
+"""A Dask array, a Zarr array, the path of one, or anything that dask.array.from_array takes."""
+
+_Index: TypeAlias = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Tiling:
+    """Cores that tile a volume, each in a block with its halo."""
+
+    edges: tuple[tuple[int, ...], ...]
+    halo: tuple[int, ...]
+    wrap: bool
+
+    def core(self, index: _Index) -> tuple[slice, ...]:
+        return tuple(slice(e[i], e[i + 1]) for e, i in zip(self.edges, index, strict=True))
+
+    def span(self, axis: int, i: int) -> slice:
+        edges, halo = self.edges[axis], self.halo[axis]
+        start, stop = edges[i] - halo, edges[i + 1] + halo
+        return slice(start, stop) if self.wrap else slice(max(start, 0), min(stop, edges[-1]))
+
+    def block(self, index: _Index) -> tuple[slice, ...]:
+        return tuple(self.span(axis, i) for axis, i in enumerate(index))
+
+    def core_in_block(self, index: _Index) -> tuple[slice, ...]:
+        pairs = zip(self.core(index), self.block(index), strict=True)
+        return tuple(slice(core.start - b.start, core.stop - b.start) for core, b in pairs)
+
+    def block_chunks(self) -> tuple[tuple[int, ...], ...]:
+        spans = ([self.span(a, i) for i in range(len(e) - 1)] for a, e in enumerate(self.edges))
+        return tuple(tuple(span.stop - span.start for span in axis) for axis in spans)
+
+
+def _open(volume: Volume, chunks: Any) -> tuple[Any, Any]:
+    """The volume as a Dask array, and the Zarr array behind it if there is one."""
+    if isinstance(volume, str | os.PathLike):
+        import zarr
+
+        volume = zarr.open_array(os.fspath(volume), mode="r")
+    store = volume if is_instance_of(volume, "zarr", "Array") else None
+    if store is not None:
+        array = da.from_zarr(store, chunks=chunks)
+    elif isinstance(volume, da.Array):
+        array = volume if chunks is None else volume.rechunk(chunks)
+    else:
+        array = da.from_array(volume, chunks="auto" if chunks is None else chunks)
+    if any(math.isnan(n) for n in array.shape):
+        raise ValueError("the array's chunk sizes are unknown; call compute_chunk_sizes() first")
+    check_rank(array.shape)
+    pixel_type(np.uint8 if array.dtype == bool else array.dtype)
+    return array, store
+
+
+def _tile(array: Any, halo: Iterable[int], wrap: bool) -> _Tiling:
+    edges = tuple((0, *itertools.accumulate(sizes)) for sizes in array.chunks)
+    return _Tiling(edges, tuple(halo), wrap)
+
+
+def _read_block(store: Any, tiling: _Tiling, block_id: _Index = ()) -> NDArray[Any]:
+    return np.asarray(store[tiling.block(block_id)])
+
+
+def _with_halos(array: Any, store: Any, halo: Iterable[int], wrap: bool) -> tuple[Any, _Tiling]:
+    """An array whose chunks are the blocks. Where the volume ends, the kernel's border applies."""
+    if store is not None and not wrap:
+        # Each task reads its own halo, so none waits in memory for its neighbours.
+        tiling = _tile(array, halo, wrap)
+        read = partial(_read_block, store, tiling)
+        name = "voxkern-read-" + dask.base.tokenize(array.name, tiling.edges, tiling.halo)
+        return da.map_blocks(
+            read, chunks=tiling.block_chunks(), meta=array._meta, name=name
+        ), tiling
+
+    # Dask takes a halo from the next chunk alone.
+    depths = list(halo)
+    chunks = [
+        (n,) if depth >= n else da.overlap.ensure_minimum_chunksize(max(depth, 1), sizes)
+        for n, depth, sizes in zip(array.shape, depths, array.chunks, strict=True)
+    ]
+    array = array.rechunk(tuple(chunks))
+    tiling = _tile(
+        array, (d if len(c) > 1 else 0 for d, c in zip(depths, chunks, strict=True)), wrap
+    )
+    boundary = "periodic" if wrap else "none"
+    return da.overlap.overlap(array, dict(enumerate(tiling.halo)), boundary), tiling
+
+
+def _filter_block(
+    function: Callable[[Any], Any], tiling: _Tiling, block: Any, block_id: _Index = ()
+) -> Any:
+    return function(block)[tiling.core_in_block(block_id)]
+
+
+def _filter(
+    function: Callable[..., Any],
+    volume: Volume,
+    sigma: PerAxis,
+    reach: float,
+    chunks: Any,
+    **options: Any,
+) -> Any:
+    """`reach` is the filter's radius in sigmas."""
+    array, store = _open(volume, chunks)
+    choice("mode", options["mode"], "vxk_border")
+    sigmas = xyz("sigma", sigma, array.ndim)[::-1]
+    if not all(0 <= s < math.inf for s in sigmas):
+        raise ValueError(f"sigma is {sigma}; use finite values, 0 or more")
+    halo = (math.ceil(reach * s) for s in sigmas)
+    blocks, tiling = _with_halos(array, store, halo, options["mode"] == "wrap")
+    return da.map_blocks(
+        partial(_filter_block, partial(function, sigma=sigmas, **options), tiling),
+        blocks,
+        chunks=tuple(tuple(np.diff(edges).tolist()) for edges in tiling.edges),
+        meta=np.empty((0,) * array.ndim, np.float32),
+        token=f"voxkern-{function.__name__}",
+    )
+
+
+def gaussian(
+    volume: Volume,
+    sigma: PerAxis,
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    truncate: float = 3.0,
+    chunks: Any = None,
+) -> Any:
+    """`voxkern.gaussian` as a lazy Dask array. `chunks` are by default the volume's own."""
+    reach = positive("truncate", truncate)
+    options = {"mode": mode, "cval": cval, "truncate": truncate}
+    return _filter(_filters.gaussian, volume, sigma, reach, chunks, **options)
+
+
+def dog(
+    volume: Volume,
+    sigma: PerAxis,
+    *,
+    ratio: float = 2**0.25,
+    image_sigma: PerAxis = 0.0,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    chunks: Any = None,
+) -> Any:
+    """`voxkern.dog` as a lazy Dask array. `chunks` are by default the volume's own."""
+    options = {"mode": mode, "cval": cval, "ratio": ratio, "image_sigma": image_sigma}
+    return _filter(_filters.dog, volume, sigma, 3 * positive("ratio", ratio), chunks, **options)
+
+
+def _chunk_range(chunk: NDArray[Any]) -> tuple[float, float, int]:
+    """The least and greatest finite voxel, and how many others there are."""
+    low, high = float(chunk.min()), float(chunk.max())
+    if math.isfinite(low) and math.isfinite(high):
+        return low, high, 0
+    finite = chunk[np.isfinite(chunk)]
+    low, high = float(finite.min(initial=math.inf)), float(finite.max(initial=-math.inf))
+    return low, high, chunk.size - finite.size
+
+
+def _per_chunk(function: Callable[..., Any], array: Any, name: str) -> list[Any]:
+    """Computes `function(chunk, index)` for every chunk, fused with the task that makes it."""
+
+    def boxed(chunk: Any, block_id: _Index = ()) -> NDArray[Any]:
+        box = np.empty((1,) * chunk.ndim, object)
+        box.flat[0] = (function(chunk, block_id),)
+        return box
+
+    meta = np.empty((0,) * array.ndim, object)
+    boxes = da.map_blocks(boxed, array, chunks=(1,) * array.ndim, meta=meta, token=name)
+    return [result for (result,) in boxes.compute().flat]
+
+
+def _measure_range(array: Any) -> tuple[float, float]:
+    ranges = _per_chunk(lambda chunk, _: _chunk_range(chunk), array, "voxkern-range")
+    lows, highs, others = zip(*ranges, strict=True)
+    if count := sum(others):
+        warn(f"{count} voxels are not finite, and hide any peak near them")
+    return min(lows), max(highs)
+
+
+def _detect_block(
+    tiling: _Tiling, spacing: tuple[float, ...], options: dict[str, Any], block: Any, index: _Index
+) -> Peaks:
+    core = tiling.core_in_block(index)
+    box = [s.start for s in core], [s.stop - s.start for s in core]
+    with Operation(None) as op:
+        image = op.read(block)
+        peaks = _detect.detect(op.placed(image, Grid(image.shape, spacing)), core=box, **options)
+    start = [s.start for s in tiling.block(index)]
+    return replace(peaks, position=peaks.position + start, voxel=peaks.voxel + start)
+
+
+def _join(parts: list[Peaks], grid: Grid) -> Peaks:
+    names = ("position", "voxel", "value", "bright", "converged")
+    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    order = np.lexsort((~columns["bright"], *columns["voxel"].T[::-1]))
+    columns = {name: column[order] for name, column in columns.items()}
+    return Peaks(**columns, world=grid.to_world(columns["position"]), range=parts[0].range)
+
+
+def detect(
+    volume: Volume,
+    sigma: PerAxis | None = None,
+    threshold: float = 0.008,
+    *,
+    find: Literal["bright", "dark", "both"] = "bright",
+    range: tuple[float, float] | None = None,
+    image_sigma: PerAxis = 0.5,
+    fit: bool = True,
+    mode: Literal["mirror", "reflect", "nearest", "constant"] = "mirror",
+    cval: float = 0.0,
+    units: Units = "voxels",
+    grid: Grid | None = None,
+    chunks: Any = None,
+) -> Peaks:
+    """The peaks that `voxkern.detect` finds in the whole volume. It computes them at once.
+
+    Without a `range`, a first pass over the volume measures it. `grid` places the volume in the
+    world. `chunks` are by default the volume's own.
+    """
+    array, store = _open(volume, chunks)
+    grid = grid or Grid(array.shape)
+    if grid.shape != array.shape:
+        raise ValueError(f"the grid has shape {grid.shape}, but the volume has {array.shape}")
+    choice("find", find, "vxk_peak_kind")
+    if choice("mode", mode, "vxk_border") == choice("mode", "wrap", "vxk_border"):
+        raise ValueError("chunks cannot be searched with mode 'wrap'; use another mode")
+    halo = _detect.detect_halo(grid, sigma, image_sigma, units, fit)
+    if range is None or range[0] == range[1] or not np.isfinite(range).all():
+        range = _measure_range(array)
+    options = {
+        "sigma": sigma,
+        "threshold": threshold,
+        "find": find,
+        "range": range,
+        "image_sigma": image_sigma,
+        "fit": fit,
+        "mode": mode,
+        "cval": cval,
+        "units": units,
+    }
+    blocks, tiling = _with_halos(array, store, halo, wrap=False)
+    search = partial(_detect_block, tiling, grid.spacing, options)
+    return _join(_per_chunk(search, blocks, "voxkern-detect"), grid)
+
+
+def _register_pair(fixed: Any, moving: Any, **options: Any) -> Registration:
+    def load(source: Any) -> Any:
+        return read_image(source) if isinstance(source, str | os.PathLike) else source
+
+    masks = {name: load(options.pop(name, None)) for name in ("fixed_mask", "moving_mask")}
+    return register(load(fixed), load(moving), **masks, **options)
+
+
+def register_pairs(pairs: Iterable[tuple[ImageLike, ImageLike]], **options: Any) -> list[Any]:
+    """A Delayed `Registration` for each (fixed, moving), with the options of `voxkern.register`.
+
+    An image or mask may also be a Dask array, a Delayed, or a path, which the worker reads.
+    With `client.compute`, each pair has a future of its own, so one failure spoils no other.
+    """
+    task = dask.delayed(_register_pair)
+    return [task(fixed, moving, **options) for fixed, moving in pairs]
