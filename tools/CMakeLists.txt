@@ -12,3 +12,15 @@ target_include_directories(voxkern_tool PRIVATE
   . ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/bench)
 target_link_libraries(voxkern_tool PRIVATE voxkern_io PkgConfig::TOOL_LIBRARIES m)
 install(TARGETS voxkern_tool)
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT VXK_SANITIZE) # It runs the tool.
+  set(page ${CMAKE_CURRENT_BINARY_DIR}/voxkern.1)
+  set(template ${PROJECT_SOURCE_DIR}/docs/voxkern.1.in)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/ManPage.cmake)
+  add_custom_command(OUTPUT ${page}
+    COMMAND ${CMAKE_COMMAND} -DTOOL=$<TARGET_FILE:voxkern_tool> -DTEMPLATE=${template}
+            -DVERSION=${PROJECT_VERSION} -DOUTPUT=${page} -P ${script}
+    DEPENDS voxkern_tool ${template} ${script} VERBATIM)
+  add_custom_target(voxkern_man_page ALL DEPENDS ${page})
+  install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
