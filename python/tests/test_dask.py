@@ -59,7 +59,7 @@ def chunked(request, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["mirror", "reflect", "nearest", "wrap", "constant"])
-@pytest.mark.parametrize("chunks", [(5, 9, 12), (2, 19, 3)], ids=["ragged", "under-the-halo"])
+@pytest.mark.parametrize("chunks", [(5, 9, 12), (2, 19, 34)], ids=["ragged", "under-the-halo"])
 def test_gaussian_matches_scipy(chunked, mode, chunks):
     result = voxkern.dask.gaussian(chunked(noise(), chunks), SIGMA, mode=mode, cval=0.5)
     assert isinstance(result, da.Array) and result.npartitions > 1

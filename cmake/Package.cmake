@@ -1,0 +1,26 @@
+# `cpack` makes one .deb, of the command, the libraries and the headers.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The voxkern maintainers")
+set(CPACK_PACKAGE_DESCRIPTION
+  "Registration, filters, bead detection, resampling and cone-beam CT, through\n\
+OpenCL or CUDA. This package holds the command, the C libraries and their headers.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+
+# dpkg-shlibdeps cannot see what is loaded at run time: an OpenCL driver, and libminc.
+set(depends "")
+if(VXK_WITH_OPENCL)
+  list(APPEND depends "pocl-opencl-icd | opencl-icd")
+endif()
+if(VXK_BUILD_IO AND VXK_WITH_MINC AND VXK_MINC_LIBRARY)
+  file(REAL_PATH ${VXK_MINC_LIBRARY} minc)
+  execute_process(COMMAND dpkg-query --search ${minc} OUTPUT_VARIABLE owner ERROR_QUIET)
+  string(REGEX MATCH "^[^:]+" owner "${owner}")
+  list(APPEND depends ${owner})
+endif()
+list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+include(CPack)
