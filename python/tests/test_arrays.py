@@ -119,6 +119,9 @@ def test_a_wrong_rank_or_type_is_named(array, error, words):
         ({"output": np.zeros(SHAPE, np.uint8)}, voxkern.ArgumentError, "f32"),
         ({"output": read_only(noise())}, ValueError, "read-only"),
         ({"output": []}, TypeError, "list cannot be written"),
+        ({"mode": ["wrap"] * 3}, ValueError, "use one of mirror"),
+        ({"context": "cpu"}, TypeError, "context is a str; pass a voxkern.Context"),
+        ({"memory": "64M"}, ValueError, "memory is '64M'; use a number"),
         ({"memory": 10}, MemoryError, "budget"),
     ],
 )
@@ -127,6 +130,24 @@ def test_a_wrong_option_is_named(options, error, words):
     with pytest.raises(error, match=words):
         voxkern.gaussian(array, **{"sigma": 1} | options)
     voxkern.from_dlpack(array, writable=True)  # BusyError, if the failed call still held it.
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: voxkern.Image(voxkern.Image(noise(), spacing=2)), "lose its geometry"),
+        (lambda: voxkern.Image(noise()).with_grid(SHAPE), "pass a voxkern.Grid"),
+        (lambda: voxkern.from_dlpack([1, 2]), "does not offer DLPack"),
+        (lambda: voxkern.from_nibabel(noise()), "not a nibabel image"),
+        (lambda: voxkern.project(noise(), None, SHAPE), "pass a voxkern.Scan"),
+        (lambda: voxkern.resample(noise(), "motion.tfm"), "read_transform"),
+        (lambda: voxkern.resample(noise(), like=5), "gives no grid"),
+        (lambda: voxkern.set_default_context("cpu"), "pass a voxkern.Context"),
+    ],
+)
+def test_a_wrong_kind_of_object_is_named(call, words):
+    with pytest.raises(TypeError, match=words):
+        call()
 
 
 def test_views_follow_the_coherence_rules():

@@ -93,6 +93,12 @@ def test_detect_finds_the_peaks_of_the_whole(chunked, shape):
     assert_same_peaks(found, expected)
 
 
+def test_empty_chunks_are_harmless():
+    array = bead_volume((150, 190), 150)
+    volume = da.from_array(array, ((70, 0, 80), 190))
+    assert_same_peaks(voxkern.dask.detect(volume), voxkern.detect(array))
+
+
 def test_a_flat_volume_has_no_peaks():
     assert len(voxkern.dask.detect(da.ones((20, 30, 40), dtype="f4", chunks=20))) == 0
 
@@ -109,6 +115,8 @@ def test_mistakes_are_reported_before_any_task_runs():
         voxkern.dask.gaussian(volume[volume[:, 0, 0] > 0.5], 1)
     with pytest.raises(ValueError, match="wrap"):
         voxkern.dask.detect(volume, mode="wrap")
+    with pytest.raises(TypeError, match="modle"):
+        voxkern.dask.register_pairs([(volume, volume)], modle="rigid")
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from types import TracebackType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ._native import ffi, lib
 PerAxis: TypeAlias = float | Sequence[float] | np.ndarray[Any, Any]
 Path: TypeAlias = str | os.PathLike[str]
 Progress: TypeAlias = Callable[[float], object]
+_T = TypeVar("_T")
 
 _ERRORS = {
     lib.VXK_ERR_ARG: errors.ArgumentError,
@@ -114,18 +115,27 @@ def enum_names(enum: str) -> dict[int, str]:
 
 
 @cache
+def _enum_values(enum: str) -> dict[str, int]:
+    return {name: value for value, name in enum_names(enum).items()}
+
+
 def choice(parameter: str, name: str, enum: str) -> int:
-    names = enum_names(enum)
-    for value, known in names.items():
-        if name == known:
-            return value
-    raise ValueError(f"{parameter} is {name!r}; use one of {', '.join(names.values())}")
+    values = _enum_values(enum)
+    if not isinstance(name, str) or name not in values:
+        raise ValueError(f"{parameter} is {name!r}; use one of {', '.join(values)}")
+    return values[name]
+
+
+def expect(parameter: str, value: object, kind: type[_T]) -> _T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{parameter} is a {type(value).__name__}; pass a voxkern.{kind.__name__}")
+    return value
 
 
 def positive(parameter: str, value: float | None) -> float:
     """For the fields in which C would take 0 to mean the default."""
-    if value is not None and not value > 0:
-        raise ValueError(f"{parameter} is {value}; use a value above 0")
+    if isinstance(value, str) or (value is not None and not value > 0):
+        raise ValueError(f"{parameter} is {value!r}; use a number above 0")
     return value or 0
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._calls import Path, Progress, c_path, check, choice, created, positive, struct
+from ._calls import Path, Progress, c_path, check, choice, created, expect, positive, struct
 from ._context import Context
 from ._grid import Floats, Grid
 from ._image import Image, ImageLike
@@ -89,6 +89,10 @@ class Scan:
         return result
 
 
+def _handle_of(scan: Scan) -> Any:
+    return expect("scan", scan, Scan)._handle
+
+
 def read_scan(path: Path) -> Scan:
     """Reads RTK's XML geometry."""
     scan = Scan.__new__(Scan)
@@ -98,7 +102,7 @@ def read_scan(path: Path) -> Scan:
 
 def write_scan(path: Path, scan: Scan) -> None:
     """Writes RTK's XML geometry."""
-    check(lib.vxk_write_scan(c_path(path), scan._handle))
+    check(lib.vxk_write_scan(c_path(path), _handle_of(scan)))
 
 
 def _target(like: Grid | ImageLike) -> Grid:
@@ -122,7 +126,7 @@ def _apply(
     with Operation(context, output) as op:
         src = _source(op, source)
         dst = op.output(_target(like), lib.VXK_F32)
-        check(function(op.ctx, dst, src._handle, scan._handle, ffi.NULL))
+        check(function(op.ctx, dst, src._handle, _handle_of(scan), ffi.NULL))
     return op.result
 
 
@@ -199,7 +203,7 @@ def fdk(
     with Operation(context, output) as op:
         src = _source(op, projections)
         dst = op.output(_target(like), lib.VXK_F32)
-        check(lib.vxk_fdk(op.ctx, dst, src._handle, scan._handle, opts))
+        check(lib.vxk_fdk(op.ctx, dst, src._handle, _handle_of(scan), opts))
     return op.result
 
 
@@ -258,5 +262,5 @@ def sart(
             progress_user=user,
         )
         dst = op.output(_target(like), lib.VXK_F32)
-        check(lib.vxk_sart(op.ctx, dst, src._handle, scan._handle, opts))
+        check(lib.vxk_sart(op.ctx, dst, src._handle, _handle_of(scan), opts))
     return op.result

@@ -5,7 +5,19 @@ import threading
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
-from ._calls import Path, c_path, c_string, check, choice, created, enum_names, struct, text
+from ._calls import (
+    Path,
+    c_path,
+    c_string,
+    check,
+    choice,
+    created,
+    enum_names,
+    expect,
+    positive,
+    struct,
+    text,
+)
 from ._native import ffi, lib
 from .errors import NoDeviceError
 
@@ -67,7 +79,7 @@ class Context:
             backend=choice("backend", backend, "vxk_backend"),
             device=wanted,
             cache_dir=folder,
-            memory_budget=memory_budget or 0,
+            memory_budget=int(positive("memory_budget", memory_budget)),
             strict=strict,
         )
         self._handle = created(
@@ -116,6 +128,14 @@ os.register_at_fork(
 )
 
 
+def given_context(context: Context | None) -> Context | None:
+    return None if context is None else expect("context", context, Context)
+
+
+def handle_or_null(context: Context | None) -> Any:
+    return ffi.NULL if context is None else expect("context", context, Context)._handle
+
+
 def default_context() -> Context:
     """The context of this process, which is opened at its first use."""
     global _default
@@ -129,7 +149,7 @@ def set_default_context(context: Context | None) -> None:
     """Replaces the default context. After None, its next use opens a new one."""
     global _default
     with _lock:
-        _default = context
+        _default = given_context(context)
 
 
 def cuda_context(ordinal: int, preferred: Context | None) -> Context:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ._calls import check
+from ._calls import check, expect
 from ._grid import Grid, c_transform, matrix_of
-from ._image import Image
+from ._image import Image, is_nibabel, is_simpleitk
 from ._native import ffi, lib
 
 _FLIP_LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -17,6 +17,8 @@ def from_simpleitk(image: Any) -> Image:
     """Copies a scalar SimpleITK image."""
     import SimpleITK
 
+    if not is_simpleitk(image):
+        raise TypeError(f"a {type(image).__name__} is not a SimpleITK image")
     if (components := image.GetNumberOfComponentsPerPixel()) != 1:
         raise TypeError(f"the image has {components} components in each pixel; select one")
     ndim = image.GetDimension()
@@ -29,7 +31,7 @@ def to_simpleitk(image: Image) -> Any:
     """Copies to a SimpleITK image. One in 2-D keeps only the x and y of its geometry."""
     import SimpleITK
 
-    grid, ndim = image.grid, image.ndim
+    grid, ndim = expect("image", image, Image).grid, image.ndim
     result: Any = SimpleITK.GetImageFromArray(image.numpy(), isVector=False)
     result.SetSpacing(grid.spacing[::-1])
     result.SetOrigin(grid.origin[:ndim])
@@ -39,6 +41,8 @@ def to_simpleitk(image: Image) -> Any:
 
 def from_nibabel(image: Any) -> Image:
     """Copies a nibabel image, with its scaling applied. Its axes (i, j, k) become (k, j, i)."""
+    if not is_nibabel(image):
+        raise TypeError(f"a {type(image).__name__} is not a nibabel image")
     pixels = np.asanyarray(image.dataobj)
     while pixels.ndim > 3 and pixels.shape[-1] == 1:
         pixels = pixels[..., 0]
@@ -56,7 +60,8 @@ def to_nibabel(image: Image) -> Any:
     """Copies to a nibabel.Nifti1Image, with axes (i, j, k) and a RAS affine."""
     import nibabel
 
-    to_world = lib.vxk_geometry_to_transform(ffi.new("vxk_geometry *", image.grid._geometry))
+    grid = expect("image", image, Image).grid
+    to_world = lib.vxk_geometry_to_transform(ffi.new("vxk_geometry *", grid._geometry))
     result: Any = nibabel.Nifti1Image(np.array(image).T, _FLIP_LPS_RAS @ matrix_of(to_world))
     result.header.set_xyzt_units("mm")
     return result

@@ -81,6 +81,12 @@ def detect_halo(
     return tuple(halo)[:ndim][::-1]
 
 
+def intensity_range(values: Any) -> tuple[float, float]:
+    if np.shape(values) != (2,):
+        raise ValueError(f"range is {values}; give a low and a high intensity")
+    return float(values[0]), float(values[1])
+
+
 def _unpack(found: Any, ndim: int) -> Peaks:
     rows = np.empty(found.count, _PEAK)
     ffi.memmove(rows, found.peaks, rows.nbytes)
@@ -136,7 +142,7 @@ def detect(
         opts.find = choice("find", find, "vxk_peak_kind")
         opts.border, opts.border_value = choice("mode", mode, "vxk_border"), cval
         if range is not None:
-            opts.range = list(range)
+            opts.range = intensity_range(range)
         if core is not None:
             opts.core_start = [int(n) for n in xyz("core", core[0], src.ndim)]
             opts.core_size = [int(positive("core", n)) for n in xyz("core", core[1], src.ndim)]

@@ -4,7 +4,7 @@ import ctypes
 from typing import Any
 
 from ._calls import check
-from ._context import Context, cuda_context
+from ._context import Context, cuda_context, handle_or_null
 from ._native import ffi, lib
 
 CPU, CUDA, CUDA_MANAGED = 1, 2, 13
@@ -41,7 +41,7 @@ def import_tensor(source: Any, cuda: Context | None, access: int) -> tuple[Any, 
         wrap, release = lib.vxk_dlpack_import_legacy, lib.vxk_dlpack_release_legacy
     tensor = ffi.cast("void *", address or 0)
     image, rank = ffi.new("vxk_image **"), ffi.new("int32_t *")
-    status = wrap(cuda._handle if cuda else ffi.NULL, tensor, access, image, rank)
+    status = wrap(handle_or_null(cuda), tensor, access, image, rank)
     handle = ffi.gc(image[0], lib.vxk_image_release)
     try:
         check(status)
@@ -57,7 +57,7 @@ def export_tensor(
     """A capsule that lends the pixels: for writing if they are free, and otherwise read-only."""
     export = lib.vxk_dlpack_export if versioned else lib.vxk_dlpack_export_legacy
     tensor = ffi.new(f"struct DLManagedTensor{'Versioned' if versioned else ''} **")
-    context = cuda._handle if cuda else ffi.NULL
+    context = handle_or_null(cuda)
     status = export(context, image, lib.VXK_READ_WRITE, rank, tensor)
     if versioned and status in (lib.VXK_ERR_BUSY, lib.VXK_ERR_ARG):
         status = export(context, image, lib.VXK_READ, rank, tensor)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._calls import Path, c_path, c_string, check, choice, created, struct, text
-from ._context import Context
+from ._context import Context, handle_or_null
 from ._grid import Floats, Grid, c_transform, matrix_of
 from ._image import Image, ImageLike, image_handle, pixel_type
 from ._native import ffi, lib
@@ -37,7 +37,7 @@ def read_image(
         frame_chosen=frame is not None,
         channel_chosen=channel is not None,
     )
-    home = context._handle if context else ffi.NULL
+    home = handle_or_null(context)
     handle = image_handle(lib.vxk_read_image, home, c_path(path), opts)
     desc = lib.vxk_image_describe(handle)
     return Image._adopt(handle, 2 if desc.size[2] == 1 else 3, context)

@@ -22,7 +22,12 @@ def check_rank(shape: tuple[int, ...]) -> None:
 
 def c_transform(matrix: ArrayLike) -> Any:
     """A vxk_transform from a homogeneous matrix: 4x4, or 3x3 in 2-D."""
-    rows = np.ascontiguousarray(matrix, float)
+    try:
+        rows = np.ascontiguousarray(matrix, float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"a {type(matrix).__name__} is not a matrix; for a file, use read_transform"
+        ) from error
     if rows.shape not in ((3, 3), (4, 4)):
         raise ValueError(f"the matrix has shape {rows.shape}; use 4x4, or 3x3 in 2-D")
     transform = ffi.new("vxk_transform *")
@@ -67,6 +72,8 @@ class Grid:
             axes[:ndim] = _world("direction", direction, (ndim,))[::-1]
             if ndim == 2:
                 axes[2] = np.cross(axes[0], axes[1])
+            if not axes.any():  # C would take it for the identity.
+                raise ValueError("the direction matrix is all zeros")
         steps = [positive("spacing", step) for step in xyz("spacing", spacing, ndim)]
         self._geometry: dict[str, Any] = {
             "origin": _world("origin", origin, ()).tolist(),

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _dlpack
-from ._calls import PerAxis, check, created
-from ._context import Context, context_near, default_context
+from ._calls import PerAxis, check, created, expect
+from ._context import Context, context_near, default_context, given_context, handle_or_null
 from ._grid import Grid, check_rank
 from ._native import ffi, lib
 
@@ -75,6 +75,14 @@ def is_instance_of(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def is_simpleitk(value: object) -> bool:
+    return is_instance_of(value, "SimpleITK", "Image")
+
+
+def is_nibabel(value: object) -> bool:
+    return is_instance_of(value, "nibabel.spatialimages", "SpatialImage")
+
+
 class _Map:
     """An open map, which lasts as long as the arrays whose base it is."""
 
@@ -113,6 +121,10 @@ class Image:
         origin: ArrayLike = (0, 0, 0),
         direction: ArrayLike | None = None,
     ) -> None:
+        if isinstance(array, Image) or is_simpleitk(array) or is_nibabel(array):
+            raise TypeError(
+                "the image would lose its geometry; use with_grid, from_simpleitk or from_nibabel"
+            )
         pixels = dense_array(array)
         self.__setstate__((pixels, Grid(pixels.shape, spacing, origin, direction)))
 
@@ -132,7 +144,7 @@ class Image:
     ) -> "Image":
         """An image on a grid or of a shape. Reading it before it is written is an error."""
         grid = grid if isinstance(grid, Grid) else Grid(grid)
-        home = context._handle if context else ffi.NULL
+        home = handle_or_null(context)
         handle = image_handle(lib.vxk_image_create, home, grid._desc(pixel_type(dtype)))
         return cls._adopt(handle, len(grid.shape), context)
 
@@ -162,7 +174,7 @@ class Image:
 
     def with_grid(self, grid: Grid) -> "Image":
         """A view of the same pixels, placed elsewhere in the world."""
-        if grid.shape != self.shape:
+        if expect("grid", grid, Grid).shape != self.shape:
             raise ValueError(f"the grid has shape {grid.shape}, but the image has {self.shape}")
         geometry = ffi.new("vxk_geometry *", grid._geometry)
         view = image_handle(lib.vxk_image_view, self._handle, geometry)
@@ -239,7 +251,9 @@ def from_dlpack(array: Any, *, writable: bool = False, context: Context | None =
     voxkern cannot see what others do to the array. So until the image and its views are gone, do
     not write the array; and if the image is `writable`, do not read it either.
     """
-    cuda = _dlpack.context_for(array, context)
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(f"a {type(array).__name__} does not offer DLPack; to copy it, use Image")
+    cuda = _dlpack.context_for(array, given_context(context))
     access = lib.VXK_READ_WRITE if writable else lib.VXK_READ
     handle, ndim = _dlpack.import_tensor(array, cuda, access)
     return Image._adopt(handle, ndim, context or (context_near(cuda) if cuda else None))

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ._calls import Path, c_path, c_string, check, choice, created, positive, struct
-from ._context import Context, default_context
+from ._context import Context, default_context, given_context
 from ._image import Image, ImageLike
 from ._native import ffi, lib
 from ._operation import Operation
@@ -106,7 +106,7 @@ class Kernel:
         language: Language = "auto",
         context: Context | None = None,
     ) -> None:
-        self.context = context or default_context()
+        self.context = given_context(context) or default_context()
         self._compile(lib.vxk_kernel_create, source, name, preamble, build_options, language)
 
     @classmethod
@@ -122,7 +122,7 @@ class Kernel:
     ) -> "Kernel":
         """The same, from a file."""
         kernel = cls.__new__(cls)
-        kernel.context = context or default_context()
+        kernel.context = given_context(context) or default_context()
         kernel._compile(lib.vxk_kernel_load, path, name, preamble, build_options, language)
         return kernel
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _dlpack
 from ._calls import check
-from ._context import Context, context_near, default_context
+from ._context import Context, context_near, default_context, given_context
 from ._convert import from_nibabel, from_simpleitk
 from ._grid import Grid, check_rank
 from ._image import (
@@ -17,7 +17,8 @@ from ._image import (
     dense_array,
     image_handle,
     is_dense,
-    is_instance_of,
+    is_nibabel,
+    is_simpleitk,
     pixel_type,
     wrap_array,
 )
@@ -34,9 +35,9 @@ def with_geometry(source: ImageLike) -> ImageLike:
     """An Image for anything that has a geometry. A bare array comes back as it is."""
     if isinstance(source, Image):
         return source
-    if is_instance_of(source, "SimpleITK", "Image"):
+    if is_simpleitk(source):
         return from_simpleitk(source)
-    if is_instance_of(source, "nibabel.spatialimages", "SpatialImage"):
+    if is_nibabel(source):
         return from_nibabel(source)
     return source
 
@@ -46,7 +47,12 @@ def grid_of(like: Grid | ImageLike, for_shape: Callable[[Any], Grid] = Grid) -> 
     like = with_geometry(like)
     if isinstance(like, Grid):
         return like
-    return like.grid if isinstance(like, Image) else for_shape(getattr(like, "shape", like))
+    if isinstance(like, Image):
+        return like.grid
+    shape: Any = getattr(like, "shape", like)
+    if np.ndim(shape) != 1:
+        raise TypeError(f"a {type(like).__name__} gives no grid; pass a Grid, an image or a shape")
+    return for_shape(shape)
 
 
 class Operation:
@@ -55,7 +61,7 @@ class Operation:
     __slots__ = ("_borrowed", "_context", "_kept", "_output", "_staged", "_written", "result")
 
     def __init__(self, context: Context | None, output: Output = None) -> None:
-        self._context = context
+        self._context = given_context(context)
         self._output = output
         self._written: Image | None = None
         self._borrowed: list[Image] = []

@@ -4,6 +4,7 @@ Tasks use the default context of the process that runs them, so each worker open
 worker its GPU by starting it with VXK_DEVICE or CUDA_VISIBLE_DEVICES.
 """
 
+import inspect
 import itertools
 import math
 import os
@@ -18,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _detect, _filters
-from ._calls import PerAxis, choice, positive, warn, xyz
+from ._calls import PerAxis, choice, expect, positive, warn, xyz
 from ._detect import Peaks
 from ._files import read_image
 from ._filters import Mode, Units
@@ -64,7 +65,7 @@ class _Tiling:
 
 
 def _open(volume: Volume, chunks: Any) -> tuple[Any, Any]:
-    """The volume as a Dask array, and the Zarr array behind it if there is one."""
+    """The volume as a Dask array without empty chunks, and any Zarr array behind it."""
     if isinstance(volume, str | os.PathLike):
         import zarr
 
@@ -80,7 +81,7 @@ def _open(volume: Volume, chunks: Any) -> tuple[Any, Any]:
         raise ValueError("the array's chunk sizes are unknown; call compute_chunk_sizes() first")
     check_rank(array.shape)
     pixel_type(np.uint8 if array.dtype == bool else array.dtype)
-    return array, store
+    return array.rechunk(tuple(tuple(filter(None, sizes)) for sizes in array.chunks)), store
 
 
 def _tile(array: Any, halo: Iterable[int], wrap: bool) -> _Tiling:
@@ -250,14 +251,15 @@ def detect(
     world. `chunks` are by default the volume's own.
     """
     array, store = _open(volume, chunks)
-    grid = grid or Grid(array.shape)
+    grid = Grid(array.shape) if grid is None else expect("grid", grid, Grid)
     if grid.shape != array.shape:
         raise ValueError(f"the grid has shape {grid.shape}, but the volume has {array.shape}")
     choice("find", find, "vxk_peak_kind")
     if choice("mode", mode, "vxk_border") == choice("mode", "wrap", "vxk_border"):
         raise ValueError("chunks cannot be searched with mode 'wrap'; use another mode")
     halo = _detect.detect_halo(grid, sigma, image_sigma, units, fit)
-    if range is None or range[0] == range[1] or not np.isfinite(range).all():
+    range = (0, 0) if range is None else _detect.intensity_range(range)
+    if range[0] == range[1] or not np.isfinite(range).all():
         range = _measure_range(array)
     options = {
         "sigma": sigma,
@@ -289,5 +291,6 @@ def register_pairs(pairs: Iterable[tuple[ImageLike, ImageLike]], **options: Any)
     An image or mask may also be a Dask array, a Delayed, or a path, which the worker reads.
     With `client.compute`, each pair has a future of its own, so one failure spoils no other.
     """
+    inspect.signature(register).bind(None, None, **options)  # A misspelt option fails here.
     task = dask.delayed(_register_pair)
     return [task(fixed, moving, **options) for fixed, moving in pairs]
