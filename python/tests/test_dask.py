@@ -72,6 +72,13 @@ def test_dog_matches_scipy(chunked):
     assert_close(result.compute(), expected, 4 * BLUR_TOLERANCE)
 
 
+def test_different_volumes_stay_apart(tmp_path):
+    paths = [write_zarr(tmp_path / f"{i}.zarr", noise(seed=i), (6, 10, 37)) for i in range(2)]
+    results = dask.compute(*(voxkern.dask.gaussian(path, SIGMA) for path in paths))
+    for seed, result in enumerate(results):
+        assert_close(result, blurred(noise(seed=seed)), BLUR_TOLERANCE)
+
+
 def test_different_filters_of_one_volume_stay_apart(chunked):
     volume = chunked(noise(), (6, 10, 13))
     modes = "mirror", "nearest"

@@ -60,7 +60,8 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_cancels(context):
             pass
         signal.raise_signal(signal.SIGINT)
 
-    thread = threading.Thread(target=interrupt)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    thread = threading.Thread(target=interrupt, daemon=True)
     thread.start()
     with pytest.raises(KeyboardInterrupt):
         voxkern.register(*pair)

@@ -89,6 +89,13 @@ def _tile(array: Any, halo: Iterable[int], wrap: bool) -> _Tiling:
     return _Tiling(edges, tuple(halo), wrap)
 
 
+def _map(label: str, function: Any, *arrays: Any, chunks: tuple[Any, ...], dtype: Any) -> Any:
+    """map_blocks, under a name that tells in the dashboard what the tasks do."""
+    name = f"voxkern-{label}-{dask.base.tokenize(function, *arrays)}"
+    meta = np.empty((0,) * len(chunks), dtype)
+    return da.map_blocks(function, *arrays, chunks=chunks, meta=meta, name=name)
+
+
 def _read_block(store: Any, tiling: _Tiling, block_id: _Index = ()) -> NDArray[Any]:
     return np.asarray(store[tiling.block(block_id)])
 
@@ -99,10 +106,7 @@ def _with_halos(array: Any, store: Any, halo: Iterable[int], wrap: bool) -> tupl
         # Each task reads its own halo, so none waits in memory for its neighbours.
         tiling = _tile(array, halo, wrap)
         read = partial(_read_block, store, tiling)
-        name = "voxkern-read-" + dask.base.tokenize(array.name, tiling.edges, tiling.halo)
-        return da.map_blocks(
-            read, chunks=tiling.block_chunks(), meta=array._meta, name=name
-        ), tiling
+        return _map("read", read, chunks=tiling.block_chunks(), dtype=array.dtype), tiling
 
     # Dask takes a halo from the next chunk alone.
     depths = list(halo)
@@ -140,12 +144,12 @@ def _filter(
         raise ValueError(f"sigma is {sigma}; use finite values, 0 or more")
     halo = (math.ceil(reach * s) for s in sigmas)
     blocks, tiling = _with_halos(array, store, halo, options["mode"] == "wrap")
-    return da.map_blocks(
+    return _map(
+        function.__name__,
         partial(_filter_block, partial(function, sigma=sigmas, **options), tiling),
         blocks,
         chunks=tuple(tuple(np.diff(edges).tolist()) for edges in tiling.edges),
-        meta=np.empty((0,) * array.ndim, np.float32),
-        token=f"voxkern-{function.__name__}",
+        dtype=np.float32,
     )
 
 
@@ -189,7 +193,7 @@ def _chunk_range(chunk: NDArray[Any]) -> tuple[float, float, int]:
     return low, high, chunk.size - finite.size
 
 
-def _per_chunk(function: Callable[..., Any], array: Any, name: str) -> list[Any]:
+def _per_chunk(function: Callable[..., Any], array: Any, label: str) -> list[Any]:
     """Computes `function(chunk, index)` for every chunk, fused with the task that makes it."""
 
     def boxed(chunk: Any, block_id: _Index = ()) -> NDArray[Any]:
@@ -197,13 +201,12 @@ def _per_chunk(function: Callable[..., Any], array: Any, name: str) -> list[Any]
         box.flat[0] = (function(chunk, block_id),)
         return box
 
-    meta = np.empty((0,) * array.ndim, object)
-    boxes = da.map_blocks(boxed, array, chunks=(1,) * array.ndim, meta=meta, token=name)
+    boxes = _map(label, boxed, array, chunks=(1,) * array.ndim, dtype=object)
     return [result for (result,) in boxes.compute().flat]
 
 
 def _measure_range(array: Any) -> tuple[float, float]:
-    ranges = _per_chunk(lambda chunk, _: _chunk_range(chunk), array, "voxkern-range")
+    ranges = _per_chunk(lambda chunk, _: _chunk_range(chunk), array, "range")
     lows, highs, others = zip(*ranges, strict=True)
     if count := sum(others):
         warn(f"{count} voxels are not finite, and hide any peak near them")
@@ -274,7 +277,7 @@ def detect(
     }
     blocks, tiling = _with_halos(array, store, halo, wrap=False)
     search = partial(_detect_block, tiling, grid.spacing, options)
-    return _join(_per_chunk(search, blocks, "voxkern-detect"), grid)
+    return _join(_per_chunk(search, blocks, "detect"), grid)
 
 
 def _register_pair(fixed: Any, moving: Any, **options: Any) -> Registration:
