@@ -310,12 +310,17 @@ START_TEST(editing_an_included_file_rebuilds)
     const char *path = test_write_text("my kernels/main.cl",
                                        " # include \"near.h\" // beside this file\n"
                                        "VXK_KERNEL void put(VXK_GLOBAL float *p) { *p = VALUE; }");
-    test_write_text("my kernels/near.h", "\xEF\xBB\xBF#ifndef NEAR\r\n#define NEAR\r\n"
-                                         "#include \"near.h\"\r\n#include <far.h>\r\n#endif\r\n");
+    vxk_context *ctx = open_with_cache(test_path("cache"));
+    const char *mark = is_cuda(ctx) ? "" : "\xEF\xBB\xBF"; /* NVRTC refuses one; see nvrtc_user. */
+    char near[128];
+    snprintf(
+        near, sizeof near,
+        "%s#ifndef NEAR\r\n#define NEAR\r\n#include \"near.h\"\r\n#include <far.h>\r\n#endif\r\n",
+        mark);
+    test_write_text("my kernels/near.h", near);
     char options[512];
     snprintf(options, sizeof options, "-I %s", test_path("other"));
     const vxk_kernel_opts opts = {.struct_size = sizeof opts, .build_options = options};
-    vxk_context *ctx = open_with_cache(test_path("cache"));
     const vxk_image_desc desc = {.type = VXK_F32, .size = {1, 1}};
     vxk_image *image = test_image(ctx, desc, NULL);
     for (size_t i = 0; i < VXKI_COUNT(edits); i++) {

@@ -106,7 +106,8 @@ START_TEST(a_gpu_uploads_the_halo_along_z_only_once)
     const vxk_block_opts blocks = {
         .struct_size = sizeof blocks, .core_size = {40, 30, 7}, .device_bytes = 150 << 10};
     assert_ok(vxk_gaussian_blocks(ctx, &sink, &source, &o, &blocks, NULL));
-    ck_assert_uint_eq(test_counters(ctx).upload_bytes, test_voxels(src) * sizeof(float));
+    if (test_can(vxki_gpu_variant(ctx), "reusing halos: the groups are too small for a GPU's plan"))
+        ck_assert_uint_eq(test_counters(ctx).upload_bytes, test_voxels(src) * sizeof(float));
     double *want = blur_whole(_i, src, &o);
     test_assert_close(dst, want, 0);
     free(want);

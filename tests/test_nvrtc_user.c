@@ -5,6 +5,8 @@
 #include "backend_cuda/compiler.h"
 #include "common/runtime/sources.h"
 
+#include <sys/stat.h>
+
 static const char SOURCE[] =
     "#line 1 \"mine.cu\"\n"
     "struct triple { float v[3]; };\n"
@@ -52,6 +54,27 @@ START_TEST(traded_axes_are_hidden_from_a_native_kernel)
     free(source);
 }
 END_TEST
+
+START_TEST(includes_are_found_and_a_byte_order_mark_in_one_is_explained)
+{
+    char source[512], options[512];
+    vxki_bytes ptx = {0};
+    ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
+    ck_assert(!mkdir(test_path("my kernels"), 0700) && !mkdir(test_path("other"), 0700));
+    const char *near = test_write_text(
+        "my kernels/near.h",
+        "#ifndef NEAR\r\n#define NEAR\r\n#include \"near.h\"\r\n#include <far.h>\r\n#endif\r\n");
+    snprintf(source, sizeof source, "#include \"%s\"\n__device__ int value = VALUE;", near);
+    snprintf(options, sizeof options, "-I %s", test_path("other"));
+    test_write_text("other/far.h", "#define VALUE 4321");
+    assert_ok(vxki_nvrtc_compile_ptx("mine.cu", source, options, 90, &ptx));
+    ck_assert(strstr(ptx.data, "4321"));
+    free(ptx.data);
+    test_write_text("other/far.h", "\xEF\xBB\xBF#define VALUE 4321");
+    assert_fails(vxki_nvrtc_compile_ptx("mine.cu", source, options, 90, &ptx), VXK_ERR_COMPILE,
+                 "without a byte order mark");
+}
+END_TEST
 #endif
 
 void add_tests(TCase *tc)
@@ -61,5 +84,6 @@ void add_tests(TCase *tc)
 #if VXKI_WITH_CUDA
     tcase_add_test(tc, the_signature_has_each_parameter);
     tcase_add_test(tc, traded_axes_are_hidden_from_a_native_kernel);
+    tcase_add_test(tc, includes_are_found_and_a_byte_order_mark_in_one_is_explained);
 #endif
 }

@@ -103,7 +103,10 @@ static vxk_status fail_with_log(nvrtcProgram program, const char *label, nvrtcRe
     char *log = calloc(size + 1, 1);
     if (log && nvrtc.GetProgramLog(program, log) == NVRTC_SUCCESS)
         restyle_locations(log);
-    vxk_set_error("%s does not compile:\n%s", label,
+    const char *advice = log && strstr(log, "\xEF\xBB\xBF")
+                             ? "; NVRTC needs included files saved without a byte order mark"
+                             : "";
+    vxk_set_error("%s does not compile%s:\n%s", label, advice,
                   log && *log ? log : nvrtc.GetErrorString(code));
     free(log);
     return VXK_ERR_COMPILE;

@@ -4,8 +4,9 @@
 #include "common/runtime/pool.h"
 
 enum {
-    DIGIT_BITS = 11,
+    DIGIT_BITS = 10,
     DIGITS = 1 << DIGIT_BITS,
+    MOST_PASSES = 7,
     KEY_REACH = 3 /* The keys of neighbours along x, of either kind, differ by at most this. */
 };
 
@@ -38,55 +39,68 @@ done:
     return st;
 }
 
-/* `records` may be NULL. */
-static void drain(vxki_peak_list *list, peak_record *records)
+void vxki_peak_list_free(vxki_peak_list *list)
 {
     while (list->batches) {
         vxki_peak_batch *batch = list->batches;
-        if (records) {
-            memcpy(records, batch->records, batch->count * sizeof *records);
-            records += batch->count;
-        }
         list->batches = batch->next;
         free(batch);
     }
-}
-
-void vxki_peak_list_free(vxki_peak_list *list)
-{
-    drain(list, NULL);
     pthread_mutex_destroy(&list->lock);
 }
 
-/* By radix, since comparing would take longer than all the kernels. The list is left empty. */
-static void sort_by_key(vxki_peak_list *list, int64_t key_limit, peak_record *sorted,
-                        peak_record *spare)
+static size_t digit_of(const peak_record *record, int pass)
 {
-    const size_t count = list->count;
-    int passes = 1;
-    while (key_limit >> (passes * DIGIT_BITS))
-        passes++;
-    peak_record *from = passes % 2 ? spare : sorted, *to = passes % 2 ? sorted : spare;
-    drain(list, from);
-    for (int shift = 0; shift < passes * DIGIT_BITS; shift += DIGIT_BITS) {
-        size_t places[DIGITS + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            places[(from[i].key >> shift & (DIGITS - 1)) + 1]++;
-        for (int digit = 1; digit < DIGITS; digit++)
-            places[digit] += places[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[places[from[i].key >> shift & (DIGITS - 1)]++] = from[i];
-        peak_record *filled = to;
-        to = from;
-        from = filled;
+    return (size_t)(record->key >> pass * DIGIT_BITS) % DIGITS;
+}
+
+static void scatter(peak_record *to, const peak_record *from, size_t count, int pass,
+                    size_t places[DIGITS])
+{
+    for (size_t i = 0; i < count; i++) {
+        peak_record *place = &to[places[digit_of(&from[i], pass)]++];
+        __builtin_prefetch(place + 2, 1); /* The CPU cannot follow so many streams by itself. */
+        *place = from[i];
     }
 }
 
-static void find_voxel(const peak_record *record, const int64_t size[3], int64_t voxel[3])
+/* By radix, since comparing would take longer than all the kernels. */
+static void sort_by_key(const vxki_peak_list *list, int64_t largest_key, peak_record *sorted,
+                        peak_record *spare)
 {
-    const int64_t index = record->key / 2, row = index / size[0];
+    int passes = 1;
+    while (passes < MOST_PASSES && largest_key >> passes * DIGIT_BITS)
+        passes++;
+    size_t places[MOST_PASSES][DIGITS + 1];
+    memset(places, 0, (size_t)passes * sizeof *places);
+    for (const vxki_peak_batch *b = list->batches; b; b = b->next)
+        for (size_t i = 0; i < b->count; i++)
+            for (int pass = 0; pass < passes; pass++)
+                places[pass][digit_of(&b->records[i], pass) + 1]++;
+    for (int pass = 0; pass < passes; pass++) {
+        const bool into_sorted = (passes - pass) % 2;
+        peak_record *to = into_sorted ? sorted : spare;
+        for (int digit = 1; digit < DIGITS; digit++)
+            places[pass][digit] += places[pass][digit - 1];
+        if (pass > 0)
+            scatter(to, into_sorted ? spare : sorted, list->count, pass, places[pass]);
+        else
+            for (const vxki_peak_batch *b = list->batches; b; b = b->next)
+                scatter(to, b->records, b->count, pass, places[pass]);
+    }
+}
+
+/* Exact below 2^50 voxels, and on many CPUs several times faster than dividing integers. */
+static int64_t quotient(int64_t index, int64_t n)
+{
+    return (int64_t)(((double)index + 0.5) / (double)n);
+}
+
+static inline void find_voxel(const peak_record *record, const int64_t size[3], int64_t voxel[3])
+{
+    const int64_t index = record->key / 2, row = quotient(index, size[0]);
     voxel[0] = index - row * size[0];
-    voxel[2] = row / size[1];
+    voxel[2] = quotient(index, size[0] * size[1]);
     voxel[1] = row - voxel[2] * size[1];
 }
 
@@ -103,25 +117,39 @@ static bool are_duplicates(const peak_record *a, const peak_record *b, const int
     return a->key % 2 == b->key % 2;
 }
 
+/* The first record from `at` on whose key is not below `key`. It is mostly one of the next few, and
+ * counting those spares a branch that cannot be predicted. */
+static size_t seek(const peak_record *records, size_t count, size_t at, int64_t key)
+{
+    const peak_record *r = records + at;
+    if (at + 4 <= count)
+        at += (size_t)((r[0].key < key) + (r[1].key < key) + (r[2].key < key) + (r[3].key < key));
+    while (at < count && records[at].key < key)
+        at++;
+    return at;
+}
+
+static void mark_worse(peak_record *a, peak_record *b)
+{
+    const bool b_wins =
+        a->fit != b->fit ? b->fit == PEAK_CONVERGED : fabsf(b->value) > fabsf(a->value);
+    (b_wins ? a : b)->merged = true;
+}
+
 /* Marks each peak that has a better duplicate, even one that is itself marked. The outcome then
  * depends only on a peak's neighbours, and so not on where a volume was cut. */
 static void mark_duplicates(peak_record *records, size_t count, const int64_t size[3])
 {
     const int64_t row = 2 * size[0], slice = row * size[1];
     const int64_t later_rows[] = {0, row, slice - row, slice, slice + row};
-    for (size_t r = 0; r < VXKI_COUNT(later_rows); r++)
-        for (size_t i = 0, near = 0; i < count; i++) {
-            peak_record *a = &records[i];
-            const int64_t key = a->key + later_rows[r];
-            while (near < count && (near <= i || records[near].key < key - KEY_REACH))
-                near++;
-            for (size_t j = near; j < count && records[j].key <= key + KEY_REACH; j++) {
-                peak_record *b = &records[j];
-                const bool b_wins =
-                    a->fit != b->fit ? b->fit == PEAK_CONVERGED : fabsf(b->value) > fabsf(a->value);
-                if (are_duplicates(a, b, size))
-                    (b_wins ? a : b)->merged = true;
-            }
+    size_t near[VXKI_COUNT(later_rows)] = {0};
+    for (size_t i = 0; i < count; i++)
+        for (size_t r = 0; r < VXKI_COUNT(later_rows); r++) {
+            const int64_t key = records[i].key + later_rows[r];
+            near[r] = r ? seek(records, count, VXKI_MAX(near[r], i + 1), key - KEY_REACH) : i + 1;
+            for (size_t j = near[r]; j < count && records[j].key <= key + KEY_REACH; j++)
+                if (are_duplicates(&records[i], &records[j], size))
+                    mark_worse(&records[i], &records[j]);
         }
 }
 
@@ -131,20 +159,22 @@ static void publish(const peak_record *records, size_t count, const vxk_image_de
 {
     const vxk_transform to_world = vxk_geometry_to_transform(&desc->geometry);
     for (size_t i = 0; i < count; i++) {
-        const peak_record record = records[i];
-        vxk_peak peak = {
-            .value = record.value, .kind = (int32_t)(record.key % 2), .fit = record.fit};
-        bool kept = !record.merged;
+        peak_record record;
+        memcpy(&record, &records[i], sizeof record);
         int64_t voxel[3];
         find_voxel(&record, desc->size, voxel);
+        vxk_peak *peak = &result->peaks[result->count];
+        bool kept = !record.merged;
         for (int a = 0; a < 3; a++) {
             kept = kept && voxel[a] >= core->start[a] && voxel[a] < core->start[a] + core->size[a];
-            peak.voxel[a] = (int32_t)voxel[a];
-            peak.position[a] = (double)voxel[a] + record.offset[a];
+            peak->voxel[a] = (int32_t)voxel[a];
+            peak->position[a] = (double)voxel[a] + record.offset[a];
         }
-        vxk_transform_point(&to_world, peak.position, peak.world);
-        if (kept)
-            memcpy(&result->peaks[result->count++], &peak, sizeof peak);
+        vxk_transform_point(&to_world, peak->position, peak->world);
+        peak->value = record.value;
+        peak->kind = (int32_t)(record.key % 2);
+        peak->fit = record.fit;
+        result->count += kept;
     }
 }
 
@@ -163,7 +193,7 @@ vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *des
     VXKI_NEW(result, 1);
     result->peaks = memory;
     peak_record *records = (peak_record *)(result->peaks + count) - count;
-    sort_by_key(list, 2 * size[0] * size[1] * size[2], records, memory);
+    sort_by_key(list, 2 * size[0] * size[1] * size[2] - 1, records, memory);
     mark_duplicates(records, count, size);
     publish(records, count, desc, core, result);
     *peaks = result;

@@ -1,7 +1,7 @@
 #include "map.h"
 
 enum {
-    MOST_RUNS = 4,
+    MOST_RUNS = 8,
     THREADS_PER_UNIT = 8192,
     DEEPEST_TILE = 16,
     SHALLOWEST_TILE = 4,
