@@ -1,5 +1,6 @@
 /* The block scheduler. Blocks must give the bits of the whole, which other tests check. */
 #include "common/runtime/context.h"
+#include "support/machine.h"
 #include "support/slabs.h"
 
 static vxk_gaussian_opts blur_with(int32_t border)
