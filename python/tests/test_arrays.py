@@ -118,6 +118,8 @@ def test_a_wrong_rank_or_type_is_named(array, error, words):
         ({"output": np.zeros((3, 3), np.float32)}, ValueError, r"output has shape \(3, 3\)"),
         ({"output": np.zeros(SHAPE, np.uint8)}, voxkern.ArgumentError, "f32"),
         ({"output": read_only(noise())}, ValueError, "read-only"),
+        ({"output": np.zeros(SHAPE, bool)}, TypeError, "pixel type is bool"),
+        ({"output": np.zeros(5, np.float32)}, ValueError, "2 axes"),
         ({"output": []}, TypeError, "list cannot be written"),
         ({"mode": ["wrap"] * 3}, ValueError, "use one of mirror"),
         ({"context": "cpu"}, TypeError, "context is a str; pass a voxkern.Context"),

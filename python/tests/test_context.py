@@ -45,9 +45,13 @@ def test_a_forked_child_gets_an_error():
         import os, numpy, voxkern
         voxkern.default_context()
         if os.fork() == 0:
-            voxkern.gaussian(numpy.ones((4, 4)), 1)
+            try:
+                voxkern.gaussian(numpy.ones((4, 4)), 1)
+            except voxkern.ForkedError as error:
+                print(error, flush=True)
+            os._exit(0)  # As multiprocessing does: a driver's exit handlers are the parent's.
         os.wait()""")
-    assert "ForkedError" in result.stderr
+    assert "fork" in result.stdout
 
 
 def test_exit_with_live_views_and_queued_work():

@@ -146,16 +146,18 @@ def zero_as_off(parameter: str, value: float | None) -> float:
     return 0 if value is None else value or -1
 
 
-def xyz(parameter: str, values: PerAxis, ndim: int) -> list[float]:
-    """One number for all axes, or one for each in NumPy's order, as a list in C's order."""
-    if isinstance(values, float | int):
-        return [values] * ndim
+def xyz(parameter: str, values: PerAxis, ndim: int) -> tuple[float, ...]:
+    """One number for all axes, or one for each in NumPy's order, in C's order."""
+    if isinstance(values, (float, int)):
+        return (values,) * ndim
+    if isinstance(values, tuple) and len(values) == ndim:
+        return tuple(map(float, values[::-1]))
     numbers = np.asarray(values, float)
     if numbers.shape not in ((), (ndim,)):
         raise ValueError(
             f"{parameter} is {values}; give one number, or one for each of {ndim} axes"
         )
-    return [float(numbers)] * ndim if numbers.ndim == 0 else list(numbers[::-1].tolist())
+    return tuple(np.broadcast_to(numbers, ndim)[::-1].tolist())
 
 
 def _keep_exception(kind: type, error: BaseException, traceback: TracebackType | None) -> None:

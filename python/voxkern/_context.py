@@ -139,6 +139,8 @@ def handle_or_null(context: Context | None) -> Any:
 def default_context() -> Context:
     """The context of this process, which is opened at its first use."""
     global _default
+    if context := _default:
+        return context
     with _lock:
         if _default is None:
             _default = Context()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -43,6 +44,20 @@ def _run_filter(
     check(in_blocks(op.ctx, sink, source, opts, block_opts(memory, user), ffi.NULL))
 
 
+@lru_cache
+def _gaussian_opts(
+    sigma: tuple[float, ...], mode: str, cval: float, truncate: float, units: str
+) -> Any:
+    return struct(
+        "vxk_gaussian_opts",
+        sigma=sigma,
+        border=choice("mode", mode, "vxk_border"),
+        border_value=cval,
+        truncate=positive("truncate", truncate),
+        units=choice("units", units, "vxk_units"),
+    )
+
+
 def gaussian(
     image: ImageLike,
     sigma: PerAxis,
@@ -62,14 +77,8 @@ def gaussian(
     """
     with Operation(context, output) as op:
         src = op.read(image)
-        opts = struct(
-            "vxk_gaussian_opts",
-            sigma=xyz("sigma", sigma, src._ndim),
-            border=choice("mode", mode, "vxk_border"),
-            border_value=cval,
-            truncate=positive("truncate", truncate),
-            units=choice("units", units, "vxk_units"),
-        )
+        sigmas = xyz("sigma", sigma, src._ndim)
+        opts = _gaussian_opts(sigmas, str(mode), float(cval), float(truncate), str(units))
         _run_filter("vxk_gaussian", op, src, opts, memory, progress)
     return op.result
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,16 +42,25 @@ def pixel_type(dtype: DTypeLike) -> int:
     return code
 
 
-def is_dense(array: NDArray[Any]) -> bool:
+@lru_cache
+def _array_desc(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
+    if dtype not in PIXEL_TYPES:
+        return None
+    check_rank(shape)
+    return ffi.new("vxk_image_desc *", [PIXEL_TYPES[dtype], 0, shape[::-1]])
+
+
+def dense_desc(array: NDArray[Any]) -> Any:
+    """The array's vxk_image_desc if C can use it as it is, and otherwise None."""
     flags = array.flags
-    return flags.c_contiguous and flags.aligned and array.dtype in PIXEL_TYPES
+    return _array_desc(array.dtype, array.shape) if flags.c_contiguous and flags.aligned else None
 
 
 def dense_array(source: Any) -> NDArray[Any]:
     """The array itself if C can read it, and otherwise a copy that it can."""
     is_tensor = not hasattr(source, "__array__") and hasattr(source, "__dlpack__")
     array = np.from_dlpack(source) if is_tensor else np.asarray(source)
-    if not is_dense(array):
+    if not dense_desc(array):
         if array.ndim == 0 and array.dtype.kind in "OSU":
             raise TypeError(
                 f"a {type(source).__name__} is not an image; for a file, use read_image"
@@ -59,15 +68,7 @@ def dense_array(source: Any) -> NDArray[Any]:
         dtype = DTYPES[pixel_type(np.uint8 if array.dtype == bool else array.dtype)]
         check_rank(array.shape)
         array = np.require(array, dtype, ["C", "A"])
-    check_rank(array.shape)
     return array
-
-
-def wrap_array(array: NDArray[Any], access: int) -> Any:
-    """A handle over a dense array, which the caller must keep until it releases the handle."""
-    desc = ffi.new("vxk_image_desc *", [PIXEL_TYPES[array.dtype], 0, array.shape[::-1]])
-    pixels = ffi.from_buffer(array)
-    return image_handle(lib.vxk_image_wrap, desc, pixels, access, ffi.NULL, ffi.NULL)
 
 
 def is_instance_of(value: object, module: str, name: str) -> bool:
@@ -109,9 +110,10 @@ class Image:
     image. PyTorch and CuPy take it with `from_dlpack`.
     """
 
-    __slots__ = ("__weakref__", "_context", "_handle", "_ndim")
+    __slots__ = ("__weakref__", "_context", "_handle", "_ndim", "_shape")
     _handle: Any
     _ndim: int
+    _shape: tuple[int, ...] | None  # None until it is known.
     _context: Context | None
 
     def __init__(
@@ -131,7 +133,7 @@ class Image:
     @classmethod
     def _adopt(cls, handle: Any, ndim: int, context: Context | None) -> "Image":
         image = cls.__new__(cls)
-        image._handle, image._ndim, image._context = handle, ndim, context
+        image._handle, image._ndim, image._context, image._shape = handle, ndim, context, None
         return image
 
     @classmethod
@@ -154,9 +156,10 @@ class Image:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        desc = lib.vxk_image_describe(self._handle)
-        x, y, z = desc.size
-        return (z, y, x) if self._ndim == 3 else (y, x)
+        if self._shape is None:
+            desc = lib.vxk_image_describe(self._handle)
+            self._shape = tuple(desc.size)[: self._ndim][::-1]
+        return self._shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -238,7 +241,7 @@ class Image:
     def __setstate__(self, state: tuple[NDArray[Any], Grid]) -> None:
         pixels, grid = dense_array(state[0]), state[1]
         self._handle = Image.empty(grid, pixels.dtype)._handle
-        self._ndim, self._context = pixels.ndim, None
+        self._ndim, self._context, self._shape = pixels.ndim, None, pixels.shape
         check(lib.vxk_image_set_pixels(self._handle, ffi.from_buffer(pixels), pixels.nbytes))
 
     def __repr__(self) -> str:

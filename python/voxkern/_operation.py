@@ -9,18 +9,16 @@ from . import _dlpack
 from ._calls import check
 from ._context import Context, context_near, default_context, given_context
 from ._convert import from_nibabel, from_simpleitk
-from ._grid import Grid, check_rank
+from ._grid import Grid
 from ._image import (
-    PIXEL_TYPES,
     Image,
     ImageLike,
     dense_array,
+    dense_desc,
     image_handle,
-    is_dense,
     is_nibabel,
     is_simpleitk,
     pixel_type,
-    wrap_array,
 )
 from ._native import ffi, lib
 from .errors import BusyError
@@ -29,6 +27,7 @@ Output: TypeAlias = Any
 """None for a new Image; a dtype for a new Image of that type; or an Image or array to fill."""
 
 _DTYPE_LIKE = (type, str, np.dtype)
+_HANDLE, _NULL = ffi.typeof("vxk_image **"), ffi.NULL
 
 
 def with_geometry(source: ImageLike) -> ImageLike:
@@ -56,15 +55,17 @@ def grid_of(like: Grid | ImageLike, for_shape: Callable[[Any], Grid] = Grid) -> 
 
 
 class Operation:
-    """A context manager. Leaving it waits for any work on borrowed arrays, and updates them."""
+    """A context manager. Leaving it waits for any work on borrowed arrays, and updates them.
 
-    __slots__ = ("_borrowed", "_context", "_kept", "_output", "_staged", "_written", "result")
+    Every call passes through here, so a dense NumPy array takes as few steps as it can.
+    """
 
     def __init__(self, context: Context | None, output: Output = None) -> None:
-        self._context = given_context(context)
+        self._context = None if context is None else given_context(context)
         self._output = output
         self._written: Image | None = None
         self._borrowed: list[Image] = []
+        self._wrapped: list[Image] = []  # With bare handles, which cost less than ffi.gc.
         self._kept: list[object] = []
         self._staged: list[tuple[Any, Image]] = []
         self.result: Any = None
@@ -73,9 +74,10 @@ class Operation:
         return self
 
     def __exit__(self, kind: type | None, error: object, traceback: object) -> None:
-        for image in self._borrowed:
-            handle, image._handle = image._handle, ffi.NULL  # A traceback may keep the image.
-            ffi.release(handle)
+        if self._wrapped:
+            _give_back(self._wrapped, lib.vxk_image_release)
+        if self._borrowed:
+            _give_back(self._borrowed, ffi.release)
         if kind is None:
             for target, image in self._staged:
                 _copy_back(target, image)
@@ -96,16 +98,18 @@ class Operation:
             if self._written is None:
                 self._written = self.write(source)
             return self._written
+        if type(source) is np.ndarray and (desc := dense_desc(source)):
+            return self._borrow_array(source, desc, lib.VXK_READ)
         return self._read(source)
 
     def _read(self, source: ImageLike) -> Image:
-        if type(source) is not np.ndarray:
-            source = with_geometry(source)
-            if isinstance(source, Image):
-                return self._use(source)
-            if cuda := _dlpack.context_for(source, self._context):
-                return self._borrow_tensor(source, cuda, lib.VXK_READ)
-        return self._borrow_array(dense_array(source), lib.VXK_READ)
+        source = with_geometry(source)
+        if isinstance(source, Image):
+            return self._use(source)
+        if cuda := _dlpack.context_for(source, self._context):
+            return self._borrow_tensor(source, cuda, lib.VXK_READ)
+        array = dense_array(source)
+        return self._borrow_array(array, dense_desc(array), lib.VXK_READ)
 
     def optional(self, source: ImageLike | None) -> Any:
         """The handle of an input that may be absent."""
@@ -115,17 +119,21 @@ class Operation:
         """Call it after every `read`: a target that overlaps an input is staged in a copy."""
         if isinstance(target, Image):
             return self._use(target)
-        is_array = isinstance(target, np.ndarray)
-        cuda = None if is_array else _dlpack.context_for(target, self._context)
-        if not cuda:
-            target = _writable_array(target)
+        cuda = None
+        if not isinstance(target, np.ndarray):
+            cuda = _dlpack.context_for(target, self._context)
+            target = target if cuda else _host_array(target)
+        if not cuda and not target.flags.writeable:
+            raise ValueError("the array to be written is read-only; pass a copy")
         try:
             if cuda:
                 return self._borrow_tensor(target, cuda, lib.VXK_READ_WRITE)
-            if is_dense(target):
-                return self._borrow_array(target, lib.VXK_READ_WRITE)
+            if desc := dense_desc(target):
+                return self._borrow_array(target, desc, lib.VXK_READ_WRITE)
         except BusyError:
             pass
+        if not cuda:
+            pixel_type(target.dtype)  # Reading would let bool pass.
         source = self._read(target)
         staged = source.astype(source.dtype) if cuda else Image(target)
         self._staged.append((target, staged))
@@ -159,10 +167,14 @@ class Operation:
         self._kept.append(image)
         return image
 
-    def _borrow_array(self, array: Any, access: int) -> Image:
+    def _borrow_array(self, array: Any, desc: Any, access: int) -> Image:
         self._kept.append(array)
-        image = Image._adopt(wrap_array(array, access), array.ndim, None)
-        self._borrowed.append(image)
+        handle = ffi.new(_HANDLE)
+        if status := lib.vxk_image_wrap(desc, ffi.from_buffer(array), access, _NULL, _NULL, handle):
+            check(status)
+        image = Image._adopt(handle[0], array.ndim, None)
+        self._wrapped.append(image)
+        image._shape = array.shape
         return image
 
     def _borrow_tensor(self, tensor: Any, cuda: Context, access: int) -> Image:
@@ -173,16 +185,18 @@ class Operation:
         return image
 
 
-def _writable_array(target: Any) -> Any:
+def _give_back(images: list[Image], release: Callable[[Any], None]) -> None:
+    handles = []
+    for image in images:
+        handles.append(image._handle)
+        image._handle = _NULL  # A traceback may keep the image.
+    list(map(release, handles))  # Releasing waits. Unlike a loop, this is not cut short by Ctrl-C.
+
+
+def _host_array(target: Any) -> Any:
     if not hasattr(target, "__dlpack__"):
         raise TypeError(f"a {type(target).__name__} cannot be written; pass an array or an Image")
-    array = target if isinstance(target, np.ndarray) else np.from_dlpack(target)
-    if not array.flags.writeable:
-        raise ValueError("the array to be written is read-only; pass a copy")
-    if array.dtype not in PIXEL_TYPES:
-        pixel_type(array.dtype)
-    check_rank(array.shape)
-    return array
+    return np.from_dlpack(target)
 
 
 def _copy_back(target: Any, staged: Image) -> None:
