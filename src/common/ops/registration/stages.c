@@ -30,7 +30,8 @@ typedef struct stage {
 static const stage SEARCH = {"search", 600, 0.6, 0.3, 2, 14, false, 4, 1, 0.2};
 static const stage HEAT = {"heat", 2000, 0.6, 0.3, 2, 20, false, 8, 0.7, 0.1};
 static const stage FINAL = {"final", 10000, 0.45, 0.4, 2, 24, false, 8, 0.7, 0.1};
-static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 64, true, 25, 0.8, 0.02};
+static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 64, true, 25, 0.8, 0.1};
+static const stage SETTLE = {"settle", 50000, 0.45, 0.6, 4, 64, true, 25, 0.5, 0.01};
 
 typedef struct race {
     vxk_context *ctx;
@@ -237,6 +238,11 @@ static vxk_status run_polish(race *r)
     vxk_status st;
     const bool oriented = r->opts->metric == VXK_METRIC_ORIENTATION;
     VXKI_TRY(begin_stage(r, &POLISH, oriented ? r->sigma : r->scales.sharpest, 0.8));
+    VXKI_TRY(look_back_from(r, &r->candidates[0].pose));
+    VXKI_TRY(climb(r, r->candidates, 1));
+    /* Samples drawn at the optimum make the result forget the path that led there, which rounding
+     * changes from one device to the next. */
+    r->stage = &SETTLE;
     VXKI_TRY(look_back_from(r, &r->candidates[0].pose));
     VXKI_TRY(climb(r, r->candidates, 1));
     st = vxki_progress(r->opts->progress, r->opts->progress_user, 1);
