@@ -50,7 +50,7 @@ vxki_scales vxki_scales_for(const vxki_source *fixed, const vxki_source *moving,
         const int rung = high - (high - low) * level / steps;
         scales.sigma[level] = unit * exp2(rung / 2.0);
     }
-    const double last = scales.sigma[steps], sharper = 0.6 * last;
+    const double last = scales.sigma[steps], sharper = 0.7 * last;
     scales.sharpest = finest > 0 || sharper < size / FINEST_SPAN ? last : sharper;
     return scales;
 }

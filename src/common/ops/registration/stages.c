@@ -30,8 +30,8 @@ typedef struct stage {
 static const stage SEARCH = {"search", 600, 0.6, 0.3, 2, 14, false, 4, 1, 0.2};
 static const stage HEAT = {"heat", 2000, 0.6, 0.3, 2, 20, false, 8, 0.7, 0.1};
 static const stage FINAL = {"final", 10000, 0.45, 0.4, 2, 24, false, 8, 0.7, 0.1};
-static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 64, true, 25, 0.8, 0.1};
-static const stage SETTLE = {"settle", 50000, 0.45, 0.6, 4, 64, true, 25, 0.5, 0.01};
+static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 32, true, 25, 0.8, 0.1};
+static const stage SETTLE = {"settle", 50000, 0.45, 0.6, 4, 32, true, 25, 0.5, 0.01};
 
 typedef struct race {
     vxk_context *ctx;
