@@ -16,7 +16,7 @@ typedef double vxk_f64;
 #define VXK_UNROLL _Pragma("unroll")
 /* Before a long loop over memory: several loads in flight on a GPU, and vectors on a CPU. */
 #if VXK_GPU
-#define VXK_STREAM _Pragma("unroll 16")
+#define VXK_STREAM _Pragma("unroll 8")
 #else
 #define VXK_STREAM _Pragma("clang loop vectorize(enable)")
 #endif

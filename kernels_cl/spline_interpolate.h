@@ -141,29 +141,6 @@ VXK_FN REAL combine_rows(VXK_GLOBAL const REAL *first, const OFFSET *y, const OF
 }
 #endif
 
-#if VXK_GPU && ORDER == 1 && DIMS == 3
-/* For a site whose taps all fit. Time goes by the cache lines that each load of a warp touches. A
- * load takes the even or the odd one of a site's two rows and slices, rather than the lower or the
- * upper, so that neighbours in a turned volume mostly ask for the same line. */
-VXK_FN interpolated interpolate_interior(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l,
-                                         site s)
-{
-    const int y[2] = {(s.cell[1] + 1) & ~1, s.cell[1] | 1};
-    const int z[2] = {(s.cell[2] + 1) & ~1, s.cell[2] | 1};
-    const bool odd_y = s.cell[1] & 1, odd_z = s.cell[2] & 1;
-    const OFFSET first = (OFFSET)l.offset + s.cell[0];
-    REAL slices[2];
-#define TAP(i, j, k) (src + (first + y[j] * (OFFSET)l.row + z[k] * (OFFSET)l.slice))[i]
-    VXK_UNROLL
-    for (int k = 0; k < 2; k++) {
-        const REAL even = LINEAR_ROW(TAP, 0, k, s.fraction),
-                   odd = LINEAR_ROW(TAP, 1, k, s.fraction);
-        slices[k] = between(odd_y ? odd : even, odd_y ? even : odd, s.fraction[1]);
-    }
-#undef TAP
-    return between(odd_z ? slices[1] : slices[0], odd_z ? slices[0] : slices[1], s.fraction[2]);
-}
-#else
 /* For a site whose taps all fit. */
 VXK_FN interpolated interpolate_interior(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l,
                                          site s)
@@ -185,7 +162,6 @@ VXK_FN interpolated interpolate_interior(VXK_GLOBAL const IN *VXK_RESTRICT src, 
     return combine_taps(first, x, y, z, s.fraction);
 #endif
 }
-#endif
 
 /* For any site, however far outside. */
 VXK_FN interpolated interpolate(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, site s,

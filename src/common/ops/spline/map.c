@@ -1,7 +1,7 @@
 #include "map.h"
 
 enum {
-    MOST_RUNS = 8,
+    MOST_RUNS = 4,
     THREADS_PER_UNIT = 8192,
     DEEPEST_TILE = 16,
     SHALLOWEST_TILE = 4,
