@@ -4,6 +4,10 @@ pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c reference/*.c)
 add_library(test_support STATIC ${support})
+if(VXK_SANITIZE) # The references are not what is being tested, and would take most of the time.
+  file(GLOB references reference/*.c)
+  set_source_files_properties(${references} PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+endif()
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_include_directories(test_support SYSTEM PUBLIC ${OpenCL_INCLUDE_DIR} ${VXK_DLPACK_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC

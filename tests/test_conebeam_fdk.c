@@ -1,5 +1,6 @@
 #include "common/ops/conebeam/fdk.h"
 #include "reference/conebeam.h"
+#include "support/machine.h"
 
 static const vxk_scan_view CONE = {.sid = 300, .sdd = 500, .gantry_angle = 7};
 /* Off centre, and tall enough that the cone's own artefacts do not count. */
@@ -253,9 +254,11 @@ END_TEST
 
 void add_tests(TCase *tc)
 {
+    test_on_backends(tc, slabs_and_devices_give_the_same_bits);
+    if (!test_wants_single_threads())
+        return;
     test_on_backends(tc, every_kind_of_scan_recovers_the_density);
     test_on_backends(tc, uneven_and_degenerate_orbits_are_finite_or_named);
     tcase_add_test(tc, ramp_taps_are_the_transforms_of_their_windows);
-    test_on_backends(tc, slabs_and_devices_give_the_same_bits);
     tcase_add_test(tc, bad_options_and_data_are_named);
 }

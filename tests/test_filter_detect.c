@@ -1,4 +1,5 @@
 #include "reference/peaks.h"
+#include "support/machine.h"
 #include "support/slabs.h"
 
 static vxk_peaks *detect(vxk_context *ctx, const vxk_image *src, vxk_detect_opts o)
@@ -377,11 +378,13 @@ END_TEST
 
 void add_tests(TCase *tc)
 {
+    test_on_backends(tc, blocks_bands_and_two_devices_equal_the_whole);
+    if (!test_wants_single_threads())
+        return;
     test_on_backends(tc, a_blob_has_the_position_and_value_of_fijis_formulas);
     test_on_backends(tc, a_faint_blob_is_placed_as_well_as_a_strong_one);
     test_on_backends(tc, a_ridge_is_placed_across_and_held_along);
     test_on_backends(tc, the_peaks_of_noise_match_in_3d_and_2d);
-    test_on_backends(tc, blocks_bands_and_two_devices_equal_the_whole);
     test_on_backends(tc, chunks_with_the_halo_give_the_peaks_of_the_whole);
     test_on_backends(tc, a_peak_on_the_corner_of_eight_blocks_is_reported_once);
     test_on_backends(tc, a_plateau_larger_than_the_tables_is_reported_whole);

@@ -10,6 +10,7 @@
 
 #include "common/base.h"
 #include "support/files.h"
+#include "support/machine.h"
 
 typedef enum holds {
     HOLDS_NOTHING,
@@ -420,6 +421,9 @@ END_TEST
 void add_tests(TCase *tc)
 {
     const int count = VXKI_COUNT(VARIANTS);
+    tcase_add_loop_test(tc, threads_read_at_once, 0, count);
+    if (!test_wants_single_threads())
+        return;
     tcase_add_loop_test(tc, random_images_come_back_the_same_in_a_comma_locale, 0, count);
     tcase_add_loop_test(tc, a_marker_keeps_its_place_through_every_format_in_turn, 0, 2);
     tcase_add_loop_test(tc, a_format_warns_of_geometry_that_it_cannot_hold, 0, count);
@@ -431,5 +435,4 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, a_killed_write_keeps_the_earlier_file);
     tcase_add_test(tc, narrowing_rounds_clamps_and_warns);
     tcase_add_test(tc, an_axis_past_nifti_1_makes_nifti_2);
-    tcase_add_loop_test(tc, threads_read_at_once, 0, count);
 }

@@ -210,10 +210,12 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
+    test_on_backends(tc, a_streamed_movie_holds_a_few_frames_and_can_be_stopped);
+    if (!test_wants_single_threads())
+        return;
     test_on_backends(tc, wide_frames_match_in_float_and_double);
     test_on_backends(tc, tiny_frames_match_under_shifts_larger_than_they_are);
     test_on_backends(tc, a_constant_grid_is_a_constant_shift);
     test_on_backends(tc, a_movie_is_aligned_in_place_and_summed);
-    test_on_backends(tc, a_streamed_movie_holds_a_few_frames_and_can_be_stopped);
     test_on_backends(tc, bad_arguments_are_named);
 }

@@ -75,8 +75,10 @@ size_t ref_voxel_at(const ref_field *field, const double point[3])
     vxk_transform_point(&field->to_index, point, q);
     int64_t voxel = 0;
     for (int a = 2; a >= 0; a--) {
-        ck_assert(fabs(q[a] - round(q[a])) < 1e-4 && q[a] > -0.5 &&
-                  q[a] < (double)field->desc.size[a] - 0.5);
+        /* A ck_assert that holds costs a system call, and this is the inner loop. */
+        if (!(fabs(q[a] - round(q[a])) < 1e-4 && q[a] > -0.5 &&
+              q[a] < (double)field->desc.size[a] - 0.5))
+            ck_abort_msg("a sample is not at the centre of a voxel");
         voxel = voxel * field->desc.size[a] + lround(q[a]);
     }
     return (size_t)voxel;

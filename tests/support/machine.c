@@ -31,6 +31,11 @@ bool test_can(bool condition, const char *what)
     return condition;
 }
 
+bool test_wants_single_threads(void)
+{
+    return test_can(!getenv("TSAN_OPTIONS"), "tests with one thread");
+}
+
 vxk_device_info test_device(const vxk_context *ctx)
 {
     vxk_device_info info = {.struct_size = sizeof info};

@@ -13,6 +13,9 @@ bool test_has_pocl(void);
 
 bool test_has_cuda(void);
 
+/* False, with a report, under ThreadSanitizer: it is slow, and learns nothing from one thread. */
+bool test_wants_single_threads(void);
+
 /* Returns `condition`; if it is false, reports that `what` is skipped. */
 bool test_can(bool condition, const char *what);
 
