@@ -1,5 +1,6 @@
 /* The B-spline warp, of one frame and of a movie. */
 #include "reference/spline.h"
+#include "support/machine.h"
 
 /* For samples in [-1, 1]: float rounding in sums of coefficients that reach 6. In double, shifts
  * are good to 1e-14 and slopes reach 4. */
