@@ -26,7 +26,10 @@ def draw(axes: Any, device: str, ratios: dict[str, float]) -> None:
     bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colours)
     axes.bar_label(bars, [f"{ratio:.1f}x" for ratio in ratios.values()], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", title=device)
+    axes.set_xscale("log")
+    axes.set_title(device, loc="right")
+    axes.use_sticky_edges = False
+    axes.margins(0.12, 0.02)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.invert_yaxis()
