@@ -309,7 +309,8 @@ void add_tests(TCase *tc)
 {
     test_on_backends(tc, rounds_of_work_leak_nothing);
     tcase_add_loop_test(tc, threads_get_the_serial_results, 0, 2);
-    if (!test_can(test_is_forked(), "fork, exit and 4 GiB images, which need their own process"))
+    if (!test_wants_single_threads() ||
+        !test_can(test_is_forked(), "fork, exit and 4 GiB images, which need their own process"))
         return;
     tcase_add_test(tc, a_fork_before_the_first_use_is_harmless);
     tcase_add_test(tc, a_child_forked_later_gets_an_error);

@@ -56,7 +56,10 @@ START_TEST(every_gpu_kernel_is_launched)
     vxk_context *ctx = test_open_with(0, (vxk_context_opts){.variant = VXK_VARIANT_GPU});
     vxk_set_log_handler(VXK_LOG_KERNELS, note_launch, NULL);
     for (int i = 0; i < test_operation_count; i++) {
-        run_at_size(&test_operations[i], ctx, (int64_t[]){19, 13, 12});
+        /* These start a group for every few rows, and Oclgrind takes long over each. */
+        const bool slow =
+            strstr("orientation, mutual information, overlap", test_operations[i].name);
+        run_at_size(&test_operations[i], ctx, (int64_t[]){19, slow ? 7 : 13, slow ? 5 : 12});
         for (size_t k = 0; k < VXKI_COUNT(special); k++)
             if (!strcmp(special[k].name, test_operations[i].name))
                 run_at_size(&test_operations[i], ctx, special[k].size);
