@@ -7,6 +7,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#if VXKI_WITH_OPENCL
+#include "backend_cl/cl.h"
+#endif
 
 static const char OPENCL_WORDS[] = "#define KERNEL __kernel\n#define GLOBAL __global\n"
                                    "#define ID(n, c) get_global_id(n)\n"
@@ -227,6 +230,17 @@ START_TEST(errors_name_the_file_and_line)
 }
 END_TEST
 
+#if VXKI_WITH_OPENCL
+START_TEST(a_log_that_ignores_line_markers_is_corrected)
+{
+    char *log = vxki_cl_name_places("<kernel>:1:2: a\n<kernel>:4:7: b\n<kernel>:6:1: c\nx.h:3: d",
+                                    "1\n#line 1 \"my \\\"k\\\".cl\"\n1\n2\n#line 40\n40\n");
+    ck_assert_str_eq(log, "source:1:2: a\nmy \"k\".cl:2:7: b\nmy \"k\".cl:40:1: c\nx.h:3: d");
+    free(log);
+}
+END_TEST
+#endif
+
 /* The cache */
 
 static vxk_context *open_with_cache(const char *folder)
@@ -347,6 +361,9 @@ void add_tests(TCase *tc)
     if (!test_can(!getenv("POCL_MAX_WORK_GROUP_SIZE"), "builds, which do not depend on that limit"))
         return;
     tcase_add_test(tc, errors_name_the_file_and_line);
+#if VXKI_WITH_OPENCL
+    tcase_add_test(tc, a_log_that_ignores_line_markers_is_corrected);
+#endif
     tcase_add_test(tc, damaged_or_unwritable_caches_only_cost_a_build);
     tcase_add_test(tc, editing_an_included_file_rebuilds);
     if (test_can(test_is_forked(), "several processes at once"))

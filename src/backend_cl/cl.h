@@ -22,6 +22,9 @@ bool vxki_cl_describe(cl_device_id id, vxki_device *device);
 
 int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size);
 
+/* A build log with its places in terms of the source's #line markers, to be freed; or NULL. */
+char *vxki_cl_name_places(const char *log, const char *source);
+
 vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *source,
                            const char *options, vxki_module **module, vxki_bytes *binary);
 vxk_status vxki_cl_load(vxki_queue *q, vxki_bytes binary, const char *options,

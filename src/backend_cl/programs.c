@@ -9,22 +9,26 @@ struct vxki_function {
     size_t last_shape[4];
 };
 
-static vxk_status fail_with_log(vxki_queue *q, cl_program program, const char *label, cl_int code)
+static vxk_status fail_with_log(vxki_queue *q, cl_program program, const char *label,
+                                const char *source, cl_int code)
 {
     size_t size = 0;
     clGetProgramBuildInfo(program, q->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log)
         clGetProgramBuildInfo(program, q->device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    char *named = log ? vxki_cl_name_places(log, source) : NULL;
     vxk_set_error("%s does not compile%s:\n%s", label,
-                  code == CL_INVALID_BUILD_OPTIONS ? " with these options" : "", log ? log : "");
+                  code == CL_INVALID_BUILD_OPTIONS ? " with these options" : "",
+                  named ? named : "");
+    free(named);
     free(log);
     return VXK_ERR_COMPILE;
 }
 
 /* Takes over `program`. */
-static vxk_status build(vxki_queue *q, cl_program program, const char *label, const char *options,
-                        vxki_module **module)
+static vxk_status build(vxki_queue *q, cl_program program, const char *label, const char *source,
+                        const char *options, vxki_module **module)
 {
     const cl_int code = clBuildProgram(program, 1, &q->device, options, NULL, NULL);
     if (code == CL_SUCCESS) {
@@ -32,7 +36,7 @@ static vxk_status build(vxki_queue *q, cl_program program, const char *label, co
         return VXK_OK;
     }
     const vxk_status st = code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS
-                              ? fail_with_log(q, program, label, code)
+                              ? fail_with_log(q, program, label, source, code)
                               : vxki_cl_check(code, "clBuildProgram");
     clReleaseProgram(program);
     return st;
@@ -59,7 +63,7 @@ vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *source,
     cl_int code;
     cl_program program = clCreateProgramWithSource(q->context, 1, &source, NULL, &code);
     VXKI_TRY(vxki_cl_check(code, "clCreateProgramWithSource"));
-    VXKI_TRY(build(q, program, label, options, module));
+    VXKI_TRY(build(q, program, label, source, options, module));
     if (binary)
         *binary = binary_of(program);
 done:
@@ -73,7 +77,7 @@ vxk_status vxki_cl_load(vxki_queue *q, vxki_bytes binary, const char *options, v
     cl_program program =
         clCreateProgramWithBinary(q->context, 1, &q->device, &binary.size, &data, NULL, &code);
     const vxk_status st = vxki_cl_check(code, "clCreateProgramWithBinary");
-    return st == VXK_OK ? build(q, program, "a cached program", options, module) : st;
+    return st == VXK_OK ? build(q, program, "a cached program", "", options, module) : st;
 }
 
 void vxki_cl_unload(vxki_queue *q, vxki_module *module)
