@@ -1,33 +1,43 @@
-/* Candidates on a GPU. A thread owns PEAK_ROWS voxels of a column and walks along z, taking the
- * maximum of each 3 x 3 x 3 neighbourhood one axis at a time.
+/* Peaks on a GPU. A thread owns PEAK_ROWS voxels of a column and walks along z, taking the maximum
+ * of each 3 x 3 x 3 neighbourhood one axis at a time. The group then shares out its candidates, and
+ * fits them while their voxels are still in the cache.
  * NVRTC check: */
 #include "peaks_fit.h"
 
-/* A group gathers its candidates in local memory, since waiting for a global counter at each one
- * would take as long as the search. */
+#define ITEMS (PEAK_LANES * PEAK_WARPS)
 #define GATHERED 1024
+#define LOWEST_BIT(bits) ((as_int((float)((bits) & -(bits))) >> 23) - 127)
 
 typedef struct gathering {
-    uint count, first_slot;
-    uint places[GATHERED]; /* In the tile: a byte each for x, y and z. */
+    uint count;
+    uint places[GATHERED];           /* In the tile: a byte each for x, y and z. */
+    uchar marks[PEAK_TILE_Z][ITEMS]; /* A bit for each of a thread's rows. */
 } gathering;
 
-VXK_FN void search_column(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-                          VXK_GLOBAL const float *VXK_RESTRICT dog, vxk_layout l, peak_search s,
-                          int dark, VXK_LOCAL_POINTER gathering *group)
+/* Tiles start at the neighbours of the first column, which are more often aligned. */
+VXK_FN int tile_start(peak_search s, int axis)
 {
-    const int x = s.start[0] + vxk_global_id(0), y0 = s.start[1] + vxk_global_id(1) * PEAK_ROWS;
-    const int z0 = s.start[2] + vxk_group_id(2) * PEAK_TILE_Z;
-    if (x >= s.end[0] || y0 >= s.end[1])
-        return;
-    const int rows = min(s.end[1] - y0, PEAK_ROWS), z_end = min(z0 + PEAK_TILE_Z, s.end[2]);
+    return s.start[axis] + (axis == 0
+                                ? vxk_group_id(0) * PEAK_LANES - 1
+                                : vxk_group_id(axis) * (axis == 1 ? PEAK_TILE_Y : PEAK_TILE_Z));
+}
+
+/* Returns the number of slices that it has marked. */
+VXK_FN int mark_column(VXK_LOCAL_POINTER uchar *marks, VXK_GLOBAL const float *VXK_RESTRICT dog,
+                       vxk_layout l, peak_search s, int dark)
+{
+    const int x = tile_start(s, 0) + vxk_local_id(0);
+    const int y0 = tile_start(s, 1) + vxk_local_id(1) * PEAK_ROWS, z0 = tile_start(s, 2);
+    if (x < s.start[0] || x >= s.end[0] || y0 >= s.end[1])
+        return 0;
+    const int rows = min(s.end[1] - y0, PEAK_ROWS), slices = min(s.end[2] - z0, PEAK_TILE_Z);
     const float sign = dark ? -1 : 1;
 
     /* Of the slice before: its voxels, their 3 x 3 maxima, and those with the slice before that. */
     float centre[PEAK_ROWS] = {0}, plane[PEAK_ROWS] = {0}, two_planes[PEAK_ROWS] = {0};
-    for (int z = z0 - 1; z <= z_end; z++) {
+    for (int k = -1; k <= slices; k++) {
         /* A 2-D image has its one slice for both neighbours. */
-        VXK_GLOBAL const float *in = dog + vxk_row(l, y0 - 1, clamp(z, 0, l.nz - 1)) + x;
+        VXK_GLOBAL const float *in = dog + vxk_row(l, y0 - 1, clamp(z0 + k, 0, l.nz - 1)) + x;
         float middle[PEAK_ROWS + 2], line[PEAK_ROWS + 2];
         VXK_UNROLL
         for (int j = 0; j < PEAK_ROWS + 2; j++) {
@@ -45,55 +55,63 @@ VXK_FN void search_column(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candid
             plane[j] = next;
             centre[j] = middle[j + 1];
         }
-        for (found &= z > z0 ? (1 << rows) - 1 : 0; found; found &= found - 1) {
-            const int j = (as_int((float)(found & -found)) >> 23) - 127; /* The lowest bit. */
-            const uint slot = atomic_inc(&group->count);
-            if (slot < GATHERED)
-                group->places[slot] =
-                    vxk_local_id(0) | (vxk_local_id(1) * PEAK_ROWS + j) << 8 | (z - 1 - z0) << 16;
-            else
-                add_candidate(counts, candidates, s.capacity, x, y0 + j, z - 1, dark);
+        if (k > 0)
+            marks[(k - 1) * ITEMS] = found & ((1 << rows) - 1);
+    }
+    return slices;
+}
+
+/* Moves this thread's marks to the group's list, as far as they fit. */
+VXK_FN void gather_marks(VXK_LOCAL_POINTER gathering *group, int item, int slices)
+{
+    uint marked = 0; /* A bit for each slice, so that the threads stay in step. */
+    for (int k = 0; k < slices; k++)
+        marked |= (uint)(group->marks[k][item] != 0) << k;
+    while (marked) {
+        const uint slot = atomic_inc(&group->count);
+        if (slot >= GATHERED)
+            return;
+        const int k = LOWEST_BIT(marked);
+        const uint rows = group->marks[k][item], rest = rows & (rows - 1);
+        const int y = vxk_local_id(1) * PEAK_ROWS + LOWEST_BIT(rows);
+        group->places[slot] = vxk_local_id(0) | y << 8 | k << 16;
+        group->marks[k][item] = rest;
+        marked &= rest ? marked : marked - 1;
+    }
+}
+
+VXK_FN void search_tile(PEAK_PARAMETERS, int dark, VXK_LOCAL_POINTER gathering *group)
+{
+    const int item = vxk_local_id(1) * PEAK_LANES + vxk_local_id(0);
+    const int slices = mark_column(&group->marks[0][0] + item, dog, l, s, dark);
+    uint gathered;
+    do { /* Only a plateau takes several rounds. */
+        if (item == 0)
+            group->count = 0;
+        VXK_BARRIER();
+        gather_marks(group, item, slices);
+        VXK_BARRIER();
+        gathered = group->count;
+        for (uint i = item; i < gathered && i < GATHERED; i += ITEMS) {
+            const int place = group->places[i];
+            int voxel[3] = {tile_start(s, 0) + (place & 255), tile_start(s, 1) + (place >> 8 & 255),
+                            tile_start(s, 2) + (place >> 16)};
+            try_candidate(count, peaks, dog, l, s, voxel, dark);
         }
-    }
-}
-
-VXK_FN void find_candidates(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-                            VXK_GLOBAL const float *VXK_RESTRICT dog, vxk_layout l, peak_search s,
-                            int dark, VXK_LOCAL_POINTER gathering *group)
-{
-    const uint item = vxk_local_id(1) * PEAK_LANES + vxk_local_id(0);
-    if (item == 0)
-        group->count = 0;
-    VXK_BARRIER();
-    search_column(counts, candidates, dog, l, s, dark, group);
-    VXK_BARRIER();
-    const uint count = min(group->count, (uint)GATHERED);
-    if (item == 0 && count)
-        group->first_slot = atomic_add(&counts->candidates, count);
-    VXK_BARRIER();
-    for (uint i = item; i < count; i += PEAK_LANES * PEAK_WARPS) {
-        const int place = group->places[i];
-        const peak_candidate candidate = {
-            s.start[0] + vxk_group_id(0) * PEAK_LANES + (place & 255),
-            s.start[1] + vxk_group_id(1) * PEAK_TILE_Y + (place >> 8 & 255),
-            s.start[2] + vxk_group_id(2) * PEAK_TILE_Z + (place >> 16), dark};
-        if (group->first_slot + i < s.capacity)
-            candidates[group->first_slot + i] = candidate;
-    }
+        VXK_BARRIER();
+    } while (gathered > GATHERED);
 }
 
 VXK_KERNEL_SIZED(PEAK_LANES, PEAK_WARPS, 3)
-void find_bright(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-                 VXK_GLOBAL const float *VXK_RESTRICT dog, vxk_layout l, peak_search s)
+void find_bright(PEAK_PARAMETERS)
 {
     VXK_LOCAL gathering group;
-    find_candidates(counts, candidates, dog, l, s, 0, &group);
+    search_tile(count, peaks, dog, l, s, 0, &group);
 }
 
 VXK_KERNEL_SIZED(PEAK_LANES, PEAK_WARPS, 3)
-void find_dark(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-               VXK_GLOBAL const float *VXK_RESTRICT dog, vxk_layout l, peak_search s)
+void find_dark(PEAK_PARAMETERS)
 {
     VXK_LOCAL gathering group;
-    find_candidates(counts, candidates, dog, l, s, 1, &group);
+    search_tile(count, peaks, dog, l, s, 1, &group);
 }

@@ -15,7 +15,6 @@
 #define PEAK_ROWS 8 /* Of one GPU thread. */
 #define PEAK_TILE_Y (PEAK_WARPS * PEAK_ROWS)
 #define PEAK_TILE_Z 24
-#define PEAK_FIT_ITEMS 128
 
 /* Boxes are in the voxels of the block, and exclude their ends. */
 typedef struct peak_search {
@@ -24,17 +23,8 @@ typedef struct peak_search {
     int keep_start[3], keep_end[3];
     float candidate_threshold, threshold;
     int fits;
-    unsigned capacity; /* Of both tables. */
+    unsigned capacity; /* Of the table of peaks. */
 } peak_search;
-
-/* The candidates are counted even where they no longer fit. */
-typedef struct peak_counts {
-    unsigned candidates, peaks;
-} peak_counts;
-
-typedef struct peak_candidate {
-    int x, y, z, dark;
-} peak_candidate;
 
 typedef struct peak_record {
     long key; /* Twice the voxel's index in the whole volume, plus 1 if the peak is dark. */

@@ -1,4 +1,4 @@
-/* Candidates on a CPU. Sixteen voxels at a time meet their six nearest neighbours, and the few
+/* Peaks on a CPU. Sixteen voxels at a time meet their six nearest neighbours, and the few
  * that pass meet the rest one by one. */
 #include "peaks_fit.h"
 #include "vectors.h"
@@ -19,48 +19,44 @@ VXK_FN int16 may_be_peak(VXK_GLOBAL const float *at, vxk_layout l, float thresho
            HOLDS(l.row) & HOLDS(-slice) & HOLDS(slice);
 }
 
-VXK_FN void search_row(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-                       VXK_GLOBAL const float *dog, vxk_layout l, peak_search s, int y, int z,
-                       int dark)
+VXK_FN void search_row(PEAK_PARAMETERS, int y, int z, int dark)
 {
     VXK_GLOBAL const float *row = dog + vxk_row(l, y, z);
     for (int x0 = s.start[0]; x0 < s.end[0]; x0 += 16) {
-        const int count = min(16, s.end[0] - x0);
+        const int lanes = min(16, s.end[0] - x0);
         union {
             int16 all;
             int at[16];
-        } passed = {count < 16 ? (int16)-1 : may_be_peak(row + x0, l, s.candidate_threshold, dark)};
+        } passed = {lanes < 16 ? (int16)-1 : may_be_peak(row + x0, l, s.candidate_threshold, dark)};
         if (!any_lane(passed.all))
             continue;
-        for (int i = 0, x = x0; i < count; i++, x++)
+        for (int i = 0, x = x0; i < lanes; i++, x++)
             if (passed.at[i] && fabs(row[x]) >= s.candidate_threshold &&
                 (dark ? row[x] <= fmin(row[x - 1], row[x + 1])
-                      : row[x] >= fmax(row[x - 1], row[x + 1])) &&
-                is_peak(row + x, l, dark))
-                add_candidate(counts, candidates, s.capacity, x, y, z, dark);
+                      : row[x] >= fmax(row[x - 1], row[x + 1]))) {
+                int voxel[3] = {x, y, z};
+                try_candidate(count, peaks, dog, l, s, voxel, dark);
+            }
     }
 }
 
-VXK_FN void find_candidates(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-                            VXK_GLOBAL const float *dog, vxk_layout l, peak_search s, int dark)
+VXK_FN void search_tile(PEAK_PARAMETERS, int dark)
 {
     const int y0 = s.start[1] + vxk_group_id(1) * PEAK_TILE_Y;
     const int z0 = s.start[2] + vxk_group_id(2) * PEAK_TILE_Z;
     for (int z = z0; z < min(z0 + PEAK_TILE_Z, s.end[2]); z++)
         for (int y = y0; y < min(y0 + PEAK_TILE_Y, s.end[1]); y++)
-            search_row(counts, candidates, dog, l, s, y, z, dark);
+            search_row(count, peaks, dog, l, s, y, z, dark);
 }
 
 VXK_KERNEL_SIZED(1, 1, 1)
-void find_bright(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-                 VXK_GLOBAL const float *dog, vxk_layout l, peak_search s)
+void find_bright(PEAK_PARAMETERS)
 {
-    find_candidates(counts, candidates, dog, l, s, 0);
+    search_tile(count, peaks, dog, l, s, 0);
 }
 
 VXK_KERNEL_SIZED(1, 1, 1)
-void find_dark(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-               VXK_GLOBAL const float *dog, vxk_layout l, peak_search s)
+void find_dark(PEAK_PARAMETERS)
 {
-    find_candidates(counts, candidates, dog, l, s, 1);
+    search_tile(count, peaks, dog, l, s, 1);
 }

@@ -1,19 +1,14 @@
-/* What both variants of the peak search share: the list of candidates, and the kernel that checks
- * each against its neighbours and fits it. */
+/* What both variants of the peak search share: the check of a candidate against its neighbours,
+ * and its fit. */
 #include "peaks.h"
 
 /* Curvatures are raised to this share of the largest, so that a ridge has a bounded step. */
 #define CURVATURE_FLOOR 1e-3f
 #define JACOBI_SWEEPS 4
 
-VXK_FN void add_candidate(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL peak_candidate *candidates,
-                          uint capacity, int x, int y, int z, int dark)
-{
-    const uint slot = atomic_inc(&counts->candidates);
-    const peak_candidate candidate = {x, y, z, dark};
-    if (slot < capacity)
-        candidates[slot] = candidate;
-}
+#define PEAK_PARAMETERS                                                                            \
+    VXK_GLOBAL uint *count, VXK_GLOBAL peak_record *peaks,                                         \
+        VXK_GLOBAL const float *VXK_RESTRICT dog, vxk_layout l, peak_search s
 
 /* A neighbourhood that is level counts as bright. With a NaN or an infinity it is neither kind. */
 VXK_FN bool is_peak(VXK_GLOBAL const float *at, vxk_layout l, int dark)
@@ -156,28 +151,23 @@ VXK_FN void fit_quadratic(VXK_GLOBAL const float *dog, vxk_layout l, int voxel[3
     }
 }
 
-VXK_KERNEL_SIZED(VXK_GPU ? PEAK_FIT_ITEMS : 1, 1, 4)
-void fit_peaks(VXK_GLOBAL peak_counts *counts, VXK_GLOBAL const peak_candidate *candidates,
-               VXK_GLOBAL const float *VXK_RESTRICT dog, vxk_layout l, peak_search s,
-               VXK_GLOBAL peak_record *peaks)
+/* Adds the voxel to the table if it is a peak, and its fit ends in the box to keep. Peaks are
+ * counted even where they no longer fit. */
+VXK_FN void try_candidate(PEAK_PARAMETERS, int voxel[3], int dark)
 {
-    const uint count = counts->candidates <= s.capacity ? counts->candidates : 0;
-    for (uint i = vxk_global_id(0); i < count; i += vxk_group_count(0) * vxk_group_size(0)) {
-        const peak_candidate c = candidates[i];
-        VXK_GLOBAL const float *at = dog + vxk_row(l, c.y, c.z) + c.x;
-        if (!is_peak(at, l, c.dark))
-            continue;
-        int voxel[3] = {c.x, c.y, c.z};
-        peak_record peak = {0, {0, 0, 0}, *at, s.fits ? PEAK_FAILED : PEAK_SKIPPED, 0};
-        if (s.fits)
-            fit_quadratic(dog, l, voxel, &peak);
+    VXK_GLOBAL const float *at = dog + vxk_row(l, voxel[1], voxel[2]) + voxel[0];
+    if (!is_peak(at, l, dark))
+        return;
+    peak_record peak = {0, {0, 0, 0}, *at, s.fits ? PEAK_FAILED : PEAK_SKIPPED, 0};
+    if (s.fits)
+        fit_quadratic(dog, l, voxel, &peak);
 
-        bool kept = fabs(peak.value) > s.threshold;
-        VXK_UNROLL
-        for (int a = 0; a < 3; a++)
-            kept &= voxel[a] >= s.keep_start[a] && voxel[a] < s.keep_end[a];
-        peak.key = 2 * (s.first_voxel + voxel[0] + voxel[1] * s.row + voxel[2] * s.slice) + c.dark;
-        if (kept)
-            peaks[atomic_inc(&counts->peaks)] = peak;
-    }
+    bool kept = fabs(peak.value) > s.threshold;
+    VXK_UNROLL
+    for (int a = 0; a < 3; a++)
+        kept &= voxel[a] >= s.keep_start[a] && voxel[a] < s.keep_end[a];
+    peak.key = 2 * (s.first_voxel + voxel[0] + voxel[1] * s.row + voxel[2] * s.slice) + dark;
+    const uint slot = kept ? atomic_inc(count) : s.capacity;
+    if (slot < s.capacity)
+        peaks[slot] = peak;
 }

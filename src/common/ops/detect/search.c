@@ -4,12 +4,11 @@
 enum {
     VOXELS_PER_SLOT = 96, /* Noise filtered at the default sigma has a maximum in about 300. */
     FEWEST_SLOTS = 256,
-    MOST_SLOTS = 1 << 23,
-    FIT_GROUPS_PER_UNIT = 8
+    MOST_SLOTS = 1 << 23
 };
 
 typedef struct tables {
-    vxk_image *counts, *candidates, *peaks;
+    vxk_image *count, *peaks;
 } tables;
 
 static int64_t slots_for(const int64_t size[3])
@@ -19,8 +18,7 @@ static int64_t slots_for(const int64_t size[3])
 
 uint64_t vxki_search_bytes(const int64_t size[3])
 {
-    return sizeof(peak_counts) +
-           (uint64_t)slots_for(size) * (sizeof(peak_candidate) + sizeof(peak_record));
+    return sizeof(uint32_t) + (uint64_t)slots_for(size) * sizeof(peak_record);
 }
 
 static int64_t extent(const peak_search *s, int axis)
@@ -34,42 +32,39 @@ static vxk_status launch(vxk_context *ctx, const vxk_image *dog, const peak_sear
     vxk_status st;
     const bool gpu = vxki_gpu_variant(ctx);
     const char *file = gpu ? "peaks.cl" : "peaks_cpu.cl";
-    const vxki_grid tiles = {{gpu ? vxki_ceil_div(extent(s, 0), PEAK_LANES) : 1,
+    const vxki_grid tiles = {{gpu ? vxki_ceil_div(extent(s, 0) + 1, PEAK_LANES) : 1,
                               vxki_ceil_div(extent(s, 1), PEAK_TILE_Y),
                               vxki_ceil_div(extent(s, 2), PEAK_TILE_Z)},
                              {gpu ? PEAK_LANES : 1, gpu ? PEAK_WARPS : 1, 1}};
-    VXKI_TRY(vxki_fill_bytes(ctx, t->counts, 0));
-    vxki_arg args[] = {vxki_buffer_inout(t->counts), vxki_buffer_out(t->candidates), vxki_in(dog),
-                       vxki_struct(s), vxki_buffer_out(t->peaks)};
+    VXKI_TRY(vxki_fill_bytes(ctx, t->count, 0));
+    vxki_arg args[] = {vxki_buffer_inout(t->count), vxki_buffer_out(t->peaks), vxki_in(dog),
+                       vxki_struct(s)};
     for (int kind = VXK_PEAK_BRIGHT; kind <= VXK_PEAK_DARK; kind++) {
         if (find != VXK_PEAK_BOTH && (int)find != kind)
             continue;
         const vxki_kernel kernel = {file, kind == VXK_PEAK_DARK ? "find_dark" : "find_bright", ""};
-        VXKI_TRY(vxki_launch(ctx, &kernel, tiles, args, VXKI_COUNT(args) - 1));
+        VXKI_TRY(vxki_launch(ctx, &kernel, tiles, args, VXKI_COUNT(args)));
         args[1].access = VXK_READ_WRITE;
     }
-    const int64_t groups = (int64_t)vxki_device_of(ctx)->info.compute_units * FIT_GROUPS_PER_UNIT;
-    st = vxki_launch(ctx, &(vxki_kernel){file, "fit_peaks", ""},
-                     vxki_grid_1d(groups, gpu ? PEAK_FIT_ITEMS : 1), args, VXKI_COUNT(args));
 done:
     return st;
 }
 
-/* A box with more candidates than the tables hold is searched again in slabs. */
+/* A box with more peaks than the table holds is searched again in slabs. */
 static vxk_status search_box(vxk_context *ctx, const vxk_image *dog, peak_search s,
                              vxk_peak_kind find, const tables *t, vxki_peak_list *list)
 {
     vxk_status st = VXK_OK;
     int64_t parts = 2;
-    const int64_t most_candidates =
+    const int64_t most_peaks =
         extent(&s, 0) * extent(&s, 1) * extent(&s, 2) * (find == VXK_PEAK_BOTH ? 2 : 1);
-    if (most_candidates <= UINT32_MAX) {
-        peak_counts counts;
+    if (most_peaks <= UINT32_MAX) {
+        uint32_t count;
         VXKI_TRY(launch(ctx, dog, &s, find, t));
-        VXKI_TRY(vxki_table_read(ctx, t->counts, &counts, sizeof counts));
-        if (counts.candidates <= s.capacity)
-            return vxki_peak_list_read(list, ctx, t->peaks, counts.peaks);
-        parts += counts.candidates / s.capacity;
+        VXKI_TRY(vxki_table_read(ctx, t->count, &count, sizeof count));
+        if (count <= s.capacity)
+            return vxki_peak_list_read(list, ctx, t->peaks, count);
+        parts += count / s.capacity;
     }
     const int axis = extent(&s, 2) > 1 ? 2 : extent(&s, 1) > 1;
     const int end = s.end[axis], step = (int)vxki_ceil_div(extent(&s, axis), parts);
@@ -96,13 +91,11 @@ vxk_status vxki_search_peaks(vxk_context *ctx, const vxk_image *dog, peak_search
             return VXK_OK;
     }
     search.capacity = (unsigned)slots;
-    VXKI_TRY(vxki_scratch(VXK_U8, sizeof(peak_counts), 1, 1, &t.counts));
-    VXKI_TRY(vxki_scratch(VXK_U8, sizeof(peak_candidate), slots, 1, &t.candidates));
+    VXKI_TRY(vxki_scratch(VXK_U8, sizeof(uint32_t), 1, 1, &t.count));
     VXKI_TRY(vxki_scratch(VXK_U8, sizeof(peak_record), slots, 1, &t.peaks));
     st = search_box(ctx, dog, search, find, &t, list);
 done:
-    vxk_image_release(t.counts);
-    vxk_image_release(t.candidates);
+    vxk_image_release(t.count);
     vxk_image_release(t.peaks);
     return st;
 }
