@@ -3,7 +3,9 @@
 #define VXK_SEPARABLE_H
 
 #define SEPARABLE_FUSED_RADIUS 12 /* Up to here, one pass filters all three axes. */
-#define SEPARABLE_LONG_OUTPUTS 8  /* Of one thread, along the axis, in separable_long. */
+/* The tile of separable_long: lines that lie side by side, and outputs along each. */
+#define SEPARABLE_LONG_LINES 32
+#define SEPARABLE_LONG_OUTPUTS 128
 
 typedef struct separable_taps {
     float along[3][2 * SEPARABLE_FUSED_RADIUS + 1];

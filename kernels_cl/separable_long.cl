@@ -1,54 +1,118 @@
-/* One axis, with any radius. A thread slides a window of registers along the axis, so that each
- * load feeds several outputs.
- * NVRTC check: -DT=vxk_f32 */
+/* One axis, with any radius. A group copies a stretch of some lines to local memory, and each
+ * thread slides a window of registers along one of them, so that a load feeds many outputs. Memory
+ * is always read and written along x.
+ * NVRTC check: -DT=vxk_f32 -DAXIS=0
+ * NVRTC check: -DT=vxk_u16 -DAXIS=2 */
 #include "border.h"
 #include "separable.h"
 
+#define LINES SEPARABLE_LONG_LINES
 #define OUTPUTS SEPARABLE_LONG_OUTPUTS
+#define WARPS 8
+#define RUN (OUTPUTS / WARPS) /* Outputs of one thread. */
+#define TAPS_AT_ONCE 96
+#define PITCH (LINES + 1)
+#define ACROSS (AXIS == 0) /* The axis along which the lines lie side by side. */
 
-VXK_FN float read_along(VXK_GLOBAL const T *VXK_RESTRICT line, long step, int i, int n, int border,
-                        float border_value)
+#define SIZE(l, axis) ((axis) == 0 ? (l).nx : (axis) == 1 ? (l).ny : (l).nz)
+#define STRIDE(l, axis) ((axis) == 0 ? 1 : (axis) == 1 ? (l).row : (l).slice)
+/* The place in the tile of this thread's `i`th access, within a square of LINES. */
+#define OWN_POSITION(i) (AXIS == 0 ? vxk_local_id(0) : vxk_local_id(1) + (i)*WARPS)
+#define OWN_LINE(i) (AXIS == 0 ? vxk_local_id(1) + (i)*WARPS : vxk_local_id(0))
+
+/* The start of the group's first line. */
+VXK_FN long first_line(vxk_layout l)
 {
-    const int from = border_index(i, n, border);
-    return from < 0 ? border_value : (float)line[from * step];
+    return l.offset + vxk_group_id(ACROSS) * LINES * STRIDE(l, ACROSS) +
+           vxk_group_id(3 - AXIS - ACROSS) * STRIDE(l, 3 - AXIS - ACROSS);
 }
 
-VXK_KERNEL void separable_long(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
-                               VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
-                               VXK_GLOBAL const float *VXK_RESTRICT taps, int radius, int axis,
-                               int border, float border_value)
+VXK_FN void load_tile(VXK_LOCAL_POINTER float *tile, VXK_GLOBAL const T *VXK_RESTRICT src,
+                      vxk_layout l, int first, int count, int border, float border_value)
 {
-    const int x = vxk_global_id(0) * (axis == 0 ? OUTPUTS : 1);
-    const int y = vxk_global_id(1) * (axis == 1 ? OUTPUTS : 1);
-    const int z = vxk_global_id(2) * (axis == 2 ? OUTPUTS : 1);
-    if (x >= dst_l.nx || y >= dst_l.ny)
-        return;
-    const int first = axis == 0 ? x : axis == 1 ? y : z;
-    const int n = axis == 0 ? dst_l.nx : axis == 1 ? dst_l.ny : dst_l.nz;
-    const long src_step = axis == 0 ? 1 : axis == 1 ? src_l.row : src_l.slice;
-    const long dst_step = axis == 0 ? 1 : axis == 1 ? dst_l.row : dst_l.slice;
-    VXK_GLOBAL const T *line = src + vxk_row(src_l, y, z) + x - first * src_step;
-
-    float window[OUTPUTS], sums[OUTPUTS] = {0};
-    VXK_UNROLL
-    for (int i = 0; i < OUTPUTS - 1; i++)
-        window[i] = read_along(line, src_step, first - radius + i, n, border, border_value);
-    for (int base = 0; base <= 2 * radius; base += OUTPUTS) {
+    const int last_line = SIZE(l, ACROSS) - 1 - vxk_group_id(ACROSS) * LINES;
+    float values[(OUTPUTS + TAPS_AT_ONCE) / WARPS];
+#define POSITION(i) ((i) / (LINES / WARPS) * LINES + OWN_POSITION((i) % (LINES / WARPS)))
+#define LINE(i) OWN_LINE((i) % (LINES / WARPS))
+#define READ(i, from) src[(from)*STRIDE(l, AXIS) + min(LINE(i), last_line) * STRIDE(l, ACROSS)]
+    src += first_line(l);
+    if (first >= 0 && first + count <= SIZE(l, AXIS)) {
         VXK_UNROLL
-        for (int k = 0; k < OUTPUTS; k++) {
-            if (base + k <= 2 * radius) {
-                window[(k + OUTPUTS - 1) % OUTPUTS] =
-                    read_along(line, src_step, first - radius + base + k + OUTPUTS - 1, n, border,
-                               border_value);
-                const float tap = taps[base + k];
-                VXK_UNROLL
-                for (int i = 0; i < OUTPUTS; i++)
-                    sums[i] = fma(tap, window[(k + i) % OUTPUTS], sums[i]);
-            }
+        for (int i = 0; i < (OUTPUTS + TAPS_AT_ONCE) / WARPS; i++)
+            values[i] = POSITION(i) < count ? (float)READ(i, first + POSITION(i)) : 0;
+    } else {
+        VXK_UNROLL
+        for (int i = 0; i < (OUTPUTS + TAPS_AT_ONCE) / WARPS; i++) {
+            const int from =
+                POSITION(i) < count ? border_index(first + POSITION(i), SIZE(l, AXIS), border) : -1;
+            values[i] = from < 0 ? border_value : (float)READ(i, from);
         }
     }
     VXK_UNROLL
-    for (int i = 0; i < OUTPUTS; i++)
-        if (first + i < n)
-            dst[vxk_row(dst_l, y, z) + x + i * dst_step] = sums[i];
+    for (int i = 0; i < (OUTPUTS + TAPS_AT_ONCE) / WARPS; i++)
+        tile[POSITION(i) * PITCH + LINE(i)] = values[i];
+}
+
+VXK_FN void add_taps(float *sums, VXK_LOCAL_POINTER const float *in,
+                     VXK_GLOBAL const float *VXK_RESTRICT taps, int count)
+{
+    for (int base = 0; base < count; base += RUN) {
+        float window[2 * RUN - 1], weights[RUN];
+        VXK_UNROLL
+        for (int i = 0; i < 2 * RUN - 1; i++)
+            window[i] = in[(base + i) * PITCH];
+        VXK_UNROLL
+        for (int k = 0; k < RUN; k++)
+            weights[k] = base + k < count ? taps[base + k] : 0;
+        VXK_UNROLL
+        for (int k = 0; k < RUN; k++) {
+            if (base + k >= count) /* A tap of 0 would still spread a NaN. */
+                break;
+            VXK_UNROLL
+            for (int i = 0; i < RUN; i++)
+                sums[i] = fma(weights[k], window[k + i], sums[i]);
+        }
+    }
+}
+
+VXK_KERNEL_SIZED(LINES, WARPS, 3)
+void separable_long(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
+                    VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
+                    VXK_GLOBAL const float *VXK_RESTRICT taps, int radius, int border,
+                    float border_value)
+{
+    VXK_LOCAL float tile[(OUTPUTS + TAPS_AT_ONCE) * PITCH];
+    VXK_LOCAL_POINTER float *own = tile + vxk_local_id(1) * RUN * PITCH + vxk_local_id(0);
+    const int first = vxk_group_id(AXIS) * OUTPUTS;
+    const int outputs = SIZE(dst_l, AXIS) - first;
+    const int lines = SIZE(dst_l, ACROSS) - vxk_group_id(ACROSS) * LINES;
+    float sums[RUN] = {0};
+    for (int tap = 0; tap <= 2 * radius; tap += TAPS_AT_ONCE) {
+        const int count = min(2 * radius + 1 - tap, TAPS_AT_ONCE);
+        load_tile(tile, src, src_l, first - radius + tap, OUTPUTS + count - 1, border,
+                  border_value);
+        VXK_BARRIER();
+        if (vxk_local_id(1) * RUN < outputs)
+            add_taps(sums, own, taps + tap, count);
+        VXK_BARRIER();
+    }
+
+    dst += first_line(dst_l) + first * STRIDE(dst_l, AXIS);
+#if AXIS == 0
+    VXK_UNROLL
+    for (int i = 0; i < RUN; i++)
+        own[i * PITCH] = sums[i];
+    VXK_BARRIER();
+    VXK_UNROLL
+    for (int i = 0; i < RUN; i++)
+        if (POSITION(i) < outputs && LINE(i) < lines)
+            dst[LINE(i) * dst_l.row + POSITION(i)] = tile[POSITION(i) * PITCH + LINE(i)];
+#else
+    VXK_UNROLL
+    for (int i = 0; i < RUN; i++) {
+        const int position = vxk_local_id(1) * RUN + i;
+        if (position < outputs && vxk_local_id(0) < lines)
+            dst[position * STRIDE(dst_l, AXIS) + vxk_local_id(0)] = sums[i];
+    }
+#endif
 }

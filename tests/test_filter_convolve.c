@@ -50,6 +50,36 @@ START_TEST(an_impulse_gives_back_long_taps_in_order)
 }
 END_TEST
 
+START_TEST(long_taps_match_across_tiles_along_each_axis)
+{
+    enum {
+        TAPS = 101
+    };
+    double taps[TAPS], reversed[TAPS];
+    for (int k = 0; k < TAPS; k++)
+        reversed[TAPS - 1 - k] = taps[k] = sin(k) / TAPS;
+    vxk_context *ctx = test_open(_i);
+    for (int a = 0; a < 3; a++) {
+        const int64_t size[3] = {a == 0 ? 331 : 35,
+                                 a == 0   ? 35
+                                 : a == 1 ? 331
+                                          : 2,
+                                 a == 2 ? 331 : 2};
+        vxk_image *image = test_noise(ctx, size[0], size[1], size[2], 1);
+        vxk_convolve_opts o = {.struct_size = sizeof o, .border = 2 * a, .border_value = 0.75};
+        o.taps[a] = taps;
+        o.tap_count[a] = TAPS;
+        double *want = test_values(image);
+        ref_correlate(want, size, a, reversed, TAPS / 2, (vxk_border)o.border, o.border_value);
+        assert_ok(vxk_convolve(ctx, image, image, &o));
+        test_assert_close(image, want, 1e-6);
+        free(want);
+        vxk_image_release(image);
+    }
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(dog_matches_in_place_for_short_and_long_radii)
 {
     static const vxk_dog_opts cases[] = {
@@ -102,6 +132,7 @@ void add_tests(TCase *tc)
 {
     test_on_backends(tc, uneven_taps_match_at_every_border);
     test_on_backends(tc, an_impulse_gives_back_long_taps_in_order);
+    test_on_backends(tc, long_taps_match_across_tiles_along_each_axis);
     test_on_backends(tc, dog_matches_in_place_for_short_and_long_radii);
     test_on_backends(tc, bad_arguments_are_named);
 }

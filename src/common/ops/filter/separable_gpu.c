@@ -118,19 +118,18 @@ static vxk_status long_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *s
     VXKI_TRY(vxki_table_create(ctx, filter->taps[axis], (size_t)(2 * radius + 1) * sizeof(float),
                                &taps));
 
-    int64_t items[3];
-    memcpy(items, vxki_size(dst), sizeof items);
-    items[axis] = vxki_ceil_div(items[axis], SEPARABLE_LONG_OUTPUTS);
-    const vxki_grid grid = {
-        {vxki_ceil_div(items[0], LANES), vxki_ceil_div(items[1], ITEMS / LANES), items[2]},
-        {LANES, ITEMS / LANES, 1}};
-    const vxki_kernel kernel = vxki_kernel_with("separable_long.cl", "separable_long", "-DT=vxk_%s",
-                                                vxk_type_name(vxki_type(src)));
+    vxki_grid grid = {.group_size = {SEPARABLE_LONG_LINES, ITEMS / SEPARABLE_LONG_LINES, 1}};
+    const int across = axis == 0;
+    memcpy(grid.groups, vxki_size(dst), sizeof grid.groups);
+    grid.groups[axis] = vxki_ceil_div(grid.groups[axis], SEPARABLE_LONG_OUTPUTS);
+    grid.groups[across] = vxki_ceil_div(grid.groups[across], SEPARABLE_LONG_LINES);
+    const vxki_kernel kernel =
+        vxki_kernel_with("separable_long.cl", "separable_long", "-DT=vxk_%s -DAXIS=%d",
+                         vxk_type_name(vxki_type(src)), axis);
     const vxki_arg args[] = {vxki_out(dst),
                              vxki_in(src),
                              vxki_buffer_in(taps),
                              vxki_i32(radius),
-                             vxki_i32(axis),
                              vxki_i32((int32_t)filter->border),
                              vxki_f32(filter->border_value)};
     st = vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
