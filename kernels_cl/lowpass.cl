@@ -19,13 +19,33 @@ typedef struct __attribute__((aligned(8))) int_pair {
     int at[2];
 } int_pair;
 
-/* Stores the first `count` (2 or 4) values at (x, y), but none outside the image. */
+VXK_FN VXK_GLOBAL const T *nearest_row(VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l, int y)
+{
+    return src + vxk_row(l, clamp(y, 0, l.ny - 1), vxk_group_id(2));
+}
+
+/* Past the end of the row, its last pixel repeats. */
+VXK_FN int_quad load_quad(VXK_GLOBAL const T *VXK_RESTRICT row, vxk_layout l, int x)
+{
+    source_quad quad;
+    if (l.rows_aligned && x + 4 <= l.nx) {
+        quad = *(VXK_GLOBAL const source_quad *)(row + x);
+    } else {
+        VXK_UNROLL
+        for (int i = 0; i < 4; i++)
+            quad.at[i] = row[min(x + i, l.nx - 1)];
+    }
+    const int_quad wide = {{quad.at[0], quad.at[1], quad.at[2], quad.at[3]}};
+    return wide;
+}
+
+/* Stores the first `count` (1, 2 or 4) values at (x, y), but none outside the image. */
 VXK_FN void store_run(VXK_GLOBAL int *dst, vxk_layout l, int x, int y, int_quad values, int count)
 {
     if (y >= l.ny)
         return;
     VXK_GLOBAL int *out = dst + vxk_row(l, y, vxk_group_id(2)) + x;
-    if (!l.rows_aligned || x + count > l.nx) {
+    if (count == 1 || !l.rows_aligned || x + count > l.nx) {
         VXK_UNROLL
         for (int i = 0; i < 4; i++)
             if (i < count && x + i < l.nx)
@@ -50,22 +70,10 @@ void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
         return;
     int_quad rows[ROWS + 1];
     int before[ROWS + 1];
-    const bool whole = src_l.rows_aligned && x + 4 <= src_l.nx;
     VXK_UNROLL
     for (int j = 0; j <= ROWS; j++) {
-        VXK_GLOBAL const T *row =
-            src + vxk_row(src_l, clamp(y + j - 1, 0, src_l.ny - 1), vxk_group_id(2));
-        source_quad quad;
-        if (whole) {
-            quad = *(VXK_GLOBAL const source_quad *)(row + x);
-        } else {
-            VXK_UNROLL
-            for (int i = 0; i < 4; i++)
-                quad.at[i] = row[min(x + i, src_l.nx - 1)];
-        }
-        VXK_UNROLL
-        for (int i = 0; i < 4; i++)
-            rows[j].at[i] = quad.at[i];
+        VXK_GLOBAL const T *row = nearest_row(src, src_l, y + j - 1);
+        rows[j] = load_quad(row, src_l, x);
         before[j] = row[max(x - 1, 0)];
     }
 
@@ -95,6 +103,59 @@ void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
                            : lowpass5_first(rows[1].at[i], rows[2].at[i], src_l.ny);
             store_run(dst, dst_l, out_x, (y + j) / 2, out, count);
         }
+    }
+}
+
+VXK_FN int halve(int before, int centre, int after, bool first, int n)
+{
+    return first ? lowpass5_first(centre, after, n) : lowpass5_inside(before, centre, after);
+}
+
+/* Two levels of a pyramid from one read, for a source of at least 4 x 4. A thread also makes the
+ * column and the row of `next` that come before its own. `copy` and `next` may be empty. */
+VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 2)
+void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
+                    VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
+                    VXK_GLOBAL int *VXK_RESTRICT next, vxk_layout next_l,
+                    VXK_GLOBAL int *VXK_RESTRICT copy, vxk_layout copy_l)
+{
+    const int x = 4 * vxk_global_id(0), y = ROWS * vxk_global_id(1);
+    if (x >= src_l.nx || y >= src_l.ny)
+        return;
+    int_quad left[ROWS + 3], own[ROWS + 3];
+    VXK_UNROLL
+    for (int j = 0; j < ROWS + 3; j++) {
+        VXK_GLOBAL const T *row = nearest_row(src, src_l, y + j - 3);
+        left[j] = load_quad(row, src_l, max(x - 4, 0));
+        own[j] = load_quad(row, src_l, x);
+    }
+
+    int narrow[ROWS + 3][3], column[ROWS / 2 + 1];
+    VXK_UNROLL
+    for (int j = 0; j < ROWS + 3; j++) {
+        if (j >= 3)
+            store_run(copy, copy_l, x, y + j - 3, own[j], 4);
+        narrow[j][0] = lowpass5_inside(left[j].at[1], left[j].at[2], left[j].at[3]);
+        narrow[j][1] = halve(left[j].at[3], own[j].at[0], own[j].at[1], x == 0, src_l.nx);
+        narrow[j][2] = lowpass5_inside(own[j].at[1], own[j].at[2], own[j].at[3]);
+    }
+    VXK_UNROLL
+    for (int j = 0; j <= ROWS / 2; j++) {
+        int row[3];
+        VXK_UNROLL
+        for (int i = 0; i < 3; i++)
+            row[i] = halve(narrow[2 * j][i], narrow[2 * j + 1][i], narrow[2 * j + 2][i],
+                           j == 1 && y == 0, src_l.ny);
+        const int_quad pair = {{row[1], row[2]}};
+        if (j > 0)
+            store_run(next, next_l, x / 2, y / 2 + j - 1, pair, 2);
+        column[j] = halve(row[0], row[1], row[2], x == 0, src_l.nx / 2);
+    }
+    VXK_UNROLL
+    for (int j = 0; j < ROWS / 4; j++) {
+        const int_quad one = {{halve(column[2 * j], column[2 * j + 1], column[2 * j + 2],
+                                     j == 0 && y == 0, src_l.ny / 2)}};
+        store_run(dst, dst_l, x / 4, y / 4 + j, one, 1);
     }
 }
 

@@ -131,32 +131,38 @@ static void check_place(const vxk_image *level, const vxk_image *src, const int6
         ck_assert_double_eq_tol(got[a], want[a], 1e-9);
 }
 
+/* Releases `src`. */
+static void check_integer_pyramid(vxk_context *ctx, vxk_image *src, int32_t first, int32_t depth)
+{
+    vxk_image *levels[VXK_MAX_DEPTH];
+    const vxk_pyramid_opts o = {.struct_size = sizeof o, .first_level = first};
+    assert_ok(vxk_pyramid(ctx, src, depth, &o, levels));
+    vxk_image_desc desc = vxk_image_describe(src);
+    double *want = test_values(src);
+    for (int l = 0; l < depth; l++, ref_lowpass(want, desc.size, 5, VXK_LOWPASS_XY)) {
+        ck_assert_int_eq(levels[l] != NULL, l >= first);
+        if (!levels[l])
+            continue;
+        const vxk_image_desc got = vxk_image_describe(levels[l]);
+        ck_assert_mem_eq(got.size, desc.size, sizeof desc.size);
+        test_assert_close(levels[l], want, 0);
+        check_place(levels[l], src, (int64_t[]){1 << l, 1 << l, 1});
+        vxk_image_release(levels[l]);
+    }
+    free(want);
+    vxk_image_release(src);
+}
+
 START_TEST(integer_pyramid_matches_from_any_first_level)
 {
-    enum {
-        DEPTH = 11
-    };
     vxk_context *ctx = test_open(_i);
-    for (int32_t first = 0; first <= 3; first++) {
-        vxk_image *src = noise(ctx, first % 2 ? VXK_I32 : VXK_U8, first ? 65 : 1029, 131, 1);
-        vxk_image *levels[DEPTH];
-        const vxk_pyramid_opts o = {.struct_size = sizeof o, .first_level = first};
-        assert_ok(vxk_pyramid(ctx, src, DEPTH, &o, levels));
-        vxk_image_desc desc = vxk_image_describe(src);
-        double *want = test_values(src);
-        for (int l = 0; l < DEPTH; l++, ref_lowpass(want, desc.size, 5, VXK_LOWPASS_XY)) {
-            ck_assert_int_eq(levels[l] != NULL, l >= first);
-            if (!levels[l])
-                continue;
-            const vxk_image_desc got = vxk_image_describe(levels[l]);
-            ck_assert_mem_eq(got.size, desc.size, sizeof desc.size);
-            test_assert_close(levels[l], want, 0);
-            check_place(levels[l], src, (int64_t[]){1 << l, 1 << l, 1});
-            vxk_image_release(levels[l]);
-        }
-        free(want);
-        vxk_image_release(src);
-    }
+    for (int32_t first = 0; first <= 3; first++)
+        check_integer_pyramid(
+            ctx, noise(ctx, first % 2 ? VXK_I32 : VXK_U8, first ? 65 : 1029, 131, 1), first, 11);
+    for (int64_t ny = 3; ny <= 13; ny++)
+        for (int64_t nx = 3; nx <= 13; nx++)
+            check_integer_pyramid(ctx, noise(ctx, VXK_I32, nx, ny, 2), 0, 3);
+    check_integer_pyramid(ctx, noise(ctx, VXK_U8, 272, 40, 1), 0, 4);
     ck_assert_uint_eq(test_counters(ctx).bytes_in_use, 0);
     vxk_context_release(ctx);
 }

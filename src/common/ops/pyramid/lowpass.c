@@ -38,20 +38,28 @@ done:
     return st;
 }
 
-/* The last argument, `copy`, is for lowpass5 alone. */
-static vxk_status launch(vxk_context *ctx, bool halves, vxk_image *dst, vxk_image *copy,
-                         const vxk_image *src, vxk_lowpass_axes axes)
+static vxki_grid grid_of_tiles(const vxk_context *ctx, const vxk_image *src, bool halves)
 {
     const bool gpu = vxki_gpu_variant(ctx);
     const int64_t *size = vxki_size(src);
     const int tile_x = !gpu ? LOWPASS_CPU_TILE_X : halves ? LOWPASS5_TILE_X : LOWPASS9_TILE_X;
-    const vxki_grid grid = {{vxki_ceil_div(size[0], tile_x),
-                             vxki_ceil_div(size[1], gpu ? LOWPASS_TILE_Y : LOWPASS_CPU_TILE_Y),
-                             size[2]},
-                            {gpu ? LOWPASS_LANES : 1, gpu ? LOWPASS_WARPS : 1, 1}};
-    const vxki_kernel kernel =
-        vxki_kernel_with(gpu ? "lowpass.cl" : "lowpass_cpu.cl", halves ? "lowpass5" : "lowpass9",
-                         "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
+    return (vxki_grid){{vxki_ceil_div(size[0], tile_x),
+                        vxki_ceil_div(size[1], gpu ? LOWPASS_TILE_Y : LOWPASS_CPU_TILE_Y), size[2]},
+                       {gpu ? LOWPASS_LANES : 1, gpu ? LOWPASS_WARPS : 1, 1}};
+}
+
+static vxki_kernel kernel_named(const vxk_context *ctx, const vxk_image *src, const char *name)
+{
+    return vxki_kernel_with(vxki_gpu_variant(ctx) ? "lowpass.cl" : "lowpass_cpu.cl", name,
+                            "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
+}
+
+/* The last argument, `copy`, is for lowpass5 alone. */
+static vxk_status launch(vxk_context *ctx, bool halves, vxk_image *dst, vxk_image *copy,
+                         const vxk_image *src, vxk_lowpass_axes axes)
+{
+    const vxki_grid grid = grid_of_tiles(ctx, src, halves);
+    const vxki_kernel kernel = kernel_named(ctx, src, halves ? "lowpass5" : "lowpass9");
     const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_i32(axes != VXK_LOWPASS_Y),
                              vxki_i32(axes != VXK_LOWPASS_X), vxki_out(copy)};
     return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args) - !halves);
@@ -61,6 +69,19 @@ vxk_status vxki_lowpass5(vxk_context *ctx, vxk_image *dst, vxk_image *copy, cons
                          vxk_lowpass_axes axes)
 {
     return launch(ctx, true, dst, copy, src, axes);
+}
+
+bool vxki_can_lowpass5_twice(const vxk_context *ctx, const vxk_image *src)
+{
+    return vxki_gpu_variant(ctx) && vxki_size(src)[0] >= 4 && vxki_size(src)[1] >= 4;
+}
+
+vxk_status vxki_lowpass5_twice(vxk_context *ctx, vxk_image *const levels[3], const vxk_image *src)
+{
+    const vxki_kernel kernel = kernel_named(ctx, src, "lowpass5_twice");
+    const vxki_arg args[] = {vxki_out(levels[2]), vxki_in(src), vxki_out(levels[1]),
+                             vxki_out(levels[0])};
+    return vxki_launch(ctx, &kernel, grid_of_tiles(ctx, src, true), args, VXKI_COUNT(args));
 }
 
 static vxk_status filter(const char *caller, vxk_context *ctx, bool halves, vxk_image *dst,

@@ -13,6 +13,22 @@ static vxk_status lowpass_step(vxk_context *ctx, vxk_image *copy, const vxk_imag
     return st == VXK_OK ? vxki_lowpass5(ctx, *next, copy, src, VXK_LOWPASS_XY) : st;
 }
 
+/* Makes next[1], and next[0] if it is wanted. */
+static vxk_status two_lowpass_steps(vxk_context *ctx, vxk_image *copy, const vxk_image *src,
+                                    bool wants_both, vxk_image **next)
+{
+    vxk_status st;
+    vxk_image_desc desc = vxk_lowpass5_describe(src, VXK_LOWPASS_XY);
+    if (wants_both)
+        VXKI_TRY(vxk_image_create(ctx, &desc, &next[0]));
+    vxki_halve_axis(&desc, 0);
+    vxki_halve_axis(&desc, 1);
+    VXKI_TRY(vxk_image_create(ctx, &desc, &next[1]));
+    st = vxki_lowpass5_twice(ctx, (vxk_image *[]){copy, next[0], next[1]}, src);
+done:
+    return st;
+}
+
 static vxk_status gaussian_step(vxk_context *ctx, const vxk_image *src, double sigma,
                                 vxk_image **next)
 {
@@ -67,13 +83,15 @@ static vxk_status build(vxk_context *ctx, const vxk_image *src, int32_t depth,
         if (gaussian || depth == 1)
             VXKI_TRY(vxk_copy(ctx, levels[0], src));
     }
-    for (int32_t l = 1; l < depth; l++) {
-        VXKI_TRY(gaussian ? gaussian_step(ctx, src, o->sigma == 0 ? 1 : o->sigma, &levels[l])
-                          : lowpass_step(ctx, l == 1 ? levels[0] : NULL, src, &levels[l]));
-        src = levels[l];
-        if (l - 1 < o->first_level) {
-            vxk_image_release(levels[l - 1]);
-            levels[l - 1] = NULL;
+    for (int32_t l = 0, steps; l < depth - 1; l += steps, src = levels[l]) {
+        vxk_image *copy = l == 0 ? levels[0] : NULL, **next = &levels[l + 1];
+        steps = !gaussian && l + 2 < depth && vxki_can_lowpass5_twice(ctx, src) ? 2 : 1;
+        VXKI_TRY(gaussian     ? gaussian_step(ctx, src, o->sigma == 0 ? 1 : o->sigma, next)
+                 : steps == 2 ? two_lowpass_steps(ctx, copy, src, l + 1 >= o->first_level, next)
+                              : lowpass_step(ctx, copy, src, next));
+        if (l < o->first_level) {
+            vxk_image_release(levels[l]);
+            levels[l] = NULL;
         }
     }
 done:
