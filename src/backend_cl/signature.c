@@ -61,7 +61,8 @@ static vxk_status describe_param(cl_kernel kernel, cl_uint index, vxki_param_typ
 }
 
 /* Typedefs, structs and vectors are put to the compiler. For each there is an empty kernel, whose
- * required group size spells the type's size and its kind of number. */
+ * required group size spells the type's size and its kind of number. Without a parameter, NVIDIA's
+ * compiler fails on such a kernel. */
 static char *probed_source(const char *source, type_name *types, const vxki_signature *signature)
 {
     char *text = NULL;
@@ -81,7 +82,7 @@ static char *probed_source(const char *source, type_name *types, const vxki_sign
         fprintf(out,
                 "\n#if VXK_HAS_F64\n + %d * __builtin_types_compatible_p(%s, double)\n#endif\n",
                 VXKI_REAL, types[i]);
-        fprintf(out, ", 1))) void vxk_probe_%u(void) {}\n", i);
+        fprintf(out, ", 1))) void vxk_probe_%u(__global int *unused) {}\n", i);
     }
     fclose(out);
     return text;
