@@ -2,11 +2,11 @@
  * of each 3 x 3 x 3 neighbourhood one axis at a time. The group then shares out its candidates, and
  * fits them while their voxels are still in the cache.
  * NVRTC check: */
+#include "bits.h"
 #include "peaks_fit.h"
 
 #define ITEMS (PEAK_LANES * PEAK_WARPS)
 #define GATHERED 1024
-#define LOWEST_BIT(bits) ((as_int((float)((bits) & -(bits))) >> 23) - 127)
 
 typedef struct gathering {
     uint count;
@@ -71,9 +71,9 @@ VXK_FN void gather_marks(VXK_LOCAL_POINTER gathering *group, int item, int slice
         const uint slot = atomic_inc(&group->count);
         if (slot >= GATHERED)
             return;
-        const int k = LOWEST_BIT(marked);
+        const int k = lowest_bit(marked);
         const uint rows = group->marks[k][item], rest = rows & (rows - 1);
-        const int y = vxk_local_id(1) * PEAK_ROWS + LOWEST_BIT(rows);
+        const int y = vxk_local_id(1) * PEAK_ROWS + lowest_bit(rows);
         group->places[slot] = vxk_local_id(0) | y << 8 | k << 16;
         group->marks[k][item] = rest;
         marked &= rest ? marked : marked - 1;
@@ -102,14 +102,14 @@ VXK_FN void search_tile(PEAK_PARAMETERS, int dark, VXK_LOCAL_POINTER gathering *
     } while (gathered > GATHERED);
 }
 
-VXK_KERNEL_SIZED(PEAK_LANES, PEAK_WARPS, 3)
+VXK_KERNEL_SIZED(PEAK_LANES, PEAK_WARPS, 4)
 void find_bright(PEAK_PARAMETERS)
 {
     VXK_LOCAL gathering group;
     search_tile(count, peaks, dog, l, s, 0, &group);
 }
 
-VXK_KERNEL_SIZED(PEAK_LANES, PEAK_WARPS, 3)
+VXK_KERNEL_SIZED(PEAK_LANES, PEAK_WARPS, 4)
 void find_dark(PEAK_PARAMETERS)
 {
     VXK_LOCAL gathering group;

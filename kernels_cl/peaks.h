@@ -12,7 +12,7 @@
 /* The tile of one group that looks for candidates. */
 #define PEAK_LANES 64
 #define PEAK_WARPS 4
-#define PEAK_ROWS 8 /* Of one GPU thread. */
+#define PEAK_ROWS 4 /* Of one GPU thread. */
 #define PEAK_TILE_Y (PEAK_WARPS * PEAK_ROWS)
 #define PEAK_TILE_Z 24
 
@@ -30,7 +30,10 @@ typedef struct peak_record {
     long key; /* Twice the voxel's index in the whole volume, plus 1 if the peak is dark. */
     float offset[3], value;
     int fit;
-    int merged; /* For the host. */
+    /* Whether the fit moved, or a neighbour is level with the candidate. Of two duplicates, at
+     * least one has this. */
+    short crowded;
+    short merged; /* For the host. */
 } peak_record;
 
 #endif

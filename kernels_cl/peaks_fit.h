@@ -11,7 +11,7 @@
         VXK_GLOBAL const float *VXK_RESTRICT dog, vxk_layout l, peak_search s
 
 /* A neighbourhood that is level counts as bright. With a NaN or an infinity it is neither kind. */
-VXK_FN bool is_peak(VXK_GLOBAL const float *at, vxk_layout l, int dark)
+VXK_FN bool is_peak(VXK_GLOBAL const float *at, vxk_layout l, int dark, bool *tied)
 {
     const long slice = l.nz > 1 ? l.slice : 0;
     bool highest = true, lowest = true, finite = true;
@@ -20,6 +20,7 @@ VXK_FN bool is_peak(VXK_GLOBAL const float *at, vxk_layout l, int dark)
         const float other = at[(i % 3 - 1) + (i / 3 % 3 - 1) * l.row + (i / 9 - 1) * slice];
         highest &= other <= *at;
         lowest &= other >= *at;
+        *tied |= other == *at && (l.nz > 1 ? i : i % 9 + 9) != 13;
         finite &= fabs(other) <= FLT_MAX;
     }
     return finite && (dark ? lowest && !highest : highest);
@@ -146,6 +147,7 @@ VXK_FN void fit_quadratic(VXK_GLOBAL const float *dog, vxk_layout l, int voxel[3
             peak->offset[a] = offset[a];
         }
         peak->value = value;
+        peak->crowded |= attempt > 1;
         peak->fit = PEAK_CONVERGED;
         return;
     }
@@ -156,9 +158,10 @@ VXK_FN void fit_quadratic(VXK_GLOBAL const float *dog, vxk_layout l, int voxel[3
 VXK_FN void try_candidate(PEAK_PARAMETERS, int voxel[3], int dark)
 {
     VXK_GLOBAL const float *at = dog + vxk_row(l, voxel[1], voxel[2]) + voxel[0];
-    if (!is_peak(at, l, dark))
+    bool tied = false;
+    if (!is_peak(at, l, dark, &tied))
         return;
-    peak_record peak = {0, {0, 0, 0}, *at, s.fits ? PEAK_FAILED : PEAK_SKIPPED, 0};
+    peak_record peak = {0, {0, 0, 0}, *at, s.fits ? PEAK_FAILED : PEAK_SKIPPED, tied, 0};
     if (s.fits)
         fit_quadratic(dog, l, voxel, &peak);
 

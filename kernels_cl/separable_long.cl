@@ -75,7 +75,7 @@ VXK_FN void add_taps(float *sums, VXK_LOCAL_POINTER const float *in,
     }
 }
 
-VXK_KERNEL_SIZED(LINES, WARPS, 3)
+VXK_KERNEL_SIZED(LINES, WARPS, 4)
 void separable_long(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
                     VXK_GLOBAL const float *VXK_RESTRICT taps, int radius, int border,

@@ -90,92 +90,88 @@ static void sort_by_key(const vxki_peak_list *list, int64_t largest_key, peak_re
     }
 }
 
-/* Exact below 2^50 voxels, and on many CPUs several times faster than dividing integers. */
-static int64_t quotient(int64_t index, int64_t n)
+/* The size of a volume, for finding a voxel from its key. Multiplying is exact below 2^50 voxels,
+ * and several times faster than dividing. */
+typedef struct shape {
+    int64_t nx, ny;
+    double per_row, per_slice;
+} shape;
+
+static inline void find_voxel(const peak_record *record, const shape *s, int64_t voxel[3])
 {
-    return (int64_t)(((double)index + 0.5) / (double)n);
+    const int64_t index = record->key >> 1, row = (int64_t)(((double)index + 0.5) * s->per_row);
+    voxel[0] = index - row * s->nx;
+    voxel[2] = (int64_t)(((double)index + 0.5) * s->per_slice);
+    voxel[1] = row - voxel[2] * s->ny;
 }
 
-static inline void find_voxel(const peak_record *record, const int64_t size[3], int64_t voxel[3])
-{
-    const int64_t index = record->key / 2, row = quotient(index, size[0]);
-    voxel[0] = index - row * size[0];
-    voxel[2] = quotient(index, size[0] * size[1]);
-    voxel[1] = row - voxel[2] * size[1];
-}
-
-static bool are_duplicates(const peak_record *a, const peak_record *b, const int64_t size[3])
+static bool are_duplicates(const peak_record *a, const peak_record *b, const shape *s)
 {
     if (a->key == b->key)
         return true;
     int64_t at_a[3], at_b[3];
-    find_voxel(a, size, at_a);
-    find_voxel(b, size, at_b);
+    find_voxel(a, s, at_a);
+    find_voxel(b, s, at_b);
     for (int i = 0; i < 3; i++)
         if (fabsf((float)(at_a[i] - at_b[i]) + (a->offset[i] - b->offset[i])) > MERGE_DISTANCE)
             return false;
     return a->key % 2 == b->key % 2;
 }
 
-/* The first record from `at` on whose key is not below `key`. It is mostly one of the next few, and
- * counting those spares a branch that cannot be predicted. */
-static size_t seek(const peak_record *records, size_t count, size_t at, int64_t key)
-{
-    const peak_record *r = records + at;
-    if (at + 4 <= count)
-        at += (size_t)((r[0].key < key) + (r[1].key < key) + (r[2].key < key) + (r[3].key < key));
-    while (at < count && records[at].key < key)
-        at++;
-    return at;
-}
-
+/* In a tie, the earlier record wins. */
 static void mark_worse(peak_record *a, peak_record *b)
 {
-    const bool b_wins =
-        a->fit != b->fit ? b->fit == PEAK_CONVERGED : fabsf(b->value) > fabsf(a->value);
+    const float lead = fabsf(b->value) - fabsf(a->value);
+    const bool b_wins = a->fit != b->fit ? b->fit == PEAK_CONVERGED : lead != 0 ? lead > 0 : b < a;
     (b_wins ? a : b)->merged = true;
 }
 
 /* Marks each peak that has a better duplicate, even one that is itself marked. The outcome then
  * depends only on a peak's neighbours, and so not on where a volume was cut. */
-static void mark_duplicates(peak_record *records, size_t count, const int64_t size[3])
+static void mark_duplicates(peak_record *records, size_t count, const shape *s)
 {
-    const int64_t row = 2 * size[0], slice = row * size[1];
-    const int64_t later_rows[] = {0, row, slice - row, slice, slice + row};
-    size_t near[VXKI_COUNT(later_rows)] = {0};
+    size_t near[9] = {0}; /* For each row around the peak, the first record that may be in it. */
     for (size_t i = 0; i < count; i++)
-        for (size_t r = 0; r < VXKI_COUNT(later_rows); r++) {
-            const int64_t key = records[i].key + later_rows[r];
-            near[r] = r ? seek(records, count, VXKI_MAX(near[r], i + 1), key - KEY_REACH) : i + 1;
-            for (size_t j = near[r]; j < count && records[j].key <= key + KEY_REACH; j++)
-                if (are_duplicates(&records[i], &records[j], size))
+        for (int r = 0; r < 9 && records[i].crowded; r++) {
+            const int64_t key = records[i].key + 2 * s->nx * (r % 3 - 1 + (r / 3 - 1) * s->ny);
+            size_t j = near[r];
+            while (j < count && records[j].key < key - KEY_REACH)
+                j++;
+            for (near[r] = j; j < count && records[j].key <= key + KEY_REACH; j++)
+                if (j != i && are_duplicates(&records[i], &records[j], s))
                     mark_worse(&records[i], &records[j]);
         }
 }
 
-/* The peaks may overwrite the records that have been read. */
-static void publish(const peak_record *records, size_t count, const vxk_image_desc *desc,
-                    const vxki_box *core, vxk_peaks *result)
+/* Returns the number of peaks. They may overwrite the records that have been read. */
+static size_t publish(const peak_record *records, size_t count, shape s, vxk_transform to_world,
+                      vxki_box core, vxk_peak *peaks)
 {
-    const vxk_transform to_world = vxk_geometry_to_transform(&desc->geometry);
+    vxk_peak *peak = peaks;
     for (size_t i = 0; i < count; i++) {
         peak_record record;
         memcpy(&record, &records[i], sizeof record);
         int64_t voxel[3];
-        find_voxel(&record, desc->size, voxel);
-        vxk_peak *peak = &result->peaks[result->count];
+        double at[3];
+        find_voxel(&record, &s, voxel);
         bool kept = !record.merged;
+#pragma GCC unroll 3
         for (int a = 0; a < 3; a++) {
-            kept = kept && voxel[a] >= core->start[a] && voxel[a] < core->start[a] + core->size[a];
+            kept &= (uint64_t)(voxel[a] - core.start[a]) < (uint64_t)core.size[a];
             peak->voxel[a] = (int32_t)voxel[a];
-            peak->position[a] = (double)voxel[a] + record.offset[a];
+            peak->position[a] = at[a] = (double)voxel[a] + record.offset[a];
         }
-        vxk_transform_point(&to_world, peak->position, peak->world);
+#pragma GCC unroll 3
+        for (int a = 0; a < 3; a++) {
+            const double *m = to_world.m[a];
+            peak->world[a] = m[0] * at[0] + m[1] * at[1] + m[2] * at[2] + m[3];
+        }
         peak->value = record.value;
-        peak->kind = (int32_t)(record.key % 2);
+        peak->kind = (int32_t)(record.key & 1);
         peak->fit = record.fit;
-        result->count += kept;
+        peak += kept;
     }
+    return (size_t)(peak - peaks);
 }
 
 /* Touching fresh memory costs more than sorting, so the records are sorted at the far end of the
@@ -194,8 +190,10 @@ vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *des
     result->peaks = memory;
     peak_record *records = (peak_record *)(result->peaks + count) - count;
     sort_by_key(list, 2 * size[0] * size[1] * size[2] - 1, records, memory);
-    mark_duplicates(records, count, size);
-    publish(records, count, desc, core, result);
+    const shape s = {size[0], size[1], 1 / (double)size[0], 1 / (double)(size[0] * size[1])};
+    mark_duplicates(records, count, &s);
+    result->count = publish(records, count, s, vxk_geometry_to_transform(&desc->geometry), *core,
+                            result->peaks);
     *peaks = result;
     return VXK_OK;
 done:
