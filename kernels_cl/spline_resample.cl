@@ -1,59 +1,10 @@
 /* Resampling through an affine map. A thread takes runs of outputs along one axis. Most runs lie
  * wholly in the interior or wholly outside, and are tested only at their ends.
- * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=3 -DOFFSET=int
+ * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=2 -DOFFSET=int
  * NVRTC check: -DOUT=vxk_u32 -DIN=vxk_u32 -DREAL=vxk_f32 -DORDER=0 -DDIMS=3 -DOFFSET=long
  * NVRTC check: -DOUT=vxk_i16 -DIN=vxk_f64 -DREAL=vxk_f64 -DORDER=3 -DDIMS=2 -DOFFSET=int */
 #include "spline_interpolate.h"
 
-#if VXK_GPU && ORDER == 1 && DIMS == 3
-#define BATCH 4 /* Outputs whose loads are in flight together. */
-
-VXK_FN void load_square(REAL *taps, VXK_GLOBAL const IN *VXK_RESTRICT first, OFFSET row,
-                        bool wanted)
-{
-    VXK_UNROLL
-    for (int i = 0; i < 4; i++)
-        taps[i] = wanted ? (REAL)(first + i / 2 * row)[i % 2] : 0;
-}
-
-/* Time goes by the cache lines that a warp's loads touch. Under a moderate turn, the lower four
- * taps of an output are mostly the upper four of the one before, and such lanes sit those loads
- * out. */
-VXK_FN void interior_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride,
-                         VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, position first,
-                         position step)
-{
-    const OFFSET row = (OFFSET)l.row, slice = (OFFSET)l.slice;
-    OFFSET above = -1;
-    REAL kept[4] = {0};
-    VXK_UNROLL
-    for (int start = 0; start < SPLINE_RUN; start += BATCH) {
-        REAL taps[BATCH][2][4];
-        bool fresh[BATCH];
-        VXK_UNROLL
-        for (int n = 0; n < BATCH; n++) {
-            const site s = site_of(advanced(first, step, start + n));
-            const OFFSET at = (OFFSET)l.offset + s.cell[0] + s.cell[1] * row + s.cell[2] * slice;
-            fresh[n] = at != above;
-            above = at + slice;
-            load_square(taps[n][0], src + at, row, fresh[n]);
-            load_square(taps[n][1], src + above, row, true);
-        }
-        VXK_UNROLL
-        for (int n = 0; n < BATCH; n++) {
-            const site s = site_of(advanced(first, step, start + n));
-            VXK_UNROLL
-            for (int i = 0; i < 4; i++) {
-                taps[n][0][i] = fresh[n] ? taps[n][0][i] : kept[i];
-                kept[i] = taps[n][1][i];
-            }
-#define TAP(i, j, k) taps[n][k][2 * (j) + (i)]
-            out[(start + n) * stride] = output_pixel(LINEAR_VOLUME(TAP, s.fraction));
-#undef TAP
-        }
-    }
-}
-#else
 VXK_FN void interior_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride,
                          VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, position first,
                          position step)
@@ -69,7 +20,6 @@ VXK_FN void interior_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride,
         out[k * stride] =
             output_pixel(interpolate_interior(src, l, site_of(advanced(first, step, k))));
 }
-#endif
 
 /* Output k lies at `first` + k `step`, and goes to out[k * stride]. */
 VXK_FN void resample_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride, int count,

@@ -4,8 +4,7 @@ enum {
     MOST_RUNS = 4,
     THREADS_PER_UNIT = 8192,
     DEEPEST_TILE = 16,
-    SHALLOWEST_TILE = 4,
-    LANES_X = 16 /* A warp covers two rows, which lie closer together in a turned input than one. */
+    SHALLOWEST_TILE = 4
 };
 
 spline_coordinate vxki_coordinate(vxk_type real, double voxels)
@@ -66,9 +65,9 @@ static vxki_grid grid_of_runs(const vxk_context *ctx, const int64_t size[3], int
                             vxki_ceil_div(size[1], SPLINE_CPU_BLOCK_YZ),
                             vxki_ceil_div(size[2], SPLINE_CPU_BLOCK_YZ)},
                            {1, 1, 1}};
-    vxki_grid grid = {
-        {vxki_ceil_div(size[0], LANES_X), vxki_ceil_div(size[1], SPLINE_ITEMS / LANES_X), size[2]},
-        {LANES_X, SPLINE_ITEMS / LANES_X, 1}};
+    vxki_grid grid = {{vxki_ceil_div(size[0], SPLINE_LANES),
+                       vxki_ceil_div(size[1], SPLINE_ITEMS / SPLINE_LANES), size[2]},
+                      {SPLINE_LANES, SPLINE_ITEMS / SPLINE_LANES, 1}};
     grid.groups[along] = vxki_ceil_div(grid.groups[along], length);
     return grid;
 }
@@ -95,6 +94,23 @@ done:
     return st;
 }
 
+static bool is_float_volume_on_gpu(const vxk_context *ctx, const vxki_sampler *sampler)
+{
+    return vxki_gpu_variant(ctx) && sampler->dims == 3 && sampler->real == VXK_F32;
+}
+
+static vxk_status launch_linear(vxk_context *ctx, vxk_image *dst, const vxki_sampler *sampler,
+                                const vxki_map_job *job, const spline_map *map)
+{
+    const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
+    const vxki_kernel kernel =
+        vxki_sampler_kernel(sampler, "spline_linear.cl", "spline_linear", vxki_type(dst));
+    const vxki_arg args[] = {vxki_out(dst), vxki_in(sampler->image), vxki_struct(map),
+                             vxki_struct(&edges), vxki_pixel(vxki_type(dst), job->fill)};
+    return vxki_launch(ctx, &kernel, grid_of_runs(ctx, vxki_size(dst), 2, SPLINE_LINEAR_DEPTH),
+                       args, VXKI_COUNT(args));
+}
+
 /* Whether the coefficients that a tile of this depth reads fit in local memory. */
 static bool plan_tile(const spline_map *map, int depth, spline_tile *tile)
 {
@@ -118,8 +134,7 @@ static bool plan_tile(const spline_map *map, int depth, spline_tile *tile)
 static bool choose_tile(const vxk_context *ctx, const vxk_image *dst, const vxki_sampler *sampler,
                         const spline_map *map, spline_tile *tile)
 {
-    if (!vxki_gpu_variant(ctx) || sampler->order != 3 || sampler->dims != 3 ||
-        sampler->real != VXK_F32)
+    if (!is_float_volume_on_gpu(ctx, sampler) || sampler->order != 3)
         return false;
     for (int depth = DEEPEST_TILE; depth >= SHALLOWEST_TILE; depth -= SPLINE_TILE_Z)
         if (depth <= vxki_size(dst)[2] && plan_tile(map, depth, tile))
@@ -160,9 +175,12 @@ vxk_status vxki_map_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src
         VXKI_TRY(vxki_map_encode(&job->how, sampler.real, dst, src, &job->maps[k], &maps[k]));
     VXKI_TRY(vxki_sampler_load(ctx, dst, src, &sampler));
     spline_tile tile;
-    st = choose_tile(ctx, dst, &sampler, maps, &tile)
-             ? launch_tiles(ctx, dst, &sampler, job, maps, &tile)
-             : launch_runs(ctx, dst, &sampler, job, maps, count);
+    if (choose_tile(ctx, dst, &sampler, maps, &tile))
+        st = launch_tiles(ctx, dst, &sampler, job, maps, &tile);
+    else if (is_float_volume_on_gpu(ctx, &sampler) && sampler.order == 1)
+        st = launch_linear(ctx, dst, &sampler, job, maps);
+    else
+        st = launch_runs(ctx, dst, &sampler, job, maps, count);
 done:
     free(maps);
     vxk_image_release(sampler.image);
