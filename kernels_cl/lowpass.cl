@@ -24,19 +24,28 @@ VXK_FN VXK_GLOBAL const T *nearest_row(VXK_GLOBAL const T *VXK_RESTRICT src, vxk
     return src + vxk_row(l, clamp(y, 0, l.ny - 1), vxk_group_id(2));
 }
 
-/* Past the end of the row, its last pixel repeats. */
-VXK_FN int_quad load_quad(VXK_GLOBAL const T *VXK_RESTRICT row, vxk_layout l, int x)
+VXK_FN int_quad widened(source_quad quad)
 {
-    source_quad quad;
-    if (l.rows_aligned && x + 4 <= l.nx) {
-        quad = *(VXK_GLOBAL const source_quad *)(row + x);
-    } else {
-        VXK_UNROLL
-        for (int i = 0; i < 4; i++)
-            quad.at[i] = row[min(x + i, l.nx - 1)];
-    }
     const int_quad wide = {{quad.at[0], quad.at[1], quad.at[2], quad.at[3]}};
     return wide;
+}
+
+/* Four pixels from each of `count` rows. Past an edge, the last pixel repeats. */
+VXK_FN void load_quads(int_quad *quads, int count, VXK_GLOBAL const T *VXK_RESTRICT src,
+                       vxk_layout l, int x, int y)
+{
+    if (l.rows_aligned && x + 4 <= l.nx) {
+        VXK_UNROLL
+        for (int j = 0; j < count; j++)
+            quads[j] = widened(*(VXK_GLOBAL const source_quad *)(nearest_row(src, l, y + j) + x));
+        return;
+    }
+    VXK_UNROLL
+    for (int j = 0; j < count; j++) {
+        VXK_UNROLL
+        for (int i = 0; i < 4; i++)
+            quads[j].at[i] = nearest_row(src, l, y + j)[min(x + i, l.nx - 1)];
+    }
 }
 
 /* Stores the first `count` (1, 2 or 4) values at (x, y), but none outside the image. */
@@ -70,12 +79,10 @@ void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
         return;
     int_quad rows[ROWS + 1];
     int before[ROWS + 1];
+    load_quads(rows, ROWS + 1, src, src_l, x, y - 1);
     VXK_UNROLL
-    for (int j = 0; j <= ROWS; j++) {
-        VXK_GLOBAL const T *row = nearest_row(src, src_l, y + j - 1);
-        rows[j] = load_quad(row, src_l, x);
-        before[j] = row[max(x - 1, 0)];
-    }
+    for (int j = 0; j <= ROWS; j++)
+        before[j] = nearest_row(src, src_l, y + j - 1)[max(x - 1, 0)];
 
     VXK_UNROLL
     for (int j = 0; j <= ROWS; j++) {
@@ -123,12 +130,8 @@ void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
     if (x >= src_l.nx || y >= src_l.ny)
         return;
     int_quad left[ROWS + 3], own[ROWS + 3];
-    VXK_UNROLL
-    for (int j = 0; j < ROWS + 3; j++) {
-        VXK_GLOBAL const T *row = nearest_row(src, src_l, y + j - 3);
-        left[j] = load_quad(row, src_l, max(x - 4, 0));
-        own[j] = load_quad(row, src_l, x);
-    }
+    load_quads(own, ROWS + 3, src, src_l, x, y - 3);
+    load_quads(left, ROWS + 3, src, src_l, max(x - 4, 0), y - 3);
 
     int narrow[ROWS + 3][3], column[ROWS / 2 + 1];
     VXK_UNROLL
