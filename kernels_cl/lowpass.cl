@@ -5,19 +5,20 @@
 #include "lowpass_rules.h"
 
 #define ROWS LOWPASS_ROWS
+#define TWICE_ROWS LOWPASS_TWICE_ROWS
 #define HEIGHT9 (LOWPASS_TILE_Y + 6)
 
-typedef struct __attribute__((aligned(4 * sizeof(T)))) source_quad {
-    T at[4];
-} source_quad;
+/* Real vectors, since NVIDIA's OpenCL moves a struct one member at a time. */
+typedef uchar4 vxk_u8_quad;
+typedef char4 vxk_i8_quad;
+typedef ushort4 vxk_u16_quad;
+typedef short4 vxk_i16_quad;
+typedef int4 vxk_i32_quad;
+typedef VXK_PASTE(T, _quad) source_quad;
 
-typedef struct VXK_ALIGNED int_quad {
+typedef struct int_quad {
     int at[4];
 } int_quad;
-
-typedef struct __attribute__((aligned(8))) int_pair {
-    int at[2];
-} int_pair;
 
 VXK_FN VXK_GLOBAL const T *nearest_row(VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l, int y)
 {
@@ -26,7 +27,7 @@ VXK_FN VXK_GLOBAL const T *nearest_row(VXK_GLOBAL const T *VXK_RESTRICT src, vxk
 
 VXK_FN int_quad widened(source_quad quad)
 {
-    const int_quad wide = {{quad.at[0], quad.at[1], quad.at[2], quad.at[3]}};
+    const int_quad wide = {{quad.x, quad.y, quad.z, quad.w}};
     return wide;
 }
 
@@ -60,10 +61,11 @@ VXK_FN void store_run(VXK_GLOBAL int *dst, vxk_layout l, int x, int y, int_quad 
             if (i < count && x + i < l.nx)
                 out[i] = values.at[i];
     } else if (count == 4) {
-        *(VXK_GLOBAL int_quad *)out = values;
+        const int4 quad = {values.at[0], values.at[1], values.at[2], values.at[3]};
+        *(VXK_GLOBAL int4 *)out = quad;
     } else {
-        const int_pair pair = {{values.at[0], values.at[1]}};
-        *(VXK_GLOBAL int_pair *)out = pair;
+        const int2 pair = {values.at[0], values.at[1]};
+        *(VXK_GLOBAL int2 *)out = pair;
     }
 }
 
@@ -120,22 +122,22 @@ VXK_FN int halve(int before, int centre, int after, bool first, int n)
 
 /* Two levels of a pyramid from one read, for a source of at least 4 x 4. A thread also makes the
  * column and the row of `next` that come before its own. `copy` and `next` may be empty. */
-VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 2)
+VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 4)
 void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
                     VXK_GLOBAL int *VXK_RESTRICT next, vxk_layout next_l,
                     VXK_GLOBAL int *VXK_RESTRICT copy, vxk_layout copy_l)
 {
-    const int x = 4 * vxk_global_id(0), y = ROWS * vxk_global_id(1);
+    const int x = 4 * vxk_global_id(0), y = TWICE_ROWS * vxk_global_id(1);
     if (x >= src_l.nx || y >= src_l.ny)
         return;
-    int_quad left[ROWS + 3], own[ROWS + 3];
-    load_quads(own, ROWS + 3, src, src_l, x, y - 3);
-    load_quads(left, ROWS + 3, src, src_l, max(x - 4, 0), y - 3);
+    int_quad left[TWICE_ROWS + 3], own[TWICE_ROWS + 3];
+    load_quads(own, TWICE_ROWS + 3, src, src_l, x, y - 3);
+    load_quads(left, TWICE_ROWS + 3, src, src_l, max(x - 4, 0), y - 3);
 
-    int narrow[ROWS + 3][3], column[ROWS / 2 + 1];
+    int narrow[TWICE_ROWS + 3][3], column[TWICE_ROWS / 2 + 1];
     VXK_UNROLL
-    for (int j = 0; j < ROWS + 3; j++) {
+    for (int j = 0; j < TWICE_ROWS + 3; j++) {
         if (j >= 3)
             store_run(copy, copy_l, x, y + j - 3, own[j], 4);
         narrow[j][0] = lowpass5_inside(left[j].at[1], left[j].at[2], left[j].at[3]);
@@ -143,7 +145,7 @@ void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
         narrow[j][2] = lowpass5_inside(own[j].at[1], own[j].at[2], own[j].at[3]);
     }
     VXK_UNROLL
-    for (int j = 0; j <= ROWS / 2; j++) {
+    for (int j = 0; j <= TWICE_ROWS / 2; j++) {
         int row[3];
         VXK_UNROLL
         for (int i = 0; i < 3; i++)
@@ -155,7 +157,7 @@ void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
         column[j] = halve(row[0], row[1], row[2], x == 0, src_l.nx / 2);
     }
     VXK_UNROLL
-    for (int j = 0; j < ROWS / 4; j++) {
+    for (int j = 0; j < TWICE_ROWS / 4; j++) {
         const int_quad one = {{halve(column[2 * j], column[2 * j + 1], column[2 * j + 2],
                                      j == 0 && y == 0, src_l.ny / 2)}};
         store_run(dst, dst_l, x / 4, y / 4 + j, one, 1);

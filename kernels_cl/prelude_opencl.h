@@ -7,7 +7,11 @@
 #define VXK_KERNEL __kernel
 /* A kernel that is always launched in groups of x by y items. `resident` is how many such groups
  * should fit a multiprocessor; only CUDA takes the hint. */
+#ifdef VXK_UNSIZED
+#define VXK_KERNEL_SIZED(x, y, resident) __kernel
+#else
 #define VXK_KERNEL_SIZED(x, y, resident) __kernel __attribute__((reqd_work_group_size(x, y, 1)))
+#endif
 #define VXK_FN static inline __attribute__((always_inline, unused))
 #define VXK_GLOBAL __global
 #define VXK_LOCAL __local         /* Declares an array that the group shares. */

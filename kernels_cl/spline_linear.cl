@@ -1,8 +1,21 @@
 /* Linear resampling of a volume in float, on a GPU. A thread walks along z. The loop is kept small,
  * since only a full multiprocessor hides the wait for memory.
- * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=3 -DOFFSET=int */
+ * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=3 -DOFFSET=int -DVXK_FETCHES_LINES */
 #include "bits.h"
 #include "spline_interpolate.h"
+
+/* A turned row is used a few voxels at a time, so fetching all its line saves waits to come. */
+VXK_FN REAL load_with_line(VXK_GLOBAL const IN *VXK_RESTRICT place)
+{
+#if defined(VXK_FETCHES_LINES) && VXK_TRAIT(IN, _IS_REAL) &&                                       \
+    (!VXK_CUDA || __CUDACC_VER_MAJOR__ >= 12)
+    float value;
+    asm volatile("ld.global.nc.L2::128B.f32 %0, [%1];" : "=f"(value) : "l"(place));
+    return value;
+#else
+    return *place;
+#endif
+}
 
 /* For a site whose taps all fit. Time goes by the cache lines that each load of a warp touches. A
  * load takes the even or the odd one of a site's two rows and slices, rather than the lower or the
@@ -14,7 +27,8 @@ VXK_FN REAL interpolate_by_parity(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_lay
     const bool odd_y = s.cell[1] & 1, odd_z = s.cell[2] & 1;
     const OFFSET first = (OFFSET)l.offset + s.cell[0];
     REAL slices[2];
-#define TAP(i, j, k) (src + (first + y[j] * (OFFSET)l.row + z[k] * (OFFSET)l.slice))[i]
+#define TAP(i, j, k)                                                                               \
+    load_with_line(src + (first + y[j] * (OFFSET)l.row + z[k] * (OFFSET)l.slice) + (i))
     VXK_UNROLL
     for (int k = 0; k < 2; k++) {
         const REAL even = LINEAR_ROW(TAP, 0, k, s.fraction);

@@ -6,7 +6,8 @@
 enum {
     MAX_PLATFORMS = 16,
     MAX_PER_PLATFORM = 64,
-    DEVICE_UUID_KHR = 0x106A
+    DEVICE_UUID_KHR = 0x106A,
+    COMPUTE_CAPABILITY_MAJOR_NV = 0x4000
 };
 
 #define QUERY(id, what, place)                                                                     \
@@ -34,6 +35,20 @@ static void describe_names(cl_device_id id, vxk_device_info *info)
     snprintf(info->driver, sizeof info->driver, "%.63s %.63s", platform_name, version);
     if (QUERY(id, DEVICE_UUID_KHR, uuid))
         vxki_format_uuid(uuid, info);
+}
+
+static void describe_nvidia(cl_device_id id, vxki_device *device)
+{
+    static const char PLATFORM[] = "NVIDIA CUDA ";
+    cl_uint generation;
+    if (strncmp(device->info.driver, PLATFORM, strlen(PLATFORM)) != 0 ||
+        !QUERY(id, COMPUTE_CAPABILITY_MAJOR_NV, generation))
+        return;
+    device->bounds_registers = true;
+    /* The limit is ignored for a kernel that requires a group size. */
+    device->register_option = "-DVXK_UNSIZED -cl-nv-maxrregcount=";
+    device->fetches_lines =
+        generation >= 8 && strtol(device->info.driver + strlen(PLATFORM), NULL, 10) >= 470;
 }
 
 bool vxki_cl_describe(cl_device_id id, vxki_device *device)
@@ -74,6 +89,7 @@ bool vxki_cl_describe(cl_device_id id, vxki_device *device)
         device->max_group_size[a] = (int32_t)group_size[a];
     }
     describe_names(id, &device->info);
+    describe_nvidia(id, device);
     return true;
 }
 

@@ -100,7 +100,8 @@ void vxki_cuda_describe(CUdevice id, vxki_device *device)
                                          ATTRIBUTE(MAX_BLOCK_DIM_Z)},
                       .max_group_items = ATTRIBUTE(MAX_THREADS_PER_BLOCK),
                       .local_bytes = (uint64_t)ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK),
-                      .bounds_registers = true};
+                      .bounds_registers = true,
+                      .fetches_lines = ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) >= 8};
 #undef ATTRIBUTE
 
     vxk_device_info *info = &device->info;

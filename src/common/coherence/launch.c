@@ -24,6 +24,14 @@ vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *def
     return kernel;
 }
 
+void vxki_limit_registers(const vxk_context *ctx, vxki_kernel *kernel, int registers)
+{
+    const char *option = vxki_device_of(ctx)->register_option;
+    const size_t used = strlen(kernel->defines);
+    if (option && vxki_gpu_variant(ctx))
+        snprintf(kernel->defines + used, sizeof kernel->defines - used, " %s%d", option, registers);
+}
+
 vxki_grid vxki_grid_over(const vxk_context *ctx, const int64_t size[3])
 {
     if (!vxki_gpu_variant(ctx))

@@ -54,11 +54,14 @@ typedef struct vxki_arg {
 /* A kernel in an embedded file. */
 typedef struct vxki_kernel {
     const char *file, *name;
-    char defines[160]; /* As in "-DT=vxk_u8 -DRADIUS=6". Each distinct text is one compilation. */
+    char defines[224]; /* As in "-DT=vxk_u8 -DRADIUS=6". Each distinct text is one compilation. */
 } vxki_kernel;
 
 vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *defines_format, ...)
     VXK_PRINTF(3, 4);
+
+/* For an OpenCL compiler that takes a limit as an option; the others are left as they are. */
+void vxki_limit_registers(const vxk_context *ctx, vxki_kernel *kernel, int registers);
 
 /* `count` groups of `size` items, along x. */
 static inline vxki_grid vxki_grid_1d(int64_t count, int32_t size)

@@ -25,7 +25,10 @@ typedef struct vxki_device {
     int32_t max_group_items;
     uint64_t local_bytes;
     bool shares_host_memory;
-    bool bounds_registers; /* Its compiler takes the hint of VXK_KERNEL_SIZED. */
+    bool
+        bounds_registers; /* By the hint of VXK_KERNEL_SIZED, or else by this option and a count. */
+    const char *register_option;
+    bool fetches_lines; /* It takes PTX's hint to fetch a whole cache line. */
 } vxki_device;
 
 typedef enum vxki_memory_kind {

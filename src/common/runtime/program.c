@@ -114,8 +114,9 @@ static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *prog
     const vxk_device_info *device = &vxki_device_of(ctx)->info;
     char *options;
     /* Both compilers take -w. Without it, PoCL prints a count of warnings on standard error. */
-    if (asprintf(&options, "%s -w -DVXK_GPU=%d -DVXK_LONG_AXIS=%d -DVXK_HAS_F64=%d",
-                 program->options, vxki_gpu_variant(ctx), long_axis, device->has_f64) < 0)
+    if (asprintf(&options, "%s -w -DVXK_GPU=%d -DVXK_LONG_AXIS=%d -DVXK_HAS_F64=%d%s",
+                 program->options, vxki_gpu_variant(ctx), long_axis, device->has_f64,
+                 vxki_device_of(ctx)->fetches_lines ? " -DVXK_FETCHES_LINES" : "") < 0)
         return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a kernel's options");
     *r = (recipe){.options = options,
                   .folder = program->skips_disk_cache ? NULL : ctx->runtime->cache_dir};

@@ -7,6 +7,7 @@ enum {
     DIGIT_BITS = 10,
     DIGITS = 1 << DIGIT_BITS,
     MOST_PASSES = 7,
+    SEEK_STEP = 8,
     KEY_REACH = 3 /* The keys of neighbours along x, of either kind, differ by at most this. */
 };
 
@@ -118,6 +119,22 @@ static bool are_duplicates(const peak_record *a, const peak_record *b, const sha
     return a->key % 2 == b->key % 2;
 }
 
+/* The first record from `at` on whose key is not below `key`. It is mostly one of the next few, and
+ * counting those spares a branch that cannot be predicted. */
+static size_t seek(const peak_record *records, size_t count, size_t at, int64_t key)
+{
+    size_t below = SEEK_STEP;
+    for (; below == SEEK_STEP && at + SEEK_STEP <= count; at += below) {
+        below = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < SEEK_STEP; i++)
+            below += records[at + i].key < key;
+    }
+    while (at < count && records[at].key < key)
+        at++;
+    return at;
+}
+
 /* In a tie, the earlier record wins. */
 static void mark_worse(peak_record *a, peak_record *b)
 {
@@ -134,10 +151,8 @@ static void mark_duplicates(peak_record *records, size_t count, const shape *s)
     for (size_t i = 0; i < count; i++)
         for (int r = 0; r < 9 && records[i].crowded; r++) {
             const int64_t key = records[i].key + 2 * s->nx * (r % 3 - 1 + (r / 3 - 1) * s->ny);
-            size_t j = near[r];
-            while (j < count && records[j].key < key - KEY_REACH)
-                j++;
-            for (near[r] = j; j < count && records[j].key <= key + KEY_REACH; j++)
+            near[r] = seek(records, count, near[r], key - KEY_REACH);
+            for (size_t j = near[r]; j < count && records[j].key <= key + KEY_REACH; j++)
                 if (j != i && are_duplicates(&records[i], &records[j], s))
                     mark_worse(&records[i], &records[j]);
         }

@@ -42,7 +42,8 @@ static vxk_status launch(vxk_context *ctx, const vxk_image *dog, const peak_sear
     for (int kind = VXK_PEAK_BRIGHT; kind <= VXK_PEAK_DARK; kind++) {
         if (find != VXK_PEAK_BOTH && (int)find != kind)
             continue;
-        const vxki_kernel kernel = {file, kind == VXK_PEAK_DARK ? "find_dark" : "find_bright", ""};
+        vxki_kernel kernel = {file, kind == VXK_PEAK_DARK ? "find_dark" : "find_bright", ""};
+        vxki_limit_registers(ctx, &kernel, 64);
         VXKI_TRY(vxki_launch(ctx, &kernel, tiles, args, VXKI_COUNT(args)));
         args[1].access = VXK_READ_WRITE;
     }

@@ -9,8 +9,9 @@ enum {
     LANES = 32,
     ITEMS = 256,
     REGISTERS_PER_UNIT = 65536,
-    SQUEEZED_INTO_TWO =
-        140 /* Up to this estimate, a compiler that takes the hint makes do with 128. */
+    /* Up to these estimates, a compiler with a limit makes do with 128 and 64 registers. */
+    SQUEEZED_INTO_TWO = 136,
+    SQUEEZED_INTO_FOUR = 72
 };
 
 typedef struct tiling {
@@ -26,10 +27,13 @@ static tiling tiling_of(int rows, const int32_t radius[3], int filters, bool squ
     const int registers = 2 * radius[2] * rows + 2 * loads + window + 20;
     const bool fits = 4 * (loads * ITEMS + filters * height * (LANES + 4)) <= VXKI_GPU_LOCAL_BYTES;
     const int resident = REGISTERS_PER_UNIT / ITEMS / registers;
-    return (tiling){rows, !fits                                        ? 0
-                          : resident >= 3                              ? 3
-                          : squeezes && registers <= SQUEEZED_INTO_TWO ? 2
-                                                                       : resident};
+    if (!fits)
+        return (tiling){rows, 0};
+    if (radius[2] == 0 && filters == 1 && registers <= SQUEEZED_INTO_FOUR)
+        return (tiling){rows, 4};
+    if (resident < 2 && squeezes && registers <= SQUEEZED_INTO_TWO)
+        return (tiling){rows, 2};
+    return (tiling){rows, VXKI_MIN(resident, 3)};
 }
 
 /* Tall tiles waste less on their halo, but two groups at once hide more latency. A spill costs
@@ -90,13 +94,15 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
     const int64_t slots = (int64_t)vxki_device_of(ctx)->info.compute_units * resident;
     const int64_t depth = best_depth(across * down, size[2], radius[2], slots);
 
-    const vxki_kernel kernel = vxki_kernel_with(
+    vxki_kernel kernel = vxki_kernel_with(
         "separable_fused.cl", "separable_fused",
         "-DT=vxk_%s -DRX=%d -DRY=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DRESIDENT=%d -DPADDED=%d "
         "-DOFFSET=%s%s",
         vxk_type_name(vxki_type(src)), radius[0], radius[1], radius[2], tile_x, rows, resident,
         filter->border == VXK_BORDER_CONSTANT, vxki_layout(src).slice > INT32_MAX ? "long" : "int",
         pair);
+    if (resident == 2)
+        vxki_limit_registers(ctx, &kernel, REGISTERS_PER_UNIT / ITEMS / resident);
     const vxki_arg args[] = {vxki_out(dst),
                              vxki_in(src),
                              vxki_struct(&taps),
@@ -123,9 +129,10 @@ static vxk_status long_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *s
     memcpy(grid.groups, vxki_size(dst), sizeof grid.groups);
     grid.groups[axis] = vxki_ceil_div(grid.groups[axis], SEPARABLE_LONG_OUTPUTS);
     grid.groups[across] = vxki_ceil_div(grid.groups[across], SEPARABLE_LONG_LINES);
-    const vxki_kernel kernel =
+    vxki_kernel kernel =
         vxki_kernel_with("separable_long.cl", "separable_long", "-DT=vxk_%s -DAXIS=%d",
                          vxk_type_name(vxki_type(src)), axis);
+    vxki_limit_registers(ctx, &kernel, 64);
     const vxki_arg args[] = {vxki_out(dst),
                              vxki_in(src),
                              vxki_buffer_in(taps),

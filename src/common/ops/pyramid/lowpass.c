@@ -78,10 +78,13 @@ bool vxki_can_lowpass5_twice(const vxk_context *ctx, const vxk_image *src)
 
 vxk_status vxki_lowpass5_twice(vxk_context *ctx, vxk_image *const levels[3], const vxk_image *src)
 {
-    const vxki_kernel kernel = kernel_named(ctx, src, "lowpass5_twice");
+    vxki_kernel kernel = kernel_named(ctx, src, "lowpass5_twice");
+    vxki_limit_registers(ctx, &kernel, 64);
+    vxki_grid grid = grid_of_tiles(ctx, src, true);
+    grid.groups[1] = vxki_ceil_div(vxki_size(src)[1], (int64_t)LOWPASS_WARPS * LOWPASS_TWICE_ROWS);
     const vxki_arg args[] = {vxki_out(levels[2]), vxki_in(src), vxki_out(levels[1]),
                              vxki_out(levels[0])};
-    return vxki_launch(ctx, &kernel, grid_of_tiles(ctx, src, true), args, VXKI_COUNT(args));
+    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
 }
 
 static vxk_status filter(const char *caller, vxk_context *ctx, bool halves, vxk_image *dst,

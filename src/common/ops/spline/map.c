@@ -103,8 +103,9 @@ static vxk_status launch_linear(vxk_context *ctx, vxk_image *dst, const vxki_sam
                                 const vxki_map_job *job, const spline_map *map)
 {
     const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
-    const vxki_kernel kernel =
+    vxki_kernel kernel =
         vxki_sampler_kernel(sampler, "spline_linear.cl", "spline_linear", vxki_type(dst));
+    vxki_limit_registers(ctx, &kernel, 40); /* With the 32 of CUDA, it spills. */
     const vxki_arg args[] = {vxki_out(dst), vxki_in(sampler->image), vxki_struct(map),
                              vxki_struct(&edges), vxki_pixel(vxki_type(dst), job->fill)};
     return vxki_launch(ctx, &kernel, grid_of_runs(ctx, vxki_size(dst), 2, SPLINE_LINEAR_DEPTH),
