@@ -48,21 +48,30 @@ static void run_at_size(const test_operation *op, vxk_context *ctx, const int64_
 
 START_TEST(every_gpu_kernel_is_launched)
 {
-    /* Shapes for which an operation picks another kernel. */
+    static const int64_t usual[3] = {19, 13, 12};
     static const struct {
         const char *name;
         int64_t size[3];
-    } special[] = {{"prefilter", {131, 33, 1}}, {"back project", {7, 19, 3}}};
+    } special[] = {/* These reach one kernel at the usual size, and another at the second. */
+                   {"prefilter", {19, 13, 12}},
+                   {"prefilter", {131, 33, 1}},
+                   {"back project", {19, 13, 12}},
+                   {"back project", {7, 19, 3}},
+                   /* These start a group for every few rows, and Oclgrind takes long over each. */
+                   {"orientation", {19, 7, 5}},
+                   {"mutual information", {19, 7, 5}},
+                   {"overlap", {19, 7, 5}}};
     vxk_context *ctx = test_open_with(0, (vxk_context_opts){.variant = VXK_VARIANT_GPU});
     vxk_set_log_handler(VXK_LOG_KERNELS, note_launch, NULL);
     for (int i = 0; i < test_operation_count; i++) {
-        /* These start a group for every few rows, and Oclgrind takes long over each. */
-        const bool slow =
-            strstr("orientation, mutual information, overlap", test_operations[i].name);
-        run_at_size(&test_operations[i], ctx, (int64_t[]){19, slow ? 7 : 13, slow ? 5 : 12});
+        bool listed = false;
         for (size_t k = 0; k < VXKI_COUNT(special); k++)
-            if (!strcmp(special[k].name, test_operations[i].name))
+            if (!strcmp(special[k].name, test_operations[i].name)) {
                 run_at_size(&test_operations[i], ctx, special[k].size);
+                listed = true;
+            }
+        if (!listed)
+            run_at_size(&test_operations[i], ctx, usual);
     }
     vxk_context_release(ctx);
     int missed = 0;

@@ -184,6 +184,30 @@ START_TEST(unrelated_images_are_doubted)
 }
 END_TEST
 
+START_TEST(a_head_that_fits_better_upside_down_is_doubted)
+{
+    vxk_context *ctx = test_open(0);
+    vxk_ellipsoid parts[VXK_SHEPP_LOGAN_COUNT];
+    const vxk_image_desc desc = {
+        .type = VXK_F32, .size = {40, 48, 56}, .geometry.origin = {-19.5, -23.5, -27.5}};
+    vxk_image *head = test_image(ctx, desc, NULL);
+    assert_ok(vxk_shepp_logan(VXK_SHEPP_LOGAN_MODIFIED, 24, parts));
+    assert_ok(vxk_phantom_draw(head, parts, VXK_SHEPP_LOGAN_COUNT));
+    const vxk_transform upside_down =
+        vxk_transform_rigid((double[]){acos(-1), 0, 0}, ORIGIN, ORIGIN);
+    vxk_register_opts o = {
+        .padding = VXK_PADDING_NONE, .search_distance = 10, .search_degrees = 10};
+    ck_assert_int_ne(run(ctx, head, head, o).verdict, VXK_VERDICT_AMBIGUOUS);
+    o.start = &upside_down;
+    const vxk_register_result result = run(ctx, head, head, o);
+    ck_assert_int_eq(result.verdict, VXK_VERDICT_AMBIGUOUS);
+    ck_assert_double_lt(result.margin, 1);
+    ck_assert_double_lt(distance(&result.transform, &upside_down, 12), 4);
+    vxk_image_release(head);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 /* The same voxels at the same places in the world, stored with the axes in another order. */
 static vxk_image *restored(const vxk_image *image, const int order[3], int flips)
 {
@@ -348,8 +372,9 @@ void add_tests(TCase *tc)
     test_on_backends(tc, the_unit_of_length_does_not_matter);
     test_on_backends(tc, a_prepared_image_gives_the_same_bits_with_less_work);
     test_on_backends(tc, failures_and_cancelling_leave_nothing_behind);
-    /* These two prove the host's logic, which is the same on every backend. */
+    /* These prove the host's logic, which is the same on every backend. */
     tcase_add_test(tc, unrelated_images_are_doubted);
+    tcase_add_test(tc, a_head_that_fits_better_upside_down_is_doubted);
     tcase_add_test(tc, all_48_axis_orders_agree_in_the_world);
     tcase_add_test(tc, fits_recover_the_transform_of_exact_points);
 }

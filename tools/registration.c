@@ -48,7 +48,10 @@ static errors landmark_errors(const point_pairs *pairs, const vxk_transform *tra
 
 static void warn_if_doubtful(const vxk_register_result *result)
 {
-    if (result->verdict == VXK_VERDICT_AMBIGUOUS)
+    if (result->verdict == VXK_VERDICT_AMBIGUOUS && result->margin < 1)
+        fprintf(stderr, "voxkern: the result is doubtful: the images fit better with one turned "
+                        "half way round.\nCheck their headers, or use --search-degrees 180.\n");
+    else if (result->verdict == VXK_VERDICT_AMBIGUOUS)
         fprintf(stderr,
                 "voxkern: the result is doubtful: a different alignment scores nearly as well "
                 "(margin %.2f).\nLook at --report. If it is wrong, widen the search or give a "

@@ -60,7 +60,8 @@ typedef struct vxk_register_result {
     double score;            /**< The metric over the overlap, at the last level. */
     double overlap; /**< The fraction of the smaller image's samples on the other's data. */
     /** The result's score above chance, over that of the best clearly different optimum: at
-     *  most 10, and 0 if unchecked. Under 1.27 is ambiguous. */
+     *  most 10, and 0 if unchecked. Under 1.27 is ambiguous. Under 1, the images fit better
+     *  with one turned half way round, which a wider search would find. */
     double margin;
     int64_t poses_scored;
 } vxk_register_result;

@@ -15,6 +15,7 @@ enum {
 static const double BASIN = 0.11, RIVAL_DISTANCE = 0.2;
 static const double LONGEST_STEP = 2.5; /* In sigmas. */
 static const double LEAST_MARGIN = 1.27, LARGEST_MARGIN = 10, LEAST_OVERLAP = 0.25;
+static const double CHALLENGER_MARGIN = 1.1; /* A tie is just a symmetric object. */
 
 typedef struct stage {
     const char *name;
@@ -31,7 +32,7 @@ static const stage SEARCH = {"search", 600, 0.6, 0.3, 2, 14, false, 4, 1, 0.2};
 static const stage HEAT = {"heat", 2000, 0.6, 0.3, 2, 20, false, 8, 0.7, 0.1};
 static const stage FINAL = {"final", 10000, 0.45, 0.4, 2, 24, false, 8, 0.7, 0.1};
 static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 32, true, 25, 0.8, 0.1};
-static const stage SETTLE = {"settle", 50000, 0.45, 0.6, 4, 32, true, 25, 0.5, 0.01};
+static const double SETTLING_PROBE = 0.5, SETTLING_TOLERANCE = 0.01;
 
 typedef struct race {
     vxk_context *ctx;
@@ -41,10 +42,14 @@ typedef struct race {
     vxki_scales scales;
     vxki_candidate *candidates;
     size_t count;
+    /* A pose half a turn from the leader, for as long as it scores better. It lies outside the
+     * search, so it can only cast doubt. */
+    vxki_candidate challenger;
+    bool is_challenged;
     int64_t poses_scored;
 
     /* The current stage. */
-    const stage *stage;
+    stage stage;
     double sigma;
     vxki_objective objective;
     vxki_samples lead_samples, other_samples;
@@ -66,11 +71,11 @@ static vxk_status aim_at(race *r, vxki_levels *levels, vxki_scorer *scorer)
     vxk_status st;
     vxki_candidates edges = {0};
     const vxk_metric_kind kind = (vxk_metric_kind)r->opts->metric;
-    *scorer = (vxki_scorer){r->ctx, kind, .exponent = r->stage->exponent, .bins = r->stage->bins};
+    *scorer = (vxki_scorer){r->ctx, kind, .exponent = r->stage.exponent, .bins = r->stage.bins};
     VXKI_TRY(vxki_levels_get(r->ctx, levels, kind, r->sigma, &scorer->field));
     if (kind == VXK_METRIC_ORIENTATION) {
         VXKI_TRY(
-            vxki_candidates_find(r->ctx, scorer->field, r->stage->softness, NULL, NULL, &edges));
+            vxki_candidates_find(r->ctx, scorer->field, r->stage.softness, NULL, NULL, &edges));
         scorer->softness = edges.least;
         scorer->chance = chance_of(r->body.rank, scorer->exponent);
     }
@@ -89,10 +94,10 @@ static vxk_status draw_samples(race *r, vxki_levels *from, const vxk_transform *
     vxki_samples_free(samples);
     scorer->samples = NULL;
     VXKI_TRY(vxki_levels_get(r->ctx, from, scorer->kind, r->sigma, &field));
-    VXKI_TRY(vxki_candidates_find(r->ctx, field, r->stage->percentile, pose ? scorer->field : NULL,
+    VXKI_TRY(vxki_candidates_find(r->ctx, field, r->stage.percentile, pose ? scorer->field : NULL,
                                   pose, &edges));
     if (edges.count > 0 || !pose) {
-        VXKI_TRY(vxki_samples_choose(r->ctx, &edges, VXK_SAMPLING_RANDOM, r->stage->samples,
+        VXKI_TRY(vxki_samples_choose(r->ctx, &edges, VXK_SAMPLING_RANDOM, r->stage.samples,
                                      r->opts->seed, samples));
         scorer->samples = samples;
     }
@@ -104,7 +109,7 @@ done:
 static vxk_status begin_stage(race *r, const stage *s, double sigma, double progress)
 {
     vxk_status st;
-    r->stage = s;
+    r->stage = *s;
     r->sigma = sigma;
     r->objective =
         (vxki_objective){.within_overlap = s->within_overlap, .poses_scored = &r->poses_scored};
@@ -132,8 +137,8 @@ done:
 
 static vxk_status climb(race *r, vxki_candidate *candidates, size_t count)
 {
-    const stage *s = r->stage;
-    const vxki_climb plan = {s == &SEARCH ? VXK_MODEL_RIGID : (vxk_model)r->opts->model,
+    const stage *s = &r->stage;
+    const vxki_climb plan = {s->name == SEARCH.name ? VXK_MODEL_RIGID : (vxk_model)r->opts->model,
                              LONGEST_STEP * r->sigma, s->probe * r->sigma, s->tolerance * r->sigma,
                              s->most_steps};
     return vxki_climb_all(&r->objective, &r->body, plan, candidates, count);
@@ -188,9 +193,45 @@ done:
     return st;
 }
 
+static const vxki_candidate *leader(const race *r)
+{
+    const vxki_candidate *best = r->candidates;
+    for (size_t i = 1; i < r->count; i++)
+        best = r->candidates[i].merit > best->merit ? &r->candidates[i] : best;
+    return best;
+}
+
+/* An oval body, such as a head, fits well upside down, and may have no rival nearby. */
+static vxk_status find_challenger(race *r)
+{
+    vxki_candidate turned[3];
+    const size_t count = r->body.rank == 2 ? 1 : 3;
+    for (size_t i = 0; i < count; i++) {
+        double turn[3] = {0};
+        turn[2 - i] = VXKI_PI;
+        turned[i].pose = vxki_pose_turned(&r->body, &leader(r)->pose, turn, (double[3]){0});
+    }
+    const vxk_status st = climb(r, turned, count);
+    if (st != VXK_OK)
+        return st;
+    vxki_candidates_thin(&r->body, turned, count, 1, 0);
+    r->challenger = turned[0];
+    r->is_challenged = r->challenger.merit > leader(r)->merit;
+    return VXK_OK;
+}
+
+static vxk_status climb_challenger(race *r)
+{
+    const vxk_status st = r->is_challenged ? climb(r, &r->challenger, 1) : VXK_OK;
+    r->is_challenged = r->is_challenged && r->challenger.merit > leader(r)->merit &&
+                       are_rivals(r, &r->challenger, leader(r));
+    return st;
+}
+
 /* The best distinct optima go on, with half of the places left to the leader's rivals. */
 static vxk_status run_heat(race *r, int level)
 {
+    vxk_status st;
     const size_t places = level == 1 ? FIRST_HEAT : LATER_HEATS;
     const size_t distinct =
         vxki_candidates_thin(&r->body, r->candidates, r->count, r->count, r->scales.sigma[0]);
@@ -198,9 +239,11 @@ static vxk_status run_heat(race *r, int level)
     for (size_t i = 0, near_leader = 0; i < distinct && r->count < places; i++)
         if (are_rivals(r, &r->candidates[0], &r->candidates[i]) || near_leader++ < places / 2)
             r->candidates[r->count++] = r->candidates[i];
-    const vxk_status st =
-        begin_stage(r, &HEAT, r->scales.sigma[level], 0.4 + 0.3 * level / r->scales.count);
-    return st == VXK_OK ? climb(r, r->candidates, r->count) : st;
+    VXKI_TRY(begin_stage(r, &HEAT, r->scales.sigma[level], 0.4 + 0.3 * level / r->scales.count));
+    VXKI_TRY(climb(r, r->candidates, r->count));
+    st = climb_challenger(r);
+done:
+    return st;
 }
 
 /* The other image's samples had no part in choosing the finalists, so they do not share the luck
@@ -229,6 +272,11 @@ static vxk_status run_final(race *r, double *margin)
                   ? 0
                   : lead / fmax(r->candidates[1].merit - chance, fmax(lead / LARGEST_MARGIN, 1e-9));
     r->count = 1;
+    if (r->is_challenged)
+        VXKI_TRY(look_back_from(r, &r->challenger.pose));
+    VXKI_TRY(climb_challenger(r));
+    if (r->is_challenged && r->challenger.merit - chance > CHALLENGER_MARGIN * lead)
+        *margin = lead / (r->challenger.merit - chance);
 done:
     return st;
 }
@@ -242,7 +290,8 @@ static vxk_status run_polish(race *r)
     VXKI_TRY(climb(r, r->candidates, 1));
     /* Samples drawn at the optimum make the result forget the path that led there, which rounding
      * changes from one device to the next. */
-    r->stage = &SETTLE;
+    r->stage.probe = SETTLING_PROBE;
+    r->stage.tolerance = SETTLING_TOLERANCE;
     VXKI_TRY(look_back_from(r, &r->candidates[0].pose));
     VXKI_TRY(climb(r, r->candidates, 1));
     st = vxki_progress(r->opts->progress, r->opts->progress_user, 1);
@@ -292,6 +341,8 @@ vxk_status vxki_register_levels(vxk_context *ctx, vxki_levels *fixed, vxki_level
 
     const vxki_search search = plan_search(&r, &start);
     VXKI_TRY(run_search(&r, &search));
+    if (search.pose_count)
+        VXKI_TRY(find_challenger(&r));
     for (int level = 1; level < r.scales.count; level++)
         VXKI_TRY(run_heat(&r, level));
     VXKI_TRY(run_final(&r, &result->margin));
