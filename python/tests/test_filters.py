@@ -65,6 +65,17 @@ def test_a_pyramid_blurs_and_halves():
     assert_close(levels[1], blurred(levels[0], 1.5)[::2, ::2, ::2], BLUR_TOLERANCE)
 
 
+def test_a_pyramids_kind_follows_the_pixels_and_the_sigma():
+    array = (noise((20, 40)) * 100).astype(np.int32) * 16  # Multiples of 16 leave nothing to round.
+    halved = ndimage.convolve(array, np.outer([1, 2, 1], [1, 2, 1]))[::2, ::2] // 16
+    for kind in (None, "lowpass5"):
+        level = voxkern.pyramid(array, 2, kind=kind)[1]
+        assert level.dtype == np.int32
+        assert_close(level[1:, 1:], halved[1:, 1:], 0)
+    assert voxkern.pyramid(array, 1, sigma=1.5)[0].dtype == np.float32
+    assert voxkern.pyramid(noise(), 1)[0].dtype == np.float32
+
+
 def test_statistics_match_numpy():
     array = noise()
     array[1, 2, 3] = np.nan

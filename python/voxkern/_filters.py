@@ -198,13 +198,19 @@ def pyramid(
     image: ImageLike,
     depth: int,
     *,
-    kind: Literal["gaussian", "lowpass5"] = "gaussian",
-    sigma: float = 1.0,
+    kind: Literal["gaussian", "lowpass5"] | None = None,
+    sigma: float | None = None,
     context: Context | None = None,
 ) -> list[Image]:
-    """`depth` levels: a copy of the image, and then each half the size of the one before."""
+    """`depth` levels: a copy of the image, and then each half the size of the one before.
+
+    "lowpass5" halves x and y, in int32, and is the default for integer pixels. "gaussian" halves z
+    too, in float32, and is the default for floats or with a `sigma`, which is 1 voxel unless given.
+    """
     with Operation(context) as op:
         src = op.read(image)
+        if kind is None:
+            kind = "lowpass5" if sigma is None and src.dtype.kind != "f" else "gaussian"
         how = choice("kind", kind, "vxk_pyramid_kind")
         opts = struct("vxk_pyramid_opts", kind=how, sigma=positive("sigma", sigma))
         levels = ffi.new("vxk_image *[]", max(1, min(depth, lib.VXK_MAX_DEPTH)))
