@@ -30,9 +30,11 @@ def test_a_field_displaces_and_the_outside_is_filled():
 
 
 def test_spline_coefficients_match_scipy_and_can_be_reused():
-    coefficients = voxkern.spline_filter(noise())
+    reflected = ndimage.spline_filter(noise(), mode="reflect")
+    assert_close(voxkern.spline_filter(noise()), reflected, TOLERANCE)
+    coefficients = voxkern.spline_filter(noise(), mode="mirror")
     assert_close(coefficients, ndimage.spline_filter(noise(), mode="mirror"), TOLERANCE)
-    assert_close(voxkern.resample(coefficients, order=3, prefiltered="mirror"), noise(), TOLERANCE)
+    assert_close(voxkern.resample(coefficients, prefiltered="mirror"), noise(), TOLERANCE)
 
 
 def test_affine_takes_a_matrix_in_numpys_order():

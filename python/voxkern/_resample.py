@@ -17,13 +17,14 @@ Order: TypeAlias = Literal[0, 1, 3]
 Spline: TypeAlias = Literal["reflect", "mirror"]
 
 _ORDERS = {
+    None: lib.VXK_INTERPOLATE_DEFAULT,
     0: lib.VXK_INTERPOLATE_NEAREST,
     1: lib.VXK_INTERPOLATE_LINEAR,
     3: lib.VXK_INTERPOLATE_CUBIC,
 }
 
 
-def _sampling(order: int, prefiltered: Spline | None) -> dict[str, int]:
+def _sampling(order: int | None, prefiltered: Spline | None) -> dict[str, int]:
     if order not in _ORDERS:
         raise ValueError(f"order is {order}; use 0, 1 or 3")
     kind = choice("prefiltered", prefiltered or "none", "vxk_spline_kind")
@@ -35,7 +36,7 @@ def resample(
     transform: ArrayLike | None = None,
     like: Grid | ImageLike | None = None,
     *,
-    order: Order = 1,
+    order: Order | None = None,
     cval: float = 0.0,
     field: Sequence[ImageLike | None] | None = None,
     prefiltered: Spline | None = None,
@@ -46,7 +47,8 @@ def resample(
 
     `transform` is a homogeneous matrix or a `Registration`. `field` holds images of the x, y and
     z displacements. The result has the image's type, and the grid of `like`; by default that of
-    an Image given as `output`, or else of the image.
+    an Image given as `output`, or else of the image. `order` is by default 1, or 3 if the image
+    is `prefiltered`.
     """
     with Operation(context, output) as op:
         src = op.read(image)
@@ -115,12 +117,15 @@ def affine(
 def spline_filter(
     image: ImageLike,
     *,
-    mode: Spline = "mirror",
+    mode: Spline = "reflect",
     stack: bool = False,
     output: Output = None,
     context: Context | None = None,
 ) -> Image | Any:
-    """Cubic B-spline coefficients, to pass with `prefiltered=mode`. `stack` keeps slices apart."""
+    """Cubic B-spline coefficients, to pass with `prefiltered=mode`. `stack` keeps slices apart.
+
+    On plain samples, `affine` uses "reflect" and `resample` uses "mirror".
+    """
     with Operation(context, output) as op:
         src = op.read(image)
         dst = op.output(src, lib.VXK_F64 if src.dtype == np.float64 else lib.VXK_F32)
