@@ -41,8 +41,10 @@ def test_affine_takes_a_matrix_in_numpys_order():
     matrix, shape = rigid((5, -8, 13), (0.4, -1.2, 3.3)), (3, 7, 9)
     offset = np.array(SHAPE) // 2 + matrix[:3, 3] - matrix[:3, :3] @ (np.array(shape) // 2)
     expected = ndimage.affine_transform(noise(), matrix[:3, :3], offset, shape, float, order=1)
-    result = voxkern.affine(noise(), np.linalg.inv(matrix), output_shape=shape, order=1)
+    image = voxkern.Image(noise(), spacing=(3, 2, 1), origin=(10, 20, 30))
+    result = voxkern.affine(image, np.linalg.inv(matrix), output_shape=shape, order=1)
     assert_close(result, expected, TOLERANCE)
+    assert result.grid == voxkern.Grid(shape, (3, 2, 1), (24, 32, 42))
 
 
 def test_affine_on_a_stack():

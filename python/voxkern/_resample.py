@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ._calls import Progress, check, choice, struct
 from ._context import Context
-from ._grid import Grid, c_transform
+from ._grid import Grid, c_transform, matrix_of
 from ._image import PIXEL_TYPES, Image, ImageLike
 from ._native import ffi, lib
 from ._operation import Operation, Output, grid_of
@@ -75,6 +75,15 @@ def _index_transform(matrix: ArrayLike, ndim: int) -> Any:
     return c_transform(rows[np.ix_(c_order, c_order)])
 
 
+def _about_the_centre(grid: Grid, shape: Sequence[int]) -> Grid:
+    """A grid of another shape, whose voxel `shape // 2` lies where that of `grid` does."""
+    geometry = ffi.new("vxk_geometry *", grid._geometry)
+    old, new = (np.array([*s[::-1], 1][:3]) // 2 for s in (grid.shape, Grid(shape).shape))
+    to_world = matrix_of(lib.vxk_geometry_to_transform(geometry))
+    geometry.origin = (to_world[:3] @ [*(old - new), 1]).tolist()
+    return Grid._from_c(shape, geometry)
+
+
 def affine(
     image: ImageLike,
     matrix: ArrayLike,
@@ -91,7 +100,8 @@ def affine(
     """Xmipp's applyGeometry, with a homogeneous matrix in NumPy's axis order.
 
     It maps input indices to output indices (the reverse if `inverse`), each counted from
-    `shape // 2`. An array of n 3x3 matrices transforms n slices, or one slice n times.
+    `shape // 2`. An array of n 3x3 matrices transforms n slices, or one slice n times. A result
+    of another shape keeps the image's spacing, direction and centre.
     """
     matrices = np.asarray(matrix, float)
     with Operation(context, output) as op:
@@ -99,7 +109,7 @@ def affine(
         is_stack = matrices.ndim == 3
         shape = (len(matrices), *src.shape[-2:]) if is_stack else src.shape
         shape = shape if output_shape is None else tuple(output_shape)
-        grid = src if shape == src.shape else Grid(shape)
+        grid = src if shape == src.shape else _about_the_centre(src.grid, shape)
         dst = op.output(grid, PIXEL_TYPES[src.dtype])
         sampling = _sampling(order, prefiltered)
         opts = struct("vxk_affine_opts", fill=cval, inverse=inverse, wrap=wrap, **sampling)
