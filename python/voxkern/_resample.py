@@ -124,6 +124,10 @@ def affine(
     return op.result
 
 
+def _float_type(image: Image) -> int:
+    return int(lib.VXK_F64 if image.dtype == np.float64 else lib.VXK_F32)
+
+
 def spline_filter(
     image: ImageLike,
     *,
@@ -138,7 +142,7 @@ def spline_filter(
     """
     with Operation(context, output) as op:
         src = op.read(image)
-        dst = op.output(src, lib.VXK_F64 if src.dtype == np.float64 else lib.VXK_F32)
+        dst = op.output(src, _float_type(src))
         opts = struct("vxk_spline_opts", kind=choice("mode", mode, "vxk_spline_kind"), stack=stack)
         check(lib.vxk_spline_prefilter(op.ctx, dst, src._handle, opts))
     return op.result
@@ -158,7 +162,7 @@ def warp_movie(
     """Warps each frame by a shift field that is a cubic B-spline in time, y and x.
 
     The shifts are control points of shape (t, y, x), in pixels. Returns the frames or, with `sum`,
-    only their sum in float32.
+    only their sum, in float32 unless they are float64.
     """
     y, x = np.ascontiguousarray(shift_y, float), np.ascontiguousarray(shift_x, float)
     if x.ndim != 3 or x.shape != y.shape:
@@ -174,7 +178,7 @@ def warp_movie(
         aligned = total = ffi.NULL
         if sum:
             frame = Grid._from_c(src.shape[-2:], ffi.new("vxk_geometry *", src.grid._geometry))
-            total = op.output(frame, lib.VXK_F32)
+            total = op.output(frame, _float_type(src))
         else:
             aligned = struct("vxk_sink", image=op.output(src, PIXEL_TYPES[src.dtype]))
         source = struct("vxk_source", image=src._handle)
