@@ -59,7 +59,7 @@ def test_fdk_recovers_the_blob():
 def test_sart_recovers_the_blob_and_reports_its_residual():
     states = []
     result = voxkern.sart(
-        exact_projections(), SCAN, VOLUME, iterations=4, nonnegative=True, progress=states.append
+        exact_projections(), SCAN, VOLUME, iterations=4, positive=True, progress=states.append
     )
     residuals = [state.residual for state in states if state.iteration_ends]
     assert len(residuals) == 4 and residuals == sorted(residuals, reverse=True)

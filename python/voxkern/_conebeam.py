@@ -11,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._calls import Path, Progress, c_path, check, choice, created, expect, positive, struct
+from . import _calls
+from ._calls import Path, Progress, c_path, check, choice, created, expect, struct
 from ._context import Context
 from ._grid import Floats, Grid
 from ._image import Image, ImageLike
@@ -194,9 +195,9 @@ def fdk(
     opts = struct(
         "vxk_fdk_opts",
         window=choice("window", window, "vxk_ramp_window"),
-        cutoff=positive("cutoff", cutoff),
+        cutoff=_calls.positive("cutoff", cutoff),
         redundancy=choice("redundancy", redundancy, "vxk_redundancy"),
-        device_bytes=int(positive("memory", memory)),
+        device_bytes=int(_calls.positive("memory", memory)),
         progress=lib.on_progress,
         progress_user=user,
     )
@@ -225,7 +226,7 @@ def sart(
     iterations: int = 3,
     relaxation: float = 0.3,
     subset_size: int = 1,
-    nonnegative: bool = False,
+    positive: bool = False,
     matched: bool = False,
     view_weights: ArrayLike | None = None,
     start: ImageLike | None = None,
@@ -250,10 +251,10 @@ def sart(
         src = _source(op, projections)
         opts = struct(
             "vxk_sart_opts",
-            iterations=positive("iterations", iterations),
-            relaxation=positive("relaxation", relaxation),
-            subset_size=positive("subset_size", subset_size),
-            positive=nonnegative,
+            iterations=_calls.positive("iterations", iterations),
+            relaxation=_calls.positive("relaxation", relaxation),
+            subset_size=_calls.positive("subset_size", subset_size),
+            positive=positive,
             matched=matched,
             view_weights=ffi.NULL if weights is None else ffi.from_buffer("double[]", weights),
             start=op.optional(start),
