@@ -104,7 +104,7 @@ def test_points_and_scans(tmp_path):
     (tmp_path / "in.csv").write_text("x,y,z\n1,2,3\n4,5,6\n")
     positions = voxkern.read_points(tmp_path / "in.csv", axes="ras").positions
     assert positions.tolist() == [[-1, -2, 3], [-4, -5, 6]]
-    voxkern.write_points(tmp_path / "out.tag", positions, ["a", "b"])
+    voxkern.write_points(tmp_path / "out.tag", positions, np.array(["a", "b"]))
     again = voxkern.read_points(tmp_path / "out.tag")
     assert (again.positions.tolist(), again.labels) == (positions.tolist(), ["a", "b"])
 

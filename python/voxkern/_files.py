@@ -117,7 +117,7 @@ def write_points(
     rows = np.ascontiguousarray(positions, float)
     if rows.shape[1:] != (3,) or (labels is not None and len(labels) != len(rows)):
         raise ValueError(f"the points have shape {rows.shape}; use (n, 3), and n labels or none")
-    names = [c_string(label) for label in labels or ()]
+    names = [] if labels is None else [c_string(label) for label in labels]
     table = ffi.new("char *[]", names) if names else ffi.NULL
     numbers = ffi.from_buffer("double[]", rows)
     points = struct("vxk_points", count=len(rows), positions=numbers, labels=table)
