@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static char *units_flag, *border_flag, *memory_flag, *host_memory_flag, **more_devices;
+static char *units_flag, *border_flag, *fill_flag, *memory_flag, *host_memory_flag, **more_devices;
 static long frame = -1, channel = -1;
 static int plan_only;
 
@@ -11,6 +11,7 @@ struct poptOption tool_stream_options[] = {
     {"units", 0, POPT_ARG_STRING, &units_flag, 0, "of --sigma: voxels (default), mm or um", "UNIT"},
     {"border", 0, POPT_ARG_STRING, &border_flag, 0,
      "mirror (default), reflect, nearest, wrap or constant", "NAME"},
+    {"fill", 0, POPT_ARG_STRING, &fill_flag, 0, "the constant border's value (default: 0)", "V"},
     {"frame", 0, POPT_ARG_LONG, &frame, 0, "the volume of a 4-D file, from 0", "T"},
     {"channel", 0, POPT_ARG_LONG, &channel, 0, "the channel of a file, from 0", "C"},
     {"memory", 0, POPT_ARG_STRING, &memory_flag, 0,
@@ -52,8 +53,12 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
     s->units = unit == VOXELS ? VXK_UNITS_VOXELS : VXK_UNITS_WORLD;
     for (int a = 0; a < 3 && unit == MICROMETRES; a++)
         sigma[a] /= 1000;
-    return tool_parse_choice("--border", border_flag, "mirror|reflect|nearest|wrap|constant",
-                             &s->border) &&
+    if (!tool_parse_choice("--border", border_flag, "mirror|reflect|nearest|wrap|constant",
+                           &s->border))
+        return false;
+    if (fill_flag && s->border != VXK_BORDER_CONSTANT)
+        return !tool_usage_error("--fill needs --border constant");
+    return tool_parse_numbers("--fill", fill_flag, 1, 1, &s->fill, NULL) &&
            tool_parse_bytes("--memory", memory_flag, &s->blocks.device_bytes) &&
            tool_parse_bytes("--host-memory", host_memory_flag, &s->blocks.host_bytes);
 }

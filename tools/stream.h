@@ -12,6 +12,7 @@ typedef struct tool_stream {
     vxk_block_opts blocks;
     vxk_block_plan plan;
     int32_t border, units;
+    double fill;
 } tool_stream;
 
 /* The callbacks of a vxk_source on a vxk_reader, and of a vxk_sink on a vxk_writer. */

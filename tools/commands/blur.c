@@ -1,10 +1,9 @@
 #include "../stream.h"
 
-static char *sigma_flag, *fill_flag;
+static char *sigma_flag;
 
 static struct poptOption options[] = {
     {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0, "along x, y, z; 0 skips an axis", "S[,S,S]"},
-    {"fill", 0, POPT_ARG_STRING, &fill_flag, 0, "the constant border's value (default: 0)", "V"},
     {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_stream_options, 0, NULL, NULL},
     POPT_TABLEEND,
 };
@@ -18,14 +17,12 @@ static int run(const char *const *operands)
     if (!sigma_flag)
         return tool_usage_error("give the width of the blur, as in --sigma 2");
     if (!tool_parse_axes("--sigma", sigma_flag, opts.sigma) ||
-        !tool_parse_numbers("--fill", fill_flag, 1, 1, &opts.border_value, NULL) ||
         !tool_stream_parse(&stream, "blur", opts.sigma))
         return EXIT_USAGE;
     if (opts.sigma[0] < 0 || opts.sigma[1] < 0 || opts.sigma[2] < 0)
         return tool_usage_error("--sigma is '%s'; give numbers of 0 or more", sigma_flag);
-    if (fill_flag && stream.border != VXK_BORDER_CONSTANT)
-        return tool_usage_error("--fill needs --border constant");
     opts.border = stream.border;
+    opts.border_value = stream.fill;
     opts.units = stream.units;
 
     TRY(vxk_check_image_output(operands[1]));

@@ -88,6 +88,7 @@ static int run(const char *const *operands)
     if (!parse_flags(&opts) || !tool_stream_parse(&stream, "detect", opts.sigma))
         return EXIT_USAGE;
     opts.border = stream.border;
+    opts.border_value = stream.fill;
     opts.units = stream.units;
 
     TRY(vxk_check_output(csv_path));
