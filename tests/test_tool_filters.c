@@ -72,6 +72,7 @@ START_TEST(detect_writes_a_table_and_a_picture)
     assert_tool(1, "sigma along z", "detect", in, "-o", csv, "--sigma", "2,2");
     assert_tool(2, "-o beads.csv", "detect", in);
     assert_tool(2, "needs --border constant", "detect", in, "-o", csv, "--fill", "1");
+    assert_tool(2, "count from 0", "detect", in, "-o", csv, "--frame", "-1");
     ck_assert(!test_file_exists(csv));
 
     assert_tool(0, "", "detect", flat, "-o", csv, "--png", png);

@@ -110,6 +110,7 @@ START_TEST(bad_input_is_named_and_leaves_no_output)
     assert_tool(2, "rigid|similarity|affine", "register", fixed, moving, "-o", out, "--model",
                 "elastic");
     assert_tool(2, "too few operands", "register", fixed, "-o", out);
+    assert_tool(2, "above 0", "register", fixed, moving, "-o", out, "--sigma", "0");
     ck_assert(!test_file_exists(out));
     vxk_image_release(us);
     vxk_image_release(mr);

@@ -1,10 +1,11 @@
 #include "stream.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 static char *units_flag, *border_flag, *fill_flag, *memory_flag, *host_memory_flag, **more_devices;
-static long frame = -1, channel = -1;
+static long frame = LONG_MIN, channel = LONG_MIN;
 static int plan_only;
 
 struct poptOption tool_stream_options[] = {
@@ -33,11 +34,14 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
         MICROMETRES
     };
     int32_t unit = VOXELS;
+    const bool has_frame = frame != LONG_MIN, has_channel = channel != LONG_MIN;
+    if ((has_frame && frame < 0) || (has_channel && channel < 0))
+        return !tool_usage_error("--frame and --channel count from 0");
     *s = (tool_stream){.read = {.struct_size = sizeof s->read,
-                                .frame = frame == -1 ? 0 : frame,
-                                .channel = channel == -1 ? 0 : channel,
-                                .frame_chosen = frame != -1,
-                                .channel_chosen = channel != -1},
+                                .frame = has_frame ? frame : 0,
+                                .channel = has_channel ? channel : 0,
+                                .frame_chosen = has_frame,
+                                .channel_chosen = has_channel},
                        .blocks = {.struct_size = sizeof s->blocks,
                                   .plan_only = plan_only,
                                   .more_contexts = s->more,

@@ -72,14 +72,17 @@ static bool parse_flags(vxk_register_opts *o)
         return !tool_usage_error("name the transform to write, as in -o out.tfm");
     if (!flag.landmarks && (starts_at("landmarks") || flag.moving_landmarks || flag.fixed_first))
         return !tool_usage_error("give the points with --landmarks");
+    if (!tool_parse_numbers("--sigma", flag.sigma, 1, 1, &o->finest_sigma, NULL))
+        return false;
+    if (flag.sigma && o->finest_sigma <= 0)
+        return !tool_usage_error("--sigma is '%s'; give a number above 0", flag.sigma);
     o->seed = (uint64_t)flag.seed;
     o->align_centres = starts_at("centres") || starts_at("centers");
     return tool_parse_choice("--model", flag.model, "rigid|similarity|affine", &o->model) &&
            tool_parse_choice("--metric", flag.metric, "orientation|mi|ncc", &o->metric) &&
            parse_padding(o) &&
            parse_range("--search-distance", flag.distance, &o->search_distance) &&
-           parse_range("--search-degrees", flag.degrees, &o->search_degrees) &&
-           tool_parse_numbers("--sigma", flag.sigma, 1, 1, &o->finest_sigma, NULL);
+           parse_range("--search-degrees", flag.degrees, &o->search_degrees);
 }
 
 static vxk_status check_outputs(void)
