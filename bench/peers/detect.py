@@ -76,5 +76,5 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
         yield Peer(library, 0 if "beads" in name else 0.03, peaks_with_ndimage)
     elif name.startswith("dog"):
         yield Peer(library, 2e-6, dog_with_ndimage)
-        if not on_gpu:  # Its taps reach 4 sigmas, and ours 3.
-            yield Peer("pyclesperanto", 1e-3, dog_with_clesperanto)
+        # Its taps reach 4 sigmas, and ours 3.
+        yield Peer("pyclesperanto", 1e-3, dog_with_clesperanto)

@@ -94,5 +94,5 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
     yield Peer("CuPy" if on_gpu else "SciPy", in_float, with_ndimage)
     if name.startswith("affine") and "wrapped" not in name and not on_gpu:
         yield Peer("SimpleITK", 1e-6, with_simpleitk)
-    if linear and len(shape) == 3 and not on_gpu:
+    if linear and len(shape) == 3:
         yield Peer("pyclesperanto", in_float, with_clesperanto)
