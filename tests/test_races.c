@@ -57,6 +57,10 @@ START_TEST(every_gpu_kernel_is_launched)
                    {"prefilter", {131, 33, 1}},
                    {"back project", {19, 13, 12}},
                    {"back project", {7, 19, 3}},
+                   {"linear affine", {19, 13, 12}},
+                   {"linear affine", {19, 13, 1}},
+                   {"integer pyramid", {19, 13, 2}},
+                   {"integer pyramid", {19, 3, 2}},
                    /* These start a group for every few rows, and Oclgrind takes long over each. */
                    {"orientation", {19, 7, 5}},
                    {"mutual information", {19, 7, 5}},

@@ -95,4 +95,5 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
     if name.startswith("affine") and "wrapped" not in name and not on_gpu:
         yield Peer("SimpleITK", 1e-6, with_simpleitk)
     if linear and len(shape) == 3:
-        yield Peer("pyclesperanto", in_float, with_clesperanto)
+        # A GPU's texture unit rounds its weights to 8 bits.
+        yield Peer("pyclesperanto", 2**-9 if on_gpu else in_float, with_clesperanto)
