@@ -7,6 +7,7 @@ installed is reported as missing; one that disagrees makes the exit status 1.
 import argparse
 import importlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,9 @@ Row = dict[str, Any]
 
 
 def tool_json(voxkern: str, *args: str) -> Any:
-    done = subprocess.run([voxkern, *args, "--json"], check=True, stdout=subprocess.PIPE)
+    # Python's copy of the environment, since a peer's OpenCL loader cuts the real one short.
+    command = [voxkern, *args, "--json"]
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ)
     return json.loads(done.stdout)
 
 

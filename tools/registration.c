@@ -18,7 +18,7 @@ vxk_status registration_run(registration *r, vxk_register_opts opts)
 
 const char *registration_verdict_name(const vxk_register_result *result)
 {
-    static const char *const names[] = {"trusted", "ambiguous", "low overlap", "unchecked"};
+    static const char *const names[] = {"trusted", "ambiguous", "low_overlap", "unchecked"};
     return names[result->verdict];
 }
 

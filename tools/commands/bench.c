@@ -77,6 +77,11 @@ static int run(const char *const *patterns)
             TRY(groups[g].run(&b));
             vxk_context_trim(b.ctx);
         }
+    if (only && !json_array_size(b.rows)) {
+        vxk_set_error("no case matches '%s'; a pattern must match a whole name, as in '*linear'",
+                      only);
+        TRY(VXK_ERR_ARG);
+    }
     if (as_json)
         tool_print_json(json_pack("{ss ss ss sf sf sO}", "version", vxk_version(), "device",
                                   device.name, "backend", backend, "bytes_per_second",

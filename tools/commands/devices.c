@@ -10,7 +10,7 @@ static struct poptOption options[] = {
 
 static const char *kind_name(int32_t kind)
 {
-    static const char *const names[] = {"discrete gpu", "integrated gpu", "cpu", "other"};
+    static const char *const names[] = {"discrete_gpu", "integrated_gpu", "cpu", "other"};
     return names[kind - VXK_DEVICE_DISCRETE_GPU];
 }
 
