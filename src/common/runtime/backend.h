@@ -24,11 +24,10 @@ typedef struct vxki_device {
     int32_t max_group_size[3];
     int32_t max_group_items;
     uint64_t local_bytes;
+    const char *register_option; /* NULL, or a compiler option that takes a limit on registers. */
+    bool bounds_registers;       /* By that option, or by the hint of VXK_KERNEL_SIZED. */
+    bool fetches_lines;          /* It takes PTX's hint to fetch a whole cache line. */
     bool shares_host_memory;
-    bool
-        bounds_registers; /* By the hint of VXK_KERNEL_SIZED, or else by this option and a count. */
-    const char *register_option;
-    bool fetches_lines; /* It takes PTX's hint to fetch a whole cache line. */
 } vxki_device;
 
 typedef enum vxki_memory_kind {
