@@ -166,7 +166,7 @@ void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
 
 /* A group filters its tile along x into local memory, with three more rows above and below. An
  * image short enough for the nine taps lies within one tile. */
-VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 4)
+VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 8)
 void lowpass9(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
               VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int along_x, int along_y)
 {

@@ -16,9 +16,11 @@
 
 #define SIZE(l, axis) ((axis) == 0 ? (l).nx : (axis) == 1 ? (l).ny : (l).nz)
 #define STRIDE(l, axis) ((axis) == 0 ? 1 : (axis) == 1 ? (l).row : (l).slice)
-/* The place in the tile of this thread's `i`th access, within a square of LINES. */
-#define OWN_POSITION(i) (AXIS == 0 ? vxk_local_id(0) : vxk_local_id(1) + (i)*WARPS)
-#define OWN_LINE(i) (AXIS == 0 ? vxk_local_id(1) + (i)*WARPS : vxk_local_id(0))
+#define POSITIONS (OUTPUTS + TAPS_AT_ONCE)
+/* Where this thread's `i`th access lies in the tile. */
+#define ROW_OF(i) (vxk_local_id(1) + (i) % (LINES / WARPS) * WARPS)
+#define POSITION(i) ((i) / (LINES / WARPS) * LINES + (AXIS == 0 ? vxk_local_id(0) : ROW_OF(i)))
+#define LINE(i) (AXIS == 0 ? ROW_OF(i) : vxk_local_id(0))
 
 /* The start of the group's first line. */
 VXK_FN long first_line(vxk_layout l)
@@ -27,29 +29,21 @@ VXK_FN long first_line(vxk_layout l)
            vxk_group_id(3 - AXIS - ACROSS) * STRIDE(l, 3 - AXIS - ACROSS);
 }
 
-VXK_FN void load_tile(VXK_LOCAL_POINTER float *tile, VXK_GLOBAL const T *VXK_RESTRICT src,
-                      vxk_layout l, int first, int count, int border, float border_value)
+/* Each position reads the voxel that `from` names, or `border_value` for -1. */
+VXK_FN void load_tile(VXK_LOCAL_POINTER float *tile, VXK_LOCAL_POINTER const int *from,
+                      VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l, float border_value)
 {
     const int last_line = SIZE(l, ACROSS) - 1 - vxk_group_id(ACROSS) * LINES;
-    float values[(OUTPUTS + TAPS_AT_ONCE) / WARPS];
-#define POSITION(i) ((i) / (LINES / WARPS) * LINES + OWN_POSITION((i) % (LINES / WARPS)))
-#define LINE(i) OWN_LINE((i) % (LINES / WARPS))
-#define READ(i, from) src[(from)*STRIDE(l, AXIS) + min(LINE(i), last_line) * STRIDE(l, ACROSS)]
+    float values[POSITIONS / WARPS];
     src += first_line(l);
-    if (first >= 0 && first + count <= SIZE(l, AXIS)) {
-        VXK_UNROLL
-        for (int i = 0; i < (OUTPUTS + TAPS_AT_ONCE) / WARPS; i++)
-            values[i] = POSITION(i) < count ? (float)READ(i, first + POSITION(i)) : 0;
-    } else {
-        VXK_UNROLL
-        for (int i = 0; i < (OUTPUTS + TAPS_AT_ONCE) / WARPS; i++) {
-            const int from =
-                POSITION(i) < count ? border_index(first + POSITION(i), SIZE(l, AXIS), border) : -1;
-            values[i] = from < 0 ? border_value : (float)READ(i, from);
-        }
+    VXK_UNROLL
+    for (int i = 0; i < POSITIONS / WARPS; i++) {
+        VXK_GLOBAL const T *line = src + min(LINE(i), last_line) * STRIDE(l, ACROSS);
+        const int at = from[POSITION(i)];
+        values[i] = at < 0 ? border_value : (float)line[at * STRIDE(l, AXIS)];
     }
     VXK_UNROLL
-    for (int i = 0; i < (OUTPUTS + TAPS_AT_ONCE) / WARPS; i++)
+    for (int i = 0; i < POSITIONS / WARPS; i++)
         tile[POSITION(i) * PITCH + LINE(i)] = values[i];
 }
 
@@ -81,7 +75,9 @@ void separable_long(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                     VXK_GLOBAL const float *VXK_RESTRICT taps, int radius, int border,
                     float border_value)
 {
-    VXK_LOCAL float tile[(OUTPUTS + TAPS_AT_ONCE) * PITCH];
+    VXK_LOCAL float tile[POSITIONS * PITCH];
+    VXK_LOCAL int from[POSITIONS];
+    const int item = vxk_local_id(1) * LINES + vxk_local_id(0);
     VXK_LOCAL_POINTER float *own = tile + vxk_local_id(1) * RUN * PITCH + vxk_local_id(0);
     const int first = vxk_group_id(AXIS) * OUTPUTS;
     const int outputs = SIZE(dst_l, AXIS) - first;
@@ -89,8 +85,12 @@ void separable_long(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
     float sums[RUN] = {0};
     for (int tap = 0; tap <= 2 * radius; tap += TAPS_AT_ONCE) {
         const int count = min(2 * radius + 1 - tap, TAPS_AT_ONCE);
-        load_tile(tile, src, src_l, first - radius + tap, OUTPUTS + count - 1, border,
-                  border_value);
+        if (item < POSITIONS)
+            from[item] = item < OUTPUTS + count - 1
+                             ? border_index(first - radius + tap + item, SIZE(src_l, AXIS), border)
+                             : -1;
+        VXK_BARRIER();
+        load_tile(tile, from, src, src_l, border_value);
         VXK_BARRIER();
         if (vxk_local_id(1) * RUN < outputs)
             add_taps(sums, own, taps + tap, count);
