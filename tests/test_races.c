@@ -48,16 +48,16 @@ static void run_at_size(const test_operation *op, vxk_context *ctx, const int64_
 
 START_TEST(every_gpu_kernel_is_launched)
 {
-    static const int64_t usual[3] = {19, 13, 12};
+    static const int64_t usual[3] = {19, 9, 9};
     static const struct {
         const char *name;
         int64_t size[3];
     } special[] = {/* These reach one kernel at the usual size, and another at the second. */
-                   {"prefilter", {19, 13, 12}},
+                   {"prefilter", {19, 9, 9}},
                    {"prefilter", {131, 33, 1}},
-                   {"back project", {19, 13, 12}},
+                   {"back project", {19, 9, 9}},
                    {"back project", {7, 19, 3}},
-                   {"linear affine", {19, 13, 12}},
+                   {"linear affine", {19, 9, 9}},
                    {"linear affine", {19, 13, 1}},
                    {"integer pyramid", {19, 13, 2}},
                    {"integer pyramid", {19, 3, 2}},

@@ -367,11 +367,11 @@ void add_tests(TCase *tc)
 {
     test_on_backends(tc, finds_a_large_motion_and_trusts_it);
     test_on_backends(tc, intensity_metrics_and_wider_models_find_their_motion);
-    test_on_backends(tc, starts_bring_a_distant_image_within_reach);
+    test_on_devices(tc, starts_bring_a_distant_image_within_reach);
     test_on_backends(tc, flat_images_turn_all_the_way_within_their_oblique_plane);
-    test_on_backends(tc, the_unit_of_length_does_not_matter);
-    test_on_backends(tc, a_prepared_image_gives_the_same_bits_with_less_work);
-    test_on_backends(tc, failures_and_cancelling_leave_nothing_behind);
+    test_on_devices(tc, the_unit_of_length_does_not_matter);
+    test_on_devices(tc, a_prepared_image_gives_the_same_bits_with_less_work);
+    test_on_devices(tc, failures_and_cancelling_leave_nothing_behind);
     /* These prove the host's logic, which is the same on every backend. */
     tcase_add_test(tc, unrelated_images_are_doubted);
     tcase_add_test(tc, a_head_that_fits_better_upside_down_is_doubted);

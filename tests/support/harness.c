@@ -14,6 +14,17 @@ int test_backend_count(void)
     return count;
 }
 
+void test_on_devices(TCase *tc, const TTest *test)
+{
+    const char *entry = backend_list();
+    for (int i = 0; *entry; i++) {
+        const size_t length = strcspn(entry, ",");
+        if (i == 0 || !memchr(entry, ':', length))
+            tcase_add_loop_test(tc, test, i, i + 1);
+        entry += length + (entry[length] == ',');
+    }
+}
+
 vxk_context *test_open_with(int backend, vxk_context_opts opts)
 {
     const char *entry = backend_list();

@@ -29,6 +29,10 @@ static inline void test_compile_kernels_once(void)
 /* Adds a test that runs once for each backend, with its number in `_i`. */
 #define test_on_backends(tc, test) tcase_add_loop_test(tc, test, 0, test_backend_count())
 
+/* The same for a long test of host logic, whose kernels other tests cover: after the first entry,
+ * those that only force a variant are left out. */
+void test_on_devices(TCase *tc, const TTest *test);
+
 #define assert_ok(call) test_expect(__FILE__, __LINE__, #call, (call), VXK_OK, "")
 
 /* The call fails with `status`, and its message holds `words`. */
