@@ -52,12 +52,13 @@ VXK_FN bool taps_all_fit(site s, vxk_layout l)
            ((uint)s.cell[2] < (uint)l.nz - 1);
 }
 
-VXK_KERNEL_SIZED(SPLINE_LANES, SPLINE_ITEMS / SPLINE_LANES, 8)
+VXK_KERNEL_SIZED(SPLINE_ITEMS, 1, 8)
 void spline_linear(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                    VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l, spline_map map,
-                   spline_edges edges, OUT fill)
+                   spline_edges edges, OUT fill, int lane_bits)
 {
-    const int x = vxk_global_id(0), y = vxk_global_id(1);
+    const int x = vxk_group_id(0) << lane_bits | (vxk_local_id(0) & ((1 << lane_bits) - 1));
+    const int y = (vxk_group_id(1) * (SPLINE_ITEMS >> lane_bits)) + (vxk_local_id(0) >> lane_bits);
     const int z = vxk_group_id(2) * SPLINE_LINEAR_DEPTH;
     if (x >= dst_l.nx || y >= dst_l.ny)
         return;

@@ -106,10 +106,20 @@ static vxk_status launch_linear(vxk_context *ctx, vxk_image *dst, const vxki_sam
     vxki_kernel kernel =
         vxki_sampler_kernel(sampler, "spline_linear.cl", "spline_linear", vxki_type(dst));
     vxki_limit_registers(ctx, &kernel, 40); /* With the 32 of CUDA, it spills. */
-    const vxki_arg args[] = {vxki_out(dst), vxki_in(sampler->image), vxki_struct(map),
-                             vxki_struct(&edges), vxki_pixel(vxki_type(dst), job->fill)};
-    return vxki_launch(ctx, &kernel, grid_of_runs(ctx, vxki_size(dst), 2, SPLINE_LINEAR_DEPTH),
-                       args, VXKI_COUNT(args));
+    /* Where rows start inside a sector of memory, longer stretches leave fewer half written. */
+    const int lane_bits = vxki_layout(dst).row % 8 ? 5 : 4;
+    const int64_t *size = vxki_size(dst);
+    const vxki_grid grid = {{vxki_ceil_div(size[0], 1 << lane_bits),
+                             vxki_ceil_div(size[1], SPLINE_ITEMS >> lane_bits),
+                             vxki_ceil_div(size[2], SPLINE_LINEAR_DEPTH)},
+                            {SPLINE_ITEMS, 1, 1}};
+    const vxki_arg args[] = {vxki_out(dst),
+                             vxki_in(sampler->image),
+                             vxki_struct(map),
+                             vxki_struct(&edges),
+                             vxki_pixel(vxki_type(dst), job->fill),
+                             vxki_i32(lane_bits)};
+    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
 }
 
 /* Whether the coefficients that a tile of this depth reads fit in local memory. */
