@@ -116,7 +116,7 @@ START_TEST(random_matrices_match_at_any_size)
     for (size_t s = 0; s < SIZE_COUNT; s++) {
         const bool flat = SIZES[s][2] == 1;
         vxk_image *src = noise(ctx, VXK_F32, SIZES[s], s);
-        vxk_image *dst = test_noise(ctx, 45, flat ? 150 : 27, flat ? 1 : 19, 0);
+        vxk_image *dst = test_noise(ctx, s % 2 ? 45 : 48, flat ? 150 : 27, flat ? 1 : 19, 0);
         for (int i = 0; i < 8; i++) {
             const vxk_transform matrix = random_matrix(&seed, flat);
             const vxk_affine_opts o = {
