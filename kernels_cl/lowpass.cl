@@ -69,6 +69,11 @@ VXK_FN void store_run(VXK_GLOBAL int *dst, vxk_layout l, int x, int y, int_quad 
     }
 }
 
+VXK_FN int halve(int before, int centre, int after, bool first, int n)
+{
+    return first ? lowpass5_first(centre, after, n) : lowpass5_inside(before, centre, after);
+}
+
 /* A thread takes 4 by ROWS source pixels, with the column and the row before them. It also copies
  * them to `copy`, unless that is empty, which saves a pyramid one read of level 0. */
 VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 3)
@@ -92,8 +97,7 @@ void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
             store_run(copy, copy_l, x, y + j - 1, rows[j], 4);
         if (along_x) {
             const int_quad s = rows[j];
-            rows[j].at[0] = x ? lowpass5_inside(before[j], s.at[0], s.at[1])
-                              : lowpass5_first(s.at[0], s.at[1], src_l.nx);
+            rows[j].at[0] = halve(before[j], s.at[0], s.at[1], x == 0, src_l.nx);
             rows[j].at[1] = lowpass5_inside(s.at[1], s.at[2], s.at[3]);
         }
     }
@@ -107,17 +111,11 @@ void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
             int_quad out;
             VXK_UNROLL
             for (int i = 0; i < 4; i++)
-                out.at[i] =
-                    j || y ? lowpass5_inside(rows[j].at[i], rows[j + 1].at[i], rows[j + 2].at[i])
-                           : lowpass5_first(rows[1].at[i], rows[2].at[i], src_l.ny);
+                out.at[i] = halve(rows[j].at[i], rows[j + 1].at[i], rows[j + 2].at[i],
+                                  j == 0 && y == 0, src_l.ny);
             store_run(dst, dst_l, out_x, (y + j) / 2, out, count);
         }
     }
-}
-
-VXK_FN int halve(int before, int centre, int after, bool first, int n)
-{
-    return first ? lowpass5_first(centre, after, n) : lowpass5_inside(before, centre, after);
 }
 
 /* Two levels of a pyramid from one read, for a source of at least 4 x 4. A thread also makes the

@@ -4,10 +4,8 @@
 #ifndef VXK_SPLINE_PLAN_H
 #define VXK_SPLINE_PLAN_H
 
-#define SPLINE_ITEMS 256 /* Of a group, in the GPU variant. */
-#define SPLINE_RUN 8     /* Outputs that a thread tests against the edges at once. */
-/* Along x. A warp covers two rows, which lie closer together in a turned input than one. */
-#define SPLINE_LANES 16
+#define SPLINE_ITEMS 256      /* Of a group, in the GPU variant. */
+#define SPLINE_RUN 8          /* Outputs that a thread tests against the edges at once. */
 #define SPLINE_LINEAR_DEPTH 8 /* Slices of one thread of spline_linear; at most 32. */
 #define SPLINE_CPU_BLOCK_X 64
 #define SPLINE_CPU_BLOCK_YZ 16

@@ -176,6 +176,7 @@ static size_t publish(const peak_record *records, size_t count, shape s, vxk_tra
             peak->voxel[a] = (int32_t)voxel[a];
             peak->position[a] = at[a] = (double)voxel[a] + record.offset[a];
         }
+        /* vxk_transform_point(), written out since it runs for every peak. */
 #pragma GCC unroll 3
         for (int a = 0; a < 3; a++) {
             const double *m = to_world.m[a];

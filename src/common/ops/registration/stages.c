@@ -23,15 +23,15 @@ typedef struct stage {
     double percentile;
     double softness; /* The percentile of the looked-up gradients that counts for half. */
     int exponent, bins;
-    bool within_overlap;
+    bool within_overlap, stays_rigid;
     int most_steps;
     double probe, tolerance; /* In sigmas. */
 } stage;
 
-static const stage SEARCH = {"search", 600, 0.6, 0.3, 2, 14, false, 4, 1, 0.2};
-static const stage HEAT = {"heat", 2000, 0.6, 0.3, 2, 20, false, 8, 0.7, 0.1};
-static const stage FINAL = {"final", 10000, 0.45, 0.4, 2, 24, false, 8, 0.7, 0.1};
-static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 32, true, 25, 0.8, 0.1};
+static const stage SEARCH = {"search", 600, 0.6, 0.3, 2, 14, false, true, 4, 1, 0.2};
+static const stage HEAT = {"heat", 2000, 0.6, 0.3, 2, 20, false, false, 8, 0.7, 0.1};
+static const stage FINAL = {"final", 10000, 0.45, 0.4, 2, 24, false, false, 8, 0.7, 0.1};
+static const stage POLISH = {"polish", 50000, 0.45, 0.6, 4, 32, true, false, 25, 0.8, 0.1};
 static const double SETTLING_PROBE = 0.5, SETTLING_TOLERANCE = 0.01;
 
 typedef struct race {
@@ -138,7 +138,7 @@ done:
 static vxk_status climb(race *r, vxki_candidate *candidates, size_t count)
 {
     const stage *s = &r->stage;
-    const vxki_climb plan = {s->name == SEARCH.name ? VXK_MODEL_RIGID : (vxk_model)r->opts->model,
+    const vxki_climb plan = {s->stays_rigid ? VXK_MODEL_RIGID : (vxk_model)r->opts->model,
                              LONGEST_STEP * r->sigma, s->probe * r->sigma, s->tolerance * r->sigma,
                              s->most_steps};
     return vxki_climb_all(&r->objective, &r->body, plan, candidates, count);

@@ -4,7 +4,8 @@ enum {
     MOST_RUNS = 4,
     THREADS_PER_UNIT = 8192,
     DEEPEST_TILE = 16,
-    SHALLOWEST_TILE = 4
+    SHALLOWEST_TILE = 4,
+    LANES_X = 16 /* A warp covers two rows, which lie closer together in a turned input than one. */
 };
 
 spline_coordinate vxki_coordinate(vxk_type real, double voxels)
@@ -65,9 +66,9 @@ static vxki_grid grid_of_runs(const vxk_context *ctx, const int64_t size[3], int
                             vxki_ceil_div(size[1], SPLINE_CPU_BLOCK_YZ),
                             vxki_ceil_div(size[2], SPLINE_CPU_BLOCK_YZ)},
                            {1, 1, 1}};
-    vxki_grid grid = {{vxki_ceil_div(size[0], SPLINE_LANES),
-                       vxki_ceil_div(size[1], SPLINE_ITEMS / SPLINE_LANES), size[2]},
-                      {SPLINE_LANES, SPLINE_ITEMS / SPLINE_LANES, 1}};
+    vxki_grid grid = {
+        {vxki_ceil_div(size[0], LANES_X), vxki_ceil_div(size[1], SPLINE_ITEMS / LANES_X), size[2]},
+        {LANES_X, SPLINE_ITEMS / LANES_X, 1}};
     grid.groups[along] = vxki_ceil_div(grid.groups[along], length);
     return grid;
 }
