@@ -7,6 +7,15 @@
 
 VXK_BEGIN_DECLS
 
+/** Whose rules place an image in the world, where programs read one header differently. */
+typedef enum vxk_placement {
+    /** What the environment variable VXK_PLACEMENT names, "voxkern" or "itk". Without it,
+     *  voxkern's, with a warning if ITK would place the image differently. */
+    VXK_PLACEMENT_DEFAULT = 0,
+    VXK_PLACEMENT_VOXKERN = 1, /**< As each format specifies, and with no word of ITK. */
+    VXK_PLACEMENT_ITK = 2      /**< As ITK 5.4 does, so that transforms carry to and from it. */
+} vxk_placement;
+
 /** Options of vxk_read_image() and vxk_reader_open(). */
 typedef struct vxk_read_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_read_opts). */
@@ -18,6 +27,8 @@ typedef struct vxk_read_opts {
     /** Non-zero says that frame 0 was chosen, so there is no warning that the file has more. */
     int32_t frame_chosen;
     int32_t channel_chosen; /**< The same for channel 0. Colour is read only by chosen channel. */
+    int32_t placement;      /**< A vxk_placement. */
+    int32_t reserved;       /**< Must be 0. */
 } vxk_read_opts;
 
 /** Options of vxk_write_image() and vxk_writer_create(). */

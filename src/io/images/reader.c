@@ -57,6 +57,9 @@ static vxk_status read_header(vxk_reader *reader)
 
     VXKI_REQUIRE(!o->type || vxk_type_size((vxk_type)o->type), VXK_ERR_ARG,
                  "the type option is %d; use 0 or a vxk_type", o->type);
+    VXKI_REQUIRE(o->placement >= 0 && o->placement <= VXK_PLACEMENT_ITK, VXK_ERR_ARG,
+                 "the placement option is %d; use a vxk_placement", o->placement);
+    VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "the reserved option is %d; set it to 0", o->reserved);
     VXKI_TRY(vxki_find_format_to_read(reader->path, &reader->format));
     reader->info = (vxk_file_info){.frames = 1, .channels = 1};
     snprintf(reader->info.format, sizeof reader->info.format, "%s", reader->format->name);
