@@ -60,6 +60,13 @@ json_t *tool_json_transform(const vxk_transform *transform);
 
 double tool_seconds(void);
 
+/* A length to three digits, in the unit that suits it: "12.3 mm", "45.6 um" or "0.106 nm".
+ * Use it within one statement, as in printf("%s", tool_length(error).text). */
+typedef struct tool_length_text {
+    char text[32];
+} tool_length_text;
+tool_length_text tool_length(double millimetres);
+
 /* The parsers below print a usage error that names `flag` when they return false. A NULL `text`
  * (the flag was not given) leaves the result as it is. */
 

@@ -1,4 +1,4 @@
-/* JSON on standard output, and progress on standard error. */
+/* Lengths as text, JSON on standard output, and progress on standard error. */
 #include "command.h"
 
 #include <math.h>
@@ -11,6 +11,26 @@ double tool_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+tool_length_text tool_length(double millimetres)
+{
+    /* Each bound is the least value that three digits round up to a power of ten. */
+    static const double least_in_mm = 0.09995, least_in_um = 0.0009995, least_of_four = 999.5;
+    const double size = fabs(millimetres);
+    tool_length_text length;
+
+    if (size == 0)
+        snprintf(length.text, sizeof length.text, "0 mm");
+    else if (size < least_in_um)
+        snprintf(length.text, sizeof length.text, "%.3g nm", millimetres * 1e6);
+    else if (size < least_in_mm)
+        snprintf(length.text, sizeof length.text, "%.3g um", millimetres * 1e3);
+    else if (size < least_of_four)
+        snprintf(length.text, sizeof length.text, "%.3g mm", millimetres);
+    else
+        snprintf(length.text, sizeof length.text, "%.9g mm", round(millimetres));
+    return length;
 }
 
 int tool_progress(void *label, double fraction)
