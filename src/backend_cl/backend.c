@@ -1,15 +1,23 @@
 /* OpenCL queues, memory and copies, and the vtable. A vxki_event is a cl_event. */
 #include "cl.h"
 
+#include "common/runtime/memory.h"
+
 vxk_status vxki_cl_check(cl_int code, const char *call)
 {
     if (code == CL_SUCCESS)
         return VXK_OK;
     if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY ||
-        code == CL_INVALID_BUFFER_SIZE)
-        return vxki_fail(VXK_ERR_MEMORY, "%s ran out of memory (OpenCL error %d)", call, code);
-    return vxki_fail(VXK_ERR_DEVICE, "%s failed with OpenCL error %d%s", call, code,
-                     code == CL_OUT_OF_RESOURCES ? " (out of resources, or a bad address)" : "");
+        code == CL_INVALID_BUFFER_SIZE) {
+        vxk_set_error("the OpenCL driver ran out of memory (error %d in %s)", code, call);
+        return vxki_explain_out_of_memory();
+    }
+    vxk_set_error("%s failed with OpenCL error %d", call, code);
+    if (code == CL_OUT_OF_RESOURCES) {
+        vxk_set_error("%s (out of resources, or a bad address)", vxk_last_error());
+        vxki_blame_memory_limit();
+    }
+    return VXK_ERR_DEVICE;
 }
 
 static void close_queue(vxki_queue *q)

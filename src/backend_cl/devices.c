@@ -1,6 +1,8 @@
 /* Listing and describing OpenCL devices. */
 #include "cl.h"
 
+#include "common/runtime/memory.h"
+
 #include <stdio.h>
 
 enum {
@@ -93,17 +95,31 @@ bool vxki_cl_describe(cl_device_id id, vxki_device *device)
     return true;
 }
 
+/* The loader skips a driver that it cannot map, so a limit looks just like a missing driver. */
+static void explain_absence(bool has_platform, char *why, size_t why_size)
+{
+    vxki_phrase limit;
+    if (vxki_memory_is_limited(&limit))
+        snprintf(why, why_size,
+                 "no OpenCL driver started, probably because %s; raise the limit, or see whether "
+                 "`voxkern devices` finds one without it",
+                 limit.text);
+    else if (has_platform)
+        snprintf(why, why_size,
+                 "the installed OpenCL drivers offer no usable device; PoCL does this when it "
+                 "cannot write its cache, which POCL_CACHE_DIR moves");
+    else
+        snprintf(
+            why, why_size,
+            "no OpenCL driver is installed; install your GPU's, or pocl-opencl-icd for the CPU");
+}
+
 int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size)
 {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS ||
-        !platform_count) {
-        snprintf(
-            why, why_size,
-            "no OpenCL driver is installed; install your GPU's, or pocl-opencl-icd for the CPU");
-        return 0;
-    }
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        platform_count = 0;
 
     int count = 0;
     for (cl_uint p = 0; p < VXKI_MIN(platform_count, MAX_PLATFORMS); p++) {
@@ -114,8 +130,6 @@ int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size)
         for (cl_uint d = 0; d < VXKI_MIN(id_count, MAX_PER_PLATFORM) && count < capacity; d++)
             count += vxki_cl_describe(ids[d], &devices[count]);
     }
-    snprintf(why, why_size,
-             "the installed OpenCL drivers offer no usable device; PoCL does this when it cannot "
-             "write its cache, which POCL_CACHE_DIR moves");
+    explain_absence(platform_count > 0, why, why_size);
     return count;
 }

@@ -1,9 +1,11 @@
 /* Loading the CUDA driver, and listing its devices. */
 #include "driver.h"
 
+#include "common/runtime/memory.h"
 #include "compiler.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -23,11 +25,31 @@ static const char *error_text(CUresult code)
     return text ? text : "unknown error";
 }
 
+/* The driver reserves many gigabytes of addresses that it never uses, and NVRTC is large. */
+static void blame_memory_limit(void)
+{
+    vxki_phrase limit;
+    const size_t used = strlen(problem);
+    if (vxki_memory_is_limited(&limit))
+        snprintf(problem + used, sizeof problem - used,
+                 "; %s, which is the likely cause, so raise the limit", limit.text);
+}
+
+static void explain_load_failure(const char *reason)
+{
+    if (!reason || strstr(reason, strerror(ENOENT))) {
+        snprintf(problem, sizeof problem, "the NVIDIA driver (libcuda.so.1) is not installed");
+        return;
+    }
+    snprintf(problem, sizeof problem, "the NVIDIA driver cannot be loaded: %.200s", reason);
+    blame_memory_limit();
+}
+
 static void start(void)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
-        snprintf(problem, sizeof problem, "the NVIDIA driver (libcuda.so.1) is not installed");
+        explain_load_failure(dlerror());
         return;
     }
     bool complete = true;
@@ -45,7 +67,10 @@ static void start(void)
         snprintf(problem, sizeof problem, "the NVIDIA driver says: %s", error_text(code));
     else if (!vxki_nvrtc_load(vxki_cu.version / 1000))
         snprintf(problem, sizeof problem,
-                 "NVRTC is not installed (libnvrtc.so.12, or .13 with a CUDA 13 driver)");
+                 "NVRTC is not installed, or cannot be loaded (libnvrtc.so.12, or .13 with a CUDA "
+                 "13 driver)");
+    if (*problem && code != CUDA_ERROR_NO_DEVICE)
+        blame_memory_limit();
 }
 
 const char *vxki_cuda_start(void)
@@ -58,11 +83,14 @@ vxk_status vxki_cuda_check(CUresult code, const char *call)
 {
     if (code == CUDA_SUCCESS)
         return VXK_OK;
+    if (code == CUDA_ERROR_OUT_OF_MEMORY) {
+        vxk_set_error("the CUDA driver ran out of memory (in %s)", call);
+        return vxki_explain_out_of_memory();
+    }
     const bool sticky = code >= CUDA_ERROR_ILLEGAL_ADDRESS && code <= CUDA_ERROR_LAUNCH_FAILED &&
                         code != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    return vxki_fail(code == CUDA_ERROR_OUT_OF_MEMORY ? VXK_ERR_MEMORY : VXK_ERR_DEVICE,
-                     "%s failed: %s (CUDA error %d)%s", call, error_text(code), (int)code,
-                     sticky ? "; the device is lost until the process restarts" : "");
+    return vxki_fail(VXK_ERR_DEVICE, "%s failed: %s (CUDA error %d)%s", call, error_text(code),
+                     (int)code, sticky ? "; the device is lost until the process restarts" : "");
 }
 
 int vxki_cuda_attribute(CUdevice device, CUdevice_attribute attribute)

@@ -105,6 +105,7 @@ static vxk_status context_build(const vxki_device *device, vxki_queue *queue,
     vxk_log(VXK_LOG_INFO, "opened %s through %s, with %s kernels%s", device->info.name,
             vxk_backend_name(device->backend->id), runtime->gpu_variant ? "GPU" : "CPU",
             runtime->strict ? ", strict" : "");
+    vxki_warn_of_tight_memory_limit();
     return VXK_OK;
 }
 

@@ -2,29 +2,10 @@
 
 #include "queue.h"
 
-#include <inttypes.h>
-#include <sys/mman.h>
-
 enum {
-    PAGE = 4096,
-    HUGE_PAGE = 2 << 20,
     MOST_IDLE_BLOCKS = 256,
     IDLE_ALLOWANCE = 64 << 20
 };
-
-vxk_status vxki_host_alloc(size_t bytes, void **memory)
-{
-    const bool huge = bytes >= 2 * (size_t)HUGE_PAGE;
-    if (posix_memalign(memory, huge ? HUGE_PAGE : PAGE, bytes)) {
-        *memory = NULL;
-        return vxki_fail(VXK_ERR_MEMORY, "out of host memory for %zu bytes", bytes);
-    }
-#ifdef MADV_HUGEPAGE
-    if (huge) /* Steps along z would otherwise miss the TLB at every voxel. */
-        madvise(*memory, bytes, MADV_HUGEPAGE);
-#endif
-    return VXK_OK;
-}
 
 static uint64_t device_bytes(const vxki_memory *memory)
 {
@@ -106,16 +87,18 @@ static vxki_block *take_idle(vxk_context *ctx, const vxki_memory *wanted)
 static vxk_status check_limits(const vxki_runtime *runtime, const vxki_memory *wanted)
 {
     const uint64_t bytes = device_bytes(wanted), in_use = runtime->counters.bytes_in_use;
-    if (bytes > runtime->device.info.max_buffer_bytes)
-        return vxki_fail(VXK_ERR_MEMORY,
-                         "%" PRIu64 " bytes are needed in one buffer, but %s allows %" PRIu64,
-                         bytes, runtime->device.info.name, runtime->device.info.max_buffer_bytes);
-    if (in_use + bytes > runtime->pool.budget)
-        return vxki_fail(VXK_ERR_MEMORY,
-                         "out of device memory: %" PRIu64 " bytes are needed beside the %" PRIu64
-                         " in use, and the budget is %" PRIu64,
-                         bytes, in_use, runtime->pool.budget);
-    return VXK_OK;
+    const vxk_device_info *device = &runtime->device.info;
+    if (bytes <= device->max_buffer_bytes && in_use + bytes <= runtime->pool.budget)
+        return VXK_OK;
+    if (bytes > device->max_buffer_bytes)
+        vxk_set_error("one buffer needs %s, but %s allows %s", vxki_bytes_phrase(bytes).text,
+                      device->name, vxki_bytes_phrase(device->max_buffer_bytes).text);
+    else
+        vxk_set_error("out of device memory for %s: %s is in use, and the budget is %s",
+                      vxki_bytes_phrase(bytes).text, vxki_bytes_phrase(in_use).text,
+                      vxki_bytes_phrase(runtime->pool.budget).text);
+    vxki_advise_on_memory();
+    return VXK_ERR_MEMORY;
 }
 
 static vxk_status block_create(vxk_context *ctx, vxki_memory memory, vxki_block **created)
@@ -126,7 +109,10 @@ static vxk_status block_create(vxk_context *ctx, vxki_memory memory, vxki_block 
     VXKI_NEW(block, 1);
     block->borrows_host = memory.host != NULL;
     if (memory.kind == VXKI_MEMORY_SHARED && !memory.host) {
-        VXKI_TRY(vxki_host_alloc(memory.bytes, &own_host));
+        if (vxki_host_alloc(memory.bytes, &own_host) != VXK_OK) {
+            vxk_context_trim(ctx);
+            VXKI_TRY(vxki_host_alloc(memory.bytes, &own_host));
+        }
         memory.host = own_host;
     }
     st = ctx->backend->alloc(ctx->queue, &memory);

@@ -3,6 +3,7 @@
 #define VXKI_POOL_H
 
 #include "context.h"
+#include "memory.h"
 
 enum {
     VXKI_POISON = 0xFF
@@ -25,8 +26,5 @@ void vxki_block_release(vxki_block *block);
 
 /* The device memory that new blocks can still take: what the budget and the driver allow. */
 vxk_status vxki_available_bytes(vxk_context *ctx, uint64_t *bytes);
-
-/* Ordinary host memory, aligned for devices that work in it. Freed by free(). */
-vxk_status vxki_host_alloc(size_t bytes, void **memory);
 
 #endif
