@@ -70,7 +70,7 @@ typedef struct vxk_context_opts {
      *  Default: VXK_DEVICE, or else the best device. */
     const char *device;
     /** The folder for compiled kernels; "" for no disk cache. Default: VXK_CACHE_DIR, or else
-     *  voxkern under $XDG_CACHE_HOME or ~/.cache. */
+     *  voxkern under $XDG_CACHE_HOME or ~/.cache. It is kept within 256 MiB. */
     const char *cache_dir;
     /** The most device memory to hold at once, in bytes. Default: all of it. */
     uint64_t memory_budget;

@@ -24,14 +24,14 @@ void vxki_digest_add(vxki_digest *digest, const void *data, size_t size)
 
 static bool entry_path(char path[PATH_MAX], const char *folder, vxki_digest key, const char *ending)
 {
-    return folder && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 ".%s", folder,
+    return folder && snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 "%s", folder,
                               key.words[0], key.words[1], ending) < PATH_MAX;
 }
 
 vxki_bytes vxki_cache_load(const char *folder, vxki_digest key)
 {
     char path[PATH_MAX];
-    FILE *file = entry_path(path, folder, key, "bin") ? fopen(path, "rbe") : NULL;
+    FILE *file = entry_path(path, folder, key, VXKI_CACHE_ENTRY_ENDING) ? fopen(path, "rbe") : NULL;
     if (!file)
         return (vxki_bytes){0};
 
@@ -45,6 +45,7 @@ vxki_bytes vxki_cache_load(const char *folder, vxki_digest key)
         whole = binary.data && fread(&stored, sizeof stored, 1, file) == 1 &&
                 fread(binary.data, binary.size, 1, file) == 1;
     }
+    futimens(fileno(file), NULL); /* The time of modification records the last use. */
     fclose(file);
     if (whole) {
         vxki_digest_add(&key, binary.data, binary.size);
@@ -67,8 +68,8 @@ static void make_parents(char *path)
 void vxki_cache_store(const char *folder, vxki_digest key, vxki_bytes binary)
 {
     char path[PATH_MAX], draft[PATH_MAX];
-    if (!binary.size || !entry_path(path, folder, key, "bin") ||
-        !entry_path(draft, folder, key, "XXXXXX"))
+    if (!binary.size || !entry_path(path, folder, key, VXKI_CACHE_ENTRY_ENDING) ||
+        !entry_path(draft, folder, key, VXKI_CACHE_DRAFT_ENDING "XXXXXX"))
         return;
     make_parents(draft);
     const int file = mkstemp(draft);
@@ -81,4 +82,5 @@ void vxki_cache_store(const char *folder, vxki_digest key, vxki_bytes binary)
                          write(file, binary.data, binary.size) == (ssize_t)binary.size;
     if (close(file) || !written || rename(draft, path))
         unlink(draft);
+    vxki_cache_trim(folder, VXKI_CACHE_BYTES);
 }

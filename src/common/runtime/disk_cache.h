@@ -4,6 +4,14 @@
 
 #include "backend.h"
 
+/* A file's name is its key in hexadecimal, and one of these. More letters follow in a draft's. */
+#define VXKI_CACHE_ENTRY_ENDING ".bin"
+#define VXKI_CACHE_DRAFT_ENDING ".draft-"
+
+enum {
+    VXKI_CACHE_BYTES = 256 << 20 /* Over a thousand kernels; one job uses a few dozen. */
+};
+
 typedef struct vxki_digest {
     uint64_t words[2];
 } vxki_digest;
@@ -14,6 +22,10 @@ void vxki_digest_add(vxki_digest *digest, const void *data, size_t size);
 /* Empty on a miss. */
 vxki_bytes vxki_cache_load(const char *folder, vxki_digest key);
 
+/* Also trims the cache to VXKI_CACHE_BYTES. */
 void vxki_cache_store(const char *folder, vxki_digest key, vxki_bytes binary);
+
+/* Deletes the entries that have gone unused the longest, until the rest fit `most_bytes`. */
+void vxki_cache_trim(const char *path, uint64_t most_bytes);
 
 #endif
