@@ -203,8 +203,8 @@ vxk_status vxk_image_crop(const vxk_image *image, const int64_t start[3], const 
         box.size[a] = a == 2 && size[a] == 0 ? 1 : size[a];
         if (start[a] < 0 || box.size[a] < 1 || box.size[a] > n - start[a])
             return vxki_fail(VXK_ERR_ARG,
-                             "vxk_image_crop: %" PRId64 " voxels from %" PRId64
-                             " do not fit the %" PRId64 " along %c",
+                             "crop: %" PRId64 " voxels from %" PRId64 " do not fit the %" PRId64
+                             " along %c",
                              size[a], start[a], n, "xyz"[a]);
         box.start[a] = image->box.start[a] + start[a];
         first_voxel[a] = (double)start[a];

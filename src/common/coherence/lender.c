@@ -1,24 +1,16 @@
 #include "lender.h"
 
+#include "claims.h"
+
 #include <pthread.h>
-#include <sys/queue.h>
 
-typedef struct vxki_claim {
-    LIST_ENTRY(vxki_claim) links;
-    uintptr_t start, end;
-    bool writable;
-} vxki_claim;
-
-static LIST_HEAD(, vxki_claim) claims = LIST_HEAD_INITIALIZER(claims);
+/* Claims for reading may overlap each other. One for writing may overlap nothing. */
+static vxki_claim *read_claims, *write_claims;
 static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool conflicts(const vxki_claim *wanted, const vxki_claim *except)
+static vxki_claim **claims_of(const vxki_lender *lender)
 {
-    for (const vxki_claim *held = LIST_FIRST(&claims); held; held = LIST_NEXT(held, links))
-        if (held != except && (held->writable || wanted->writable) && held->start < wanted->end &&
-            wanted->start < held->end)
-            return true;
-    return false;
+    return lender->access & VXK_WRITE ? &write_claims : &read_claims;
 }
 
 vxk_status vxki_lender_claim(vxki_lender *lender, const void *start, size_t bytes,
@@ -26,15 +18,17 @@ vxk_status vxki_lender_claim(vxki_lender *lender, const void *start, size_t byte
 {
     vxk_status st = VXK_OK;
     vxki_claim *claim = NULL;
+    const vxki_claim *ending = replaced ? replaced->claim : NULL;
     VXKI_NEW(claim, 1);
     claim->start = (uintptr_t)start;
     claim->end = claim->start + bytes;
-    claim->writable = lender->access & VXK_WRITE;
 
     pthread_mutex_lock(&claims_lock);
-    const bool taken = conflicts(claim, replaced ? replaced->claim : NULL);
+    const bool taken =
+        vxki_claims_overlap(write_claims, claim, ending) ||
+        ((lender->access & VXK_WRITE) && vxki_claims_overlap(read_claims, claim, ending));
     if (!taken)
-        LIST_INSERT_HEAD(&claims, claim, links);
+        vxki_claims_insert(claims_of(lender), claim);
     pthread_mutex_unlock(&claims_lock);
     VXKI_REQUIRE(!taken, VXK_ERR_BUSY,
                  "another image already wraps this memory, and the two would miss each other's "
@@ -51,7 +45,7 @@ void vxki_lender_give_back(vxki_lender lender)
     if (!lender.claim)
         return;
     pthread_mutex_lock(&claims_lock);
-    LIST_REMOVE(lender.claim, links);
+    vxki_claims_remove(claims_of(&lender), lender.claim);
     pthread_mutex_unlock(&claims_lock);
     free(lender.claim);
     if (lender.release)

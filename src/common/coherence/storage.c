@@ -16,7 +16,7 @@ vxk_status vxki_storage_create(vxk_context *home, vxk_type type, const int64_t s
     s->type = type;
     s->whole = (vxki_box){.size = {size[0], size[1], size[2]}};
     s->bytes = (size_t)vxki_box_voxels(&s->whole) * vxk_type_size(type);
-    VXKI_TRY(vxki_region_set(&s->unwritten, &s->whole));
+    VXKI_TRY(vxki_region_create(size, &s->unwritten));
     s->home = vxk_context_retain(home);
     pthread_mutex_init(&s->lock, NULL);
     *storage = s;
@@ -287,10 +287,10 @@ static void take_contents(vxki_storage *s, vxki_device_copy *lent_copy, vxk_acce
 {
     invalidate_others(s, lent_copy);
     if (access & VXK_READ) {
-        s->unwritten.count = 0;
+        vxki_region_clear(&s->unwritten);
         return;
     }
-    vxki_region_set(&s->unwritten, &s->whole);
+    vxki_region_fill(&s->unwritten);
     *(lent_copy ? &lent_copy->valid : &s->host.valid) = false;
 }
 
@@ -389,6 +389,6 @@ void vxki_storage_release(vxki_storage *s)
     host_copy_free(s->host);
     vxk_context_release(s->home);
     pthread_mutex_destroy(&s->lock);
-    free(s->unwritten.boxes);
+    vxki_region_free(&s->unwritten);
     free(s);
 }

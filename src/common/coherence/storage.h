@@ -5,9 +5,9 @@
 #ifndef VXKI_STORAGE_H
 #define VXKI_STORAGE_H
 
-#include "box.h"
 #include "common/runtime/pool.h"
 #include "lender.h"
+#include "region.h"
 
 typedef struct vxki_host_copy {
     void *pixels; /* From the lender, `pinned`, a device copy that is in place, or else malloc. */

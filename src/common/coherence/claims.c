@@ -1,0 +1,92 @@
+#include "claims.h"
+
+/* Higher ones lie nearer the root. A hash of the node's address is as good as a random number. */
+static uint64_t priority(const vxki_claim *claim)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t spread = (uintptr_t)claim * golden_ratio;
+    return (spread ^ spread >> 32) * golden_ratio;
+}
+
+static bool precedes(const vxki_claim *a, const vxki_claim *b)
+{
+    if (a->start != b->start)
+        return a->start < b->start;
+    return (uintptr_t)a < (uintptr_t)b;
+}
+
+static void update_furthest_end(vxki_claim *node)
+{
+    node->furthest_end = node->end;
+    if (node->left)
+        node->furthest_end = VXKI_MAX(node->furthest_end, node->left->furthest_end);
+    if (node->right)
+        node->furthest_end = VXKI_MAX(node->furthest_end, node->right->furthest_end);
+}
+
+/* Deals a tree's nodes into those that precede `pivot`, and the rest. */
+static void split(vxki_claim *tree, const vxki_claim *pivot, vxki_claim **before,
+                  vxki_claim **after)
+{
+    if (!tree) {
+        *before = *after = NULL;
+        return;
+    }
+    if (precedes(tree, pivot)) {
+        *before = tree;
+        split(tree->right, pivot, &tree->right, after);
+    } else {
+        *after = tree;
+        split(tree->left, pivot, before, &tree->left);
+    }
+    update_furthest_end(tree);
+}
+
+/* Every node of `before` precedes every node of `after`. */
+static vxki_claim *join(vxki_claim *before, vxki_claim *after)
+{
+    if (!before || !after)
+        return before ? before : after;
+    if (priority(before) > priority(after)) {
+        before->right = join(before->right, after);
+        update_furthest_end(before);
+        return before;
+    }
+    after->left = join(before, after->left);
+    update_furthest_end(after);
+    return after;
+}
+
+void vxki_claims_insert(vxki_claim **claims, vxki_claim *claim)
+{
+    vxki_claim *before, *after;
+    claim->left = claim->right = NULL;
+    update_furthest_end(claim);
+    split(*claims, claim, &before, &after);
+    *claims = join(join(before, claim), after);
+}
+
+void vxki_claims_remove(vxki_claim **claims, const vxki_claim *claim)
+{
+    vxki_claim *root = *claims;
+    if (root == claim) {
+        *claims = join(root->left, root->right);
+        return;
+    }
+    vxki_claims_remove(precedes(claim, root) ? &root->left : &root->right, claim);
+    update_furthest_end(root);
+}
+
+bool vxki_claims_overlap(const vxki_claim *claims, const vxki_claim *wanted,
+                         const vxki_claim *except)
+{
+    if (!claims || claims->furthest_end <= wanted->start)
+        return false;
+    if (vxki_claims_overlap(claims->left, wanted, except))
+        return true;
+    if (claims->start >= wanted->end) /* So do all on its right. */
+        return false;
+    if (claims != except && claims->end > wanted->start)
+        return true;
+    return vxki_claims_overlap(claims->right, wanted, except);
+}
