@@ -1,24 +1,25 @@
-/* Separable convolution with the caller's taps. */
+/* Separable convolution with the CALLER's taps. */
 #include "separable.h"
 
-static vxk_status copy_reversed(const char *caller, const vxk_convolve_opts *o, int axis,
-                                vxki_separable *filter)
+static const char CALLER[] = "convolution";
+
+static vxk_status copy_reversed(const vxk_convolve_opts *o, int axis, vxki_separable *filter)
 {
     vxk_status st = VXK_OK;
     const char name = "xyz"[axis];
     const size_t count = o->tap_count[axis];
     VXKI_REQUIRE(o->taps[axis], VXK_ERR_ARG, "%s: tap_count along %c is %zu, but the taps are NULL",
-                 caller, name, count);
-    VXKI_REQUIRE(
-        count % 2 && count / 2 <= VXK_MAX_RADIUS, VXK_ERR_ARG,
-        "%s: tap_count along %c is %zu; use an odd number up to %d, adding a zero if need be",
-        caller, name, count, 2 * VXK_MAX_RADIUS + 1);
+                 CALLER, name, count);
+    VXKI_REQUIRE(count % 2 && count / 2 <= VXK_MAX_RADIUS, VXK_ERR_ARG,
+                 "%s: the number of taps along %c is %zu; use an odd number up to %d, adding a "
+                 "zero if need be",
+                 CALLER, name, count, 2 * VXK_MAX_RADIUS + 1);
     filter->radius[axis] = (int32_t)(count / 2);
     VXKI_NEW(filter->taps[axis], count);
     for (size_t k = 0; k < count; k++) {
         const float tap = (float)o->taps[axis][k];
         VXKI_REQUIRE(isfinite(tap), VXK_ERR_ARG, "%s: tap %zu along %c is %g; use a finite float",
-                     caller, k, name, o->taps[axis][k]);
+                     CALLER, k, name, o->taps[axis][k]);
         filter->taps[axis][count - 1 - k] = tap;
     }
 done:
@@ -26,19 +27,22 @@ done:
 }
 
 /* Free the filter either way. */
-static vxk_status make_filter(const char *caller, const vxk_convolve_opts *opts,
+static vxk_status make_filter(const vxk_convolve_opts *opts, const int64_t size[3],
                               vxki_separable *filter)
 {
     vxk_status st;
     vxk_convolve_opts o;
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
     VXKI_REQUIRE((unsigned)o.border <= VXK_BORDER_CONSTANT, VXK_ERR_ARG,
-                 "%s: border is %d, which is not a vxk_border", caller, o.border);
+                 "%s: border is %d, which is not a vxk_border", CALLER, o.border);
     filter->border = (vxk_border)o.border;
     filter->border_value = (float)o.border_value;
-    for (int a = 0; a < 3; a++)
-        if (o.taps[a] || o.tap_count[a])
-            VXKI_TRY(copy_reversed(caller, &o, a, filter));
+    for (int a = 0; a < 3; a++) {
+        if (!o.taps[a] && !o.tap_count[a])
+            continue;
+        VXKI_TRY(copy_reversed(&o, a, filter));
+        VXKI_TRY(vxki_separable_fold(filter, a, size[a]));
+    }
 done:
     return st;
 }
@@ -48,9 +52,9 @@ vxk_status vxk_convolve(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
 {
     vxk_status st;
     vxki_separable filter = {0};
-    VXKI_TRY(vxki_check_filter_args(__func__, ctx, dst, src));
-    VXKI_TRY(make_filter(__func__, opts, &filter));
-    st = vxki_separable_run(__func__, ctx, dst, src, &filter);
+    VXKI_TRY(vxki_check_filter_args(CALLER, ctx, dst, src));
+    VXKI_TRY(make_filter(opts, vxki_size(src), &filter));
+    st = vxki_separable_run(CALLER, ctx, dst, src, &filter);
 done:
     vxki_separable_free(&filter);
     return st;
@@ -63,9 +67,9 @@ vxk_status vxk_convolve_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_
     vxk_status st;
     vxk_source source;
     vxki_separable filter = {0};
-    VXKI_TRY(vxki_source_load(__func__, src, &source));
-    VXKI_TRY(make_filter(__func__, opts, &filter));
-    st = vxki_separable_blocks(__func__, ctx, dst, &source, &filter, blocks, plan);
+    VXKI_TRY(vxki_source_load(CALLER, src, &source));
+    VXKI_TRY(make_filter(opts, source.desc.size, &filter));
+    st = vxki_separable_blocks(CALLER, ctx, dst, &source, &filter, blocks, plan);
 done:
     vxki_separable_free(&filter);
     return st;

@@ -1,6 +1,8 @@
 /* The Gaussian blur. */
 #include "separable.h"
 
+static const char CALLER[] = "Gaussian blur";
+
 static vxk_status sample_gaussian(double sigma, int32_t radius, float **taps)
 {
     vxk_status st = VXK_OK;
@@ -8,8 +10,10 @@ static vxk_status sample_gaussian(double sigma, int32_t radius, float **taps)
     double sum = 0;
     for (int k = -radius; k <= radius; k++)
         sum += exp(-0.5 * (k / sigma) * (k / sigma));
-    for (int k = -radius; k <= radius; k++)
-        (*taps)[k + radius] = (float)(exp(-0.5 * (k / sigma) * (k / sigma)) / sum);
+    for (int k = 0; k <= radius; k++) {
+        const float tap = (float)(exp(-0.5 * (k / sigma) * (k / sigma)) / sum);
+        (*taps)[radius - k] = (*taps)[radius + k] = tap;
+    }
 done:
     return st;
 }
@@ -42,6 +46,7 @@ vxk_status vxki_gaussian_filter(const char *caller, const vxk_image_desc *desc,
                      "xyz"[a], sigma, floor(VXK_MAX_RADIUS / truncate), VXK_MAX_RADIUS);
         filter->radius[a] = (int32_t)radius;
         VXKI_TRY(sample_gaussian(sigma, filter->radius[a], &filter->taps[a]));
+        VXKI_TRY(vxki_separable_fold(filter, a, desc->size[a]));
     }
 done:
     return st;
@@ -67,9 +72,9 @@ vxk_status vxk_gaussian(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
     vxki_separable filter = {0};
     const vxk_image_desc desc = vxk_image_describe(src);
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_TRY(vxki_check_filter_args(__func__, ctx, dst, src));
-    VXKI_TRY(vxki_gaussian_filter(__func__, &desc, &o, &filter));
-    st = vxki_separable_run(__func__, ctx, dst, src, &filter);
+    VXKI_TRY(vxki_check_filter_args(CALLER, ctx, dst, src));
+    VXKI_TRY(vxki_gaussian_filter(CALLER, &desc, &o, &filter));
+    st = vxki_separable_run(CALLER, ctx, dst, src, &filter);
 done:
     vxki_separable_free(&filter);
     return st;
@@ -84,9 +89,9 @@ vxk_status vxk_gaussian_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_
     vxk_source source;
     vxki_separable filter = {0};
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_TRY(vxki_source_load(__func__, src, &source));
-    VXKI_TRY(vxki_gaussian_filter(__func__, &source.desc, &o, &filter));
-    st = vxki_separable_blocks(__func__, ctx, dst, &source, &filter, blocks, plan);
+    VXKI_TRY(vxki_source_load(CALLER, src, &source));
+    VXKI_TRY(vxki_gaussian_filter(CALLER, &source.desc, &o, &filter));
+    st = vxki_separable_blocks(CALLER, ctx, dst, &source, &filter, blocks, plan);
 done:
     vxki_separable_free(&filter);
     return st;

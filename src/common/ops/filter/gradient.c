@@ -23,7 +23,7 @@ static vxk_status check_outputs(const vxk_context *ctx, vxk_image *const dst[3],
     for (int a = 0; a < 3; a++) {
         if (!dst[a])
             continue;
-        VXKI_TRY(vxki_check_filter_args("vxk_gradient", ctx, dst[a], src));
+        VXKI_TRY(vxki_check_filter_args("gradient", ctx, dst[a], src));
         for (int b = 0; b < a; b++)
             VXKI_REQUIRE(!dst[b] || !vxki_images_overlap(dst[a], dst[b]), VXK_ERR_ARG,
                          "vxk_gradient: dst[%d] and dst[%d] overlap", b, a);
@@ -46,7 +46,7 @@ vxk_status vxk_gradient(vxk_context *ctx, vxk_image *const dst[3], const vxk_ima
                                     .border_value = o.border_value,
                                     .units = VXK_UNITS_WORLD};
     VXKI_TRY(vxki_scratch_like(src, VXK_F32, &smooth));
-    VXKI_TRY(vxki_gaussian("vxk_gradient", ctx, smooth, src, &blur));
+    VXKI_TRY(vxki_gaussian("gradient", ctx, smooth, src, &blur));
 
     static const vxki_kernel kernel = {"gradient.cl", "gradient", ""};
     const gradient_basis basis = vxki_gradient_basis(&src->geometry);
