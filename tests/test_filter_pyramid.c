@@ -168,18 +168,6 @@ START_TEST(integer_pyramid_matches_from_any_first_level)
 }
 END_TEST
 
-static void keep_even_voxels(double *values, int64_t size[3])
-{
-    const int64_t nx = size[0], ny = size[1];
-    for (int a = 0; a < 3; a++)
-        size[a] = size[a] > 1 ? size[a] / 2 : 1;
-    double *out = values;
-    for (int64_t z = 0; z < size[2]; z++)
-        for (int64_t y = 0; y < size[1]; y++)
-            for (int64_t x = 0; x < size[0]; x++)
-                *out++ = values[2 * ((z * ny + y) * nx + x)];
-}
-
 START_TEST(gaussian_pyramid_matches_and_keeps_its_place)
 {
     enum {
@@ -199,7 +187,7 @@ START_TEST(gaussian_pyramid_matches_and_keeps_its_place)
         check_place(levels[l], src, (int64_t[]){1 << l, 1 << l, 1 << l});
         vxk_image_release(levels[l]);
         ref_blur(want, desc.size, (double[]){1, 1, 1}, VXK_BORDER_MIRROR, 0);
-        keep_even_voxels(want, desc.size);
+        ref_decimate(want, desc.size, (int[]){2, 2, 2});
     }
     free(want);
     vxk_image_release(src);
@@ -213,7 +201,7 @@ START_TEST(bad_arguments_are_named)
     vxk_image *ints = noise(ctx, VXK_I32, 8, 6, 1), *floats = noise(ctx, VXK_F32, 8, 6, 1);
     vxk_image *levels[4];
     assert_fails(vxk_lowpass5(ctx, ints, ints, VXK_LOWPASS_XY), VXK_ERR_ARG, "is 4 x 3 x 1");
-    assert_fails(vxk_lowpass9(ctx, ints, floats, VXK_LOWPASS_XY), VXK_ERR_ARG, "src is f32");
+    assert_fails(vxk_lowpass9(ctx, ints, floats, VXK_LOWPASS_XY), VXK_ERR_ARG, "the input is f32");
     assert_fails(vxk_lowpass9(ctx, floats, ints, VXK_LOWPASS_XY), VXK_ERR_ARG, "must be i32");
     assert_fails(vxk_lowpass9(ctx, ints, ints, (vxk_lowpass_axes)3), VXK_ERR_ARG, "axes is 3");
     assert_fails(vxk_pyramid(ctx, ints, 0, NULL, levels), VXK_ERR_ARG, "use 1 to 32");

@@ -40,7 +40,10 @@ VXK_API vxk_status vxk_lowpass9(vxk_context *ctx, vxk_image *dst, const vxk_imag
 typedef enum vxk_pyramid_kind {
     VXK_PYRAMID_LOWPASS5 = 0, /**< vxk_lowpass5() along x and y, in VXK_I32. */
     /** A Gaussian with mirrored borders, then every second voxel along x, y and z, in VXK_F32. */
-    VXK_PYRAMID_GAUSSIAN = 1
+    VXK_PYRAMID_GAUSSIAN = 1,
+    /** The same, but only along the axes whose spacing is at most sqrt(2) times the finest, so
+     *  that the voxels approach cubes. An axis of one voxel does not count. */
+    VXK_PYRAMID_ISOTROPIC = 2
 } vxk_pyramid_kind;
 
 /** Options of vxk_pyramid(). */

@@ -62,6 +62,18 @@ double *ref_gaussian(const vxk_image *image, const vxk_gaussian_opts *opts)
     return values;
 }
 
+void ref_decimate(double *values, int64_t size[3], const int step[3])
+{
+    const int64_t nx = size[0], ny = size[1];
+    for (int a = 0; a < 3; a++)
+        size[a] = size[a] > 1 ? size[a] / step[a] : 1;
+    double *out = values;
+    for (int64_t z = 0; z < size[2]; z++)
+        for (int64_t y = 0; y < size[1]; y++)
+            for (int64_t x = 0; x < size[0]; x++)
+                *out++ = values[(step[2] * z * ny + step[1] * y) * nx + step[0] * x];
+}
+
 double *ref_differentiate(const double *values, const vxk_image_desc *desc)
 {
     const int64_t *size = desc->size, count = size[0] * size[1] * size[2];

@@ -14,6 +14,9 @@ void ref_blur(double *values, const int64_t size[3], const double sigma[3], vxk_
 
 double *ref_gaussian(const vxk_image *image, const vxk_gaussian_opts *opts);
 
+/* Keeps every `step`th voxel along each axis, at the front of `values`, and updates `size`. */
+void ref_decimate(double *values, int64_t size[3], const int step[3]);
+
 /* The world gradient of `values`, which lie on the grid of `desc`; three numbers a voxel. */
 double *ref_differentiate(const double *values, const vxk_image_desc *desc);
 

@@ -13,7 +13,7 @@ static struct poptOption options[] = {
     {"first-level", 0, POPT_ARG_INT, &first_level, 0, "the lowest level to write (default: 0)",
      "L"},
     {"kind", 0, POPT_ARG_STRING, &kind_flag, 0,
-     "lowpass5 (the default for integers) or gaussian (for floats)", "KIND"},
+     "lowpass5 (the default for integers), gaussian (for floats) or isotropic", "KIND"},
     {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0,
      "of the Gaussian, in voxels of the finer level (default: 1)", "S"},
     POPT_TABLEEND,
@@ -49,7 +49,7 @@ static bool parse_flags(vxk_pyramid_opts *opts)
         return !tool_usage_error("give --depth, from 1 to %d", VXK_MAX_DEPTH);
     if (first_level < 0 || first_level >= depth)
         return !tool_usage_error("--first-level is %d; give 0 to %d", first_level, depth - 1);
-    if (!tool_parse_choice("--kind", kind_flag, "lowpass5|gaussian", &opts->kind) ||
+    if (!tool_parse_choice("--kind", kind_flag, "lowpass5|gaussian|isotropic", &opts->kind) ||
         !tool_parse_numbers("--sigma", sigma_flag, 1, 1, &opts->sigma, NULL))
         return false;
     if (sigma_flag && opts->sigma <= 0)
@@ -76,7 +76,7 @@ static int run(const char *const *operands)
         opts.kind = VXK_PYRAMID_GAUSSIAN;
     TRY(vxk_pyramid(ctx, in, depth, &opts, levels));
     const vxk_write_opts as = {.struct_size = sizeof as,
-                               .type = opts.kind == VXK_PYRAMID_GAUSSIAN ? 0 : type};
+                               .type = opts.kind == VXK_PYRAMID_LOWPASS5 ? type : 0};
     for (int l = first_level; l < depth; l++)
         TRY(vxk_write_image(level_path(operands[1], l), levels[l], &as));
 done:
@@ -93,7 +93,8 @@ const command command_pyramid = {
     .details =
         "Writes OUT_0.ext to OUT_<N-1>.ext, each in its place in the world. The lowpass5 kind\n"
         "is Envision's exact integer pyramid, which halves x and y and keeps the pixel type.\n"
-        "The gaussian kind halves z too, and writes floats.\n\n"
+        "The gaussian kind halves z too, and writes floats. The isotropic kind is like it,\n"
+        "but leaves an axis alone until the others have become about as coarse.\n\n"
         "Example: voxkern pyramid t1.nii.gz level.nii.gz --depth 4 --kind gaussian",
     .operand_count = 2,
     .uses_device = true,

@@ -62,7 +62,9 @@ static vxk_status wrap(vxk_context *ctx, const DLTensor *t, vxk_access access,
         VXKI_TRY(vxk_image_wrap(&desc, pixels, access, release, owner, image));
     } else {
         VXKI_REQUIRE(place == kDLCUDA || place == kDLCUDAManaged, VXK_ERR_UNSUPPORTED,
-                     "the tensor's DLDeviceType is %d; move it to the host or to CUDA", (int)place);
+                     "the tensor is on a kind of device that voxkern cannot reach (its "
+                     "DLDeviceType is %d); move it to the host or to CUDA",
+                     (int)place);
         VXKI_TRY(vxk_cuda_wrap(ctx, &desc, pixels, access, release, owner, image));
     }
     if (rank)

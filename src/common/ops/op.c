@@ -1,5 +1,13 @@
 #include "op.h"
 
+/* Users of the command and of Python have never seen the names of these two parameters. */
+static const char *in_plain_words(const char *role)
+{
+    if (!strcmp(role, "src"))
+        return "the input";
+    return !strcmp(role, "dst") ? "the output" : role;
+}
+
 vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const char *role,
                             const vxk_image *image)
 {
@@ -8,7 +16,8 @@ vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const ch
     VXKI_REQUIRE(image, VXK_ERR_ARG, "%s: %s is NULL", caller, role);
     const vxk_device_info *device = &vxki_device_of(ctx)->info;
     VXKI_REQUIRE(vxki_type(image) != VXK_F64 || device->has_f64, VXK_ERR_UNSUPPORTED,
-                 "%s: %s is f64, but %s has no doubles; use f32", caller, role, device->name);
+                 "%s: %s is f64, but %s has no doubles; use f32", caller, in_plain_words(role),
+                 device->name);
 done:
     return st;
 }
@@ -18,7 +27,7 @@ vxk_status vxki_check_type(const char *caller, const char *role, const vxk_image
 {
     if (vxki_type(image) == type)
         return VXK_OK;
-    return vxki_fail(VXK_ERR_ARG, "%s: %s is %s, but must be %s", caller, role,
+    return vxki_fail(VXK_ERR_ARG, "%s: %s is %s, but must be %s", caller, in_plain_words(role),
                      vxk_type_name(vxki_type(image)), vxk_type_name(type));
 }
 
@@ -31,7 +40,8 @@ vxk_status vxki_check_same_size(const char *caller, const char *role, const vxk_
     return vxki_fail(VXK_ERR_ARG,
                      "%s: %s is %" PRId64 " x %" PRId64 " x %" PRId64 ", but %s is %" PRId64
                      " x %" PRId64 " x %" PRId64 "; the sizes must match",
-                     caller, role, a[0], a[1], a[2], other_role, b[0], b[1], b[2]);
+                     caller, in_plain_words(role), a[0], a[1], a[2], in_plain_words(other_role),
+                     b[0], b[1], b[2]);
 }
 
 vxk_status vxki_check_filter_args(const char *caller, const vxk_context *ctx, const vxk_image *dst,

@@ -51,9 +51,9 @@ vxk_status vxk_copy(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
     vxk_status st;
     vxk_image *apart = NULL;
-    VXKI_TRY(vxki_check_image("vxk_copy", ctx, "dst", dst));
-    VXKI_TRY(vxki_check_image("vxk_copy", ctx, "src", src));
-    VXKI_TRY(vxki_check_same_size("vxk_copy", "dst", dst, "src", src));
+    VXKI_TRY(vxki_check_image("copy", ctx, "dst", dst));
+    VXKI_TRY(vxki_check_image("copy", ctx, "src", src));
+    VXKI_TRY(vxki_check_same_size("copy", "dst", dst, "src", src));
     VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
     if (vxki_type(dst) == vxki_type(src)) {
         st = vxki_copy_on_device(ctx, dst, apart);

@@ -30,10 +30,11 @@ vxk_status vxki_check_lowpass_source(const char *caller, const vxk_context *ctx,
     vxk_status st;
     VXKI_TRY(vxki_check_image(caller, ctx, "src", src));
     const vxk_type type = vxki_type(src);
-    VXKI_REQUIRE(type != VXK_U32 && type != VXK_F32 && type != VXK_F64, VXK_ERR_ARG,
-                 "%s: src is %s, but the integer filters take u8, i8, u16, i16 or i32; convert it, "
-                 "or use a Gaussian",
-                 caller, vxk_type_name(type));
+    VXKI_REQUIRE(
+        type != VXK_U32 && type != VXK_F32 && type != VXK_F64, VXK_ERR_ARG,
+        "%s: the input is %s, but the integer filters take u8, i8, u16, i16 or i32; convert it, "
+        "or use a Gaussian",
+        caller, vxk_type_name(type));
 done:
     return st;
 }
@@ -111,11 +112,11 @@ done:
 vxk_status vxk_lowpass5(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                         vxk_lowpass_axes axes)
 {
-    return filter(__func__, ctx, true, dst, src, axes);
+    return filter("lowpass5", ctx, true, dst, src, axes);
 }
 
 vxk_status vxk_lowpass9(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                         vxk_lowpass_axes axes)
 {
-    return filter(__func__, ctx, false, dst, src, axes);
+    return filter("lowpass9", ctx, false, dst, src, axes);
 }
