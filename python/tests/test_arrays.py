@@ -97,8 +97,7 @@ def test_an_array_is_given_back_after_the_call():
         (np.zeros((2, 2, 2, 2)), ValueError, "3 axes"),
         (np.zeros((0, 4)), ValueError, "empty"),
         (np.zeros((4, 4), np.complex64), TypeError, "complex64"),
-        (np.zeros((4, 4), np.int64), TypeError, "int64; convert it"),
-        (np.zeros((4, 4), np.float16), TypeError, "float16"),
+        (np.zeros((4, 4), "datetime64[s]"), TypeError, "pixels are real numbers"),
         ("brain.nii", TypeError, "read_image"),
         (None, TypeError, "NoneType"),
     ],
@@ -112,11 +111,11 @@ def test_a_wrong_rank_or_type_is_named(array, error, words):
     ("options", "error", "words"),
     [
         ({"sigma": (1, 2)}, ValueError, "each of 3 axes"),
-        ({"sigma": -1}, voxkern.ArgumentError, "sigma"),
+        ({"sigma": -1}, voxkern.ArgumentError, "^Gaussian blur: sigma"),
         ({"mode": "edge"}, ValueError, "mirror, reflect, nearest, wrap, constant"),
         ({"truncate": 0}, ValueError, "truncate is 0"),
         ({"output": np.zeros((3, 3), np.float32)}, ValueError, r"output has shape \(3, 3\)"),
-        ({"output": np.zeros(SHAPE, np.uint8)}, voxkern.ArgumentError, "f32"),
+        ({"output": np.zeros(SHAPE, np.uint8)}, voxkern.ArgumentError, "the output is u8"),
         ({"output": read_only(noise())}, ValueError, "read-only"),
         ({"output": np.zeros(SHAPE, bool)}, TypeError, "pixel type is bool"),
         ({"output": np.zeros(5, np.float32)}, ValueError, "2 axes"),
@@ -150,6 +149,14 @@ def test_a_wrong_option_is_named(options, error, words):
 def test_a_wrong_kind_of_object_is_named(call, words):
     with pytest.raises(TypeError, match=words):
         call()
+
+
+def test_another_packages_image_is_told_from_ours():
+    sitk = pytest.importorskip("SimpleITK")
+    with pytest.raises(TypeError, match=r"is a SimpleITK\.Image; .*from_simpleitk"):
+        voxkern.to_nibabel(sitk.GetImageFromArray(noise()))
+    with pytest.raises(TypeError, match=r"a voxkern\.Image is not a SimpleITK image"):
+        voxkern.from_simpleitk(voxkern.Image(noise()))
 
 
 def test_views_follow_the_coherence_rules():

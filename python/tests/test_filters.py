@@ -65,6 +65,14 @@ def test_a_pyramid_blurs_and_halves():
     assert_close(levels[1], blurred(levels[0], 1.5)[::2, ::2, ::2], BLUR_TOLERANCE)
 
 
+def test_an_isotropic_pyramid_waits_for_the_finer_axes():
+    image = voxkern.Image(noise((12, 20, 38)), spacing=(5, 1.4, 1.4))
+    levels = voxkern.pyramid(image, 4, kind="isotropic", first_level=1)
+    spacings = [level.grid.spacing for level in levels]
+    assert spacings == [(5, 2.8, 2.8), (5, 5.6, 5.6), (10, 11.2, 11.2)]
+    assert_close(levels[0], blurred(image, (0, 1, 1))[:, ::2, ::2], BLUR_TOLERANCE)
+
+
 def test_a_pyramids_kind_follows_the_pixels_and_the_sigma():
     array = (noise((20, 40)) * 100).astype(np.int32) * 16  # Multiples of 16 leave nothing to round.
     halved = ndimage.convolve(array, np.outer([1, 2, 1], [1, 2, 1]))[::2, ::2] // 16

@@ -3,6 +3,7 @@
 import atexit
 import inspect
 import os
+import re
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -55,6 +56,11 @@ def c_path(path: Path) -> Any:
     return ffi.new("char[]", encoded)
 
 
+def _message(chars: Any) -> str:
+    """A message may start with the C function that wrote it, which Python names without prefix."""
+    return re.sub(r"^vxk_(?=\w+: )", "", text(chars))
+
+
 def _error(status: int, message: str) -> errors.VoxkernError:
     if status == lib.VXK_ERR_BUSY:
         message += (
@@ -76,7 +82,7 @@ def check(status: int) -> None:
     """Raises the call's failure, after any warnings that it logged."""
     if not (status or _warnings or _raised_in_callback):
         return
-    message = text(lib.vxk_last_error())
+    message = _message(lib.vxk_last_error())
     raised = _raised_in_callback.pop(threading.get_ident(), None)
     for line in _warnings.pop(threading.get_ident(), ()):
         warn(line)
@@ -126,9 +132,17 @@ def choice(parameter: str, name: str, enum: str) -> int:
     return values[name]
 
 
+def type_name(value: object) -> str:
+    """As in "a list" or "a SimpleITK.Image": several packages have a class named Image."""
+    package, name = type(value).__module__.partition(".")[0], type(value).__name__
+    if package not in ("builtins", "__main__"):
+        name = f"{package}.{name}"
+    return f"an {name}" if name[0].lower() in "aeiou" else f"a {name}"
+
+
 def expect(parameter: str, value: object, kind: type[_T]) -> _T:
     if not isinstance(value, kind):
-        raise TypeError(f"{parameter} is a {type(value).__name__}; pass a voxkern.{kind.__name__}")
+        raise TypeError(f"{parameter} is {type_name(value)}; pass a voxkern.{kind.__name__}")
     return value
 
 
@@ -178,7 +192,7 @@ def on_sart_progress(user: Any, state: Any) -> int:
 
 
 def on_warning(user: Any, topic: int, line: Any) -> None:
-    _warnings.setdefault(threading.get_ident(), []).append(text(line))
+    _warnings.setdefault(threading.get_ident(), []).append(_message(line))
 
 
 ffi.def_extern(error=1, onerror=_keep_exception)(on_progress)

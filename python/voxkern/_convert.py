@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._calls import check, expect
+from ._calls import check, type_name
 from ._grid import Grid, c_transform, matrix_of
 from ._image import Image, is_nibabel, is_simpleitk
 from ._native import ffi, lib
@@ -13,12 +13,23 @@ _FLIP_LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 
 
+def _own_image(image: object) -> Image:
+    if isinstance(image, Image):
+        return image
+    maker = "Image"
+    if is_simpleitk(image):
+        maker = "from_simpleitk"
+    elif is_nibabel(image):
+        maker = "from_nibabel"
+    raise TypeError(f"image is {type_name(image)}; pass a voxkern.Image, which {maker}() makes")
+
+
 def from_simpleitk(image: Any) -> Image:
     """Copies a scalar SimpleITK image."""
     import SimpleITK
 
     if not is_simpleitk(image):
-        raise TypeError(f"a {type(image).__name__} is not a SimpleITK image")
+        raise TypeError(f"{type_name(image)} is not a SimpleITK image")
     if (components := image.GetNumberOfComponentsPerPixel()) != 1:
         raise TypeError(f"the image has {components} components in each pixel; select one")
     ndim = image.GetDimension()
@@ -31,7 +42,7 @@ def to_simpleitk(image: Image) -> Any:
     """Copies to a SimpleITK image. One in 2-D keeps only the x and y of its geometry."""
     import SimpleITK
 
-    grid, ndim = expect("image", image, Image).grid, image.ndim
+    grid, ndim = _own_image(image).grid, image.ndim
     result: Any = SimpleITK.GetImageFromArray(image.numpy(), isVector=False)
     result.SetSpacing(grid.spacing[::-1])
     result.SetOrigin(grid.origin[:ndim])
@@ -42,7 +53,7 @@ def to_simpleitk(image: Image) -> Any:
 def from_nibabel(image: Any) -> Image:
     """Copies a nibabel image, with its scaling applied. Its axes (i, j, k) become (k, j, i)."""
     if not is_nibabel(image):
-        raise TypeError(f"a {type(image).__name__} is not a nibabel image")
+        raise TypeError(f"{type_name(image)} is not a nibabel image")
     pixels = np.asanyarray(image.dataobj)
     while pixels.ndim > 3 and pixels.shape[-1] == 1:
         pixels = pixels[..., 0]
@@ -60,7 +71,7 @@ def to_nibabel(image: Image) -> Any:
     """Copies to a nibabel.Nifti1Image, with axes (i, j, k) and a RAS affine."""
     import nibabel
 
-    grid = expect("image", image, Image).grid
+    grid = _own_image(image).grid
     to_world = lib.vxk_geometry_to_transform(ffi.new("vxk_geometry *", grid._geometry))
     result: Any = nibabel.Nifti1Image(np.array(image).T, _FLIP_LPS_RAS @ matrix_of(to_world))
     result.header.set_xyzt_units("mm")

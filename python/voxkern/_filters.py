@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ._calls import PerAxis, Progress, check, choice, positive, struct, xyz
 from ._context import Context
+from ._dtypes import narrowed_to_int32
 from ._grid import Grid
 from ._image import Image, ImageLike
 from ._native import ffi, lib
@@ -172,7 +173,7 @@ def lowpass5(
     """Envision's integer filter that halves each slice, in int32."""
     passes = choice("axes", axes, "vxk_lowpass_axes")
     with Operation(context, output) as op:
-        src = op.read(image)
+        src = op.read(narrowed_to_int32(image))
         desc = lib.vxk_lowpass5_describe(src._handle, passes)
         halved = Grid._from_c(tuple(desc.size)[: src.ndim][::-1], desc.geometry)
         check(lib.vxk_lowpass5(op.ctx, op.output(halved, lib.VXK_I32), src._handle, passes))
@@ -189,7 +190,7 @@ def lowpass9(
     """Envision's wider integer filter, which keeps the size, in int32."""
     passes = choice("axes", axes, "vxk_lowpass_axes")
     with Operation(context, output) as op:
-        src = op.read(image)
+        src = op.read(narrowed_to_int32(image))
         check(lib.vxk_lowpass9(op.ctx, op.output(src, lib.VXK_I32), src._handle, passes))
     return op.result
 
@@ -198,24 +199,33 @@ def pyramid(
     image: ImageLike,
     depth: int,
     *,
-    kind: Literal["gaussian", "lowpass5"] | None = None,
+    kind: Literal["gaussian", "isotropic", "lowpass5"] | None = None,
     sigma: float | None = None,
+    first_level: int = 0,
     context: Context | None = None,
 ) -> list[Image]:
     """`depth` levels: a copy of the image, and then each half the size of the one before.
 
     "lowpass5" halves x and y, in int32, and is the default for integer pixels. "gaussian" halves z
     too, in float32, and is the default for floats or with a `sigma`, which is 1 voxel unless given.
+    "isotropic" is like it, but leaves an axis alone until the others have become about as coarse.
+    The list starts at `first_level`; 1 saves the copy.
     """
+    if kind == "lowpass5" or (kind is None and sigma is None):
+        image = narrowed_to_int32(image)
     with Operation(context) as op:
         src = op.read(image)
         if kind is None:
             kind = "lowpass5" if sigma is None and src.dtype.kind != "f" else "gaussian"
-        how = choice("kind", kind, "vxk_pyramid_kind")
-        opts = struct("vxk_pyramid_opts", kind=how, sigma=positive("sigma", sigma))
+        opts = struct(
+            "vxk_pyramid_opts",
+            kind=choice("kind", kind, "vxk_pyramid_kind"),
+            sigma=positive("sigma", sigma),
+            first_level=first_level,
+        )
         levels = ffi.new("vxk_image *[]", max(1, min(depth, lib.VXK_MAX_DEPTH)))
         check(lib.vxk_pyramid(op.ctx, src._handle, depth, opts, levels))
-        handles = [ffi.gc(level, lib.vxk_image_release) for level in levels]
+        handles = [ffi.gc(level, lib.vxk_image_release) for level in levels[first_level:depth]]
         return [Image._adopt(handle, src.ndim, op.context) for handle in handles]
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._calls import PerAxis, check, positive, xyz
+from ._calls import PerAxis, check, positive, type_name, xyz
 from ._native import ffi, lib
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -26,7 +26,7 @@ def c_transform(matrix: ArrayLike) -> Any:
         rows = np.ascontiguousarray(matrix, float)
     except (TypeError, ValueError) as error:
         raise TypeError(
-            f"a {type(matrix).__name__} is not a matrix; for a file, use read_transform"
+            f"{type_name(matrix)} is not a matrix; for a file, use read_transform"
         ) from error
     if rows.shape not in ((3, 3), (4, 4)):
         raise ValueError(f"the matrix has shape {rows.shape}; use 4x4, or 3x3 in 2-D")

@@ -9,37 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _dlpack
-from ._calls import PerAxis, check, created, expect
+from ._calls import PerAxis, check, created, expect, type_name, warn
 from ._context import Context, context_near, default_context, given_context, handle_or_null
+from ._dtypes import DTYPES, held_dtype, in_held_type
+from ._dtypes import PIXEL_TYPES as PIXEL_TYPES
+from ._dtypes import pixel_type as pixel_type
 from ._grid import Grid, check_rank
 from ._native import ffi, lib
 
 ImageLike: TypeAlias = Any
 """An Image, an array-like, a DLPack array, or an image of SimpleITK or nibabel."""
 
-PIXEL_TYPES: dict[np.dtype[Any], int] = {
-    np.dtype(np.uint8): lib.VXK_U8,
-    np.dtype(np.int8): lib.VXK_I8,
-    np.dtype(np.uint16): lib.VXK_U16,
-    np.dtype(np.int16): lib.VXK_I16,
-    np.dtype(np.uint32): lib.VXK_U32,
-    np.dtype(np.int32): lib.VXK_I32,
-    np.dtype(np.float32): lib.VXK_F32,
-    np.dtype(np.float64): lib.VXK_F64,
-}
-DTYPES = {code: dtype for dtype, code in PIXEL_TYPES.items()}
-
 image_handle = partial(created, "vxk_image **", lib.vxk_image_release)
-
-
-def pixel_type(dtype: DTypeLike) -> int:
-    code = PIXEL_TYPES.get(np.dtype(dtype).newbyteorder("="))
-    if code is None:
-        raise TypeError(
-            f"the pixel type is {np.dtype(dtype)}; convert it, as with .astype('float32'), to one "
-            f"of {', '.join(map(str, PIXEL_TYPES))}"
-        )
-    return code
 
 
 @lru_cache
@@ -56,18 +37,24 @@ def dense_desc(array: NDArray[Any]) -> Any:
     return _array_desc(array.dtype, array.shape) if flags.c_contiguous and flags.aligned else None
 
 
+def _as_numpy(source: Any) -> NDArray[Any]:
+    if is_instance_of(source, "numpy.ma", "MaskedArray") and source.mask.any():
+        warn("the array's mask is ignored; to choose a value for masked pixels, use .filled()")
+    if is_instance_of(source, "torch", "Tensor"):  # NumPy lacks its bfloat16.
+        source = in_held_type(source)
+    is_tensor = not hasattr(source, "__array__") and hasattr(source, "__dlpack__")
+    return np.from_dlpack(source) if is_tensor else np.asarray(source)
+
+
 def dense_array(source: Any) -> NDArray[Any]:
     """The array itself if C can read it, and otherwise a copy that it can."""
-    is_tensor = not hasattr(source, "__array__") and hasattr(source, "__dlpack__")
-    array = np.from_dlpack(source) if is_tensor else np.asarray(source)
+    array = _as_numpy(source)
     if not dense_desc(array):
         if array.ndim == 0 and array.dtype.kind in "OSU":
-            raise TypeError(
-                f"a {type(source).__name__} is not an image; for a file, use read_image"
-            )
-        dtype = DTYPES[pixel_type(np.uint8 if array.dtype == bool else array.dtype)]
+            raise TypeError(f"{type_name(source)} is not an image; for a file, use read_image")
+        dtype = held_dtype(array.dtype)
         check_rank(array.shape)
-        array = np.require(array, dtype, ["C", "A"])
+        array = np.require(in_held_type(array), dtype, ["C", "A"])
     return array
 
 
@@ -255,7 +242,7 @@ def from_dlpack(array: Any, *, writable: bool = False, context: Context | None =
     not write the array; and if the image is `writable`, do not read it either.
     """
     if not hasattr(array, "__dlpack__"):
-        raise TypeError(f"a {type(array).__name__} does not offer DLPack; to copy it, use Image")
+        raise TypeError(f"{type_name(array)} does not offer DLPack; to copy it, use Image")
     cuda = _dlpack.context_for(array, given_context(context))
     access = lib.VXK_READ_WRITE if writable else lib.VXK_READ
     handle, ndim = _dlpack.import_tensor(array, cuda, access)

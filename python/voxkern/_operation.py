@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _dlpack
-from ._calls import check
+from ._calls import check, type_name
 from ._context import Context, context_near, default_context, given_context
 from ._convert import from_nibabel, from_simpleitk
+from ._dtypes import in_held_type, pixel_type
 from ._grid import Grid
 from ._image import (
     Image,
@@ -18,7 +19,6 @@ from ._image import (
     image_handle,
     is_nibabel,
     is_simpleitk,
-    pixel_type,
 )
 from ._native import ffi, lib
 from .errors import BusyError
@@ -50,7 +50,7 @@ def grid_of(like: Grid | ImageLike, for_shape: Callable[[Any], Grid] = Grid) -> 
         return like.grid
     shape: Any = getattr(like, "shape", like)
     if np.ndim(shape) != 1:
-        raise TypeError(f"a {type(like).__name__} gives no grid; pass a Grid, an image or a shape")
+        raise TypeError(f"{type_name(like)} gives no grid; pass a Grid, an image or a shape")
     return for_shape(shape)
 
 
@@ -107,7 +107,7 @@ class Operation:
         if isinstance(source, Image):
             return self._use(source)
         if cuda := _dlpack.context_for(source, self._context):
-            return self._borrow_tensor(source, cuda, lib.VXK_READ)
+            return self._borrow_tensor(in_held_type(source), cuda, lib.VXK_READ)
         array = dense_array(source)
         return self._borrow_array(array, dense_desc(array), lib.VXK_READ)
 
@@ -133,7 +133,7 @@ class Operation:
         except BusyError:
             pass
         if not cuda:
-            pixel_type(target.dtype)  # Reading would let bool pass.
+            pixel_type(target.dtype)  # Reading would convert a type that cannot be written.
         source = self._read(target)
         staged = source.astype(source.dtype) if cuda else Image(target)
         self._staged.append((target, staged))
@@ -195,7 +195,7 @@ def _give_back(images: list[Image], release: Callable[[Any], None]) -> None:
 
 def _host_array(target: Any) -> Any:
     if not hasattr(target, "__dlpack__"):
-        raise TypeError(f"a {type(target).__name__} cannot be written; pass an array or an Image")
+        raise TypeError(f"{type_name(target)} cannot be written; pass an array or an Image")
     return np.from_dlpack(target)
 
 
