@@ -17,8 +17,9 @@ typedef struct vxki_separable {
 
 void vxki_separable_free(vxki_separable *filter);
 
-/* Shortens the taps of an axis that is `n` voxels long to a radius of about `n`, with the same
- * result. The filter then suits only images of that size, and their blocks. */
+/* Shortens the taps of an axis that is `n` voxels long to a radius of `n`, or the least that is
+ * not fused, with the same result. The filter then suits only images of that size, and their
+ * blocks. */
 vxk_status vxki_separable_fold(vxki_separable *filter, int axis, int64_t n);
 
 /* `dst` is float and sized like `src`, which it may overlap. */
