@@ -39,7 +39,7 @@ static const struct {
 static vxk_points *load(const char *path, vxk_axes axes)
 {
     vxk_points *points = NULL;
-    const vxk_points_file_opts opts = {sizeof opts, (int32_t)axes};
+    const vxk_points_file_opts opts = {.struct_size = sizeof opts, .axes = (int32_t)axes};
     assert_ok(vxk_read_points(path, &opts, &points));
     return points;
 }
@@ -151,7 +151,7 @@ START_TEST(random_points_come_back_the_same_in_a_comma_locale)
                                  xyz,
                                  _i < 3 && round % 3 == 1 ? xyz + 3 * MOST : NULL,
                                  labels};
-        const vxk_points_file_opts opts = {sizeof opts, round % 2};
+        const vxk_points_file_opts opts = {.struct_size = sizeof opts, .axes = round % 2};
         assert_ok(vxk_write_points(test_path(NAMES[_i]), &want, &opts));
         vxk_points *got = load(test_path(NAMES[_i]), VXK_AXES_LPS);
         ck_assert_uint_eq(got->count, want.count);

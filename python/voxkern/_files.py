@@ -1,5 +1,7 @@
 """Images, transforms and points in files. The extension chooses the format."""
 
+import os
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -10,11 +12,20 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._calls import Path, c_path, c_string, check, choice, created, struct, text
 from ._context import Context, handle_or_null
 from ._grid import Floats, Grid, c_transform, matrix_of
-from ._image import Image, ImageLike, image_handle, pixel_type
+from ._image import Image, ImageLike, image_handle, is_nibabel, pixel_type
 from ._native import ffi, lib
 from ._operation import Operation, grid_of
 
 Axes: TypeAlias = Literal["lps", "ras"]
+Placement: TypeAlias = Literal["default", "voxkern", "itk"]
+TransformFormat: TypeAlias = Literal[
+    "auto", "itk", "mni", "fsl", "matrix", "lta", "afni", "greedy", "niftyreg"
+]
+GridSource: TypeAlias = Grid | ImageLike | Path
+"""A grid, an image, or the name of an image file."""
+
+# Transform files for FSL and ITK depend on more of an image's header than its grid holds.
+_file_of_image: weakref.WeakKeyDictionary[Image, str] = weakref.WeakKeyDictionary()
 
 
 def read_image(
@@ -24,10 +35,12 @@ def read_image(
     frame: int | None = None,
     channel: int | None = None,
     context: Context | None = None,
+    placement: Placement = "default",
 ) -> Image:
     """Reads one volume with its geometry. A single slice comes back in 2-D.
 
     With a `context`, it is read into memory from which that device uploads at the full rate.
+    `placement` says whose rules place it in the world, where ITK's and voxkern's differ.
     """
     opts = struct(
         "vxk_read_opts",
@@ -36,11 +49,14 @@ def read_image(
         channel=channel or 0,
         frame_chosen=frame is not None,
         channel_chosen=channel is not None,
+        placement=choice("placement", placement, "vxk_placement"),
     )
     home = handle_or_null(context)
     handle = image_handle(lib.vxk_read_image, home, c_path(path), opts)
     desc = lib.vxk_image_describe(handle)
-    return Image._adopt(handle, 2 if desc.size[2] == 1 else 3, context)
+    image = Image._adopt(handle, 2 if desc.size[2] == 1 else 3, context)
+    _file_of_image[image] = os.path.abspath(path)
+    return image
 
 
 def write_image(
@@ -54,23 +70,61 @@ def write_image(
         check(lib.vxk_write_image(c_path(path), op.read(image)._handle, opts))
 
 
-def _descs(**images: Grid | ImageLike | None) -> dict[str, Any]:
-    return {k: grid_of(v)._desc(lib.VXK_F32) for k, v in images.items() if v is not None}
+def _desc(source: GridSource | None) -> Any:
+    """A pointer to a vxk_image_desc, or NULL. Of a file, only the header is read."""
+    if source is None:
+        return ffi.NULL
+    if not isinstance(source, (str, os.PathLike)):
+        return grid_of(source)._desc(lib.VXK_F32)
+    opts = struct("vxk_read_opts", frame_chosen=True, channel_chosen=True)
+    reader = created(
+        "vxk_reader **", lib.vxk_reader_release, lib.vxk_reader_open, c_path(source), opts
+    )
+    return ffi.new("vxk_image_desc *", lib.vxk_reader_describe(reader))
+
+
+def _file_name(source: Any) -> Any:
+    """The C name of the file that an image came from, or NULL if there is none any more."""
+    name = None
+    if isinstance(source, (str, os.PathLike)):
+        name = source
+    elif isinstance(source, Image):
+        name = _file_of_image.get(source)
+    elif is_nibabel(source):
+        name = source.get_filename()
+    return c_path(name) if name and os.path.isfile(name) else ffi.NULL
+
+
+def _transform_fields(
+    axes: Axes, format: TransformFormat, fixed: GridSource | None, moving: GridSource | None
+) -> dict[str, Any]:
+    """Fields of vxk_transform_file_opts. They must outlive the struct."""
+    return {
+        "axes": choice("axes", axes, "vxk_axes"),
+        "format": choice("format", format, "vxk_transform_format"),
+        "fixed": _desc(fixed),
+        "moving": _desc(moving),
+        "fixed_path": _file_name(fixed),
+        "moving_path": _file_name(moving),
+    }
 
 
 def read_transform(
     path: Path,
     *,
     axes: Axes = "lps",
-    fixed: Grid | ImageLike | None = None,
-    moving: Grid | ImageLike | None = None,
+    fixed: GridSource | None = None,
+    moving: GridSource | None = None,
+    format: TransformFormat = "auto",
+    item: int | None = None,
 ) -> Floats:
     """The 4x4 matrix from fixed to moving points, in LPS millimetres, whatever the format's own.
 
-    `axes` are those of a file that holds a plain matrix. FSL's matrices need both images.
+    `axes` are those of a file that holds a plain matrix, and `format` says which program wrote it.
+    FSL's matrices need both images, best as their files. `item` picks one of a list, from 1.
     """
-    transform, descs = ffi.new("vxk_transform *"), _descs(fixed=fixed, moving=moving)
-    opts = struct("vxk_transform_file_opts", axes=choice("axes", axes, "vxk_axes"), **descs)
+    transform, fields = ffi.new("vxk_transform *"), _transform_fields(axes, format, fixed, moving)
+    opts = struct("vxk_transform_file_opts", item=item or 0, **fields)
     check(lib.vxk_read_transform(c_path(path), opts, transform))
     return matrix_of(transform)
 
@@ -80,13 +134,21 @@ def write_transform(
     transform: ArrayLike,
     *,
     axes: Axes = "lps",
-    fixed: Grid | ImageLike | None = None,
-    moving: Grid | ImageLike | None = None,
+    fixed: GridSource | None = None,
+    moving: GridSource | None = None,
+    format: TransformFormat = "auto",
+    dimensions: Literal[2, 3] | None = None,
 ) -> None:
-    """The reverse of `read_transform`."""
-    descs = _descs(fixed=fixed, moving=moving)
-    opts = struct("vxk_transform_file_opts", axes=choice("axes", axes, "vxk_axes"), **descs)
-    check(lib.vxk_write_transform(c_path(path), c_transform(transform), opts))
+    """The reverse of `read_transform`.
+
+    ITK needs a 2-D transform for 2-D images. It gets one if both images are given and are 2-D, or
+    if the matrix is 3x3, unless `dimensions` says otherwise.
+    """
+    matrix, fields = c_transform(transform), _transform_fields(axes, format, fixed, moving)
+    if dimensions is None and np.shape(transform) == (3, 3) and (fixed is None or moving is None):
+        dimensions = 2
+    opts = struct("vxk_transform_file_opts", dimensions=dimensions or 0, **fields)
+    check(lib.vxk_write_transform(c_path(path), matrix, opts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +160,20 @@ class Points:
     labels: list[str] | None
 
 
-def read_points(path: Path, *, axes: Axes = "lps") -> Points:
-    """Reads .tag, Slicer's markups or a table. `axes` are those of a table that does not say."""
-    opts = struct("vxk_points_file_opts", axes=choice("axes", axes, "vxk_axes"))
+def read_points(
+    path: Path,
+    *,
+    axes: Axes = "lps",
+    image: GridSource | None = None,
+    partner_image: GridSource | None = None,
+) -> Points:
+    """Reads .tag, Slicer's markups, elastix's points or a table, such as that of `voxkern detect`.
+
+    `axes` are those of a table that does not say. `image` places points that are given in voxels,
+    as napari's are, and `partner_image` places their partners.
+    """
+    images = {"image": _desc(image), "partner_image": _desc(partner_image)}
+    opts = struct("vxk_points_file_opts", axes=choice("axes", axes, "vxk_axes"), **images)
     p = created("vxk_points **", lib.vxk_points_release, lib.vxk_read_points, c_path(path), opts)
 
     def rows(numbers: Any) -> Floats:

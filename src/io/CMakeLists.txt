@@ -5,13 +5,14 @@ set(io_links m pthread)
 
 # Looks for an outside library, unless the option VXK_WITH_<name> is off. If it is there, the
 # sources see VXKI_HAVE_<name>. SYMBOL is a function that only a recent enough release has.
+# ALIAS is a name that some systems give the library instead.
 # ON_DEMAND leaves it unlinked, and gives its soname in VXKI_<name>_SONAME for dlopen.
 function(vxk_io_library name purpose)
-  cmake_parse_arguments(arg "ON_DEMAND" "HEADER;SUBFOLDER;LIBRARY;SYMBOL" "" ${ARGN})
+  cmake_parse_arguments(arg "ON_DEMAND" "HEADER;SUBFOLDER;LIBRARY;ALIAS;SYMBOL" "" ${ARGN})
   option(VXK_WITH_${name} "Use lib${arg_LIBRARY}, if it is found, for ${purpose}" ON)
   if(VXK_WITH_${name})
     find_path(VXK_${name}_INCLUDE_DIR ${arg_HEADER} PATH_SUFFIXES ${arg_SUBFOLDER})
-    find_library(VXK_${name}_LIBRARY ${arg_LIBRARY})
+    find_library(VXK_${name}_LIBRARY NAMES ${arg_ALIAS} ${arg_LIBRARY})
   endif()
   set(recent_enough TRUE)
   if(arg_SYMBOL AND VXK_${name}_LIBRARY)
@@ -48,6 +49,8 @@ if(VXK_HDF5_INCLUDE_DIR)
   list(APPEND io_includes ${VXK_HDF5_INCLUDE_DIR})
 endif()
 vxk_io_library(MINC "MINC" HEADER minc.h LIBRARY minc2 ON_DEMAND)
+vxk_io_library(HDF5 "HDF5 transforms" HEADER hdf5.h SUBFOLDER hdf5/serial LIBRARY hdf5
+  ALIAS hdf5_serial ON_DEMAND)
 vxk_io_library(TIFF "TIFF" HEADER tiffio.h LIBRARY tiff SYMBOL TIFFOpenExt)
 vxk_io_library(PNG "PNG" HEADER png.h LIBRARY png)
 vxk_io_library(XML "XML metadata" HEADER libxml/parser.h SUBFOLDER libxml2 LIBRARY xml2)

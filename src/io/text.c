@@ -59,6 +59,22 @@ char *vxki_skip_bom(char *text)
     return text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3);
 }
 
+/* Also removes a byte order mark. */
+static void unify_line_ends(char *text)
+{
+    const bool has_line_feeds = strchr(text, '\n');
+    char *to = text;
+    for (const char *from = vxki_skip_bom(text); *from; from++) {
+        /* Slicer keeps the return of a Windows line in its last cell, and adds cells after it. */
+        const bool stray = has_line_feeds && from[0] == '\r' && (from[1] == ',' || from[1] == '\r');
+        if (*from != '\r')
+            *to++ = *from;
+        else if (from[1] != '\n' && !stray)
+            *to++ = '\n';
+    }
+    *to = 0;
+}
+
 vxk_status vxki_read_text(const char *path, char **text)
 {
     vxk_status st;
@@ -69,13 +85,7 @@ vxk_status vxki_read_text(const char *path, char **text)
     if (!strncmp(all, "\xff\xfe", 2) || !strncmp(all, "\xfe\xff", 2))
         VXKI_TRY(decode_utf16(&all, &length));
     VXKI_REQUIRE(strlen(all) == length, VXK_ERR_FORMAT, "it is not text in UTF-8 or ASCII");
-    char *to = all;
-    for (const char *from = vxki_skip_bom(all); *from; from++)
-        if (*from != '\r')
-            *to++ = *from;
-        else if (from[1] != '\n')
-            *to++ = '\n';
-    *to = 0;
+    unify_line_ends(all);
     *text = all;
     all = NULL;
 done:

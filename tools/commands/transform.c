@@ -1,18 +1,21 @@
 #include "../command.h"
 
+#include <math.h>
 #include <stdio.h>
 
-/* In the order of --from, and of vxk_transform_format. */
+/* In the order of --from. */
 enum {
     FROM_UNSET = -1,
     FROM_FIXED,
     FROM_MOVING
 };
-#define FORMATS "auto|itk|mni|fsl|matrix"
+
+/* In the order of vxk_transform_format. */
+#define FORMATS "auto|itk|mni|fsl|matrix|lta|afni|greedy|niftyreg"
 
 static char *output, *points_path, *from_name, *fixed_path, *moving_path;
 static char *input_format, *output_format;
-static int invert, ras, item, as_json;
+static int invert, ras, item, dimensions, as_json;
 
 static struct poptOption options[] = {
     {"output", 'o', POPT_ARG_STRING, &output, 0, "Write the transform, or the mapped points",
@@ -21,12 +24,17 @@ static struct poptOption options[] = {
     {"points", 0, POPT_ARG_STRING, &points_path, 0, "Map these: .csv, .tag, .mrk.json, .fcsv", "P"},
     {"from", 0, POPT_ARG_STRING, &from_name, 0, "The side where the chain and the points start",
      "fixed|moving"},
-    {"fixed", 0, POPT_ARG_STRING, &fixed_path, 0, "FLIRT's -ref, for an FSL matrix", "IMAGE"},
-    {"moving", 0, POPT_ARG_STRING, &moving_path, 0, "FLIRT's -in, for an FSL matrix", "IMAGE"},
+    {"fixed", 0, POPT_ARG_STRING, &fixed_path, 0, "The fixed image, which is FLIRT's -ref",
+     "IMAGE"},
+    {"moving", 0, POPT_ARG_STRING, &moving_path, 0, "The moving image, which is FLIRT's -in",
+     "IMAGE"},
     {"ras", 0, POPT_ARG_NONE, &ras, 0, "Plain matrices, tables and what is printed are RAS", NULL},
-    {"item", 0, POPT_ARG_INT, &item, 0, "Which of an ITK file's separate transforms, from 1", "N"},
-    {"input-format", 0, POPT_ARG_STRING, &input_format, 0, "itk, mni, fsl or matrix", "FORMAT"},
+    {"item", 0, POPT_ARG_INT, &item, 0, "Which of a file's separate transforms, from 1", "N"},
+    {"input-format", 0, POPT_ARG_STRING, &input_format, 0,
+     "itk, mni, fsl, lta, afni, greedy, niftyreg or matrix", "FORMAT"},
     {"output-format", 0, POPT_ARG_STRING, &output_format, 0, "The same, for OUT", "FORMAT"},
+    {"dimensions", 0, POPT_ARG_INT, &dimensions, 0,
+     "Of an ITK or greedy OUT (default: as the images, or else the inputs)", "2|3"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "Print JSON", NULL},
     POPT_TABLEEND,
 };
@@ -44,17 +52,23 @@ static vxk_status describe(const char *path, vxk_image_desc *desc, const vxk_ima
     return st;
 }
 
-/* The side that the files' own tools start from, or FROM_UNSET if they differ. */
-static vxk_status native_side(const char *const *paths, const vxk_transform_file_opts *opts,
-                              int32_t *from)
+/* What the files of a chain have in common. */
+typedef struct chain_info {
+    int32_t native_side; /* Where their own tools start from, or FROM_UNSET if they differ. */
+    bool planar;
+} chain_info;
+
+static vxk_status describe_chain(const char *const *paths, const vxk_transform_file_opts *opts,
+                                 chain_info *chain)
 {
     vxk_status st = VXK_OK;
+    *chain = (chain_info){.planar = true};
     for (size_t i = 0; paths[i]; i++) {
-        vxk_transform_format format;
-        TRY(vxk_identify_transform(paths[i], opts, &format));
-        const int32_t side =
-            format == VXK_TRANSFORM_MNI || format == VXK_TRANSFORM_FSL ? FROM_MOVING : FROM_FIXED;
-        *from = i == 0 || side == *from ? side : FROM_UNSET;
+        vxk_transform_file_info file = {.struct_size = sizeof file};
+        TRY(vxk_describe_transform_file(paths[i], opts, &file));
+        const int32_t side = file.moving_to_fixed ? FROM_MOVING : FROM_FIXED;
+        chain->native_side = i == 0 || side == chain->native_side ? side : FROM_UNSET;
+        chain->planar = chain->planar && file.dimensions == 2;
     }
 done:
     return st;
@@ -62,13 +76,15 @@ done:
 
 /* The fixed-to-moving transform of a chain that is listed from side `from`. */
 static vxk_status read_chain(const char *const *paths, const vxk_transform_file_opts *opts,
-                             int32_t from, vxk_transform *chain)
+                             int32_t from, bool planar, vxk_transform *chain)
 {
     vxk_status st = VXK_OK;
     *chain = vxk_transform_identity();
-    for (; *paths; paths++) {
+    for (size_t i = 0; paths[i]; i++) {
         vxk_transform step;
-        TRY(vxk_read_transform(*paths, opts, &step));
+        TRY(vxk_read_transform(paths[i], opts, &step));
+        if (planar && i > 0) /* The first has gone from one image's plane to the other's. */
+            step.m[2][3] = 0;
         *chain = from == FROM_FIXED ? vxk_transform_compose(&step, chain)
                                     : vxk_transform_compose(chain, &step);
     }
@@ -117,25 +133,44 @@ static void print_matrix(const vxk_transform *transform)
     for (int row = 0; row < 3; row++)
         printf("%.12g %.12g %.12g %.12g\n", t.m[row][0], t.m[row][1], t.m[row][2], t.m[row][3]);
     puts("0 0 0 1");
+    fflush(stdout);
+    fprintf(stderr, "it moves the origin by %s\n",
+            tool_length(hypot(hypot(t.m[0][3], t.m[1][3]), t.m[2][3])).text);
 }
 
-static vxk_status map_points(vxk_transform transform, int32_t from, int32_t axes)
+/* Returns how far the point moved. */
+static double move_point(const vxk_transform *transform, double point[3])
+{
+    const double before[3] = {point[0], point[1], point[2]};
+    vxk_transform_point(transform, before, point);
+    return hypot(hypot(point[0] - before[0], point[1] - before[1]), point[2] - before[2]);
+}
+
+static vxk_status map_points(vxk_transform transform, int32_t from,
+                             const vxk_transform_file_opts *file)
 {
     vxk_status st;
     vxk_points *points = NULL;
-    const vxk_points_file_opts opts = {.struct_size = sizeof opts, .axes = axes};
+    double farthest = 0;
+    const bool start_in_fixed = (from == FROM_FIXED) != invert;
+    const vxk_points_file_opts opts = {.struct_size = sizeof opts,
+                                       .axes = file->axes,
+                                       .image = start_in_fixed ? file->fixed : file->moving,
+                                       .partner_image =
+                                           start_in_fixed ? file->moving : file->fixed};
 
     TRY(vxk_read_points(points_path, &opts, &points));
     if (from == FROM_MOVING)
         TRY(vxk_transform_invert(&transform, &transform));
     for (size_t i = 0; i < points->count; i++)
-        vxk_transform_point(&transform, points->positions + 3 * i, points->positions + 3 * i);
+        farthest = fmax(farthest, move_point(&transform, points->positions + 3 * i));
     if (output)
         TRY(vxk_write_points(output, points, &opts));
     if (!output || as_json)
         print_points(points);
-    fprintf(stderr, "mapped %zu point%s from %s%s\n", points->count, points->count == 1 ? "" : "s",
-            (from == FROM_FIXED) != invert ? "fixed to moving" : "moving to fixed",
+    fprintf(stderr, "mapped %zu point%s from %s, by up to %s%s\n", points->count,
+            points->count == 1 ? "" : "s", start_in_fixed ? "fixed to moving" : "moving to fixed",
+            tool_length(farthest).text,
             points->partners ? "; the second volume's stay where they are" : "");
 done:
     vxk_points_release(points);
@@ -145,8 +180,12 @@ done:
 static int run(const char *const *operands)
 {
     vxk_status st;
-    vxk_transform_file_opts opts = {
-        .struct_size = sizeof opts, .axes = ras ? VXK_AXES_RAS : VXK_AXES_LPS, .item = item};
+    vxk_transform_file_opts opts = {.struct_size = sizeof opts,
+                                    .axes = ras ? VXK_AXES_RAS : VXK_AXES_LPS,
+                                    .item = item,
+                                    .fixed_path = fixed_path,
+                                    .moving_path = moving_path};
+    chain_info chain;
     vxk_image_desc fixed, moving;
     vxk_transform transform;
     int32_t from = FROM_UNSET, format_out = VXK_TRANSFORM_AUTO;
@@ -157,17 +196,23 @@ static int run(const char *const *operands)
         return EXIT_USAGE;
     if (item < 0)
         return tool_usage_error("--item is %d; it counts from 1", item);
+    if (dimensions != 0 && dimensions != 2 && dimensions != 3)
+        return tool_usage_error("--dimensions is %d; use 2 or 3", dimensions);
     TRY(describe(fixed_path, &fixed, &opts.fixed));
     TRY(describe(moving_path, &moving, &opts.moving));
+    TRY(describe_chain(operands, &opts, &chain));
     if (from == FROM_UNSET)
-        TRY(native_side(operands, &opts, &from));
+        from = chain.native_side;
     if (from == FROM_UNSET)
         return tool_usage_error("these formats run in opposite directions; say where the chain "
                                 "starts with --from fixed or --from moving");
-    TRY(read_chain(operands, &opts, from, &transform));
+    TRY(read_chain(operands, &opts, from, chain.planar, &transform));
     opts.format = format_out;
+    opts.dimensions = dimensions;
+    if (!dimensions && chain.planar && !(opts.fixed && opts.moving))
+        opts.dimensions = 2;
     if (points_path)
-        return tool_exit_status(map_points(transform, from, opts.axes));
+        return tool_exit_status(map_points(transform, from, &opts));
     if (output)
         TRY(vxk_write_transform(output, &transform, &opts));
     if (!output || as_json)
@@ -180,12 +225,13 @@ const command command_transform = {
     .summary = "Convert, invert or compose linear transforms, or apply them to points",
     .operands = "TRANSFORM...",
     .details =
-        "Reads and writes ITK (.tfm, .txt, .mat), MNI (.xfm), FSL (.fsl, text .mat) and plain\n"
-        "matrices (.4x4). A converted file describes the same registration in its own format's\n"
-        "direction. Points go through the transforms in the order given, as the files' own tools\n"
-        "take them: from the fixed image for ITK and plain matrices, and from the moving image "
-        "for\n"
-        "MNI and FSL. Without -o, the result is printed.\n\n"
+        "Reads and writes ITK (.tfm, .txt, .mat, .h5), MNI (.xfm), FSL (.fsl, text .mat),\n"
+        "FreeSurfer (.lta), AFNI (.1D), greedy, NiftyReg and plain matrices (.4x4), and reads\n"
+        "elastix's files. A converted file describes the same registration in its own format's\n"
+        "direction. FSL matrices, writing .lta and points in voxels need --fixed and --moving.\n"
+        "Points go through the transforms in the order given, as the files' own tools take them:\n"
+        "from the moving image for MNI, FSL and FreeSurfer, and else from the fixed image.\n"
+        "Without -o, the result is printed.\n\n"
         "Examples: voxkern transform mr_to_us.tfm -o mr_to_us.xfm\n"
         "          voxkern transform a.tfm b.tfm --invert --points in.csv -o out.mrk.json",
     .operand_count = 1,

@@ -1,9 +1,10 @@
 /** @file
- *  Point files: MNI .tag, Slicer markups (.mrk.json, .fcsv) and tables (.csv, .tsv, .txt). */
+ *  Point files: MNI .tag, Slicer markups (.mrk.json, .fcsv), tables (.csv, .tsv, .txt) and
+ *  elastix's points (.txt). */
 #ifndef VOXKERN_IO_POINTS_H
 #define VOXKERN_IO_POINTS_H
 
-#include "../base.h"
+#include "../image.h"
 
 VXK_BEGIN_DECLS
 
@@ -28,6 +29,10 @@ typedef struct vxk_points {
 typedef struct vxk_points_file_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_points_file_opts). */
     int32_t axes;         /**< The vxk_axes of a table, unless its column names say otherwise. */
+    /** Places points that a file gives as voxel indices, which count from 0. Without it they are
+     *  taken for millimetres, with a warning. */
+    const vxk_image_desc *image;
+    const vxk_image_desc *partner_image; /**< The same for their partners. */
 } vxk_points_file_opts;
 
 /** Reads a list of points, or of landmark pairs. The arrays may be changed in place. */

@@ -18,8 +18,7 @@ static vxk_status parse_point(json_t *point, size_t index, double unit, vxki_poi
             return vxki_fail(VXK_ERR_FORMAT,
                              "control point %zu has the unknown positionStatus \"%.40s\"",
                              index + 1, status);
-        vxk_log(VXK_LOG_WARNINGS, "%s: control point %zu was never placed, and is left out",
-                list->path, index + 1);
+        vxki_warn_unplaced(list, "control point", index + 1);
         return VXK_OK;
     }
     if (json_unpack_ex(point, &error, 0, "{s?s, s:[FFF!]}", "label", &label, "position", xyz,

@@ -12,6 +12,12 @@ enum {
     FORMAT_COUNT
 };
 
+static vxk_status parse_text(char *text, vxki_point_list *list)
+{
+    return vxki_is_elastix_points(text) ? vxki_parse_elastix_points(text, list)
+                                        : vxki_parse_table(text, list);
+}
+
 static const struct {
     const char *suffixes;
     vxk_status (*parse)(char *text, vxki_point_list *list);
@@ -19,18 +25,16 @@ static const struct {
                            [MARKUPS] = {".json", vxki_parse_markups},
                            [FCSV] = {".fcsv", vxki_parse_fcsv},
                            [CSV] = {".csv", vxki_parse_table},
-                           [TSV] = {".tsv .txt", vxki_parse_table}};
+                           [TSV] = {".tsv .txt", parse_text}};
 
 static vxk_status choose_format(const char *path, const vxk_points_file_opts *opts, int *format,
-                                vxk_axes *axes)
+                                vxk_points_file_opts *o)
 {
     vxk_status st;
-    vxk_points_file_opts o;
     VXKI_REQUIRE(path, VXK_ERR_ARG, "the path is NULL");
-    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_REQUIRE(o.axes == VXK_AXES_LPS || o.axes == VXK_AXES_RAS, VXK_ERR_ARG,
-                 "the axes option is %d; use a vxk_axes", o.axes);
-    *axes = (vxk_axes)o.axes;
+    VXKI_TRY(vxki_opts_load(o, sizeof *o, opts));
+    VXKI_REQUIRE(o->axes == VXK_AXES_LPS || o->axes == VXK_AXES_RAS, VXK_ERR_ARG,
+                 "the axes option is %d; use a vxk_axes", o->axes);
     for (*format = 0; *format < FORMAT_COUNT; ++*format)
         if (vxki_match_suffix(path, FORMATS[*format].suffixes))
             return VXK_OK;
@@ -57,6 +61,20 @@ static bool grow(void *pointer_to_array, size_t count, size_t size)
     return array;
 }
 
+/* `side` is 0 for a point, and 1 for its partner. */
+static void place_point(vxki_point_list *list, int side, const double *from, double *to)
+{
+    if (!list->in_voxels) {
+        copy_point(to, from, list->axes);
+    } else if (list->images[side]) {
+        const vxk_transform grid = vxk_geometry_to_transform(&list->images[side]->geometry);
+        vxk_transform_point(&grid, from, to);
+    } else {
+        copy_point(to, from, VXK_AXES_LPS);
+        list->lacked_image = true;
+    }
+}
+
 vxk_status vxki_add_point(vxki_point_list *list, const double *xyz, const char *label)
 {
     vxk_status st;
@@ -71,12 +89,18 @@ vxk_status vxki_add_point(vxki_point_list *list, const double *xyz, const char *
                      VXK_ERR_MEMORY, "out of host memory for %zu points", list->capacity);
     }
     VXKI_TRY(vxki_format_text(&p->labels[p->count], "%s", label));
-    copy_point(p->positions + 3 * p->count, xyz, list->axes);
+    place_point(list, 0, xyz, p->positions + 3 * p->count);
     if (list->paired)
-        copy_point(p->partners + 3 * p->count, xyz + 3, list->axes);
+        place_point(list, 1, xyz + 3, p->partners + 3 * p->count);
     p->count++;
 done:
     return st;
+}
+
+void vxki_warn_unplaced(const vxki_point_list *list, const char *what, size_t number)
+{
+    vxk_log(VXK_LOG_WARNINGS, "%s: %s %zu was never placed, and is left out", list->path, what,
+            number);
 }
 
 size_t vxki_get_point(const vxk_points *points, size_t i, vxk_axes axes, double xyz[6])
@@ -97,16 +121,27 @@ vxk_status vxk_read_points(const char *path, const vxk_points_file_opts *opts, v
     vxk_status st;
     vxki_point_list *list = NULL;
     char *text = NULL;
+    vxk_points_file_opts o;
     int format;
     const locale_t theirs = vxki_use_c_locale();
 
     VXKI_REQUIRE(points, VXK_ERR_ARG, "the place for the points is NULL");
     *points = NULL;
+    VXKI_TRY(choose_format(path, opts, &format, &o));
     VXKI_NEW(list, 1);
-    *list = (vxki_point_list){.points.struct_size = sizeof list->points, .path = path};
-    VXKI_TRY(choose_format(path, opts, &format, &list->axes));
+    *list = (vxki_point_list){.points.struct_size = sizeof list->points,
+                              .path = path,
+                              .axes = (vxk_axes)o.axes,
+                              .images = {o.image, o.partner_image}};
     VXKI_TRY(vxki_read_text(path, &text));
     VXKI_TRY(FORMATS[format].parse(text, list));
+    if (list->lacked_image)
+        vxk_log(
+            VXK_LOG_WARNINGS,
+            "%s holds pixel or voxel indices, which are taken for mm; that is right only for an "
+            "image with spacing 1 and origin 0. Give their image: --fixed or --moving for "
+            "`voxkern transform`, or image= in Python",
+            path);
     *points = &list->points;
     list = NULL;
 done:
@@ -157,14 +192,14 @@ vxk_status vxk_write_points(const char *path, const vxk_points *points,
     vxk_status st;
     vxk_output *output = NULL;
     vxk_points p;
-    vxk_axes axes;
+    vxk_points_file_opts o;
     int format;
     const locale_t theirs = vxki_use_c_locale();
 
-    VXKI_TRY(vxki_name_file(choose_format(path, opts, &format, &axes), "write", path));
+    VXKI_TRY(vxki_name_file(choose_format(path, opts, &format, &o), "write", path));
     VXKI_TRY(vxki_name_file(load_points(points, &p), "write", path));
     VXKI_TRY(vxk_output_create(path, &output));
-    VXKI_TRY(vxki_name_file(write_as(format, output, &p, axes), "write", path));
+    VXKI_TRY(vxki_name_file(write_as(format, output, &p, (vxk_axes)o.axes), "write", path));
     VXKI_TRY(vxk_output_commit(output));
     if (p.partners && (format == MARKUPS || format == FCSV))
         vxk_log(VXK_LOG_WARNINGS,

@@ -1,7 +1,9 @@
-/* MNI tag files. After "Points =" each line has three RAS coordinates for each volume, perhaps a
- * weight and two ids, and perhaps a label. A semicolon ends the list. */
+/* MNI tag files. After "Points =" each point has three RAS coordinates for each volume, perhaps a
+ * weight and two ids, and perhaps a label. It may go over several lines, but the next starts on a
+ * new one. A semicolon ends the list. */
 #include "formats.h"
 
+#include <math.h>
 #include <strings.h>
 
 static const char TITLE[] = "MNI Tag Point File";
@@ -53,19 +55,37 @@ static vxk_status fail_at(const cursor *c, const char *wanted)
                      (int)VXKI_MIN(strcspn(c->at, "\n"), 40), c->at, wanted);
 }
 
+/* Skips the weight and the two ids, if they are there. Returns false if the rest of the line looks
+ * like coordinates. */
+static bool skip_extras(cursor *c)
+{
+    const cursor start = *c;
+    double extras[3];
+    int count = 0;
+    while (count < 3 && take_number(c, false, &extras[count]))
+        count++;
+    if (count == 3)
+        return extras[1] == floor(extras[1]) && extras[2] == floor(extras[2]);
+    *c = start; /* A lone number is a label. */
+    return count == 0;
+}
+
 static vxk_status parse_point(cursor *c, vxki_point_list *list)
 {
-    double xyz[6], ignored;
-    /* One point to a line: else a missing number would shift all that follow. */
+    double xyz[6];
+    const size_t first_line = c->line;
     for (int i = 0; i < (list->paired ? 6 : 3); i++)
-        if (!take_number(c, i == 0, &xyz[i]))
+        if (!take_number(c, true, &xyz[i]))
             return fail_at(c, i ? "a coordinate" : "a point or the closing semicolon");
-    const cursor after_point = *c;
-    int extras = 0;
-    while (extras < 3 && take_number(c, false, &ignored))
-        extras++;
-    if (extras < 3) /* A lone number is a label. */
-        *c = after_point;
+    /* Else a missing number would be filled from the next point. */
+    if (!skip_extras(c) && c->line != first_line)
+        return vxki_fail(VXK_ERR_FORMAT,
+                         "the point on line %zu lacks a coordinate, or line %zu has too many",
+                         first_line, c->line);
+    cursor next = *c;
+    skip_blank(&next, true);
+    if (*next.at == '"') /* A label in quotes may have a line of its own. */
+        *c = next;
     skip_blank(c, false);
     const bool quoted = *c->at == '"';
     char *label = c->at + quoted, *end = label + strcspn(label, quoted ? "\"\n" : " \t\n;");

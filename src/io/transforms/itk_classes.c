@@ -190,22 +190,30 @@ vxk_status vxki_itk_begin(vxki_itk_entry *entry, const char *name)
     return find_class(entry->name, &kind);
 }
 
-static vxk_status evaluate(const itk_class *kind, const vxki_itk_entry *entry, vxk_transform *t)
+bool vxki_itk_is_composite(const vxki_itk_entry *entry)
+{
+    return !strncmp(entry->name, "Composite", strlen("Composite"));
+}
+
+static vxk_status evaluate(const itk_class *kind, const vxki_itk_entry *entry,
+                           vxki_stored_transform *stored)
 {
     const size_t dimensions = (size_t)kind->dimensions;
     if (entry->parameter_count != (size_t)kind->parameter_count)
         return vxki_fail(VXK_ERR_FORMAT, "its %s has %zu parameters, and needs %d", entry->name,
                          entry->parameter_count, kind->parameter_count);
-    /* Without its centre, a file that was cut short would read as another transform. */
     const bool needs_centre = kind->matrix != unit_matrix && kind->centre_at == NONE;
-    if (needs_centre && entry->fixed_count < dimensions)
+    if (needs_centre && entry->fixed_count && entry->fixed_count < dimensions)
         return vxki_fail(VXK_ERR_FORMAT,
                          "its %s has %zu fixed parameters, and its centre needs %zu", entry->name,
                          entry->fixed_count, dimensions);
     double centre[3] = {0}, turned_centre[3];
     memcpy(centre, kind->centre_at == NONE ? entry->fixed : entry->parameters + kind->centre_at,
            dimensions * sizeof *centre);
-    *t = kind->matrix(entry, kind->dimensions);
+    *stored = (vxki_stored_transform){.matrix = kind->matrix(entry, kind->dimensions),
+                                      .dimensions = kind->dimensions,
+                                      .lacks_centre = needs_centre && !entry->fixed_count};
+    vxk_transform *t = &stored->matrix;
     vxk_transform_point(t, centre, turned_centre);
     for (int a = 0; a < kind->dimensions; a++) {
         t->m[a][3] = centre[a] - turned_centre[a];
@@ -219,44 +227,40 @@ vxk_status vxki_itk_add(vxki_itk_list *list, const vxki_itk_entry *entry)
 {
     vxk_status st;
     const itk_class *kind;
-    vxk_transform t;
+    vxki_stored_transform part;
 
     VXKI_TRY(find_class(entry->name, &kind));
-    if (!kind->matrix) {
+    if (vxki_itk_is_composite(entry)) {
         VXKI_REQUIRE(!list->count && !list->composite, VXK_ERR_FORMAT,
                      "only the first entry may be a composite");
-        *list = (vxki_itk_list){list->item, 0, true, vxk_transform_identity()};
+        list->composite = true;
+        list->result.matrix = vxk_transform_identity();
         goto done;
     }
-    VXKI_TRY(evaluate(kind, entry, &t));
+    VXKI_TRY(evaluate(kind, entry, &part));
     list->count = list->composite ? 1 : list->count + 1;
     if (list->composite) /* ITK applies the last one first. */
-        list->result = product(list->result, t);
+        list->result = vxki_compose_stored(&list->result, &part);
     else if (list->count == VXKI_MAX(list->item, 1))
-        list->result = t;
+        list->result = part;
 done:
     return st;
 }
 
-vxk_status vxki_itk_result(const vxki_itk_list *list, vxk_transform *transform)
+vxk_status vxki_itk_result(const vxki_itk_list *list, vxki_stored_transform *stored)
 {
-    if (!list->count)
-        return vxki_fail(VXK_ERR_FORMAT, "it holds no transform");
-    if (list->item > list->count || (!list->item && list->count > 1))
-        return vxki_fail(VXK_ERR_ARG,
-                         "it holds %d separate transform%s; choose one from 1 to %d, as with "
-                         "`voxkern transform --item N`",
-                         list->count, list->count > 1 ? "s" : "", list->count);
-    *transform = list->result;
-    return VXK_OK;
+    *stored = list->result;
+    return vxki_check_item(list->item, list->count);
 }
 
-vxki_itk_entry vxki_itk_affine(const vxk_transform *transform)
+vxki_itk_entry vxki_itk_affine(const vxki_stored_transform *stored)
 {
-    vxki_itk_entry entry = {"AffineTransform_double_3_3", .parameter_count = 12, .fixed_count = 3};
-    for (int row = 0; row < 3; row++) {
-        memcpy(entry.parameters + 3 * row, transform->m[row], 3 * sizeof(double));
-        entry.parameters[9 + row] = transform->m[row][3];
+    const size_t n = (size_t)stored->dimensions;
+    vxki_itk_entry entry = {.parameter_count = n * n + n, .fixed_count = n};
+    snprintf(entry.name, sizeof entry.name, "AffineTransform_double_%zu_%zu", n, n);
+    for (size_t row = 0; row < n; row++) {
+        memcpy(entry.parameters + n * row, stored->matrix.m[row], n * sizeof(double));
+        entry.parameters[n * n + row] = stored->matrix.m[row][3];
     }
     return entry;
 }

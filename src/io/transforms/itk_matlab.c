@@ -68,7 +68,7 @@ static vxk_status load_values(const vector *v, size_t capacity, double *values, 
 }
 
 vxk_status vxki_parse_itk_matlab(const char *bytes, size_t count, int item,
-                                 vxk_transform *transform)
+                                 vxki_stored_transform *stored)
 {
     vxk_status st;
     vxki_itk_list list = {.item = item};
@@ -78,7 +78,7 @@ vxk_status vxki_parse_itk_matlab(const char *bytes, size_t count, int item,
         vector v;
         VXKI_TRY(next_vector(&bytes, end, &v));
         VXKI_TRY(vxki_itk_begin(&entry, v.name));
-        VXKI_REQUIRE(strncmp(v.name, "Composite", 9), VXK_ERR_UNSUPPORTED,
+        VXKI_REQUIRE(!vxki_itk_is_composite(&entry), VXK_ERR_UNSUPPORTED,
                      "ITK does not keep a composite's parts in a .mat; save it as .tfm");
         VXKI_TRY(
             load_values(&v, VXKI_ITK_MOST_PARAMETERS, entry.parameters, &entry.parameter_count));
@@ -86,7 +86,7 @@ vxk_status vxki_parse_itk_matlab(const char *bytes, size_t count, int item,
         VXKI_TRY(load_values(&v, VXKI_ITK_MOST_FIXED, entry.fixed, &entry.fixed_count));
         VXKI_TRY(vxki_itk_add(&list, &entry));
     }
-    VXKI_TRY(vxki_itk_result(&list, transform));
+    VXKI_TRY(vxki_itk_result(&list, stored));
 done:
     return st;
 }
@@ -102,9 +102,9 @@ static void write_vector(vxk_output *output, const char *name, const double *val
     vxk_output_write(output, values, count * sizeof *values);
 }
 
-void vxki_write_itk_matlab(vxk_output *output, const vxk_transform *transform)
+void vxki_write_itk_matlab(vxk_output *output, const vxki_stored_transform *stored)
 {
-    const vxki_itk_entry entry = vxki_itk_affine(transform);
+    const vxki_itk_entry entry = vxki_itk_affine(stored);
     write_vector(output, entry.name, entry.parameters, entry.parameter_count);
     write_vector(output, "fixed", entry.fixed, entry.fixed_count);
 }

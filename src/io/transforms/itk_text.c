@@ -22,7 +22,7 @@ static vxk_status parse_line(char *line, vxki_itk_list *list, vxki_itk_entry *en
                      key);
 }
 
-vxk_status vxki_parse_itk_text(char *text, int item, vxk_transform *transform)
+vxk_status vxki_parse_itk_text(char *text, int item, vxki_stored_transform *stored)
 {
     vxk_status st;
     vxki_itk_list list = {.item = item};
@@ -33,14 +33,14 @@ vxk_status vxki_parse_itk_text(char *text, int item, vxk_transform *transform)
             VXKI_TRY(parse_line(line, &list, &entry));
     if (entry.name[0])
         VXKI_TRY(vxki_itk_add(&list, &entry));
-    VXKI_TRY(vxki_itk_result(&list, transform));
+    VXKI_TRY(vxki_itk_result(&list, stored));
 done:
     return st;
 }
 
-void vxki_write_itk_text(vxk_output *output, const vxk_transform *transform)
+void vxki_write_itk_text(vxk_output *output, const vxki_stored_transform *stored)
 {
-    const vxki_itk_entry entry = vxki_itk_affine(transform);
+    const vxki_itk_entry entry = vxki_itk_affine(stored);
     vxk_output_printf(output, "#Insight Transform File V1.0\n#Transform 0\nTransform: %s\n",
                       entry.name);
     vxk_output_printf(output, "Parameters:");
