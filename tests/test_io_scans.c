@@ -55,6 +55,21 @@ START_TEST(values_carry_over_and_matrices_are_in_rtks_scale)
 }
 END_TEST
 
+START_TEST(a_declared_encoding_is_honoured_unless_it_is_stale)
+{
+#define DECLARED(encoding, comment)                                                                \
+    "<?xml version=\"1.0\" encoding=\"" encoding "\"?><!-- " comment " -->"                        \
+    "<RTKThreeDCircularGeometry version=\"3\">" DISTANCES                                          \
+    "<Projection><GantryAngle>5</GantryAngle></Projection></RTKThreeDCircularGeometry>"
+    static const char *const TEXTS[] = {DECLARED("ISO-8859-1", "5\xb0"),
+                                        DECLARED("utf-16", "5\xc2\xb0")};
+    vxk_scan *scan;
+    assert_ok(read_text(TEXTS[_i], &scan));
+    ck_assert_double_eq(vxk_scan_views(scan)->gantry_angle, 5);
+    vxk_scan_release(scan);
+}
+END_TEST
+
 START_TEST(faults_are_named)
 {
     static const struct {
@@ -91,5 +106,6 @@ void add_tests(TCase *tc)
 {
     tcase_add_loop_test(tc, a_written_scan_reads_back_exactly, 0, 2);
     tcase_add_test(tc, values_carry_over_and_matrices_are_in_rtks_scale);
+    tcase_add_loop_test(tc, a_declared_encoding_is_honoured_unless_it_is_stale, 0, 2);
     tcase_add_test(tc, faults_are_named);
 }

@@ -150,9 +150,12 @@ static vxk_status read_scan(const char *path, vxk_scan **scan)
     xmlDoc *document = NULL;
     VXKI_TRY(vxki_read_text(path, &text));
     pthread_once(&once, xmlInitParser);
-    document = xmlReadDoc((const xmlChar *)text, NULL, "UTF-8",
-                          XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING |
-                              XML_PARSE_IGNORE_ENC | XML_PARSE_NOCDATA | XML_PARSE_BIG_LINES);
+    int options = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING | XML_PARSE_NOCDATA |
+                  XML_PARSE_BIG_LINES;
+    /* UTF-16 is decoded by now, whatever the file declares. Other encodings are left to libxml2. */
+    if (xmlCheckUTF8((const xmlChar *)text))
+        options |= XML_PARSE_IGNORE_ENC;
+    document = xmlReadDoc((const xmlChar *)text, NULL, NULL, options);
     const xmlError *error = xmlGetLastError();
     VXKI_REQUIRE(document && xmlDocGetRootElement(document), VXK_ERR_FORMAT,
                  "it is not well-formed XML, at line %d", error ? error->line : 1);
