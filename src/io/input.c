@@ -1,10 +1,12 @@
 #include "input.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "guard.h"
 #include "inflate.h"
 
 /* Deflate spends at least two bits on a run of 258 bytes. */
@@ -43,7 +45,31 @@ vxk_status vxki_check_input(const char *path, int64_t *length)
     if (!status.st_size)
         return vxki_fail(VXK_ERR_FORMAT, "the file is empty");
     *length = status.st_size;
-    return VXK_OK;
+    return vxki_guard_input(path);
+}
+
+static const char *scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
+vxk_status vxki_fail_scratch_file(void)
+{
+    return vxki_fail(VXK_ERR_IO,
+                     "it needs a temporary copy, which failed in %s: %s; set TMPDIR to a folder "
+                     "with room for it",
+                     scratch_folder(), strerror(errno));
+}
+
+vxk_status vxki_create_scratch_file(char **path, FILE **file)
+{
+    const vxk_status st = vxki_format_text(path, "%s/voxkern-XXXXXX", scratch_folder());
+    if (st != VXK_OK)
+        return st;
+    const int fd = mkostemp(*path, O_CLOEXEC);
+    *file = fd < 0 ? NULL : fdopen(fd, "w+b");
+    return *file ? VXK_OK : vxki_fail_scratch_file();
 }
 
 vxk_status vxki_input_open(const char *path, vxki_input **input)
@@ -190,6 +216,14 @@ vxk_status vxki_input_seek(vxki_input *input, int64_t offset)
         input->offset = vxki_inflater_go_back(input->inflater, offset);
     const vxk_status st = skip_inflated(input, offset);
     return st == VXK_OK && input->offset < offset ? fail_truncated(input) : st;
+}
+
+vxk_status vxki_input_offset_of_last(vxki_input *input, int64_t bytes, int64_t *offset)
+{
+    const vxk_status st = input->inflater ? skip_inflated(input, INT64_MAX) : VXK_OK;
+    const int64_t length = input->inflater ? input->offset : input->capacity;
+    *offset = VXKI_MAX(length - bytes, 0);
+    return st;
 }
 
 void vxki_input_mark(vxki_input *input)

@@ -7,8 +7,14 @@
 
 typedef struct vxki_input vxki_input;
 
-/* Checks that `path` is a regular file, and not empty. */
+/* Checks that `path` is a regular file, and not empty, and makes it known to the guard. */
 vxk_status vxki_check_input(const char *path, int64_t *length);
+
+/* Creates an empty file under TMPDIR. The caller closes it, unlinks it and frees the path. */
+vxk_status vxki_create_scratch_file(char **path, FILE **file);
+
+/* The failure, with errno's reason, to create or write such a file. */
+vxk_status vxki_fail_scratch_file(void);
 
 /* Opens a regular file. */
 vxk_status vxki_input_open(const char *path, vxki_input **input);
@@ -47,6 +53,9 @@ vxk_status vxki_input_read_some(vxki_input *input, void *data, size_t bytes, siz
 int vxki_input_byte(vxki_input *input);
 
 vxk_status vxki_input_seek(vxki_input *input, int64_t offset);
+
+/* Where the last `bytes` of the stream start, or 0 if it is shorter. Decodes a compressed one. */
+vxk_status vxki_input_offset_of_last(vxki_input *input, int64_t bytes, int64_t *offset);
 
 /* Makes seeks back to this place cheap, until the next mark. */
 void vxki_input_mark(vxki_input *input);

@@ -87,8 +87,11 @@ static void read_tiff(const char *path)
         return;
     if (text[0] == '<')
         vxki_parse_ome(path, text, 12, 1, &stack, &page_of_plane);
+    else if (text[0] == '{')
+        vxki_parse_tifffile(
+            path, text, &(vxki_array){.columns.length = 4, .rows.length = 3, .samples.length = 1});
     else
-        vxki_parse_imagej(path, text, (double[]){2, 3}, 12, &stack);
+        vxki_parse_imagej(path, text, &(vxki_resolution){{2, 3}, 10}, 12, &stack);
     free(page_of_plane);
     free(text);
 }

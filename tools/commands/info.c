@@ -25,6 +25,21 @@ static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, co
         tool_json_transform(&matrix)));
 }
 
+typedef struct length_unit {
+    const char *name;
+    double per_mm;
+} length_unit;
+
+/* One unit for all of an image's lengths, which keep more digits than tool_length() gives. */
+static length_unit unit_for(double spacing)
+{
+    if (spacing < 1e-5)
+        return (length_unit){"nm", 1e6};
+    if (spacing < 1e-2)
+        return (length_unit){"um", 1e3};
+    return (length_unit){"mm", 1};
+}
+
 static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters)
 {
     const vxk_geometry *g = &desc->geometry;
@@ -36,8 +51,11 @@ static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, co
         printf("frames       %" PRId64 "\n", info->frames);
     if (info->channels > 1)
         printf("channels     %" PRId64 "\n", info->channels);
-    printf("spacing      %g x %g x %g mm\n", g->spacing[0], g->spacing[1], g->spacing[2]);
-    printf("origin       %g, %g, %g mm (LPS)\n", g->origin[0], g->origin[1], g->origin[2]);
+    const length_unit u = unit_for(g->spacing[0]);
+    printf("spacing      %g x %g x %g %s\n", g->spacing[0] * u.per_mm, g->spacing[1] * u.per_mm,
+           g->spacing[2] * u.per_mm, u.name);
+    printf("origin       %g, %g, %g %s (LPS)\n", g->origin[0] * u.per_mm, g->origin[1] * u.per_mm,
+           g->origin[2] * u.per_mm, u.name);
     printf("orientation  %s\n", letters);
     for (int row = 0; row < 3; row++)
         printf("%-12s %9.6f %9.6f %9.6f\n", row ? "" : "direction", g->direction[row][0],
@@ -65,8 +83,8 @@ done:
 const command command_info = {
     .summary = "Show an image's format, type, size and geometry",
     .operands = "IN",
-    .details = "Reads only the header. Positions are LPS millimetres, as in ITK. The orientation\n"
-               "names the side that each axis runs towards.\n\n"
+    .details = "Reads only the header. Positions are LPS, as in ITK, and the JSON's lengths are\n"
+               "always millimetres. The orientation names the side that each axis runs towards.\n\n"
                "Example: voxkern info t1.nii.gz --json",
     .operand_count = 1,
     .options = options,

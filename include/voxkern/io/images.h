@@ -10,10 +10,13 @@ VXK_BEGIN_DECLS
 /** Whose rules place an image in the world, where programs read one header differently. */
 typedef enum vxk_placement {
     /** What the environment variable VXK_PLACEMENT names, "voxkern" or "itk". Without it,
-     *  voxkern's, with a warning if ITK would place the image differently. */
+     *  voxkern's, with a warning if ITK reads this header differently. */
     VXK_PLACEMENT_DEFAULT = 0,
     VXK_PLACEMENT_VOXKERN = 1, /**< As each format specifies, and with no word of ITK. */
-    VXK_PLACEMENT_ITK = 2      /**< As ITK 5.4 does, so that transforms carry to and from it. */
+    VXK_PLACEMENT_ITK = 2,     /**< As ITK 5.4 does, so that transforms carry to and from it. */
+    /** As the default, for an image whose transform goes to ITK or comes from it. This also warns
+     *  where ITK differs on a format's ordinary files: MRC, MINC, and ImageJ's and OME's TIFF. */
+    VXK_PLACEMENT_FOR_TRANSFORM = 3
 } vxk_placement;
 
 /** Options of vxk_read_image() and vxk_reader_open(). */
@@ -42,6 +45,9 @@ typedef struct vxk_write_opts {
     int32_t compress;
     /** 1 or 2, for NIfTI and MINC. Default: MINC 2, and NIfTI-1 unless an axis is too long. */
     int32_t version;
+    /** A vxk_placement. With ITK's, MRC, MINC and TIFF are written so that ITK finds the image's
+     *  geometry in them. */
+    int32_t placement;
 } vxk_write_opts;
 
 /** Reads one volume, with its geometry in LPS millimetres.
@@ -71,7 +77,7 @@ typedef struct vxk_file_info {
     int32_t compressed;   /**< Non-zero if the pixels are compressed. */
     int64_t frames;       /**< 1, or the number of volumes of a 4-D file. */
     int64_t channels;     /**< 1, or the number of channels. */
-    /** Non-zero if z is not the file's slowest axis, so each slab costs a pass over the file. */
+    /** Non-zero if each slab costs a pass over the file, so that few large ones are best. */
     int32_t scattered;
     char format[28]; /**< Such as "NIfTI-1" or "OME-TIFF". */
     /** Non-zero if the frames are the components of displacements along RAS axes, not LPS. The
@@ -80,7 +86,8 @@ typedef struct vxk_file_info {
     int32_t reserved; /**< Always 0. */
 } vxk_file_info;
 
-/** Reads the header, and checks that the file is long enough for it. Reads no pixels. */
+/** Reads the header, and checks that the file is long enough for it. Keeps no pixels, and reads
+ *  them only to see whether a colour image with no chosen channel is grey. */
 VXK_API vxk_status vxk_reader_open(const char *path, const vxk_read_opts *opts,
                                    vxk_reader **reader);
 

@@ -1,7 +1,6 @@
 #include "format.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
+#include <strings.h>
 
 static const vxki_format *const FORMATS[] = {&vxki_nifti, &vxki_nrrd, &vxki_metaimage, &vxki_minc,
                                              &vxki_tiff,  &vxki_mrc,  &vxki_png,       &vxki_pgm};
@@ -19,46 +18,24 @@ vxk_status vxki_find_format(const char *path, const vxki_format **format)
                      ".mha, .mhd, .mnc, .tif, .mrc, .mrcs, .map, .png or .pgm");
 }
 
-static bool is_dicom(const char *path)
+double vxki_header_unit(const char *path, const char *unit)
 {
-    vxki_input *input = NULL;
-    char head[132];
-    const bool marked = vxki_input_open(path, &input) == VXK_OK &&
-                        vxki_input_read(input, head, sizeof head) == VXK_OK &&
-                        !memcmp(head + 128, "DICM", 4);
-    vxki_input_close(input);
-    return marked || vxki_match_suffix(path, ".dcm .dicom .ima");
+    static const char *const NOT_LENGTHS[] = {"", "?", "pixel", "pixels", "px", "voxel", "voxels"};
+    for (size_t i = 0; i < VXKI_COUNT(NOT_LENGTHS); i++)
+        if (!unit || !strcasecmp(unit, NOT_LENGTHS[i]))
+            return 1;
+    if (vxki_unit_millimetres(unit) == 0)
+        vxk_log(VXK_LOG_WARNINGS, "%s: the unit \"%.40s\" is unknown, and taken for millimetres",
+                path, unit);
+    return vxki_millimetres_or_one(unit);
 }
 
-vxk_status vxki_find_format_to_read(const char *path, const vxki_format **format)
+void vxki_header_units(const char *path, const char *const units[3], double millimetres[3])
 {
-    static const char DICOM_ADVICE[] =
-        "convert the series to NIfTI first, as with `dcm2niix -z y FOLDER`";
-    struct stat status;
-    if (!stat(path, &status) && S_ISDIR(status.st_mode))
-        return vxki_fail(VXK_ERR_UNSUPPORTED,
-                         "it is a folder; name an image file, or if it holds DICOM, %s",
-                         DICOM_ADVICE);
-    if (vxki_find_format(path, format) == VXK_OK)
-        return VXK_OK;
-    if (is_dicom(path))
-        return vxki_fail(VXK_ERR_UNSUPPORTED, "voxkern does not read DICOM; %s", DICOM_ADVICE);
-    if (vxki_match_suffix(path, ".jpg .jpeg .bmp .gif .webp"))
-        return vxki_fail(VXK_ERR_UNSUPPORTED,
-                         "voxkern does not read this kind of picture; save it as a greyscale PNG");
-    if (vxki_match_suffix(path, ".raw .zraw"))
-        return vxki_fail(VXK_ERR_UNSUPPORTED,
-                         "raw data has no size or type; name its .mhd or .nhdr header instead");
-    return vxki_find_format(path, format);
-}
-
-vxk_status vxki_check_colour(const vxk_reader *reader)
-{
-    if (reader->opts.channel || reader->opts.channel_chosen)
-        return VXK_OK;
-    return vxki_fail(VXK_ERR_UNSUPPORTED,
-                     "it is a colour image, and voxkern works on one value per pixel; save it as "
-                     "greyscale, or extract a channel with `voxkern convert IN OUT --channel N`");
+    for (int a = 0; a < 3; a++) {
+        const bool repeated = a > 0 && units[a] && units[a - 1] && !strcmp(units[a], units[a - 1]);
+        millimetres[a] = repeated ? millimetres[a - 1] : vxki_header_unit(path, units[a]);
+    }
 }
 
 vxk_status vxki_complete_desc(vxk_image_desc *desc)

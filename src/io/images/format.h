@@ -7,6 +7,7 @@
 
 #include "io/input.h"
 #include "io/output.h"
+#include "placement.h"
 #include "samples.h"
 
 typedef struct vxki_format {
@@ -41,8 +42,21 @@ vxk_status vxki_find_format(const char *path, const vxki_format **format);
 /* The same, with advice for files that people often bring and we do not read. */
 vxk_status vxki_find_format_to_read(const char *path, const vxki_format **format);
 
-/* For a colour image: fails, with advice, unless the caller chose a channel. */
-vxk_status vxki_check_colour(const vxk_reader *reader);
+/* Millimetres in the unit that a header names. An unknown one counts as 1, with a warning. */
+double vxki_header_unit(const char *path, const char *unit);
+
+/* The same for each axis, with one warning for a unit that they share. */
+void vxki_header_units(const char *path, const char *const units[3], double millimetres[3]);
+
+/* Whether programs write these dots per inch when they know nothing of a pixel's size. */
+static inline bool vxki_is_stock_dpi(double dots_per_inch)
+{
+    return dots_per_inch == 1 || dots_per_inch == 72 || dots_per_inch == 96;
+}
+
+/* For a colour image with no channel chosen: fails, with advice, unless every pixel is grey.
+ * `holds_more` says whether there is anything but that grey and a constant alpha. */
+vxk_status vxki_require_grey(vxk_reader *reader, bool *holds_more);
 
 /* Checks a description as the core does, and fills in its defaults. */
 vxk_status vxki_complete_desc(vxk_image_desc *desc);
@@ -69,6 +83,8 @@ struct vxk_reader {
     vxk_file_info info;  /* Preset to the format's name, one frame and one channel. */
     vxki_encoding encoding;
     vxki_raw raw;
+    vxki_itk_view itk;
+    bool colour;    /* The first three channels are red, green and blue. */
     size_t changed; /* Values rounded or clamped in this slab. */
     void *state;
 };
@@ -88,6 +104,9 @@ vxk_status vxki_raw_check(vxk_reader *reader);
 
 /* The `read` of a format that uses `raw`. */
 vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels);
+
+/* Replaces `raw` with a temporary copy of the chosen frame, in which z is the slowest axis. */
+vxk_status vxki_raw_put_z_last(vxk_reader *reader);
 
 /* Reads `count` voxels from a byte offset of `raw`, for a format that finds its own slices. */
 vxk_status vxki_raw_read_run(vxk_reader *reader, int64_t offset, int64_t count, void *pixels);

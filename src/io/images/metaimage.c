@@ -2,6 +2,7 @@
 #include "format.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 #include "io/text.h"
 
@@ -28,24 +29,32 @@ enum {
     DIRECTION,
     CHANNELS,
     SKIP,
+    VALUE_SLOPE,
+    VALUE_OFFSET,
     NUMERIC_KEYS
 };
 
+/* Where a header has several names of one key, the first here counts, as in ITK. */
 static const char *const KEYS[NUMERIC_KEYS][3] = {
     [AXES] = {"NDims"},
     [SIZE] = {"DimSize"},
     [SPACING] = {"ElementSpacing"},
     [EXTENT] = {"ElementSize"},
-    [ORIGIN] = {"Offset", "Origin", "Position"},
+    [ORIGIN] = {"Origin", "Offset", "Position"},
     [DIRECTION] = {"TransformMatrix", "Rotation", "Orientation"},
     [CHANNELS] = {"ElementNumberOfChannels"},
-    [SKIP] = {"HeaderSize"}};
+    [SKIP] = {"HeaderSize"},
+    [VALUE_SLOPE] = {"ElementToIntensityFunctionSlope"},
+    [VALUE_OFFSET] = {"ElementToIntensityFunctionOffset"}};
 
 typedef struct header {
     double values[NUMERIC_KEYS][MOST_AXES * MOST_AXES];
     size_t counts[NUMERIC_KEYS];
+    int aliases[NUMERIC_KEYS];     /* Which of its names each key came under. */
+    bool other_case[NUMERIC_KEYS]; /* ITK knows each name in one case only. */
     int type;
     bool big_endian, compressed;
+    char unit[32], anatomical_orientation[8];
     const char *data_file; /* In `line`. */
     char line[LONGEST_LINE];
 } header;
@@ -85,13 +94,26 @@ static vxk_status parse_type(const char *value, int *type)
     return vxki_fail(VXK_ERR_FORMAT, "ElementType is \"%.40s\"; use one such as MET_SHORT", value);
 }
 
+static bool find_numeric_key(const char *name, int *key, int *alias)
+{
+    for (*key = 0; *key < NUMERIC_KEYS; ++*key)
+        for (*alias = 0; *alias < 3 && KEYS[*key][*alias]; ++*alias)
+            if (!strcasecmp(name, KEYS[*key][*alias]))
+                return true;
+    return false;
+}
+
 static vxk_status parse_field(header *h, const char *key, const char *value)
 {
-    for (int k = 0; k < NUMERIC_KEYS; k++)
-        for (int alias = 0; alias < 3 && KEYS[k][alias]; alias++)
-            if (!strcasecmp(key, KEYS[k][alias]))
-                return vxki_parse_numbers(key, value, VXKI_COUNT(h->values[k]), h->values[k],
-                                          &h->counts[k]);
+    int k, alias;
+    if (find_numeric_key(key, &k, &alias)) {
+        if (h->counts[k] && alias > h->aliases[k])
+            return VXK_OK;
+        h->aliases[k] = alias;
+        h->other_case[k] = strcmp(key, KEYS[k][alias]) != 0;
+        return vxki_parse_numbers(key, value, VXKI_COUNT(h->values[k]), h->values[k],
+                                  &h->counts[k]);
+    }
     if (!strcasecmp(key, "ElementType"))
         return parse_type(value, &h->type);
     if (!strcasecmp(key, "BinaryDataByteOrderMSB") || !strcasecmp(key, "ElementByteOrderMSB"))
@@ -102,7 +124,35 @@ static vxk_status parse_field(header *h, const char *key, const char *value)
         return vxki_fail(VXK_ERR_UNSUPPORTED, "its pixels are text; save it with binary data");
     if (!strcasecmp(key, "ElementDataFile"))
         h->data_file = value;
+    if (!strcasecmp(key, "DistanceUnits"))
+        snprintf(h->unit, sizeof h->unit, "%s", value);
+    if (!strcasecmp(key, "AnatomicalOrientation"))
+        snprintf(h->anatomical_orientation, sizeof h->anatomical_orientation, "%s", value);
     return VXK_OK;
+}
+
+/* MetaIO takes a colon for the equals sign. */
+static const char *split_line(char *line, char **key)
+{
+    const char *separator = strpbrk(line, "=:");
+    return separator ? vxki_split_pair(vxki_skip_bom(line), *separator, key) : NULL;
+}
+
+/* People add lines at the end of a detached header, where no reader looks. */
+static void warn_of_late_keys(const vxk_reader *reader)
+{
+    enum {
+        MOST_LINES = 100
+    };
+    char line[LONGEST_LINE], *key;
+    for (int i = 0; i < MOST_LINES && read_line(reader->raw.input, line) == VXK_OK; i++) {
+        int k, alias;
+        if (split_line(line, &key) &&
+            (find_numeric_key(key, &k, &alias) || strcasestr(key, "ByteOrderMSB")))
+            vxk_log(VXK_LOG_WARNINGS,
+                    "%s: %s is ignored, because ElementDataFile ends the header; move it up",
+                    reader->path, key);
+    }
 }
 
 static vxk_status parse_header(vxki_input *input, header *h)
@@ -111,7 +161,7 @@ static vxk_status parse_header(vxki_input *input, header *h)
     while (!h->data_file) {
         VXKI_TRY(read_line(input, h->line));
         char *key;
-        const char *value = vxki_split_pair(vxki_skip_bom(h->line), '=', &key);
+        const char *value = split_line(h->line, &key);
         if (value)
             VXKI_TRY(parse_field(h, key, value));
     }
@@ -143,26 +193,84 @@ static vxk_status read_layout(vxk_reader *reader, const header *h)
                  VXK_ERR_FORMAT, "ElementNumberOfChannels is %g", h->values[CHANNELS][0]);
     VXKI_REQUIRE(h->type, VXK_ERR_FORMAT, "the header has no ElementType");
     reader->encoding.type = h->type;
-    if (h->type == VXK_U8 && (reader->info.channels == 3 || reader->info.channels == 4))
-        VXKI_TRY(vxki_check_colour(reader));
+    reader->colour =
+        h->type == VXK_U8 && (reader->info.channels == 3 || reader->info.channels == 4);
 done:
     return st;
 }
 
-static vxk_status read_geometry(vxk_reader *reader, const header *h)
+/* `given` says which keys count. */
+static vxk_transform index_to_world(const header *h, const bool given[NUMERIC_KEYS], double unit)
 {
     const int axes = (int)h->values[AXES][0], spatial = VXKI_MIN(axes, 3);
-    const int spacing_key = h->counts[SPACING] ? SPACING : EXTENT;
+    const int spacing_key = given[SPACING] ? SPACING : EXTENT;
     vxk_transform map = vxk_transform_identity();
     for (int a = 0; a < spatial; a++) {
-        const double spacing = h->values[spacing_key][a];
-        for (int row = 0; row < spatial; row++)
-            map.m[row][a] =
-                (spacing == 0 ? 1 : spacing) *
-                (h->counts[DIRECTION] ? h->values[DIRECTION][a * axes + row] : a == row);
-        map.m[a][3] = h->values[ORIGIN][a];
+        double spacing = h->values[spacing_key][a];
+        if (!given[spacing_key] || spacing == 0)
+            spacing = 1;
+        for (int row = 0; row < spatial; row++) {
+            const double cosine =
+                given[DIRECTION] ? h->values[DIRECTION][a * axes + row] : a == row;
+            map.m[row][a] = cosine * spacing * unit;
+        }
+        map.m[a][3] = given[ORIGIN] ? h->values[ORIGIN][a] * unit : 0;
     }
+    return map;
+}
+
+static vxk_status read_geometry(vxk_reader *reader, const header *h)
+{
+    const double unit = vxki_header_unit(reader->path, h->unit);
+    bool given[NUMERIC_KEYS], seen_by_itk[NUMERIC_KEYS];
+    for (int k = 0; k < NUMERIC_KEYS; k++) {
+        given[k] = h->counts[k];
+        seen_by_itk[k] = given[k] && !h->other_case[k];
+    }
+    reader->itk = (vxki_itk_view){.cause = unit != 1 ? "ignores the unit in DistanceUnits"
+                                                     : "ignores keys in the wrong case",
+                                  .map = index_to_world(h, seen_by_itk, 1)};
+    const vxk_transform map = index_to_world(h, given, unit);
     return vxki_reader_place(reader, &map);
+}
+
+/* ITK uses none of these either, and the programs that write them count on that. */
+static void warn_of_unused_fields(const vxk_reader *reader, const header *h)
+{
+    const double slope = h->counts[VALUE_SLOPE] ? h->values[VALUE_SLOPE][0] : 1;
+    if (slope != 1 || h->values[VALUE_OFFSET][0] != 0)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its ElementToIntensityFunction, a slope of %g and an offset of %g, is not "
+                "applied; values are read as stored",
+                reader->path, slope, h->values[VALUE_OFFSET][0]);
+    /* The letters name the sides that the axes come from, so RAI is what we assume. */
+    const char *letters = h->anatomical_orientation;
+    if (!h->counts[DIRECTION] && !strchr(letters, '?') &&
+        strncasecmp(letters, "RAI", strlen(letters)) != 0)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its AnatomicalOrientation, %s, is not used; give a TransformMatrix",
+                reader->path, letters);
+    for (int a = 0; a < 3 && h->counts[SPACING]; a++)
+        if (reader->desc.size[a] > 1 && h->values[SPACING][a] == 0)
+            vxk_log(VXK_LOG_WARNINGS, "%s: its ElementSpacing along %c is 0, and taken for 1",
+                    reader->path, "xyz"[a]);
+}
+
+/* As in MetaIO, a data file may have been gzipped since the header named it. */
+static vxk_status find_data_file(const char *header_path, const char *name, char **path)
+{
+    vxk_status st;
+    char *packed = NULL;
+    VXKI_TRY(vxki_sibling_path(header_path, name, path));
+    VXKI_TRY(vxki_format_text(&packed, "%s.gz", *path));
+    if (access(*path, F_OK) && !access(packed, F_OK)) {
+        free(*path);
+        *path = packed;
+        packed = NULL;
+    }
+done:
+    free(packed);
+    return st;
 }
 
 static vxk_status open_data_file(vxk_reader *reader, const char *name)
@@ -173,10 +281,14 @@ static vxk_status open_data_file(vxk_reader *reader, const char *name)
                  "its slices are in separate files (%.80s); join them into one raw file", name);
     VXKI_REQUIRE(strncmp(name, "LOCAL", strlen(name)), VXK_ERR_FORMAT,
                  "the file is truncated: it ends within ElementDataFile");
+    warn_of_late_keys(reader);
     vxki_input_close(reader->raw.input);
     reader->raw.input = NULL;
-    VXKI_TRY(vxki_sibling_path(reader->path, name, &path));
-    if ((st = vxki_input_open(path, &reader->raw.input)) != VXK_OK)
+    VXKI_TRY(find_data_file(reader->path, name, &path));
+    /* Pixels may start with the same bytes as gzip, so only the name can tell. */
+    st = vxki_ends_with(path, ".gz") ? vxki_input_open_gzip(path, &reader->raw.input)
+                                     : vxki_input_open(path, &reader->raw.input);
+    if (st != VXK_OK)
         vxk_set_error("its data file %s: %s", path, vxk_last_error());
 done:
     free(path);
@@ -193,12 +305,13 @@ static vxk_status locate_pixels(vxk_reader *reader, const header *h)
                  VXK_ERR_FORMAT, "HeaderSize is %g, which is no offset", h->values[SKIP][0]);
     if (strcasecmp(h->data_file, "LOCAL") != 0)
         VXKI_TRY(open_data_file(reader, h->data_file));
+    const int64_t header_end = vxki_input_tell(raw->input);
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     if (skip < 0) /* The pixels end the file. */
-        skip = vxki_input_capacity(raw->input) - bytes;
-    raw->offset = VXKI_MAX(skip, vxki_input_tell(raw->input));
+        VXKI_TRY(vxki_input_offset_of_last(raw->input, bytes, &skip));
+    raw->offset = VXKI_MAX(skip, header_end);
     raw->swapped = h->big_endian != VXKI_BIG_ENDIAN;
-    if (h->compressed) {
+    if (h->compressed && !vxki_input_compressed(raw->input)) {
         VXKI_TRY(vxki_input_seek(raw->input, raw->offset));
         VXKI_TRY(vxki_input_inflate(raw->input));
         raw->offset = 0;
@@ -217,6 +330,7 @@ static vxk_status open_metaimage(vxk_reader *reader)
     VXKI_TRY(read_layout(reader, &h));
     VXKI_TRY(locate_pixels(reader, &h));
     VXKI_TRY(read_geometry(reader, &h));
+    warn_of_unused_fields(reader, &h);
 done:
     return st;
 }

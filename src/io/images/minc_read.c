@@ -2,7 +2,6 @@
 #include "minc_library.h"
 
 #ifdef VXKI_HAVE_MINC
-#include <errno.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -30,30 +29,19 @@ typedef struct source {
 static vxk_status inflate_copy(vxki_input *input, char **path)
 {
     vxk_status st;
-    const char *folder = getenv("TMPDIR");
     FILE *copy = NULL;
     char block[1 << 15];
 
-    VXKI_TRY(vxki_format_text(path, "%s/voxkern-XXXXXX", folder && *folder ? folder : P_tmpdir));
-    copy = fdopen(mkstemp(*path), "wb");
-    VXKI_REQUIRE(copy, VXK_ERR_IO, "%s: %s", *path, strerror(errno));
+    VXKI_TRY(vxki_create_scratch_file(path, &copy));
     for (size_t got = 1; got;) {
         VXKI_TRY(vxki_input_read_some(input, block, sizeof block, &got));
-        VXKI_REQUIRE(fwrite(block, 1, got, copy) == got && !fflush(copy), VXK_ERR_IO, "%s: %s",
-                     *path, strerror(errno));
+        if (fwrite(block, 1, got, copy) != got || fflush(copy))
+            VXKI_TRY(vxki_fail_scratch_file());
     }
 done:
     if (copy)
         fclose(copy);
     return st;
-}
-
-/* libminc prints a line when it cannot open such a file, and has no switch that stops it. */
-static bool opens_as_hdf5(const char *path)
-{
-    const unsigned read_only = 0; /* The macro for this would call HDF5 directly. */
-    const hid_t file = mi->H5Fopen(path, read_only, H5P_DEFAULT);
-    return file >= 0 && mi->H5Fclose(file) >= 0;
 }
 
 static vxk_status open_file(vxk_reader *reader, source *s, int64_t *file_bytes)
@@ -83,8 +71,7 @@ static vxk_status open_file(vxk_reader *reader, source *s, int64_t *file_bytes)
     }
     if (netcdf)
         VXKI_TRY(vxki_check_netcdf_length(path));
-    if (netcdf || opens_as_hdf5(path))
-        s->file.id = mi->miopen(path, NC_NOWRITE);
+    s->file.id = netcdf ? mi->miopen(path, NC_NOWRITE) : vxki_minc2_open(path, false);
     VXKI_REQUIRE(s->file.id != MI_ERROR, VXK_ERR_FORMAT, "it is truncated, damaged or not MINC");
     s->file.image = mi->MI2varid(s->file.id, MIimage);
     VXKI_REQUIRE(s->file.image != MI_ERROR, VXK_ERR_FORMAT, "it has no MINC image");
@@ -135,11 +122,20 @@ done:
 
 static vxk_status read_geometry(vxk_reader *reader, const source *s)
 {
-    vxk_transform ras = {0};
+    vxk_transform ras = {0}, unconverted = {0};
+    char units[3][32] = {""};
+    double millimetres[3];
+    for (int a = 0; a < 3; a++) {
+        const char *name = vxki_minc_axes[s->world_axes[a]];
+        if (mi->mivar_exists(s->file.id, name))
+            mi->miattgetstr(s->file.id, mi->MI2varid(s->file.id, name), MIunits, sizeof units[a],
+                            units[a]);
+    }
+    vxki_header_units(reader->path, (const char *[]){units[0], units[1], units[2]}, millimetres);
     for (int a = 0; a < 3; a++) {
         const char *name = vxki_minc_axes[s->world_axes[a]];
         double step = 1, start = 0, cosines[3] = {0};
-        char unit[32] = "", spacing[32] = "";
+        char spacing[32] = "";
         int count;
         cosines[s->world_axes[a]] = 1;
         if (mi->mivar_exists(s->file.id, name)) {
@@ -147,19 +143,22 @@ static vxk_status read_geometry(vxk_reader *reader, const source *s)
             mi->miattget(id, variable, MIstep, NC_DOUBLE, 1, &step, &count);
             mi->miattget(id, variable, MIstart, NC_DOUBLE, 1, &start, &count);
             mi->miattget(id, variable, MIdirection_cosines, NC_DOUBLE, 3, cosines, &count);
-            mi->miattgetstr(id, variable, MIunits, sizeof unit, unit);
             mi->miattgetstr(id, variable, MIspacing, sizeof spacing, spacing);
         }
         if (!strcmp(spacing, MI_IRREGULAR))
             vxk_log(VXK_LOG_WARNINGS, "%s: %s is irregular, and is taken to have even steps of %g",
                     reader->path, name, step);
-        const double scale =
-            vxki_millimetres_or_one(unit) / hypot(hypot(cosines[0], cosines[1]), cosines[2]);
+        const double length = hypot(hypot(cosines[0], cosines[1]), cosines[2]);
         for (int row = 0; row < 3; row++) {
-            ras.m[row][a] = cosines[row] * scale * (step == 0 ? 1 : step);
-            ras.m[row][3] += cosines[row] * scale * start;
+            const double cosine = cosines[row] / length;
+            unconverted.m[row][a] = cosine * (step == 0 ? 1 : step);
+            unconverted.m[row][3] += cosine * start;
+            ras.m[row][a] = unconverted.m[row][a] * millimetres[a];
+            ras.m[row][3] += cosine * start * millimetres[a];
         }
     }
+    reader->itk = (vxki_itk_view){
+        .cause = "takes MINC's RAS coordinates for LPS", .map = unconverted, .customary = true};
     const vxk_transform lps = vxki_flip_output(&ras);
     return vxki_reader_place(reader, &lps);
 }
@@ -225,6 +224,16 @@ done:
     return st;
 }
 
+static void warn_if_unfinished(const char *path, const source *s)
+{
+    char complete[16] = "";
+    mi->miattgetstr(s->file.id, s->file.image, MIcomplete, sizeof complete, complete);
+    if (!strcmp(complete, MI_FALSE))
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s is marked as incomplete: the program that wrote it may not have finished",
+                path);
+}
+
 static vxk_status read_header(vxk_reader *reader)
 {
     vxk_status st;
@@ -242,13 +251,13 @@ static vxk_status read_header(vxk_reader *reader)
         vxki_type_of_code(vxki_minc_types, is_signed || type > NC_INT ? type : -type);
     VXKI_REQUIRE(reader->encoding.type, VXK_ERR_UNSUPPORTED, "its pixels are not integer or real");
     VXKI_TRY(read_dimensions(reader, s));
-    if (reader->info.channels == 3 && reader->encoding.type == VXK_U8)
-        VXKI_TRY(vxki_check_colour(reader));
+    reader->colour = reader->info.channels == 3 && reader->encoding.type == VXK_U8;
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     VXKI_TRY(vxki_input_require_deflated(reader->raw.input, bytes));
     reader->info.compressed = bytes > file_bytes;
     VXKI_TRY(read_scaling(reader, s));
     VXKI_TRY(read_geometry(reader, s));
+    warn_if_unfinished(reader->path, s);
 done:
     return st;
 }

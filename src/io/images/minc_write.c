@@ -21,10 +21,13 @@ static vxk_status check(const vxk_writer *writer, bool succeeded)
 }
 
 /* MINC names each dimension for the world axis nearest to it, and a step has a sign. */
-static bool define_dimensions(int file, const vxk_image_desc *desc, int ids[3])
+static bool define_dimensions(int file, const vxk_writer *writer, int ids[3])
 {
+    const vxk_image_desc *desc = &writer->desc;
     const vxk_transform lps = vxk_geometry_to_transform(&desc->geometry);
-    const vxk_transform ras = vxki_flip_output(&lps);
+    /* ITK does not convert. */
+    const vxk_transform ras =
+        writer->opts.placement == VXK_PLACEMENT_ITK ? lps : vxki_flip_output(&lps);
     vxk_transform inverse;
     char sides[4];
     bool ok = vxk_transform_invert(&ras, &inverse) == VXK_OK;
@@ -46,12 +49,12 @@ static bool define_dimensions(int file, const vxk_image_desc *desc, int ids[3])
     return ok;
 }
 
-static bool define_image(sink *s, const vxk_image_desc *desc)
+static bool define_image(sink *s, const vxk_writer *writer)
 {
-    const int file = s->file.id, code = vxki_code_of_type(vxki_minc_types, desc->type);
+    const int file = s->file.id, code = vxki_code_of_type(vxki_minc_types, writer->desc.type);
     int ids[3];
     mi->MI2setfill(file, NC_NOFILL);
-    if (!define_dimensions(file, desc, ids))
+    if (!define_dimensions(file, writer, ids))
         return false;
     s->range_variables[0] = mi->micreate_std_variable(file, MIimagemin, NC_DOUBLE, 0, NULL);
     s->range_variables[1] = mi->micreate_std_variable(file, MIimagemax, NC_DOUBLE, 0, NULL);
@@ -64,6 +67,19 @@ static bool define_image(sink *s, const vxk_image_desc *desc)
            mi->miattputstr(file, image, MIcomplete, MI_TRUE) != MI_ERROR &&
            mi->miset_valid_range(file, image, (double[]){0, 1}) != MI_ERROR &&
            mi->MI2endef(file) != MI_ERROR;
+}
+
+/* The cache of compressed chunks can be chosen only for an image that exists. */
+static bool reopen(sink *s, const char *path)
+{
+    const bool closed = mi->miclose(s->file.id) != MI_ERROR;
+    s->file.id = closed ? vxki_minc2_open(path, true) : MI_ERROR;
+    if (s->file.id == MI_ERROR)
+        return false;
+    s->file.image = mi->MI2varid(s->file.id, MIimage);
+    s->range_variables[0] = mi->MI2varid(s->file.id, MIimagemin);
+    s->range_variables[1] = mi->MI2varid(s->file.id, MIimagemax);
+    return true;
 }
 
 /* On a full disk libminc may report success, and HDF5 then crashes at exit, so they must not meet
@@ -90,6 +106,7 @@ vxk_status vxki_minc_begin(vxk_writer *writer)
         return vxki_writer_fail(
             writer, VXK_ERR_UNSUPPORTED,
             "only MINC 2 is written compressed, by option, under the name .mnc");
+    VXKI_TRY(vxki_resolve_placement(&writer->opts.placement));
     VXKI_NEW(s, 1);
     writer->state = s;
     s->file.id = MI_ERROR;
@@ -98,7 +115,9 @@ vxk_status vxki_minc_begin(vxk_writer *writer)
     VXKI_TRY(vxki_name_file(vxki_minc_enter(), "write", writer->path));
     const int version = writer->opts.version == 1 ? MI2_CREATE_V1 : MI2_CREATE_V2;
     s->file.id = mi->micreatex(temporary, NC_CLOBBER | version, &opts);
-    st = check(writer, s->file.id != MI_ERROR && define_image(s, &writer->desc));
+    st = check(writer, s->file.id != MI_ERROR && define_image(s, writer));
+    if (st == VXK_OK && writer->opts.compress)
+        st = check(writer, reopen(s, temporary));
     vxki_minc_leave();
     if (st == VXK_OK) /* Creating the file gave the room back. */
         st = reserve(writer);

@@ -6,10 +6,10 @@
 
 #ifdef VXKI_HAVE_NIFTI
 #include <math.h>
-#include <nifti2_io.h>
 #include <unistd.h>
 
 #include "io/text.h"
+#include "nifti_geometry.h"
 
 static const vxki_type_code TYPES[] = {{VXK_U8, DT_UINT8},
                                        {VXK_I8, DT_INT8},
@@ -57,12 +57,6 @@ enum {
     EXTENSION_FLAG_BYTES = 4
 };
 
-typedef struct header {
-    nifti_2_header fields;
-    int version;           /* 0 for Analyze. */
-    int16_t spm_origin[3]; /* Analyze only: the voxel at the world's origin, from 1. */
-} header;
-
 /* The other file of a pair. Either of the two may be compressed. */
 static vxk_status find_partner(const char *path, const char *suffix, char **partner)
 {
@@ -84,16 +78,25 @@ done:
     return st;
 }
 
-static vxk_status widen_header(nifti_1_header *narrow, bool swapped, header *h)
+/* NIfTI gave these bytes other meanings. */
+static void load_analyze_fields(const char *bytes, bool swapped, vxki_nifti_header *h)
+{
+    enum {
+        VOX_UNITS_OFFSET = 56,
+        ORIENT_OFFSET = 252,
+        ORIGINATOR_OFFSET = 253
+    };
+    memcpy(h->analyze_unit, bytes + VOX_UNITS_OFFSET, sizeof h->analyze_unit - 1);
+    h->analyze_orient = (uint8_t)bytes[ORIENT_OFFSET];
+    memcpy(h->spm_origin, bytes + ORIGINATOR_OFFSET, sizeof h->spm_origin);
+    vxki_swap_bytes(h->spm_origin, 2, swapped ? 3 : 0);
+}
+
+static vxk_status widen_header(nifti_1_header *narrow, bool swapped, vxki_nifti_header *h)
 {
     h->version = !memcmp(narrow->magic, "n+1", 4) || !memcmp(narrow->magic, "ni1", 4);
-    if (!h->version) {
-        enum {
-            ORIGINATOR_OFFSET = 253
-        };
-        memcpy(h->spm_origin, (char *)narrow + ORIGINATOR_OFFSET, sizeof h->spm_origin);
-        vxki_swap_bytes(h->spm_origin, 2, swapped ? 3 : 0);
-    }
+    if (!h->version)
+        load_analyze_fields((const char *)narrow, swapped, h);
     if (swapped)
         nifti_swap_as_nifti1(narrow);
     COPY_FIELDS(&h->fields, narrow);
@@ -102,13 +105,13 @@ static vxk_status widen_header(nifti_1_header *narrow, bool swapped, header *h)
         h->fields.qform_code = h->fields.sform_code = h->fields.xyzt_units = 0;
     int64_t offset;
     if (!vxki_whole_number(narrow->vox_offset, 0, &offset))
-        return vxki_fail(VXK_ERR_FORMAT, "vox_offset is %g, which is no offset in a file",
+        return vxki_fail(VXK_ERR_FORMAT, "its header puts the pixels at byte %g (vox_offset)",
                          narrow->vox_offset);
     h->fields.vox_offset = offset;
     return VXK_OK;
 }
 
-static vxk_status load_header(vxki_raw *raw, header *h)
+static vxk_status load_header(vxki_raw *raw, vxki_nifti_header *h)
 {
     vxk_status st;
     nifti_1_header narrow;
@@ -143,7 +146,8 @@ static vxk_status read_layout(vxk_reader *reader, const nifti_2_header *f)
                          "its datatype is %d (%s); save it with integer or real pixels",
                          f->datatype, nifti_datatype_string(f->datatype));
     if (f->dim[0] < 1 || f->dim[0] > 7)
-        return vxki_fail(VXK_ERR_FORMAT, "dim[0] is %" PRId64 "; it must be 1 to 7", f->dim[0]);
+        return vxki_fail(VXK_ERR_FORMAT, "its header counts %" PRId64 " axes; there must be 1 to 7",
+                         f->dim[0]);
     for (int a = 1; a <= 7; a++) {
         /* Analyze writers leave 0 in axes that they do not use. */
         const int64_t length = a > f->dim[0] || (a > 2 && !f->dim[a]) ? 1 : f->dim[a];
@@ -151,112 +155,17 @@ static vxk_status read_layout(vxk_reader *reader, const nifti_2_header *f)
             reader->desc.size[a - 1] = length;
         else if (length < 0 ||
                  __builtin_mul_overflow(reader->info.frames, length, &reader->info.frames))
-            return vxki_fail(VXK_ERR_FORMAT, "dim[%d] is %" PRId64, a, length);
+            return vxki_fail(VXK_ERR_FORMAT, "its header gives axis %d a length of %" PRId64, a,
+                             length);
     }
     const double intercept = isfinite(f->scl_inter) ? f->scl_inter : 0;
-    if (isfinite(f->scl_slope) && (f->scl_slope != 1 || intercept != 0)) {
+    /* The standard exempts colours from scaling. */
+    if (!colour && isfinite(f->scl_slope) && (f->scl_slope != 1 || intercept != 0)) {
         reader->encoding.slope = f->scl_slope;
         reader->encoding.intercept = intercept;
     }
-    return colour ? vxki_check_colour(reader) : VXK_OK;
-}
-
-static double voxel_size(const nifti_2_header *f, int axis)
-{
-    const double size = fabs(f->pixdim[axis + 1]);
-    return isfinite(size) && size > 0 ? size : 1;
-}
-
-static vxk_transform qform(const nifti_2_header *f)
-{
-    const nifti_dmat44 matrix = nifti_quatern_to_dmat44(
-        f->quatern_b, f->quatern_c, f->quatern_d, f->qoffset_x, f->qoffset_y, f->qoffset_z,
-        voxel_size(f, 0), voxel_size(f, 1), voxel_size(f, 2), f->pixdim[0]);
-    vxk_transform form;
-    memcpy(form.m, matrix.m, sizeof form.m);
-    return form;
-}
-
-static vxk_transform sform(const nifti_2_header *f)
-{
-    vxk_transform form;
-    for (int c = 0; c < 4; c++) {
-        form.m[0][c] = f->srow_x[c];
-        form.m[1][c] = f->srow_y[c];
-        form.m[2][c] = f->srow_z[c];
-    }
-    return form;
-}
-
-/* What SPM and nibabel assume: radiological order, about SPM's origin or else the centre. */
-static vxk_transform assumed_form(const header *h, const int64_t size[3])
-{
-    bool has_origin = h->spm_origin[0] || h->spm_origin[1] || h->spm_origin[2];
-    for (int a = 0; a < 3; a++)
-        has_origin = has_origin && h->spm_origin[a] > -size[a] && h->spm_origin[a] < 2 * size[a];
-    vxk_transform form = {0};
-    for (int a = 0; a < 3; a++) {
-        form.m[a][a] = (a ? 1 : -1) * voxel_size(&h->fields, a);
-        form.m[a][3] =
-            -form.m[a][a] * (has_origin ? h->spm_origin[a] - 1 : (double)(size[a] - 1) / 2);
-    }
-    return form;
-}
-
-/* How far apart the two forms put the volume's corners, at most, in its smallest voxel size. */
-static double disagreement(const nifti_2_header *f, const int64_t size[3])
-{
-    const vxk_transform s = sform(f), q = qform(f);
-    double most = 0;
-    for (int corner = 0; corner < 8; corner++) {
-        double a[3], b[3];
-        for (int axis = 0; axis < 3; axis++)
-            a[axis] = corner >> axis & 1 ? (double)size[axis] : 0;
-        vxk_transform_point(&q, a, b);
-        vxk_transform_point(&s, a, a);
-        most = fmax(most, hypot(hypot(a[0] - b[0], a[1] - b[1]), a[2] - b[2]));
-    }
-    return most / fmin(fmin(voxel_size(f, 0), voxel_size(f, 1)), voxel_size(f, 2));
-}
-
-static vxk_transform choose_form(const vxk_reader *reader, const header *h)
-{
-    const nifti_2_header *f = &h->fields;
-    const int64_t *size = reader->desc.size;
-    if (f->sform_code <= 0 && f->qform_code <= 0) {
-        vxk_log(VXK_LOG_WARNINGS,
-                "%s has no qform or sform; its axes are taken to run left, forwards and up",
-                reader->path);
-        return assumed_form(h, size);
-    }
-    if (f->sform_code <= 0)
-        return qform(f);
-    const vxk_transform form = sform(f);
-    vxk_geometry usable;
-    if (f->qform_code > 0 && vxk_geometry_from_transform(&form, &usable) != VXK_OK) {
-        vxk_log(VXK_LOG_WARNINGS, "%s: its sform is singular, so its qform is used", reader->path);
-        return qform(f);
-    }
-    /* Near a half turn, a quaternion of floats is itself good to only 1e-3 radians. */
-    if (f->qform_code > 0 && disagreement(f, size) > 0.5)
-        vxk_log(VXK_LOG_WARNINGS,
-                "%s: its qform and sform disagree by up to %.3g voxels; the sform is used",
-                reader->path, disagreement(f, size));
-    return form;
-}
-
-static vxk_status read_geometry(vxk_reader *reader, const header *h)
-{
-    const int unit = XYZT_TO_SPACE(h->fields.xyzt_units);
-    const double millimetres = unit == NIFTI_UNITS_METER    ? 1e3
-                               : unit == NIFTI_UNITS_MICRON ? 1e-3
-                                                            : 1;
-    const vxk_transform ras = choose_form(reader, h);
-    vxk_transform lps = vxki_flip_output(&ras);
-    for (int row = 0; row < 3; row++)
-        for (int column = 0; column < 4; column++)
-            lps.m[row][column] *= millimetres;
-    return vxki_reader_place(reader, &lps);
+    reader->colour = colour;
+    return VXK_OK;
 }
 
 /* Makes the pair's file with this suffix the reader's input. */
@@ -277,11 +186,25 @@ done:
     return st;
 }
 
+/* SPM keeps an Analyze image's true place in a MATLAB file beside it. */
+static vxk_status warn_of_spm_matrix(const char *path)
+{
+    char *matrix = NULL;
+    const vxk_status st =
+        vxki_swap_suffix(path, vxki_match_suffix(path, SUFFIXES), ".mat", &matrix);
+    if (st == VXK_OK && !access(matrix, F_OK))
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: SPM's matrix in %s is not read; save the image as NIfTI from SPM to keep it",
+                path, matrix);
+    free(matrix);
+    return st;
+}
+
 static vxk_status open_nifti(vxk_reader *reader)
 {
     static const char *const NAMES[] = {"Analyze", "NIfTI-1", "NIfTI-2"};
     vxk_status st;
-    header h = {0};
+    vxki_nifti_header h = {0};
     const bool single = vxki_match_suffix(reader->path, ".nii .nii.gz");
 
     VXKI_TRY(single ? vxki_input_open_gzip(reader->path, &reader->raw.input)
@@ -296,7 +219,9 @@ static vxk_status open_nifti(vxk_reader *reader)
     else if (reader->raw.offset < h.fields.sizeof_hdr)
         reader->raw.offset = h.fields.sizeof_hdr + EXTENSION_FLAG_BYTES;
     VXKI_TRY(vxki_raw_check(reader));
-    VXKI_TRY(read_geometry(reader, &h));
+    VXKI_TRY(vxki_nifti_place(reader, &h));
+    if (!h.version)
+        VXKI_TRY(warn_of_spm_matrix(reader->path));
 done:
     return st;
 }
@@ -320,7 +245,7 @@ static void set_forms(nifti_2_header *f, const vxk_geometry *geometry)
         f->pixdim[i] = q[6 + i];
     f->sform_code = f->qform_code = NIFTI_XFORM_SCANNER_ANAT;
     /* A qform has no shear, and none is better than one that contradicts the sform. */
-    const vxk_transform rigid = qform(f);
+    const vxk_transform rigid = vxki_nifti_qform(f);
     for (int row = 0; row < 3; row++)
         for (int a = 0; a < 3; a++)
             if (fabs(rigid.m[row][a] - ras.m[row][a]) > 1e-3 * q[7 + a])

@@ -10,9 +10,11 @@
 #include <pthread.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <teem/nrrd.h>
+#include <unistd.h>
 
+#include "io/guard.h"
 #include "io/text.h"
+#include "nrrd_geometry.h"
 
 /* Teem keeps its error messages in one global list. */
 static pthread_mutex_t teem_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -149,11 +151,22 @@ done:
     return st;
 }
 
+static unsigned count_spacings(const Nrrd *nrrd)
+{
+    unsigned count = 0;
+    for (unsigned axis = 0; axis < nrrd->dim; axis++)
+        if (isfinite(nrrd->axis[axis].spacing))
+            count++;
+    return count;
+}
+
 static bool is_spatial(const Nrrd *nrrd, unsigned axis)
 {
     const int kind = nrrd->axis[axis].kind;
     if (nrrd->spaceDim && nrrdSpatialAxesGet(nrrd, (unsigned[NRRD_DIM_MAX]){0}))
         return kind != nrrdKindTime && isfinite(nrrd->axis[axis].spaceDirection[0]);
+    if (kind == nrrdKindUnknown && count_spacings(nrrd) == 3)
+        return isfinite(nrrd->axis[axis].spacing);
     return kind == nrrdKindUnknown || kind == nrrdKindDomain || kind == nrrdKindSpace;
 }
 
@@ -186,86 +199,65 @@ static vxk_status read_layout(vxk_reader *reader, const Nrrd *nrrd, unsigned spa
             return vxki_fail(VXK_ERR_FORMAT, "its sizes overflow");
         }
     }
-    return is_colour(nrrd) ? vxki_check_colour(reader) : VXK_OK;
+    reader->colour = is_colour(nrrd) && reader->info.channels >= 3;
+    return VXK_OK;
 }
 
-/* An axis without a space direction has at most a spacing, or a range. */
-static void place_plain_axis(vxk_transform *map, unsigned a, const NrrdAxisInfo *axis)
+static int64_t count_data_files(const NrrdIoState *io)
 {
-    const bool cells = axis->center != nrrdCenterNode;
-    double spacing = axis->spacing;
-    if (!isfinite(spacing))
-        spacing = (axis->max - axis->min) / (double)(axis->size - !cells);
-    if (!isfinite(spacing) || spacing == 0)
-        spacing = 1;
-    map->m[a][a] = spacing * vxki_millimetres_or_one(axis->units);
-    if (isfinite(axis->min))
-        map->m[a][3] =
-            (axis->min + (cells ? spacing / 2 : 0)) * vxki_millimetres_or_one(axis->units);
+    if (!io->dataFNFormat)
+        return io->dataFNArr->len;
+    return ((int64_t)io->dataFNMax - io->dataFNMin) / io->dataFNStep + 1;
 }
 
-/* A plane in 3-D space has no third axis, so it gets its unit normal. */
-static void add_normal(vxk_transform *map)
+static vxk_status data_file_path(const char *header_path, const NrrdIoState *io, int64_t index,
+                                 char **path)
 {
-    double normal[3];
-    for (int row = 0; row < 3; row++) {
-        const double *next = map->m[(row + 1) % 3], *last = map->m[(row + 2) % 3];
-        normal[row] = next[0] * last[1] - last[0] * next[1];
+    if (!io->dataFNFormat)
+        return vxki_sibling_path(header_path, io->dataFN[index], path);
+    /* Teem has found a %d in the pattern, and check_line() that there is no other conversion. */
+    char *name = NULL;
+    vxk_status st =
+        vxki_format_text(&name, io->dataFNFormat, (int)(io->dataFNMin + index * io->dataFNStep));
+    if (st == VXK_OK)
+        st = vxki_sibling_path(header_path, name, path);
+    free(name);
+    return st;
+}
+
+/* Teem opens the data files by itself. A missing one ends the list, as it will end the read. */
+static vxk_status guard_data_files(const char *header_path, const NrrdIoState *io)
+{
+    vxk_status st = VXK_OK;
+    bool exists = true;
+    for (int64_t i = 0; i < count_data_files(io) && exists && st == VXK_OK; i++) {
+        char *path = NULL;
+        st = data_file_path(header_path, io, i, &path);
+        exists = st == VXK_OK && !access(path, F_OK);
+        if (exists)
+            st = vxki_guard_input(path);
+        free(path);
     }
-    for (int row = 0; row < 3; row++)
-        map->m[row][2] = normal[row] / hypot(hypot(normal[0], normal[1]), normal[2]);
-}
-
-static vxk_status read_geometry(vxk_reader *reader, const Nrrd *nrrd, const unsigned spatial[3],
-                                unsigned count)
-{
-    const int space = nrrd->space;
-    const bool ras =
-        space == nrrdSpaceRightAnteriorSuperior || space == nrrdSpaceRightAnteriorSuperiorTime;
-    const bool las =
-        space == nrrdSpaceLeftAnteriorSuperior || space == nrrdSpaceLeftAnteriorSuperiorTime;
-    const double to_lps[3] = {ras ? -1 : 1, ras || las ? -1 : 1, 1};
-    vxk_transform map = vxk_transform_identity();
-
-    for (unsigned a = 0; a < count; a++)
-        place_plain_axis(&map, a, &nrrd->axis[spatial[a]]);
-    for (unsigned row = 0; row < VXKI_MIN(nrrd->spaceDim, 3); row++) {
-        const double scale = to_lps[row] * vxki_millimetres_or_one(nrrd->spaceUnits[row]);
-        for (unsigned a = 0; a < count; a++) {
-            const double component = nrrd->axis[spatial[a]].spaceDirection[row];
-            map.m[row][a] = isfinite(component) ? component * scale : map.m[row][a] * to_lps[row];
-        }
-        if (isfinite(nrrd->spaceOrigin[row]))
-            map.m[row][3] = nrrd->spaceOrigin[row] * scale;
-    }
-    if (count == 2 && nrrd->spaceDim >= 3)
-        add_normal(&map);
-    return vxki_reader_place(reader, &map);
+    return st;
 }
 
 /* Teem fills the whole array with zeros before it finds that many files are too short for it. */
 static vxk_status check_data_files(const vxk_reader *reader, const NrrdIoState *io)
 {
     vxk_status st;
-    char *name = NULL, *path = NULL;
+    char *path = NULL;
     int64_t bytes, length;
-    const bool listed = !io->dataFNFormat;
-    const int64_t files =
-        listed ? io->dataFNArr->len : ((int64_t)io->dataFNMax - io->dataFNMin) / io->dataFNStep + 1;
+    const int64_t files = count_data_files(io);
 
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     VXKI_REQUIRE(files > 0, VXK_ERR_FORMAT, "it names no data file");
-    /* Teem has found a %d in the pattern, and check_line() that there is no other conversion. */
-    VXKI_TRY(listed ? vxki_format_text(&name, "%s", io->dataFN[0])
-                    : vxki_format_text(&name, io->dataFNFormat, io->dataFNMin));
-    VXKI_TRY(vxki_sibling_path(reader->path, name, &path));
+    VXKI_TRY(data_file_path(reader->path, io, 0, &path));
     VXKI_TRY(vxki_check_input(path, &length));
     VXKI_REQUIRE(bytes / files / (io->encoding == nrrdEncodingRaw ? 1 : 1 << 16) <= length,
                  VXK_ERR_FORMAT,
                  "its data file %s is truncated: %" PRId64 " bytes cannot hold %" PRId64, path,
                  length, bytes / files);
 done:
-    free(name);
     free(path);
     return st;
 }
@@ -288,8 +280,8 @@ static vxk_status locate_pixels(vxk_reader *reader, source *s)
                  "its data is not in a regular file");
     raw->swapped = encoding->endianMatters && s->io->endian != airEndianUnknown &&
                    s->io->endian != airMyEndian();
-    VXKI_REQUIRE(s->io->byteSkip >= 0 || !encoding->isCompression, VXK_ERR_UNSUPPORTED,
-                 "it has a negative byte skip into compressed data; save it again with `unu save`");
+    VXKI_REQUIRE(s->io->byteSkip >= 0 || encoding != nrrdEncodingBzip2, VXK_ERR_UNSUPPORTED,
+                 "it has a negative byte skip into bzip2 data; save it again with `unu save`");
     if (encoding != nrrdEncodingRaw && encoding != nrrdEncodingGzip) {
         VXKI_REQUIRE(
             encoding->isCompression || nrrdElementNumber(s->nrrd) <= (size_t)status.st_size,
@@ -303,10 +295,46 @@ static vxk_status locate_pixels(vxk_reader *reader, source *s)
     if (encoding == nrrdEncodingGzip) {
         VXKI_TRY(vxki_input_inflate(raw->input));
         raw->offset = s->io->byteSkip;
+        /* A skip of -1 says that the pixels end the data, and each step below leaves a byte. */
+        if (s->io->byteSkip < 0)
+            VXKI_TRY(
+                vxki_input_offset_of_last(raw->input, bytes - s->io->byteSkip - 1, &raw->offset));
     }
     VXKI_TRY(vxki_raw_check(reader));
 done:
     return st;
+}
+
+static bool has_turned_frame(const Nrrd *nrrd)
+{
+    for (unsigned i = 0; i < nrrd->spaceDim; i++)
+        for (unsigned j = 0; j < nrrd->spaceDim; j++)
+            if (fabs(nrrd->measurementFrame[i][j] - (i == j)) > 1e-6) /* NaN where it has none. */
+                return true;
+    return false;
+}
+
+static bool has_components_in_space(const Nrrd *nrrd)
+{
+    for (unsigned axis = 0; axis < nrrd->dim; axis++) {
+        const int kind = nrrd->axis[axis].kind;
+        const bool of_any_size = kind == nrrdKindVector || kind == nrrdKindCovariantVector;
+        if ((of_any_size && nrrd->axis[axis].size == nrrd->spaceDim) || kind >= nrrdKind3Vector)
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_unused_fields(const char *path, const Nrrd *nrrd)
+{
+    if (isfinite(nrrd->oldMin) && isfinite(nrrd->oldMax) && nrrdTypeIsIntegral[nrrd->type])
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s was quantised from %g to %g (old min and old max), and is read as stored; "
+                "`unu unquantize` restores those values",
+                path, nrrd->oldMin, nrrd->oldMax);
+    if (has_turned_frame(nrrd) && has_components_in_space(nrrd))
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its measurement frame is not applied; components are read as stored", path);
 }
 
 static vxk_status open_nrrd(vxk_reader *reader)
@@ -321,8 +349,10 @@ static vxk_status open_nrrd(vxk_reader *reader)
     reader->state = s;
     VXKI_TRY(load(s, reader->path, false));
     VXKI_TRY(read_layout(reader, s->nrrd, spatial, &count));
+    VXKI_TRY(guard_data_files(reader->path, s->io));
     VXKI_TRY(locate_pixels(reader, s));
-    VXKI_TRY(read_geometry(reader, s->nrrd, spatial, count));
+    VXKI_TRY(vxki_nrrd_place(reader, s->nrrd, spatial, count));
+    warn_of_unused_fields(reader->path, s->nrrd);
 done:
     return st;
 }

@@ -56,7 +56,7 @@ static vxk_status open_pgm(vxk_reader *reader)
     *plain = magic[1] <= '3';
     if (magic[1] == '3' || magic[1] == '6') {
         reader->info.channels = 3;
-        VXKI_TRY(vxki_check_colour(reader));
+        reader->colour = true;
     }
     VXKI_TRY(read_number(raw->input, "the width", 1, VXK_MAX_AXIS, &size[0]));
     VXKI_TRY(read_number(raw->input, "the height", 1, VXK_MAX_AXIS, &size[1]));

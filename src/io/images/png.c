@@ -3,6 +3,7 @@
 #include "format.h"
 
 #ifdef VXKI_HAVE_PNG
+#include <math.h>
 #include <png.h>
 
 static void on_error(png_structp png, png_const_charp message)
@@ -20,7 +21,10 @@ typedef struct decoder {
     png_structp png;
     png_infop info;
     int passes;
+    int stored_bits; /* Of a sample, or of a colour in the palette. */
     uint8_t *rows;
+    bool animated, transparent;
+    bool told_of_transparency;
 } decoder;
 
 static void close_png(void *state)
@@ -50,12 +54,78 @@ static bool is_colour(const decoder *d)
     return false;
 }
 
+/* libpng does not know the chunk that starts an animation. */
+static int note_unknown_chunk(png_structp png, png_unknown_chunkp chunk)
+{
+    decoder *d = png_get_user_chunk_ptr(png);
+    d->animated = d->animated || !memcmp(chunk->name, "acTL", 4);
+    const bool ancillary = chunk->name[0] & 0x20;
+    return ancillary; /* Non-zero drops it, and libpng refuses the others. */
+}
+
+/* The standard's unit is the metre, but ITK, its chief writer, puts millimetres under that name. */
+static void read_scale(vxk_reader *reader, const decoder *d)
+{
+    const double least_likely_millimetres = 0.01;
+    double *spacing = reader->desc.geometry.spacing;
+    int unit;
+    if (!png_get_sCAL(d->png, d->info, &unit, &spacing[0], &spacing[1]))
+        return;
+    if (unit != PNG_SCALE_METER || spacing[0] < least_likely_millimetres)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its pixel size (sCAL) of %g is taken for millimetres, as ITK writes it, and "
+                "not for %s",
+                reader->path, spacing[0], unit == PNG_SCALE_METER ? "metres" : "radians");
+}
+
+static void warn_of_resolution(const char *path, const decoder *d)
+{
+    png_uint_32 x, y;
+    int unit;
+    if (png_get_valid(d->png, d->info, PNG_INFO_sCAL) ||
+        !png_get_pHYs(d->png, d->info, &x, &y, &unit))
+        return;
+    const double dots_per_inch = round(x * 0.0254);
+    const bool calibrated = unit == PNG_RESOLUTION_METER && !vxki_is_stock_dpi(dots_per_inch);
+    if (calibrated)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its resolution (pHYs) of %.0f dpi is not used, so its spacing is 1", path,
+                dots_per_inch);
+    else if (x != y)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its resolution (pHYs) says that its pixels are not square, but they are read "
+                "with a spacing of 1",
+                path);
+}
+
+static void warn_of_values(const char *path, const decoder *d)
+{
+    png_color_8p significant;
+    if (png_get_sBIT(d->png, d->info, &significant)) {
+        const bool has_colours = png_get_color_type(d->png, d->info) & PNG_COLOR_MASK_COLOR;
+        const int bits = has_colours ? significant->red : significant->gray;
+        const int depth = d->stored_bits;
+        if (bits < depth)
+            vxk_log(VXK_LOG_WARNINGS,
+                    "%s: only %d of its %d bits are significant (sBIT); values are read as stored, "
+                    "%d times the original ones",
+                    path, bits, depth, 1 << (depth - bits));
+    }
+    if (png_get_valid(d->png, d->info, PNG_INFO_pCAL))
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its calibration of values (pCAL) is not applied; they are read as stored",
+                path);
+    if (d->animated)
+        vxk_log(VXK_LOG_WARNINGS, "%s is animated, and only its first frame is read", path);
+}
+
 static vxk_status decode_header(vxk_reader *reader, decoder *d)
 {
     if (setjmp(png_jmpbuf(d->png)))
         return VXK_ERR_FORMAT;
     png_set_read_fn(d->png, reader->raw.input, read_bytes);
     png_set_user_limits(d->png, VXK_MAX_AXIS, VXK_MAX_AXIS);
+    png_set_read_user_chunk_fn(d->png, d, note_unknown_chunk);
     png_read_info(d->png, d->info);
     const int64_t width = png_get_image_width(d->png, d->info);
     const int64_t height = png_get_image_height(d->png, d->info);
@@ -66,15 +136,17 @@ static vxk_status decode_header(vxk_reader *reader, decoder *d)
     reader->encoding.type = depth == 16 ? VXK_U16 : VXK_U8;
     reader->info.channels = is_colour(d) ? 3 : 1;
     reader->info.compressed = 1;
-    if (png_get_color_type(d->png, d->info) == PNG_COLOR_TYPE_PALETTE)
+    d->stored_bits = depth;
+    if (png_get_color_type(d->png, d->info) == PNG_COLOR_TYPE_PALETTE) {
         png_set_palette_to_rgb(d->png);
+        d->stored_bits = 8;
+    }
     png_set_packing(d->png);
-    png_set_strip_alpha(d->png);
     if (!VXKI_BIG_ENDIAN)
         png_set_swap(d->png);
     d->passes = png_set_interlace_handling(d->png);
     png_read_update_info(d->png, d->info);
-    return reader->info.channels > 1 ? vxki_check_colour(reader) : VXK_OK;
+    return VXK_OK;
 }
 
 static vxk_status start_decoder(vxk_reader *reader, decoder *d)
@@ -98,8 +170,38 @@ static vxk_status open_png(vxk_reader *reader)
     VXKI_NEW(d, 1);
     reader->state = d;
     VXKI_TRY(start_decoder(reader, d));
+    reader->colour = reader->info.channels > 1;
+    read_scale(reader, d);
+    warn_of_resolution(reader->path, d);
+    warn_of_values(reader->path, d);
 done:
     return st;
+}
+
+/* Whether a decoded row has a pixel that its alpha, or the file's transparent value, hides. */
+static bool has_transparency(const decoder *d, const uint8_t *row, size_t width)
+{
+    const size_t channels = png_get_channels(d->png, d->info);
+    const bool wide = png_get_bit_depth(d->png, d->info) == 16;
+    const bool has_alpha = png_get_color_type(d->png, d->info) & PNG_COLOR_MASK_ALPHA;
+    png_color_16p key = NULL;
+    if (!has_alpha && !png_get_tRNS(d->png, d->info, NULL, NULL, &key))
+        return false;
+    for (size_t x = 0; x < width; x++) {
+        unsigned pixel[4] = {0};
+        for (size_t c = 0, at = x * channels; c < channels; c++, at++)
+            pixel[c] = wide ? ((const uint16_t *)row)[at] : row[at];
+        bool hidden;
+        if (has_alpha)
+            hidden = pixel[channels - 1] != (wide ? UINT16_MAX : UINT8_MAX);
+        else if (channels == 1)
+            hidden = pixel[0] == key->gray;
+        else
+            hidden = pixel[0] == key->red && pixel[1] == key->green && pixel[2] == key->blue;
+        if (hidden)
+            return true;
+    }
+    return false;
 }
 
 static void decode_rows(vxk_reader *reader, decoder *d, void *pixels)
@@ -112,6 +214,7 @@ static void decode_rows(vxk_reader *reader, decoder *d, void *pixels)
             png_read_row(d->png, row, NULL);
             if (pass < d->passes)
                 continue;
+            d->transparent = d->transparent || has_transparency(d, row, (size_t)width);
             vxki_keep_channel(row, vxki_sample_size(reader->encoding.type),
                               (size_t)reader->opts.channel, png_get_channels(d->png, d->info),
                               (size_t)width);
@@ -148,6 +251,11 @@ static vxk_status read_png(vxk_reader *reader, int64_t first, int64_t count, voi
     VXKI_NEW(d->rows,
              png_get_rowbytes(d->png, d->info) * (size_t)(d->passes > 1 ? opened.size[1] : 1));
     VXKI_TRY(guarded_decode_rows(reader, d, pixels));
+    if (d->transparent && !d->told_of_transparency)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s has transparent pixels; its alpha is dropped, so they count like any others",
+                reader->path);
+    d->told_of_transparency = d->transparent;
 done:
     return st;
 }

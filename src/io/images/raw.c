@@ -21,17 +21,6 @@ static int64_t interleaved(const vxk_reader *reader)
     return reader->raw.planar ? 1 : reader->info.channels;
 }
 
-static void scatter(char *dst, size_t stride, const char *src, size_t size, size_t count)
-{
-    for (size_t i = 0; i < count; i++, dst += stride * size, src += size)
-        if (size == 4) /* Constant sizes compile to one move. */
-            memcpy(dst, src, 4);
-        else if (size == 2)
-            memcpy(dst, src, 2);
-        else
-            memcpy(dst, src, size);
-}
-
 /* Moves to a voxel of the chosen frame, counted in the file's order. */
 static vxk_status seek_voxel(vxk_reader *reader, int64_t voxel)
 {
@@ -75,7 +64,7 @@ static vxk_status read_run(vxk_reader *reader, void *pixels, int64_t index, int6
         if (!in_place)
             vxki_deliver(reader, stride == 1 ? dst : (char *)scratch, 0, samples, (int64_t)n);
         if (stride != 1)
-            scatter(dst, (size_t)stride, (char *)scratch, pixel_size, n);
+            vxki_copy_strided(dst, (size_t)stride, scratch, 1, pixel_size, n);
     }
 done:
     return st;
@@ -116,6 +105,8 @@ vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void 
     const int64_t slice = reader->desc.size[0] * reader->desc.size[1];
 
     VXKI_NEW(scratch, scratch_doubles(reader));
+    if (reader->raw.axes[2] != 2 && count < reader->desc.size[2])
+        VXKI_TRY(vxki_raw_put_z_last(reader));
     if (reader->raw.axes[0] == 0 && reader->raw.axes[1] == 1) {
         VXKI_TRY(seek_voxel(reader, first * slice));
         vxki_input_mark(reader->raw.input);

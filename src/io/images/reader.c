@@ -35,18 +35,59 @@ void vxki_deliver(vxk_reader *reader, void *pixels, int64_t index, const void *s
                                             type, samples, &reader->encoding, (size_t)count);
 }
 
-static vxk_status check_choice(const char *path, const char *noun, int64_t wanted, int64_t count,
-                               bool chosen)
+static vxk_status check_choice(const char *noun, int64_t wanted, int64_t count)
 {
     if (wanted < 0 || wanted >= count)
         return vxki_fail(VXK_ERR_ARG, "there is no %s %" PRId64 "; the file has %ss 0 to %" PRId64,
                          noun, wanted, noun, count - 1);
-    if (count > 1 && wanted == 0 && !chosen)
-        vxk_log(VXK_LOG_WARNINGS,
-                "%s has %" PRId64 " %ss, and only the first is read; "
-                "`voxkern convert --%s N` extracts another",
-                path, count, noun, noun);
     return VXK_OK;
+}
+
+static void warn_only_first(const char *path, const char *noun, int64_t count)
+{
+    vxk_log(VXK_LOG_WARNINGS,
+            "%s has %" PRId64 " %ss, and only the first is read; "
+            "`voxkern convert --%s N` extracts another",
+            path, count, noun, noun);
+}
+
+/* Checks the frame and the channel, and warns of others that the caller may not know of. */
+static vxk_status choose_volume(vxk_reader *reader)
+{
+    vxk_status st;
+    const vxk_read_opts *o = &reader->opts;
+    const vxk_file_info *info = &reader->info;
+    bool unseen_channels = info->channels > 1 && !o->channel && !o->channel_chosen;
+
+    VXKI_TRY(check_choice("frame", o->frame, info->frames));
+    VXKI_TRY(check_choice("channel", o->channel, info->channels));
+    if (unseen_channels && reader->colour)
+        VXKI_TRY(vxki_require_grey(reader, &unseen_channels));
+    if (info->frames > 1 && !o->frame && !o->frame_chosen)
+        warn_only_first(reader->path, "frame", info->frames);
+    if (unseen_channels)
+        warn_only_first(reader->path, "channel", info->channels);
+done:
+    return st;
+}
+
+/* A header with the wrong type or size often shows only in what it leaves over. */
+static void warn_of_unused_bytes(const vxk_reader *reader)
+{
+    enum {
+        HARMLESS_BYTES = 16 /* Such as line ends that an editor added. */
+    };
+    const vxki_raw *raw = &reader->raw;
+    if (!raw->end || vxki_input_compressed(raw->input))
+        return;
+    const int64_t unused = vxki_input_capacity(raw->input) - raw->end;
+    const int64_t slice_bytes = reader->desc.size[0] * reader->desc.size[1] *
+                                (int64_t)vxki_sample_size(reader->encoding.type);
+    if (unused > HARMLESS_BYTES && unused >= slice_bytes)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s has %" PRId64 " bytes after its pixels, which are not read; it may hold more "
+                "images, or its header may have the wrong size or type",
+                reader->path, unused);
 }
 
 static vxk_status read_header(vxk_reader *reader)
@@ -57,8 +98,7 @@ static vxk_status read_header(vxk_reader *reader)
 
     VXKI_REQUIRE(!o->type || vxk_type_size((vxk_type)o->type), VXK_ERR_ARG,
                  "the type option is %d; use 0 or a vxk_type", o->type);
-    VXKI_REQUIRE(o->placement >= 0 && o->placement <= VXK_PLACEMENT_ITK, VXK_ERR_ARG,
-                 "the placement option is %d; use a vxk_placement", o->placement);
+    VXKI_TRY(vxki_resolve_placement(&reader->opts.placement));
     VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "the reserved option is %d; set it to 0", o->reserved);
     VXKI_TRY(vxki_find_format_to_read(reader->path, &reader->format));
     reader->info = (vxk_file_info){.frames = 1, .channels = 1};
@@ -68,13 +108,12 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     if (reader->raw.input && vxki_input_compressed(reader->raw.input))
         reader->info.compressed = 1;
-    reader->info.scattered = reader->raw.axes[2] != 2;
     reader->desc.type = o->type ? o->type : (int32_t)vxki_natural_type(&reader->encoding);
     VXKI_REQUIRE(vxki_complete_desc(&reader->desc) == VXK_OK, VXK_ERR_FORMAT, "%s",
                  vxk_last_error());
-    VXKI_TRY(check_choice(reader->path, "frame", o->frame, reader->info.frames, o->frame_chosen));
-    VXKI_TRY(check_choice(reader->path, "channel", o->channel, reader->info.channels,
-                          o->channel_chosen));
+    warn_of_unused_bytes(reader);
+    VXKI_TRY(choose_volume(reader));
+    VXKI_TRY(vxki_settle_placement(reader));
 done:
     return st;
 }

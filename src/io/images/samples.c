@@ -62,6 +62,20 @@ void vxki_keep_channel(void *samples, size_t size, size_t channel, size_t channe
             bytes[i * size + b] = bytes[(i * channels + channel) * size + b];
 }
 
+void vxki_copy_strided(void *dst, size_t dst_stride, const void *src, size_t src_stride,
+                       size_t size, size_t count)
+{
+    char *to = dst;
+    const char *from = src;
+    for (size_t i = 0; i < count; i++, to += dst_stride * size, from += src_stride * size)
+        if (size == 4) /* Constant sizes compile to one move. */
+            memcpy(to, from, 4);
+        else if (size == 2)
+            memcpy(to, from, 2);
+        else
+            memcpy(to, from, size);
+}
+
 static double half_value(uint16_t half)
 {
     const int exponent = half >> 10 & 31, fraction = half & 1023;

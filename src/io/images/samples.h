@@ -40,6 +40,10 @@ void vxki_swap_bytes(void *samples, size_t size, size_t count);
 /* Moves one channel of `count` interleaved pixels to the front, in place. */
 void vxki_keep_channel(void *samples, size_t size, size_t channel, size_t channels, size_t count);
 
+/* Copies `count` elements of `size` bytes. The strides count elements. */
+void vxki_copy_strided(void *dst, size_t dst_stride, const void *src, size_t src_stride,
+                       size_t size, size_t count);
+
 /* Converts aligned samples in the host's byte order. Integers are rounded and clamped, and NaN
  * becomes 0. Returns how many values that changed. */
 size_t vxki_convert_samples(void *dst, vxk_type type, const void *src, const vxki_encoding *from,

@@ -63,7 +63,8 @@ enum {
 typedef struct sink {
     vxki_tiff_file file;
     double resolution[2];
-    char description[400];
+    int resolution_unit;
+    char *description;
 } sink;
 
 static void discard_tiff(void *state)
@@ -71,6 +72,7 @@ static void discard_tiff(void *state)
     sink *s = state;
     if (s->file.tiff)
         TIFFClose(s->file.tiff);
+    free(s->description);
 }
 
 static vxk_status check(const vxk_writer *writer, bool succeeded)
@@ -82,23 +84,50 @@ static vxk_status check(const vxk_writer *writer, bool succeeded)
 }
 
 /* ImageJ's description carries the unit, the z spacing and the origin. */
-static void describe(sink *s, const vxk_image_desc *desc)
+static vxk_status describe_for_imagej(sink *s, const vxk_image_desc *desc, const char *unit)
 {
     const vxk_geometry *g = &desc->geometry;
-    const char *unit = g->spacing[0] >= 1e-2 ? "mm" : g->spacing[0] >= 1e-5 ? "micron" : "nm";
-    const double length = vxki_unit_millimetres(unit);
-    const size_t used = (size_t)snprintf(s->description, sizeof s->description,
-                                         "ImageJ=1.11a\nimages=%" PRId64 "\nslices=%" PRId64 "\n",
-                                         desc->size[2], desc->size[2]);
-    for (int a = 0; a < 2; a++)
-        s->resolution[a] = length / g->spacing[a];
+    char geometry[300] = "";
     if (!vxki_uncalibrated(g))
-        snprintf(s->description + used, sizeof s->description - used,
+        snprintf(geometry, sizeof geometry,
                  "unit=%s\nspacing=%s\nxorigin=%s\nyorigin=%s\nzorigin=%s\n", unit,
-                 vxki_exact(g->spacing[2] / length).text,
+                 vxki_exact(g->spacing[2] / vxki_unit_millimetres(unit)).text,
                  vxki_exact(-g->origin[0] / g->spacing[0]).text,
                  vxki_exact(-g->origin[1] / g->spacing[1]).text,
                  vxki_exact(-g->origin[2] / g->spacing[2]).text);
+    return vxki_format_text(&s->description,
+                            "ImageJ=1.11a\nimages=%" PRId64 "\nslices=%" PRId64 "\n%s",
+                            desc->size[2], desc->size[2], geometry);
+}
+
+static const char *fitting_unit(double millimetres)
+{
+    if (millimetres >= 1e-2)
+        return "mm";
+    return millimetres >= 1e-5 ? "micron" : "nm";
+}
+
+static vxk_status describe(sink *s, const vxk_writer *writer)
+{
+    const vxk_geometry *g = &writer->desc.geometry;
+    const bool ome = vxki_match_suffix(writer->path, ".ome.tif .ome.tiff .ome.btf .ome.tf8");
+    /* ITK takes its spacing from the resolution, and only in a unit that TIFF itself has. */
+    const bool in_centimetres =
+        (ome || writer->opts.placement == VXK_PLACEMENT_ITK) && !vxki_uncalibrated(g);
+    const char *unit = in_centimetres ? "cm" : fitting_unit(g->spacing[0]);
+    s->resolution_unit = in_centimetres ? RESUNIT_CENTIMETER : RESUNIT_NONE;
+    for (int a = 0; a < 2; a++)
+        s->resolution[a] = vxki_unit_millimetres(unit) / g->spacing[a];
+    return ome ? vxki_describe_ome(&writer->desc, &s->description)
+               : describe_for_imagej(s, &writer->desc, unit);
+}
+
+/* What the file's readers will find of the geometry. ITK finds no origin and no z spacing. */
+static int held_geometry(const vxk_writer *writer)
+{
+    if (writer->opts.placement != VXK_PLACEMENT_ITK)
+        return VXKI_HOLDS_SPACING | VXKI_HOLDS_ORIGIN;
+    return writer->desc.geometry.spacing[2] == 1 ? VXKI_HOLDS_SPACING : 0;
 }
 
 static size_t row_bytes(const vxk_image_desc *desc)
@@ -123,7 +152,7 @@ static bool set_tags(const vxk_writer *writer, bool first_page)
            TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, strip_rows) &&
            TIFFSetField(tiff, TIFFTAG_XRESOLUTION, s->resolution[0]) &&
            TIFFSetField(tiff, TIFFTAG_YRESOLUTION, s->resolution[1]) &&
-           TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE) &&
+           TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, s->resolution_unit) &&
            (!first_page || TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, s->description)) &&
            (!writer->opts.compress ||
             (TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) &&
@@ -154,12 +183,13 @@ static vxk_status begin_tiff(vxk_writer *writer)
 
     VXKI_NEW(s, 1);
     writer->state = s;
-    describe(s, &writer->desc);
+    VXKI_TRY(vxki_resolve_placement(&writer->opts.placement));
+    VXKI_TRY(describe(s, writer));
     VXKI_TRY(vxk_output_create(writer->path, &writer->output));
     vxki_tiff_attach(&s->file, fcntl(vxki_output_fd(writer->output), F_DUPFD_CLOEXEC, 0),
                      big ? "w8c" : "wc");
     VXKI_TRY(check(writer, s->file.tiff && (writer->opts.compress || write_directories(writer))));
-    vxki_warn_lost_geometry(writer, VXKI_HOLDS_SPACING | VXKI_HOLDS_ORIGIN);
+    vxki_warn_lost_geometry(writer, held_geometry(writer));
 done:
     return st;
 }

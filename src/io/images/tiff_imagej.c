@@ -43,13 +43,20 @@ enum {
     IMAGES = 3,
     SPACING,
     X_ORIGIN,
-    NUMERIC_KEYS = X_ORIGIN + 3
+    FUNCTION = X_ORIGIN + 3, /* Which curve calibrates the values, and two of its coefficients. */
+    CONSTANT,
+    FACTOR,
+    NUMERIC_KEYS
+};
+enum {
+    STRAIGHT_LINE = 0,
+    NO_FUNCTION = 20
 };
 
 typedef struct fields {
     double numbers[NUMERIC_KEYS];
-    double units[3]; /* In millimetres; 0 if not given. */
-    bool grey_mode;
+    const char *units[3]; /* NULL if not given. */
+    bool grey_mode, inverted_y;
     const char *order; /* Such as "zct", or NULL. */
 } fields;
 
@@ -62,7 +69,10 @@ static vxk_status parse_field(fields *f, const char *key, const char *value)
                                                       [SPACING] = "spacing",
                                                       [X_ORIGIN] = "xorigin",
                                                       "yorigin",
-                                                      "zorigin"};
+                                                      "zorigin",
+                                                      [FUNCTION] = "cf",
+                                                      [CONSTANT] = "c0",
+                                                      [FACTOR] = "c1"};
     static const char *const UNITS[3] = {"unit", "yunit", "zunit"};
     for (int k = 0; k < NUMERIC_KEYS; k++)
         if (!strcmp(key, NUMBERS[k]) && !vxki_parse_number(value, &f->numbers[k]))
@@ -70,9 +80,11 @@ static vxk_status parse_field(fields *f, const char *key, const char *value)
                              key, value);
     for (int a = 0; a < 3; a++)
         if (!strcmp(key, UNITS[a]))
-            f->units[a] = vxki_unit_millimetres(value);
+            f->units[a] = value;
     if (!strcmp(key, "order"))
         f->order = value;
+    if (!strcmp(key, "inverty"))
+        f->inverted_y = !strcmp(value, "true");
     if (!strcmp(key, "mode"))
         f->grey_mode = !strcmp(value, "grayscale");
     return VXK_OK;
@@ -97,17 +109,60 @@ static vxk_status set_lengths(const char *path, const fields *f, int64_t pages, 
     if (mislabelled)
         vxk_log(VXK_LOG_WARNINGS, "%s: its only axis, %" PRId64 " grey channels, is read as z",
                 path, images);
+    if (plain && (length[VXKI_CHANNEL] > 1 || length[VXKI_FRAME] > 1))
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its channels, slices and frames do not make up its %" PRId64
+                " images, which are read as one stack",
+                path, images);
     if (plain || mislabelled)
         memcpy(length, (int64_t[]){1, images, 1}, sizeof stack->length);
     return VXK_OK;
 }
 
-vxk_status vxki_parse_imagej(const char *path, const char *description, const double resolution[2],
-                             int64_t pages, vxki_stack *stack)
+static void set_geometry(const char *path, const fields *f, const vxki_resolution *resolution,
+                         vxki_stack *stack)
+{
+    const char *const names[3] = {f->units[0], f->units[1] ? f->units[1] : f->units[0],
+                                  f->units[2] ? f->units[2] : f->units[0]};
+    const double *pixels = resolution->pixels_per_unit;
+    double units[3];
+    vxki_header_units(path, names, units);
+    for (int a = 0; a < 3; a++) {
+        /* As in ImageJ, the resolution's own unit serves where the description has none. */
+        if (!names[a] && resolution->unit > 0)
+            units[a] = resolution->unit;
+        double step = fabs(f->numbers[SPACING]);
+        if (a < 2)
+            step = pixels[a] > 0 ? 1 / pixels[a] : 0;
+        stack->spacing[a] = (step > 0 ? step : 1) * units[a];
+        stack->origin[a] = 0 - f->numbers[X_ORIGIN + a] * stack->spacing[a];
+    }
+    if (f->inverted_y)
+        vxk_log(VXK_LOG_WARNINGS, "%s: ImageJ's inverted y is not applied; y runs down the rows",
+                path);
+}
+
+static void set_calibration(const char *path, const fields *f, vxki_stack *stack)
+{
+    const double *numbers = f->numbers;
+    const bool linear = numbers[FUNCTION] == STRAIGHT_LINE && numbers[FACTOR] != 0;
+    if (linear && (numbers[FACTOR] != 1 || numbers[CONSTANT] != 0)) {
+        stack->value_slope = numbers[FACTOR];
+        stack->value_intercept = numbers[CONSTANT];
+    } else if (!linear && numbers[FUNCTION] != NO_FUNCTION) {
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: ImageJ's calibration of its values is no straight line, and is not applied; "
+                "they are read as stored",
+                path);
+    }
+}
+
+vxk_status vxki_parse_imagej(const char *path, const char *description,
+                             const vxki_resolution *resolution, int64_t pages, vxki_stack *stack)
 {
     vxk_status st;
     char *text = NULL;
-    fields f = {0};
+    fields f = {.numbers[FUNCTION] = NO_FUNCTION};
 
     VXKI_TRY(vxki_format_text(&text, "%s", description));
     for (char *rest = text, *line, *key; (line = vxki_next_line(&rest));) {
@@ -118,14 +173,8 @@ vxk_status vxki_parse_imagej(const char *path, const char *description, const do
     if (f.order)
         vxki_stack_set_order(stack, f.order);
     VXKI_TRY(set_lengths(path, &f, pages, stack));
-    for (int a = 0; a < 3; a++) {
-        const double unit = f.units[a] > 0 ? f.units[a] : f.units[0] > 0 ? f.units[0] : 1;
-        const double step = a == 2              ? fabs(f.numbers[SPACING])
-                            : resolution[a] > 0 ? 1 / resolution[a]
-                                                : 0;
-        stack->spacing[a] = (step > 0 ? step : 1) * unit;
-        stack->origin[a] = 0 - f.numbers[X_ORIGIN + a] * stack->spacing[a];
-    }
+    set_geometry(path, &f, resolution, stack);
+    set_calibration(path, &f, stack);
 done:
     free(text);
     return st;

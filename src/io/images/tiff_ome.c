@@ -1,6 +1,45 @@
 /* The OME-XML in a TIFF's description. */
 #include "tiff_parts.h"
 
+#define CREATOR "voxkern"
+
+static const char *ome_type(int32_t type)
+{
+    static const char *const NAMES[] = {
+        [VXK_U8] = "uint8",   [VXK_I8] = "int8",   [VXK_U16] = "uint16", [VXK_I16] = "int16",
+        [VXK_U32] = "uint32", [VXK_I32] = "int32", [VXK_F32] = "float",  [VXK_F64] = "double"};
+    return NAMES[type];
+}
+
+/* It holds only numbers and fixed words, so nothing in it needs escaping. */
+vxk_status vxki_describe_ome(const vxk_image_desc *desc, char **description)
+{
+    const vxk_geometry *g = &desc->geometry;
+    const double micron = vxki_unit_millimetres("micron");
+    char sizes[200] = "", plane[300] = "";
+    if (!vxki_uncalibrated(g)) {
+        snprintf(sizes, sizeof sizes,
+                 " PhysicalSizeX=\"%s\" PhysicalSizeY=\"%s\" PhysicalSizeZ=\"%s\"",
+                 vxki_exact(g->spacing[0] / micron).text, vxki_exact(g->spacing[1] / micron).text,
+                 vxki_exact(g->spacing[2] / micron).text);
+        snprintf(plane, sizeof plane,
+                 "<Plane TheZ=\"0\" TheT=\"0\" TheC=\"0\" PositionX=\"%s\" PositionXUnit=\"mm\" "
+                 "PositionY=\"%s\" PositionYUnit=\"mm\" PositionZ=\"%s\" PositionZUnit=\"mm\"/>",
+                 vxki_exact(g->origin[0]).text, vxki_exact(g->origin[1]).text,
+                 vxki_exact(g->origin[2]).text);
+    }
+    return vxki_format_text(
+        description,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
+        "<OME xmlns=\"http://www.openmicroscopy.org/Schemas/OME/2016-06\" Creator=\"" CREATOR "\">"
+        "<Image ID=\"Image:0\"><Pixels ID=\"Pixels:0\" DimensionOrder=\"XYZCT\" Type=\"%s\" "
+        "BigEndian=\"%s\" SizeX=\"%" PRId64 "\" SizeY=\"%" PRId64 "\" SizeZ=\"%" PRId64 "\" "
+        "SizeC=\"1\" SizeT=\"1\"%s><Channel ID=\"Channel:0:0\" SamplesPerPixel=\"1\"/>"
+        "<TiffData IFD=\"0\" PlaneCount=\"%" PRId64 "\"/>%s</Pixels></Image></OME>",
+        ome_type(desc->type), VXKI_BIG_ENDIAN ? "true" : "false", desc->size[0], desc->size[1],
+        desc->size[2], sizes, desc->size[2], plane);
+}
+
 #ifdef VXKI_HAVE_XML
 #include <libxml/parser.h>
 #include <pthread.h>
@@ -66,21 +105,38 @@ done:
 
 static vxk_status read_spacing(const char *path, const xmlNode *pixels, double spacing[3])
 {
+    const char *units[3];
+    double millimetres[3];
+    bool calibrated = false;
     for (int a = 0; a < 3; a++) {
         const char *size = attribute(pixels, "PhysicalSize", "XYZ"[a], "");
         const char *unit = attribute(pixels, "PhysicalSize", "XYZ"[a], "Unit");
-        const double millimetres = vxki_unit_millimetres(unit ? unit : "micron");
         if (size && (!vxki_parse_number(size, &spacing[a]) || spacing[a] < 0))
             return vxki_fail(VXK_ERR_FORMAT, "its OME-XML has \"%.40s\" for a pixel's size", size);
-        if (size && millimetres == 0)
-            vxk_log(VXK_LOG_WARNINGS,
-                    "%s: the unit \"%.40s\" is unknown, and taken for millimetres", path, unit);
-        spacing[a] *= millimetres > 0 ? millimetres : 1;
+        units[a] = spacing[a] > 0 && unit ? unit : "micron";
+        calibrated = calibrated || spacing[a] > 0;
     }
+    vxki_header_units(path, units, millimetres);
     /* As in ImageJ, an axis without a size is one unit long: OME's own is the micrometre. */
-    if (spacing[0] > 0 && spacing[2] == 0)
-        spacing[2] = vxki_unit_millimetres("micron");
+    for (int a = 0; a < 3 && calibrated; a++)
+        spacing[a] = (spacing[a] > 0 ? spacing[a] : 1) * millimetres[a];
     return VXK_OK;
+}
+
+/* A microscope puts its stage there, whose axes and zero are its own. We put the first voxel. */
+static void read_origin(const xmlNode *root, const xmlNode *pixels, double origin[3])
+{
+    const char *creator = attribute(root, "Creator", 0, "");
+    const xmlNode *plane = find(pixels->children, "Plane");
+    if (!plane || !creator || strcmp(creator, CREATOR) != 0)
+        return;
+    for (int a = 0; a < 3; a++) {
+        const char *position = attribute(plane, "Position", "XYZ"[a], "");
+        double value;
+        if (position && vxki_parse_number(position, &value))
+            origin[a] =
+                value * vxki_millimetres_or_one(attribute(plane, "Position", "XYZ"[a], "Unit"));
+    }
 }
 
 /* Enters the run of pages that one TiffData element names. */
@@ -161,13 +217,19 @@ vxk_status vxki_parse_ome(const char *path, const char *description, int64_t pag
 
     if (!pixels) {
         vxk_log(VXK_LOG_WARNINGS,
-                "%s: its OME-XML cannot be used, so its pages are read as one "
-                "stack without spacing",
+                "%s: its OME-XML is damaged or in a companion file, so its pages are read as one "
+                "stack without its axes or spacing",
                 path);
         goto done;
     }
     if (find(image->next, "Image"))
         vxk_log(VXK_LOG_WARNINGS, "%s has several series, and only the first is read", path);
+    if (strstr(description, "ModuloAlong"))
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s folds further axes into its slices, frames or channels (OME's Modulo), and "
+                "they stay folded",
+                path);
+    read_origin(root, pixels, stack->origin);
     VXKI_TRY(read_axes(pixels, samples, stack));
     VXKI_TRY(read_spacing(path, pixels, stack->spacing));
     VXKI_TRY(map_planes(root, pixels, stack, pages, page_of_plane));

@@ -1,0 +1,267 @@
+/* Decodes TIFF pages into slices. */
+#include "tiff_parts.h"
+
+#ifdef VXKI_HAVE_TIFF
+/* Widens `count` samples of 1 to 15 bits to bytes or to 16-bit words. */
+static void unpack(void *samples, const uint8_t *packed, unsigned bits, size_t count)
+{
+    uint32_t window = 0;
+    unsigned held = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (; held < bits; held += 8)
+            window = window << 8 | *packed++;
+        held -= bits;
+        const uint32_t value = window >> held & ((1U << bits) - 1);
+        if (bits < 8)
+            ((uint8_t *)samples)[i] = (uint8_t)value;
+        else
+            ((uint16_t *)samples)[i] = (uint16_t)value;
+    }
+}
+
+/* A strip or a tile, and the room to decode it in. */
+typedef struct block {
+    uint32_t width, height;
+    uint16_t sample;    /* The one wanted. */
+    size_t interleaved; /* Samples per pixel within the block. */
+    size_t row_bytes;
+    uint8_t *bytes; /* NULL if strips can go straight to the caller's array. */
+    uint16_t *unpacked;
+    const uint16_t *colour_map; /* The wanted colour's, or NULL. */
+    uint16_t *looked_up;
+} block;
+
+/* Replaces a row of indices with the palette's values, in bytes or in words. */
+static void look_up(const vxk_reader *reader, const block *b, const void *indices, size_t count)
+{
+    const vxki_tiff_source *s = reader->state;
+    for (size_t i = 0; i < count; i++) {
+        const size_t index =
+            s->shape.bits > 8 ? ((const uint16_t *)indices)[i] : ((const uint8_t *)indices)[i];
+        const uint16_t value = (uint16_t)(b->colour_map[index] >> s->palette.shift);
+        if (reader->encoding.type == VXK_U8)
+            ((uint8_t *)b->looked_up)[i] = (uint8_t)value;
+        else
+            b->looked_up[i] = value;
+    }
+}
+
+static vxk_status read_block(vxk_reader *reader, const block *b, uint32_t x, uint32_t y,
+                             char *slice)
+{
+    vxki_tiff_source *s = reader->state;
+    TIFF *tiff = s->file.tiff;
+    const uint16_t plane = b->interleaved > 1 ? 0 : b->sample;
+    const size_t rows = VXKI_MIN(b->height, s->shape.height - y);
+    const size_t columns = VXKI_MIN(b->width, s->shape.width - x);
+    const tmsize_t bytes = (tmsize_t)(rows * b->row_bytes);
+    void *to = b->bytes ? (void *)b->bytes : slice + y * b->row_bytes;
+    const tmsize_t got =
+        TIFFIsTiled(tiff)
+            ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, plane), to, bytes)
+            : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, plane), to, bytes);
+    if (got != bytes)
+        return vxki_tiff_fail_damaged(s);
+    for (size_t row = 0; row < rows && b->bytes; row++) {
+        void *samples = b->bytes + row * b->row_bytes;
+        if (b->unpacked) {
+            unpack(b->unpacked, samples, s->shape.bits, columns * b->interleaved);
+            samples = b->unpacked;
+        }
+        vxki_keep_channel(samples, (s->shape.bits + 7U) / 8, b->sample, b->interleaved, columns);
+        if (b->colour_map) {
+            look_up(reader, b, samples, columns);
+            samples = b->looked_up;
+        }
+        vxki_deliver(reader, slice, (int64_t)((y + row) * s->shape.width + x), samples,
+                     (int64_t)columns);
+    }
+    return VXK_OK;
+}
+
+/* Reads the array of the present page, or the `later`th one after it. */
+static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_source *s, int64_t later,
+                                  char *slice)
+{
+    const int64_t voxels = (int64_t)s->shape.width * s->shape.height;
+    const int64_t first =
+        (int64_t)VXKI_MIN(TIFFGetStrileOffset(s->file.tiff, 0), (uint64_t)1 << 62);
+    reader->raw.planar = true;
+    reader->raw.swapped = TIFFIsByteSwapped(s->file.tiff);
+    return vxki_raw_read_run(reader, first + later * voxels * (s->shape.bits / 8), voxels, slice);
+}
+
+static vxk_status read_page(vxk_reader *reader, vxki_tiff_source *s, int64_t page, int64_t channel,
+                            char *slice)
+{
+    vxk_status st = VXK_OK;
+    TIFF *tiff = s->file.tiff;
+    const vxki_page_shape *shape = &s->shape;
+    block b = {.sample = s->palette.channels ? 0 : (uint16_t)channel,
+               .interleaved = shape->planar == PLANARCONFIG_CONTIG ? shape->samples : 1};
+
+    s->file.error[0] = 0;
+    if (!TIFFSetSubDirectory(tiff, s->directories[page]))
+        return vxki_tiff_fail_damaged(s);
+    VXKI_REQUIRE(vxki_tiff_has_first_shape(s), VXK_ERR_FORMAT,
+                 "page %" PRId64 " differs from the first in size or type", page + 1);
+    if (vxki_tiff_is_bare(s))
+        return read_bare_plane(reader, s, 0, slice);
+    const bool tiled = TIFFIsTiled(tiff);
+    b.width = tiled ? vxki_tiff_long(tiff, TIFFTAG_TILEWIDTH, 0) : shape->width;
+    b.height =
+        vxki_tiff_long(tiff, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, shape->height);
+    b.height = VXKI_MIN(b.height, shape->height);
+    VXKI_REQUIRE(b.width && b.height && b.width <= VXKI_MAX(2 * shape->width, 1U << 14),
+                 VXK_ERR_FORMAT, "its tiles are %u x %u", b.width, b.height);
+    b.row_bytes = (b.width * b.interleaved * shape->bits + 7) / 8;
+    if (vxki_tiff_is_packed(shape))
+        VXKI_NEW(b.unpacked, b.width * b.interleaved);
+    if (s->palette.channels) {
+        uint16_t *maps[3];
+        VXKI_REQUIRE(TIFFGetField(tiff, TIFFTAG_COLORMAP, &maps[0], &maps[1], &maps[2]),
+                     VXK_ERR_FORMAT, "page %" PRId64 " has no palette", page + 1);
+        b.colour_map = maps[channel];
+        VXKI_NEW(b.looked_up, b.width);
+    }
+    const bool converted =
+        reader->encoding.type != reader->desc.type || reader->encoding.slope != 0;
+    if (tiled || b.unpacked || b.colour_map || b.interleaved > 1 || converted)
+        VXKI_NEW(b.bytes, b.height * b.row_bytes);
+    for (uint32_t y = 0; y < shape->height; y += b.height)
+        for (uint32_t x = 0; x < shape->width; x += b.width)
+            VXKI_TRY(read_block(reader, &b, x, y, slice));
+done:
+    free(b.bytes);
+    free(b.unpacked);
+    free(b.looked_up);
+    return st;
+}
+
+/* Reads one of a page's channels. */
+static vxk_status read_plane(vxk_reader *reader, int64_t page, int64_t channel, char *plane)
+{
+    vxki_tiff_source *s = reader->state;
+    return s->one_directory ? read_bare_plane(reader, s, page, plane)
+                            : read_page(reader, s, page, channel, plane);
+}
+
+static vxk_status read_stack(vxk_reader *reader, int64_t first, int64_t count, char *pixels)
+{
+    vxk_status st = VXK_OK;
+    const vxki_tiff_source *s = reader->state;
+    const int64_t page_channels = vxki_tiff_page_channels(s);
+    const size_t slice_bytes =
+        (size_t)s->shape.width * s->shape.height * vxk_type_size((vxk_type)reader->desc.type);
+    for (int64_t z = 0; z < count; z++) {
+        const int64_t position[3] = {[VXKI_CHANNEL] = reader->opts.channel / page_channels,
+                                     [VXKI_SLICE] = first + z,
+                                     [VXKI_FRAME] = reader->opts.frame};
+        const int64_t plane = vxki_stack_page(&s->stack, position);
+        const int64_t page = s->page_of_plane ? s->page_of_plane[plane] : plane;
+        VXKI_REQUIRE(page >= 0, VXK_ERR_UNSUPPORTED,
+                     "slice %" PRId64
+                     " of this frame and channel is missing, or in another file of "
+                     "the set; choose another, or join the files with `bfconvert`",
+                     first + z);
+        VXKI_TRY(read_plane(reader, page, reader->opts.channel % page_channels,
+                            pixels + (size_t)z * slice_bytes));
+    }
+done:
+    return st;
+}
+
+/* The part of an array that a read asks for, in each role. */
+typedef struct selection {
+    int64_t first[VXKI_ROLES], count[VXKI_ROLES];
+} selection;
+
+/* Whether a box, from `position` to `extent` past it, has anything selected. */
+static bool meets(const selection *wanted, const int64_t position[VXKI_ROLES],
+                  const int64_t extent[VXKI_ROLES])
+{
+    for (int role = 0; role < VXKI_ROLES; role++)
+        if (position[role] + extent[role] < wanted->first[role] ||
+            position[role] >= wanted->first[role] + wanted->count[role])
+            return false;
+    return true;
+}
+
+static void locate_plane(const vxki_array *array, int64_t page, int64_t sample,
+                         int64_t position[VXKI_ROLES])
+{
+    memset(position, 0, VXKI_ROLES * sizeof *position);
+    position[array->samples.role] = sample * array->samples.step;
+    for (int a = 0; a < array->page_rank; a++) {
+        const vxki_array_axis *axis = &array->page_axes[a];
+        position[axis->role] += page % axis->length * axis->step;
+        page /= axis->length;
+    }
+}
+
+static size_t slab_index(const selection *wanted, const int64_t position[VXKI_ROLES])
+{
+    const int64_t z = position[VXKI_ROLE_Z] - wanted->first[VXKI_ROLE_Z];
+    return (size_t)((z * wanted->count[VXKI_ROLE_Y] + position[VXKI_ROLE_Y]) *
+                        wanted->count[VXKI_ROLE_X] +
+                    position[VXKI_ROLE_X]);
+}
+
+/* Copies the selected pixels of a plane whose rows and columns are not a slice's. */
+static void scatter_plane(const vxki_array *array, const selection *wanted,
+                          const int64_t corner[VXKI_ROLES], const char *plane, size_t pixel_size,
+                          char *pixels)
+{
+    static const int64_t ONE_PIXEL[VXKI_ROLES] = {0};
+    for (int64_t row = 0; row < array->rows.length; row++)
+        for (int64_t column = 0; column < array->columns.length; column++, plane += pixel_size) {
+            int64_t position[VXKI_ROLES];
+            memcpy(position, corner, sizeof position);
+            position[array->rows.role] += row * array->rows.step;
+            position[array->columns.role] += column * array->columns.step;
+            if (meets(wanted, position, ONE_PIXEL))
+                memcpy(pixels + slab_index(wanted, position) * pixel_size, plane, pixel_size);
+        }
+}
+
+static vxk_status read_array(vxk_reader *reader, int64_t first, int64_t count, char *pixels)
+{
+    vxk_status st = VXK_OK;
+    const vxki_tiff_source *s = reader->state;
+    const vxki_array *array = &s->array;
+    const int64_t *size = reader->desc.size, colours = VXKI_MAX(s->palette.channels, 1);
+    const selection wanted = {{0, 0, first, reader->opts.channel / colours, reader->opts.frame},
+                              {size[0], size[1], count, 1, 1}};
+    const size_t pixel_size = vxk_type_size((vxk_type)reader->desc.type);
+    const bool planes_are_slices = array->columns.role == VXKI_ROLE_X &&
+                                   array->columns.length == size[0] &&
+                                   array->rows.role == VXKI_ROLE_Y && array->rows.length == size[1];
+    int64_t extent[VXKI_ROLES] = {0}, corner[VXKI_ROLES];
+    char *plane = NULL;
+
+    extent[array->rows.role] += (array->rows.length - 1) * array->rows.step;
+    extent[array->columns.role] += (array->columns.length - 1) * array->columns.step;
+    if (!planes_are_slices)
+        VXKI_NEW(plane, (size_t)(array->rows.length * array->columns.length) * pixel_size);
+    for (int64_t page = 0; page < array->pages; page++)
+        for (int64_t sample = 0; sample < array->samples.length; sample++) {
+            locate_plane(array, page, sample, corner);
+            if (!meets(&wanted, corner, extent))
+                continue;
+            const int64_t channel = s->palette.channels ? reader->opts.channel % colours : sample;
+            char *to = plane ? plane : pixels + slab_index(&wanted, corner) * pixel_size;
+            VXKI_TRY(read_plane(reader, page, channel, to));
+            if (plane)
+                scatter_plane(array, &wanted, corner, plane, pixel_size, pixels);
+        }
+done:
+    free(plane);
+    return st;
+}
+
+vxk_status vxki_tiff_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
+{
+    const vxki_tiff_source *s = reader->state;
+    return (s->array.pages ? read_array : read_stack)(reader, first, count, pixels);
+}
+#endif
