@@ -2,7 +2,7 @@
 
 DATA holds one folder for each fixed image, as docs/registration.md describes. Each trial moves the
 moving image's header by a seeded rigid motion, registers, and measures the mean distance at the
-landmarks. With --verdicts it instead counts how many wrong and right results voxkern doubts.
+landmarks.
 """
 
 import argparse
@@ -22,7 +22,6 @@ from scipy.spatial.transform import Rotation
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 FIXED_NAMES = ("us", "ct", "fixed", "early", "avg152T1")
-WRONG_MM = 5.0
 
 Array = Any
 Method = Callable[[Path, Path, Path], Array]  # Fixed, moving, scratch folder -> 4x4 matrix.
@@ -67,7 +66,14 @@ def true_points(fixed: Path) -> tuple[Array, Array]:
 def find_pairs(data: Path) -> Iterator[Pair]:
     for fixed in sorted(p for name in FIXED_NAMES for p in data.glob(f"*/{name}.nii*")):
         for moving in sorted(set(fixed.parent.glob("*.nii*")) - {fixed}):
-            yield Pair(fixed, moving, *true_points(fixed))
+            ours, theirs = true_points(fixed)
+            carried = moving.with_name(f"landmarks_to_{moving.name.split('.')[0]}.tfm")
+            yield Pair(
+                fixed,
+                moving,
+                ours,
+                apply(read_matrix(carried), theirs) if carried.exists() else theirs,
+            )
 
 
 def misplace(pair: Pair, seed: int, mm: float, degrees: float, path: Path) -> Array:
@@ -90,8 +96,7 @@ def error_of(pair: Pair, found: Array, motion: Array) -> float:
     return float(np.linalg.norm(apart, axis=1).mean())
 
 
-def run_voxkern(fixed: Path, moving: Path, scratch: Path, *flags: str) -> tuple[Array, bool]:
-    """The matrix, and whether it is doubted."""
+def run_voxkern(fixed: Path, moving: Path, scratch: Path, *flags: str) -> Array:
     command: list[str | Path] = [
         os.environ.get("VOXKERN", "voxkern"),
         "register",
@@ -102,7 +107,7 @@ def run_voxkern(fixed: Path, moving: Path, scratch: Path, *flags: str) -> tuple[
     done = subprocess.run([*command, "-o", scratch / "out.tfm"], capture_output=True, text=True)
     if done.returncode not in (0, 3):
         raise RuntimeError(done.stderr)
-    return read_matrix(scratch / "out.tfm"), done.returncode == 3
+    return read_matrix(scratch / "out.tfm")
 
 
 def with_niftyreg(fixed: Path, moving: Path, scratch: Path) -> Array:
@@ -148,8 +153,8 @@ def with_elastix(fixed: Path, moving: Path, _scratch: Path) -> Array:
 
 
 METHODS: dict[str, Method] = {
-    "voxkern": lambda *paths: run_voxkern(*paths)[0],
-    "voxkern-mi": lambda *paths: run_voxkern(paths[0], paths[1], paths[2], "--metric", "mi")[0],
+    "voxkern": run_voxkern,
+    "voxkern-mi": lambda *paths: run_voxkern(paths[0], paths[1], paths[2], "--metric", "mi"),
     "elastix": with_elastix,
     "SimpleITK": with_simpleitk,
     "NiftyReg": with_niftyreg,
@@ -179,38 +184,19 @@ def print_accuracy(pairs: list[Pair], names: list[str], trials: int, scratch: Pa
         print(f"| {label} | " + " | ".join(cells) + " |", flush=True)
 
 
-def print_verdicts(pairs: list[Pair], trials: int, scratch: Path) -> None:
-    """Odd trials turn by 90 to 180 degrees, far beyond the default search."""
-    doubted: dict[bool, list[bool]] = {True: [], False: []}
-    for index, pair in enumerate(pairs):
-        for trial in range(trials):
-            seed, degrees = index * trials + trial, 180 if trial % 2 else 30
-            motion = misplace(pair, seed, 30, degrees, scratch / "moving.nii")
-            found, doubt = run_voxkern(
-                pair.fixed, scratch / "moving.nii", scratch, f"--seed={seed}"
-            )
-            doubted[error_of(pair, found, motion) > WRONG_MM].append(doubt)
-    print(f"more than {WRONG_MM:g} mm off: {sum(doubted[True])} of {len(doubted[True])} doubted")
-    print(f"within {WRONG_MM:g} mm: {sum(doubted[False])} of {len(doubted[False])} doubted")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--trials", type=int, default=8, help="for each pair")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
-    parser.add_argument("--verdicts", action="store_true")
     args = parser.parse_args()
     pairs = list(find_pairs(args.data))
     if not pairs:
         parser.error(f"{args.data} has no folder with a fixed image named one of {FIXED_NAMES}")
-    if "NiftyReg" in args.methods and not args.verdicts and not shutil.which("reg_aladin"):
+    if "NiftyReg" in args.methods and not shutil.which("reg_aladin"):
         parser.error("reg_aladin is not on the PATH; install NiftyReg, or choose --methods")
     with tempfile.TemporaryDirectory() as scratch:
-        if args.verdicts:
-            print_verdicts(pairs, args.trials, Path(scratch))
-        else:
-            print_accuracy(pairs, args.methods, args.trials, Path(scratch))
+        print_accuracy(pairs, args.methods, args.trials, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 /* Shared by the metrics' kernels and the host.
  *
- * A field holds one float4 a voxel: (world gradient, 1) or (intensity, 0, 0, 1) where the voxel may
- * be used, and zeros elsewhere. A margin of zeros surrounds it, so lookups need no bounds test.
+ * A feature map holds one float4 a voxel: (world gradient, 1) or (intensity, 0, 0, 1) where the
+ * voxel may be used, and zeros elsewhere. A margin of zeros surrounds it, so lookups need no bounds
+ * test.
  *
- * Samples are SAMPLE_PLANES arrays, a stride apart: the world point less the centre of its field,
- * then the unit gradient or the intensity. */
+ * Samples are SAMPLE_PLANES arrays, a stride apart: the world point less the centre of its feature
+ * map, then the unit gradient or the intensity. */
 #ifndef VXK_METRIC_H
 #define VXK_METRIC_H
 
@@ -29,20 +30,40 @@ typedef struct affine_rows {
     float m[3][4];
 } affine_rows;
 
-typedef struct field_grid {
+typedef struct feature_grid {
     affine_rows
         to_index;   /* From a world point less the centre, to an index that counts the margin. */
     float limit[3]; /* The index of the far margin. */
-    int row, slice; /* In voxels. A 2-D field has no margin along z, and a slice of 0. */
+    int row, slice; /* In voxels. A 2-D features has no margin along z, and a slice of 0. */
     int first;      /* Where voxel (0, 0, 0) is. */
-} field_grid;
+} feature_grid;
 
-/* Averages boxes of voxels, as (value - low) * gain, leaving out padding. */
+/* Data lies from `least` to `most`, and is neither of two values; a NaN there is none. */
+typedef struct padding_rule {
+    float least, most, zero, filler;
+} padding_rule;
+
+#define IS_DATA(v, rule)                                                                           \
+    (((v) >= (rule).least) & ((v) <= (rule).most) & ((v) != (rule).zero) & ((v) != (rule).filler))
+
+/* Averages boxes of voxels, leaving out padding. Each is first clamped to [low, high], and becomes
+ * (value - low) * gain. */
 typedef struct bin_plan {
     int factor[3], start[3];
-    int padding; /* A vxk_padding. */
-    float threshold, low, gain;
+    padding_rule padding;
+    float low, high, gain;
 } bin_plan;
+
+/* Enough to find a hundredth part of an image, and few enough for the host to read at no cost. */
+#define SURVEY_PROBES 8192
+#define SURVEY_CORNERS 8
+
+/* A voxel between its two neighbours along the diagonal of its slice, which a hot row or column
+ * crosses only once. */
+typedef struct survey_probe {
+    float before, value, after;
+    float inside_mask; /* 0 or 1. */
+} survey_probe;
 
 typedef struct sample_rule {
     unsigned long seed;

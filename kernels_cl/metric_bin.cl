@@ -1,17 +1,34 @@
-/* Scales and bins an image of type T. `weight` is the fraction of each box that is data, and
- * `value` is premultiplied by it.
+/* Reads an image of type T for the metrics: a survey of its values, and binning.
  * NVRTC check: -DT=vxk_i16 */
-#include "metric.h"
+#include "metric_scatter.h"
 
-#define PADDING_ZERO 0
-#define PADDING_BELOW 2
-
-VXK_FN bool is_data(float v, bin_plan p)
+/* Writes SURVEY_PROBES of survey_probe: the corners, then scattered voxels. `mask` is dense. */
+VXK_KERNEL void survey_image(VXK_GLOBAL float4 *VXK_RESTRICT probes,
+                             VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
+                             VXK_GLOBAL const float *VXK_RESTRICT mask, int per_item)
 {
-    return !((p.padding == PADDING_ZERO) & (v == 0)) &
-           !((p.padding == PADDING_BELOW) & (v < p.threshold));
+    const int first = vxk_global_id(0) * per_item;
+    for (int i = first; i < min(first + per_item, SURVEY_PROBES); i++) {
+        const bool corner = i < SURVEY_CORNERS;
+        const int x = corner ? (i & 1) * (l.nx - 1) : scattered(i, 0, l.nx);
+        const int y = corner ? (i >> 1 & 1) * (l.ny - 1) : scattered(i, 1, l.ny);
+        const int z = corner ? (i >> 2) * (l.nz - 1) : scattered(i, 2, l.nz);
+        /* Mirrored at the image's faces, so that a voxel is never its own neighbour. */
+        const int left = x > 0 ? x - 1 : 1, right = x < l.nx - 1 ? x + 1 : x - 1;
+        const int up = y > 0 ? y - 1 : 1, down = y < l.ny - 1 ? y + 1 : y - 1;
+        const bool inside = !mask || fabs(mask[x + (y + (long)z * l.ny) * l.nx]) > 0;
+        probes[i] =
+            vxk_float4((float)src[vxk_row(l, up, z) + left], (float)src[vxk_row(l, y, z) + x],
+                       (float)src[vxk_row(l, down, z) + right], inside);
+    }
 }
 
+VXK_FN float scaled(float v, bin_plan p)
+{
+    return (fmin(fmax(v, p.low), p.high) - p.low) * p.gain;
+}
+
+/* `weight` is the fraction of each box that is data, and `value` is premultiplied by it. */
 VXK_KERNEL void bin_image(VXK_GLOBAL float *VXK_RESTRICT value,
                           VXK_GLOBAL float *VXK_RESTRICT weight, vxk_layout l,
                           VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, bin_plan p)
@@ -25,8 +42,8 @@ VXK_KERNEL void bin_image(VXK_GLOBAL float *VXK_RESTRICT value,
         if (box == 1) {
             VXK_FOR_X (x, l.nx) {
                 const float v = (float)in[x];
-                value[row + x] = is_data(v, p) ? (v - p.low) * p.gain : 0.0f;
-                weight[row + x] = is_data(v, p) ? 1.0f : 0.0f;
+                value[row + x] = IS_DATA(v, p.padding) ? scaled(v, p) : 0.0f;
+                weight[row + x] = IS_DATA(v, p.padding) ? 1.0f : 0.0f;
             }
             continue;
         }
@@ -38,8 +55,8 @@ VXK_KERNEL void bin_image(VXK_GLOBAL float *VXK_RESTRICT value,
                     for (int i = 0; i < p.factor[0]; i++) {
                         const float v =
                             (float)in[k * src_l.slice + j * src_l.row + x * p.factor[0] + i];
-                        sum += is_data(v, p) ? (v - p.low) * p.gain : 0.0f;
-                        count += is_data(v, p);
+                        sum += IS_DATA(v, p.padding) ? scaled(v, p) : 0.0f;
+                        count += IS_DATA(v, p.padding);
                     }
             value[row + x] = sum / box;
             weight[row + x] = (float)count / box;

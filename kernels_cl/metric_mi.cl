@@ -32,7 +32,7 @@ VXK_FN void count_pair(VXK_LOCAL_POINTER uint *joint, float f, float m, float we
 VXK_KERNEL_SIZED(ITEMS, 1, 1)
 void score_information(VXK_GLOBAL float *table, int poses_at,
                        VXK_GLOBAL const float *VXK_RESTRICT samples,
-                       VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid grid,
+                       VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
                        score_plan plan)
 {
     VXK_LOCAL uint joint[METRIC_MOST_BINS * METRIC_MOST_BINS], rows[METRIC_MOST_BINS],
@@ -46,8 +46,8 @@ void score_information(VXK_GLOBAL float *table, int poses_at,
     const affine_rows to_index =
         compose(grid.to_index, ((VXK_GLOBAL const affine_rows *)(table + poses_at / 4))[which]);
     for (int s = item; s < plan.sample_count; s += VXK_GPU ? ITEMS : SAMPLE_VECTOR) {
-        const pair p = pair_at(samples, s, plan, field, grid, to_index);
-        const lanes m = moving_intensity(p);
+        const pair p = pair_at(samples, s, plan, features, grid, to_index);
+        const per_sample m = moving_intensity(p);
 #if VXK_GPU
         count_pair(joint, p.fx, m, p.weight, plan);
 #else

@@ -1,30 +1,30 @@
-/* Pairs samples with the moving field: one at a time on a GPU, and SAMPLE_VECTOR on a CPU. */
+/* Pairs samples with the moving feature map: one at a time on a GPU, and SAMPLE_VECTOR on a CPU. */
 #ifndef VXK_METRIC_PAIRS_H
 #define VXK_METRIC_PAIRS_H
 
 #if VXK_GPU
-typedef float lanes;
+typedef float per_sample;
 #include "metric_terms.h"
 
 VXK_FN pair pair_at(VXK_GLOBAL const float *VXK_RESTRICT samples, int s, score_plan plan,
-                    VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid grid,
+                    VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
                     affine_rows to_index)
 {
     VXK_GLOBAL const float *at = samples + s;
     const int n = plan.stride;
-    const float4 m = look_up(field, grid, to_index, at[0], at[n], at[2 * n]);
+    const float4 m = look_up(features, grid, to_index, at[0], at[n], at[2 * n]);
     const pair p = {at[3 * n], at[4 * n], at[5 * n], m.x, m.y, m.z, m.w};
     return p;
 }
 #else
-typedef float8 lanes;
+typedef float8 per_sample;
 typedef float loose8 __attribute__((ext_vector_type(8), aligned(4)));
 #include "metric_terms.h"
 
 #define LOAD8(place) ((float8)(*(VXK_GLOBAL const loose8 *)(place)))
 
 /* The x neighbours lie side by side, so four loads fetch a cell, and leave x to be blended. */
-VXK_FN float8 cell_rows(VXK_GLOBAL const float4 *a, field_grid grid, float ty, float tz)
+VXK_FN float8 cell_rows(VXK_GLOBAL const float4 *a, feature_grid grid, float ty, float tz)
 {
     const float8 near_low = LOAD8(a), near_high = LOAD8(a + grid.row);
     const float8 far_low = LOAD8(a + grid.slice), far_high = LOAD8(a + grid.slice + grid.row);
@@ -40,7 +40,7 @@ VXK_FN float8 cell_rows(VXK_GLOBAL const float4 *a, field_grid grid, float ty, f
 #define BLEND_X(low, high) (ACROSS(low) + tx * (ACROSS(high) - ACROSS(low)))
 
 VXK_FN pair pair_at(VXK_GLOBAL const float *VXK_RESTRICT samples, int s, score_plan plan,
-                    VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid grid,
+                    VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
                     affine_rows to_index)
 {
     VXK_GLOBAL const float *at = samples + s;
@@ -62,7 +62,7 @@ VXK_FN pair pair_at(VXK_GLOBAL const float *VXK_RESTRICT samples, int s, score_p
     float8 cells[8];
     VXK_UNROLL
     for (int i = 0; i < 8; i++)
-        cells[i] = cell_rows(field + places[i], grid, ty[i], tz[i]);
+        cells[i] = cell_rows(features + places[i], grid, ty[i], tz[i]);
     const pair p = {LOAD8(at + 3 * n), LOAD8(at + 4 * n), LOAD8(at + 5 * n), BLEND_X(s0, s4),
                     BLEND_X(s1, s5),   BLEND_X(s2, s6),   BLEND_X(s3, s7)};
     return p;

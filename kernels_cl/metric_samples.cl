@@ -1,13 +1,14 @@
 /* The percentile of the gradient's strength, and the choice of samples.
  * NVRTC check: */
-#include "field_lookup.h"
+#include "metric_lookup.h"
 
 #define ITEMS (VXK_GPU ? METRIC_GPU_ITEMS : 1)
 
-/* Keeps the strengths of the voxels that `to_index` takes onto usable voxels of another field. */
+/* Keeps the strengths of the voxels that `to_index` takes onto usable voxels of another feature
+ * map. */
 VXK_KERNEL void restrict_strength(VXK_GLOBAL float *VXK_RESTRICT kept, vxk_layout l,
                                   VXK_GLOBAL const float *VXK_RESTRICT strength,
-                                  VXK_GLOBAL const float4 *VXK_RESTRICT other, field_grid grid,
+                                  VXK_GLOBAL const float4 *VXK_RESTRICT other, feature_grid grid,
                                   affine_rows to_index)
 {
     VXK_FOR_ROWS (y, z, l)
@@ -61,7 +62,7 @@ VXK_FN uint draw(ulong seed, long voxel)
  * row's from its place on. */
 VXK_KERNEL void choose_samples(VXK_GLOBAL int *places, VXK_GLOBAL float *samples, int stride,
                                VXK_GLOBAL const float *VXK_RESTRICT strength, vxk_layout l,
-                               VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid grid,
+                               VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
                                affine_rows to_world, sample_rule rule, int holds_intensity)
 {
     const int row = vxk_global_id(0), y = row % l.ny, z = row / l.ny;
@@ -74,7 +75,7 @@ VXK_KERNEL void choose_samples(VXK_GLOBAL int *places, VXK_GLOBAL float *samples
         if (strength[at] < rule.least_strength || draw(rule.seed, at) > rule.chance)
             continue;
         if (samples) {
-            const float4 entry = field[grid.first + x + y * grid.row + z * grid.slice];
+            const float4 entry = features[grid.first + x + y * grid.row + z * grid.slice];
             const float scale = holds_intensity ? 1.0f : 1.0f / sqrt(strength[at]);
             VXK_GLOBAL float *out = samples + place;
             for (int r = 0; r < 3; r++)

@@ -9,7 +9,7 @@
  * so their lookups share cache lines. */
 VXK_KERNEL_SIZED(METRIC_GPU_ITEMS, 1, 3)
 void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VXK_RESTRICT samples,
-                VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid grid, score_plan plan)
+                VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid, score_plan plan)
 {
     VXK_LOCAL long shared[SUMS][METRIC_GPU_ITEMS];
     const int item = vxk_local_id(0), width = plan.poses_per_group;
@@ -22,7 +22,7 @@ void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VX
         const int step = METRIC_GPU_ITEMS / width;
         for (int s = vxk_group_id(1) * plan.chunk + item / width; s < end; s += step) {
             float terms[SUMS];
-            weigh_terms(terms, pair_at(samples, s, plan, field, grid, to_index), pose, plan);
+            weigh_terms(terms, pair_at(samples, s, plan, features, grid, to_index), pose, plan);
             VXK_UNROLL
             for (int k = 0; k < SUMS; k++)
                 sums[k] += (int)rint(terms[k] * SCORE_UNIT);
@@ -43,7 +43,7 @@ void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VX
 /* An item scores a chunk of samples under several poses, while its voxels are in the cache. */
 VXK_KERNEL_SIZED(1, 1, 1)
 void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VXK_RESTRICT samples,
-                VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid grid, score_plan plan)
+                VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid, score_plan plan)
 {
     const int first = vxk_group_id(0) * plan.poses_per_group, start = vxk_group_id(1) * plan.chunk;
     const int end = min(start + plan.chunk, plan.sample_count);
@@ -53,7 +53,7 @@ void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VX
         int8 sums[SUMS] = {0};
         for (int s = start; s < end; s += SAMPLE_VECTOR) {
             float8 terms[SUMS];
-            weigh_terms(terms, pair_at(samples, s, plan, field, grid, to_index), pose, plan);
+            weigh_terms(terms, pair_at(samples, s, plan, features, grid, to_index), pose, plan);
             VXK_UNROLL
             for (int k = 0; k < SUMS;
                  k++) /* Adding 1.5 * 2^23 leaves the rounded integer in the low bits. */

@@ -247,8 +247,6 @@ START_TEST(unusable_input_is_named)
     assert_ok(vxk_fill(p.ctx, other, 0));
     assert_fails(vxk_metric_create(p.ctx, p.fixed, p.moving, &o, &metric), VXK_ERR_DATA,
                  "is empty");
-    assert_fails(vxk_metric_create(p.ctx, p.moving, p.fixed, &o, &metric), VXK_ERR_ARG,
-                 "sizes must match");
     assert_fails(vxk_metric_create(p.ctx, p.fixed, other, NULL, &metric), VXK_ERR_DATA,
                  "the moving image is flat");
     assert_ok(vxk_fill(p.ctx, other, NAN));

@@ -1,69 +1,14 @@
 /* Registration of generated pairs, whose true transform is known. */
-#include "support/harness.h"
+#include "support/registration.h"
 
 enum {
-    SIZE = 48
+    SIZE = PHANTOM_SIZE
 };
 static const double VOXEL = 64.0 / SIZE, ORIGIN[3] = {0, 0, 0};
-
-typedef struct pair {
-    vxk_context *ctx;
-    vxk_image *ultrasound, *mr;
-} pair;
-
-static pair pair_open(int backend)
-{
-    pair p = {.ctx = test_open(backend)};
-    assert_ok(vxk_registration_phantom(SIZE, 1, &p.ultrasound, &p.mr));
-    return p;
-}
-
-static void pair_close(pair *p)
-{
-    vxk_image_release(p->ultrasound);
-    vxk_image_release(p->mr);
-    vxk_context_release(p->ctx);
-}
-
-/* A view whose header has been moved, so that `motion` is the transform to find. */
-static vxk_image *moved(const vxk_image *image, const vxk_transform *motion)
-{
-    vxk_image *view;
-    vxk_geometry geometry = vxk_image_describe(image).geometry;
-    const vxk_transform to_world = vxk_geometry_to_transform(&geometry);
-    const vxk_transform both = vxk_transform_compose(motion, &to_world);
-    assert_ok(vxk_geometry_from_transform(&both, &geometry));
-    assert_ok(vxk_image_view(image, &geometry, &view));
-    return view;
-}
 
 static vxk_transform usual_motion(void)
 {
     return vxk_transform_rigid((double[]){0.25, -0.2, 0.3}, ORIGIN, (double[]){-14, 9, 12});
-}
-
-/* The largest disagreement at the corners of a cube of side 2 * `reach`. */
-static double distance(const vxk_transform *a, const vxk_transform *b, double reach)
-{
-    double worst = 0;
-    for (int corner = 0; corner < 8; corner++) {
-        double p[3], q[3];
-        for (int i = 0; i < 3; i++)
-            p[i] = corner >> i & 1 ? reach : -reach;
-        vxk_transform_point(a, p, q);
-        vxk_transform_point(b, p, p);
-        worst = fmax(worst, hypot(p[0] - q[0], hypot(p[1] - q[1], p[2] - q[2])));
-    }
-    return worst;
-}
-
-static vxk_register_result run(vxk_context *ctx, const vxk_image *fixed, const vxk_image *moving,
-                               vxk_register_opts o)
-{
-    vxk_register_result result = {.struct_size = sizeof result};
-    o.struct_size = sizeof o;
-    assert_ok(vxk_register(ctx, fixed, moving, &o, &result));
-    return result;
 }
 
 /* Half a voxel is what the phantom's speckle allows. */
@@ -71,21 +16,21 @@ static vxk_register_result recovers(vxk_context *ctx, const vxk_image *fixed,
                                     const vxk_image *moving, vxk_transform truth,
                                     vxk_register_opts o)
 {
-    vxk_image *view = moved(moving, &truth);
-    const vxk_register_result result = run(ctx, fixed, view, o);
-    ck_assert_double_lt(distance(&result.transform, &truth, 12), VOXEL / 2);
+    vxk_image *view = test_moved(moving, &truth);
+    const vxk_register_result result = test_register(ctx, fixed, view, o);
+    ck_assert_double_lt(test_transform_distance(&result.transform, &truth, 12), VOXEL / 2);
     vxk_image_release(view);
     return result;
 }
 
 START_TEST(finds_a_large_motion_and_trusts_it)
 {
-    pair p = pair_open(_i);
+    phantom_pair p = phantom_pair_open(_i);
     const vxk_register_result result =
         recovers(p.ctx, p.ultrasound, p.mr, usual_motion(), (vxk_register_opts){0});
     ck_assert_int_eq(result.verdict, VXK_VERDICT_TRUSTED);
     ck_assert_double_gt(result.overlap, 0.9);
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
@@ -99,7 +44,7 @@ static vxk_transform small_motion(void)
 
 START_TEST(intensity_metrics_and_wider_models_find_their_motion)
 {
-    pair p = pair_open(_i);
+    phantom_pair p = phantom_pair_open(_i);
     vxk_register_opts o = LOCAL;
     vxk_transform truth = small_motion();
     o.metric = VXK_METRIC_MI;
@@ -116,13 +61,13 @@ START_TEST(intensity_metrics_and_wider_models_find_their_motion)
     o.metric = VXK_METRIC_ORIENTATION;
     o.model = VXK_MODEL_AFFINE;
     recovers(p.ctx, p.ultrasound, p.mr, truth, o);
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
 START_TEST(starts_bring_a_distant_image_within_reach)
 {
-    pair p = pair_open(_i);
+    phantom_pair p = phantom_pair_open(_i);
     vxk_register_opts o = LOCAL;
     const vxk_transform small = small_motion();
     const vxk_transform far =
@@ -137,12 +82,12 @@ START_TEST(starts_bring_a_distant_image_within_reach)
     recovers(p.ctx, p.mr, p.mr, shifted, o);
 
     vxk_register_result result = {.struct_size = sizeof result};
-    vxk_image *away = moved(p.mr, &shifted);
+    vxk_image *away = test_moved(p.mr, &shifted);
     o = (vxk_register_opts){.struct_size = sizeof o, .search_distance = 5, .search_degrees = 5};
     assert_fails(vxk_register(p.ctx, p.ultrasound, away, &o, &result), VXK_ERR_DATA,
                  "do not overlap");
     vxk_image_release(away);
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
@@ -155,7 +100,7 @@ START_TEST(flat_images_turn_all_the_way_within_their_oblique_plane)
     for (int i = 0; i < 2; i++) {
         vxk_image *crop;
         assert_ok(vxk_image_crop(volumes[i], (int64_t[]){0, 0, 48}, (int64_t[]){96, 96, 1}, &crop));
-        slices[i] = moved(crop, &tilt);
+        slices[i] = test_moved(crop, &tilt);
         vxk_image_release(crop);
     }
     double turn[3] = {0, 0, 2.5}, shift[3] = {6, -9, 0};
@@ -173,14 +118,22 @@ END_TEST
 
 START_TEST(unrelated_images_are_doubted)
 {
-    pair p = pair_open(0);
+    phantom_pair p = phantom_pair_open(0);
     vxk_image *other[2];
     assert_ok(vxk_registration_phantom(SIZE, 7, &other[0], &other[1]));
-    const int32_t verdict = run(p.ctx, p.ultrasound, other[1], (vxk_register_opts){0}).verdict;
+    const int32_t verdict =
+        test_register(p.ctx, p.ultrasound, other[1], (vxk_register_opts){0}).verdict;
     ck_assert(verdict == VXK_VERDICT_AMBIGUOUS || verdict == VXK_VERDICT_LOW_OVERLAP);
+    /* Without a search there is no rival, and chance alone must tell. */
+    vxk_register_opts o = LOCAL;
+    for (o.metric = VXK_METRIC_ORIENTATION; o.metric <= VXK_METRIC_NCC; o.metric++) {
+        const vxk_register_result result = test_register(p.ctx, p.mr, other[1], o);
+        ck_assert(result.doubts & VXK_DOUBT_CHANCE);
+        ck_assert_int_ne(result.verdict, VXK_VERDICT_UNCHECKED);
+    }
     vxk_image_release(other[0]);
     vxk_image_release(other[1]);
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
@@ -197,12 +150,13 @@ START_TEST(a_head_that_fits_better_upside_down_is_doubted)
         vxk_transform_rigid((double[]){acos(-1), 0, 0}, ORIGIN, ORIGIN);
     vxk_register_opts o = {
         .padding = VXK_PADDING_NONE, .search_distance = 10, .search_degrees = 10};
-    ck_assert_int_ne(run(ctx, head, head, o).verdict, VXK_VERDICT_AMBIGUOUS);
+    ck_assert_int_ne(test_register(ctx, head, head, o).verdict, VXK_VERDICT_AMBIGUOUS);
     o.start = &upside_down;
-    const vxk_register_result result = run(ctx, head, head, o);
+    const vxk_register_result result = test_register(ctx, head, head, o);
     ck_assert_int_eq(result.verdict, VXK_VERDICT_AMBIGUOUS);
     ck_assert_double_lt(result.margin, 1);
-    ck_assert_double_lt(distance(&result.transform, &upside_down, 12), 4);
+    ck_assert(result.doubts & (VXK_DOUBT_BETTER_ELSEWHERE | VXK_DOUBT_MIRRORED));
+    ck_assert_double_lt(test_transform_distance(&result.transform, &upside_down, 12), 4);
     vxk_image_release(head);
     vxk_context_release(ctx);
 }
@@ -236,7 +190,7 @@ START_TEST(all_48_axis_orders_agree_in_the_world)
 {
     static const int orders[6][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
                                      {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
-    pair p = pair_open(0);
+    phantom_pair p = phantom_pair_open(0);
     for (int layout = 0; layout < 48; layout += 2) {
         vxk_image *fixed = restored(p.ultrasound, orders[layout / 8], layout % 8);
         vxk_image *moving = restored(p.mr, orders[5 - layout / 8], 7 - layout % 8);
@@ -244,37 +198,38 @@ START_TEST(all_48_axis_orders_agree_in_the_world)
         vxk_image_release(fixed);
         vxk_image_release(moving);
     }
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
 START_TEST(the_unit_of_length_does_not_matter)
 {
-    pair p = pair_open(_i);
+    phantom_pair p = phantom_pair_open(_i);
     const vxk_transform truth = small_motion();
     const vxk_transform usual = recovers(p.ctx, p.ultrasound, p.mr, truth, LOCAL).transform;
     for (int power = -3; power <= 3; power += 6) {
         const double unit = pow(10, power);
         const vxk_transform scale = {{{unit, 0, 0, 0}, {0, unit, 0, 0}, {0, 0, unit, 0}}};
         const vxk_transform both = vxk_transform_compose(&scale, &truth);
-        vxk_image *fixed = moved(p.ultrasound, &scale), *moving = moved(p.mr, &both);
-        vxk_transform found = run(p.ctx, fixed, moving, LOCAL).transform;
+        vxk_image *fixed = test_moved(p.ultrasound, &scale), *moving = test_moved(p.mr, &both);
+        vxk_transform found = test_register(p.ctx, fixed, moving, LOCAL).transform;
         for (int r = 0; r < 3; r++)
             found.m[r][3] /= unit;
-        ck_assert_double_lt(distance(&found, &usual, 12), 1e-3 * 24); /* Relative to the cube. */
+        ck_assert_double_lt(test_transform_distance(&found, &usual, 12),
+                            1e-3 * 24); /* Relative to the cube. */
         vxk_image_release(fixed);
         vxk_image_release(moving);
     }
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
 START_TEST(a_prepared_image_gives_the_same_bits_with_less_work)
 {
-    pair p = pair_open(_i);
+    phantom_pair p = phantom_pair_open(_i);
     const vxk_transform truth = small_motion();
-    vxk_image *sweep = moved(p.ultrasound, &truth);
-    const vxk_register_result once = run(p.ctx, p.mr, sweep, LOCAL);
+    vxk_image *sweep = test_moved(p.ultrasound, &truth);
+    const vxk_register_result once = test_register(p.ctx, p.mr, sweep, LOCAL);
     const uint64_t launches = test_counters(p.ctx).launches;
 
     vxk_prepared *prepared;
@@ -291,7 +246,7 @@ START_TEST(a_prepared_image_gives_the_same_bits_with_less_work)
     }
     vxk_prepared_release(prepared);
     vxk_image_release(sweep);
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
@@ -303,7 +258,7 @@ static int stop_halfway(void *calls, double fraction)
 
 START_TEST(failures_and_cancelling_leave_nothing_behind)
 {
-    pair p = pair_open(_i);
+    phantom_pair p = phantom_pair_open(_i);
     int calls = 0;
     vxk_register_result result = {.struct_size = sizeof result};
     vxk_register_opts o = LOCAL;
@@ -328,7 +283,7 @@ START_TEST(failures_and_cancelling_leave_nothing_behind)
     o.search_degrees = 200;
     assert_fails(vxk_register(p.ctx, p.ultrasound, p.mr, &o, &result), VXK_ERR_ARG, "at most 180");
     assert_fails(vxk_register(p.ctx, p.ultrasound, p.mr, NULL, NULL), VXK_ERR_ARG, "result");
-    pair_close(&p);
+    phantom_pair_close(&p);
 }
 END_TEST
 
@@ -351,7 +306,7 @@ START_TEST(fits_recover_the_transform_of_exact_points)
         }
         assert_ok(vxk_transform_fit(model, fixed[0], moving[0], model == VXK_MODEL_AFFINE ? 5 : 3,
                                     &found));
-        ck_assert_double_lt(distance(&found, &truth, 100), 1e-8);
+        ck_assert_double_lt(test_transform_distance(&found, &truth, 100), 1e-8);
     }
     vxk_transform found;
     const double line[] = {0, 0, 0, 1, 2, 3, 2, 4, 6},

@@ -46,22 +46,41 @@ static errors landmark_errors(const point_pairs *pairs, const vxk_transform *tra
     return e;
 }
 
+static const struct {
+    vxk_doubt doubt;
+    const char *name, *meaning, *advice;
+} DOUBTS[] = {
+    {VXK_DOUBT_CHANCE, "chance", "the edges agree no better than those of unrelated images would",
+     "check that the images show the same thing, in the same units"},
+    {VXK_DOUBT_MIRRORED, "mirrored", "the images fit better with one of them mirrored",
+     "check their headers for a flipped axis"},
+    {VXK_DOUBT_BETTER_ELSEWHERE, "better_elsewhere", "an alignment outside the search fits better",
+     "check the headers, or widen --search-degrees (up to 180) and --search-distance"},
+    {VXK_DOUBT_BEYOND_SEARCH, "beyond_search", "it lies outside the search",
+     "widen --search-degrees and --search-distance, or give a nearer --start"},
+    {VXK_DOUBT_LOW_OVERLAP, "low_overlap",
+     "under a quarter of the smaller image overlaps the other", "try --start centres"},
+    {VXK_DOUBT_RIVAL, "rival", "a different alignment scores nearly as well",
+     "give a --start and a narrower search, or try another --metric"},
+};
+static const size_t DOUBT_COUNT = sizeof DOUBTS / sizeof *DOUBTS;
+
+static json_t *doubts_as_json(const vxk_register_result *result)
+{
+    json_t *names = json_array();
+    for (size_t i = 0; i < DOUBT_COUNT; i++)
+        if (result->doubts & DOUBTS[i].doubt)
+            json_array_append_new(names, json_string(DOUBTS[i].name));
+    return names;
+}
+
 static void warn_if_doubtful(const vxk_register_result *result)
 {
-    if (result->verdict == VXK_VERDICT_AMBIGUOUS && result->margin < 1)
-        fprintf(stderr, "voxkern: the result is doubtful: the images fit better with one turned "
-                        "half way round.\nCheck their headers, or use --search-degrees 180.\n");
-    else if (result->verdict == VXK_VERDICT_AMBIGUOUS)
-        fprintf(stderr,
-                "voxkern: the result is doubtful: a different alignment scores nearly as well "
-                "(margin %.2f).\nLook at --report. If it is wrong, widen the search or give a "
-                "--start.\n",
-                result->margin);
-    if (result->verdict == VXK_VERDICT_LOW_OVERLAP)
-        fprintf(stderr,
-                "voxkern: the result is doubtful: only %.0f%% of the smaller image overlaps the "
-                "other.\nLook at --report. If it is wrong, try --start centres.\n",
-                100 * result->overlap);
+    if (result->doubts)
+        fputs("voxkern: the result is doubtful; look at --report.\n", stderr);
+    for (size_t i = 0; i < DOUBT_COUNT; i++)
+        if (result->doubts & DOUBTS[i].doubt)
+            fprintf(stderr, "  - %s: %s\n", DOUBTS[i].meaning, DOUBTS[i].advice);
 }
 
 int registration_print(const registration *r, bool as_json)
@@ -82,18 +101,21 @@ int registration_print(const registration *r, bool as_json)
                             after.mean, "max_after", after.worst)
                 : json_null();
         tool_print_json(json_pack(
-            "{so ss sb sf sf sf sI sf ss ss so}", "matrix", tool_json_transform(&result->transform),
-            "verdict", registration_verdict_name(result), "doubtful",
-            registration_is_doubtful(result), "score", result->score, "overlap", result->overlap,
-            "margin", result->margin, "poses_scored", (json_int_t)result->poses_scored, "seconds",
-            r->seconds, "device", device.name, "backend", backend, "landmarks", landmarks));
+            "{so ss sb sf sf sf sI sf ss ss so so sf}", "matrix",
+            tool_json_transform(&result->transform), "verdict", registration_verdict_name(result),
+            "doubtful", registration_is_doubtful(result), "score", result->score, "overlap",
+            result->overlap, "margin", result->margin, "poses_scored",
+            (json_int_t)result->poses_scored, "seconds", r->seconds, "device", device.name,
+            "backend", backend, "landmarks", landmarks, "doubts", doubts_as_json(result),
+            "significance", result->significance));
     } else {
         printf("verdict    %s (margin %.2f, overlap %.0f%%, score %.3f)\n",
                registration_verdict_name(result), result->margin, 100 * result->overlap,
                result->score);
         if (r->landmarks.count)
-            printf("landmarks  mean error %.2f mm before, %.2f mm after (worst %.2f mm of %zu)\n",
-                   before.mean, after.mean, after.worst, r->landmarks.count);
+            printf("landmarks  mean error %s before, %s after (worst %s of %zu)\n",
+                   tool_length(before.mean).text, tool_length(after.mean).text,
+                   tool_length(after.worst).text, r->landmarks.count);
         printf("time       %.3f s on %s, through %s\n", r->seconds, device.name, backend);
     }
     warn_if_doubtful(result);

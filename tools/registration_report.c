@@ -1,5 +1,5 @@
 /* The picture of a registration. The smaller image, usually the ultrasound, stays still in grey,
- * and the other's edges lie over it where the headers put them and where the result does. */
+ * and the other's edges lie over it where the start puts them and where the result does. */
 #include "canvas.h"
 #include "registration.h"
 
@@ -156,9 +156,8 @@ static void draw_labels(report *r, const plane *p, const char *when, int x, int 
     canvas_text(&r->canvas, x + SIDE / 2 - 5, y + 6, 2, GREEN, p->top);
 
     const double length = pow(10, floor(log10(SIDE * r->pixel / 3)));
-    snprintf(text, sizeof text, "%g mm", length);
     canvas_fill(&r->canvas, x + 8, y + SIDE - 10, (int)lround(length / r->pixel), 3, GREEN);
-    canvas_text(&r->canvas, x + 8, y + SIDE - 30, 2, GREEN, text);
+    canvas_text(&r->canvas, x + 8, y + SIDE - 30, 2, GREEN, tool_length(length).text);
 }
 
 static vxk_status draw_panel(report *r, const plane *p, int after, int column, int row)
@@ -240,10 +239,10 @@ vxk_status registration_write_report(const registration *outcome, const char *pa
     r.ctx = outcome->ctx;
     r.grey = fixed_is_grey ? outcome->fixed : outcome->moving;
     r.outlined = fixed_is_grey ? outcome->moving : outcome->fixed;
-    r.poses[0] = vxk_transform_identity();
+    r.poses[0] = outcome->result.start;
     r.poses[1] = outcome->result.transform;
-    if (!fixed_is_grey)
-        TRY(vxk_transform_invert(&r.poses[1], &r.poses[1]));
+    for (int i = 0; i < 2 && !fixed_is_grey; i++)
+        TRY(vxk_transform_invert(&r.poses[i], &r.poses[i]));
     frame(&r);
     r.canvas.rgb = rgb;
     canvas_fill(&r.canvas, 0, 0, r.canvas.width, r.canvas.height, BACKGROUND);

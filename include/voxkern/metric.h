@@ -36,10 +36,13 @@ typedef enum vxk_sampling {
 } vxk_sampling;
 
 /** Which voxels hold no data, such as the outside of an ultrasound sweep. They do not enter the
- *  blur, and data within two sigmas of them is left out, so the rim is not an edge. */
+ *  blur, and data within two sigmas of them is left out, so the rim is not an edge. NaN and
+ *  infinite voxels never hold data. */
 typedef enum vxk_padding {
-    VXK_PADDING_ZERO = 0, /**< Those that are exactly 0, unless all the others are equal. */
-    VXK_PADDING_NONE = 1, /**< Every voxel is data. */
+    /** Those that are exactly 0 or a scanner's filler, unless the others are all equal or sparse.
+     */
+    VXK_PADDING_ZERO = 0,
+    VXK_PADDING_NONE = 1, /**< Every finite voxel is data. */
     VXK_PADDING_BELOW = 2 /**< Those below `threshold`. */
 } vxk_padding;
 
@@ -47,7 +50,8 @@ typedef enum vxk_padding {
 typedef struct vxk_metric_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_metric_opts). */
     int32_t kind;         /**< A vxk_metric_kind. Default: orientation. */
-    /** Of any type, and sized like its image. Only voxels where it is not 0 are compared. */
+    /** Of any type, on any grid: only places in the world where it is neither 0 nor NaN are
+     *  compared. One of its image's size with the default geometry is applied by index. */
     const vxk_image *fixed_mask;
     const vxk_image *moving_mask; /**< The same. */
     /** Of the blur before the gradient, in millimetres; negative for none. Default: the larger of
@@ -66,7 +70,7 @@ typedef struct vxk_metric_opts {
 } vxk_metric_opts;
 
 /** Blurs and differentiates both images and chooses the samples, on the device. Both are 2-D, or
- *  both 3-D, with fewer than 2^31 voxels. NaNs, a flat image or an empty mask are VXK_ERR_DATA. */
+ *  both 3-D, with fewer than 2^31 voxels. A flat image or an empty mask are VXK_ERR_DATA. */
 VXK_API vxk_status vxk_metric_create(vxk_context *ctx, const vxk_image *fixed,
                                      const vxk_image *moving, const vxk_metric_opts *opts,
                                      vxk_metric **metric);

@@ -21,7 +21,8 @@ typedef struct vxk_register_opts {
     int32_t metric;       /**< A vxk_metric_kind. Default: orientation. */
     int32_t padding;      /**< A vxk_padding. Default: zero. */
     double threshold;     /**< For VXK_PADDING_BELOW. */
-    /** Of any type, and sized like its image. Only voxels where it is not 0 are compared. */
+    /** Of any type, on any grid. Only places where it is not 0 are compared; see vxk_metric_opts.
+     */
     const vxk_image *fixed_mask;
     const vxk_image *moving_mask; /**< The same. */
 
@@ -47,10 +48,20 @@ typedef struct vxk_register_opts {
 /** Whether the search's own evidence supports its result. */
 typedef enum vxk_verdict {
     VXK_VERDICT_TRUSTED = 0,     /**< It stands well above every other optimum that was found. */
-    VXK_VERDICT_AMBIGUOUS = 1,   /**< Doubtful: a different alignment scores nearly as well. */
+    VXK_VERDICT_AMBIGUOUS = 1,   /**< Doubtful, for the reasons in the result's `doubts`. */
     VXK_VERDICT_LOW_OVERLAP = 2, /**< Doubtful: it rests on a small part of the images. */
     VXK_VERDICT_UNCHECKED = 3    /**< The search was off, or too narrow to meet another optimum. */
 } vxk_verdict;
+
+/** The reasons to doubt a result, as bits. A later release may add more. */
+typedef enum vxk_doubt {
+    VXK_DOUBT_RIVAL = 1,            /**< A different alignment scores nearly as well. */
+    VXK_DOUBT_LOW_OVERLAP = 2,      /**< Under a quarter of the smaller image overlaps the other. */
+    VXK_DOUBT_BEYOND_SEARCH = 4,    /**< The result lies outside the search that was asked for. */
+    VXK_DOUBT_BETTER_ELSEWHERE = 8, /**< An alignment outside the search scores better. */
+    VXK_DOUBT_MIRRORED = 16,        /**< The images fit better with one of them mirrored. */
+    VXK_DOUBT_CHANCE = 32           /**< The edges agree no better than unrelated images' would. */
+} vxk_doubt;
 
 /** What a registration found. */
 typedef struct vxk_register_result {
@@ -60,15 +71,24 @@ typedef struct vxk_register_result {
     double score;            /**< The metric over the overlap, at the last level. */
     double overlap; /**< The fraction of the smaller image's samples on the other's data. */
     /** The result's score above chance, over that of the best clearly different optimum: at
-     *  most 10, and 0 if unchecked. Under 1.27 is ambiguous. Under 1, the images fit better
-     *  with one turned half way round, which a wider search would find. */
+     *  most 10, and 0 if unchecked. Under 1.27 is ambiguous. Under 1, the better
+     *  optimum lies outside the search. */
     double margin;
     int64_t poses_scored;
+
+    uint64_t doubts; /**< A bitwise or of vxk_doubt; 0 unless the verdict is a doubtful one. */
+    /** How far the agreement of the edges stands above that at wrong poses nearby, in standard
+     *  deviations of the latter. */
+    double significance;
+    vxk_transform start; /**< Where the search began, after any joining of the centres. */
+    /** What the moving image holds where it shows nothing, such as air in CT: the value with which
+     *  to fill a resampling of it. */
+    double background;
 } vxk_register_result;
 
 /** Finds the transform that aligns `moving` with `fixed`, and waits for it. Both are 2-D or both
  *  3-D, of any pixel type. A doubtful result is still VXK_OK: see its verdict.
- *  @return VXK_ERR_DATA for NaNs, a flat image, an empty mask, or no overlap within the search. */
+ *  @return VXK_ERR_DATA for a flat image, an empty mask, or no overlap within the search. */
 VXK_API vxk_status vxk_register(vxk_context *ctx, const vxk_image *fixed, const vxk_image *moving,
                                 const vxk_register_opts *opts, vxk_register_result *result);
 

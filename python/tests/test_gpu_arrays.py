@@ -186,5 +186,9 @@ def test_unusable_arrays_are_refused(library):
         voxkern.gaussian(library.upload(noise())[:, :, ::2], 1)
     with pytest.raises(ValueError, match="1 axes"):
         voxkern.gaussian(library.upload(noise((5,))), 1)
-    with pytest.raises(ValueError, match="float16"):
-        voxkern.gaussian(library.upload(noise().astype(np.float16)), 1)
+
+
+def test_half_floats_are_widened(library):
+    halves = noise().astype(np.float16)
+    result = voxkern.gaussian(library.upload(halves), 1)
+    assert_close(result, np.array(voxkern.gaussian(halves.astype(np.float32), 1)), 0)

@@ -69,3 +69,5 @@ def test_mistakes_are_named():
         ramp.launch(SHAPE, noise(), noise(), 37, 19, 2.0)
     with pytest.raises(ValueError, match="access is 'x'"):
         ramp.launch(SHAPE, Buffer(noise(), "x"))
+    with pytest.raises(TypeError, match="float16"):
+        ramp.launch(SHAPE, Buffer(noise().astype(np.float16)))

@@ -60,6 +60,15 @@ def _dtype_name(array: Any) -> str:
     return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
 
 
+def refuse_conversion(array: Any) -> None:
+    """For a user's kernel, which expects the bytes that it was given."""
+    if (dtype_name := _dtype_name(array)) in _HELD_AS and dtype_name != "bool":
+        raise TypeError(
+            f"a kernel cannot take an array of {dtype_name}; convert it, or view it as one of "
+            f"{', '.join(map(str, PIXEL_TYPES))}"
+        )
+
+
 def _cast(array: Any, dtype_name: str) -> Any:
     if hasattr(array, "astype"):
         return array.astype(dtype_name)

@@ -6,8 +6,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ._calls import Path, c_path, c_string, check, choice, created, positive, struct
+from ._calls import Path, c_path, c_string, check, choice, created, positive, struct, type_name
 from ._context import Context, default_context, given_context
+from ._dtypes import refuse_conversion
 from ._image import Image, ImageLike
 from ._native import ffi, lib
 from ._operation import Operation
@@ -52,6 +53,7 @@ def _image_args(op: Operation, args: Sequence[Any]) -> dict[int, Any]:
     for buffer in buffers.values():
         if buffer.access not in _ACCESS:
             raise ValueError(f"access is {buffer.access!r}; use 'r', 'w' or 'rw'")
+        refuse_conversion(buffer.image)
     written = {id(b.image): b.image for b in buffers.values() if b.access != "r"}
     images = {id(b.image): op.read(b.image) for b in buffers.values() if id(b.image) not in written}
     images |= {key: op.write(target) for key, target in written.items()}
@@ -73,7 +75,7 @@ def _value_arg(value: Any, kept: list[object]) -> Any:
         kept.append(data)
         return lib.vxk_arg_bytes(ffi.from_buffer(data), len(data))
     raise TypeError(
-        f"a kernel cannot take a {type(value).__name__}; pass a number, bytes, Local, or an array "
+        f"a kernel cannot take {type_name(value)}; pass a number, bytes, Local, or an array "
         "as Buffer(array, access) or View(array, access)"
     )
 

@@ -11,7 +11,8 @@ from ._context import Context
 from ._grid import Floats, c_transform, matrix_of
 from ._image import Image, ImageLike
 from ._native import ffi, lib
-from ._operation import Operation
+from ._operation import Operation, with_geometry
+from .errors import ArgumentError
 
 Model: TypeAlias = Literal["rigid", "similarity", "affine"]
 
@@ -28,6 +29,12 @@ class Registration:
     overlap: float
     margin: float
     poses_scored: int
+    doubts: tuple[str, ...] = ()
+    """Why it is doubtful: rival, low_overlap, beyond_search, better_elsewhere, mirrored, chance."""
+    significance: float = 0.0
+    """How far the edges' agreement stands above that at wrong poses, in standard deviations."""
+    background: float = 0.0
+    """What the moving image holds where it shows nothing: the `fill` for resampling it."""
 
     @property
     def doubtful(self) -> bool:
@@ -36,6 +43,22 @@ class Registration:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.transform, dtype)
+
+
+def _mask_handle(op: Operation, mask: ImageLike | None, image: Image) -> Any:
+    """A bare array has no place in the world, so it takes its image's."""
+    if mask is None:
+        return ffi.NULL
+    mask = with_geometry(mask)
+    pixels = op.read(mask)
+    if isinstance(mask, Image):
+        return pixels._handle
+    if pixels.shape != image.shape:
+        raise ArgumentError(
+            f"a mask has shape {pixels.shape}, but its image has {image.shape}; the sizes must "
+            "match, unless the mask is an Image with a geometry"
+        )
+    return op.placed(pixels, image.grid)._handle
 
 
 def register(
@@ -58,7 +81,8 @@ def register(
 ) -> Registration:
     """Finds the transform that aligns `moving` with `fixed`. Check the result's `doubtful`.
 
-    `padding` names the voxels that hold no data: those that are 0, none, or those below a number.
+    `padding` names the voxels that hold no data, beside NaN: zeros and a scanner's filler, none,
+    or those below a number. A mask is placed in the world; a bare array covers its image.
     The search reaches `search_distance` millimetres and `search_degrees` from `start`; 0 turns
     that part off. Ctrl-C, or an exception from `progress`, stops it.
     """
@@ -66,15 +90,15 @@ def register(
     first = ffi.NULL if start is None else c_transform(start)
     rule, threshold = (padding, 0.0) if isinstance(padding, str) else ("below", padding)
     with Operation(context) as op:
-        pair = op.read(fixed)._handle, op.read(moving)._handle
+        fixed, moving = op.read(fixed), op.read(moving)
         opts = struct(
             "vxk_register_opts",
             model=choice("model", model, "vxk_model"),
             metric=choice("metric", metric, "vxk_metric_kind"),
             padding=choice("padding", rule, "vxk_padding"),
             threshold=threshold,
-            fixed_mask=op.optional(fixed_mask),
-            moving_mask=op.optional(moving_mask),
+            fixed_mask=_mask_handle(op, fixed_mask, fixed),
+            moving_mask=_mask_handle(op, moving_mask, moving),
             start=first,
             search_distance=zero_as_off("search_distance", search_distance),
             search_degrees=zero_as_off("search_degrees", search_degrees),
@@ -85,10 +109,18 @@ def register(
             progress_user=user,
         )
         r = struct("vxk_register_result")
-        check(lib.vxk_register(op.ctx, *pair, opts, r))
+        check(lib.vxk_register(op.ctx, fixed._handle, moving._handle, opts, r))
     verdict = enum_names("vxk_verdict")[r.verdict]
     return Registration(
-        matrix_of(r.transform), verdict, r.score, r.overlap, r.margin, r.poses_scored
+        matrix_of(r.transform),
+        verdict,
+        r.score,
+        r.overlap,
+        r.margin,
+        r.poses_scored,
+        doubts=tuple(name for bit, name in enum_names("vxk_doubt").items() if r.doubts & bit),
+        significance=r.significance,
+        background=r.background,
     )
 
 

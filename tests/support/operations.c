@@ -158,17 +158,19 @@ static vxk_status information(vxk_context *ctx, vxk_image *dst, const vxk_image 
 static vxk_status find_overlap(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
     vxk_status st;
-    vxki_source source = {.role = "the image", .image = src};
-    vxki_field field = {0};
-    vxki_candidates found = {0};
+    vxki_metric_input input = {0};
+    vxki_features features = {0};
+    vxki_eligible found = {0};
     const vxk_transform identity = vxk_transform_identity();
-    VXKI_TRY(vxki_source_open(ctx, &source));
-    VXKI_TRY(vxki_field_create(ctx, &source, VXK_METRIC_ORIENTATION, 1, false, &field));
-    VXKI_TRY(vxki_candidates_find(ctx, &field, 0.5, &field, &identity, &found));
+    VXKI_TRY(vxki_metric_input_open(ctx, "the image", src, NULL, VXK_PADDING_ZERO, 0, &input));
+    VXKI_TRY(vxki_features_create(ctx, &input, VXK_METRIC_ORIENTATION, 1, false, &features));
+    VXKI_TRY(vxki_features_survey(ctx, &features));
+    VXKI_TRY(vxki_eligible_find(ctx, &features, 0.5, &features, &identity, &found));
     st = vxk_fill(ctx, dst, (double)found.count);
 done:
-    vxki_candidates_free(&found);
-    vxki_field_free(&field);
+    vxki_eligible_free(&found);
+    vxki_features_free(&features);
+    vxki_metric_input_close(&input);
     return st;
 }
 

@@ -1,11 +1,13 @@
 #include "registration.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static struct {
     char *output, *model, *metric, *fixed_mask, *moving_mask, *padding, *start;
     char *distance, *degrees, *sigma, *landmarks, *moving_landmarks, *resampled, *report;
+    char *frame, *channel, *placement, *fill;
     int fixed_first, as_json;
     long long seed;
 } flag;
@@ -20,9 +22,20 @@ static struct poptOption options[] = {
     TEXT("model", model, "rigid (default), similarity or affine", "NAME"),
     TEXT("metric", metric,
          "orientation (default; any modalities), mi (MR, CT) or ncc (one modality)", "NAME"),
-    TEXT("fixed-mask", fixed_mask, "compare only where this is not 0", "IMAGE"),
+    TEXT("frame", frame,
+         "the volume of a 4-D file, from 0; one number for each image, or for those that have "
+         "several",
+         "T[,T]"),
+    TEXT("channel", channel, "the channel, likewise", "C[,C]"),
+    TEXT(
+        "placement", placement,
+        "voxkern, or itk to place the images as ITK does where it differs (default: VXK_PLACEMENT)",
+        "WHOSE"),
+    TEXT("fixed-mask", fixed_mask, "compare only where this is not 0; on any grid", "IMAGE"),
     TEXT("moving-mask", moving_mask, "the same, for MOVING", "IMAGE"),
-    TEXT("padding", padding, "voxels without data: zero (default), none, or those below a number",
+    TEXT("padding", padding,
+         "voxels without data, beside NaN: zero (default; also a scanner's filler), none, or those "
+         "below a number",
          "WHICH"),
     TEXT("start", start, "headers (default), centres, landmarks, or a transform file", "WHERE"),
     TEXT("search-distance", distance,
@@ -37,6 +50,7 @@ static struct poptOption options[] = {
     TEXT("moving-landmarks", moving_landmarks,
          "MOVING's points, if --landmarks holds FIXED's alone", "FILE"),
     TEXT("resampled", resampled, "also write MOVING on the grid of FIXED", "IMAGE"),
+    TEXT("fill", fill, "the value in that where MOVING ends (default: MOVING's background)", "V"),
     TEXT("report", report, "also write a picture of before and after", "OUT.png"),
     {"json", 0, POPT_ARG_NONE, &flag.as_json, 0, "print the result as JSON", NULL},
     POPT_TABLEEND};
@@ -66,8 +80,46 @@ static bool parse_padding(vxk_register_opts *o)
     return tool_parse_choice("--padding", flag.padding, "zero|none", &o->padding);
 }
 
+/* A frame or a channel, for FIXED and for MOVING. */
+typedef struct selection {
+    int count; /* Of the numbers given. */
+    double index[2];
+} selection;
+
+static struct {
+    selection frame, channel;
+    int32_t placement;
+    double fill;
+} parsed;
+
+static bool parse_selection(const char *name, const char *text, selection *s)
+{
+    if (!tool_parse_numbers(name, text, 1, 2, s->index, &s->count))
+        return false;
+    for (int i = 0; i < s->count; i++)
+        if (s->index[i] < 0 || s->index[i] > INT32_MAX || s->index[i] != floor(s->index[i]))
+            return !tool_usage_error("%s is '%s'; give whole numbers, from 0", name, text);
+    return true;
+}
+
+static bool parse_reading(void)
+{
+    int32_t whose = -1;
+    if (!tool_parse_choice("--placement", flag.placement, "voxkern|itk", &whose))
+        return false;
+    parsed.placement = VXK_PLACEMENT_VOXKERN + whose;
+    return parse_selection("--frame", flag.frame, &parsed.frame) &&
+           parse_selection("--channel", flag.channel, &parsed.channel);
+}
+
 static bool parse_flags(vxk_register_opts *o)
 {
+    if (flag.fill && !flag.resampled)
+        return !tool_usage_error("--fill goes with --resampled");
+    if (flag.fill && !strcasecmp(flag.fill, "nan"))
+        parsed.fill = NAN;
+    else if (!tool_parse_numbers("--fill", flag.fill, 1, 1, &parsed.fill, NULL))
+        return false;
     if (!flag.output)
         return !tool_usage_error("name the transform to write, as in -o out.tfm");
     if (!flag.landmarks && (starts_at("landmarks") || flag.moving_landmarks || flag.fixed_first))
@@ -80,7 +132,7 @@ static bool parse_flags(vxk_register_opts *o)
     o->align_centres = starts_at("centres") || starts_at("centers");
     return tool_parse_choice("--model", flag.model, "rigid|similarity|affine", &o->model) &&
            tool_parse_choice("--metric", flag.metric, "orientation|mi|ncc", &o->metric) &&
-           parse_padding(o) &&
+           parse_padding(o) && parse_reading() &&
            parse_range("--search-distance", flag.distance, &o->search_distance) &&
            parse_range("--search-degrees", flag.degrees, &o->search_degrees);
 }
@@ -88,7 +140,7 @@ static bool parse_flags(vxk_register_opts *o)
 static vxk_status check_outputs(void)
 {
     vxk_status st;
-    TRY(vxk_check_transform_output(flag.output, NULL));
+    TRY(vxk_check_output(flag.output));
     if (flag.resampled)
         TRY(vxk_check_image_output(flag.resampled));
     if (flag.report)
@@ -97,13 +149,70 @@ done:
     return st;
 }
 
-static vxk_status read_landmarks(vxk_points *files[2], point_pairs *pairs)
+/* One number spares an image that has no choice to make, unless neither has. */
+static int64_t index_for(const selection *s, int image, const int64_t available[2])
+{
+    if (s->count == 1 && available[image] == 1 && available[1 - image] > 1)
+        return 0;
+    return (int64_t)s->index[s->count == 2 ? image : 0];
+}
+
+static vxk_status count_volumes(const char *path, int64_t *frames, int64_t *channels)
+{
+    vxk_reader *reader = NULL;
+    vxk_file_info info = {.struct_size = sizeof info};
+    const vxk_read_opts first = {.struct_size = sizeof first,
+                                 .frame_chosen = 1,
+                                 .channel_chosen = 1,
+                                 .placement = VXK_PLACEMENT_VOXKERN};
+    vxk_status st = vxk_reader_open(path, &first, &reader);
+    if (st == VXK_OK)
+        st = vxk_reader_info(reader, &info);
+    vxk_reader_release(reader);
+    *frames = info.frames;
+    *channels = info.channels;
+    return st;
+}
+
+static vxk_status read_pair(const char *const paths[2], registration *r)
 {
     vxk_status st;
-    TRY(vxk_read_points(flag.landmarks, NULL, &files[0]));
+    vxk_image **images[2] = {&r->fixed, &r->moving};
+    int64_t frames[2] = {1, 1}, channels[2] = {1, 1};
+    for (int i = 0; i < 2 && (parsed.frame.count == 1 || parsed.channel.count == 1); i++)
+        TRY(count_volumes(paths[i], &frames[i], &channels[i]));
+    for (int i = 0; i < 2; i++) {
+        const vxk_read_opts o = {.struct_size = sizeof o,
+                                 .frame = index_for(&parsed.frame, i, frames),
+                                 .channel = index_for(&parsed.channel, i, channels),
+                                 .frame_chosen = parsed.frame.count > 0,
+                                 .channel_chosen = parsed.channel.count > 0,
+                                 .placement = parsed.placement};
+        TRY(vxk_read_image(NULL, paths[i], &o, images[i]));
+    }
+done:
+    return st;
+}
+
+static vxk_status read_mask(const char *path, vxk_image **mask)
+{
+    const vxk_read_opts o = {.struct_size = sizeof o, .placement = parsed.placement};
+    return path ? vxk_read_image(NULL, path, &o, mask) : VXK_OK;
+}
+
+static vxk_status read_landmarks(const vxk_transform_file_opts *images, vxk_points *files[2],
+                                 point_pairs *pairs)
+{
+    vxk_status st;
+    const bool fixed_first = flag.fixed_first || flag.moving_landmarks;
+    vxk_points_file_opts o = {.struct_size = sizeof o,
+                              .image = fixed_first ? images->fixed : images->moving,
+                              .partner_image = fixed_first ? images->moving : images->fixed};
+    TRY(vxk_read_points(flag.landmarks, &o, &files[0]));
     const vxk_points *first = files[0];
     if (flag.moving_landmarks) {
-        TRY(vxk_read_points(flag.moving_landmarks, NULL, &files[1]));
+        o.image = images->moving;
+        TRY(vxk_read_points(flag.moving_landmarks, &o, &files[1]));
         *pairs = (point_pairs){first->count, first->positions, files[1]->positions};
         if (files[1]->count == first->count)
             return VXK_OK;
@@ -138,8 +247,10 @@ static vxk_status write_resampled(const registration *r)
 {
     vxk_status st;
     vxk_image *out = NULL;
+    const vxk_resample_opts o = {.struct_size = sizeof o,
+                                 .fill = flag.fill ? parsed.fill : r->result.background};
     TRY(vxk_image_create_like(NULL, r->fixed, (vxk_type)vxk_image_describe(r->moving).type, &out));
-    TRY(vxk_resample(r->ctx, out, r->moving, &r->result.transform, NULL));
+    TRY(vxk_resample(r->ctx, out, r->moving, &r->result.transform, &o));
     st = vxk_write_image(flag.resampled, out, NULL);
 done:
     vxk_image_release(out);
@@ -158,19 +269,20 @@ static int run(const char *const *paths)
     vxk_points *point_files[2] = {NULL, NULL};
     vxk_transform start;
     TRY(check_outputs());
-    TRY(vxk_read_image(NULL, paths[0], NULL, &r.fixed));
-    TRY(vxk_read_image(NULL, paths[1], NULL, &r.moving));
-    if (flag.fixed_mask)
-        TRY(vxk_read_image(NULL, flag.fixed_mask, NULL, &masks[0]));
-    if (flag.moving_mask)
-        TRY(vxk_read_image(NULL, flag.moving_mask, NULL, &masks[1]));
+    TRY(read_pair(paths, &r));
+    TRY(read_mask(flag.fixed_mask, &masks[0]));
+    TRY(read_mask(flag.moving_mask, &masks[1]));
     o.fixed_mask = masks[0];
     o.moving_mask = masks[1];
-    if (flag.landmarks)
-        TRY(read_landmarks(point_files, &r.landmarks));
     const vxk_image_desc fixed = vxk_image_describe(r.fixed), moving = vxk_image_describe(r.moving);
-    const vxk_transform_file_opts file = {
-        .struct_size = sizeof file, .fixed = &fixed, .moving = &moving};
+    const vxk_transform_file_opts file = {.struct_size = sizeof file,
+                                          .fixed = &fixed,
+                                          .moving = &moving,
+                                          .fixed_path = paths[0],
+                                          .moving_path = paths[1]};
+    TRY(vxk_check_transform_output(flag.output, &file));
+    if (flag.landmarks)
+        TRY(read_landmarks(&file, point_files, &r.landmarks));
     TRY(read_start(&r, &file, &o, &start));
 
     TRY(tool_open(&r.ctx));

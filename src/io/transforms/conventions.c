@@ -44,13 +44,14 @@ static vxk_status invert_stored(vxk_transform *t)
 
 /* With F and M from the fixed and moving worlds to FSL's coordinates, our T and FSL's S satisfy
  * T = inverse(S M) F, and S = F inverse(M T). */
-static vxk_status convert_fsl(const vxk_transform_file_opts *o, bool reading, vxk_transform *t)
+vxk_status vxki_convert_fsl(const vxk_transform_file_opts *o, bool reading,
+                            const vxk_transform *given, vxk_transform *t)
 {
     vxk_status st;
     vxk_transform fixed, moving;
     VXKI_TRY(vxki_world_to_fsl(o->fixed, o->fixed_path, &fixed));
     VXKI_TRY(vxki_world_to_fsl(o->moving, o->moving_path, &moving));
-    *t = reading ? vxk_transform_compose(t, &moving) : vxk_transform_compose(&moving, t);
+    *t = reading ? vxk_transform_compose(given, &moving) : vxk_transform_compose(&moving, given);
     VXKI_TRY(invert_stored(t));
     *t = reading ? vxk_transform_compose(t, &fixed) : vxk_transform_compose(&fixed, t);
 done:
@@ -77,7 +78,7 @@ static vxk_status convert(const char *path, const vxk_transform_file_opts *o, bo
                           vxk_transform *t)
 {
     if (o->format == VXK_TRANSFORM_FSL) {
-        const vxk_status st = convert_fsl(o, reading, t);
+        const vxk_status st = vxki_convert_fsl(o, reading, t, t);
         if (st == VXK_OK)
             vxki_doubt_fsl_spacing(path, o);
         return st;

@@ -39,4 +39,8 @@ typedef struct vxki_image_header {
 vxk_status vxki_read_image_header(const char *path, const vxk_image_desc *image,
                                   vxki_image_header *header);
 
+/* From an FSL matrix to our transform if `reading`, and else the reverse. `t` may be `given`. */
+vxk_status vxki_convert_fsl(const vxk_transform_file_opts *o, bool reading,
+                            const vxk_transform *given, vxk_transform *t);
+
 #endif

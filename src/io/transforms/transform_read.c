@@ -3,6 +3,8 @@
 
 #include "io/input.h"
 
+#include <math.h>
+
 /* How the file is written down. ITK's transforms come in all four ways. */
 typedef enum encoding {
     TEXT,
@@ -15,7 +17,8 @@ typedef struct contents {
     encoding encoding;
     char *bytes; /* NULL for HDF5, whose library reads the file. */
     size_t count;
-    bool guessed; /* It is bare rows of numbers, which other programs mean differently. */
+    bool guessed;         /* It is bare rows of numbers, which other programs mean differently. */
+    bool in_first_layout; /* Its rows are laid out as voxkern 0.1.0 wrote them. */
 } contents;
 
 #define GREEDY_ADVICE                                                                              \
@@ -58,6 +61,14 @@ static bool has_flirt_layout(const char *text)
     return length > 2 && !strncmp(text + length - 2, "  ", 2);
 }
 
+static bool has_first_layout(const char *text)
+{
+    static const char ending[] = "\n0 0 0 1\n";
+    const char *last_row = strstr(text, ending);
+    return last_row && !last_row[sizeof ending - 1] && !strstr(text, "  ") &&
+           !text[strspn(text, "0123456789+-.e \n")];
+}
+
 static int32_t identify_rows(const char *path, const vxk_transform_file_opts *o, contents *c)
 {
     if (vxki_ends_with(path, ".1D") || strstr(c->bytes, "DICOM-to-DICOM"))
@@ -81,6 +92,7 @@ static void identify(const char *path, vxk_transform_file_opts *o, contents *c)
         o->format = VXK_TRANSFORM_ITK;
         return;
     }
+    c->in_first_layout = has_first_layout(c->bytes);
     /* The heading under which `voxkern transform` prints a matrix. */
     const bool says_ras = strstr(c->bytes, "# fixed to moving, RAS mm");
     const bool says_lps = strstr(c->bytes, "# fixed to moving, LPS mm");
@@ -160,6 +172,28 @@ static void warn_of_assumptions(const char *path, const vxk_transform_file_opts 
                 path);
 }
 
+/* voxkern 0.1.0 scaled FSL's voxels by the spacing in millimetres, and its files must keep their
+ * meaning. Replaces `transform`, which was read by FSL's own rule, if the two differ. */
+static vxk_status read_by_spacing(const char *path, vxk_transform_file_opts o,
+                                  const vxki_stored_transform *stored, vxk_transform *transform)
+{
+    vxk_transform by_spacing;
+    o.fixed_path = o.moving_path = NULL;
+    const vxk_status st = vxki_convert_fsl(&o, /*reading=*/true, &stored->matrix, &by_spacing);
+    double difference = 0;
+    for (int i = 0; i < 12 && st == VXK_OK; i++)
+        difference += fabs(by_spacing.m[i / 4][i % 4] - transform->m[i / 4][i % 4]);
+    if (difference > 1e-3) { /* Far above the rounding of a pixdim. */
+        *transform = by_spacing;
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s is laid out as voxkern 0.1.0 wrote it, so it is scaled by the images' spacing "
+                "in mm, though FSL would go by their pixdim. If it is FSL's own, put two spaces "
+                "between its numbers, as FLIRT does",
+                path);
+    }
+    return st;
+}
+
 vxk_status vxk_read_transform(const char *path, const vxk_transform_file_opts *opts,
                               vxk_transform *transform)
 {
@@ -178,6 +212,8 @@ vxk_status vxk_read_transform(const char *path, const vxk_transform_file_opts *o
                  ". Only if it is FSL's, give its two images, with `--input-format fsl --fixed REF "
                  "--moving IN`");
     VXKI_TRY(vxki_transform_from_file(path, &o, &stored, transform));
+    if (o.format == VXK_TRANSFORM_FSL && c.in_first_layout)
+        VXKI_TRY(read_by_spacing(path, o, &stored, transform));
     warn_of_assumptions(path, &o, &c, &stored);
 done:
     free(c.bytes);

@@ -4,7 +4,7 @@
 struct vxk_metric {
     vxki_scorer scorer;
     vxki_samples samples;
-    vxki_field field;
+    vxki_features features;
 };
 
 static vxk_status load_options(vxk_metric_opts *o, const vxk_metric_opts *opts)
@@ -36,19 +36,20 @@ done:
     return st;
 }
 
-static vxk_status sample_fixed(vxk_context *ctx, const vxki_source *fixed, const vxk_metric_opts *o,
-                               vxki_samples *samples)
+static vxk_status sample_fixed(vxk_context *ctx, const vxki_metric_input *fixed,
+                               const vxk_metric_opts *o, vxki_samples *samples)
 {
     vxk_status st;
-    vxki_field field = {0};
-    vxki_candidates candidates = {0};
-    VXKI_TRY(vxki_field_create(ctx, fixed, (vxk_metric_kind)o->kind, o->sigma, false, &field));
-    VXKI_TRY(vxki_candidates_find(ctx, &field, fmax(o->percentile, 0), NULL, NULL, &candidates));
-    st = vxki_samples_choose(ctx, &candidates, (vxk_sampling)o->sampling, o->sample_count, o->seed,
+    vxki_features features = {0};
+    vxki_eligible eligible = {0};
+    VXKI_TRY(
+        vxki_features_create(ctx, fixed, (vxk_metric_kind)o->kind, o->sigma, false, &features));
+    VXKI_TRY(vxki_eligible_find(ctx, &features, fmax(o->percentile, 0), NULL, NULL, &eligible));
+    st = vxki_samples_choose(ctx, &eligible, (vxk_sampling)o->sampling, o->sample_count, o->seed,
                              samples);
 done:
-    vxki_candidates_free(&candidates);
-    vxki_field_free(&field);
+    vxki_eligible_free(&eligible);
+    vxki_features_free(&features);
     return st;
 }
 
@@ -58,19 +59,20 @@ vxk_status vxk_metric_create(vxk_context *ctx, const vxk_image *fixed, const vxk
     vxk_status st;
     vxk_metric_opts o;
     vxk_metric *m = NULL;
+    vxki_metric_input fixed_input = {0}, moving_input = {0};
     VXKI_REQUIRE(metric, VXK_ERR_ARG, "vxk_metric_create: metric is NULL");
     *metric = NULL;
     VXKI_TRY(vxki_context_check("vxk_metric_create", ctx));
     VXKI_TRY(load_options(&o, opts));
 
-    vxki_source f = {"the fixed image", fixed, o.fixed_mask, (vxk_padding)o.padding,
-                     .threshold = o.threshold};
-    vxki_source g = {"the moving image", moving, o.moving_mask, (vxk_padding)o.padding,
-                     .threshold = o.threshold};
-    VXKI_TRY(vxki_source_open(ctx, &f));
-    VXKI_TRY(vxki_source_open(ctx, &g));
-    VXKI_TRY(vxki_sources_check_pair(&f, &g));
-    o.sigma = o.sigma == 0 ? fmax(vxki_source_voxel(&f), vxki_source_voxel(&g)) : fmax(o.sigma, 0);
+    VXKI_TRY(vxki_metric_input_open(ctx, "the fixed image", fixed, o.fixed_mask,
+                                    (vxk_padding)o.padding, o.threshold, &fixed_input));
+    VXKI_TRY(vxki_metric_input_open(ctx, "the moving image", moving, o.moving_mask,
+                                    (vxk_padding)o.padding, o.threshold, &moving_input));
+    VXKI_TRY(vxki_metric_inputs_check(&fixed_input, &moving_input));
+    o.sigma = o.sigma == 0 ? fmax(vxki_metric_input_voxel(&fixed_input),
+                                  vxki_metric_input_voxel(&moving_input))
+                           : fmax(o.sigma, 0);
 
     VXKI_NEW(m, 1);
     m->scorer = (vxki_scorer){.ctx = vxk_context_retain(ctx),
@@ -78,14 +80,17 @@ vxk_status vxk_metric_create(vxk_context *ctx, const vxk_image *fixed, const vxk
                               .exponent = o.exponent,
                               .bins = o.bins,
                               .samples = &m->samples,
-                              .field = &m->field};
-    VXKI_TRY(sample_fixed(ctx, &f, &o, &m->samples));
-    VXKI_TRY(vxki_field_create(ctx, &g, m->scorer.kind, o.sigma, false, &m->field));
-    vxk_image_release(m->field.strength);
-    m->field.strength = NULL;
+                              .features = &m->features};
+    VXKI_TRY(sample_fixed(ctx, &fixed_input, &o, &m->samples));
+    VXKI_TRY(
+        vxki_features_create(ctx, &moving_input, m->scorer.kind, o.sigma, false, &m->features));
+    vxk_image_release(m->features.strength);
+    m->features.strength = NULL;
     *metric = m;
     m = NULL;
 done:
+    vxki_metric_input_close(&fixed_input);
+    vxki_metric_input_close(&moving_input);
     vxk_metric_release(m);
     return st;
 }
@@ -95,7 +100,7 @@ void vxk_metric_release(vxk_metric *metric)
     if (!metric)
         return;
     vxki_samples_free(&metric->samples);
-    vxki_field_free(&metric->field);
+    vxki_features_free(&metric->features);
     vxk_context_release(metric->scorer.ctx);
     free(metric);
 }

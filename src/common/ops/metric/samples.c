@@ -9,10 +9,10 @@ enum {
 
 static const double NO_OFFSET[3] = {0, 0, 0};
 
-void vxki_candidates_free(vxki_candidates *candidates)
+void vxki_eligible_free(vxki_eligible *eligible)
 {
-    vxk_image_release(candidates->strength);
-    *candidates = (vxki_candidates){0};
+    vxk_image_release(eligible->strength);
+    *eligible = (vxki_eligible){0};
 }
 
 void vxki_samples_free(vxki_samples *samples)
@@ -21,10 +21,10 @@ void vxki_samples_free(vxki_samples *samples)
     *samples = (vxki_samples){0};
 }
 
-static vxk_status restrict_to(vxk_context *ctx, vxk_image *kept, const vxki_field *field,
-                              const vxki_field *other, const vxk_transform *to_other)
+static vxk_status restrict_to(vxk_context *ctx, vxk_image *kept, const vxki_features *features,
+                              const vxki_features *other, const vxk_transform *to_other)
 {
-    const vxk_transform to_world = vxk_geometry_to_transform(&field->strength->geometry);
+    const vxk_transform to_world = vxk_geometry_to_transform(&features->strength->geometry);
     vxk_transform chain = vxk_transform_compose(to_other, &to_world), to_index;
     for (int r = 0; r < 3; r++) {
         chain.m[r][3] -= other->centre[r];
@@ -35,13 +35,13 @@ static vxk_status restrict_to(vxk_context *ctx, vxk_image *kept, const vxki_fiel
     const affine_rows rows = vxki_centred_rows(&chain, NO_OFFSET, NO_OFFSET);
 
     static const vxki_kernel kernel = {"metric_samples.cl", "restrict_strength", ""};
-    const vxki_arg args[] = {vxki_out(kept), vxki_buffer_in(field->strength),
+    const vxki_arg args[] = {vxki_out(kept), vxki_buffer_in(features->strength),
                              vxki_buffer_in(other->entries), vxki_struct(&other->grid),
                              vxki_struct(&rows)};
     return vxki_launch_over(ctx, &kernel, kept, args, VXKI_COUNT(args));
 }
 
-static vxk_status count_strengths(vxk_context *ctx, const vxki_candidates *c, uint32_t prefix,
+static vxk_status count_strengths(vxk_context *ctx, const vxki_eligible *c, uint32_t prefix,
                                   int shift, uint32_t counts[STRENGTH_BINS])
 {
     vxk_status st;
@@ -66,7 +66,7 @@ done:
 }
 
 /* Positive floats sort as their bits do, so two histograms find the top 24 bits of the cut. */
-static vxk_status cut_at_percentile(vxk_context *ctx, vxki_candidates *c, double percentile)
+static vxk_status cut_at_percentile(vxk_context *ctx, vxki_eligible *c, double percentile)
 {
     vxk_status st = VXK_OK;
     uint32_t counts[STRENGTH_BINS], prefix = 0;
@@ -95,27 +95,28 @@ done:
     return st;
 }
 
-vxk_status vxki_candidates_find(vxk_context *ctx, const vxki_field *field, double percentile,
-                                const vxki_field *other, const vxk_transform *to_other,
-                                vxki_candidates *candidates)
+vxk_status vxki_eligible_find(vxk_context *ctx, const vxki_features *features, double percentile,
+                              const vxki_features *other, const vxk_transform *to_other,
+                              vxki_eligible *eligible)
 {
     vxk_status st;
     /* A voxel without a gradient has an intensity, but no orientation. */
-    *candidates = (vxki_candidates){.field = field, .least = field->holds_intensity ? 0 : FLT_MIN};
+    *eligible =
+        (vxki_eligible){.features = features, .least = features->holds_intensity ? 0 : FLT_MIN};
     if (other) {
-        VXKI_TRY(vxki_scratch_like(field->strength, VXK_F32, &candidates->strength));
-        VXKI_TRY(restrict_to(ctx, candidates->strength, field, other, to_other));
+        VXKI_TRY(vxki_scratch_like(features->strength, VXK_F32, &eligible->strength));
+        VXKI_TRY(restrict_to(ctx, eligible->strength, features, other, to_other));
     } else {
-        candidates->strength = vxk_image_retain(field->strength);
+        eligible->strength = vxk_image_retain(features->strength);
     }
-    VXKI_TRY(cut_at_percentile(ctx, candidates, percentile));
+    VXKI_TRY(cut_at_percentile(ctx, eligible, percentile));
     return VXK_OK;
 done:
-    vxki_candidates_free(candidates);
+    vxki_eligible_free(eligible);
     return st;
 }
 
-static sample_rule make_rule(const vxki_candidates *c, vxk_sampling sampling, int64_t wanted,
+static sample_rule make_rule(const vxki_eligible *c, vxk_sampling sampling, int64_t wanted,
                              uint64_t seed)
 {
     const int64_t *n = vxki_size(c->strength);
@@ -134,12 +135,12 @@ static sample_rule make_rule(const vxki_candidates *c, vxk_sampling sampling, in
     return rule;
 }
 
-static vxk_status visit_rows(vxk_context *ctx, const vxki_candidates *c, const sample_rule *rule,
+static vxk_status visit_rows(vxk_context *ctx, const vxki_eligible *c, const sample_rule *rule,
                              vxk_image *places, const vxki_samples *samples)
 {
-    const vxki_field *field = c->field;
+    const vxki_features *features = c->features;
     const vxk_transform to_world = vxk_geometry_to_transform(&c->strength->geometry);
-    const affine_rows rows = vxki_centred_rows(&to_world, NO_OFFSET, field->centre);
+    const affine_rows rows = vxki_centred_rows(&to_world, NO_OFFSET, features->centre);
     const int64_t *n = vxki_size(c->strength);
     const int32_t items = vxki_gpu_variant(ctx) ? ROW_ITEMS : 1;
 
@@ -148,11 +149,11 @@ static vxk_status visit_rows(vxk_context *ctx, const vxki_candidates *c, const s
                              vxki_buffer_inout(samples->planes),
                              vxki_i32(samples->stride),
                              vxki_in(c->strength),
-                             vxki_buffer_in(field->entries),
-                             vxki_struct(&field->grid),
+                             vxki_buffer_in(features->entries),
+                             vxki_struct(&features->grid),
                              vxki_struct(&rows),
                              vxki_struct(rule),
-                             vxki_i32(field->holds_intensity)};
+                             vxki_i32(features->holds_intensity)};
     return vxki_launch(ctx, &kernel, vxki_grid_1d(vxki_ceil_div(n[1] * n[2], items), items), args,
                        VXKI_COUNT(args));
 }
@@ -166,7 +167,7 @@ static int32_t stride_for(int64_t count)
     return (int32_t)(vxki_ceil_div(count, grain) * grain);
 }
 
-vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_candidates *c, vxk_sampling sampling,
+vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_eligible *c, vxk_sampling sampling,
                                int64_t wanted, uint64_t seed, vxki_samples *samples)
 {
     vxk_status st;
@@ -175,11 +176,11 @@ vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_candidates *c, vxk_s
     const int64_t *n = vxki_size(c->strength), rows = n[1] * n[2];
     const size_t bytes = (size_t)rows * sizeof *places;
     *samples = (vxki_samples){0};
-    memcpy(samples->centre, c->field->centre, sizeof samples->centre);
+    memcpy(samples->centre, c->features->centre, sizeof samples->centre);
     VXKI_REQUIRE(c->count > 0, VXK_ERR_DATA,
                  "%s has no edges to match: it is flat inside its mask, or all of its data is at "
                  "the rim of its padding",
-                 c->field->role);
+                 c->features->role);
 
     const sample_rule rule = make_rule(c, sampling, wanted, seed);
     VXKI_NEW(places, rows);
@@ -193,9 +194,9 @@ vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_candidates *c, vxk_s
     }
     VXKI_REQUIRE(samples->count > 0, VXK_ERR_DATA,
                  "the sampling met none of the %" PRId64 " edge voxels of %s; ask for more samples",
-                 c->count, c->field->role);
+                 c->count, c->features->role);
     VXKI_REQUIRE(samples->count <= VXK_MAX_SAMPLES, VXK_ERR_ARG,
-                 "%s gives %d samples; the limit is %d, so sample it at random", c->field->role,
+                 "%s gives %d samples; the limit is %d, so sample it at random", c->features->role,
                  samples->count, VXK_MAX_SAMPLES);
 
     samples->stride = stride_for(samples->count);

@@ -1,16 +1,16 @@
-/* Choosing samples from a field. */
+/* Choosing samples from a feature map. */
 #ifndef VXKI_SAMPLES_H
 #define VXKI_SAMPLES_H
 
-#include "field.h"
+#include "features.h"
 
 /* The voxels that may become samples: those whose strength is at least `least`. */
-typedef struct vxki_candidates {
-    const vxki_field *field;
+typedef struct vxki_eligible {
+    const vxki_features *features;
     vxk_image *strength;
     float least;
     int64_t count;
-} vxki_candidates;
+} vxki_eligible;
 
 typedef struct vxki_samples {
     vxk_image *planes;
@@ -20,13 +20,13 @@ typedef struct vxki_samples {
 
 /* Drops the weakest `percentile` (a fraction) of the usable voxels. If `other` is given, only
  * voxels that `to_other` takes onto its data are usable. There may be none. */
-vxk_status vxki_candidates_find(vxk_context *ctx, const vxki_field *field, double percentile,
-                                const vxki_field *other, const vxk_transform *to_other,
-                                vxki_candidates *candidates);
-void vxki_candidates_free(vxki_candidates *candidates);
+vxk_status vxki_eligible_find(vxk_context *ctx, const vxki_features *features, double percentile,
+                              const vxki_features *other, const vxk_transform *to_other,
+                              vxki_eligible *eligible);
+void vxki_eligible_free(vxki_eligible *eligible);
 
-/* About `wanted` of the candidates, in memory order. None at all is an error. */
-vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_candidates *candidates,
+/* About `wanted` of the eligible, in memory order. None at all is an error. */
+vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_eligible *eligible,
                                vxk_sampling sampling, int64_t wanted, uint64_t seed,
                                vxki_samples *samples);
 void vxki_samples_free(vxki_samples *samples);

@@ -30,10 +30,10 @@ static vxki_grid plan_sums(const vxk_context *ctx, score_plan *plan)
     const int64_t across = vxki_ceil_div(plan->pose_count, plan->poses_per_group);
     plan->chunk = CPU_CHUNK;
     if (gpu) {
-        const int lanes = METRIC_GPU_ITEMS / plan->poses_per_group;
+        const int threads_per_pose = METRIC_GPU_ITEMS / plan->poses_per_group;
         const int64_t groups = (int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT;
-        const int64_t each = vxki_ceil_div(across * plan->sample_count, groups * lanes);
-        plan->chunk = lanes * (int)VXKI_MIN(each, SCORE_MOST_TERMS);
+        const int64_t each = vxki_ceil_div(across * plan->sample_count, groups * threads_per_pose);
+        plan->chunk = threads_per_pose * (int)VXKI_MIN(each, SCORE_MOST_TERMS);
     }
     return (vxki_grid){{across, vxki_ceil_div(plan->sample_count, plan->chunk), 1},
                        {gpu ? METRIC_GPU_ITEMS : 1, 1, 1}};
@@ -49,9 +49,10 @@ static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at
         s->kind == VXK_METRIC_MI
             ? vxki_grid_1d(plan->pose_count, vxki_gpu_variant(s->ctx) ? METRIC_GPU_ITEMS : 1)
             : plan_sums(s->ctx, plan);
-    const vxki_arg args[] = {vxki_buffer_inout(table),           vxki_i32((int32_t)poses_at),
-                             vxki_buffer_in(s->samples->planes), vxki_buffer_in(s->field->entries),
-                             vxki_struct(&s->field->grid),       vxki_struct(plan)};
+    const vxki_arg args[] = {
+        vxki_buffer_inout(table),           vxki_i32((int32_t)poses_at),
+        vxki_buffer_in(s->samples->planes), vxki_buffer_in(s->features->entries),
+        vxki_struct(&s->features->grid),    vxki_struct(plan)};
     return vxki_launch(s->ctx, &kernels[s->kind], grid, args, VXKI_COUNT(args));
 }
 
@@ -91,7 +92,8 @@ static vxk_status score_batch(const vxki_scorer *s, const vxk_transform *poses, 
     const size_t bytes = poses_at + room * sizeof(affine_rows);
     VXKI_NEW(host, bytes / sizeof *host);
     for (size_t i = 0; i < count; i++) {
-        const affine_rows rows = vxki_centred_rows(&poses[i], s->samples->centre, s->field->centre);
+        const affine_rows rows =
+            vxki_centred_rows(&poses[i], s->samples->centre, s->features->centre);
         memcpy((char *)host + poses_at + i * sizeof rows, &rows, sizeof rows);
     }
 

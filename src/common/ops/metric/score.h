@@ -10,7 +10,7 @@ typedef struct vxki_scorer {
     int exponent, bins;
     float softness, chance; /* As in score_plan. */
     const vxki_samples *samples;
-    const vxki_field *field;
+    const vxki_features *features;
 } vxki_scorer;
 
 typedef struct vxki_score {
@@ -18,7 +18,7 @@ typedef struct vxki_score {
     double overlap; /* Their fraction. */
 } vxki_score;
 
-/* A pose takes the samples' world to the field's. */
+/* A pose takes the samples' world to the feature map's. */
 vxk_status vxki_score_poses(const vxki_scorer *scorer, const vxk_transform *poses, size_t count,
                             vxki_score *scores);
 

@@ -1,29 +1,37 @@
 #include "levels.h"
 
-/* In sigmas across the lead image. The coarsest keeps enough edges to tell poses apart; the
+/* In sigmas across the smaller image. The coarsest keeps enough edges to tell poses apart; the
  * finest bounds time and memory. */
 static const double COARSEST_SPAN = 50, FINEST_SPAN = 256;
+static const double SHARPER = 0.7; /* Half an octave. */
 
 vxk_status vxki_levels_get(vxk_context *ctx, vxki_levels *levels, vxk_metric_kind kind,
-                           double sigma, const vxki_field **field)
+                           double sigma, const vxki_features **features)
 {
     for (size_t i = 0; i < VXKI_COUNT(levels->made); i++) {
-        *field = &levels->made[i].field;
-        if ((*field)->entries && levels->made[i].sigma == sigma &&
-            (*field)->holds_intensity == (kind != VXK_METRIC_ORIENTATION))
+        *features = &levels->made[i].features;
+        if ((*features)->entries && levels->made[i].sigma == sigma &&
+            (*features)->holds_intensity == (kind != VXK_METRIC_ORIENTATION))
             return VXK_OK;
     }
     const size_t slot = levels->next++ % VXKI_COUNT(levels->made);
-    *field = &levels->made[slot].field;
+    *features = &levels->made[slot].features;
     levels->made[slot].sigma = sigma;
-    vxki_field_free(&levels->made[slot].field);
-    return vxki_field_create(ctx, &levels->source, kind, sigma, true, &levels->made[slot].field);
+    vxki_features_free(&levels->made[slot].features);
+    vxki_features *made = &levels->made[slot].features;
+    vxk_status st = vxki_features_create(ctx, &levels->input, kind, sigma, true, made);
+    if (st == VXK_OK && kind == VXK_METRIC_ORIENTATION)
+        st = vxki_features_survey(ctx, made);
+    if (st != VXK_OK)
+        vxki_features_free(made);
+    return st;
 }
 
 void vxki_levels_free(vxki_levels *levels)
 {
     for (size_t i = 0; i < VXKI_COUNT(levels->made); i++)
-        vxki_field_free(&levels->made[i].field);
+        vxki_features_free(&levels->made[i].features);
+    vxki_metric_input_close(&levels->input);
 }
 
 /* Blurs are whole half octaves of the fixed voxel, so that a prepared image's levels serve again.
@@ -33,11 +41,12 @@ static int half_octaves(double ratio)
     return (int)lround(2 * log2(ratio));
 }
 
-vxki_scales vxki_scales_for(const vxki_source *fixed, const vxki_source *moving,
-                            const vxki_body *lead, double finest)
+vxki_scales vxki_scales_for(const vxki_metric_input *fixed, const vxki_metric_input *moving,
+                            const vxki_body *smaller, double finest, double least)
 {
-    const double size = vxki_body_size(lead), voxel = vxki_source_voxel(fixed);
-    const double wanted = fmax(fmax(voxel, vxki_source_voxel(moving)), size / FINEST_SPAN);
+    const double size = vxki_body_size(smaller), voxel = vxki_metric_input_voxel(fixed);
+    const double wanted =
+        fmax(fmax(voxel, vxki_metric_input_voxel(moving)), fmax(size / FINEST_SPAN, least));
     const double unit = finest > 0 ? finest : voxel;
     const int low = finest > 0 ? 0 : half_octaves(wanted / voxel);
     const int high = VXKI_MAX(half_octaves(size / COARSEST_SPAN / unit), low + 1);
@@ -50,7 +59,30 @@ vxki_scales vxki_scales_for(const vxki_source *fixed, const vxki_source *moving,
         const int rung = high - (high - low) * level / steps;
         scales.sigma[level] = unit * exp2(rung / 2.0);
     }
-    const double last = scales.sigma[steps], sharper = 0.7 * last;
+    const double last = scales.sigma[steps], sharper = SHARPER * last;
     scales.sharpest = finest > 0 || sharper < size / FINEST_SPAN ? last : sharper;
     return scales;
+}
+
+double vxki_crossed_blur(const vxki_metric_input *from, const vxki_metric_input *to,
+                         const vxk_transform *pose)
+{
+    const vxk_geometry *own = &from->image->geometry, *other = &to->image->geometry;
+    double step[3];
+    if (vxki_metric_input_rank(from) == 2)
+        return 0;
+    for (int a = 0; a < 3; a++) {
+        double axis[3] = {0};
+        for (int r = 0; r < 3; r++)
+            for (int c = 0; c < 3; c++)
+                axis[r] += pose->m[r][c] * own->direction[c][a];
+        step[a] = own->spacing[a];
+        for (int b = 0; b < 3; b++) {
+            const double cosine = axis[0] * other->direction[0][b] +
+                                  axis[1] * other->direction[1][b] +
+                                  axis[2] * other->direction[2][b];
+            step[a] = fmax(step[a], other->spacing[b] * cosine * cosine);
+        }
+    }
+    return SHARPER * vxki_median_of_three(step);
 }

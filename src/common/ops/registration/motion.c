@@ -5,14 +5,14 @@ static double dot(const double a[3], const double b[3])
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-vxki_body vxki_body_of(const vxki_source *source)
+vxki_body vxki_body_of(const vxki_metric_input *input)
 {
-    vxki_body body = {.rank = vxki_source_rank(source)};
-    memcpy(body.centre, source->centre, sizeof body.centre);
+    vxki_body body = {.rank = vxki_metric_input_rank(input)};
+    memcpy(body.centre, input->centre, sizeof body.centre);
     for (int a = 0; a < 3; a++) {
         double *axis = body.axes[a];
         for (int r = 0; r < 3; r++)
-            axis[r] = source->image->geometry.direction[r][a];
+            axis[r] = input->image->geometry.direction[r][a];
         for (int b = 0; b < a; b++) {
             const double along = dot(axis, body.axes[b]);
             for (int r = 0; r < 3; r++)
@@ -21,7 +21,7 @@ vxki_body vxki_body_of(const vxki_source *source)
         const double length = sqrt(dot(axis, axis));
         for (int r = 0; r < 3; r++)
             axis[r] /= length;
-        body.variance[a] = a < body.rank ? source->variance[a] : 0;
+        body.variance[a] = a < body.rank ? input->variance[a] : 0;
     }
     return body;
 }
@@ -114,4 +114,35 @@ vxk_transform vxki_pose_moved(const vxki_body *body, vxk_model model, const vxk_
                            : a == b                  ? expm1(*params / vxki_body_radius(body))
                                                      : 0;
     return pose_strained(body, &rigid, strain);
+}
+
+size_t vxki_pose_symmetries(const vxki_body *body, const vxk_transform *pose,
+                            vxk_transform poses[VXKI_MOST_SYMMETRIES])
+{
+    static const int orders[6][3] = {{0, 1, 2}, {1, 0, 2}, /* Only these two keep to a plane. */
+                                     {0, 2, 1}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    const int order_count = body->rank == 2 ? 2 : 6, flip_count = 1 << body->rank;
+    size_t count = 0;
+    for (int symmetry = 1; symmetry < order_count * flip_count; symmetry++) {
+        const int *order = orders[symmetry / flip_count], flips = symmetry % flip_count;
+        double strain[3][3] = {{-1, 0, 0}, {0, -1, 0}, {0, 0, -1}};
+        for (int a = 0; a < 3; a++)
+            strain[a][order[a]] += flips >> a & 1 ? -1 : 1;
+        poses[count++] = pose_strained(body, pose, strain);
+    }
+    return count;
+}
+
+static double determinant(const vxk_transform *t)
+{
+    double sum = 0;
+    for (int c = 0; c < 3; c++)
+        sum += t->m[0][c] * (t->m[1][(c + 1) % 3] * t->m[2][(c + 2) % 3] -
+                             t->m[1][(c + 2) % 3] * t->m[2][(c + 1) % 3]);
+    return sum;
+}
+
+bool vxki_poses_differ_by_mirror(const vxk_transform *a, const vxk_transform *b)
+{
+    return determinant(a) * determinant(b) < 0;
 }

@@ -3,12 +3,13 @@
 #ifndef VXKI_MOTION_H
 #define VXKI_MOTION_H
 
-#include "common/ops/metric/source.h"
+#include "common/ops/metric/input.h"
 
 #include <voxkern/registration.h>
 
 enum {
-    VXKI_MOST_PARAMS = 12
+    VXKI_MOST_PARAMS = 12,
+    VXKI_MOST_SYMMETRIES = 47 /* Of a cube, mirrors included, less the identity. */
 };
 
 /* Where the data is. The axes are orthonormal; in 2-D the last is the plane's normal. */
@@ -17,7 +18,7 @@ typedef struct vxki_body {
     double centre[3], axes[3][3], variance[3];
 } vxki_body;
 
-vxki_body vxki_body_of(const vxki_source *source);
+vxki_body vxki_body_of(const vxki_metric_input *input);
 
 /* The side of a cube (or square) with the same spread. */
 double vxki_body_size(const vxki_body *body);
@@ -37,5 +38,11 @@ vxk_transform vxki_pose_moved(const vxki_body *body, vxk_model model, const vxk_
 /* The same for a turn (radians) and a shift (mm), given along the body's axes. */
 vxk_transform vxki_pose_turned(const vxki_body *body, const vxk_transform *pose,
                                const double turn[3], const double shift[3]);
+
+/* `pose`, after each way to exchange and flip the body's axes. Returns how many there are. */
+size_t vxki_pose_symmetries(const vxki_body *body, const vxk_transform *pose,
+                            vxk_transform poses[VXKI_MOST_SYMMETRIES]);
+
+bool vxki_poses_differ_by_mirror(const vxk_transform *a, const vxk_transform *b);
 
 #endif

@@ -1,10 +1,60 @@
 #include "objective.h"
 
-static double merit_of(const vxki_objective *objective, vxki_score score)
+/* The strain at which a score keeps 61% of its lead over chance. A tenth then costs it 5%. */
+static const double LIKELY_STRAIN = 0.3;
+/* Correlations differ by rounding alone above this. */
+static const double BEST_CORRELATION = 0.9995;
+
+/* The RMS of the Green strain that takes `reference` to `pose`, over three axes. */
+static double strain_between(const vxk_transform *reference, const vxk_transform *pose)
 {
-    if (objective->within_overlap)
-        return score.value;
-    return score.overlap * score.value + (1 - score.overlap) * objective->forward.chance;
+    double squares = 0, scale = 0;
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++) {
+            double before = 0, after = 0;
+            for (int r = 0; r < 3; r++) {
+                before += reference->m[r][i] * reference->m[r][j];
+                after += pose->m[r][i] * pose->m[r][j];
+            }
+            squares += (after - before) * (after - before);
+            scale += before * after;
+        }
+    return scale > 0 ? sqrt(squares / scale) / 2 : 0;
+}
+
+static double agreement_of(const vxki_objective *objective, const vxki_comparison *comparison,
+                           const vxk_transform *pose, vxki_score score)
+{
+    if (score.overlap == 0)
+        return 0;
+    /* Fisher's z tells 0.99 from 0.95, which a bright outline alone would give. */
+    if (comparison->scorer.kind == VXK_METRIC_NCC && !objective->within_overlap)
+        return atanh(fmax(-BEST_CORRELATION, fmin(score.value, BEST_CORRELATION)));
+    return score.value - vxki_anisotropy_bias(&comparison->anisotropy, pose);
+}
+
+/* Adds `share` of one direction's result to each candidate. */
+static vxk_status add_comparison(const vxki_objective *objective, const vxki_comparison *comparison,
+                                 const vxk_transform *poses, size_t count, double share,
+                                 vxki_score *scores, vxki_candidate *candidates)
+{
+    const vxk_status st = vxki_score_poses(&comparison->scorer, poses, count, scores);
+    for (size_t i = 0; i < count && st == VXK_OK; i++) {
+        const double agreement = agreement_of(objective, comparison, &poses[i], scores[i]);
+        const double counted = objective->within_overlap ? 1 : scores[i].overlap;
+        candidates[i].agreement += share * agreement;
+        candidates[i].merit +=
+            share * (counted * agreement + (1 - counted) * comparison->scorer.chance);
+    }
+    return st;
+}
+
+static void charge_for_strain(const vxki_objective *objective, vxki_candidate *candidate)
+{
+    const double strain = strain_between(objective->unstrained, &candidate->pose) / LIKELY_STRAIN;
+    const double kept = exp(-strain * strain / 2), chance = objective->forward.scorer.chance;
+    candidate->merit = chance + kept * (candidate->merit - chance);
+    candidate->agreement = chance + kept * (candidate->agreement - chance);
 }
 
 vxk_status vxki_objective_score(const vxki_objective *objective, vxki_candidate *candidates,
@@ -13,24 +63,28 @@ vxk_status vxki_objective_score(const vxki_objective *objective, vxki_candidate 
     vxk_status st;
     vxk_transform *poses = NULL;
     vxki_score *scores = NULL;
+    const bool symmetric = objective->backward.scorer.samples != NULL;
+    const double share = symmetric ? 0.5 : 1;
     VXKI_NEW(poses, count);
     VXKI_NEW(scores, count);
-    for (size_t i = 0; i < count; i++)
-        poses[i] = candidates[i].pose;
-    VXKI_TRY(vxki_score_poses(&objective->forward, poses, count, scores));
     for (size_t i = 0; i < count; i++) {
-        candidates[i].merit = merit_of(objective, scores[i]);
-        candidates[i].overlap = scores[i].overlap;
+        poses[i] = candidates[i].pose;
+        candidates[i].merit = candidates[i].agreement = 0;
     }
+    VXKI_TRY(
+        add_comparison(objective, &objective->forward, poses, count, share, scores, candidates));
+    for (size_t i = 0; i < count; i++)
+        candidates[i].overlap = scores[i].overlap;
     *objective->poses_scored += (int64_t)count;
 
-    if (objective->backward.samples) {
+    if (symmetric) {
         for (size_t i = 0; i < count; i++)
             VXKI_TRY(vxk_transform_invert(&poses[i], &poses[i]));
-        VXKI_TRY(vxki_score_poses(&objective->backward, poses, count, scores));
-        for (size_t i = 0; i < count; i++)
-            candidates[i].merit = (candidates[i].merit + merit_of(objective, scores[i])) / 2;
+        VXKI_TRY(add_comparison(objective, &objective->backward, poses, count, share, scores,
+                                candidates));
     }
+    for (size_t i = 0; i < count && objective->unstrained && !objective->within_overlap; i++)
+        charge_for_strain(objective, &candidates[i]);
 done:
     free(poses);
     free(scores);

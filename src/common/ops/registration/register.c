@@ -1,9 +1,9 @@
 /* The public registration calls: options, and the prepared fixed image. */
-#include "stages.h"
+#include "multistart.h"
 
 struct vxk_prepared {
     vxk_context *ctx;
-    vxk_image *image, *mask; /* Our own copies, which `levels` borrows. */
+    vxk_image *image; /* Our own copy, which `levels` borrows. */
     vxki_levels levels;
     pthread_mutex_t lock;
 };
@@ -13,7 +13,7 @@ static vxk_status load_options(vxk_register_opts *o, const vxk_register_opts *op
     vxk_status st;
     vxk_transform inverse;
     VXKI_TRY(vxki_opts_load(o, sizeof *o, opts));
-    o->search_degrees = o->search_degrees == 0 ? 35 : o->search_degrees;
+    o->search_degrees = o->search_degrees == 0 ? VXKI_SEARCH_DEGREES : o->search_degrees;
 
 #define REQUIRE(condition, ...) VXKI_REQUIRE(condition, VXK_ERR_ARG, "registration: " __VA_ARGS__)
     REQUIRE((unsigned)o->model <= VXK_MODEL_AFFINE, "model is %d, which is not a vxk_model",
@@ -37,9 +37,8 @@ static vxk_status open_levels(vxk_context *ctx, vxki_levels *levels, const char 
                               const vxk_image *image, const vxk_image *mask,
                               const vxk_register_opts *o)
 {
-    levels->source =
-        (vxki_source){role, image, mask, (vxk_padding)o->padding, .threshold = o->threshold};
-    return vxki_source_open(ctx, &levels->source);
+    return vxki_metric_input_open(ctx, role, image, mask, (vxk_padding)o->padding, o->threshold,
+                                  &levels->input);
 }
 
 static vxk_status register_to(vxk_context *ctx, vxki_levels *fixed, const vxk_image *moving_image,
@@ -50,7 +49,7 @@ static vxk_status register_to(vxk_context *ctx, vxki_levels *fixed, const vxk_im
     vxk_register_result found = {0};
     VXKI_TRY(vxki_result_store(result, &found, sizeof found));
     VXKI_TRY(open_levels(ctx, &moving, "the moving image", moving_image, o->moving_mask, o));
-    VXKI_TRY(vxki_sources_check_pair(&fixed->source, &moving.source));
+    VXKI_TRY(vxki_metric_inputs_check(&fixed->input, &moving.input));
     VXKI_TRY(vxki_register_levels(ctx, fixed, &moving, o, &found));
     st = vxki_result_store(result, &found, sizeof found);
 done:
@@ -73,12 +72,6 @@ done:
     return st;
 }
 
-static vxk_status keep_copy(vxk_context *ctx, const vxk_image *image, vxk_image **copy)
-{
-    const vxk_status st = image ? vxki_scratch_like(image, vxki_type(image), copy) : VXK_OK;
-    return image && st == VXK_OK ? vxk_copy(ctx, *copy, image) : st;
-}
-
 vxk_status vxk_prepared_create(vxk_context *ctx, const vxk_image *fixed,
                                const vxk_register_opts *opts, vxk_prepared **prepared)
 {
@@ -92,18 +85,18 @@ vxk_status vxk_prepared_create(vxk_context *ctx, const vxk_image *fixed,
     VXKI_NEW(p, 1);
     pthread_mutex_init(&p->lock, NULL);
     p->ctx = vxk_context_retain(ctx);
-    VXKI_TRY(keep_copy(ctx, fixed, &p->image));
-    VXKI_TRY(keep_copy(ctx, o.fixed_mask, &p->mask));
-    VXKI_TRY(open_levels(ctx, &p->levels, "the fixed image", p->image, p->mask, &o));
+    VXKI_TRY(vxki_scratch_like(fixed, vxki_type(fixed), &p->image));
+    VXKI_TRY(vxk_copy(ctx, p->image, fixed));
+    VXKI_TRY(open_levels(ctx, &p->levels, "the fixed image", p->image, o.fixed_mask, &o));
 
     /* A smaller moving image with voxels no coarser uses the finer of these same levels. */
-    const vxki_source *source = &p->levels.source;
-    const vxki_body body = vxki_body_of(source);
-    const vxki_scales scales = vxki_scales_for(source, source, &body, o.finest_sigma);
-    const vxki_field *field;
+    const vxki_metric_input *input = &p->levels.input;
+    const vxki_body body = vxki_body_of(input);
+    const vxki_scales scales = vxki_scales_for(input, input, &body, o.finest_sigma, 0);
+    const vxki_features *features;
     for (int level = 0; level < scales.count; level++)
         VXKI_TRY(vxki_levels_get(ctx, &p->levels, (vxk_metric_kind)o.metric, scales.sigma[level],
-                                 &field));
+                                 &features));
     *prepared = p;
     p = NULL;
 done:
@@ -117,7 +110,6 @@ void vxk_prepared_release(vxk_prepared *prepared)
         return;
     vxki_levels_free(&prepared->levels);
     vxk_image_release(prepared->image);
-    vxk_image_release(prepared->mask);
     vxk_context_release(prepared->ctx);
     pthread_mutex_destroy(&prepared->lock);
     free(prepared);

@@ -7,7 +7,7 @@ enum {
 };
 
 /* Rotations are uniform within the range. Shifts are denser near the start, which is likelier. */
-static vxk_transform draw_pose(const vxki_body *body, vxki_search *search)
+vxk_transform vxki_search_draw(const vxki_body *body, vxki_search *search)
 {
     double turn[3], shift[3];
     if (body->rank == 2) {
@@ -40,7 +40,7 @@ vxk_status vxki_search_poses(const vxki_objective *objective, const vxki_body *b
             (size_t)VXKI_MIN(BATCH, VXKI_MAX(search.pose_count - drawn, (int64_t)count));
         vxki_candidate *batch = pool + held;
         for (size_t i = 0; i < fresh; i++)
-            batch[i].pose = draw_pose(body, &search);
+            batch[i].pose = vxki_search_draw(body, &search);
         VXKI_TRY(vxki_objective_score(objective, batch, fresh));
 
         /* Most fall below the worst that is held, and need no sorting. */

@@ -1,13 +1,10 @@
-/* From a blurred image and its blurred weight to a field, and the strength of each gradient.
+/* From a blurred image and its blurred weight to a feature map, and the strength of each gradient.
  * NVRTC check: */
 #include "difference.h"
 #include "gradient.h"
-#include "metric.h"
+#include "metric_scatter.h"
 
 #define ROUNDING_NOISE 2e-6f /* Of a blur of values in [0, 1]. Smaller steps have no direction. */
-/* The blurred weight two sigmas in from padding. The rim of a sweep, or of a resampled scan, holds
- * false edges that are strong enough to mislead the search. */
-#define LEAST_WEIGHT 0.98f
 #define LEAST_NEIGHBOUR_WEIGHT 0.25f
 
 /* Normalised convolution: dividing by the blurred weight undoes the fade towards padding. */
@@ -19,18 +16,18 @@ VXK_FN float slope(VXK_GLOBAL const float *value, VXK_GLOBAL const float *weight
     return s.weight * (value[s.after] * before - value[s.before] * after) / (before * after);
 }
 
-VXK_KERNEL void make_field(VXK_GLOBAL float4 *VXK_RESTRICT field, field_grid grid,
-                           VXK_GLOBAL float *VXK_RESTRICT strength, vxk_layout l,
-                           VXK_GLOBAL const float *VXK_RESTRICT value,
-                           VXK_GLOBAL const float *VXK_RESTRICT weight,
-                           VXK_GLOBAL const float *VXK_RESTRICT mask, gradient_basis basis,
-                           int holds_intensity)
+VXK_KERNEL void make_features(VXK_GLOBAL float4 *VXK_RESTRICT features, feature_grid grid,
+                              VXK_GLOBAL float *VXK_RESTRICT strength, vxk_layout l,
+                              VXK_GLOBAL const float *VXK_RESTRICT value,
+                              VXK_GLOBAL const float *VXK_RESTRICT weight,
+                              VXK_GLOBAL const float *VXK_RESTRICT mask, gradient_basis basis,
+                              float least_weight, int holds_intensity)
 {
     VXK_FOR_ROWS (y, z, l) {
         const stencil sy = stencil_at(y, l.ny, l.row), sz = stencil_at(z, l.nz, l.slice);
         VXK_FOR_X (x, l.nx) {
             const long at = vxk_row(l, y, z) + x;
-            bool usable = weight[at] >= LEAST_WEIGHT && (!mask || mask[at] >= 0.5f);
+            bool usable = weight[at] >= least_weight && (!mask || mask[at] >= 0.5f);
             float4 entry = vxk_float4(0, 0, 0, 0);
             float squared = -1;
             if (usable) {
@@ -48,8 +45,19 @@ VXK_KERNEL void make_field(VXK_GLOBAL float4 *VXK_RESTRICT field, field_grid gri
                         entry = vxk_float4(value[at] / weight[at], 0, 0, 1);
                 }
             }
-            field[grid.first + x + y * grid.row + z * grid.slice] = entry;
+            features[grid.first + x + y * grid.row + z * grid.slice] = entry;
             strength[at] = squared;
         }
     }
+}
+
+/* Copies the entries of SURVEY_PROBES scattered voxels. */
+VXK_KERNEL void survey_features(VXK_GLOBAL float4 *VXK_RESTRICT probes,
+                                VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
+                                int nx, int ny, int nz, int per_item)
+{
+    const int first = vxk_global_id(0) * per_item;
+    for (int i = first; i < min(first + per_item, SURVEY_PROBES); i++)
+        probes[i] = features[grid.first + scattered(i, 0, nx) + scattered(i, 1, ny) * grid.row +
+                             scattered(i, 2, nz) * grid.slice];
 }

@@ -7,26 +7,34 @@ enum {
     N = VXKI_MOST_PARAMS,
     LENGTHS = 3
 };
+/* Of the Newton step. The curvature is only a guess, so a shorter and a longer one are tried too.
+ */
 static const double STEP_LENGTHS[LENGTHS] = {0.4, 1, 2};
+/* Of the mean curvature. It keeps a flat direction from taking the whole step. */
+static const double LEAST_CURVATURE = 0.3;
+/* The cosine between a step and the gradient's change, below which noise would spoil the update. */
+static const double LEAST_ALIGNMENT = 0.05;
 
-typedef struct climber {
+/* One candidate's way up. */
+typedef struct ascent {
     vxki_candidate *candidate; /* Always the best pose so far. */
     vxk_transform origin;      /* Where x is 0. */
     double x[N], gradient[N], last_step[N], direction[N];
     double inverse_hessian[N][N]; /* Of minus the merit. */
     double probe;
     bool has_curvature;
-} climber;
+} ascent;
 
-typedef struct party {
+/* The ascents that are scored together; the first `active` are still going. */
+typedef struct batch {
     const vxki_objective *objective;
     const vxki_body *body;
-    vxki_climb climb;
-    int n;
-    climber *climbers;
+    vxki_optimiser settings;
+    int n; /* Parameters. */
+    ascent *ascents;
     size_t active;
     vxki_candidate *trials;
-} party;
+} batch;
 
 static double dot(const double *a, const double *b, int n)
 {
@@ -36,17 +44,17 @@ static double dot(const double *a, const double *b, int n)
     return sum;
 }
 
-static vxk_transform pose_along(const party *p, const climber *c, const double *direction,
+static vxk_transform pose_along(const batch *b, const ascent *c, const double *direction,
                                 double length)
 {
     double x[N];
-    for (int i = 0; i < p->n; i++)
+    for (int i = 0; i < b->n; i++)
         x[i] = c->x[i] + length * direction[i];
-    return vxki_pose_moved(p->body, p->climb.model, &c->origin, x);
+    return vxki_pose_moved(b->body, b->settings.model, &c->origin, x);
 }
 
 /* From second differences. Where the merit is not concave, the others' mean stands in. */
-static void guess_curvature(climber *c, const vxki_candidate *probes, int n)
+static void guess_curvature(ascent *c, const vxki_candidate *probes, int n)
 {
     double bends[N], mean = 0;
     for (int i = 0; i < n; i++) {
@@ -56,15 +64,15 @@ static void guess_curvature(climber *c, const vxki_candidate *probes, int n)
     }
     memset(c->inverse_hessian, 0, sizeof c->inverse_hessian);
     for (int i = 0; i < n && mean > 0; i++)
-        c->inverse_hessian[i][i] = 1 / fmax(bends[i], 0.3 * mean);
+        c->inverse_hessian[i][i] = 1 / fmax(bends[i], LEAST_CURVATURE * mean);
     c->has_curvature = true;
 }
 
 /* `change` is the fall of the gradient over the last step. */
-static void update_curvature(climber *c, const double *change, int n)
+static void update_curvature(ascent *c, const double *change, int n)
 {
     const double *step = c->last_step, along = dot(step, change, n);
-    if (along <= 0.05 * sqrt(dot(step, step, n) * dot(change, change, n)))
+    if (along <= LEAST_ALIGNMENT * sqrt(dot(step, step, n) * dot(change, change, n)))
         return;
     double mapped[N];
     for (int i = 0; i < n; i++)
@@ -76,7 +84,7 @@ static void update_curvature(climber *c, const double *change, int n)
                 gain * step[i] * step[j] - (mapped[i] * step[j] + step[i] * mapped[j]) / along;
 }
 
-static void choose_direction(climber *c, const vxki_candidate *probes, int n, double reach)
+static void choose_direction(ascent *c, const vxki_candidate *probes, int n, double reach)
 {
     double change[N];
     for (int i = 0; i < n; i++) {
@@ -95,24 +103,24 @@ static void choose_direction(climber *c, const vxki_candidate *probes, int n, do
         c->direction[i] *= reach / length;
 }
 
-static vxk_status find_directions(party *p)
+static vxk_status find_directions(batch *b)
 {
-    const size_t each = 2 * (size_t)p->n;
-    for (size_t k = 0; k < p->active; k++)
+    const size_t each = 2 * (size_t)b->n;
+    for (size_t k = 0; k < b->active; k++)
         for (size_t t = 0; t < each; t++) {
-            const climber *c = &p->climbers[k];
+            const ascent *c = &b->ascents[k];
             double axis[N] = {0};
             axis[t / 2] = t % 2 ? -1 : 1;
-            p->trials[k * each + t].pose = pose_along(p, c, axis, c->probe);
+            b->trials[k * each + t].pose = pose_along(b, c, axis, c->probe);
         }
-    const vxk_status st = vxki_objective_score(p->objective, p->trials, p->active * each);
-    for (size_t k = 0; k < p->active && st == VXK_OK; k++)
-        choose_direction(&p->climbers[k], p->trials + k * each, p->n, p->climb.reach);
+    const vxk_status st = vxki_objective_score(b->objective, b->trials, b->active * each);
+    for (size_t k = 0; k < b->active && st == VXK_OK; k++)
+        choose_direction(&b->ascents[k], b->trials + k * each, b->n, b->settings.reach);
     return st;
 }
 
 /* Returns whether there is more to gain. */
-static bool take_best_step(climber *c, const vxki_candidate *trials, int n, double tolerance)
+static bool take_best_step(ascent *c, const vxki_candidate *trials, int n, double tolerance)
 {
     double length = 0;
     for (int t = 0; t < LENGTHS; t++)
@@ -133,40 +141,44 @@ static bool take_best_step(climber *c, const vxki_candidate *trials, int n, doub
     return c->probe >= tolerance;
 }
 
-static vxk_status step(party *p)
+static vxk_status step(batch *b)
 {
     vxk_status st;
-    VXKI_TRY(find_directions(p));
-    for (size_t k = 0; k < p->active; k++)
+    VXKI_TRY(find_directions(b));
+    for (size_t k = 0; k < b->active; k++)
         for (size_t t = 0; t < LENGTHS; t++)
-            p->trials[k * LENGTHS + t].pose =
-                pose_along(p, &p->climbers[k], p->climbers[k].direction, STEP_LENGTHS[t]);
-    VXKI_TRY(vxki_objective_score(p->objective, p->trials, p->active * LENGTHS));
+            b->trials[k * LENGTHS + t].pose =
+                pose_along(b, &b->ascents[k], b->ascents[k].direction, STEP_LENGTHS[t]);
+    VXKI_TRY(vxki_objective_score(b->objective, b->trials, b->active * LENGTHS));
 
     size_t still_active = 0;
-    for (size_t k = 0; k < p->active; k++)
-        if (take_best_step(&p->climbers[k], p->trials + k * LENGTHS, p->n, p->climb.tolerance))
-            p->climbers[still_active++] = p->climbers[k];
-    p->active = still_active;
+    for (size_t k = 0; k < b->active; k++)
+        if (take_best_step(&b->ascents[k], b->trials + k * LENGTHS, b->n, b->settings.tolerance))
+            b->ascents[still_active++] = b->ascents[k];
+    b->active = still_active;
 done:
     return st;
 }
 
-vxk_status vxki_climb_all(const vxki_objective *objective, const vxki_body *body, vxki_climb climb,
-                          vxki_candidate *candidates, size_t count)
+vxk_status vxki_optimise(const vxki_objective *objective, const vxki_body *body,
+                         vxki_optimiser settings, vxki_candidate *candidates, size_t count)
 {
     vxk_status st;
-    party p = {objective, body, climb, vxki_param_count(body, climb.model), .active = count};
-    VXKI_NEW(p.climbers, count);
-    VXKI_NEW(p.trials, count * 2 * (size_t)p.n);
+    batch b = {.objective = objective,
+               .body = body,
+               .settings = settings,
+               .n = vxki_param_count(body, settings.model),
+               .active = count};
+    VXKI_NEW(b.ascents, count);
+    VXKI_NEW(b.trials, count * 2 * (size_t)b.n);
     VXKI_TRY(vxki_objective_score(objective, candidates, count));
     for (size_t k = 0; k < count; k++)
-        p.climbers[k] = (climber){
-            .candidate = &candidates[k], .origin = candidates[k].pose, .probe = climb.probe};
-    for (int s = 0; s < climb.most_steps && p.active; s++)
-        VXKI_TRY(step(&p));
+        b.ascents[k] = (ascent){
+            .candidate = &candidates[k], .origin = candidates[k].pose, .probe = settings.probe};
+    for (int s = 0; s < settings.most_steps && b.active; s++)
+        VXKI_TRY(step(&b));
 done:
-    free(p.climbers);
-    free(p.trials);
+    free(b.ascents);
+    free(b.trials);
     return st;
 }

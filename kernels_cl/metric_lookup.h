@@ -1,6 +1,6 @@
-/* Trilinear lookup in a field, one point at a time. */
-#ifndef VXK_FIELD_LOOKUP_H
-#define VXK_FIELD_LOOKUP_H
+/* Trilinear lookup in a feature map, one point at a time. */
+#ifndef VXK_METRIC_LOOKUP_H
+#define VXK_METRIC_LOOKUP_H
 
 #include "metric.h"
 
@@ -28,8 +28,8 @@ VXK_FN float4 blend(float4 a, float4 b, float t)
     return a + t * (b - a);
 }
 
-/* Zeros outside the field. */
-VXK_FN float4 look_up(VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid grid,
+/* Zeros outside the feature map. */
+VXK_FN float4 look_up(VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
                       affine_rows to_index, float x, float y, float z)
 {
     const float qx = APPLY_ROW(to_index, 0, x, y, z), qy = APPLY_ROW(to_index, 1, x, y, z);
@@ -39,7 +39,7 @@ VXK_FN float4 look_up(VXK_GLOBAL const float4 *VXK_RESTRICT field, field_grid gr
         return vxk_float4(0, 0, 0, 0);
     const int ix = (int)qx, iy = (int)qy, iz = (int)qz;
     const float tx = qx - ix, ty = qy - iy;
-    VXK_GLOBAL const float4 *a = field + (ix + iy * grid.row + iz * grid.slice),
+    VXK_GLOBAL const float4 *a = features + (ix + iy * grid.row + iz * grid.slice),
                             *b = a + grid.slice;
     return blend(blend(blend(a[0], a[1], tx), blend(a[grid.row], a[grid.row + 1], tx), ty),
                  blend(blend(b[0], b[1], tx), blend(b[grid.row], b[grid.row + 1], tx), ty),

@@ -1,0 +1,57 @@
+/* An image as the metrics see it: checked, with its mask, its padding and its range. */
+#ifndef VXKI_METRIC_INPUT_H
+#define VXKI_METRIC_INPUT_H
+
+#include "survey.h"
+
+#include <voxkern/metric.h>
+
+typedef struct vxki_metric_input {
+    const char *role;       /* As in "the fixed image", for messages. */
+    const vxk_image *image; /* Borrowed. */
+    vxk_image *mask;        /* Floats on the image's grid, or NULL. */
+    padding_rule padding;
+    bool has_padding;   /* False if every voxel is data. */
+    float least_weight; /* The share of data in a usable voxel's blur. */
+    double background;  /* What the image holds where it shows nothing. */
+    vxki_window for_gradients, for_intensities;
+
+    /* Of the data inside the mask, from a coarse look. Spread is along the image's own axes. */
+    double volume, centre[3], variance[3];
+} vxki_metric_input;
+
+/* Checks and surveys an image. `mask` may be NULL. Close the result either way. */
+vxk_status vxki_metric_input_open(vxk_context *ctx, const char *role, const vxk_image *image,
+                                  const vxk_image *mask, vxk_padding padding, double threshold,
+                                  vxki_metric_input *input);
+void vxki_metric_input_close(vxki_metric_input *input);
+
+vxk_status vxki_metric_inputs_check(const vxki_metric_input *fixed,
+                                    const vxki_metric_input *moving);
+
+static inline int vxki_metric_input_rank(const vxki_metric_input *input)
+{
+    return vxki_size(input->image)[2] > 1 ? 3 : 2;
+}
+
+static inline double vxki_median_of_three(const double v[3])
+{
+    return fmax(fmin(v[0], v[1]), fmin(fmax(v[0], v[1]), v[2]));
+}
+
+/* The median spacing, which one thick axis does not change. */
+double vxki_metric_input_voxel(const vxki_metric_input *input);
+
+/* Float images on a coarser grid, which is their geometry. */
+typedef struct vxki_binned {
+    vxk_image *value;  /* The mean scaled intensity of each box, times its weight. */
+    vxk_image *weight; /* The fraction of the box that is data. */
+    vxk_image *mask;   /* The fraction inside the mask; or NULL. */
+} vxki_binned;
+
+/* Free the result either way. */
+vxk_status vxki_metric_input_bin(vxk_context *ctx, const vxki_metric_input *input,
+                                 vxk_metric_kind kind, const int factor[3], vxki_binned *binned);
+void vxki_binned_free(vxki_binned *binned);
+
+#endif

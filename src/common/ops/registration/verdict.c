@@ -1,0 +1,198 @@
+#include "verdict.h"
+
+/* The thresholds lie between the right and the wrong results of bench/verdicts.py. */
+static const double LEAST_MARGIN = 1.27, LARGEST_MARGIN = 10;
+static const double LEAST_OVERLAP = 0.25;
+static const double LEAST_SIGNIFICANCE = 6, CLEAR_AGREEMENT = 0.2;
+static const double TIE = 1.1; /* Scores within this ratio are alike. */
+
+static const double RIVAL_DISTANCE = 0.2; /* Of the smaller image's size. */
+
+double vxki_rival_distance(const vxki_body *body)
+{
+    return RIVAL_DISTANCE * vxki_body_size(body);
+}
+
+double vxki_margin(double winner_above_chance, double rival_above_chance)
+{
+    const double least = 1e-9, winner = fmax(winner_above_chance, least);
+    return winner / fmax(rival_above_chance, fmax(winner / LARGEST_MARGIN, least));
+}
+
+double vxki_margin_over_rival(const vxki_stage *stage, const vxki_candidate *winner,
+                              const vxki_candidate *rival)
+{
+    const double chance = stage->objective.forward.scorer.chance;
+    const double margin = vxki_margin(winner->merit - chance, rival->merit - chance);
+    const double in_overlap = vxki_margin(winner->agreement - chance, rival->agreement - chance);
+    /* In a repeating pattern the winner has only the larger overlap, which proves nothing. */
+    const bool repeats = rival->overlap > winner->overlap / 2 && in_overlap < TIE;
+    return repeats ? fmin(margin, fmax(in_overlap, 1)) : margin;
+}
+
+/* Significance. It is always that of the edges: intensities agree wherever two outlines roughly
+ * overlap, but edges only where they are the same ones. */
+
+enum {
+    WRONG_POSES = 160 /* Their deviation is then known to 6%. */
+};
+
+/* Wrong poses lie from 0.3 to about 0.7 of the smaller image's size away. The last is in radians.
+ */
+static const double NEAREST_WRONG = 0.3, LONGEST_WRONG_SHIFT = 0.5, WIDEST_WRONG_TURN = 1.5;
+
+static const vxki_stage_settings CHECK = {
+    .name = "check", .samples = 4000, .percentile = 0.45, .softness = 0.4, .exponent = 2};
+
+typedef struct edge_check {
+    double above_chance, significance;
+} edge_check;
+
+static vxk_status check_edges(vxki_pair *pair, const vxk_transform *pose, double sigma,
+                              edge_check *check)
+{
+    vxk_status st;
+    vxki_candidate poses[1 + WRONG_POSES] = {{.pose = *pose}};
+    /* Fresh samples do not share the luck of those that chose the pose. */
+    vxki_stage stage = {.pair = pair,
+                        .settings = CHECK,
+                        .kind = VXK_METRIC_ORIENTATION,
+                        .sigma = sigma,
+                        .seed = pair->opts->seed + 1};
+    const double size = vxki_body_size(&pair->body);
+    vxki_search around = {.start = *pose,
+                          .distance = LONGEST_WRONG_SHIFT * size,
+                          .radians = WIDEST_WRONG_TURN,
+                          .seed = stage.seed};
+    for (int i = 1; i <= WRONG_POSES; i++)
+        do
+            poses[i].pose = vxki_search_draw(&pair->body, &around);
+        while (vxki_pose_distance(&pair->body, &poses[i].pose, pose) < NEAREST_WRONG * size);
+    VXKI_TRY(vxki_stage_begin(&stage));
+    stage.objective.unstrained = NULL;
+    VXKI_TRY(vxki_objective_score(&stage.objective, poses, VXKI_COUNT(poses)));
+
+    double mean = 0, variance = 0;
+    for (int i = 1; i <= WRONG_POSES; i++)
+        mean += poses[i].merit / WRONG_POSES;
+    for (int i = 1; i <= WRONG_POSES; i++)
+        variance += pow(poses[i].merit - mean, 2) / (WRONG_POSES - 1);
+    check->above_chance = vxki_above_chance(&stage, &poses[0]);
+    check->significance = variance > 0 ? (poses[0].merit - mean) / sqrt(variance) : 0;
+done:
+    vxki_stage_free(&stage);
+    return st;
+}
+
+/* A smooth outline agrees in part at every wrong pose, which widens their spread. So an agreement
+ * that is high in itself needs less significance. */
+static bool beats_chance(edge_check check)
+{
+    return check.significance >= LEAST_SIGNIFICANCE ||
+           (check.above_chance >= CLEAR_AGREEMENT && check.significance >= LEAST_SIGNIFICANCE / 2);
+}
+
+static vxk_status test_against_chance(vxki_pair *pair, const vxk_transform *pose,
+                                      vxk_register_result *result)
+{
+    vxk_status st;
+    edge_check fine, coarse;
+    VXKI_TRY(check_edges(pair, pose, pair->scales.sigma[pair->scales.count - 1], &fine));
+    result->significance = fine.significance;
+    if (beats_chance(fine))
+        return VXK_OK;
+    /* Noise may drown the finest edges. A second try has to clear a higher bar. */
+    VXKI_TRY(check_edges(pair, pose, pair->scales.sigma[0], &coarse));
+    if (coarse.significance >= 1.5 * LEAST_SIGNIFICANCE)
+        result->significance = coarse.significance;
+    else
+        result->doubts |= VXK_DOUBT_CHANCE;
+done:
+    return st;
+}
+
+/* The search's bounds */
+
+/* The shift of the body's centre and the angle of the turn that take `start` to `pose`. */
+static vxk_status measure_motion(const vxki_body *body, const vxk_transform *start,
+                                 const vxk_transform *pose, double *distance, double *radians)
+{
+    vxk_transform motion;
+    const vxk_status st = vxk_transform_invert(start, &motion);
+    if (st != VXK_OK)
+        return st;
+    motion = vxk_transform_compose(&motion, pose);
+    double p[3];
+    vxk_transform_point(&motion, body->centre, p);
+    *distance =
+        hypot(p[0] - body->centre[0], hypot(p[1] - body->centre[1], p[2] - body->centre[2]));
+
+    /* Twice the sine and cosine. Each axis is made a unit vector first, to leave out any scale. */
+    double m[3][3];
+    for (int c = 0; c < 3; c++)
+        for (int r = 0; r < 3; r++)
+            m[r][c] = motion.m[r][c] / hypot(motion.m[0][c], hypot(motion.m[1][c], motion.m[2][c]));
+    const double sine = hypot(m[2][1] - m[1][2], hypot(m[0][2] - m[2][0], m[1][0] - m[0][1]));
+    *radians = atan2(sine, m[0][0] + m[1][1] + m[2][2] - 1);
+    return VXK_OK;
+}
+
+/* A part of the search that is off was not bounded, only skipped; the default range stands in. A
+ * result is known to about the coarsest blur, so it may pass a bound by that much. */
+static bool lies_beyond(const vxki_pair *pair, const vxki_evidence *e, double distance,
+                        double radians)
+{
+    const double slack = pair->scales.sigma[0];
+    const double most_distance = e->asked.distance > 0 ? e->asked.distance : e->usual.distance;
+    const double most_radians = e->asked.radians > 0 ? e->asked.radians : e->usual.radians;
+    return distance > most_distance + slack ||
+           radians > most_radians + slack / vxki_body_radius(&pair->body);
+}
+
+/* A tie with an outsider is just a symmetric object, and the start settles that. The polish may
+ * also have taken the winner to it. */
+static bool loses_to_outsider(const vxki_body *body, const vxki_candidate *winner,
+                              const vxki_evidence *e)
+{
+    return e->over_outsider > 0 && e->over_outsider < 1 / TIE &&
+           vxki_pose_distance(body, &winner->pose, &e->outsider) >= vxki_rival_distance(body);
+}
+
+static double margin_within_search(const vxki_body *body, const vxki_evidence *e)
+{
+    /* If a wide search led only to the winner, that is the best evidence of all. */
+    const double span = e->asked.distance + e->asked.radians * vxki_body_radius(body);
+    return e->over_rival == 0 && span >= 3 * vxki_rival_distance(body) ? LARGEST_MARGIN
+                                                                       : e->over_rival;
+}
+
+vxk_status vxki_judge(vxki_pair *pair, const vxki_candidate *winner, const vxki_evidence *e,
+                      vxk_register_result *result)
+{
+    vxk_status st;
+    double distance, radians;
+    VXKI_TRY(measure_motion(&pair->body, &pair->start, &winner->pose, &distance, &radians));
+    if (lies_beyond(pair, e, distance, radians))
+        result->doubts |= VXK_DOUBT_BEYOND_SEARCH;
+    if (winner->overlap < LEAST_OVERLAP)
+        result->doubts |= VXK_DOUBT_LOW_OVERLAP;
+    VXKI_TRY(test_against_chance(pair, &winner->pose, result));
+
+    result->margin = margin_within_search(&pair->body, e);
+    if (result->margin > 0 && result->margin < LEAST_MARGIN)
+        result->doubts |= VXK_DOUBT_RIVAL;
+    if (loses_to_outsider(&pair->body, winner, e)) {
+        const bool mirrored = vxki_poses_differ_by_mirror(&winner->pose, &e->outsider);
+        result->doubts |= mirrored ? VXK_DOUBT_MIRRORED : VXK_DOUBT_BETTER_ELSEWHERE;
+        result->margin = e->over_outsider;
+    }
+
+    if (result->doubts & VXK_DOUBT_LOW_OVERLAP)
+        result->verdict = VXK_VERDICT_LOW_OVERLAP;
+    else if (result->doubts)
+        result->verdict = VXK_VERDICT_AMBIGUOUS;
+    else
+        result->verdict = result->margin == 0 ? VXK_VERDICT_UNCHECKED : VXK_VERDICT_TRUSTED;
+done:
+    return st;
+}
