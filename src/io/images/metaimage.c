@@ -64,13 +64,16 @@ static vxk_status read_line(vxki_input *input, char *line)
 {
     size_t length = 0;
     int byte;
-    while ((byte = vxki_input_byte(input)) > 0 && byte != '\n')
+    while ((byte = vxki_input_byte(input)) > 0 && byte != '\n' && byte != '\r')
         if (length < LONGEST_LINE - 1)
             line[length++] = (char)byte;
     line[length] = 0;
     if (!byte || (byte < 0 && !length))
         return vxki_fail(VXK_ERR_FORMAT, "it is truncated, or is not a MetaImage header: no "
                                          "ElementDataFile line ends it");
+    const int64_t after = vxki_input_tell(input);
+    if (byte == '\r' && vxki_input_byte(input) != '\n')
+        return vxki_input_seek(input, after);
     return VXK_OK;
 }
 

@@ -84,6 +84,9 @@ static vxk_status check_line(const char *line)
     const char *percent = strchr(line, '%'), *colon = strchr(line, ':');
     if (*line == '#' || !strncmp(line, "content: ", 9) || (colon && colon[1] == '='))
         return VXK_OK;
+    if (!strncmp(line, "NRRD", 4) && strpbrk(line, " \t"))
+        return vxki_fail(VXK_ERR_FORMAT,
+                         "its first line has a space, which NRRD forbids; trim its header's lines");
     if (strlen(line) > LONGEST_FIELD)
         return vxki_fail(VXK_ERR_FORMAT, "a field of its header is longer than %d bytes",
                          LONGEST_FIELD);

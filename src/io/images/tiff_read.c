@@ -73,6 +73,10 @@ static vxk_status read_tifffile(vxk_reader *reader, vxki_tiff_source *s, const c
     if (!array->pages)
         goto done;
     s->one_directory = array->truncated && array->pages > 1 && vxki_tiff_is_bare(s);
+    VXKI_REQUIRE(!array->truncated || s->one_directory || array->pages <= s->pages,
+                 VXK_ERR_UNSUPPORTED,
+                 "tifffile saved it with truncate=True, which is read only for greyscale pages; "
+                 "save it without");
     VXKI_TRY(require_planes(s, array->pages));
     const int64_t directories = s->one_directory ? 1 : array->pages;
     /* A stack that was saved piece by piece describes only its first piece. */
