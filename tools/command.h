@@ -13,6 +13,8 @@ enum {
     EXIT_DOUBTFUL = 3
 };
 
+/* Every command runs as a guarded job (vxk_guard_begin), so no output replaces an input or another
+ * output. Where `operands` has the very words IN and OUT, OUT may replace IN. */
 typedef struct command {
     const char *summary;        /* One line, for `voxkern --help`. */
     const char *operands;       /* As in "FIXED MOVING -o OUT.tfm". */

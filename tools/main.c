@@ -1,5 +1,7 @@
 /* The voxkern command: finds the subcommand, parses its flags and runs it. */
 #include "command.h"
+#include "guard.h"
+#include "messages.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -45,7 +47,7 @@ int tool_exit_status(vxk_status st)
 {
     if (st == VXK_OK)
         return EXIT_SUCCESS;
-    fprintf(stderr, "voxkern: %s\n", vxk_last_error());
+    tool_print_error(vxk_last_error());
     return EXIT_FAILURE;
 }
 
@@ -70,12 +72,6 @@ bool tool_backend_is_named(void)
 {
     const char *name = backend_flag ? backend_flag : getenv("VXK_BACKEND");
     return name && *name && strcasecmp(name, "auto") != 0;
-}
-
-static void print_warning(void *user, vxk_log_topic topic, const char *line)
-{
-    (void)user, (void)topic;
-    fprintf(stderr, "voxkern: warning: %s\n", line);
 }
 
 static void print_overview(FILE *out)
@@ -105,7 +101,12 @@ static int run_parsed(const command *c, poptContext parser)
         return tool_usage_error("unexpected operand '%s'", operands[c->operand_count]);
     if (!tool_parse_choice("--backend", backend_flag, "auto|opencl|cuda", &backend_choice))
         return EXIT_USAGE;
-    return c->run(operands ? operands : none);
+    if (!operands)
+        operands = none;
+    const vxk_status st = tool_guard_begin(c, operands);
+    const int status = st == VXK_OK ? c->run(operands) : tool_exit_status(st);
+    vxk_guard_end();
+    return status;
 }
 
 static int run_command(const command *c, int argc, const char **argv)
@@ -165,7 +166,7 @@ static int dispatch(int argc, const char **argv)
 
 int main(int argc, const char **argv)
 {
-    vxk_set_log_handler(VXK_LOG_WARNINGS, print_warning, NULL);
+    vxk_set_log_handler(VXK_LOG_WARNINGS, tool_print_warning, NULL);
     const int status = dispatch(argc, argv);
     if (fflush(stdout) || ferror(stdout)) {
         perror("voxkern: standard output");

@@ -13,4 +13,15 @@
  * fopen(), Teem or HDF5, needs a call of its own first. */
 vxk_status vxki_guard_input(const char *path);
 
+/* Claims `path` for the output that the user calls `owner`: the same path, or the other file of a
+ * pair. Fails, naming `owner`, if an input or another output of the job is there. */
+vxk_status vxki_guard_claim(const char *path, const char *owner);
+
+/* Claims `path` unless that is done, and fails if the job has written it before. */
+vxk_status vxki_guard_create(const char *path);
+
+/* The output `owner` may replace each file that this thread makes known from now on, until a call
+ * with NULL. */
+void vxki_guard_offer_inputs_to(const char *owner);
+
 #endif

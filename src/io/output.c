@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "guard.h"
+
 struct vxk_output {
     char *path;      /* As the caller wrote it. */
     char *target;    /* With links followed; NULL for a pipe or a device. */
@@ -46,7 +48,7 @@ static vxk_status find_target(const char *path, char **target)
     return *target ? VXK_OK : vxki_format_text(target, "%s", path);
 }
 
-vxk_status vxk_check_output(const char *path)
+vxk_status vxki_check_writable(const char *path)
 {
     vxk_status st = VXK_OK;
     char *target = NULL, *folder = NULL;
@@ -69,6 +71,12 @@ done:
     free(target);
     free(folder);
     return vxki_name_file(st, "write", path);
+}
+
+vxk_status vxk_check_output(const char *path)
+{
+    const vxk_status st = vxki_check_writable(path);
+    return st == VXK_OK ? vxki_guard_claim(path, path) : st;
 }
 
 static vxk_status open_temporary(vxk_output *output, bool named, int *fd)
@@ -101,7 +109,8 @@ static vxk_status create(const char *path, bool named, vxk_output **output)
 
     VXKI_REQUIRE(output, VXK_ERR_ARG, "the place for the output is NULL");
     *output = NULL;
-    VXKI_TRY(vxk_check_output(path));
+    VXKI_TRY(vxki_check_writable(path));
+    VXKI_TRY(vxki_guard_create(path));
     VXKI_NEW(out, 1);
     VXKI_TRY(vxki_format_text(&out->path, "%s", path));
     const bool exists = !stat(path, &earlier);

@@ -5,6 +5,9 @@
 
 #include "deflate.h"
 
+/* vxk_check_output() without the guard. */
+vxk_status vxki_check_writable(const char *path);
+
 /* vxk_output_create() for a library that opens the file itself, by the name in `temporary`. */
 vxk_status vxki_output_create_named(const char *path, vxk_output **output, const char **temporary);
 

@@ -1,5 +1,5 @@
 /** @file
- *  Files of any kind that appear whole or not at all. */
+ *  Files of any kind that appear whole or not at all, and a guard for a job's inputs. */
 #ifndef VOXKERN_IO_OUTPUT_H
 #define VOXKERN_IO_OUTPUT_H
 
@@ -37,6 +37,23 @@ VXK_API vxk_status vxk_write_file(const char *path, const void *data, size_t byt
  *  @param rgb Dense rows from the top, with one byte each of red, green and blue per pixel. */
 VXK_API vxk_status vxk_write_rgb_png(const char *path, const uint8_t *rgb, int64_t width,
                                      int64_t height);
+
+/** Starts a guarded job. Until vxk_guard_end(), this library notes each file that any thread reads,
+ *  checks for output or writes through it, data files included. A call fails with VXK_ERR_ARG as
+ *  soon as it shows that an output would replace an input or another output, whatever the links and
+ *  spellings in their paths. So check the outputs first, and then open the inputs.
+ *  @param names The paths that the user gave, inputs and outputs alike; other words do no harm.
+ *               They cover files that are read by other means, and let the first check fail.
+ *  @return VXK_ERR_BUSY if a job is open: a process has one at a time. */
+VXK_API vxk_status vxk_guard_begin(const char *const *names, size_t count);
+
+/** Says that `output` is a new version of `input`, which it may therefore replace if both are
+ *  called alike. A symbolic link of another name stays refused. Call it before checking `output`.
+ *  @return VXK_ERR_ARG if one volume would replace several frames or channels. */
+VXK_API vxk_status vxk_guard_allow_in_place(const char *input, const char *output);
+
+/** Ends the guarded job, if there is one. */
+VXK_API void vxk_guard_end(void);
 
 VXK_END_DECLS
 #endif

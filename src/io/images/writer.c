@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "data_files.h"
+
 enum {
     CHUNK_BYTES = 1 << 18
 };
@@ -15,8 +17,7 @@ vxk_status vxki_writer_detach(vxk_writer *writer, const char *suffix, char **dat
                                 "a header cannot refer to a data file whose name has a line break "
                                 "or %%, or starts with a space or LIST; rename it, or use a format "
                                 "of one file");
-    const vxk_status st =
-        vxki_swap_suffix(writer->path, strlen(strrchr(name, '.')), suffix, data_path);
+    const vxk_status st = vxki_claim_data_file(writer->path, suffix, data_path);
     return st == VXK_OK ? vxk_output_create(*data_path, &writer->data_output) : st;
 }
 
@@ -69,7 +70,7 @@ static vxk_status find_output_format(const char *path, const vxki_format **forma
     vxk_status st = vxki_find_format(path, format);
     if (st == VXK_OK && vxki_ends_with(path, ".gz"))
         st = vxki_check_deflate();
-    return st == VXK_OK ? vxk_check_output(path) : vxki_name_file(st, "write", path);
+    return st == VXK_OK ? vxki_claim_image_files(path) : vxki_name_file(st, "write", path);
 }
 
 vxk_status vxk_check_image_output(const char *path)
