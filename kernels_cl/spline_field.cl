@@ -3,6 +3,9 @@
  * NVRTC check: -DOUT=vxk_f64 -DIN=vxk_f64 -DREAL=vxk_f64 -DORDER=3 -DDIMS=2 -DOFFSET=int */
 #include "spline_interpolate.h"
 
+/* A displacement and a spacing that were floats may miss a tie by this part of their ratio. */
+#define DISPLACEMENT_SLACK 0x1p-21f
+
 /* From millimetres of displacement to input voxels. */
 typedef struct field_scale {
     REAL m[3][3];
@@ -33,8 +36,8 @@ VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
                                 VXK_GLOBAL const REAL *field_x, vxk_layout x_l,
                                 VXK_GLOBAL const REAL *field_y, vxk_layout y_l,
                                 VXK_GLOBAL const REAL *field_z, vxk_layout z_l,
-                                spline_map field_map, int aligned, field_scale scale,
-                                spline_map map, spline_edges edges, OUT fill)
+                                spline_map field_map, spline_edges field_edges, int aligned,
+                                field_scale scale, spline_map map, spline_edges edges, OUT fill)
 {
     const vxk_layout grid = x_l.nx ? x_l : y_l.nx ? y_l : z_l;
     /* The outputs of VXK_FOR_X, which would unroll this long body. */
@@ -46,7 +49,7 @@ VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
 #pragma unroll 1
         for (int x = first; x < end; x += VXK_GPU ? VXK_GPU_LANES : 1) {
             const position at = MAP_VOXEL(field_map, x, y, z);
-            const bool inside = is_inside(at, grid, HALF_VOXEL);
+            const bool inside = is_inside(at, grid, field_edges);
             const REAL dx = inside && x_l.nx ? component_at(field_x, x_l, at, aligned) : 0;
             const REAL dy = inside && y_l.nx ? component_at(field_y, y_l, at, aligned) : 0;
             const REAL dz = inside && z_l.nx ? component_at(field_z, z_l, at, aligned) : 0;
@@ -55,7 +58,9 @@ VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
             bool lost = false;
             VXK_UNROLL
             for (int a = 0; a < 3; a++) {
-                const REAL voxels = scale.m[a][0] * dx + scale.m[a][1] * dy + scale.m[a][2] * dz;
+                REAL voxels = scale.m[a][0] * dx + scale.m[a][1] * dy + scale.m[a][2] * dz;
+                if (ORDER == 0)
+                    voxels += fabs(voxels) * DISPLACEMENT_SLACK;
                 lost |= !(fabs(voxels) < SPLINE_FARTHEST);
                 p.along[a] += lost ? 0 : (spline_coordinate)(voxels * ONE_VOXEL);
             }

@@ -35,12 +35,13 @@ VXK_FN bool taps_fit(int cell, int n)
 }
 
 /* Inside by any convention, and with no need of a border. */
-VXK_FN bool is_interior(position p, vxk_layout l, spline_coordinate margin)
+VXK_FN bool is_interior(position p, vxk_layout l, spline_edges edges)
 {
-    const spline_coordinate z = p.along[2];
+    /* The edges may lie a little before the first slice's own half voxel. */
+    const bool has_slice =
+        (p.along[2] >= -HALF_VOXEL) & !is_before(p, edges, 2) & !is_after(p, l, edges, 2);
     return taps_fit(cell_of(p.along[0]), l.nx) && taps_fit(cell_of(p.along[1]), l.ny) &&
-           (DIMS == 3 ? taps_fit(cell_of(z), l.nz)
-                      : (z >= -margin) & (z < (l.nz - 1) * ONE_VOXEL + margin));
+           (DIMS == 3 ? taps_fit(cell_of(p.along[2]), l.nz) : has_slice);
 }
 
 VXK_FN void cubic_weights(REAL t, REAL *weights)
@@ -193,10 +194,10 @@ VXK_FN OUT resample_at(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, posi
                        spline_edges edges, OUT fill)
 {
     if (edges.wrap)
-        p = folded(p, l);
-    else if (!is_inside(p, l, edges.margin))
+        p = folded(p, l, edges);
+    else if (!is_inside(p, l, edges))
         return fill;
-    if (is_interior(p, l, edges.margin))
+    if (is_interior(p, l, edges))
         return output_pixel(interpolate_interior(src, l, site_of(p)));
     return output_pixel(interpolate(src, l, site_of(p), edges.border));
 }

@@ -66,7 +66,7 @@ void spline_linear(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
     const position step = {{map.m[0][2], map.m[1][2], map.m[2][2]}};
     position p = MAP_VOXEL(map, x, y, z);
     if (edges.wrap)
-        p = folded(p, src_l);
+        p = folded(p, src_l, edges);
     VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z) + x;
 
     uint skipped = 0; /* A bit for each output at an edge or past a seam; the last is the lowest. */

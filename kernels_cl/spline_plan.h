@@ -26,9 +26,11 @@ typedef struct spline_map {
 } spline_map;
 
 typedef struct spline_edges {
-    spline_coordinate margin; /* The input ends this far past its outermost centres. */
-    int border;               /* What a tap beyond the edge reads. */
-    int wrap;                 /* Non-zero folds positions into the input. */
+    /* Along each axis the input starts `before` its first centre, and ends just short of `after`
+     * its last. */
+    spline_coordinate before[3], after[3];
+    int border; /* What a tap beyond the edge reads. */
+    int wrap;   /* Non-zero folds positions into the input. */
 } spline_edges;
 
 /* A tile of outputs, which is `depth` slices deep. Its positions lie from `low` to `high` of that

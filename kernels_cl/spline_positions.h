@@ -87,35 +87,42 @@ VXK_FN position advanced(position p, position step, int count)
     return p;
 }
 
-VXK_FN bool is_inside(position p, vxk_layout l, spline_coordinate margin)
+VXK_FN bool is_before(position p, spline_edges edges, int axis)
 {
-    bool inside = true;
-    VXK_UNROLL
-    for (int a = 0; a < 3; a++)
-        inside &=
-            (p.along[a] >= -margin) & (p.along[a] < (length_of(l, a) - 1) * ONE_VOXEL + margin);
-    return inside;
+    return p.along[axis] < -edges.before[axis];
 }
 
-/* Whether the whole line from `p` to `q` lies past one face. */
-VXK_FN bool both_outside(position p, position q, vxk_layout l, spline_coordinate margin)
+VXK_FN bool is_after(position p, vxk_layout l, spline_edges edges, int axis)
+{
+    return p.along[axis] >= (length_of(l, axis) - 1) * ONE_VOXEL + edges.after[axis];
+}
+
+VXK_FN bool is_inside(position p, vxk_layout l, spline_edges edges)
 {
     bool outside = false;
     VXK_UNROLL
-    for (int a = 0; a < 3; a++) {
-        const spline_coordinate end = (length_of(l, a) - 1) * ONE_VOXEL + margin;
-        outside |= ((p.along[a] < -margin) & (q.along[a] < -margin)) |
-                   ((p.along[a] >= end) & (q.along[a] >= end));
-    }
+    for (int a = 0; a < 3; a++)
+        outside |= is_before(p, edges, a) | is_after(p, l, edges, a);
+    return !outside;
+}
+
+/* Whether the whole line from `p` to `q` lies past one face. */
+VXK_FN bool both_outside(position p, position q, vxk_layout l, spline_edges edges)
+{
+    bool outside = false;
+    VXK_UNROLL
+    for (int a = 0; a < 3; a++)
+        outside |= (is_before(p, edges, a) & is_before(q, edges, a)) |
+                   (is_after(p, l, edges, a) & is_after(q, l, edges, a));
     return outside;
 }
 
-/* Moves by whole periods into [-0.5, n - 0.5). */
-VXK_FN position folded(position p, vxk_layout l)
+/* Moves by whole periods to between the edges. */
+VXK_FN position folded(position p, vxk_layout l, spline_edges edges)
 {
     VXK_UNROLL
     for (int a = 0; a < 3; a++) {
-        const int n = length_of(l, a), cell = cell_of(p.along[a] + HALF_VOXEL);
+        const int n = length_of(l, a), cell = cell_of(p.along[a] + edges.before[a]);
         if ((uint)cell >= (uint)n) {
             const int rest = cell % n;
             p.along[a] -= (cell - (rest < 0 ? rest + n : rest)) * ONE_VOXEL;

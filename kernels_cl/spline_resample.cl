@@ -27,12 +27,11 @@ VXK_FN void resample_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride, int coun
                          position step, spline_edges edges, OUT fill)
 {
     if (edges.wrap)
-        first = folded(first, l);
+        first = folded(first, l, edges);
     const position last = advanced(first, step, count - 1);
-    if (count == SPLINE_RUN && is_interior(first, l, edges.margin) &&
-        is_interior(last, l, edges.margin)) {
+    if (count == SPLINE_RUN && is_interior(first, l, edges) && is_interior(last, l, edges)) {
         interior_run(out, stride, src, l, first, step);
-    } else if (!edges.wrap && both_outside(first, last, l, edges.margin)) {
+    } else if (!edges.wrap && both_outside(first, last, l, edges)) {
         for (int k = 0; k < count; k++)
             out[k * stride] = fill;
     } else {

@@ -118,17 +118,16 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
     const int z0 = vxk_group_id(2) * tile.depth;
     position p = MAP_VOXEL(map, x0, y0, z0);
     if (wrap)
-        p = folded(p, src_l);
+        p = folded(p, src_l, edges);
     const position low = moved(p, tile.low), high = moved(p, tile.high);
     const box b = box_between(low, high);
-    if (!both_outside(low, high, src_l, edges.margin))
+    if (!both_outside(low, high, src_l, edges))
         copy_box(quads, src, src_l, b, edges.border);
     VXK_BARRIER();
 
     const uint item = vxk_local_id(0), i = item % SPLINE_TILE_X;
     const uint j = item / SPLINE_TILE_X % SPLINE_TILE_Y, k = item / (SPLINE_TILE_X * SPLINE_TILE_Y);
-    const bool all_inside =
-        is_inside(low, src_l, edges.margin) && is_inside(high, src_l, edges.margin);
+    const bool all_inside = is_inside(low, src_l, edges) && is_inside(high, src_l, edges);
     const position step = {{map.m[0][2], map.m[1][2], map.m[2][2]}};
     VXK_UNROLL
     for (int a = 0; a < 3; a++)
@@ -138,7 +137,7 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
     VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z0 + k) + x;
 #pragma unroll 1
     for (int z = z0 + k; z < z_end; z += SPLINE_TILE_Z) {
-        if (all_inside || is_inside(p, src_l, edges.margin))
+        if (all_inside || is_inside(p, src_l, edges))
             *out = output_pixel(
                 interpolate_box((VXK_LOCAL_POINTER const float *)quads, b, site_of(p), item));
         else

@@ -177,6 +177,35 @@ START_TEST(bad_requests_are_named_and_write_nothing)
 }
 END_TEST
 
+START_TEST(each_command_warns_of_lost_counts)
+{
+    double lone[16 * 16] = {[5 * 16 + 5] = 1, [9 * 16 + 11] = 1}, shifts[4 * 4 * 4];
+    for (int i = 0; i < 4 * 4 * 4; i++)
+        shifts[i] = 0.4;
+    vxk_image *frame = test_image(NULL, (vxk_image_desc){.type = VXK_U8, .size = {16, 16}}, lone);
+    vxk_image *grid =
+        test_image(NULL, (vxk_image_desc){.type = VXK_F32, .size = {4, 4, 4}}, shifts);
+    const char *in = saved("in.mha", frame), *g = saved("g.mha", grid), *out = test_path("out.mha");
+    const char *shift = saved_text("t.tfm", "Transform: TranslationTransform_double_3_3\n"
+                                            "Parameters: 0.4 0.4 0\nFixedParameters:\n");
+    const char *const lines[][10] = {
+        {"warp", in, out, "--grid-x", g, "--grid-y", g, "--order", "1"},
+        {"affine", in, out, "--matrix", "1,0,0.4,0,1,0.4,0,0,1", "--order", "1"},
+        {"resample", in, out, "--transform", shift},
+        {"lowpass", in, out, "--kind", "9"}};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++) {
+        const tool_run *run = test_run_tool(lines[i]);
+        ck_assert_msg(!run->status && strstr(run->err, "by 100%") && strstr(run->err, "--type f32"),
+                      "%s: %s", lines[i][0], run->err);
+    }
+    const tool_run *run =
+        assert_tool(0, "", "resample", in, out, "--transform", shift, "--type=f32");
+    ck_assert_str_eq(run->err, "");
+    vxk_image_release(frame);
+    vxk_image_release(grid);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
@@ -184,5 +213,6 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, resample_reads_fields_in_either_axes);
     tcase_add_test(tc, affine_takes_a_size_and_a_matrix_for_each_slice);
     tcase_add_test(tc, warp_writes_frames_and_their_sum);
+    tcase_add_test(tc, each_command_warns_of_lost_counts);
     tcase_add_test(tc, bad_requests_are_named_and_write_nothing);
 }

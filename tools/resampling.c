@@ -41,3 +41,22 @@ vxk_status sampling_describe(const char *path, vxk_image_desc *desc, vxk_file_in
     vxk_reader_release(reader);
     return st;
 }
+
+vxk_status tool_warn_of_lost_counts(vxk_context *ctx, const vxk_image *filtered,
+                                    const vxk_image *original)
+{
+    /* Each of two passes drops less than a count. An ordinary picture loses 1% by that. */
+    static const double most_dropped = 2, tolerated_loss = 0.05;
+    vxk_status st;
+    vxk_statistics before = {.struct_size = sizeof before}, after = before;
+    TRY(vxk_image_statistics(ctx, original, &before));
+    TRY(vxk_image_statistics(ctx, filtered, &after));
+    const double lost = before.mean - after.mean;
+    if (before.min >= 0 && lost > tolerated_loss * before.mean && lost < most_dropped)
+        vxk_log(VXK_LOG_WARNINGS,
+                "this filter rounds to integers, which lowers the mean by %.0f%%, as it does with "
+                "sparse counts; to keep them, use `voxkern convert --type f32` and then a Gaussian",
+                100 * lost / before.mean);
+done:
+    return st;
+}

@@ -1,4 +1,4 @@
-/* What the commands resample, affine and warp share. */
+/* What the commands that resample or filter share. */
 #ifndef VOXKERN_TOOL_RESAMPLING_H
 #define VOXKERN_TOOL_RESAMPLING_H
 
@@ -33,5 +33,9 @@ bool sampling_parse(const sampling_flags *flags, sampling_choices *choices);
 
 /* Reads only the header. `info` may be NULL. */
 vxk_status sampling_describe(const char *path, vxk_image_desc *desc, vxk_file_info *info);
+
+/* For the result of an integer filter, which rounds down: warns if that took much of the mean. */
+vxk_status tool_warn_of_lost_counts(vxk_context *ctx, const vxk_image *filtered,
+                                    const vxk_image *original);
 
 #endif

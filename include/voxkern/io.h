@@ -1,5 +1,6 @@
 /** @file
- *  Images, transforms and points in files. Link voxkern_io. No function here needs a device.
+ *  Images, fields, transforms and points in files. Link voxkern_io. No function here needs a
+ * device.
  *
  *  - A path's extension, in either case, chooses the format. Every error names the file.
  *  - A written file appears whole or not at all: a failed or killed write keeps the earlier file.
@@ -10,6 +11,7 @@
 #ifndef VOXKERN_IO_H
 #define VOXKERN_IO_H
 
+#include "io/fields.h"
 #include "io/images.h"
 #include "io/output.h"
 #include "io/points.h"

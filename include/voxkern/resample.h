@@ -6,6 +6,9 @@
  *  survive. Integer output is rounded and saturated as by vxk_copy(). Positions are good to 1e-7
  *  voxel at any size, even on a device without doubles.
  *
+ *  Where a map is one of simple fractions, but for the precision of floats or of six digits, a
+ *  position that should lie on a tie or an edge is taken to lie there.
+ *
  *  A NaN reaches every output that has it as a tap, even with a weight of 0. */
 #ifndef VOXKERN_RESAMPLE_H
 #define VOXKERN_RESAMPLE_H
@@ -55,6 +58,9 @@ typedef struct vxk_resample_opts {
     double fill;           /**< The value outside `src`. May be NaN. */
     int32_t prefiltered;   /**< The vxk_spline_kind, if `src` holds coefficients. */
     int32_t reserved;      /**< Leave 0. */
+    /** Non-zero warns if rounding to an integer `dst` changes the sum of the interpolated values by
+     *  over 1%, as it does with sparse counts. The call then waits for a sample of them. */
+    int64_t check_rounding;
 } vxk_resample_opts;
 
 /** Resamples onto the grid of `dst`, as ITK does: the voxel at world point p takes the value of
@@ -80,13 +86,14 @@ VXK_API vxk_status vxk_geometry_move(const vxk_geometry *geometry, const vxk_tra
 
 /** Options of vxk_affine() and vxk_affine_stack(). */
 typedef struct vxk_affine_opts {
-    uint32_t struct_size;  /**< Set to sizeof(vxk_affine_opts). */
-    int32_t interpolation; /**< A vxk_interpolation. Default: cubic. */
-    double fill;           /**< The value outside `src`, unless it wraps. May be NaN. */
-    int32_t prefiltered;   /**< The vxk_spline_kind, if `src` holds coefficients. */
-    int32_t inverse;       /**< Non-zero if the matrix maps output to input: Xmipp's isInv. */
-    int32_t wrap;          /**< Non-zero folds outside positions back into `src`. */
-    int32_t reserved;      /**< Leave 0. */
+    uint32_t struct_size;   /**< Set to sizeof(vxk_affine_opts). */
+    int32_t interpolation;  /**< A vxk_interpolation. Default: cubic. */
+    double fill;            /**< The value outside `src`, unless it wraps. May be NaN. */
+    int32_t prefiltered;    /**< The vxk_spline_kind, if `src` holds coefficients. */
+    int32_t inverse;        /**< Non-zero if the matrix maps output to input: Xmipp's isInv. */
+    int32_t wrap;           /**< Non-zero folds outside positions back into `src`. */
+    int32_t reserved;       /**< Leave 0. */
+    int64_t check_rounding; /**< As in vxk_resample_opts. */
 } vxk_affine_opts;
 
 /** Xmipp's applyGeometry. `matrix` maps input to output in voxels, counted from index floor(n / 2)

@@ -10,6 +10,7 @@
 #include "context.h"
 #include "detect.h"
 #include "diagnostics.h"
+#include "field.h"
 #include "filter.h"
 #include "image.h"
 #include "kernel.h"

@@ -34,6 +34,9 @@ typedef struct vxk_warp_opts {
     int32_t write_type;
     vxk_progress_fn progress; /**< For a movie. */
     void *progress_user;
+    /** Non-zero warns if rounding the warped frames to integers changes their sum by over 1%, as it
+     *  does with sparse counts. It takes a frame of floats more, and makes vxk_warp() wait. */
+    int64_t check_rounding;
 } vxk_warp_opts;
 
 /** Warps frame number `frame`, from 0: dst(x, y) = src(x - sx, y - sy). Beyond its edge the frame

@@ -69,3 +69,12 @@ def test_bad_transforms_are_refused():
         voxkern.resample(noise(), np.diag([1, 0, 1, 1]))
     with pytest.raises(ValueError, match="order is 2"):
         voxkern.resample(noise(), order=2)
+
+
+def test_rounding_sparse_counts_is_warned_of():
+    movie = np.random.default_rng(0).poisson(0.1, (2, 32, 32)).astype(np.uint16)
+    shifts = np.full((4, 4, 4), 0.4)
+    with pytest.warns(voxkern.VoxkernWarning, match="lowers their sum"):
+        voxkern.warp_movie(movie, shifts, shifts, order=1)
+    with pytest.warns(voxkern.VoxkernWarning, match="lowers their sum"):
+        voxkern.resample(movie, rigid((0, 0, 0), (0.4, 0.4, 0)))

@@ -20,6 +20,7 @@ from ._conebeam import (
 from ._context import Context, Device, default_context, devices, set_default_context
 from ._convert import from_nibabel, from_simpleitk, to_nibabel, to_simpleitk
 from ._detect import Peaks, detect
+from ._field import Field, read_field
 from ._files import (
     Points,
     read_image,
@@ -74,6 +75,7 @@ __all__ = [
     "DataError",
     "Device",
     "DeviceError",
+    "Field",
     "FileError",
     "ForkedError",
     "FormatError",
@@ -113,6 +115,7 @@ __all__ = [
     "lowpass9",
     "project",
     "pyramid",
+    "read_field",
     "read_image",
     "read_points",
     "read_scan",

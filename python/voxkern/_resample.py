@@ -1,15 +1,17 @@
 """Resampling in world space and in index space, and warping movies."""
 
+import os
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._calls import Progress, check, choice, struct
+from ._calls import Progress, check, choice, struct, warn
 from ._context import Context
+from ._field import Field
 from ._grid import Grid, c_transform, matrix_of
-from ._image import PIXEL_TYPES, Image, ImageLike
+from ._image import PIXEL_TYPES, Image, ImageLike, is_nibabel, is_simpleitk
 from ._native import ffi, lib
 from ._operation import Operation, Output, grid_of
 
@@ -24,11 +26,38 @@ _ORDERS = {
 }
 
 
-def _sampling(order: int | None, prefiltered: Spline | None) -> dict[str, int]:
+def _sampling(order: int | None, prefiltered: Spline | None, output: Output) -> dict[str, int]:
     if order not in _ORDERS:
         raise ValueError(f"order is {order}; use 0, 1 or 3")
     kind = choice("prefiltered", prefiltered or "none", "vxk_spline_kind")
-    return {"interpolation": _ORDERS[order], "prefiltered": kind}
+    # The check waits for the device, so it is left out where the caller has chosen the type.
+    return {"interpolation": _ORDERS[order], "prefiltered": kind, "check_rounding": output is None}
+
+
+def _components(field: Field | Sequence[ImageLike | None]) -> list[ImageLike | None]:
+    """Those along x, y and z."""
+    if isinstance(field, Field):
+        return [*field.components, None][:3]
+    if isinstance(field, (str, os.PathLike)) or is_simpleitk(field) or is_nibabel(field):
+        raise TypeError("field takes a Field from read_field, or a list of the components")
+    if len(field) not in (2, 3):
+        raise ValueError(
+            f"field has {len(field)} components; give x, y and, in 3-D, z, or use read_field"
+        )
+    parts = [*field, None][:3]
+    if any(_holds_ras_vectors(part) for part in parts[:2]):
+        warn(
+            "the field's components come from a NIfTI file of RAS vectors (intent 1006), but are "
+            "taken as LPS, so x and y go the wrong way unless you negated them; use read_field"
+        )
+    return parts
+
+
+def _holds_ras_vectors(part: ImageLike | None) -> bool:
+    if not is_nibabel(part):
+        return False
+    header = cast(Any, part).header
+    return hasattr(header, "get_intent") and header.get_intent()[0] == "displacement vector"
 
 
 def resample(
@@ -38,28 +67,28 @@ def resample(
     *,
     order: Order | None = None,
     cval: float = 0.0,
-    field: Sequence[ImageLike | None] | None = None,
+    field: Field | Sequence[ImageLike | None] | None = None,
     prefiltered: Spline | None = None,
     output: Output = None,
     context: Context | None = None,
 ) -> Image | Any:
     """Resamples as ITK does: the voxel at world point p takes the value at transform(p + field(p)).
 
-    `transform` is a homogeneous matrix or a `Registration`. `field` holds images of the x, y and
-    z displacements. The result has the image's type, and the grid of `like`; by default that of
-    an Image given as `output`, or else of the image. `order` is by default 1, or 3 if the image
-    is `prefiltered`.
+    `transform` is a homogeneous matrix or a `Registration`. `field` is a `Field`, or images of
+    the x, y and z displacements in LPS millimetres. The result has the image's type, and the grid
+    of `like`; by default that of an Image given as `output`, or else of a `Field`, or else of the
+    image. `order` is by default 1, or 3 if the image is `prefiltered`.
     """
     with Operation(context, output) as op:
         src = op.read(image)
-        if field is not None and len(field) not in (2, 3):
-            raise ValueError(f"field has {len(field)} components; give x, y and, in 3-D, z")
-        parts = None if field is None else [op.optional(part) for part in [*field, None][:3]]
-        if like is None:
-            like = output if isinstance(output, Image) else src
+        parts = None if field is None else [op.optional(part) for part in _components(field)]
+        if like is None and isinstance(output, Image):
+            like = output
+        elif like is None:
+            like = field.grid if isinstance(field, Field) else src
         dst = op.output(grid_of(like), PIXEL_TYPES[src.dtype])
         moved = ffi.NULL if transform is None else c_transform(transform)
-        opts = struct("vxk_resample_opts", fill=cval, **_sampling(order, prefiltered))
+        opts = struct("vxk_resample_opts", fill=cval, **_sampling(order, prefiltered, output))
         if parts is None:
             check(lib.vxk_resample(op.ctx, dst, src._handle, moved, opts))
         else:
@@ -111,7 +140,7 @@ def affine(
         shape = shape if output_shape is None else tuple(output_shape)
         grid = src if shape == src.shape else _about_the_centre(src.grid, shape)
         dst = op.output(grid, PIXEL_TYPES[src.dtype])
-        sampling = _sampling(order, prefiltered)
+        sampling = _sampling(order, prefiltered, output)
         opts = struct("vxk_affine_opts", fill=cval, inverse=inverse, wrap=wrap, **sampling)
         if is_stack:
             each = [_index_transform(m, 2) for m in matrices]
@@ -171,7 +200,10 @@ def warp_movie(
     field.x, field.y = ffi.from_buffer("double[]", x), ffi.from_buffer("double[]", y)
     user = ffi.new_handle(progress)
     opts = struct(
-        "vxk_warp_opts", progress=lib.on_progress, progress_user=user, **_sampling(order, None)
+        "vxk_warp_opts",
+        progress=lib.on_progress,
+        progress_user=user,
+        **_sampling(order, None, output),
     )
     with Operation(context, output) as op:
         src = op.read(movie)

@@ -144,7 +144,8 @@ static int run(const char *const *operands)
                                   .interpolation = r.choices.interpolation,
                                   .fill = r.choices.fill,
                                   .inverse = inverse,
-                                  .wrap = wrap};
+                                  .wrap = wrap,
+                                  .check_rounding = 1};
 
     TRY(vxk_check_image_output(operands[1]));
     TRY(tool_open(&ctx));

@@ -1,4 +1,4 @@
-#include "../command.h"
+#include "../resampling.h"
 
 static char *kind_flag, *axes_flag;
 
@@ -28,6 +28,7 @@ static int run(const char *const *operands)
     desc.type = VXK_I32;
     TRY(vxk_image_create(ctx, &desc, &out));
     TRY((keeps_size ? vxk_lowpass9 : vxk_lowpass5)(ctx, out, in, axes));
+    TRY(tool_warn_of_lost_counts(ctx, out, in));
     const vxk_write_opts as_input = {.struct_size = sizeof as_input,
                                      .type = vxk_image_describe(in).type};
     st = vxk_write_image(operands[1], out, &as_input);

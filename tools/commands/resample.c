@@ -38,47 +38,21 @@ static vxk_status read_linear(const vxk_image_desc *grid, const vxk_image_desc *
     return st == VXK_OK && invert ? vxk_transform_invert(transform, transform) : st;
 }
 
-static vxk_status negate(vxk_image *image)
-{
-    vxk_mapping map;
-    const vxk_image_desc desc = vxk_image_describe(image);
-    const vxk_status st = vxk_image_map(image, VXK_READ_WRITE, &map);
-    for (int64_t i = 0; st == VXK_OK && i < desc.size[0] * desc.size[1] * desc.size[2]; i++) {
-        if (desc.type == VXK_F64)
-            ((double *)map.pixels)[i] *= -1;
-        else
-            ((float *)map.pixels)[i] *= -1;
-    }
-    vxk_image_unmap(&map);
-    return st;
-}
-
-/* NIfTI keeps the components as whole volumes, and NRRD and MetaImage as channels. */
-static vxk_status read_field(vxk_context *ctx, int32_t type, vxk_image *field[3])
+static vxk_status resample_by_field(vxk_context *ctx, vxk_image *out, const vxk_image *in,
+                                    const vxk_transform *transform, const vxk_resample_opts *opts)
 {
     vxk_status st;
-    vxk_image_desc desc;
-    vxk_file_info info;
-    TRY(sampling_describe(field_path, &desc, &info));
-    const int64_t count = info.frames * info.channels;
-    if (count != 3 && (count != 2 || desc.size[2] > 1)) {
-        vxk_set_error("%s has %" PRId64 " value%s for each voxel; a displacement field has 3, or 2 "
-                      "in 2-D",
-                      field_path, count, count == 1 ? "" : "s");
-        return VXK_ERR_DATA;
-    }
-    for (int a = 0; a < count; a++) {
-        const vxk_read_opts opts = {.struct_size = sizeof opts,
-                                    .type = type,
-                                    .frame = info.frames > 1 ? a : 0,
-                                    .channel = info.frames > 1 ? 0 : a,
-                                    .frame_chosen = 1,
-                                    .channel_chosen = 1};
-        TRY(vxk_read_image(ctx, field_path, &opts, &field[a]));
-        if (info.ras_vectors && a < 2)
-            TRY(negate(field[a]));
-    }
+    vxk_field *field = NULL;
+    const bool in_double =
+        vxk_image_describe(in).type == VXK_F64 || vxk_image_describe(out).type == VXK_F64;
+    const vxk_read_opts as = {.struct_size = sizeof as, .type = in_double ? VXK_F64 : VXK_F32};
+    TRY(vxk_read_field(ctx, field_path, &as, &field));
+    const vxk_image *const components[3] = {vxk_field_component(field, 0),
+                                            vxk_field_component(field, 1),
+                                            vxk_field_component(field, 2)};
+    st = vxk_resample_field(ctx, out, in, components, transform, opts);
 done:
+    vxk_field_release(field);
     return st;
 }
 
@@ -87,26 +61,41 @@ static vxk_status resample(const char *path, const sampling_choices *choices, vx
 {
     vxk_status st;
     vxk_context *ctx = NULL;
-    vxk_image *in = NULL, *field[3] = {NULL};
-    const vxk_resample_opts opts = {
-        .struct_size = sizeof opts, .interpolation = choices->interpolation, .fill = choices->fill};
+    vxk_image *in = NULL;
+    const vxk_resample_opts opts = {.struct_size = sizeof opts,
+                                    .interpolation = choices->interpolation,
+                                    .fill = choices->fill,
+                                    .check_rounding = 1};
     TRY(tool_open(&ctx));
     TRY(vxk_read_image(ctx, path, &choices->read, &in));
     const int32_t type = vxk_image_describe(in).type;
     grid.type = choices->type ? choices->type : type;
     TRY(vxk_image_create(ctx, &grid, out));
-    if (field_path) {
-        TRY(read_field(ctx, type == VXK_F64 || grid.type == VXK_F64 ? VXK_F64 : VXK_F32, field));
-        st = vxk_resample_field(ctx, *out, in, (const vxk_image *const *)field, transform, &opts);
-    } else {
+    if (field_path)
+        st = resample_by_field(ctx, *out, in, transform, &opts);
+    else
         st = vxk_resample(ctx, *out, in, transform, &opts);
-    }
 done:
-    for (int a = 0; a < 3; a++)
-        vxk_image_release(field[a]);
     vxk_image_release(in);
     vxk_context_release(ctx);
     return st;
+}
+
+/* Keeping the voxels is the whole point of --header-only, and a file is written with one volume. */
+static vxk_status check_keeps_voxels(const char *path, const vxk_file_info *info,
+                                     const sampling_choices *choices)
+{
+    if (info->channels > 1)
+        vxk_set_error("%s has %" PRId64 " channels, and --header-only would keep only one; extract "
+                      "each with `voxkern convert --channel N` first",
+                      path, info->channels);
+    else if (info->frames > 1 && !choices->read.frame_chosen)
+        vxk_set_error("%s has %" PRId64 " frames, and --header-only would keep only one; choose "
+                      "each in turn with --frame",
+                      path, info->frames);
+    else
+        return VXK_OK;
+    return VXK_ERR_UNSUPPORTED;
 }
 
 static vxk_status move_header(const char *path, const sampling_choices *choices,
@@ -130,6 +119,7 @@ static int run(const char *const *operands)
     vxk_status st;
     sampling_choices choices;
     vxk_image_desc input, grid;
+    vxk_file_info info;
     vxk_transform transform;
     vxk_image *out = NULL;
     if (!sampling_parse(&flags, &choices))
@@ -143,7 +133,9 @@ static int run(const char *const *operands)
                                 "or --fill");
 
     TRY(vxk_check_image_output(operands[1]));
-    TRY(sampling_describe(operands[0], &input, NULL));
+    TRY(sampling_describe(operands[0], &input, &info));
+    if (header_only)
+        TRY(check_keeps_voxels(operands[0], &info, &choices));
     grid = input;
     if (like_path || field_path)
         TRY(sampling_describe(like_path ? like_path : field_path, &grid, NULL));

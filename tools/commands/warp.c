@@ -173,6 +173,9 @@ static int run(const char *const *operands)
     if (sum_path && !strcmp(sum_path, operands[1]))
         return tool_usage_error("--sum names OUT itself; for the sum alone, use --sum-only");
 
+    const bool writes_every_frame = !sum_only && !choices.read.frame_chosen;
+    if (writes_every_frame)
+        TRY(vxk_guard_allow_in_place(operands[0], operands[1]));
     TRY(vxk_check_image_output(operands[1]));
     if (sum_path)
         TRY(vxk_check_image_output(sum_path));
@@ -182,6 +185,7 @@ static int run(const char *const *operands)
     const vxk_warp_opts opts = {.struct_size = sizeof opts,
                                 .interpolation = choices.interpolation,
                                 .write_type = choices.type ? choices.type : movie.desc.type,
+                                .check_rounding = 1,
                                 .progress = tool_progress,
                                 .progress_user = "warping"};
     TRY(tool_open(&ctx));

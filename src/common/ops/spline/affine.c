@@ -1,35 +1,41 @@
 /* Resampling in index space, with Xmipp's conventions. */
 #include "map.h"
 
-static const double MARGIN = 1e-6;
+static const char CALLER[] = "vxk_affine";
 
 /* From output indices to input indices. */
 static vxk_status index_map(const vxk_image *dst, const vxk_image *src, vxk_transform matrix,
-                            bool inverse, bool stack, vxk_transform *map)
+                            bool inverse, bool stack, vxki_index_map *result)
 {
+    vxk_transform map;
+    double offset_error[3] = {0};
     for (int i = 0; stack && i < 4; i++)
         matrix.m[2][i] = matrix.m[i % 3][2] = i == 2;
-    const vxk_status st = vxk_transform_invert(&matrix, map);
+    const vxk_status st = vxk_transform_invert(&matrix, &map);
     if (st != VXK_OK)
         return st;
     if (inverse)
-        *map = matrix;
+        map = matrix;
     for (int a = 0; a < 3; a++) {
         const int64_t src_centre = vxki_size(src)[a] / 2;
         double offset = (double)src_centre;
         for (int c = 0; c < 3; c++) {
             const int64_t dst_centre = vxki_size(dst)[c] / 2;
-            offset -= map->m[a][c] * (double)dst_centre;
+            offset -= map.m[a][c] * (double)dst_centre;
         }
-        map->m[a][3] += offset;
+        map.m[a][3] += offset;
+        for (int c = 0; c < 3; c++) {
+            const double gain = inverse ? a == c : fabs(map.m[a][c]);
+            offset_error[a] += gain * vxki_storage_error(matrix.m[c][3]);
+        }
     }
     if (stack && vxki_size(src)[2] == 1)
-        map->m[2][2] = map->m[2][3] = 0;
+        map.m[2][2] = map.m[2][3] = 0;
+    *result = vxki_with_slack(&map, vxki_size(dst), offset_error);
     return VXK_OK;
 }
 
-static vxk_status check_stack(const char *caller, const vxk_image *dst, const vxk_image *src,
-                              int64_t count)
+static vxk_status check_stack(const vxk_image *dst, const vxk_image *src, int64_t count)
 {
     const int64_t outputs = vxki_size(dst)[2], inputs = vxki_size(src)[2];
     if (count == outputs && (inputs == outputs || inputs == 1))
@@ -37,19 +43,19 @@ static vxk_status check_stack(const char *caller, const vxk_image *dst, const vx
     return vxki_fail(VXK_ERR_ARG,
                      "%s: there are %" PRId64 " matrices, %" PRId64 " output slices and %" PRId64
                      " input slices; they must be as many, or the input a single slice",
-                     caller, count, outputs, inputs);
+                     CALLER, count, outputs, inputs);
 }
 
-static vxk_status affine(const char *caller, vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+static vxk_status affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                          const vxk_transform *matrices, int64_t count, bool stack,
                          const vxk_affine_opts *opts)
 {
     vxk_status st;
     vxk_affine_opts o;
     vxki_sampler sampler;
-    vxk_transform *maps = NULL;
+    vxki_index_map *maps = NULL;
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    const vxki_sampling how = {.caller = caller,
+    const vxki_sampling how = {.caller = CALLER,
                                .interpolation = o.interpolation,
                                .prefiltered = o.prefiltered,
                                .usual_interpolation = VXK_INTERPOLATE_CUBIC,
@@ -57,17 +63,21 @@ static vxk_status affine(const char *caller, vxk_context *ctx, vxk_image *dst, c
                                .stack = stack,
                                .wrap = o.wrap};
     VXKI_TRY(vxki_sampler_plan(ctx, dst, src, &how, &sampler));
-    VXKI_REQUIRE(matrices, VXK_ERR_ARG, "%s: the matrix is NULL", caller);
+    VXKI_REQUIRE(matrices, VXK_ERR_ARG, "%s: the matrix is NULL", CALLER);
     if (stack)
-        VXKI_TRY(check_stack(caller, dst, src, count));
+        VXKI_TRY(check_stack(dst, src, count));
 
     VXKI_NEW(maps, count);
     for (int64_t k = 0; k < count; k++) {
         st = index_map(dst, src, matrices[k], o.inverse, stack, &maps[k]);
-        VXKI_REQUIRE(st == VXK_OK || stack, st, "%s: %s", caller, vxk_last_error());
-        VXKI_REQUIRE(st == VXK_OK, st, "%s: slice %" PRId64 ": %s", caller, k, vxk_last_error());
+        VXKI_REQUIRE(st == VXK_OK || stack, st, "%s: %s", CALLER, vxk_last_error());
+        VXKI_REQUIRE(st == VXK_OK, st, "%s: slice %" PRId64 ": %s", CALLER, k, vxk_last_error());
     }
-    const vxki_map_job job = {how, maps, o.wrap ? 0.5 : MARGIN, o.fill};
+    const vxki_map_job job = {.how = how,
+                              .maps = maps,
+                              .bounds = o.wrap ? VXKI_BOUNDS_FACES : VXKI_BOUNDS_CENTRES,
+                              .fill = o.fill,
+                              .check_rounding = o.check_rounding};
     st = vxki_map_apply(ctx, dst, src, sampler, &job);
 done:
     free(maps);
@@ -77,14 +87,14 @@ done:
 vxk_status vxk_affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                       const vxk_transform *matrix, const vxk_affine_opts *opts)
 {
-    return affine("vxk_affine", ctx, dst, src, matrix, 1, false, opts);
+    return affine(ctx, dst, src, matrix, 1, false, opts);
 }
 
 vxk_status vxk_affine_stack(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                             const vxk_transform *matrices, int64_t count,
                             const vxk_affine_opts *opts)
 {
-    return affine("vxk_affine_stack", ctx, dst, src, matrices, count, true, opts);
+    return affine(ctx, dst, src, matrices, count, true, opts);
 }
 
 vxk_status vxk_transform_from_matrix(const double *rows, int32_t side, vxk_transform *transform)

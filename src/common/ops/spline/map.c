@@ -1,5 +1,7 @@
 #include "map.h"
 
+#include "rounding.h"
+
 enum {
     MOST_RUNS = 4,
     THREADS_PER_UNIT = 8192,
@@ -7,6 +9,9 @@ enum {
     SHALLOWEST_TILE = 4,
     LANES_X = 16 /* A warp covers two rows, which lie closer together in a turned input than one. */
 };
+
+/* In voxels: Xmipp's tolerance at the outermost centres. */
+static const double CENTRE_MARGIN = 1e-6;
 
 spline_coordinate vxki_coordinate(vxk_type real, double voxels)
 {
@@ -41,13 +46,54 @@ vxk_status vxki_map_encode(const vxki_sampling *how, vxk_type real, const vxk_im
     return VXK_OK;
 }
 
-static bool is_plain_copy(const vxk_image *dst, const vxk_image *src, const vxk_transform *maps,
+vxk_transform vxki_kernel_map(const vxki_index_map *map, int order, const int64_t stride[3])
+{
+    vxk_transform result = map->to_input;
+    for (int a = 0; a < 3; a++) {
+        for (int c = 0; c < 3; c++)
+            result.m[a][c] *= (double)stride[c];
+        if (order == 0)
+            result.m[a][3] += map->slack[a];
+    }
+    return result;
+}
+
+spline_edges vxki_edges(const vxki_sampler *sampler, vxki_bounds bounds, const vxki_index_map *maps,
+                        int64_t count)
+{
+    spline_edges edges = {.border = (int)sampler->border};
+    for (int a = 0; a < 3; a++) {
+        double slack = 0;
+        for (int64_t k = 0; k < count; k++)
+            slack = fmax(slack, maps[k].slack[a]);
+        /* With order 0 the positions have moved up, and only the upper centre must follow. */
+        const bool moved = sampler->order == 0;
+        double before, after;
+        if (bounds == VXKI_BOUNDS_CENTRES) {
+            before = fmax(CENTRE_MARGIN, slack);
+            after = before + (moved ? slack : 0);
+        } else {
+            before = 0.5 + (moved ? 0 : slack);
+            after = 1 - before;
+        }
+        edges.before[a] = vxki_coordinate(sampler->real, before);
+        edges.after[a] = vxki_coordinate(sampler->real, after);
+    }
+    return edges;
+}
+
+static int64_t map_count(const vxk_image *dst, const vxki_map_job *job)
+{
+    return job->how.stack ? vxki_size(dst)[2] : 1;
+}
+
+static bool is_plain_copy(const vxk_image *dst, const vxk_image *src, const vxki_index_map *maps,
                           int64_t count)
 {
     bool same = !memcmp(vxki_size(dst), vxki_size(src), 3 * sizeof(int64_t));
     for (int64_t k = 0; k < count && same; k++)
         for (int i = 0; i < 12; i++)
-            same = same && maps[k].m[i / 4][i % 4] == (i / 4 == i % 4);
+            same = same && maps[k].to_input.m[i / 4][i % 4] == (i / 4 == i % 4);
     return same;
 }
 
@@ -74,19 +120,19 @@ static vxki_grid grid_of_runs(const vxk_context *ctx, const int64_t size[3], int
 }
 
 static vxk_status launch_runs(vxk_context *ctx, vxk_image *dst, const vxki_sampler *sampler,
-                              const vxki_map_job *job, const spline_map *maps, int64_t count)
+                              const vxki_map_job *job, const spline_edges *edges,
+                              const spline_map *maps, int64_t count)
 {
     vxk_status st;
     vxk_image *table = NULL;
     VXKI_TRY(vxki_table_create(ctx, maps, (size_t)count * sizeof *maps, &table));
     const int along = job->how.stack || vxki_size(dst)[2] < SPLINE_RUN ? 1 : 2;
     const int length = thread_length(ctx, dst);
-    const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
     const vxki_kernel kernel =
         vxki_sampler_kernel(sampler, "spline_resample.cl", "spline_resample", vxki_type(dst));
     const vxki_arg args[] = {vxki_out(dst),         vxki_in(sampler->image),
                              vxki_buffer_in(table), vxki_i32(job->how.stack),
-                             vxki_struct(&edges),   vxki_pixel(vxki_type(dst), job->fill),
+                             vxki_struct(edges),    vxki_pixel(vxki_type(dst), job->fill),
                              vxki_i32(along),       vxki_i32(length)};
     st = vxki_launch(ctx, &kernel, grid_of_runs(ctx, vxki_size(dst), along, length), args,
                      VXKI_COUNT(args));
@@ -101,9 +147,9 @@ static bool is_float_volume_on_gpu(const vxk_context *ctx, const vxki_sampler *s
 }
 
 static vxk_status launch_linear(vxk_context *ctx, vxk_image *dst, const vxki_sampler *sampler,
-                                const vxki_map_job *job, const spline_map *map)
+                                const vxki_map_job *job, const spline_edges *edges,
+                                const spline_map *map)
 {
-    const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
     vxki_kernel kernel =
         vxki_sampler_kernel(sampler, "spline_linear.cl", "spline_linear", vxki_type(dst));
     vxki_limit_registers(ctx, &kernel, 40); /* With the 32 of CUDA, it spills. */
@@ -117,7 +163,7 @@ static vxk_status launch_linear(vxk_context *ctx, vxk_image *dst, const vxki_sam
     const vxki_arg args[] = {vxki_out(dst),
                              vxki_in(sampler->image),
                              vxki_struct(map),
-                             vxki_struct(&edges),
+                             vxki_struct(edges),
                              vxki_pixel(vxki_type(dst), job->fill),
                              vxki_i32(lane_bits)};
     return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
@@ -155,46 +201,71 @@ static bool choose_tile(const vxk_context *ctx, const vxk_image *dst, const vxki
 }
 
 static vxk_status launch_tiles(vxk_context *ctx, vxk_image *dst, const vxki_sampler *sampler,
-                               const vxki_map_job *job, const spline_map *map,
-                               const spline_tile *tile)
+                               const vxki_map_job *job, const spline_edges *edges,
+                               const spline_map *map, const spline_tile *tile)
 {
     const int64_t *size = vxki_size(dst);
     const vxki_grid grid = {{vxki_ceil_div(size[0], SPLINE_TILE_X),
                              vxki_ceil_div(size[1], SPLINE_TILE_Y),
                              vxki_ceil_div(size[2], tile->depth)},
                             {SPLINE_ITEMS, 1, 1}};
-    const spline_edges edges = vxki_edges(sampler, job->how.wrap, job->margin);
     const vxki_kernel kernel = vxki_sampler_kernel(
         sampler, "spline_tiles.cl", job->how.wrap ? "spline_wrapped_tiles" : "spline_tiles",
         vxki_type(dst));
-    const vxki_arg args[] = {vxki_out(dst),       vxki_in(sampler->image),
-                             vxki_struct(map),    vxki_struct(tile),
-                             vxki_struct(&edges), vxki_pixel(vxki_type(dst), job->fill)};
+    const vxki_arg args[] = {vxki_out(dst),      vxki_in(sampler->image),
+                             vxki_struct(map),   vxki_struct(tile),
+                             vxki_struct(edges), vxki_pixel(vxki_type(dst), job->fill)};
     return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+}
+
+/* Fills `dst` with every `stride`th output of the job, from a loaded sampler. */
+static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxki_sampler *sampler,
+                         const vxki_map_job *job, const spline_edges *edges,
+                         const int64_t stride[3])
+{
+    vxk_status st;
+    spline_map *maps = NULL;
+    const int64_t count = map_count(dst, job);
+
+    VXKI_NEW(maps, count);
+    for (int64_t k = 0; k < count; k++) {
+        const vxk_transform map =
+            vxki_kernel_map(&job->maps[k * stride[2]], sampler->order, stride);
+        VXKI_TRY(vxki_map_encode(&job->how, sampler->real, dst, sampler->image, &map, &maps[k]));
+    }
+    spline_tile tile;
+    if (choose_tile(ctx, dst, sampler, maps, &tile))
+        st = launch_tiles(ctx, dst, sampler, job, edges, maps, &tile);
+    else if (is_float_volume_on_gpu(ctx, sampler) && sampler->order == 1)
+        st = launch_linear(ctx, dst, sampler, job, edges, maps);
+    else
+        st = launch_runs(ctx, dst, sampler, job, edges, maps, count);
+done:
+    free(maps);
+    return st;
 }
 
 vxk_status vxki_map_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                           vxki_sampler sampler, const vxki_map_job *job)
 {
     vxk_status st;
-    spline_map *maps = NULL;
-    const int64_t count = job->how.stack ? vxki_size(dst)[2] : 1;
-    if (!sampler.prefiltered && is_plain_copy(dst, src, job->maps, count))
+    vxki_probe probe = {0};
+    if (!sampler.prefiltered && is_plain_copy(dst, src, job->maps, map_count(dst, job)))
         return vxk_copy(ctx, dst, src);
 
-    VXKI_NEW(maps, count);
-    for (int64_t k = 0; k < count; k++)
-        VXKI_TRY(vxki_map_encode(&job->how, sampler.real, dst, src, &job->maps[k], &maps[k]));
+    spline_edges edges = vxki_edges(&sampler, job->bounds, job->maps, map_count(dst, job));
+    edges.wrap = job->how.wrap;
     VXKI_TRY(vxki_sampler_load(ctx, dst, src, &sampler));
-    spline_tile tile;
-    if (choose_tile(ctx, dst, &sampler, maps, &tile))
-        st = launch_tiles(ctx, dst, &sampler, job, maps, &tile);
-    else if (is_float_volume_on_gpu(ctx, &sampler) && sampler.order == 1)
-        st = launch_linear(ctx, dst, &sampler, job, maps);
-    else
-        st = launch_runs(ctx, dst, &sampler, job, maps, count);
+    if (job->check_rounding && vxki_rounds(dst, &sampler)) {
+        vxki_map_job unfilled = *job;
+        unfilled.fill = NAN;
+        VXKI_TRY(vxki_probe_create(dst, sampler.real, &probe));
+        VXKI_TRY(launch(ctx, probe.image, &sampler, &unfilled, &edges, probe.stride));
+        VXKI_TRY(vxki_probe_judge(&probe, vxki_type(dst)));
+    }
+    st = launch(ctx, dst, &sampler, job, &edges, (int64_t[]){1, 1, 1});
 done:
-    free(maps);
+    vxk_image_release(probe.image);
     vxk_image_release(sampler.image);
     return st;
 }

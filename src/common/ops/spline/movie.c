@@ -2,6 +2,7 @@
 #include "warp.h"
 
 #include "common/blocks/blocks.h"
+#include "rounding.h"
 
 static const char CALLER[] = "vxk_warp_movie";
 
@@ -11,6 +12,8 @@ typedef struct movie_job {
     vxk_sink sink;
     vxk_shift_field field;
     vxk_image *in, *out, *total; /* One frame each. The last two are NULL if not wanted. */
+    bool checks_rounding;
+    vxki_tally rounded;
 } movie_job;
 
 static size_t frame_bytes(const vxk_image *frame)
@@ -106,7 +109,7 @@ done:
     return st;
 }
 
-static vxk_status warp_frames(vxk_context *ctx, const movie_job *job, const vxki_sampling *how,
+static vxk_status warp_frames(vxk_context *ctx, movie_job *job, const vxki_sampling *how,
                               vxki_sampler sampler)
 {
     vxk_status st;
@@ -116,6 +119,8 @@ static vxk_status warp_frames(vxk_context *ctx, const movie_job *job, const vxki
         VXKI_TRY(vxki_warp_frame(ctx, job->out, job->total, job->in, how, sampler, &job->field, t));
         if (t + 1 < frames) /* Waits for the upload, and not for the kernels. */
             VXKI_TRY(fetch_frame(job, t + 1));
+        if (job->checks_rounding)
+            VXKI_TRY(vxki_tally_add(ctx, &job->rounded, job->out));
         if (job->out)
             VXKI_TRY(deliver_frame(job, t));
         VXKI_TRY(vxki_progress(job->opts.progress, job->opts.progress_user,
@@ -147,11 +152,14 @@ vxk_status vxk_warp_movie(vxk_context *ctx, const vxk_sink *aligned, vxk_image *
     const vxki_sampling how = vxki_warp_sampling(CALLER, &job.opts);
     const vxk_image *widest = !aligned || (sum && vxki_type(sum) == VXK_F64) ? sum : job.out;
     VXKI_TRY(vxki_sampler_plan(ctx, widest, job.in, &how, &sampler));
-    if (sum) {
+    job.checks_rounding = job.opts.check_rounding && aligned && vxki_rounds(job.out, &sampler);
+    if (sum || job.checks_rounding) {
         VXKI_TRY(create_frame(NULL, &job, (int32_t)sampler.real, &job.total));
         VXKI_TRY(vxk_fill(ctx, job.total, 0));
     }
     VXKI_TRY(warp_frames(ctx, &job, &how, sampler));
+    if (job.checks_rounding)
+        VXKI_TRY(vxki_tally_judge(ctx, &job.rounded, job.total, vxki_type(job.out)));
     if (sum)
         st = vxk_copy(ctx, sum, job.total);
 done:

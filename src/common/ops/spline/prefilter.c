@@ -116,7 +116,8 @@ vxk_status vxk_spline_prefilter(vxk_context *ctx, vxk_image *dst, const vxk_imag
     VXKI_TRY(vxki_check_image(caller, ctx, "src", src));
     VXKI_TRY(vxki_check_same_size(caller, "dst", dst, "src", src));
     VXKI_REQUIRE(vxki_type(dst) == VXK_F32 || vxki_type(dst) == VXK_F64, VXK_ERR_ARG,
-                 "%s: dst is %s, but must be f32 or f64", caller, vxk_type_name(vxki_type(dst)));
+                 "%s: the output is %s, but must be f32 or f64", caller,
+                 vxk_type_name(vxki_type(dst)));
     VXKI_REQUIRE((unsigned)o.kind <= VXK_SPLINE_MIRROR, VXK_ERR_ARG,
                  "%s: kind is %d, which is not a vxk_spline_kind", caller, o.kind);
     st = vxki_prefilter(ctx, dst, src, o.stack || vxki_size(src)[2] == 1 ? 2 : 3,

@@ -14,9 +14,9 @@ static vxk_status check_choices(const vxki_sampling *how, const vxk_image *src)
     if (!how->prefiltered)
         return VXK_OK;
     VXKI_REQUIRE(!interpolation || interpolation == VXK_INTERPOLATE_CUBIC, VXK_ERR_ARG,
-                 "%s: src is prefiltered, so the interpolation must be cubic", how->caller);
+                 "%s: the input is prefiltered, so the interpolation must be cubic", how->caller);
     VXKI_REQUIRE(vxki_type(src) == VXK_F32 || vxki_type(src) == VXK_F64, VXK_ERR_ARG,
-                 "%s: src is %s, but coefficients must be f32 or f64", how->caller,
+                 "%s: the input is %s, but coefficients must be f32 or f64", how->caller,
                  vxk_type_name(vxki_type(src)));
 done:
     return st;

@@ -1,7 +1,10 @@
 /* One frame of a B-spline warp. The host reduces the field along time, and the kernel the rest. */
 #include "warp.h"
 
+#include <float.h>
+
 #include "map.h"
+#include "rounding.h"
 
 enum {
     FEWEST_POINTS = 4,
@@ -78,8 +81,18 @@ done:
     return st;
 }
 
+/* For order 0. Control points that were floats, and their weights, miss a tie by less than this. */
+static void lift_past_ties(double *shifts, size_t count)
+{
+    double largest = 1;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, fabs(shifts[i]));
+    for (size_t i = 0; i < count; i++)
+        shifts[i] += fmin(2 * FLT_EPSILON * largest, VXKI_MOST_SLACK);
+}
+
 /* The frame's own 2-D control points, negated, as pairs of x and y. */
-static vxk_status upload_points(const char *caller, vxk_context *ctx, vxk_type real,
+static vxk_status upload_points(const char *caller, vxk_context *ctx, const vxki_sampler *sampler,
                                 const vxk_shift_field *field, int64_t frame, int *exponent,
                                 vxk_image **table)
 {
@@ -95,8 +108,10 @@ static vxk_status upload_points(const char *caller, vxk_context *ctx, vxk_type r
             shifts[2 * i] -= weights[k] * field->x[(first + k) * layer + i];
             shifts[2 * i + 1] -= weights[k] * field->y[(first + k) * layer + i];
         }
-    st = real == VXK_F64 ? vxki_table_create(ctx, shifts, count * sizeof *shifts, table)
-                         : upload_scaled(ctx, shifts, count, exponent, table);
+    if (sampler->order == 0)
+        lift_past_ties(shifts, count);
+    st = sampler->real == VXK_F64 ? vxki_table_create(ctx, shifts, count * sizeof *shifts, table)
+                                  : upload_scaled(ctx, shifts, count, exponent, table);
 done:
     free(shifts);
     return st;
@@ -122,7 +137,7 @@ vxk_status vxki_warp_frame(vxk_context *ctx, vxk_image *dst, vxk_image *sum, con
     for (int a = 0; a < 2; a++)
         to_knots.m[a][a] = (double)(field->points[a] - 3) / (double)vxki_size(src)[a];
     VXKI_TRY(vxki_map_encode(how, sampler.real, src, src, &to_knots, &map));
-    VXKI_TRY(upload_points(how->caller, ctx, sampler.real, field, frame, &exponent, &points));
+    VXKI_TRY(upload_points(how->caller, ctx, &sampler, field, frame, &exponent, &points));
     VXKI_TRY(vxki_sampler_load(ctx, dst ? dst : sum, src, &sampler));
 
     const vxki_kernel kernel = vxki_sampler_kernel(&sampler, "spline_warp.cl", "spline_warp",
@@ -139,6 +154,23 @@ vxk_status vxki_warp_frame(vxk_context *ctx, vxk_image *dst, vxk_image *sum, con
 done:
     vxk_image_release(points);
     vxk_image_release(sampler.image);
+    return st;
+}
+
+static vxk_status warp_and_check(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                 const vxki_sampling *how, vxki_sampler sampler,
+                                 const vxk_shift_field *field, int64_t frame)
+{
+    vxk_status st;
+    vxk_image *exact = NULL;
+    vxki_tally tally = {0};
+    VXKI_TRY(vxki_scratch_like(dst, sampler.real, &exact));
+    VXKI_TRY(vxk_fill(ctx, exact, 0));
+    VXKI_TRY(vxki_warp_frame(ctx, dst, exact, src, how, sampler, field, frame));
+    VXKI_TRY(vxki_tally_add(ctx, &tally, dst));
+    st = vxki_tally_judge(ctx, &tally, exact, vxki_type(dst));
+done:
+    vxk_image_release(exact);
     return st;
 }
 
@@ -164,7 +196,10 @@ vxk_status vxk_warp(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
     VXKI_REQUIRE(frame >= 0 && frame < f.frames, VXK_ERR_ARG,
                  "%s: frame %" PRId64 " is out of range; the movie has frames 0 to %" PRId64,
                  caller, frame, f.frames - 1);
-    st = vxki_warp_frame(ctx, dst, NULL, src, &how, sampler, &f, frame);
+    if (o.check_rounding && vxki_rounds(dst, &sampler))
+        st = warp_and_check(ctx, dst, src, &how, sampler, &f, frame);
+    else
+        st = vxki_warp_frame(ctx, dst, NULL, src, &how, sampler, &f, frame);
 done:
     return st;
 }
