@@ -206,6 +206,29 @@ START_TEST(each_command_warns_of_lost_counts)
 }
 END_TEST
 
+/* ITK takes an MRC file's angstroms for millimetres. */
+START_TEST(resample_places_images_as_asked)
+{
+    double values[4] = {0, 10, 20, 30};
+    const vxk_image_desc desc = {
+        .type = VXK_F32, .size = {4, 1, 1}, .geometry.spacing = {1e-7, 1e-7, 1e-7}};
+    vxk_image *image = test_image(NULL, desc, values);
+    const char *in = saved("in.mrc", image), *out = test_path("out.mha");
+    const char *shift = saved_text("t.tfm", "Transform: TranslationTransform_double_3_3\n"
+                                            "Parameters: 1 0 0\nFixedParameters:\n");
+    const tool_run *run = assert_tool(0, "", "resample", in, out, "--transform", shift);
+    ck_assert_ptr_nonnull(strstr(run->err, "elsewhere in ITK"));
+    ck_assert_ptr_null(strstr(strchr(run->err, '\n'), "elsewhere in ITK"));
+
+    run = assert_tool(0, "", "resample", in, out, "--transform", shift, "--placement", "itk");
+    ck_assert_str_eq(run->err, "");
+    vxk_image *moved = loaded(out);
+    test_assert_close(moved, ((double[]){10, 20, 30, 0}), 0);
+    vxk_image_release(moved);
+    vxk_image_release(image);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
@@ -214,5 +237,6 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, affine_takes_a_size_and_a_matrix_for_each_slice);
     tcase_add_test(tc, warp_writes_frames_and_their_sum);
     tcase_add_test(tc, each_command_warns_of_lost_counts);
+    tcase_add_test(tc, resample_places_images_as_asked);
     tcase_add_test(tc, bad_requests_are_named_and_write_nothing);
 }

@@ -28,10 +28,12 @@ bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
     return true;
 }
 
-vxk_status sampling_describe(const char *path, vxk_image_desc *desc, vxk_file_info *info)
+vxk_status sampling_describe(const char *path, int32_t placement, vxk_image_desc *desc,
+                             vxk_file_info *info)
 {
     vxk_reader *reader = NULL;
-    const vxk_read_opts opts = {.struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1};
+    const vxk_read_opts opts = {
+        .struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1, .placement = placement};
     vxk_status st = vxk_reader_open(path, &opts, &reader);
     *desc = vxk_reader_describe(reader);
     if (st == VXK_OK && info) {

@@ -32,7 +32,8 @@ typedef struct sampling_choices {
 bool sampling_parse(const sampling_flags *flags, sampling_choices *choices);
 
 /* Reads only the header. `info` may be NULL. */
-vxk_status sampling_describe(const char *path, vxk_image_desc *desc, vxk_file_info *info);
+vxk_status sampling_describe(const char *path, int32_t placement, vxk_image_desc *desc,
+                             vxk_file_info *info);
 
 /* For the result of an integer filter, which rounds down: warns if that took much of the mean. */
 vxk_status tool_warn_of_lost_counts(vxk_context *ctx, const vxk_image *filtered,

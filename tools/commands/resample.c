@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 static sampling_flags flags = {.frame = FRAME_UNSET};
-static char *transform_path, *like_path, *field_path;
+static char *transform_path, *like_path, *field_path, *placement_flag;
 static int invert, header_only;
 
 static struct poptOption options[] = {
@@ -21,31 +21,65 @@ static struct poptOption options[] = {
     {"frame", 0, POPT_ARG_INT, &flags.frame, 0, "the volume of a 4-D file, from 0", "N"},
     {"header-only", 0, POPT_ARG_NONE, &header_only, 0,
      "keep the voxels, and change only where they lie", NULL},
+    {"placement", 0, POPT_ARG_STRING, &placement_flag, 0,
+     "voxkern, or itk to place the images as ITK does where it differs (default: VXK_PLACEMENT)",
+     "WHOSE"},
     POPT_TABLEEND,
 };
 
-static vxk_status read_linear(const vxk_image_desc *grid, const vxk_image_desc *input,
-                              vxk_transform *transform)
+/* The file that gives the output its grid, or NULL if IN does. */
+static const char *grid_path(void)
+{
+    return like_path ? like_path : field_path;
+}
+
+static bool comes_from_itk(void)
+{
+    vxk_transform_format format;
+    if (field_path)
+        return true;
+    return transform_path && vxk_identify_transform(transform_path, NULL, &format) == VXK_OK &&
+           format == VXK_TRANSFORM_ITK;
+}
+
+static bool parse_placement(int32_t *placement)
+{
+    int32_t whose = 0;
+    if (!tool_parse_choice("--placement", placement_flag, "voxkern|itk", &whose))
+        return false;
+    if (placement_flag)
+        *placement = VXK_PLACEMENT_VOXKERN + whose;
+    else if (comes_from_itk())
+        *placement = VXK_PLACEMENT_FOR_TRANSFORM;
+    return true;
+}
+
+static vxk_status read_linear(const vxk_image_desc *grid, const char *path,
+                              const vxk_image_desc *input, vxk_transform *transform)
 {
     *transform = vxk_transform_identity();
     if (!transform_path)
         return VXK_OK;
-    const vxk_image_desc *like = like_path || field_path ? grid : NULL;
+    const vxk_image_desc *like = grid_path() ? grid : NULL;
     const vxk_transform_file_opts opts = {.struct_size = sizeof opts,
                                           .fixed = invert ? input : like,
-                                          .moving = invert ? like : input};
+                                          .moving = invert ? like : input,
+                                          .fixed_path = invert ? path : grid_path(),
+                                          .moving_path = invert ? grid_path() : path};
     const vxk_status st = vxk_read_transform(transform_path, &opts, transform);
     return st == VXK_OK && invert ? vxk_transform_invert(transform, transform) : st;
 }
 
 static vxk_status resample_by_field(vxk_context *ctx, vxk_image *out, const vxk_image *in,
-                                    const vxk_transform *transform, const vxk_resample_opts *opts)
+                                    int32_t placement, const vxk_transform *transform,
+                                    const vxk_resample_opts *opts)
 {
     vxk_status st;
     vxk_field *field = NULL;
     const bool in_double =
         vxk_image_describe(in).type == VXK_F64 || vxk_image_describe(out).type == VXK_F64;
-    const vxk_read_opts as = {.struct_size = sizeof as, .type = in_double ? VXK_F64 : VXK_F32};
+    const vxk_read_opts as = {
+        .struct_size = sizeof as, .type = in_double ? VXK_F64 : VXK_F32, .placement = placement};
     TRY(vxk_read_field(ctx, field_path, &as, &field));
     const vxk_image *const components[3] = {vxk_field_component(field, 0),
                                             vxk_field_component(field, 1),
@@ -72,7 +106,7 @@ static vxk_status resample(const char *path, const sampling_choices *choices, vx
     grid.type = choices->type ? choices->type : type;
     TRY(vxk_image_create(ctx, &grid, out));
     if (field_path)
-        st = resample_by_field(ctx, *out, in, transform, &opts);
+        st = resample_by_field(ctx, *out, in, choices->read.placement, transform, &opts);
     else
         st = vxk_resample(ctx, *out, in, transform, &opts);
 done:
@@ -122,7 +156,7 @@ static int run(const char *const *operands)
     vxk_file_info info;
     vxk_transform transform;
     vxk_image *out = NULL;
-    if (!sampling_parse(&flags, &choices))
+    if (!sampling_parse(&flags, &choices) || !parse_placement(&choices.read.placement))
         return EXIT_USAGE;
     if (!transform_path && (invert || header_only))
         return tool_usage_error("%s needs --transform", invert ? "--invert" : "--header-only");
@@ -132,17 +166,19 @@ static int run(const char *const *operands)
         return tool_usage_error("--header-only keeps the voxels, so it takes no --field, --order "
                                 "or --fill");
 
+    const int32_t placement = choices.read.placement;
     TRY(vxk_check_image_output(operands[1]));
-    TRY(sampling_describe(operands[0], &input, &info));
+    TRY(sampling_describe(operands[0], placement, &input, &info));
     if (header_only)
         TRY(check_keeps_voxels(operands[0], &info, &choices));
     grid = input;
-    if (like_path || field_path)
-        TRY(sampling_describe(like_path ? like_path : field_path, &grid, NULL));
-    TRY(read_linear(&grid, &input, &transform));
+    if (grid_path())
+        TRY(sampling_describe(grid_path(), placement, &grid, NULL));
+    TRY(read_linear(&grid, operands[0], &input, &transform));
     TRY(header_only ? move_header(operands[0], &choices, input.geometry, &transform, &out)
                     : resample(operands[0], &choices, grid, &transform, &out));
-    st = vxk_write_image(operands[1], out, NULL);
+    const vxk_write_opts write = {.struct_size = sizeof write, .placement = placement};
+    st = vxk_write_image(operands[1], out, &write);
 done:
     vxk_image_release(out);
     return tool_exit_status(st);

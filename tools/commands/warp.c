@@ -30,7 +30,7 @@ static vxk_status open_movie(const char *path, movie_file *movie)
 {
     vxk_file_info info;
     movie->path = path;
-    const vxk_status st = sampling_describe(path, &movie->desc, &info);
+    const vxk_status st = sampling_describe(path, VXK_PLACEMENT_DEFAULT, &movie->desc, &info);
     if (st != VXK_OK)
         return st;
     if (movie->desc.size[2] > 1 || info.frames == 1)
