@@ -135,7 +135,8 @@ double vxki_survey_porosity(const vxki_survey *survey, const padding_rule *paddi
             between_data++;
             holes += !IS_DATA(p->value, *padding);
         }
-    return between_data ? (double)holes / between_data : 0;
+    /* The tips of any padding make a few. */
+    return holes > between_data / 200 ? (double)holes / between_data : 0;
 }
 
 double vxki_survey_background(const vxki_survey *survey, const padding_rule *padding)
