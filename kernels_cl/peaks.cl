@@ -49,7 +49,7 @@ VXK_FN int mark_column(VXK_LOCAL_POINTER uchar *marks, VXK_GLOBAL const float *V
         VXK_UNROLL
         for (int j = 0; j < PEAK_ROWS; j++) {
             const float next = fmax(fmax(line[j], line[j + 1]), line[j + 2]);
-            if (centre[j] >= fmax(two_planes[j], next) && fabs(centre[j]) >= s.candidate_threshold)
+            if (centre[j] >= fmax(two_planes[j], next) && fabs(centre[j]) >= s.scan_threshold)
                 found |= 1 << j;
             two_planes[j] = fmax(plane[j], next);
             plane[j] = next;

@@ -8,6 +8,7 @@
 #define PEAK_CONVERGED 0
 #define PEAK_FAILED 1
 #define PEAK_SKIPPED 2
+#define PEAK_FAINT 3 /* No result: it stands clear of the noise, but under the threshold. */
 
 /* The tile of one group that looks for candidates. */
 #define PEAK_LANES 64
@@ -21,10 +22,18 @@ typedef struct peak_search {
     long first_voxel, row, slice; /* The block's start and strides in the whole volume. */
     int start[3], end[3];         /* Of the candidates; off the faces. */
     int keep_start[3], keep_end[3];
+    float scan_threshold; /* The lesser of candidate_threshold and faint_floor. */
     float candidate_threshold, threshold;
+    float faint_floor, faint_ceiling; /* Between which a peak that is not kept counts as faint. */
     int fits;
     unsigned capacity; /* Of the table of peaks. */
+    int unused;
 } peak_search;
+
+/* The counters of a search. */
+#define PEAK_RECORDS 0
+#define PEAK_FAINT_RECORDS 1
+#define PEAK_COUNTERS 2
 
 typedef struct peak_record {
     long key; /* Twice the voxel's index in the whole volume, plus 1 if the peak is dark. */

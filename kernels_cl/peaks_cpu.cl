@@ -27,11 +27,11 @@ VXK_FN void search_row(PEAK_PARAMETERS, int y, int z, int dark)
         union {
             int16 all;
             int at[16];
-        } passed = {lanes < 16 ? (int16)-1 : may_be_peak(row + x0, l, s.candidate_threshold, dark)};
+        } passed = {lanes < 16 ? (int16)-1 : may_be_peak(row + x0, l, s.scan_threshold, dark)};
         if (!any_lane(passed.all))
             continue;
         for (int i = 0, x = x0; i < lanes; i++, x++)
-            if (passed.at[i] && fabs(row[x]) >= s.candidate_threshold &&
+            if (passed.at[i] && fabs(row[x]) >= s.scan_threshold &&
                 (dark ? row[x] <= fmin(row[x - 1], row[x + 1])
                       : row[x] >= fmax(row[x - 1], row[x + 1]))) {
                 int voxel[3] = {x, y, z};

@@ -153,8 +153,8 @@ VXK_FN void fit_quadratic(VXK_GLOBAL const float *dog, vxk_layout l, int voxel[3
     }
 }
 
-/* Adds the voxel to the table if it is a peak, and its fit ends in the box to keep. Peaks are
- * counted even where they no longer fit. */
+/* Adds the voxel to the table if it is a peak, even a faint one, and its fit ends in the box to
+ * keep. Peaks are counted even where they no longer fit. */
 VXK_FN void try_candidate(PEAK_PARAMETERS, int voxel[3], int dark)
 {
     VXK_GLOBAL const float *at = dog + vxk_row(l, voxel[1], voxel[2]) + voxel[0];
@@ -162,15 +162,24 @@ VXK_FN void try_candidate(PEAK_PARAMETERS, int voxel[3], int dark)
     if (!is_peak(at, l, dark, &tied))
         return;
     peak_record peak = {0, {0, 0, 0}, *at, s.fits ? PEAK_FAILED : PEAK_SKIPPED, tied, 0};
-    if (s.fits)
+    const float height = dark ? -peak.value : peak.value;
+    const bool is_candidate = fabs(height) >= s.candidate_threshold;
+    if (s.fits && is_candidate)
         fit_quadratic(dog, l, voxel, &peak);
 
-    bool kept = fabs(peak.value) > s.threshold;
+    bool kept = is_candidate && fabs(peak.value) > s.threshold;
+    if (!kept && !tied && height > s.faint_floor && height < s.faint_ceiling) {
+        peak.fit = PEAK_FAINT;
+        peak.value = height;
+        kept = true;
+    }
     VXK_UNROLL
     for (int a = 0; a < 3; a++)
         kept &= voxel[a] >= s.keep_start[a] && voxel[a] < s.keep_end[a];
     peak.key = 2 * (s.first_voxel + voxel[0] + voxel[1] * s.row + voxel[2] * s.slice) + dark;
-    const uint slot = kept ? atomic_inc(count) : s.capacity;
+    if (kept && peak.fit == PEAK_FAINT)
+        atomic_inc(count + PEAK_FAINT_RECORDS);
+    const uint slot = kept ? atomic_inc(count + PEAK_RECORDS) : s.capacity;
     if (slot < s.capacity)
         peaks[slot] = peak;
 }

@@ -3,8 +3,11 @@
  *
  *  The image is scaled so that its range becomes 0 to 1, and filtered as by vxk_dog() with a ratio
  *  of 2^(1/4). A voxel off the faces that no neighbour surpasses is a candidate, and a quadratic
- *  fit then places it between voxels. An image with one slice is searched in 2-D. There are no
- *  peaks in a flat image, nor within the filter's radius of a voxel that is not finite. */
+ *  fit then places it between voxels. An image with one slice is searched in 2-D, and a stack that
+ *  is thinner than the filter in its first and last slice too.
+ *
+ *  Unless a range is given, what would hide the beads is left out of it, with a warning: hot and
+ *  dead pixels, a filler value, voxels that are not finite, and a few far brighter objects. */
 #ifndef VOXKERN_DETECT_H
 #define VOXKERN_DETECT_H
 
@@ -41,20 +44,26 @@ typedef struct vxk_peaks {
     size_t count;
     vxk_peak *peaks; /**< Sorted by the z, y and x of `voxel`, then by kind. */
     double range[2]; /**< The intensities that were scaled to 0 and 1. */
+    /** For chunks, which are searched with a `core_size` and with the volume's extremes as `range`.
+     *  If its sum over the chunks is above 0, their peaks are those that a search of the whole
+     *  without a range gives. If not, something may have to be left out of the range, which takes
+     *  vxk_detect_blocks(). 0 for other searches. */
+    double range_support;
 } vxk_peaks;
 
 /** Options of vxk_detect(). The defaults are Fiji's. */
 typedef struct vxk_detect_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_detect_opts). */
     int32_t border;       /**< A vxk_border. Default: mirror. */
-    /** The scale of the blobs along x, y, z, each above 0; a 2-D image ignores z. Default, if all
-     *  are 0: 1.8 voxels. */
+    /** The scale of the blobs along x, y, z. Along z it may be 0, for no blur between slices; a 2-D
+     *  image ignores it. Default, if all are 0: 1.8 voxels. */
     double sigma[3];
     /** The blur that the image has already, in voxels; negative for none. Default: 0.5. */
     double image_sigma[3];
     double threshold; /**< A peak's absolute value must be above it. Default: 0.008. */
     /** The intensities to scale to 0 and 1. If they are equal, or one is not finite, the least and
-     *  greatest finite pixel are measured, which takes one more pass over the image. */
+     *  greatest finite pixel are measured, which takes one more pass over the image. With a range
+     *  of your own, there are no peaks within the filter's radius of a voxel that is not finite. */
     double range[2];
     double border_value; /**< For VXK_BORDER_CONSTANT, as an intensity of the image. */
     /** Reports only the peaks whose `voxel` lies in this box. With vxk_detect_halo() around each

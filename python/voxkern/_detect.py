@@ -12,7 +12,7 @@ from ._calls import PerAxis, Progress, check, choice, created, positive, struct,
 from ._context import Context
 from ._filters import Mode, Units, block_opts
 from ._grid import Floats, Grid
-from ._image import ImageLike
+from ._image import ImageLike, dense_array, pixel_type
 from ._native import ffi, lib
 from ._operation import Operation
 
@@ -63,9 +63,12 @@ def _scale_opts(
     ndim: int, sigma: PerAxis | None, image_sigma: PerAxis, units: str, fit: bool
 ) -> Any:
     """The options that decide how far a peak's evidence reaches."""
+    sigmas = [] if sigma is None else list(xyz("sigma", sigma, ndim))
+    for in_plane in sigmas[:2]:
+        positive("sigma", in_plane)
     return struct(
         "vxk_detect_opts",
-        sigma=[] if sigma is None else [positive("sigma", s) for s in xyz("sigma", sigma, ndim)],
+        sigma=sigmas,
         image_sigma=[zero_as_off("image_sigma", s) for s in xyz("image_sigma", image_sigma, ndim)],
         units=choice("units", units, "vxk_units"),
         skip_fit=not fit,
@@ -85,6 +88,32 @@ def intensity_range(values: Any) -> tuple[float, float]:
     if np.shape(values) != (2,):
         raise ValueError(f"range is {values}; give a low and a high intensity")
     return float(values[0]), float(values[1])
+
+
+def detect_opts(
+    ndim: int,
+    *,
+    sigma: PerAxis | None,
+    threshold: float,
+    find: str,
+    range: tuple[float, float] | None,
+    image_sigma: PerAxis,
+    fit: bool,
+    mode: str,
+    cval: float,
+    units: str,
+    core: tuple[Sequence[int], Sequence[int]] | None = None,
+) -> Any:
+    opts = _scale_opts(ndim, sigma, image_sigma, units, fit)
+    opts.threshold = threshold or sys.float_info.min
+    opts.find = choice("find", find, "vxk_peak_kind")
+    opts.border, opts.border_value = choice("mode", mode, "vxk_border"), cval
+    if range is not None:
+        opts.range = intensity_range(range)
+    if core is not None:
+        opts.core_start = [int(n) for n in xyz("core", core[0], ndim)]
+        opts.core_size = [int(positive("core", n)) for n in xyz("core", core[1], ndim)]
+    return opts
 
 
 def _unpack(found: Any, ndim: int) -> Peaks:
@@ -113,6 +142,41 @@ def _search(ctx: Any, src: Any, opts: Any, memory: int | None, progress: Progres
     return created("vxk_peaks **", lib.vxk_peaks_release, run)
 
 
+def detect_chunk(block: Any, spacing: tuple[float, ...], opts: Any) -> tuple[Peaks, float]:
+    """The peaks in a chunk's core, and their `range_support`, which detect.h explains."""
+    with Operation(None) as op:
+        image = op.read(block)
+        placed = op.placed(image, Grid(image.shape, spacing))
+        found = _search(op.ctx, placed._handle, opts, None, None)
+        return _unpack(found, image.ndim), found.range_support
+
+
+def detect_in_slabs(volume: Any, grid: Grid, opts: Any) -> Peaks:
+    """Searches an array that is read, or computed, a few slices at a time."""
+    dtype = dense_array(np.empty((1, 1), volume.dtype)).dtype
+    stack = volume if volume.ndim == 3 else volume[None]
+    raised: list[BaseException] = []
+
+    def read(user: Any, first: int, count: int, pixels: Any, size: int) -> int:
+        slab = np.frombuffer(ffi.buffer(pixels, size), dtype).reshape(count, *stack.shape[1:])
+        slab[...] = stack[first : first + count]
+        return int(lib.VXK_OK)
+
+    def keep(kind: type, error: BaseException, traceback: object) -> None:
+        raised.append(error)
+
+    def run(peaks: Any) -> Any:
+        status = lib.vxk_detect_blocks(op.ctx, source, opts, ffi.NULL, peaks, ffi.NULL)
+        if raised:
+            raise raised[0]
+        return status
+
+    reader = ffi.callback("vxk_read_slab_fn", read, lib.VXK_ERR_IO, keep)
+    source = struct("vxk_source", read=reader, desc=grid._desc(pixel_type(dtype))[0])
+    with Operation(None) as op:
+        return _unpack(created("vxk_peaks **", lib.vxk_peaks_release, run), volume.ndim)
+
+
 def detect(
     image: ImageLike,
     sigma: PerAxis | None = None,
@@ -132,18 +196,11 @@ def detect(
 ) -> Peaks:
     """The peaks of a difference of Gaussians, placed between voxels, with Fiji's defaults.
 
-    `sigma` is 1.8 voxels unless given. `threshold` applies after `range`, by default the image's
-    own, is scaled to 0 and 1. `core` is the start and shape of the only box to report.
+    `sigma` is 1.8 voxels unless given, and may be 0 along z. `threshold` applies after `range` is
+    scaled to 0 and 1. By default that is the image's own, less any hot pixels, filler or bright
+    blobs that would hide the beads. `core` is the start and shape of the only box to report.
     """
     with Operation(context) as op:
         src = op.read(image)
-        opts = _scale_opts(src.ndim, sigma, image_sigma, units, fit)
-        opts.threshold = threshold or sys.float_info.min
-        opts.find = choice("find", find, "vxk_peak_kind")
-        opts.border, opts.border_value = choice("mode", mode, "vxk_border"), cval
-        if range is not None:
-            opts.range = intensity_range(range)
-        if core is not None:
-            opts.core_start = [int(n) for n in xyz("core", core[0], src.ndim)]
-            opts.core_size = [int(positive("core", n)) for n in xyz("core", core[1], src.ndim)]
+        opts = detect_opts(src.ndim, sigma=sigma, threshold=threshold, find=find, range=range, image_sigma=image_sigma, fit=fit, mode=mode, cval=cval, units=units, core=core)
         return _unpack(_search(op.ctx, src._handle, opts, memory, progress), src.ndim)

@@ -19,13 +19,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _detect, _filters
-from ._calls import PerAxis, choice, expect, positive, warn, xyz
+from ._calls import PerAxis, choice, expect, positive, xyz
 from ._detect import Peaks
 from ._files import read_image
 from ._filters import Mode, Units
 from ._grid import Grid, check_rank
-from ._image import ImageLike, is_instance_of, pixel_type
-from ._operation import Operation
+from ._image import Image, ImageLike, is_instance_of, pixel_type
+from ._operation import with_geometry
 from ._register import Registration, register
 
 __all__ = ["detect", "dog", "gaussian", "register_pairs"]
@@ -70,6 +70,9 @@ def _open(volume: Volume, chunks: Any) -> tuple[Any, Any]:
         import zarr
 
         volume = zarr.open_array(os.fspath(volume), mode="r")
+    volume = with_geometry(volume)
+    if isinstance(volume, Image):
+        volume = np.array(volume)
     store = volume if is_instance_of(volume, "zarr", "Array") else None
     if store is not None:
         array = da.from_zarr(store, chunks=chunks)
@@ -183,16 +186,6 @@ def dog(
     return _filter(_filters.dog, volume, sigma, 3 * positive("ratio", ratio), chunks, **options)
 
 
-def _chunk_range(chunk: NDArray[Any]) -> tuple[float, float, int]:
-    """The least and greatest finite voxel, and how many others there are."""
-    low, high = float(chunk.min()), float(chunk.max())
-    if math.isfinite(low) and math.isfinite(high):
-        return low, high, 0
-    finite = chunk[np.isfinite(chunk)]
-    low, high = float(finite.min(initial=math.inf)), float(finite.max(initial=-math.inf))
-    return low, high, chunk.size - finite.size
-
-
 def _per_chunk(function: Callable[..., Any], array: Any, label: str) -> list[Any]:
     """Computes `function(chunk, index)` for every chunk, fused with the task that makes it."""
 
@@ -205,24 +198,22 @@ def _per_chunk(function: Callable[..., Any], array: Any, label: str) -> list[Any
     return [result for (result,) in boxes.compute().flat]
 
 
-def _measure_range(array: Any) -> tuple[float, float]:
-    ranges = _per_chunk(lambda chunk, _: _chunk_range(chunk), array, "range")
-    lows, highs, others = zip(*ranges, strict=True)
-    if count := sum(others):
-        warn(f"{count} voxels are not finite, and hide any peak near them")
-    return min(lows), max(highs)
+def _measure_range(array: Any) -> tuple[float, float] | None:
+    """None if the volume is flat, or not all finite."""
+    ranges = np.array(_per_chunk(lambda chunk, _: (chunk.min(), chunk.max()), array, "range"), float)
+    low, high = float(ranges.min()), float(ranges.max())
+    return (low, high) if -math.inf < low < high < math.inf else None
 
 
 def _detect_block(
     tiling: _Tiling, spacing: tuple[float, ...], options: dict[str, Any], block: Any, index: _Index
-) -> Peaks:
+) -> tuple[Peaks, float]:
     core = tiling.core_in_block(index)
     box = [s.start for s in core], [s.stop - s.start for s in core]
-    with Operation(None) as op:
-        image = op.read(block)
-        peaks = _detect.detect(op.placed(image, Grid(image.shape, spacing)), core=box, **options)
+    opts = _detect.detect_opts(block.ndim, core=box, **options)
+    peaks, support = _detect.detect_chunk(block, spacing, opts)
     start = [s.start for s in tiling.block(index)]
-    return replace(peaks, position=peaks.position + start, voxel=peaks.voxel + start)
+    return replace(peaks, position=peaks.position + start, voxel=peaks.voxel + start), support
 
 
 def _join(parts: list[Peaks], grid: Grid) -> Peaks:
@@ -250,34 +241,41 @@ def detect(
 ) -> Peaks:
     """The peaks that `voxkern.detect` finds in the whole volume. It computes them at once.
 
-    Without a `range`, a first pass over the volume measures it. `grid` places the volume in the
-    world. `chunks` are by default the volume's own.
+    Without a `range`, a first pass over the volume measures it; if hot pixels, a filler or the like
+    turn out to set it, the volume streams through this process to be searched without them. `grid`
+    places the volume in the world, and is by default an image's own. `chunks` are by default the
+    volume's own.
     """
+    volume = with_geometry(volume)
+    own_grid = volume.grid if isinstance(volume, Image) else None
     array, store = _open(volume, chunks)
-    grid = Grid(array.shape) if grid is None else expect("grid", grid, Grid)
+    grid = (own_grid or Grid(array.shape)) if grid is None else expect("grid", grid, Grid)
     if grid.shape != array.shape:
         raise ValueError(f"the grid has shape {grid.shape}, but the volume has {array.shape}")
     choice("find", find, "vxk_peak_kind")
     if choice("mode", mode, "vxk_border") == choice("mode", "wrap", "vxk_border"):
         raise ValueError("chunks cannot be searched with mode 'wrap'; use another mode")
     halo = _detect.detect_halo(grid, sigma, image_sigma, units, fit)
-    range = (0, 0) if range is None else _detect.intensity_range(range)
-    if range[0] == range[1] or not np.isfinite(range).all():
-        range = _measure_range(array)
     options = {
         "sigma": sigma,
         "threshold": threshold,
         "find": find,
-        "range": range,
         "image_sigma": image_sigma,
         "fit": fit,
         "mode": mode,
         "cval": cval,
         "units": units,
     }
-    blocks, tiling = _with_halos(array, store, halo, wrap=False)
-    search = partial(_detect_block, tiling, grid.spacing, options)
-    return _join(_per_chunk(search, blocks, "detect"), grid)
+    low, high = (0, 0) if range is None else _detect.intensity_range(range)
+    given = low != high and math.isfinite(low) and math.isfinite(high)
+    if chunk_range := (low, high) if given else _measure_range(array):
+        blocks, tiling = _with_halos(array, store, halo, wrap=False)
+        search = partial(_detect_block, tiling, grid.spacing, {**options, "range": chunk_range})
+        parts, supports = zip(*_per_chunk(search, blocks, "detect"), strict=True)
+        if given or sum(supports) > 0:
+            return _join(list(parts), grid)
+    opts = _detect.detect_opts(array.ndim, range=None, **options)
+    return _detect.detect_in_slabs(array, grid, opts)
 
 
 def _register_pair(fixed: Any, moving: Any, **options: Any) -> Registration:

@@ -3,21 +3,24 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
-static char *csv_path, *png_path, *sigma_flag, *image_sigma_flag, *threshold_flag, *range_flag;
+static char *output_path, *png_path, *sigma_flag, *image_sigma_flag, *threshold_flag, *range_flag;
 static char *find_flag;
 static int skip_fit;
 
 static struct poptOption options[] = {
-    {"output", 'o', POPT_ARG_STRING, &csv_path, 0, "the table of peaks", "OUT.csv"},
+    {"output", 'o', POPT_ARG_STRING, &output_path, 0, "the table of peaks (.csv or .tsv), or their points (.mrk.json, .fcsv or .tag)", "OUT.csv"},
     {"png", 0, POPT_ARG_STRING, &png_path, 0, "also draw them on a projection along z", "OUT.png"},
-    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0, "the scale of the blobs (default: 1.8 voxels)",
+    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0, "the scale of the blobs, which may be 0 along z (default: 1.8 voxels)",
      "S[,S,S]"},
     {"threshold", 0, POPT_ARG_STRING, &threshold_flag, 0,
      "on the image scaled to 0..1 (default: 0.008; 0.1 keeps only strong peaks)", "T"},
     {"find", 0, POPT_ARG_STRING, &find_flag, 0, "bright (default), dark or both", "KIND"},
     {"range", 0, POPT_ARG_STRING, &range_flag, 0,
-     "the intensities to scale to 0 and 1 (default: measured, in one more pass)", "MIN,MAX"},
+     "the intensities to scale to 0 and 1 (default: measured, without outliers that hide the beads)", "MIN,MAX"},
     {"image-sigma", 0, POPT_ARG_STRING, &image_sigma_flag, 0,
      "the blur that the image has already, in voxels (default: 0.5)", "S[,S,S]"},
     {"no-fit", 0, POPT_ARG_NONE, &skip_fit, 0, "leave peaks on their voxels", NULL},
@@ -35,7 +38,7 @@ static bool parse_flags(vxk_detect_opts *o)
         !tool_parse_numbers("--range", range_flag, 2, 2, o->range, NULL) ||
         !tool_parse_choice("--find", find_flag, "bright|dark|both", &o->find))
         return false;
-    if (!csv_path)
+    if (!output_path)
         return !tool_usage_error("name the table to write, as in -o beads.csv");
     if (sigma_flag && (o->sigma[0] <= 0 || o->sigma[1] <= 0 || o->sigma[2] < 0))
         return !tool_usage_error("--sigma is '%s'; give numbers above 0, such as 1.8", sigma_flag);
@@ -55,22 +58,66 @@ static bool parse_flags(vxk_detect_opts *o)
     return true;
 }
 
+/* Whether the path ends in one of `suffixes`, with or without .gz after it. */
+static bool has_suffix(const char *path, const char *const *suffixes)
+{
+    size_t length = strlen(path);
+    if (length > 3 && !strcasecmp(path + length - 3, ".gz"))
+        length -= 3;
+    for (; *suffixes; suffixes++) {
+        const size_t own = strlen(*suffixes);
+        if (length >= own && !strncasecmp(path + length - own, *suffixes, own))
+            return true;
+    }
+    return false;
+}
+
+/* Any name that promises no other format gets a table. */
+static bool names_other_format(const char *path)
+{
+    static const char *const others[] = {".xlsx", ".xls", ".ods", ".parquet", ".npy", ".npz", ".mat", ".h5", ".hdf5", ".xml", ".mps", ".pts", ".vtk", ".vtp", ".ply", ".star", ".roi", ".zip", ".zarr", ".tfm", ".xfm", ".jpg", ".jpeg", ".bmp", ".dcm", ".raw", NULL};
+    return has_suffix(path, others) || vxk_check_image_output(path) == VXK_OK;
+}
+
 static vxk_status write_table(const vxk_peaks *peaks)
 {
     static const char *const kinds[] = {"bright", "dark"};
     static const char *const fits[] = {"converged", "failed", "skipped"};
     vxk_status st;
     vxk_output *out = NULL;
-    TRY(vxk_output_create(csv_path, &out));
-    TRY(vxk_output_printf(out, "x,y,z,value,world_x,world_y,world_z,kind,fit\n"));
+    const char gap = has_suffix(output_path, (const char *[]){".tsv", NULL}) ? '\t' : ',';
+    TRY(vxk_output_create(output_path, &out));
+    TRY(vxk_output_printf(out, "x%cy%cz%cvalue%cworld_x%cworld_y%cworld_z%ckind%cfit\n", gap, gap, gap, gap, gap, gap, gap, gap));
     for (const vxk_peak *p = peaks->peaks; p < peaks->peaks + peaks->count; p++)
-        TRY(vxk_output_printf(out, "%.4f,%.4f,%.4f,%.7g,%.10g,%.10g,%.10g,%s,%s\n", p->position[0],
-                              p->position[1], p->position[2], p->value, p->world[0], p->world[1],
-                              p->world[2], kinds[p->kind], fits[p->fit]));
+        TRY(vxk_output_printf(out, "%.4f%c%.4f%c%.4f%c%.7g%c%.10g%c%.10g%c%.10g%c%s%c%s\n", p->position[0], gap,
+                              p->position[1], gap, p->position[2], gap, p->value, gap, p->world[0], gap, p->world[1], gap,
+                              p->world[2], gap, kinds[p->kind], gap, fits[p->fit]));
     st = vxk_output_commit(out);
 done:
     vxk_output_release(out);
     return st;
+}
+
+static vxk_status write_points(const vxk_peaks *peaks)
+{
+    vxk_points points = {.struct_size = sizeof points,
+                         .count = peaks->count,
+                         .positions = calloc(peaks->count + 1, sizeof peaks->peaks->world)};
+    if (!points.positions) {
+        vxk_set_error("out of host memory for %zu points", peaks->count);
+        return VXK_ERR_MEMORY;
+    }
+    for (size_t i = 0; i < peaks->count; i++)
+        memcpy(points.positions + 3 * i, peaks->peaks[i].world, sizeof peaks->peaks->world);
+    const vxk_status st = vxk_write_points(output_path, &points, NULL);
+    free(points.positions);
+    return st;
+}
+
+static vxk_status write_peaks(const vxk_peaks *peaks)
+{
+    static const char *const point_formats[] = {".json", ".fcsv", ".tag", NULL};
+    return has_suffix(output_path, point_formats) ? write_points(peaks) : write_table(peaks);
 }
 
 static double ring_radius(const vxk_detect_opts *o, const vxk_image_desc *desc)
@@ -87,11 +134,17 @@ static int run(const char *const *operands)
     vxk_detect_opts opts = {.struct_size = sizeof opts};
     if (!parse_flags(&opts) || !tool_stream_parse(&stream, "detect", opts.sigma))
         return EXIT_USAGE;
+    if (names_other_format(output_path))
+        return tool_usage_error("-o is '%s', but peaks are written as a table (.csv or .tsv) or as "
+                                "points (.mrk.json, .fcsv or .tag); --png draws them",
+                                output_path);
+    if (png_path && !has_suffix(png_path, (const char *[]){".png", NULL}) && names_other_format(png_path))
+        return tool_usage_error("--png is '%s', but the picture is a PNG; end its name in .png", png_path);
     opts.border = stream.border;
     opts.border_value = stream.fill;
     opts.units = stream.units;
 
-    TRY(vxk_check_output(csv_path));
+    TRY(vxk_check_output(output_path));
     if (png_path)
         TRY(vxk_check_output(png_path));
     TRY(tool_stream_open(&stream, operands[0]));
@@ -100,7 +153,7 @@ static int run(const char *const *operands)
         tool_stream_print_plan(&stream);
         goto done;
     }
-    TRY(write_table(peaks));
+    TRY(write_peaks(peaks));
     fprintf(stderr, "%zu peak%s, with intensities scaled from %g to %g\n", peaks->count,
             peaks->count == 1 ? "" : "s", peaks->range[0], peaks->range[1]);
     vxk_context_trim(stream.ctx);

@@ -19,8 +19,27 @@ typedef struct vxki_peak_batch {
     peak_record records[];
 } vxki_peak_batch;
 
-vxk_status vxki_peak_list_read(vxki_peak_list *list, vxk_context *ctx, const vxk_image *table,
-                               size_t count)
+static void add_batch(vxki_peak_list *list, vxki_peak_batch *batch)
+{
+    pthread_mutex_lock(&list->lock);
+    batch->next = list->batches;
+    list->batches = batch;
+    list->count += batch->count;
+    pthread_mutex_unlock(&list->lock);
+}
+
+static void move_faint(vxki_peak_batch *to, vxki_peak_batch *from)
+{
+    const size_t count = from->count;
+    to->count = from->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        vxki_peak_batch *home = from->records[i].fit == PEAK_FAINT ? to : from;
+        home->records[home->count++] = from->records[i];
+    }
+}
+
+vxk_status vxki_peak_lists_read(vxki_peak_lists *lists, vxk_context *ctx, const vxk_image *table,
+                                size_t count, size_t faint)
 {
     if (count == 0)
         return VXK_OK;
@@ -29,11 +48,13 @@ vxk_status vxki_peak_list_read(vxki_peak_list *list, vxk_context *ctx, const vxk
     VXKI_TRY(vxki_host_alloc(sizeof *batch + count * sizeof(peak_record), (void **)&batch));
     VXKI_TRY(vxki_table_read(ctx, table, batch->records, count * sizeof(peak_record)));
     batch->count = count;
-    pthread_mutex_lock(&list->lock);
-    batch->next = list->batches;
-    list->batches = batch;
-    list->count += count;
-    pthread_mutex_unlock(&list->lock);
+    if (faint) {
+        vxki_peak_batch *apart;
+        VXKI_TRY(vxki_host_alloc(sizeof *apart + faint * sizeof(peak_record), (void **)&apart));
+        move_faint(apart, batch);
+        add_batch(&lists->faint, apart);
+    }
+    add_batch(&lists->kept, batch);
     return VXK_OK;
 done:
     free(batch);

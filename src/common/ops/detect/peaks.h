@@ -14,20 +14,24 @@ typedef struct vxki_peak_list {
     size_t count;
 } vxki_peak_list;
 
+typedef struct vxki_peak_lists {
+    vxki_peak_list kept, faint;
+} vxki_peak_lists;
+
 /* search.c */
 
 /* Adds the peaks of `dog` that end in the search's `keep` box. The caller sets all of the search
  * but its `start`, `end` and `capacity`. */
 vxk_status vxki_search_peaks(vxk_context *ctx, const vxk_image *dog, peak_search search,
-                             vxk_peak_kind find, vxki_peak_list *list);
+                             vxk_peak_kind find, vxki_peak_lists *lists);
 
 uint64_t vxki_search_bytes(const int64_t size[3]);
 
 /* list.c */
 
-/* Waits, and adds the first `count` records of a device's table. */
-vxk_status vxki_peak_list_read(vxki_peak_list *list, vxk_context *ctx, const vxk_image *table,
-                               size_t count);
+/* Waits, and adds the first `count` records of a device's table, of which `faint` are faint. */
+vxk_status vxki_peak_lists_read(vxki_peak_lists *lists, vxk_context *ctx, const vxk_image *table,
+                                size_t count, size_t faint);
 
 /* Sorts and merges the peaks of the volume `desc`, and gives those in `core`. */
 vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *desc,

@@ -18,7 +18,7 @@ static int64_t slots_for(const int64_t size[3])
 
 uint64_t vxki_search_bytes(const int64_t size[3])
 {
-    return sizeof(uint32_t) + (uint64_t)slots_for(size) * sizeof(peak_record);
+    return sizeof(uint32_t[PEAK_COUNTERS]) + (uint64_t)slots_for(size) * sizeof(peak_record);
 }
 
 static int64_t extent(const peak_search *s, int axis)
@@ -53,32 +53,33 @@ done:
 
 /* A box with more peaks than the table holds is searched again in slabs. */
 static vxk_status search_box(vxk_context *ctx, const vxk_image *dog, peak_search s,
-                             vxk_peak_kind find, const tables *t, vxki_peak_list *list)
+                             vxk_peak_kind find, const tables *t, vxki_peak_lists *lists)
 {
     vxk_status st = VXK_OK;
     int64_t parts = 2;
     const int64_t most_peaks =
         extent(&s, 0) * extent(&s, 1) * extent(&s, 2) * (find == VXK_PEAK_BOTH ? 2 : 1);
     if (most_peaks <= UINT32_MAX) {
-        uint32_t count;
+        uint32_t counters[PEAK_COUNTERS];
         VXKI_TRY(launch(ctx, dog, &s, find, t));
-        VXKI_TRY(vxki_table_read(ctx, t->count, &count, sizeof count));
+        VXKI_TRY(vxki_table_read(ctx, t->count, counters, sizeof counters));
+        const uint32_t count = counters[PEAK_RECORDS];
         if (count <= s.capacity)
-            return vxki_peak_list_read(list, ctx, t->peaks, count);
+            return vxki_peak_lists_read(lists, ctx, t->peaks, count, counters[PEAK_FAINT_RECORDS]);
         parts += count / s.capacity;
     }
     const int axis = extent(&s, 2) > 1 ? 2 : extent(&s, 1) > 1;
     const int end = s.end[axis], step = (int)vxki_ceil_div(extent(&s, axis), parts);
     for (; s.start[axis] < end; s.start[axis] += step) {
         s.end[axis] = VXKI_MIN(s.start[axis] + step, end);
-        VXKI_TRY(search_box(ctx, dog, s, find, t, list));
+        VXKI_TRY(search_box(ctx, dog, s, find, t, lists));
     }
 done:
     return st;
 }
 
 vxk_status vxki_search_peaks(vxk_context *ctx, const vxk_image *dog, peak_search search,
-                             vxk_peak_kind find, vxki_peak_list *list)
+                             vxk_peak_kind find, vxki_peak_lists *lists)
 {
     vxk_status st;
     tables t = {0};
@@ -92,9 +93,9 @@ vxk_status vxki_search_peaks(vxk_context *ctx, const vxk_image *dog, peak_search
             return VXK_OK;
     }
     search.capacity = (unsigned)slots;
-    VXKI_TRY(vxki_scratch(VXK_U8, sizeof(uint32_t), 1, 1, &t.count));
+    VXKI_TRY(vxki_scratch(VXK_U8, sizeof(uint32_t[PEAK_COUNTERS]), 1, 1, &t.count));
     VXKI_TRY(vxki_scratch(VXK_U8, sizeof(peak_record), slots, 1, &t.peaks));
-    st = search_box(ctx, dog, search, find, &t, list);
+    st = search_box(ctx, dog, search, find, &t, lists);
 done:
     vxk_image_release(t.count);
     vxk_image_release(t.peaks);

@@ -1,0 +1,104 @@
+/* Launches the kernels of peaks_prepare.cl. */
+#include "prepare.h"
+
+enum {
+    VALUES = SAMPLE_PLACES * SAMPLE_VALUES
+};
+
+static vxki_kernel kernel_for(const char *name, vxk_type type)
+{
+    const char *real = type == VXK_F64 ? "double" : "float";
+    const char *wide = type == VXK_F32 || type == VXK_F64 ? real : "long";
+    return vxki_kernel_with("peaks_prepare.cl", name, "-DT=vxk_%s -DWIDE=%s -DREAL=%s",
+                            vxk_type_name(type), wide, real);
+}
+
+static vxki_arg real_arg(vxk_type type, double value)
+{
+    return type == VXK_F64 ? vxki_f64(value) : vxki_f32((float)value);
+}
+
+static vxki_arg wide_arg(vxk_type type, double value)
+{
+    return type == VXK_F32 || type == VXK_F64 ? real_arg(type, value) : vxki_i64((int64_t)value);
+}
+
+vxk_status vxki_sample_start(vxk_context *ctx, const vxk_image *block, const sample_layout *layout,
+                             vxk_image **table)
+{
+    vxk_status st;
+    const vxk_type type = vxki_type(block);
+    const vxki_kernel kernel = kernel_for("take_sample", type);
+    VXKI_TRY(vxki_scratch(VXK_U8, VALUES * (int64_t)wide_arg(type, 0).size, 1, 1, table));
+    const vxki_arg args[] = {vxki_buffer_out(*table), vxki_in(block), vxki_struct(layout)};
+    st = vxki_launch(ctx, &kernel, vxki_grid_1d(VALUES / SAMPLE_GROUP, SAMPLE_GROUP), args,
+                     VXKI_COUNT(args));
+done:
+    return st;
+}
+
+static bool lies_in_block(int i, const sample_layout *s, const int64_t size[3])
+{
+    const int place = i / SAMPLE_VALUES;
+    const int at[3] = {SAMPLE_X(place, i % SAMPLE_VALUES, s->lag, s->size[0]),
+                       SAMPLE_COORDINATE(place, SAMPLE_STEP_Y, s->size[1]),
+                       SAMPLE_COORDINATE(place, SAMPLE_STEP_Z, s->size[2])};
+    for (int a = 0; a < 3; a++)
+        if (at[a] < s->start[a] || at[a] - s->start[a] >= size[a])
+            return false;
+    return true;
+}
+
+vxk_status vxki_sample_finish(vxk_context *ctx, const vxk_image *block, const sample_layout *layout,
+                              const vxk_image *table, vxki_sample *sample)
+{
+    vxk_status st;
+    union {
+        float f32[VALUES];
+        double f64[VALUES];
+        int64_t i64[VALUES];
+    } read;
+    const vxk_type type = vxki_type(block);
+    VXKI_TRY(vxki_table_read(ctx, table, &read, table->storage->bytes));
+    for (int i = 0; i < VALUES; i++) {
+        if (!lies_in_block(i, layout, vxki_size(block)))
+            continue;
+        double *value = &sample->values[i / SAMPLE_VALUES][i % SAMPLE_VALUES];
+        if (type == VXK_F32)
+            *value = read.f32[i];
+        else if (type == VXK_F64)
+            *value = read.f64[i];
+        else
+            *value = (double)read.i64[i];
+    }
+done:
+    return st;
+}
+
+vxk_status vxki_repair_apply(vxk_context *ctx, const vxk_image *src, const vxki_repair *repair,
+                             vxk_image **repaired)
+{
+    vxk_status st;
+    const vxk_type type = vxki_type(src);
+    const vxki_kernel kernel = kernel_for("repair", type);
+    VXKI_TRY(vxki_scratch_like(src, VXK_F32, repaired));
+    const vxki_arg args[] = {vxki_out(*repaired),           vxki_in(src),
+                             wide_arg(type, repair->offset), wide_arg(type, repair->low),
+                             wide_arg(type, repair->high),  real_arg(type, repair->scale),
+                             vxki_struct(&repair->rules)};
+    st = vxki_launch_over(ctx, &kernel, *repaired, args, VXKI_COUNT(args));
+done:
+    return st;
+}
+
+vxk_status vxki_mirror_ends(vxk_context *ctx, const vxk_image *src, vxk_image **longer)
+{
+    vxk_status st;
+    const int64_t *size = vxki_size(src);
+    const vxki_kernel kernel = kernel_for("mirror_ends", VXK_F32);
+    VXKI_TRY(vxki_scratch(VXK_F32, size[0], size[1], size[2] + 2, longer));
+    const vxki_arg args[] = {vxki_out(*longer), vxki_in(src)};
+    st = vxki_launch_over(ctx, &kernel, *longer, args, VXKI_COUNT(args));
+done:
+    return st;
+}
