@@ -305,7 +305,7 @@ START_TEST(flat_thin_and_nan_images_invent_nothing)
     static double values[31 * 31 * 31];
     const vxk_detect_opts both = {.find = VXK_PEAK_BOTH};
     vxk_context *ctx = test_open(_i);
-    vxk_image *images[] = {blob(CUBE, (double[]){0, 0, 0}, 0, 7), test_noise(ctx, 40, 30, 2, 5),
+    vxk_image *images[] = {blob(CUBE, (double[]){0, 0, 0}, 0, 7), test_noise(ctx, 40, 2, 30, 5),
                            test_noise(ctx, 2, 30, 20, 5), blob(CUBE, (double[]){0, 0, 0}, 0, NAN)};
     for (size_t i = 0; i < sizeof images / sizeof(vxk_image *); i++) {
         ck_assert_uint_eq(count_peaks(ctx, images[i], both), 0);
@@ -354,7 +354,8 @@ START_TEST(bad_options_say_what_would_work)
     static const struct {
         vxk_detect_opts opts;
         const char *words;
-    } cases[] = {{{.sigma = {2, 2, 0}}, "sigma along z is 0; use a finite value above 0"},
+    } cases[] = {{{.sigma = {2, 2, -1}}, "sigma along z is -1"},
+ {{.sigma = {2, 0, 2}}, "sigma along y is 0; use a finite value above 0"},
                  {{.sigma = {NAN, 2, 2}}, "sigma along x is nan"},
                  {{.sigma = {2, 1e9, 2}}, "use at most"},
                  {{.threshold = -1}, "threshold is -1; use a finite value above 0"},

@@ -69,7 +69,7 @@ START_TEST(detect_writes_a_table_and_a_picture)
     const char *csv = test_path("out.csv"), *png = test_path("out.png");
     assert_tool(2, "above 0", "detect", in, "-o", csv, "--threshold", "0");
     assert_tool(2, "above 0", "detect", in, "-o", csv, "--sigma", "0");
-    assert_tool(1, "sigma along z", "detect", in, "-o", csv, "--sigma", "2,2");
+    assert_tool(1, "sigma along z", "detect", in, "-o", csv, "--sigma", "2,2,1e9");
     assert_tool(2, "-o beads.csv", "detect", in);
     assert_tool(2, "needs --border constant", "detect", in, "-o", csv, "--fill", "1");
     assert_tool(2, "count from 0", "detect", in, "-o", csv, "--frame", "-1");

@@ -3,13 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-static char *geometry_flag, *like_flag, *size_flag, *spacing_flag, *origin_flag;
-static char *pixel_flag, *flat_flag, *dark_flag, *flat_value_flag, *dark_value_flag;
+static char *size_flag, *spacing_flag, *origin_flag, *pixel_flag;
+/* Flags that name an input are gathered, so that a second cannot replace the first unseen. */
+static char **geometry_flags, **like_flags, **flat_flags, **dark_flags, **flat_value_flags, **dark_value_flags;
+static const char *geometry_flag, *like_flag, *flat_flag, *dark_flag, *flat_value_flag, *dark_value_flag;
 static int centre;
 
 struct poptOption tool_grid_options[] = {
-    {"geometry", 0, POPT_ARG_STRING, &geometry_flag, 0, "the scan, in RTK's XML", "G.xml"},
-    {"like", 0, POPT_ARG_STRING, &like_flag, 0, "give the output this image's grid", "IMAGE"},
+    {"geometry", 0, POPT_ARG_ARGV, &geometry_flags, 0, "the scan, in RTK's XML", "G.xml"},
+    {"like", 0, POPT_ARG_ARGV, &like_flags, 0, "give the output this image's grid", "IMAGE"},
     {"size", 0, POPT_ARG_STRING, &size_flag, 0, "or else the output's size, ...", "N[,N,N]"},
     {"spacing", 0, POPT_ARG_STRING, &spacing_flag, 0, "its spacing in mm (default: 1), ...",
      "S[,S,S]"},
@@ -23,11 +25,11 @@ struct poptOption tool_projection_options[] = {
      "the detector's pitch in mm, in place of the file's; implies --centre", "U[,V]"},
     {"centre", 0, POPT_ARG_NONE, &centre, 0,
      "put u = v = 0 in the middle of the projections, whatever their origin", NULL},
-    {"flat", 0, POPT_ARG_STRING, &flat_flag, 0,
+    {"flat", 0, POPT_ARG_ARGV, &flat_flags, 0,
      "the projections are raw counts, and these are the counts with no object", "IMAGE"},
-    {"flat-value", 0, POPT_ARG_STRING, &flat_value_flag, 0, "the same, for every pixel", "N"},
-    {"dark", 0, POPT_ARG_STRING, &dark_flag, 0, "the counts with no beam", "IMAGE"},
-    {"dark-value", 0, POPT_ARG_STRING, &dark_value_flag, 0, "the same, for every pixel", "N"},
+    {"flat-value", 0, POPT_ARG_ARGV, &flat_value_flags, 0, "the same, for every pixel", "N"},
+    {"dark", 0, POPT_ARG_ARGV, &dark_flags, 0, "the counts with no beam", "IMAGE"},
+    {"dark-value", 0, POPT_ARG_ARGV, &dark_value_flags, 0, "the same, for every pixel", "N"},
     POPT_TABLEEND,
 };
 
@@ -71,8 +73,30 @@ static bool parse_grid(vxk_image_desc *grid)
     return tool_parse_axes("--origin", origin_flag, grid->geometry.origin);
 }
 
+static bool take_one(const char *flag, char **given, const char *advice, const char **value)
+{
+    *value = given ? given[0] : NULL;
+    if (!given || !given[1] || (!given[2] && !strcmp(given[0], given[1])))
+        return true;
+    tool_usage_error("%s is given more than once, as '%s' and '%s'; %s", flag, given[0], given[1], advice);
+    return false;
+}
+
+static bool take_inputs(void)
+{
+    const char *stack_them = "give one file, whose slices are averaged", *choose = "give one";
+    return take_one("--geometry", geometry_flags, choose, &geometry_flag) &&
+           take_one("--like", like_flags, choose, &like_flag) &&
+           take_one("--flat", flat_flags, stack_them, &flat_flag) &&
+           take_one("--dark", dark_flags, stack_them, &dark_flag) &&
+           take_one("--flat-value", flat_value_flags, choose, &flat_value_flag) &&
+           take_one("--dark-value", dark_value_flags, choose, &dark_value_flag);
+}
+
 bool tool_scan_parse(tool_scan *s, bool needs_geometry)
 {
+    if (!take_inputs())
+        return false;
     *s = (tool_scan){.pixel = {1, 1, 1},
                      .counts = {.struct_size = sizeof s->counts},
                      .has_counts = flat_flag || flat_value_flag};
@@ -123,10 +147,6 @@ void tool_scan_place(const tool_scan *s, vxk_image_desc *projections)
         memcpy(projections->geometry.spacing, s->pixel, 2 * sizeof *s->pixel);
     if (pixel_flag || centre)
         centre_axes(projections, 2);
-    const double *origin = projections->geometry.origin;
-    if (origin[0] == 0 && origin[1] == 0 && vxk_scan_views(s->scan)->detector_offset[0] == 0)
-        vxk_log(VXK_LOG_WARNINGS, "the origin of the projections is 0, which puts the central ray "
-                                  "in their corner; --centre or --pixel moves it to the middle");
 }
 
 void tool_scan_close(tool_scan *s)

@@ -6,7 +6,8 @@
  *  - A volume may have any direction matrix. It must lie wholly in front of every source.
  *  - A ray is the whole line through the source and a pixel's centre, so the detector may be a
  *    virtual one inside the volume.
- *  - They queue their work and do not look for NaN, which spreads to what is computed from it. */
+ *  - They queue their work and do not look for NaN, which spreads to what is computed from it,
+ *    unless `check_input` is set. */
 #ifndef VOXKERN_PROJECTION_H
 #define VOXKERN_PROJECTION_H
 
@@ -22,6 +23,11 @@ typedef struct vxk_project_opts {
     /** For each slice of the stack, the index of its view in the scan. Default: all the views, in
      *  order. This and vxk_image_crop() select a subset. */
     const int64_t *views;
+    /** Non-zero warns of input that cannot be right: NaN, Hounsfield units, angles in radians,
+     *  mismatched units, a volume that no view sees. That takes a pass over `src` and a wait, so a
+     *  solver sets it once, if at all. */
+    int32_t check_input;
+    int32_t reserved; /**< Leave 0. */
 } vxk_project_opts;
 
 /** Joseph's forward projection: line integrals, in the volume's units times millimetres. A ray is
@@ -60,7 +66,8 @@ typedef struct vxk_counts_opts {
 } vxk_counts_opts;
 
 /** dst = -log((src - dark) / (flat - dark)). A dead pixel, whose flat is not above its dark, gives
- *  0. A field that is not finite is VXK_ERR_DATA.
+ *  0. A field that is not finite is VXK_ERR_DATA, and so is a flat that is nearly all dead. It waits
+ *  for a sample of the pixels, and warns if they are saturated or cannot be counts of that beam.
  *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
 VXK_API vxk_status vxk_line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                       const vxk_counts_opts *opts);

@@ -2,7 +2,9 @@
  *  FDK and SART. What projection.h says of types and volumes holds here too.
  *
  *  The size and geometry of `dst` choose the grid to reconstruct. Projections are line integrals,
- *  one slice for each view of the scan; NaN or infinity in them is VXK_ERR_DATA. */
+ *  one slice for each view of the scan; NaN or infinity in them is VXK_ERR_DATA. Input that
+ *  cannot be right gets a warning in the log: truncated or negative views, raw counts, angles in
+ *  radians, mismatched units, a volume outside the field of view, and for FDK a helix. */
 #ifndef VOXKERN_RECONSTRUCTION_H
 #define VOXKERN_RECONSTRUCTION_H
 

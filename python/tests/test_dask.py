@@ -100,6 +100,33 @@ def test_detect_finds_the_peaks_of_the_whole(chunked, shape):
     assert_same_peaks(found, expected)
 
 
+@pytest.mark.parametrize(
+    ("place", "value", "words"),
+    [(np.s_[3, 5, 7], 1e9, "hot"), (np.s_[:, :, :9], -1e6, "filler")],
+)
+def test_detect_leaves_out_what_the_whole_does(place, value, words):
+    array = bead_volume((41, 70, 90), 20).astype("f4")
+    array[place] = value
+    with pytest.warns(voxkern.VoxkernWarning, match=words):
+        expected = voxkern.detect(array)
+    with pytest.warns(voxkern.VoxkernWarning, match=words):
+        found = voxkern.dask.detect(da.from_array(array, 40))
+    assert len(found) > 10
+    assert_same_peaks(found, expected)
+
+
+def test_detect_keeps_the_grid_of_an_image():
+    image = voxkern.Image(bead_volume((41, 70, 90), 150), spacing=(3, 2, 1), origin=(10, 20, 30))
+    assert_same_peaks(voxkern.dask.detect(image, chunks=40), voxkern.detect(image))
+
+
+@pytest.mark.parametrize(("slices", "sigma"), [(5, None), (12, None), (30, None), (30, (0, 2, 2))])
+def test_chunks_of_one_slice_search_the_ends_only_if_the_whole_does(slices, sigma):
+    array = bead_volume((41, 70, 90), 150)[10 : 10 + slices]
+    found = voxkern.dask.detect(array, sigma, fit=False, chunks=(1, 70, 90))
+    assert_same_peaks(found, voxkern.detect(array, sigma, fit=False))
+
+
 def test_empty_chunks_are_harmless():
     array = bead_volume((150, 190), 150)
     volume = da.from_array(array, ((70, 0, 80), 190))
@@ -107,7 +134,8 @@ def test_empty_chunks_are_harmless():
 
 
 def test_a_flat_volume_has_no_peaks():
-    assert len(voxkern.dask.detect(da.ones((20, 30, 40), dtype="f4", chunks=20))) == 0
+    with pytest.warns(voxkern.VoxkernWarning, match="flat"):
+        assert len(voxkern.dask.detect(da.ones((20, 30, 40), dtype="f4", chunks=20))) == 0
 
 
 def test_mistakes_are_reported_before_any_task_runs():

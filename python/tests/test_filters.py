@@ -113,7 +113,8 @@ def test_detect_in_a_core_in_blocks_and_in_nothing():
     core = voxkern.detect(BEADS, threshold=0.05, core=((0, 0, 40), (32, 44, 20)))
     assert_close(core, CENTRES[1:2], 0.1)
     assert_close(voxkern.detect(BEADS, threshold=0.05, memory=1 << 24), CENTRES[:2], 0.1)
-    assert voxkern.detect(np.ones_like(BEADS)).position.shape == (0, 3)
+    with pytest.warns(voxkern.VoxkernWarning, match="flat"):
+        assert voxkern.detect(np.ones_like(BEADS)).position.shape == (0, 3)
 
 
 def test_detect_in_two_dimensions():

@@ -127,7 +127,8 @@ def _apply(
     with Operation(context, output) as op:
         src = _source(op, source)
         dst = op.output(_target(like), lib.VXK_F32)
-        check(function(op.ctx, dst, src._handle, _handle_of(scan), ffi.NULL))
+        opts = struct("vxk_project_opts", check_input=True)
+        check(function(op.ctx, dst, src._handle, _handle_of(scan), opts))
     return op.result
 
 

@@ -206,6 +206,18 @@ static vxk_status detect(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
     return st;
 }
 
+/* A range too wide for float has the image rescaled, and no blur along z has its ends searched. */
+static vxk_status detect_rescaled(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    vxk_peaks *found = NULL;
+    const vxk_detect_opts o = {.struct_size = sizeof o, .sigma = {1, 1, 0}, .threshold = 1e-33, .range = {0, 1e31}};
+    vxk_status st = vxk_detect(ctx, src, &o, &found);
+    if (st == VXK_OK)
+        st = vxk_fill(ctx, dst, (double)found->count);
+    vxk_peaks_release(found);
+    return st;
+}
+
 static vxk_status lowpass9_in_place(vxk_context *ctx, vxk_image *image)
 {
     return vxk_lowpass9(ctx, image, image, VXK_LOWPASS_XY);
@@ -331,6 +343,7 @@ const test_operation test_operations[] = {
     {"dog", dog, true},
     {"wide dog", wide_dog, true},
     {"detect", detect, false},
+    {"detect, rescaled", detect_rescaled, false},
     {"lowpass9", lowpass9, true},
     {"integer pyramid", integer_pyramid, true},
     {"gaussian pyramid", gaussian_pyramid, true},

@@ -13,7 +13,8 @@ static int run(const char *const *operands)
     TRY(tool_open(&ctx));
     TRY(vxk_read_image(ctx, operands[0], NULL, &volume));
     TRY(vxk_image_create(ctx, &s.grid, &stack));
-    TRY(vxk_forward_project(ctx, stack, volume, s.scan, NULL));
+    const vxk_project_opts opts = {.struct_size = sizeof opts, .check_input = 1};
+    TRY(vxk_forward_project(ctx, stack, volume, s.scan, &opts));
     st = vxk_write_image(operands[1], stack, NULL);
 done:
     vxk_image_release(volume);

@@ -286,8 +286,8 @@ static vxk_status explain_failure(const planner *p)
                              (VXKI_MAX(block_bytes(job, &fair, d), bytes) >> 20) + 1);
     }
     return vxki_fail(VXK_ERR_MEMORY,
-                     "%s: host_bytes is %" PRIu64
-                     ", too small for the slices that one block spans; "
+                     "%s: the host memory allowed is %" PRIu64
+                     " bytes, too small for the slices that one block spans; "
                      "give at least %" PRIu64 " bytes",
                      job->caller, p->host_budget, host_bytes(job, &least));
 }

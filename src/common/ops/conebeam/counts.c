@@ -28,8 +28,24 @@ done:
     return st;
 }
 
+/* `field` is the caller's image once averaged, or NULL if the caller gave `value`. */
+static vxk_status probe_field(vxk_context *ctx, const vxk_image *field, double value,
+                              const probe_lattice *lattice, float probed[VXKI_PROBE_PIXELS])
+{
+    if (!field) {
+        for (int i = 0; i < VXKI_PROBE_PIXELS; i++)
+            probed[i] = (float)value;
+        return VXK_OK;
+    }
+    vxki_probe probe = {.lattice = *lattice};
+    probe.lattice.views[0] = 0;
+    const vxk_status st = vxki_probe_stack(ctx, &probe, field);
+    memcpy(probed, probe.values[0], sizeof probe.values[0]);
+    return st;
+}
+
 vxk_status vxki_fields_create(const char *caller, vxk_context *ctx, const vxk_counts_opts *opts,
-                              const int64_t size[3], vxki_fields *fields)
+                              const int64_t size[3], const probe_lattice *lattice, vxki_fields *fields)
 {
     vxk_status st;
     vxk_counts_opts o;
@@ -47,7 +63,11 @@ vxk_status vxki_fields_create(const char *caller, vxk_context *ctx, const vxk_co
     fields->least_transmission = (float)(o.least_transmission > 0 ? o.least_transmission : 1e-6);
     VXKI_TRY(
         create_field(caller, ctx, "the flat field", o.flat, o.flat_value, size, &fields->flat));
-    st = create_field(caller, ctx, "the dark field", o.dark, o.dark_value, size, &fields->dark);
+    VXKI_TRY(create_field(caller, ctx, "the dark field", o.dark, o.dark_value, size, &fields->dark));
+    fields->flat_is_image = o.flat != NULL;
+    VXKI_TRY(probe_field(ctx, o.flat ? fields->flat : NULL, o.flat_value, lattice, fields->probed_flat));
+    VXKI_TRY(probe_field(ctx, o.dark ? fields->dark : NULL, o.dark_value, lattice, fields->probed_dark));
+    st = vxki_check_fields(caller, fields);
 done:
     return st;
 }
@@ -77,9 +97,13 @@ vxk_status vxk_line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image 
     static const char caller[] = "vxk_line_integrals";
     vxk_status st;
     vxki_fields fields = {0};
+    vxki_probe probe = {0};
     vxk_image *apart = NULL;
     VXKI_TRY(vxki_check_filter_args(caller, ctx, dst, src));
-    VXKI_TRY(vxki_fields_create(caller, ctx, opts, vxki_size(src), &fields));
+    probe.lattice = vxki_probe_lattice(vxki_size(src), false);
+    VXKI_TRY(vxki_fields_create(caller, ctx, opts, vxki_size(src), &probe.lattice, &fields));
+    VXKI_TRY(vxki_probe_stack(ctx, &probe, src));
+    vxki_warn_of_counts(&fields, &probe);
     if (!vxki_same_pixels(dst, src))
         VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
     st = vxki_line_integrals(ctx, dst, apart ? apart : src, &fields);

@@ -35,9 +35,11 @@ static vxk_status run_resident(vxk_context *ctx, const vxki_fdk_plan *plan, vxk_
 {
     vxk_status st;
     vxki_fdk_worker worker = {0};
+    vxki_probe probe = {.lattice = plan->lattice};
     vxk_image *apart = NULL, *views = NULL;
     const int64_t count = plan->stack.size[2];
     VXKI_TRY(vxki_require_finite(plan->caller, ctx, "the projections", src));
+    VXKI_TRY(vxki_probe_stack(ctx, &probe, src));
     VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
     VXKI_TRY(vxki_fdk_worker_create(ctx, plan, batch, &worker));
     for (int64_t first = 0, end; first < count; first = end) {
@@ -45,6 +47,8 @@ static vxk_status run_resident(vxk_context *ctx, const vxki_fdk_plan *plan, vxk_
         vxk_image_release(views);
         VXKI_TRY(vxki_crop_slices(apart, first, end - first, &views));
         VXKI_TRY(vxki_fdk_add(&worker, dst, 0, views, first));
+        if (first == 0) /* While the device is at work. */
+            vxki_fdk_judge_views(&worker, &probe);
         if (plan->opts.progress)
             VXKI_TRY(vxk_context_finish(ctx));
         VXKI_TRY(vxki_progress(plan->opts.progress, plan->opts.progress_user,

@@ -18,6 +18,8 @@ typedef struct vxki_fdk_plan {
     int64_t lead;
     cone_weights *weights; /* By view. */
     cone_redundancy redundancy;
+    probe_lattice lattice;
+    bool has_odd_geometry; /* A warning has said so, and the views are not judged by it. */
 } vxki_fdk_plan;
 
 /* Release the plan after a failure too. */
@@ -59,6 +61,9 @@ void vxki_fdk_worker_release(vxki_fdk_worker *worker);
 /* Adds a batch of views to a slab of the volume. The batch with view 0 overwrites it. */
 vxk_status vxki_fdk_add(const vxki_fdk_worker *worker, vxk_image *slab, int64_t first_slice,
                         const vxk_image *views, int64_t first_view);
+
+/* Warns if a probe of the views shows that they cannot be right. */
+void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe);
 
 /* Runs the plan in slabs, on `ctx` and the further contexts of its options. */
 vxk_status vxki_fdk_stream(vxk_context *ctx, const vxki_fdk_plan *plan, const vxk_sink *dst,

@@ -13,6 +13,7 @@ typedef struct stream {
     vxk_image *slabs[VXK_MAX_BLOCK_DEVICES];
     vxk_image *buffers[2];
     int64_t batch, thickness, rounds, batches_read;
+    vxki_probe probe; /* Of the views, as they pass in the first round. */
 } stream;
 
 static size_t slice_bytes(const vxk_image_desc *desc)
@@ -38,7 +39,7 @@ static vxk_status divide_memory(stream *s)
         buffer = VXKI_MIN(buffer, vxki_device_of(s->contexts[d])->info.max_buffer_bytes);
     }
     VXKI_REQUIRE(budget >= fixed + view + slice, VXK_ERR_MEMORY,
-                 "%s: one view and one slice need %" PRIu64 " bytes, but the budget is %" PRIu64,
+                 "%s: one view and one slice need %" PRIu64 " bytes, but the memory allowed is %" PRIu64,
                  plan->caller, fixed + view + slice, budget);
 
     s->batch = vxki_batch_size(s->contexts[0], plan->stack.size[2], view,
@@ -166,10 +167,16 @@ static vxk_status run_round(stream *s, int64_t round)
         VXKI_TRY(vxki_progress(o->progress, o->progress_user,
                                (double)(round * count + first) / (double)(s->rounds * count)));
         VXKI_TRY(read_batch(s, first, &views));
+        if (round == 0)
+            VXKI_TRY(vxki_probe_add(s->contexts[0], &s->probe, views, first));
         for (int d = 0; d < busy; d++)
             VXKI_TRY(vxki_fdk_add(&s->workers[d], slabs[d], base + d * s->thickness, views, first));
         vxk_image_release(views);
         views = NULL;
+    }
+    if (round == 0) {
+        VXKI_TRY(vxki_probe_finish(s->contexts[0], &s->probe));
+        vxki_fdk_judge_views(&s->workers[0], &s->probe);
     }
     for (int d = 0; d < busy; d++)
         VXKI_TRY(write_slab(s, s->contexts[d], slabs[d], base + d * s->thickness));
@@ -184,7 +191,7 @@ vxk_status vxki_fdk_stream(vxk_context *ctx, const vxki_fdk_plan *plan, const vx
                            const vxk_source *src)
 {
     vxk_status st;
-    stream s = {.plan = plan, .dst = dst, .src = src, .devices = 1, .contexts = {ctx}};
+    stream s = {.plan = plan, .dst = dst, .src = src, .devices = 1, .contexts = {ctx}, .probe.lattice = plan->lattice};
     for (size_t i = 0; i < plan->opts.more_count; i++)
         s.contexts[s.devices++] = plan->opts.more_contexts[i];
     VXKI_REQUIRE(!src->image || !dst->image || src->image->storage != dst->image->storage,
@@ -202,6 +209,7 @@ done:
         vxki_fdk_worker_release(&s.workers[d]);
         vxk_image_release(s.slabs[d]);
     }
+    vxk_image_release(s.probe.table);
     vxk_image_release(s.buffers[0]);
     vxk_image_release(s.buffers[1]);
     return st;

@@ -3,7 +3,7 @@
 #include "fdk.h"
 
 static const double SAME_ANGLE = 1e-9;
-static const double OPEN_DEGREES = 20;
+static const double OPEN_DEGREES = 20, WIDE_GAP_DEGREES = 31;
 static const double DISPLACED_SHARE = 0.1, LEAST_OVERLAP = 1e-4; /* Of the fan. */
 /* So that a place in a filtered view fits 31 bits. */
 static const int64_t MOST_FILTERED_COLUMNS = 65000;
@@ -177,6 +177,11 @@ static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, bool paral
                 "the orbit spans %.1f degrees, but FDK needs %.1f for this detector; expect "
                 "artefacts, or use SART",
                 degrees(arc), degrees(needed));
+    if (!o->open && degrees(o->widest_gap) > WIDE_GAP_DEGREES)
+        vxk_log(VXK_LOG_WARNINGS,
+                "the orbit has gaps of up to %.1f degrees between views, too wide for FDK; expect "
+                "streaks, or use SART",
+                degrees(o->widest_gap));
     if (displaced && !parallel && mode == VXK_REDUNDANCY_SHORT_SCAN)
         vxk_log(VXK_LOG_WARNINGS, "in a short scan with a displaced detector, only what the narrow "
                                   "side of the detector reaches is reconstructed well");

@@ -24,6 +24,8 @@ vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume
                  VXK_ERR_ARG, "%s: more_count is %zu; give up to %d contexts in more_contexts",
                  caller, o->more_count, VXK_MAX_BLOCK_DEVICES - 1);
     VXKI_TRY(vxki_cone_init(caller, &plan->cone, scan, volume, stack, NULL));
+    plan->lattice = vxki_probe_lattice(stack->size, plan->cone.transposed);
+    plan->has_odd_geometry = vxki_warn_of_geometry(&plan->cone, stack, VXKI_USE_FDK);
     st = vxki_fdk_weigh_orbit(plan);
 done:
     return st;
@@ -109,7 +111,7 @@ vxk_status vxki_fdk_worker_create(vxk_context *ctx, const vxki_fdk_plan *plan, i
     const int64_t *n = plan->stack.size;
     *worker = (vxki_fdk_worker){.ctx = ctx, .plan = plan};
     if (plan->opts.counts)
-        VXKI_TRY(vxki_fields_create(plan->caller, ctx, plan->opts.counts, n, &worker->fields));
+        VXKI_TRY(vxki_fields_create(plan->caller, ctx, plan->opts.counts, n, &plan->lattice, &worker->fields));
     if (converts_views(plan))
         VXKI_TRY(vxki_scratch(VXK_F32, n[0], n[1], batch, &worker->floats));
     VXKI_TRY(vxki_view_tables_create(ctx, &plan->filtered, NULL, n[2], NULL, &worker->tables));
@@ -132,6 +134,15 @@ void vxki_fdk_worker_release(vxki_fdk_worker *worker)
     vxk_image_release(worker->weighed.image);
     vxk_image_release(worker->filtered.image);
     *worker = (vxki_fdk_worker){0};
+}
+
+void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe)
+{
+    const vxki_fdk_plan *plan = worker->plan;
+    if (plan->opts.counts && vxki_warn_of_counts(&worker->fields, probe))
+        return;
+    if (!plan->has_odd_geometry)
+        vxki_warn_of_integrals(&plan->cone, probe, plan->redundancy.overlap != 0);
 }
 
 vxk_status vxki_crop_slices(const vxk_image *image, int64_t first, int64_t count, vxk_image **view)

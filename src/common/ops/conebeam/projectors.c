@@ -1,7 +1,9 @@
 /* The public projectors. */
+#include "checks.h"
 #include "common/runtime/pool.h"
 #include "passes.h"
 
+#include <voxkern/arithmetic.h>
 #include <voxkern/projection.h>
 
 /* Views in one launch of the forward projector, since display drivers end long ones. */
@@ -18,6 +20,26 @@ typedef struct projector {
     vxki_boxed columns, staged;
 } projector;
 
+/* Hounsfield units put air near -1000, and it fills much of a volume. */
+static const double HOUNSFIELD_AIR = -900, HOUNSFIELD_MEAN = -200;
+
+static vxk_status warn_of_values(vxk_context *ctx, const vxk_image *src, bool is_volume)
+{
+    vxk_statistics s = {.struct_size = sizeof s};
+    const vxk_status st = vxk_image_statistics(ctx, src, &s);
+    if (st == VXK_OK && s.non_finite)
+        vxk_log(VXK_LOG_WARNINGS,
+                "NaN or infinity is in %" PRId64 " of the values of the %s, and spreads along every "
+                "ray that meets one",
+                s.non_finite, is_volume ? "volume" : "projections");
+    else if (st == VXK_OK && is_volume && s.min < HOUNSFIELD_AIR && s.mean < HOUNSFIELD_MEAN)
+        vxk_log(VXK_LOG_WARNINGS,
+                "the volume is negative, down to %g, as in Hounsfield units; line integrals need "
+                "air at 0, so add 1000 and scale it first",
+                s.min);
+    return st;
+}
+
 static vxk_status begin(const char *caller, vxk_context *ctx, projector *p, const vxk_image *dst,
                         const vxk_image *src, bool forward, const vxk_scan *scan,
                         const vxk_project_opts *opts)
@@ -25,6 +47,7 @@ static vxk_status begin(const char *caller, vxk_context *ctx, projector *p, cons
     vxk_status st;
     vxk_project_opts o;
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
+    VXKI_REQUIRE(!o.reserved, VXK_ERR_ARG, "%s: reserved is %d; leave it 0", caller, o.reserved);
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(vxki_check_image(caller, ctx, "src", src));
     VXKI_TRY(vxki_check_type(caller, "dst", dst, VXK_F32));
@@ -34,6 +57,10 @@ static vxk_status begin(const char *caller, vxk_context *ctx, projector *p, cons
     p->views = stack.size[2];
     p->accumulate = o.accumulate;
     VXKI_TRY(vxki_floats_apart(ctx, dst, src, &p->src));
+    if (o.check_input) {
+        vxki_warn_of_geometry(&p->cone, &stack, VXKI_USE_PROJECTOR);
+        VXKI_TRY(warn_of_values(ctx, p->src, forward));
+    }
     st = vxki_view_tables_create(ctx, &p->cone, o.views, p->views, NULL, &p->tables);
 done:
     return st;

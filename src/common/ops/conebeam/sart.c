@@ -1,4 +1,5 @@
 /* SART and ordered subsets. */
+#include "checks.h"
 #include "passes.h"
 
 #include <voxkern/reconstruction.h>
@@ -9,6 +10,8 @@ enum {
 };
 
 static const char CALLER[] = "vxk_sart";
+/* Of the detector's width: an axis further from its middle was put there on purpose. */
+static const double DISPLACED_SHARE = 0.05;
 
 typedef struct solver {
     vxk_context *ctx;
@@ -228,6 +231,46 @@ done:
     return st;
 }
 
+/* A start with no geometry of its own, such as a bare array, is meant for the volume's grid. */
+static void warn_of_start(const vxk_image *start, const vxk_image *volume)
+{
+    const vxk_transform own = vxk_geometry_to_transform(&start->geometry);
+    const vxk_transform wanted = vxk_geometry_to_transform(&volume->geometry);
+    const vxk_transform none = vxk_transform_identity();
+    const double *spacing = volume->geometry.spacing;
+    bool is_placed = false, differs = false;
+    for (int r = 0; r < 3; r++) {
+        double shift = 0; /* At most, of any voxel. */
+        for (int c = 0; c < 4; c++) {
+            is_placed = is_placed || own.m[r][c] != none.m[r][c];
+            const double steps = c < 3 ? (double)(vxki_size(volume)[c] - 1) : 1;
+            shift += fabs(own.m[r][c] - wanted.m[r][c]) * steps;
+        }
+        differs = differs || shift > fmin(spacing[0], fmin(spacing[1], spacing[2])) / 2;
+    }
+    if (is_placed && differs)
+        vxk_log(VXK_LOG_WARNINGS, "the start volume lies on another grid than the output, but is "
+                                  "taken voxel by voxel; resample it first");
+}
+
+static vxk_status judge_input(const solver *s, const vxk_image *src)
+{
+    if (s->opts.start)
+        warn_of_start(s->opts.start, s->dst.image);
+    const vxk_image_desc stack = vxk_image_describe(src);
+    if (vxki_warn_of_geometry(&s->cone, &stack, VXKI_USE_SART))
+        return VXK_OK;
+    vxki_probe probe = {.lattice = vxki_probe_lattice(stack.size, s->cone.transposed)};
+    for (int i = 0; s->opts.view_weights && i < PROBE_VIEWS; i++) /* Past views that are left out. */
+        while (s->opts.view_weights[probe.lattice.views[i]] == 0)
+            probe.lattice.views[i] = (probe.lattice.views[i] + 1) % (int)stack.size[2];
+    const vxk_status st = vxki_probe_stack(s->ctx, &probe, s->measured.image);
+    const bool displaced = fabs(vxki_axis_place(&s->cone) - 0.5) > DISPLACED_SHARE;
+    if (st == VXK_OK && !vxki_warn_of_integrals(&s->cone, &probe, displaced))
+        vxki_warn_of_small_volume(&s->cone, &probe);
+    return st;
+}
+
 vxk_status vxk_sart(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const vxk_scan *scan,
                     const vxk_sart_opts *opts)
 {
@@ -240,6 +283,7 @@ vxk_status vxk_sart(vxk_context *ctx, vxk_image *dst, const vxk_image *src, cons
     VXKI_TRY(vxki_floats_apart(ctx, dst, src, &s.measured.image));
     s.measured.box = vxki_stack_box(&s.cone, s.measured.image, 0, scan->count);
     VXKI_TRY(vxki_require_finite(CALLER, ctx, "the projections", s.measured.image));
+    VXKI_TRY(judge_input(&s, src));
     VXKI_TRY(load_start(&s));
     VXKI_TRY(create_scratch(&s));
 
