@@ -17,7 +17,9 @@
 
 /* The x of a place's value, which goes round the ends of the row. */
 #define SAMPLE_X(place, value, lag, length)                                                        \
-    ((int)((SAMPLE_COORDINATE(place, SAMPLE_STEP_X, length) + (long)((value)-1) * (lag) + (length)) % (length)))
+    ((int)((SAMPLE_COORDINATE(place, SAMPLE_STEP_X, length) + (long)((value)-1) * (lag) +          \
+            (length)) %                                                                            \
+           (length)))
 
 typedef struct sample_layout {
     int size[3];  /* Of the volume. */

@@ -1,7 +1,6 @@
 /* CT input that cannot be right is named, and good input is not. */
 #include "reference/conebeam.h"
 #include "support/files.h"
-#include "support/tool.h"
 
 enum {
     VIEWS = 36,
@@ -34,7 +33,8 @@ static vxk_scan *scan_of(const setup *s)
     for (int i = 0; i < VIEWS; i++) {
         views[i] = s->view;
         views[i].gantry_angle = s->arc * i / VIEWS;
-        views[i].source_offset[1] = views[i].detector_offset[1] = s->rise * (i - VIEWS / 2.0) / VIEWS;
+        views[i].source_offset[1] = views[i].detector_offset[1] =
+            s->rise * (i - VIEWS / 2.0) / VIEWS;
     }
     assert_ok(vxk_scan_create(views, VIEWS, NULL, &scan));
     return scan;
@@ -203,7 +203,8 @@ START_TEST(fields_and_counts_that_do_not_match_are_named)
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
         s.convert = cases[c].convert;
         vxk_image *views = views_of(&s, scan);
-        vxk_image *flat = field(cases[c].flat, cases[c].ceiling), *dark = field(cases[c].dark, 65535);
+        vxk_image *flat = field(cases[c].flat, cases[c].ceiling),
+                  *dark = field(cases[c].dark, 65535);
         vxk_counts_opts counts = {.struct_size = sizeof counts, .flat = flat, .dark = dark};
         const vxk_fdk_opts from_counts = {.struct_size = sizeof from_counts, .counts = &counts};
         assert_ok(vxk_line_integrals(ctx, out, views, &counts));
@@ -253,15 +254,6 @@ START_TEST(a_projector_checks_its_input_when_asked)
 }
 END_TEST
 
-START_TEST(a_second_input_does_not_replace_the_first)
-{
-    assert_tool(2, "--flat is given more than once", "fdk", "in.mha", "out.mha", "--geometry",
-                "g.xml", "--size", "8", "--flat", "a.tif", "--flat", "b.tif");
-    assert_tool(2, "--geometry is given more than once", "sart", "in.mha", "out.mha", "--geometry",
-                "g.xml", "--size", "8", "--geometry", "h.xml");
-}
-END_TEST
-
 void add_tests(TCase *tc)
 {
     test_on_backends(tc, good_scans_give_no_warning);
@@ -269,5 +261,4 @@ void add_tests(TCase *tc)
     test_on_backends(tc, fields_and_counts_that_do_not_match_are_named);
     tcase_add_test(tc, geometries_that_cannot_be_meant_are_named);
     tcase_add_test(tc, a_projector_checks_its_input_when_asked);
-    tcase_add_test(tc, a_second_input_does_not_replace_the_first);
 }

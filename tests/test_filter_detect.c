@@ -355,7 +355,7 @@ START_TEST(bad_options_say_what_would_work)
         vxk_detect_opts opts;
         const char *words;
     } cases[] = {{{.sigma = {2, 2, -1}}, "sigma along z is -1"},
- {{.sigma = {2, 0, 2}}, "sigma along y is 0; use a finite value above 0"},
+                 {{.sigma = {2, 0, 2}}, "sigma along y is 0; use a finite value above 0"},
                  {{.sigma = {NAN, 2, 2}}, "sigma along x is nan"},
                  {{.sigma = {2, 1e9, 2}}, "use at most"},
                  {{.threshold = -1}, "threshold is -1; use a finite value above 0"},

@@ -1,10 +1,8 @@
 /* Detection in images whose extremes or shape would hide the beads. */
 #include "support/files.h"
 #include "support/slabs.h"
-#include "support/tool.h"
 
 #include <float.h>
-#include <voxkern/io.h>
 
 enum {
     SIDE = 80,
@@ -79,8 +77,8 @@ static void assert_has_beads(const scene *s, const vxk_peaks *found, double z_to
     }
 }
 
-/* Finds the beads and `others` more peaks, with a warning that holds `words` or with none if that is
- * NULL, and the same in blocks of a stream. Frees the scene. */
+/* Finds the beads and `others` more peaks, with a warning that holds `words` or with none if that
+ * is NULL, and the same in blocks of a stream. Frees the scene. */
 static void check(vxk_context *ctx, scene s, vxk_detect_opts o, size_t others, const char *words)
 {
     vxk_image *src = test_image(NULL, s.desc, s.values);
@@ -200,7 +198,8 @@ static void check_warning(vxk_context *ctx, scene s, vxk_detect_opts o, const ch
 START_TEST(what_cannot_be_cured_is_named)
 {
     vxk_context *ctx = test_open(0);
-    check_warning(ctx, usual(VXK_U16, 100), (vxk_detect_opts){.sigma = {0.55, 0.55, 0.55}}, "too small");
+    check_warning(ctx, usual(VXK_U16, 100), (vxk_detect_opts){.sigma = {0.55, 0.55, 0.55}},
+                  "too small");
     check_warning(ctx, usual(VXK_U16, 100), (vxk_detect_opts){.sigma = {30, 30, 2}}, "too large");
     check_warning(ctx, usual(VXK_F32, 1e9), DEFAULTS, "precision of f32");
     check_warning(ctx, usual(VXK_F32, NAN), DEFAULTS, "no voxel is finite");
@@ -215,33 +214,6 @@ START_TEST(what_cannot_be_cured_is_named)
 }
 END_TEST
 
-START_TEST(the_command_writes_the_format_that_is_named)
-{
-    scene s = usual(VXK_U16, 100);
-    s.desc.geometry = (vxk_geometry){.origin = {100, 0, 0}, .spacing = {2, 2, 2}};
-    vxk_image *image = test_image(NULL, s.desc, s.values);
-    const char *in = test_path("in.mha");
-    assert_ok(vxk_write_image(in, image, NULL));
-    static const char *const names[] = {"p.mrk.json", "p.fcsv", "p.tag"};
-    for (int i = 0; i < 3; i++) {
-        vxk_points *points;
-        assert_tool(0, "", "detect", in, "-o", test_path(names[i]));
-        assert_ok(vxk_read_points(test_path(names[i]), NULL, &points));
-        ck_assert_uint_eq(points->count, BEADS);
-        ck_assert_double_eq_tol(points->positions[0], 100 + 2 * 24.7, 0.2); /* 0.1 voxels. */
-        vxk_points_release(points);
-    }
-    assert_tool(0, "", "detect", in, "-o", test_path("p.tsv"));
-    char *text = test_load(test_path("p.tsv"), NULL);
-    ck_assert(strstr(text, "x\ty\tz\tvalue\t") == text && !strchr(text, ','));
-    assert_tool(2, "written as a table", "detect", in, "-o", test_path("p.nii.gz"));
-    assert_tool(2, "written as a table", "detect", in, "-o", test_path("p.xlsx"));
-    free(text);
-    free(s.values);
-    vxk_image_release(image);
-}
-END_TEST
-
 void add_tests(TCase *tc)
 {
     test_on_backends(tc, clean_beads_take_one_filtering_and_no_warning);
@@ -249,5 +221,4 @@ void add_tests(TCase *tc)
     test_on_backends(tc, a_bright_blob_and_a_huge_offset_hide_nothing);
     test_on_backends(tc, thin_stacks_are_searched_to_their_ends);
     tcase_add_test(tc, what_cannot_be_cured_is_named);
-    tcase_add_test(tc, the_command_writes_the_format_that_is_named);
 }

@@ -101,8 +101,18 @@ START_TEST(mistakes_are_named_and_leave_no_file)
 }
 END_TEST
 
+START_TEST(a_second_input_does_not_replace_the_first)
+{
+    assert_tool(2, "--flat is given more than once", "fdk", "in.mha", "out.mha", "--geometry",
+                "g.xml", "--size", "8", "--flat", "a.tif", "--flat", "b.tif");
+    assert_tool(2, "--geometry is given more than once", "sart", "in.mha", "out.mha", "--geometry",
+                "g.xml", "--size", "8", "--geometry", "h.xml");
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
+    tcase_add_test(tc, a_second_input_does_not_replace_the_first);
     tcase_add_test(tc, a_simulated_scan_reconstructs);
     tcase_add_test(tc, raw_counts_without_a_geometry_reconstruct);
     tcase_add_test(tc, mistakes_are_named_and_leave_no_file);

@@ -5,8 +5,10 @@
 
 static char *size_flag, *spacing_flag, *origin_flag, *pixel_flag;
 /* Flags that name an input are gathered, so that a second cannot replace the first unseen. */
-static char **geometry_flags, **like_flags, **flat_flags, **dark_flags, **flat_value_flags, **dark_value_flags;
-static const char *geometry_flag, *like_flag, *flat_flag, *dark_flag, *flat_value_flag, *dark_value_flag;
+static char **geometry_flags, **like_flags, **flat_flags, **dark_flags, **flat_value_flags,
+    **dark_value_flags;
+static const char *geometry_flag, *like_flag, *flat_flag, *dark_flag, *flat_value_flag,
+    *dark_value_flag;
 static int centre;
 
 struct poptOption tool_grid_options[] = {
@@ -78,7 +80,8 @@ static bool take_one(const char *flag, char **given, const char *advice, const c
     *value = given ? given[0] : NULL;
     if (!given || !given[1] || (!given[2] && !strcmp(given[0], given[1])))
         return true;
-    tool_usage_error("%s is given more than once, as '%s' and '%s'; %s", flag, given[0], given[1], advice);
+    tool_usage_error("%s is given more than once, as '%s' and '%s'; %s", flag, given[0], given[1],
+                     advice);
     return false;
 }
 

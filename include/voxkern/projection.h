@@ -66,8 +66,9 @@ typedef struct vxk_counts_opts {
 } vxk_counts_opts;
 
 /** dst = -log((src - dark) / (flat - dark)). A dead pixel, whose flat is not above its dark, gives
- *  0. A field that is not finite is VXK_ERR_DATA, and so is a flat that is nearly all dead. It waits
- *  for a sample of the pixels, and warns if they are saturated or cannot be counts of that beam.
+ *  0. A field that is not finite is VXK_ERR_DATA, and so is a flat that is nearly all dead. It
+ * waits for a sample of the pixels, and warns if they are saturated or cannot be counts of that
+ * beam.
  *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
 VXK_API vxk_status vxk_line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                       const vxk_counts_opts *opts);

@@ -202,5 +202,17 @@ def detect(
     """
     with Operation(context) as op:
         src = op.read(image)
-        opts = detect_opts(src.ndim, sigma=sigma, threshold=threshold, find=find, range=range, image_sigma=image_sigma, fit=fit, mode=mode, cval=cval, units=units, core=core)
+        opts = detect_opts(
+            src.ndim,
+            sigma=sigma,
+            threshold=threshold,
+            find=find,
+            range=range,
+            image_sigma=image_sigma,
+            fit=fit,
+            mode=mode,
+            cval=cval,
+            units=units,
+            core=core,
+        )
         return _unpack(_search(op.ctx, src._handle, opts, memory, progress), src.ndim)

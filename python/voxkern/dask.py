@@ -200,7 +200,9 @@ def _per_chunk(function: Callable[..., Any], array: Any, label: str) -> list[Any
 
 def _measure_range(array: Any) -> tuple[float, float] | None:
     """None if the volume is flat, or not all finite."""
-    ranges = np.array(_per_chunk(lambda chunk, _: (chunk.min(), chunk.max()), array, "range"), float)
+    ranges = np.array(
+        _per_chunk(lambda chunk, _: (chunk.min(), chunk.max()), array, "range"), float
+    )
     low, high = float(ranges.min()), float(ranges.max())
     return (low, high) if -math.inf < low < high < math.inf else None
 

@@ -210,7 +210,8 @@ static vxk_status detect(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 static vxk_status detect_rescaled(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
     vxk_peaks *found = NULL;
-    const vxk_detect_opts o = {.struct_size = sizeof o, .sigma = {1, 1, 0}, .threshold = 1e-33, .range = {0, 1e31}};
+    const vxk_detect_opts o = {
+        .struct_size = sizeof o, .sigma = {1, 1, 0}, .threshold = 1e-33, .range = {0, 1e31}};
     vxk_status st = vxk_detect(ctx, src, &o, &found);
     if (st == VXK_OK)
         st = vxk_fill(ctx, dst, (double)found->count);

@@ -12,15 +12,18 @@ static char *find_flag;
 static int skip_fit;
 
 static struct poptOption options[] = {
-    {"output", 'o', POPT_ARG_STRING, &output_path, 0, "the table of peaks (.csv or .tsv), or their points (.mrk.json, .fcsv or .tag)", "OUT.csv"},
+    {"output", 'o', POPT_ARG_STRING, &output_path, 0,
+     "the table of peaks (.csv or .tsv), or their points (.mrk.json, .fcsv or .tag)", "OUT.csv"},
     {"png", 0, POPT_ARG_STRING, &png_path, 0, "also draw them on a projection along z", "OUT.png"},
-    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0, "the scale of the blobs, which may be 0 along z (default: 1.8 voxels)",
-     "S[,S,S]"},
+    {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0,
+     "the scale of the blobs, which may be 0 along z (default: 1.8 voxels)", "S[,S,S]"},
     {"threshold", 0, POPT_ARG_STRING, &threshold_flag, 0,
      "on the image scaled to 0..1 (default: 0.008; 0.1 keeps only strong peaks)", "T"},
     {"find", 0, POPT_ARG_STRING, &find_flag, 0, "bright (default), dark or both", "KIND"},
     {"range", 0, POPT_ARG_STRING, &range_flag, 0,
-     "the intensities to scale to 0 and 1 (default: measured, without outliers that hide the beads)", "MIN,MAX"},
+     "the intensities to scale to 0 and 1 (default: measured, without outliers that hide the "
+     "beads)",
+     "MIN,MAX"},
     {"image-sigma", 0, POPT_ARG_STRING, &image_sigma_flag, 0,
      "the blur that the image has already, in voxels (default: 0.5)", "S[,S,S]"},
     {"no-fit", 0, POPT_ARG_NONE, &skip_fit, 0, "leave peaks on their voxels", NULL},
@@ -75,7 +78,10 @@ static bool has_suffix(const char *path, const char *const *suffixes)
 /* Any name that promises no other format gets a table. */
 static bool names_other_format(const char *path)
 {
-    static const char *const others[] = {".xlsx", ".xls", ".ods", ".parquet", ".npy", ".npz", ".mat", ".h5", ".hdf5", ".xml", ".mps", ".pts", ".vtk", ".vtp", ".ply", ".star", ".roi", ".zip", ".zarr", ".tfm", ".xfm", ".jpg", ".jpeg", ".bmp", ".dcm", ".raw", NULL};
+    static const char *const others[] = {
+        ".xlsx", ".xls", ".ods", ".parquet", ".npy",  ".npz", ".mat",  ".h5",  ".hdf5",
+        ".xml",  ".mps", ".pts", ".vtk",     ".vtp",  ".ply", ".star", ".roi", ".zip",
+        ".zarr", ".tfm", ".xfm", ".jpg",     ".jpeg", ".bmp", ".dcm",  ".raw", NULL};
     return has_suffix(path, others) || vxk_check_image_output(path) == VXK_OK;
 }
 
@@ -87,11 +93,13 @@ static vxk_status write_table(const vxk_peaks *peaks)
     vxk_output *out = NULL;
     const char gap = has_suffix(output_path, (const char *[]){".tsv", NULL}) ? '\t' : ',';
     TRY(vxk_output_create(output_path, &out));
-    TRY(vxk_output_printf(out, "x%cy%cz%cvalue%cworld_x%cworld_y%cworld_z%ckind%cfit\n", gap, gap, gap, gap, gap, gap, gap, gap));
+    TRY(vxk_output_printf(out, "x%cy%cz%cvalue%cworld_x%cworld_y%cworld_z%ckind%cfit\n", gap, gap,
+                          gap, gap, gap, gap, gap, gap));
     for (const vxk_peak *p = peaks->peaks; p < peaks->peaks + peaks->count; p++)
-        TRY(vxk_output_printf(out, "%.4f%c%.4f%c%.4f%c%.7g%c%.10g%c%.10g%c%.10g%c%s%c%s\n", p->position[0], gap,
-                              p->position[1], gap, p->position[2], gap, p->value, gap, p->world[0], gap, p->world[1], gap,
-                              p->world[2], gap, kinds[p->kind], gap, fits[p->fit]));
+        TRY(vxk_output_printf(out, "%.4f%c%.4f%c%.4f%c%.7g%c%.10g%c%.10g%c%.10g%c%s%c%s\n",
+                              p->position[0], gap, p->position[1], gap, p->position[2], gap,
+                              p->value, gap, p->world[0], gap, p->world[1], gap, p->world[2], gap,
+                              kinds[p->kind], gap, fits[p->fit]));
     st = vxk_output_commit(out);
 done:
     vxk_output_release(out);
@@ -138,8 +146,10 @@ static int run(const char *const *operands)
         return tool_usage_error("-o is '%s', but peaks are written as a table (.csv or .tsv) or as "
                                 "points (.mrk.json, .fcsv or .tag); --png draws them",
                                 output_path);
-    if (png_path && !has_suffix(png_path, (const char *[]){".png", NULL}) && names_other_format(png_path))
-        return tool_usage_error("--png is '%s', but the picture is a PNG; end its name in .png", png_path);
+    if (png_path && !has_suffix(png_path, (const char *[]){".png", NULL}) &&
+        names_other_format(png_path))
+        return tool_usage_error("--png is '%s', but the picture is a PNG; end its name in .png",
+                                png_path);
     opts.border = stream.border;
     opts.border_value = stream.fill;
     opts.units = stream.units;

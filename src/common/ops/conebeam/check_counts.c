@@ -11,7 +11,7 @@ static const double FEWEST_PHOTONS = 4; /* A weaker flat field is a normalised o
 
 typedef struct top {
     float value;
-    double share; /* Of the values, that equal it. */
+    double share;      /* Of the values, that equal it. */
     double just_below; /* The share that is within a hundredth of it, but less. */
 } top;
 
@@ -72,7 +72,8 @@ static bool warn_of_fields(const vxki_fields *fields)
     const top flat = top_of(fields->probed_flat, VXKI_PROBE_PIXELS);
     const bool at_full_scale = flat.share > SOME && is_full_scale(flat.value);
     /* At any other level, clipping shows as a pile on top of values that lead up to it. */
-    const bool is_clipped = flat.share > MANY && flat.just_below > A_FEW && flat.just_below < flat.share;
+    const bool is_clipped =
+        flat.share > MANY && flat.just_below > A_FEW && flat.just_below < flat.share;
     if (!fields->flat_is_image || !(at_full_scale || is_clipped))
         return false;
     vxk_log(VXK_LOG_WARNINGS,

@@ -29,7 +29,8 @@ static pixel pixel_at(const vxki_cone *cone, double u, double v)
     const double *centre = cone->detector[0], *down = cone->detector[1], *on = cone->detector[2];
     const double x = u - centre[0], y = v - centre[1], area = down[0] * on[1] - down[1] * on[0];
     return (pixel){.row = (x * on[1] - y * on[0]) / area + (double)(cone->pixels[0] - 1) / 2,
-                   .column = (down[0] * y - down[1] * x) / area + (double)(cone->pixels[1] - 1) / 2};
+                   .column =
+                       (down[0] * y - down[1] * x) / area + (double)(cone->pixels[1] - 1) / 2};
 }
 
 static pixel shadow_of(const vxki_cone *cone, double matrix[3][4], const double point[3])
@@ -64,7 +65,8 @@ static bool warn_of_radians(const vxk_scan *scan)
 {
     double least = 0, most = 0;
     for (int64_t i = 0; i < scan->count && most - least <= MOST_RADIANS; i++) {
-        const double turn = remainder(scan->views[i].gantry_angle - scan->views[0].gantry_angle, 360);
+        const double turn =
+            remainder(scan->views[i].gantry_angle - scan->views[0].gantry_angle, 360);
         least = fmin(least, turn);
         most = fmax(most, turn);
     }
@@ -100,7 +102,8 @@ static bool warn_of_units(const vxki_cone *cone)
             voxel = fmin(voxel, hypot(hypot(m[0][a], m[1][a]), m[2][a]));
     }
     const double ratio = voxel / pitch_at_isocentre(cone, 2);
-    if (isinf(voxel) || cone->pixels[1] == 1 || (ratio < UNIT_MISMATCH && ratio > 1 / UNIT_MISMATCH))
+    if (isinf(voxel) || cone->pixels[1] == 1 ||
+        (ratio < UNIT_MISMATCH && ratio > 1 / UNIT_MISMATCH))
         return false;
     vxk_log(VXK_LOG_WARNINGS,
             "a voxel is %.0f times %s than a detector pixel at the isocentre; check that the "
@@ -150,7 +153,8 @@ static double axial_travel(const vxki_cone *cone)
     for (int64_t i = 0; i < count; i += step) {
         const vxk_scan_view *view = &cone->scan->views[i];
         const vxk_transform frame = vxki_view_frame(view);
-        const vxki_ray ray = vxki_view_ray(view, &frame, cone->detector[0][0], cone->detector[0][1]);
+        const vxki_ray ray =
+            vxki_view_ray(view, &frame, cone->detector[0][0], cone->detector[0][1]);
         const double to_axis = view->sdd > 0 ? view->sid : 0;
         const double heights[2] = {ray.point[1], ray.point[1] + to_axis * ray.direction[1]};
         for (int h = 0; h < 2; h++) {

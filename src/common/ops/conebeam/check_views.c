@@ -14,7 +14,7 @@ static const double AIR_NOISES = 4;
 typedef struct summary {
     double low, high; /* Leaving out a few bad pixels. */
     double mean, noise;
-    double air;        /* What passes for 0. */
+    double air; /* What passes for 0. */
     double ends[2][LINES];
     double typical_end[2];
 } summary;
@@ -128,7 +128,8 @@ static bool passes_beside(const vxki_cone *cone, const vxk_transform *to_place, 
     }
     const double nearest = -(p[1] * d[1] + p[2] * d[2]) / (d[1] * d[1] + d[2] * d[2]);
     const bool is_level = fabs(p[0] + nearest * d[0]) <= half[0];
-    return is_level && fabs(p[1] * d[2] - p[2] * d[1]) > half[1] * fabs(d[2]) + half[2] * fabs(d[1]);
+    return is_level &&
+           fabs(p[1] * d[2] - p[2] * d[1]) > half[1] * fabs(d[2]) + half[2] * fabs(d[1]);
 }
 
 bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
@@ -148,8 +149,9 @@ bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
                 continue;
             const double down = probe->lattice.rows[row] - (double)(cone->pixels[0] - 1) / 2;
             const double on = probe->lattice.columns[column] - (double)(cone->pixels[1] - 1) / 2;
-            const vxki_ray ray = vxki_view_ray(pose, &frame, d[0][0] + down * d[1][0] + on * d[2][0],
-                                               d[0][1] + down * d[1][1] + on * d[2][1]);
+            const vxki_ray ray =
+                vxki_view_ray(pose, &frame, d[0][0] + down * d[1][0] + on * d[2][0],
+                              d[0][1] + down * d[1][1] + on * d[2][1]);
             stray += passes_beside(cone, &to_place, ray);
         }
     }

@@ -45,7 +45,8 @@ static vxk_status probe_field(vxk_context *ctx, const vxk_image *field, double v
 }
 
 vxk_status vxki_fields_create(const char *caller, vxk_context *ctx, const vxk_counts_opts *opts,
-                              const int64_t size[3], const probe_lattice *lattice, vxki_fields *fields)
+                              const int64_t size[3], const probe_lattice *lattice,
+                              vxki_fields *fields)
 {
     vxk_status st;
     vxk_counts_opts o;
@@ -63,10 +64,13 @@ vxk_status vxki_fields_create(const char *caller, vxk_context *ctx, const vxk_co
     fields->least_transmission = (float)(o.least_transmission > 0 ? o.least_transmission : 1e-6);
     VXKI_TRY(
         create_field(caller, ctx, "the flat field", o.flat, o.flat_value, size, &fields->flat));
-    VXKI_TRY(create_field(caller, ctx, "the dark field", o.dark, o.dark_value, size, &fields->dark));
+    VXKI_TRY(
+        create_field(caller, ctx, "the dark field", o.dark, o.dark_value, size, &fields->dark));
     fields->flat_is_image = o.flat != NULL;
-    VXKI_TRY(probe_field(ctx, o.flat ? fields->flat : NULL, o.flat_value, lattice, fields->probed_flat));
-    VXKI_TRY(probe_field(ctx, o.dark ? fields->dark : NULL, o.dark_value, lattice, fields->probed_dark));
+    VXKI_TRY(
+        probe_field(ctx, o.flat ? fields->flat : NULL, o.flat_value, lattice, fields->probed_flat));
+    VXKI_TRY(
+        probe_field(ctx, o.dark ? fields->dark : NULL, o.dark_value, lattice, fields->probed_dark));
     st = vxki_check_fields(caller, fields);
 done:
     return st;
@@ -94,7 +98,7 @@ vxk_status vxki_line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image
 vxk_status vxk_line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                               const vxk_counts_opts *opts)
 {
-    static const char caller[] = "vxk_line_integrals";
+    static const char caller[] = "converting counts";
     vxk_status st;
     vxki_fields fields = {0};
     vxki_probe probe = {0};

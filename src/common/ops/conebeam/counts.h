@@ -15,7 +15,8 @@ typedef struct vxki_fields {
 
 /* For projections of `size`, which are probed at `lattice`. Release them after a failure too. */
 vxk_status vxki_fields_create(const char *caller, vxk_context *ctx, const vxk_counts_opts *opts,
-                              const int64_t size[3], const probe_lattice *lattice, vxki_fields *fields);
+                              const int64_t size[3], const probe_lattice *lattice,
+                              vxki_fields *fields);
 
 void vxki_fields_release(vxki_fields *fields);
 

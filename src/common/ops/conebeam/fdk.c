@@ -64,7 +64,7 @@ done:
 vxk_status vxk_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const vxk_scan *scan,
                    const vxk_fdk_opts *opts)
 {
-    static const char caller[] = "vxk_fdk";
+    static const char caller[] = "FDK";
     vxk_status st;
     vxki_fdk_plan plan = {0};
     int64_t batch;
@@ -95,7 +95,7 @@ static vxk_status settle_desc(const vxk_image *image, const vxk_image_desc *give
 vxk_status vxk_fdk_streamed(vxk_context *ctx, const vxk_sink *dst, const vxk_image_desc *volume,
                             const vxk_source *src, const vxk_scan *scan, const vxk_fdk_opts *opts)
 {
-    static const char caller[] = "vxk_fdk_streamed";
+    static const char caller[] = "FDK";
     vxk_status st;
     vxki_fdk_plan plan = {0};
     vxk_sink sink;

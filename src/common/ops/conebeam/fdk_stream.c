@@ -39,7 +39,8 @@ static vxk_status divide_memory(stream *s)
         buffer = VXKI_MIN(buffer, vxki_device_of(s->contexts[d])->info.max_buffer_bytes);
     }
     VXKI_REQUIRE(budget >= fixed + view + slice, VXK_ERR_MEMORY,
-                 "%s: one view and one slice need %" PRIu64 " bytes, but the memory allowed is %" PRIu64,
+                 "%s: one view and one slice need %" PRIu64
+                 " bytes, but the memory allowed is %" PRIu64,
                  plan->caller, fixed + view + slice, budget);
 
     s->batch = vxki_batch_size(s->contexts[0], plan->stack.size[2], view,
@@ -191,7 +192,12 @@ vxk_status vxki_fdk_stream(vxk_context *ctx, const vxki_fdk_plan *plan, const vx
                            const vxk_source *src)
 {
     vxk_status st;
-    stream s = {.plan = plan, .dst = dst, .src = src, .devices = 1, .contexts = {ctx}, .probe.lattice = plan->lattice};
+    stream s = {.plan = plan,
+                .dst = dst,
+                .src = src,
+                .devices = 1,
+                .contexts = {ctx},
+                .probe.lattice = plan->lattice};
     for (size_t i = 0; i < plan->opts.more_count; i++)
         s.contexts[s.devices++] = plan->opts.more_contexts[i];
     VXKI_REQUIRE(!src->image || !dst->image || src->image->storage != dst->image->storage,

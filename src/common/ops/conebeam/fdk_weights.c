@@ -210,7 +210,7 @@ static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
         sort_orbit(o, VXKI_PI);
     }
     VXKI_REQUIRE(o->widest_gap < o->period - SAME_ANGLE, VXK_ERR_ARG,
-                 "%s: the scan looks along one direction only; FDK needs an orbit of 180 degrees "
+                 "%s: the scan looks along one direction only; it needs an orbit of 180 degrees "
                  "or more",
                  plan->caller);
 

@@ -111,7 +111,8 @@ vxk_status vxki_fdk_worker_create(vxk_context *ctx, const vxki_fdk_plan *plan, i
     const int64_t *n = plan->stack.size;
     *worker = (vxki_fdk_worker){.ctx = ctx, .plan = plan};
     if (plan->opts.counts)
-        VXKI_TRY(vxki_fields_create(plan->caller, ctx, plan->opts.counts, n, &plan->lattice, &worker->fields));
+        VXKI_TRY(vxki_fields_create(plan->caller, ctx, plan->opts.counts, n, &plan->lattice,
+                                    &worker->fields));
     if (converts_views(plan))
         VXKI_TRY(vxki_scratch(VXK_F32, n[0], n[1], batch, &worker->floats));
     VXKI_TRY(vxki_view_tables_create(ctx, &plan->filtered, NULL, n[2], NULL, &worker->tables));

@@ -183,13 +183,13 @@ done:
 
 vxk_status vxk_phantom_draw(vxk_image *dst, const vxk_ellipsoid *ellipsoids, size_t count)
 {
-    return fill("vxk_phantom_draw", dst, ellipsoids, count, NULL);
+    return fill("phantom", dst, ellipsoids, count, NULL);
 }
 
 vxk_status vxk_phantom_project(vxk_image *dst, const vxk_ellipsoid *ellipsoids, size_t count,
                                const vxk_scan *scan)
 {
-    static const char caller[] = "vxk_phantom_project";
+    static const char caller[] = "phantom";
     const vxk_image_desc stack = vxk_image_describe(dst);
     const vxk_status st = dst ? vxki_check_stack(caller, scan, &stack, NULL) : VXK_OK;
     return st == VXK_OK ? fill(caller, dst, ellipsoids, count, scan) : st;

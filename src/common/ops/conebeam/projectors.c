@@ -29,7 +29,8 @@ static vxk_status warn_of_values(vxk_context *ctx, const vxk_image *src, bool is
     const vxk_status st = vxk_image_statistics(ctx, src, &s);
     if (st == VXK_OK && s.non_finite)
         vxk_log(VXK_LOG_WARNINGS,
-                "NaN or infinity is in %" PRId64 " of the values of the %s, and spreads along every "
+                "NaN or infinity is in %" PRId64
+                " of the values of the %s, and spreads along every "
                 "ray that meets one",
                 s.non_finite, is_volume ? "volume" : "projections");
     else if (st == VXK_OK && is_volume && s.min < HOUNSFIELD_AIR && s.mean < HOUNSFIELD_MEAN)
@@ -100,7 +101,7 @@ vxk_status vxk_forward_project(vxk_context *ctx, vxk_image *dst, const vxk_image
 {
     vxk_status st;
     projector p = {0};
-    VXKI_TRY(begin("vxk_forward_project", ctx, &p, dst, src, true, scan, opts));
+    VXKI_TRY(begin("projection", ctx, &p, dst, src, true, scan, opts));
     VXKI_TRY(vxki_columns_create(ctx, &p.cone, &p.columns));
     VXKI_TRY(vxki_cone_copy(ctx, p.columns, VXK_READ_WRITE, vxki_boxed_volume(&p.cone, p.src)));
     for (int64_t first = 0; first < p.views; first += FORWARD_BATCH) {
@@ -121,7 +122,7 @@ vxk_status vxk_forward_project_adjoint(vxk_context *ctx, vxk_image *dst, const v
 {
     vxk_status st;
     projector p = {0};
-    VXKI_TRY(begin("vxk_forward_project_adjoint", ctx, &p, dst, src, false, scan, opts));
+    VXKI_TRY(begin("matched back projection", ctx, &p, dst, src, false, scan, opts));
     const vxki_boxed volume = vxki_boxed_volume(&p.cone, dst);
     VXKI_TRY(vxki_columns_create(ctx, &p.cone, &p.columns));
     if (p.accumulate)
@@ -143,7 +144,7 @@ vxk_status vxk_back_project(vxk_context *ctx, vxk_image *dst, const vxk_image *s
 {
     vxk_status st;
     projector p = {0};
-    VXKI_TRY(begin("vxk_back_project", ctx, &p, dst, src, false, scan, opts));
+    VXKI_TRY(begin("back projection", ctx, &p, dst, src, false, scan, opts));
     VXKI_TRY(create_staged(ctx, &p, 0));
     vxki_back_pass pass = {.dst = vxki_boxed_volume(&p.cone, dst)};
     for (int64_t first = 0; first < p.views; first += p.staged.box.size[2]) {

@@ -9,7 +9,7 @@ enum {
     MOST_BATCH = 32
 };
 
-static const char CALLER[] = "vxk_sart";
+static const char CALLER[] = "SART";
 /* Of the detector's width: an axis further from its middle was put there on purpose. */
 static const double DISPLACED_SHARE = 0.05;
 
@@ -261,7 +261,8 @@ static vxk_status judge_input(const solver *s, const vxk_image *src)
     if (vxki_warn_of_geometry(&s->cone, &stack, VXKI_USE_SART))
         return VXK_OK;
     vxki_probe probe = {.lattice = vxki_probe_lattice(stack.size, s->cone.transposed)};
-    for (int i = 0; s->opts.view_weights && i < PROBE_VIEWS; i++) /* Past views that are left out. */
+    for (int i = 0; s->opts.view_weights && i < PROBE_VIEWS;
+         i++) /* Past views that are left out. */
         while (s->opts.view_weights[probe.lattice.views[i]] == 0)
             probe.lattice.views[i] = (probe.lattice.views[i] + 1) % (int)stack.size[2];
     const vxk_status st = vxki_probe_stack(s->ctx, &probe, s->measured.image);

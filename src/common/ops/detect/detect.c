@@ -1,6 +1,8 @@
 /* The entry points of bead detection. */
 #include "detection.h"
 
+static const char CALLER[] = "detection";
+
 static vxk_status detect(const vxki_detection *d, vxk_peaks **peaks)
 {
     vxk_status st;
@@ -20,10 +22,10 @@ vxk_status vxk_detect(vxk_context *ctx, const vxk_image *src, const vxk_detect_o
 {
     vxk_status st;
     const vxk_source source = vxki_image_source(src);
-    vxki_detection d = {.caller = __func__, .ctx = ctx, .source = &source};
-    VXKI_REQUIRE(peaks, VXK_ERR_ARG, "%s: peaks is NULL", __func__);
+    vxki_detection d = {.caller = CALLER, .ctx = ctx, .source = &source};
+    VXKI_REQUIRE(peaks, VXK_ERR_ARG, "%s: peaks is NULL", CALLER);
     *peaks = NULL;
-    VXKI_TRY(vxki_check_image(__func__, ctx, "src", src));
+    VXKI_TRY(vxki_check_image(CALLER, ctx, "src", src));
     VXKI_TRY(vxki_detection_open(&d, &source.desc, opts));
     st = detect(&d, peaks);
 done:
@@ -38,10 +40,10 @@ vxk_status vxk_detect_blocks(vxk_context *ctx, const vxk_source *src, const vxk_
     vxk_source source;
     vxk_block_opts loaded;
     vxki_detection d = {
-        .caller = __func__, .ctx = ctx, .source = &source, .blocks = &loaded, .plan = plan};
-    VXKI_REQUIRE(peaks, VXK_ERR_ARG, "%s: peaks is NULL", __func__);
+        .caller = CALLER, .ctx = ctx, .source = &source, .blocks = &loaded, .plan = plan};
+    VXKI_REQUIRE(peaks, VXK_ERR_ARG, "%s: peaks is NULL", CALLER);
     *peaks = NULL;
-    VXKI_TRY(vxki_source_load(__func__, src, &source));
+    VXKI_TRY(vxki_source_load(CALLER, src, &source));
     VXKI_TRY(vxki_opts_load(&loaded, sizeof loaded, blocks));
     loaded.struct_size = sizeof loaded;
     VXKI_TRY(vxki_detection_open(&d, &source.desc, opts));
@@ -54,9 +56,9 @@ done:
 vxk_status vxk_detect_halo(const vxk_image_desc *desc, const vxk_detect_opts *opts, int64_t halo[3])
 {
     vxk_status st;
-    vxki_detection d = {.caller = __func__};
+    vxki_detection d = {.caller = CALLER};
     vxk_image *like = NULL;
-    VXKI_REQUIRE(halo, VXK_ERR_ARG, "%s: halo is NULL", __func__);
+    VXKI_REQUIRE(halo, VXK_ERR_ARG, "%s: halo is NULL", CALLER);
     VXKI_TRY(vxk_image_create(NULL, desc, &like));
     const vxk_image_desc complete = vxk_image_describe(like);
     VXKI_TRY(vxki_detection_open(&d, &complete, opts));

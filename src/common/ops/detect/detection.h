@@ -17,11 +17,11 @@ typedef struct vxki_detection {
     vxk_image_desc desc;
     vxki_box core;
     vxki_dog dog;
-    double sigma[3];       /* In voxels. */
-    int64_t thin_slices;   /* The most slices at which a stack is thinner than the filter. */
-    bool searches_ends;    /* The first and last slice may hold peaks. */
-    bool measures_range;   /* The caller gave none. */
-    bool is_chunk;         /* The caller gave a range and a core. */
+    double sigma[3];     /* In voxels. */
+    int64_t thin_slices; /* The most slices at which a stack is thinner than the filter. */
+    bool searches_ends;  /* The first and last slice may hold peaks. */
+    bool measures_range; /* The caller gave none. */
+    bool is_chunk;       /* The caller gave a range and a core. */
 
     vxk_context *ctx;
     const vxk_source *source;

@@ -67,7 +67,8 @@ static vxk_status make_dog(vxki_detection *d)
     d->searches_ends = slices > 1 && (slices <= d->thin_slices || radius == 0);
     if (slices > 1 && slices <= radius) {
         dog.sigma[2] = (double)(slices - 1) / DEPTH_PER_SIGMA * voxel[2];
-        vxk_log(VXK_LOG_INFO, "sigma along z is cut to %g voxels, for a stack of %" PRId64 " slices",
+        vxk_log(VXK_LOG_INFO,
+                "sigma along z is cut to %g voxels, for a stack of %" PRId64 " slices",
                 dog.sigma[2] / voxel[2], slices);
         vxki_dog_free(&d->dog);
         VXKI_TRY(vxki_dog_make(d->caller, &d->desc, &dog, &d->dog));

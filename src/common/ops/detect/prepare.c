@@ -82,9 +82,12 @@ vxk_status vxki_repair_apply(vxk_context *ctx, const vxk_image *src, const vxki_
     const vxk_type type = vxki_type(src);
     const vxki_kernel kernel = kernel_for("repair", type);
     VXKI_TRY(vxki_scratch_like(src, VXK_F32, repaired));
-    const vxki_arg args[] = {vxki_out(*repaired),           vxki_in(src),
-                             wide_arg(type, repair->offset), wide_arg(type, repair->low),
-                             wide_arg(type, repair->high),  real_arg(type, repair->scale),
+    const vxki_arg args[] = {vxki_out(*repaired),
+                             vxki_in(src),
+                             wide_arg(type, repair->offset),
+                             wide_arg(type, repair->low),
+                             wide_arg(type, repair->high),
+                             real_arg(type, repair->scale),
                              vxki_struct(&repair->rules)};
     st = vxki_launch_over(ctx, &kernel, *repaired, args, VXKI_COUNT(args));
 done:

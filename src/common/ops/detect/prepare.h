@@ -44,7 +44,8 @@ typedef struct vxki_extreme {
 
 typedef struct vxki_background {
     double level;
-    double noise;  /* A standard deviation. Texture on the scale of the sample's lag counts too, and it is at least half a step of the pixel type. */
+    double noise;  /* A standard deviation. Texture on the scale of the sample's lag counts too, and
+                      it is at least half a step of the pixel type. */
     double spread; /* Of the middle nine tenths of the voxels. */
     vxki_extreme low, high;
     bool is_noise_free; /* As a simulation in floats may be. */

@@ -114,13 +114,14 @@ static vxki_repair repair_with(const vxki_detection *d, const vxki_search *s, re
 {
     const vxki_background *b = &s->background;
     /* No scale may take the extremes past float, unless they are dropped anyway. */
-    const double reach = fmax(rules.drops_low ? 0 : b->low.distance,
-                              rules.drops_high ? 0 : b->high.distance);
+    const double reach =
+        fmax(rules.drops_low ? 0 : b->low.distance, rules.drops_high ? 0 : b->high.distance);
     rules.fills = true;
     rules.wraps = d->opts.border == VXK_BORDER_WRAP;
     rules.spike_margin = INFINITY;
     return (vxki_repair){.offset = b->level,
-                         .scale = vxki_scale_for((vxk_type)d->desc.type, fmax(b->noise, 1e-30 * reach)),
+                         .scale =
+                             vxki_scale_for((vxk_type)d->desc.type, fmax(b->noise, 1e-30 * reach)),
                          .low = s->range.min,
                          .high = s->range.max,
                          .rules = rules};
@@ -175,7 +176,8 @@ static vxk_status fill_gaps(const vxki_detection *d, vxki_search *s)
     }
     if (before.non_finite) {
         vxk_log(VXK_LOG_WARNINGS,
-                "voxels that are not finite (NaN or infinity), %" PRId64 " in all, were filled in from "
+                "voxels that are not finite (NaN or infinity), %" PRId64
+                " in all, were filled in from "
                 "around them; peaks there may be lost or misplaced",
                 before.non_finite);
         if (s->repair.scale == 0)
@@ -194,7 +196,8 @@ static bool is_near_any(const vxki_detection *d, const vxk_peak *peak,
     for (size_t i = 0; i < count; i++) {
         double square = 0;
         for (int a = 0; a < 3; a++) {
-            const double apart = (peak->position[a] - others[i]->position[a]) / fmax(d->sigma[a], 1);
+            const double apart =
+                (peak->position[a] - others[i]->position[a]) / fmax(d->sigma[a], 1);
             square += apart * apart;
         }
         if (square < OBJECT_SIGMAS * OBJECT_SIGMAS)
@@ -280,7 +283,8 @@ done:
 static vxk_status scale_to_hidden_beads(const vxki_detection *d, vxki_search *s, double value)
 {
     const vxki_range before = s->range;
-    if (value > VXKI_DEFAULT_THRESHOLD) { /* The caller's own threshold may be meant to drop them. */
+    if (value >
+        VXKI_DEFAULT_THRESHOLD) { /* The caller's own threshold may be meant to drop them. */
         vxk_log(VXK_LOG_WARNINGS,
                 "a few outliers, such as a bright blob or saturated beads, stretch the intensities "
                 "from %g to %g, which puts %zu clear peaks under the threshold; their values are "

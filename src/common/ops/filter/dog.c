@@ -2,6 +2,8 @@
 
 #include "kernels_cl/separable.h"
 
+static const char CALLER[] = "difference of Gaussians";
+
 /* The blur that takes an image from `present` to `wanted`. A bad `wanted` passes through, for the
  * Gaussian to name. */
 static double blur_to_add(double wanted, double present)
@@ -124,8 +126,8 @@ vxk_status vxk_dog(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const
     vxk_image *apart = NULL;
     const vxk_source source = vxki_image_source(src);
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_TRY(vxki_check_filter_args(__func__, ctx, dst, src));
-    VXKI_TRY(vxki_dog_make(__func__, &source.desc, &o, &dog));
+    VXKI_TRY(vxki_check_filter_args(CALLER, ctx, dst, src));
+    VXKI_TRY(vxki_dog_make(CALLER, &source.desc, &o, &dog));
     const uint64_t copy =
         vxki_images_overlap(dst, src) ? vxki_bytes_of(vxki_size(src), VXK_F32) : 0;
     if (vxki_fits_whole(ctx, dst, src, copy + block_scratch(&dog, ctx, vxki_size(src)))) {
@@ -134,7 +136,7 @@ vxk_status vxk_dog(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const
     } else {
         const vxk_sink sink = {.struct_size = sizeof sink, .image = dst};
         const vxk_block_op op = block_op(&dog);
-        st = vxki_run_blocks(__func__, ctx, &sink, &source, &op, NULL, NULL);
+        st = vxki_run_blocks(CALLER, ctx, &sink, &source, &op, NULL, NULL);
     }
 done:
     vxk_image_release(apart);
@@ -151,10 +153,10 @@ vxk_status vxk_dog_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_sourc
     vxk_source source;
     vxki_dog dog = {0};
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_TRY(vxki_source_load(__func__, src, &source));
-    VXKI_TRY(vxki_dog_make(__func__, &source.desc, &o, &dog));
+    VXKI_TRY(vxki_source_load(CALLER, src, &source));
+    VXKI_TRY(vxki_dog_make(CALLER, &source.desc, &o, &dog));
     const vxk_block_op op = block_op(&dog);
-    st = vxki_run_blocks(__func__, ctx, dst, &source, &op, blocks, plan);
+    st = vxki_run_blocks(CALLER, ctx, dst, &source, &op, blocks, plan);
 done:
     vxki_dog_free(&dog);
     return st;
