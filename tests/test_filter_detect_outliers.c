@@ -37,7 +37,7 @@ static void add_blob(scene *s, const double centre[3], double sigma, double heig
 /* Beads of height 700 on `level`, with uniform noise of the width `noise`. */
 static scene beads(vxk_type type, int64_t slices, double z, double level, double noise)
 {
-    scene s = {.desc = {.type = type, .size = {SIDE, SIDE, slices}},
+    scene s = {.desc = {.type = (int32_t)type, .size = {SIDE, SIDE, slices}},
                .bead_z = z,
                .values = test_alloc((size_t)slices * SIDE * SIDE, sizeof(double))};
     uint64_t seed = 1;
@@ -124,7 +124,8 @@ START_TEST(clean_beads_take_one_filtering_and_no_warning)
     vxk_context_reset_counters(ctx);
     assert_ok(vxk_detect(ctx, src, &o, &given));
     ck_assert_uint_eq(launches, test_counters(ctx).launches + 2); /* The range and the sample. */
-    ck_assert(!memcmp(measured->peaks, given->peaks, BEADS * sizeof *given->peaks));
+    ck_assert(measured->count == BEADS && given->count == BEADS);
+    ck_assert(!memcmp(measured->peaks, given->peaks, given->count * sizeof *given->peaks));
     free(s.values);
     vxk_peaks_release(measured);
     vxk_peaks_release(given);

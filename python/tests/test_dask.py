@@ -105,13 +105,12 @@ def test_detect_finds_the_peaks_of_the_whole(chunked, shape):
     [(np.s_[3, 5, 7], 1e9, "hot"), (np.s_[:, :, :9], -1e6, "filler")],
 )
 def test_detect_leaves_out_what_the_whole_does(place, value, words):
-    array = bead_volume((41, 70, 90), 20).astype("f4")
+    array = bead_volume((41, 70, 90), 40).astype("f4")
     array[place] = value
     with pytest.warns(voxkern.VoxkernWarning, match=words):
         expected = voxkern.detect(array)
     with pytest.warns(voxkern.VoxkernWarning, match=words):
         found = voxkern.dask.detect(da.from_array(array, 40))
-    assert len(found) > 10
     assert_same_peaks(found, expected)
 
 

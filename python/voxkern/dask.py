@@ -258,7 +258,7 @@ def detect(
     if choice("mode", mode, "vxk_border") == choice("mode", "wrap", "vxk_border"):
         raise ValueError("chunks cannot be searched with mode 'wrap'; use another mode")
     halo = _detect.detect_halo(grid, sigma, image_sigma, units, fit)
-    options = {
+    options: dict[str, Any] = {
         "sigma": sigma,
         "threshold": threshold,
         "find": find,

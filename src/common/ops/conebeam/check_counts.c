@@ -121,7 +121,7 @@ static transmissions convert_probe(const vxki_fields *fields, vxki_probe *probe)
             lit++;
             t.brightest = fmax(t.brightest, ratio);
             t.black += ratio <= 0;
-            const double photon_noise = beam > FEWEST_PHOTONS ? 1 / sqrt(beam) : 0;
+            const double photon_noise = beam > FEWEST_PHOTONS ? 1 / sqrtf(beam) : 0;
             t.glaring += ratio > MOST_IN_AIR + 2 * photon_noise;
         }
     t.black /= lit;

@@ -91,8 +91,8 @@ static uint64_t scratch_bytes(void *user, const vxk_context *ctx, const int64_t 
 
 static sample_layout sample_layout_for(const pass *p, const int64_t size[3], const int64_t start[3])
 {
-    sample_layout layout = {.lag =
-                                (int)fmin(ceil(2 * p->d->sigma[0]), (double)((size[0] - 1) / 2))};
+    const int64_t blob_width = (int64_t)ceil(2 * p->d->sigma[0]);
+    sample_layout layout = {.lag = (int)VXKI_MIN(blob_width, (size[0] - 1) / 2)};
     for (int a = 0; a < 3; a++) {
         layout.size[a] = (int)size[a];
         layout.start[a] = (int)start[a];

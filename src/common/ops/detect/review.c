@@ -7,6 +7,8 @@
 
 /* A bead that spans the range is above this, and a bad row of pixels is under it. */
 static const double STRONG_VALUE = 0.25;
+/* A hot pixel's value stays under this many times that of an ideal one. */
+static const double SPIKE_MARGIN = 1.5;
 /* What a range is chosen to give the median bead. */
 static const double TYPICAL_VALUE = 0.25;
 /* In deviations of the noise: what stands apart from the background, and what noise alone spans. */
@@ -46,13 +48,23 @@ static double spike_value(const vxki_dog *dog)
 }
 
 /* Stops counting at `enough`. */
-static size_t count_strong(const vxki_detection *d, const vxk_peaks *peaks, size_t enough)
+static size_t count_above(const vxk_peaks *peaks, double least, size_t enough)
 {
-    const double least = fmax(STRONG_VALUE, 1.2 * spike_value(&d->dog));
     size_t count = 0;
     for (size_t i = 0; i < peaks->count && count < enough; i++)
         count += fabsf(peaks->peaks[i].value) > least;
     return count;
+}
+
+/* Whether some peak is stronger than a hot pixel could be. */
+static bool outdoes_spikes(const vxki_detection *d, const vxk_peaks *peaks)
+{
+    return count_above(peaks, fmax(SPIKE_MARGIN * spike_value(&d->dog), VXKI_BRIGHT_VALUE), 1);
+}
+
+static size_t count_strong(const vxki_detection *d, const vxk_peaks *peaks, size_t enough)
+{
+    return count_above(peaks, fmax(SPIKE_MARGIN * spike_value(&d->dog), STRONG_VALUE), enough);
 }
 
 static size_t count_faint(const vxki_search *s)
@@ -213,7 +225,7 @@ static int by_size(const void *a, const void *b)
 }
 
 /* The median value of the faint peaks, if they are beads that outnumber the bright objects; or 0.
- * Those beside a bright peak are its side lobes. */
+ * Those beside a bright peak are its side lobes, and a cluster counts once. */
 static double hidden_bead_value(const vxki_detection *d, const vxki_search *s)
 {
     const size_t faint = count_faint(s), enough = STRONG_PER_HIDDEN * faint;
@@ -231,13 +243,18 @@ static double hidden_bead_value(const vxki_detection *d, const vxki_search *s)
         bright[bright_count++] = p;
     }
 
+    const vxk_peak *beads[MOST_COMPARED];
     float values[MOST_COMPARED];
     size_t hidden = 0;
     const size_t step = (faint + MOST_COMPARED - 1) / MOST_COMPARED;
-    for (size_t i = 0; i < faint; i += step)
-        if (!is_near_any(d, &s->faint->peaks[i], bright, bright_count))
-            values[hidden++] = s->faint->peaks[i].value;
-    if (hidden < FEWEST_HIDDEN || hidden * step <= objects)
+    for (size_t i = 0; i < faint; i += step) {
+        const vxk_peak *p = &s->faint->peaks[i];
+        if (is_near_any(d, p, bright, bright_count) || is_near_any(d, p, beads, hidden))
+            continue;
+        beads[hidden] = p;
+        values[hidden++] = p->value;
+    }
+    if (hidden < FEWEST_HIDDEN || hidden <= objects)
         return 0;
     qsort(values, hidden, sizeof *values, by_size);
     const double median = values[hidden / 2];
@@ -260,7 +277,7 @@ static vxk_status drop_spikes(const vxki_detection *d, vxki_search *s)
         goto done;
 
     VXKI_TRY(vxki_search_again(d, &trial));
-    const bool finds_beads = count_strong(d, trial.peaks, 1) || !background_fills_range(&trial) ||
+    const bool finds_beads = outdoes_spikes(d, trial.peaks) || !background_fills_range(&trial) ||
                              s->background.spread > APART_NOISES * s->background.noise;
     if (finds_beads) {
         vxk_log(VXK_LOG_WARNINGS,
@@ -278,6 +295,14 @@ static vxk_status drop_spikes(const vxki_detection *d, vxki_search *s)
 done:
     vxki_search_release(&trial);
     return st;
+}
+
+static bool may_hold_spikes(const vxki_detection *d, const vxki_search *s)
+{
+    if (background_fills_range(s))
+        return false;
+    const bool may_hold_bad_row = count_faint(s) >= FEWEST_HIDDEN && !count_strong(d, s->peaks, 1);
+    return !outdoes_spikes(d, s->peaks) || may_hold_bad_row;
 }
 
 static vxk_status scale_to_hidden_beads(const vxki_detection *d, vxki_search *s, double value)
@@ -310,9 +335,11 @@ static double chunk_support(const vxki_detection *d, const vxki_search *s)
     const repair_rules suspects = suspect_fillers(d, s);
     if (suspects.drops_low || suspects.drops_high || is_saturated(d, s) || is_coarse(d, s))
         return -INFINITY;
-    /* A chunk judges the noise by its own sample, so faint peaks count double to be safe. */
-    const size_t strong = count_strong(d, s->peaks, SIZE_MAX) + background_fills_range(s);
-    return (double)strong - 2.0 * STRONG_PER_HIDDEN * (double)count_faint(s);
+    /* One chunk without spikes clears the volume of them, but outweighs no faint peak. Those count
+     * double, since a chunk judges the noise by its own sample. */
+    const double cleared = background_fills_range(s) || outdoes_spikes(d, s->peaks) ? 1e-9 : 0;
+    const double strong = (double)count_strong(d, s->peaks, SIZE_MAX);
+    return cleared + strong - 2.0 * STRONG_PER_HIDDEN * (double)count_faint(s);
 }
 
 static void review_given_range(const vxki_detection *d, vxki_search *s)
@@ -349,8 +376,7 @@ vxk_status vxki_review_search(const vxki_detection *d, vxki_search *s)
                 "the intensities lie within %g of an offset of %g, too close for the precision of "
                 "%s pixels; take the offset off before they are stored that way",
                 span_of(s->range), s->range.min, vxk_type_name((vxk_type)d->desc.type));
-    const bool all_weak = !background_fills_range(s) && !count_strong(d, s->peaks, 1);
-    if (all_weak || hidden_bead_value(d, s) > 0)
+    if (may_hold_spikes(d, s) || hidden_bead_value(d, s) > 0)
         VXKI_TRY(drop_spikes(d, s));
     const double hidden = hidden_bead_value(d, s);
     if (hidden > 0)
@@ -365,8 +391,8 @@ vxk_status vxki_review_search(const vxki_detection *d, vxki_search *s)
     if (!s->peaks->count && has_room && searched_all && d->opts.threshold <= VXKI_DEFAULT_THRESHOLD)
         vxk_log(VXK_LOG_WARNINGS,
                 "no peak passes the threshold, with intensities scaled from %g to %g and a "
-                "background near %g; check that sigma is near the beads' own, and give a range if "
-                "outliers set this one",
+                "background near %g; check that sigma is near the beads' own, that they are not "
+                "on the image's faces, and that no outlier sets the range",
                 s->range.min, s->range.max, s->background.level);
 done:
     return st;
