@@ -44,15 +44,15 @@ static const char *tiff(plan p)
     const int page_bytes = p.width * p.height * samples;
     memcpy(b.data + TEXT, text, strlen(text) + 1);
     for (int i = 0; i < 768 && p.colour; i++)
-        put(&b, (size_t)(COLOUR_MAP + 2 * i), 2, p.colour(i / 256, i % 256));
+        put(&b, COLOUR_MAP + 2 * (size_t)i, 2, p.colour(i / 256, i % 256));
     for (int i = 0; i < page_bytes * p.pages; i++)
         b.data[PIXELS + i] = p.pixels ? p.pixels[i] : (uint8_t)i;
     size_t link = 4, at = DIRECTORIES;
     for (int page = 0; page < (p.one_directory ? 1 : p.pages); page++) {
         const int start = PIXELS + page * page_bytes, table = STRIPS + 8 * strips * page;
         for (int s = 0; s < strips && p.planar; s++) {
-            put(&b, (size_t)(table + 4 * s), 4, start + s * page_bytes / strips);
-            put(&b, (size_t)(table + 4 * (strips + s)), 4, page_bytes / strips);
+            put(&b, (size_t)table + 4 * (size_t)s, 4, start + s * page_bytes / strips);
+            put(&b, (size_t)table + 4 * ((size_t)strips + (size_t)s), 4, page_bytes / strips);
         }
         /* Tag, type, count and value; a count of 0 leaves the tag out. */
         const int64_t tags[][4] = {

@@ -9,7 +9,6 @@ static bool is_tifffiles(const char *description)
 }
 
 #ifdef VXKI_HAVE_JANSSON
-#include <ctype.h>
 #include <jansson.h>
 
 /* The axes longer than 1, from the fastest. */
@@ -37,7 +36,9 @@ static bool read_shape(const json_t *root, shape *s)
         if (length == 1)
             continue;
         s->lengths[s->rank] = length;
-        s->letters[s->rank++] = letters ? (char)toupper((unsigned char)letters[a]) : '\0';
+        if (letters)
+            s->letters[s->rank] = letters[a];
+        s->rank++;
     }
     return true;
 }
