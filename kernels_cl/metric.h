@@ -70,6 +70,7 @@ typedef struct sample_rule {
     unsigned int chance; /* Out of 2^32 - 1. */
     float least_strength;
     int step, start[3]; /* Of the lattice. */
+    float jitter;       /* 1 spreads each sample over its voxel; 0 keeps it at the centre. */
 } sample_rule;
 
 typedef struct score_plan {

@@ -10,8 +10,8 @@ VXK_KERNEL void survey_image(VXK_GLOBAL float4 *VXK_RESTRICT probes,
     const int first = vxk_global_id(0) * per_item;
     for (int i = first; i < min(first + per_item, SURVEY_PROBES); i++) {
         const bool corner = i < SURVEY_CORNERS;
-        const int x = corner ? (i & 1) * (l.nx - 1) : scattered(i, 0, l.nx);
-        const int y = corner ? (i >> 1 & 1) * (l.ny - 1) : scattered(i, 1, l.ny);
+        const int x = corner ? (i & 1) * (l.nx - 1) : scattered(i, 0, l.nx - 2) + 1;
+        const int y = corner ? (i >> 1 & 1) * (l.ny - 1) : scattered(i, 1, l.ny - 2) + 1;
         const int z = corner ? (i >> 2) * (l.nz - 1) : scattered(i, 2, l.nz);
         /* Mirrored at the image's faces, so that a voxel is never its own neighbour. */
         const int left = x > 0 ? x - 1 : 1, right = x < l.nx - 1 ? x + 1 : x - 1;

@@ -58,6 +58,32 @@ VXK_FN uint draw(ulong seed, long voxel)
     return (uint)(z >> 32);
 }
 
+/* Ten bits of a second draw for each axis, spread over the voxel. */
+VXK_FN float4 offset_in_voxel(sample_rule rule, long voxel, bool has_depth)
+{
+    const uint bits = draw(~rule.seed, voxel);
+    const float unit = rule.jitter / 1024;
+    return vxk_float4(unit * ((bits & 1023) - 511.5f), unit * ((bits >> 10 & 1023) - 511.5f),
+                      has_depth ? unit * ((bits >> 20 & 1023) - 511.5f) : 0.0f, 0);
+}
+
+/* At an index within half a voxel of a usable one, so the lookup has some weight. */
+VXK_FN void write_sample(VXK_GLOBAL float *out, int stride,
+                         VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
+                         affine_rows to_world, float x, float y, float z, int holds_intensity)
+{
+    const float deep = grid.slice != 0;
+    const affine_rows past_margin = {{{1, 0, 0, 1}, {0, 1, 0, 1}, {0, 0, deep, deep}}};
+    const float4 entry = look_up(features, grid, past_margin, x, y, z);
+    const float squared = entry.x * entry.x + entry.y * entry.y + entry.z * entry.z;
+    const float scale = 1.0f / (holds_intensity ? entry.w : sqrt(fmax(squared, 1e-30f)));
+    for (int r = 0; r < 3; r++)
+        out[r * stride] = APPLY_ROW(to_world, r, x, y, z);
+    out[3 * stride] = scale * entry.x;
+    out[4 * stride] = scale * entry.y;
+    out[5 * stride] = scale * entry.z;
+}
+
 /* One item a row. Without `samples` it counts each row's into `places`; with them, it writes each
  * row's from its place on. */
 VXK_KERNEL void choose_samples(VXK_GLOBAL int *places, VXK_GLOBAL float *samples, int stride,
@@ -75,14 +101,9 @@ VXK_KERNEL void choose_samples(VXK_GLOBAL int *places, VXK_GLOBAL float *samples
         if (strength[at] < rule.least_strength || draw(rule.seed, at) > rule.chance)
             continue;
         if (samples) {
-            const float4 entry = features[grid.first + x + y * grid.row + z * grid.slice];
-            const float scale = holds_intensity ? 1.0f : 1.0f / sqrt(strength[at]);
-            VXK_GLOBAL float *out = samples + place;
-            for (int r = 0; r < 3; r++)
-                out[r * stride] = APPLY_ROW(to_world, r, x, y, z);
-            out[3 * stride] = scale * entry.x;
-            out[4 * stride] = scale * entry.y;
-            out[5 * stride] = scale * entry.z;
+            const float4 offset = offset_in_voxel(rule, at, l.nz > 1);
+            write_sample(samples + place, stride, features, grid, to_world, x + offset.x,
+                         y + offset.y, z + offset.z, holds_intensity);
         }
         place++;
     }

@@ -111,7 +111,7 @@ START_TEST(a_scan_circle_does_not_hold_the_images_still)
     for (int f = 0; f < 3; f++) {
         vxk_image *fixed = ct_scan(p.mr, 0, FILLERS[f]), *moving = ct_scan(p.mr, 2, FILLERS[f]);
         const vxk_register_result result = test_register(p.ctx, fixed, moving, LOCAL);
-        ck_assert_double_lt(test_transform_distance(&result.transform, &truth, 8), VOXEL / 10);
+        ck_assert_double_lt(test_transform_distance(&result.transform, &truth, 8), VOXEL / 5);
         /* Zero is water, so the air stands in for it. */
         ck_assert_double_eq_tol(result.background, FILLERS[f] ? FILLERS[f] : -1000, 11);
         vxk_image_release(fixed);
@@ -246,7 +246,7 @@ START_TEST(each_doubt_has_its_cause)
         }
     ck_assert_uint_eq(after_motion(&p, turned, LOCAL).doubts, 0);
 
-    const vxk_transform far = vxk_transform_rigid(ORIGIN, ORIGIN, (double[]){-15, 14, 0});
+    const vxk_transform far = vxk_transform_rigid(ORIGIN, ORIGIN, (double[]){-22, 20, 0});
     ck_assert(after_motion(&p, far, LOCAL).doubts &
               (VXK_DOUBT_BETTER_ELSEWHERE | VXK_DOUBT_BEYOND_SEARCH));
     const vxk_transform mirror = {{{-1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};

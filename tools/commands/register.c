@@ -107,7 +107,7 @@ static bool parse_reading(void)
     int32_t whose = -1;
     if (!tool_parse_choice("--placement", flag.placement, "voxkern|itk", &whose))
         return false;
-    parsed.placement = VXK_PLACEMENT_VOXKERN + whose;
+    parsed.placement = whose < 0 ? VXK_PLACEMENT_FOR_TRANSFORM : VXK_PLACEMENT_VOXKERN + whose;
     return parse_selection("--frame", flag.frame, &parsed.frame) &&
            parse_selection("--channel", flag.channel, &parsed.channel);
 }
@@ -251,7 +251,8 @@ static vxk_status write_resampled(const registration *r)
                                  .fill = flag.fill ? parsed.fill : r->result.background};
     TRY(vxk_image_create_like(NULL, r->fixed, (vxk_type)vxk_image_describe(r->moving).type, &out));
     TRY(vxk_resample(r->ctx, out, r->moving, &r->result.transform, &o));
-    st = vxk_write_image(flag.resampled, out, NULL);
+    const vxk_write_opts as_read = {.struct_size = sizeof as_read, .placement = parsed.placement};
+    st = vxk_write_image(flag.resampled, out, &as_read);
 done:
     vxk_image_release(out);
     return st;

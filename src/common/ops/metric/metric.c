@@ -45,8 +45,9 @@ static vxk_status sample_fixed(vxk_context *ctx, const vxki_metric_input *fixed,
     VXKI_TRY(
         vxki_features_create(ctx, fixed, (vxk_metric_kind)o->kind, o->sigma, false, &features));
     VXKI_TRY(vxki_eligible_find(ctx, &features, fmax(o->percentile, 0), NULL, NULL, &eligible));
-    st = vxki_samples_choose(ctx, &eligible, (vxk_sampling)o->sampling, o->sample_count, o->seed,
-                             samples);
+    const vxki_sample_request request = {
+        .sampling = (vxk_sampling)o->sampling, .wanted = o->sample_count, .seed = o->seed};
+    st = vxki_samples_choose(ctx, &eligible, request, samples);
 done:
     vxki_eligible_free(&eligible);
     vxki_features_free(&features);

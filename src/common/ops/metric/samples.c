@@ -116,17 +116,18 @@ done:
     return st;
 }
 
-static sample_rule make_rule(const vxki_eligible *c, vxk_sampling sampling, int64_t wanted,
-                             uint64_t seed)
+static sample_rule make_rule(const vxki_eligible *c, vxki_sample_request request)
 {
     const int64_t *n = vxki_size(c->strength);
-    const double share =
-        sampling == VXK_SAMPLING_FULL ? 1 : fmin(1, (double)wanted / (double)c->count);
-    sample_rule rule = {.seed = seed * UINT64_C(0xd1342543de82ef95),
+    const double share = request.sampling == VXK_SAMPLING_FULL
+                             ? 1
+                             : fmin(1, (double)request.wanted / (double)c->count);
+    sample_rule rule = {.seed = request.seed * UINT64_C(0xd1342543de82ef95),
                         .chance = UINT32_MAX,
                         .least_strength = c->least,
-                        .step = 1};
-    if (sampling == VXK_SAMPLING_GRID)
+                        .step = 1,
+                        .jitter = request.jittered};
+    if (request.sampling == VXK_SAMPLING_GRID)
         rule.step = (int)lround(pow(share, n[2] > 1 ? -1.0 / 3 : -1.0 / 2));
     else
         rule.chance = (uint32_t)(share * UINT32_MAX);
@@ -167,8 +168,8 @@ static int32_t stride_for(int64_t count)
     return (int32_t)(vxki_ceil_div(count, grain) * grain);
 }
 
-vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_eligible *c, vxk_sampling sampling,
-                               int64_t wanted, uint64_t seed, vxki_samples *samples)
+vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_eligible *c,
+                               vxki_sample_request request, vxki_samples *samples)
 {
     vxk_status st;
     vxk_image *counted = NULL, *placed = NULL;
@@ -182,7 +183,7 @@ vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_eligible *c, vxk_sam
                  "the rim of its padding",
                  c->features->role);
 
-    const sample_rule rule = make_rule(c, sampling, wanted, seed);
+    const sample_rule rule = make_rule(c, request);
     VXKI_NEW(places, rows);
     VXKI_TRY(vxki_scratch(VXK_I32, n[1], n[2], 1, &counted));
     VXKI_TRY(visit_rows(ctx, c, &rule, counted, samples));

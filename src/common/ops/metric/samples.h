@@ -25,10 +25,18 @@ vxk_status vxki_eligible_find(vxk_context *ctx, const vxki_features *features, d
                               vxki_eligible *eligible);
 void vxki_eligible_free(vxki_eligible *eligible);
 
-/* About `wanted` of the eligible, in memory order. None at all is an error. */
+typedef struct vxki_sample_request {
+    vxk_sampling sampling;
+    int64_t wanted;
+    uint64_t seed;
+    /* Off the voxels' centres. Interpolation smooths more between centres than at them, so a score
+     * from centres would rise or fall wherever the two grids line up. */
+    bool jittered;
+} vxki_sample_request;
+
+/* About as many of the eligible voxels as are wanted, in memory order. None at all is an error. */
 vxk_status vxki_samples_choose(vxk_context *ctx, const vxki_eligible *eligible,
-                               vxk_sampling sampling, int64_t wanted, uint64_t seed,
-                               vxki_samples *samples);
+                               vxki_sample_request request, vxki_samples *samples);
 void vxki_samples_free(vxki_samples *samples);
 
 #endif

@@ -37,8 +37,11 @@ static vxk_status draw_samples(const vxki_stage *s, vxki_levels *from, const vxk
     VXKI_TRY(vxki_eligible_find(ctx, features, s->settings.percentile,
                                 pose ? scorer->features : NULL, pose, &edges));
     if (edges.count > 0 || !pose) {
-        VXKI_TRY(vxki_samples_choose(ctx, &edges, VXK_SAMPLING_RANDOM, s->settings.samples, s->seed,
-                                     samples));
+        const vxki_sample_request request = {.sampling = VXK_SAMPLING_RANDOM,
+                                             .wanted = s->settings.samples,
+                                             .seed = s->seed,
+                                             .jittered = true};
+        VXKI_TRY(vxki_samples_choose(ctx, &edges, request, samples));
         scorer->samples = samples;
     }
     if (s->kind == VXK_METRIC_ORIENTATION)

@@ -4,7 +4,8 @@
 static const double LEAST_MARGIN = 1.27, LARGEST_MARGIN = 10;
 static const double LEAST_OVERLAP = 0.25;
 static const double LEAST_SIGNIFICANCE = 6, CLEAR_AGREEMENT = 0.2;
-static const double TIE = 1.1; /* Scores within this ratio are alike. */
+static const double LEAST_LONE_SIGNIFICANCE = 7; /* Where no rival was met. */
+static const double TIE = 1.1;                   /* Scores within this ratio are alike. */
 
 static const double RIVAL_DISTANCE = 0.2; /* Of the smaller image's size. */
 
@@ -86,9 +87,9 @@ done:
 
 /* A smooth outline agrees in part at every wrong pose, which widens their spread. So an agreement
  * that is high in itself needs less significance. */
-static bool beats_chance(edge_check check)
+static bool beats_chance(edge_check check, double least)
 {
-    return check.significance >= LEAST_SIGNIFICANCE ||
+    return check.significance >= least ||
            (check.above_chance >= CLEAR_AGREEMENT && check.significance >= LEAST_SIGNIFICANCE / 2);
 }
 
@@ -99,7 +100,7 @@ static vxk_status test_against_chance(vxki_pair *pair, const vxk_transform *pose
     edge_check fine, coarse;
     VXKI_TRY(check_edges(pair, pose, pair->scales.sigma[pair->scales.count - 1], &fine));
     result->significance = fine.significance;
-    if (beats_chance(fine))
+    if (beats_chance(fine, result->margin == 0 ? LEAST_LONE_SIGNIFICANCE : LEAST_SIGNIFICANCE))
         return VXK_OK;
     /* Noise may drown the finest edges. A second try has to clear a higher bar. */
     VXKI_TRY(check_edges(pair, pose, pair->scales.sigma[0], &coarse));
@@ -176,9 +177,8 @@ vxk_status vxki_judge(vxki_pair *pair, const vxki_candidate *winner, const vxki_
         result->doubts |= VXK_DOUBT_BEYOND_SEARCH;
     if (winner->overlap < LEAST_OVERLAP)
         result->doubts |= VXK_DOUBT_LOW_OVERLAP;
-    VXKI_TRY(test_against_chance(pair, &winner->pose, result));
-
     result->margin = margin_within_search(&pair->body, e);
+    VXKI_TRY(test_against_chance(pair, &winner->pose, result));
     if (result->margin > 0 && result->margin < LEAST_MARGIN)
         result->doubts |= VXK_DOUBT_RIVAL;
     if (loses_to_outsider(&pair->body, winner, e)) {
