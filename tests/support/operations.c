@@ -195,10 +195,11 @@ static vxk_status wide_dog(vxk_context *ctx, vxk_image *dst, const vxk_image *sr
     return vxk_dog(ctx, dst, src, &o);
 }
 
-static vxk_status detect(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+static vxk_status fill_with_peak_count(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                       vxk_detect_opts o)
 {
     vxk_peaks *found = NULL;
-    const vxk_detect_opts o = {.struct_size = sizeof o, .find = VXK_PEAK_BOTH};
+    o.struct_size = sizeof o;
     vxk_status st = vxk_detect(ctx, src, &o, &found);
     if (st == VXK_OK)
         st = vxk_fill(ctx, dst, (double)found->count);
@@ -206,17 +207,16 @@ static vxk_status detect(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
     return st;
 }
 
-/* A range too wide for float has the image rescaled, and no blur along z has its ends searched. */
+static vxk_status detect(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return fill_with_peak_count(ctx, dst, src, (vxk_detect_opts){.find = VXK_PEAK_BOTH});
+}
+
+/* A range too wide for float has the image rescaled first. */
 static vxk_status detect_rescaled(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
-    vxk_peaks *found = NULL;
-    const vxk_detect_opts o = {
-        .struct_size = sizeof o, .sigma = {1, 1, 0}, .threshold = 1e-33, .range = {0, 1e31}};
-    vxk_status st = vxk_detect(ctx, src, &o, &found);
-    if (st == VXK_OK)
-        st = vxk_fill(ctx, dst, (double)found->count);
-    vxk_peaks_release(found);
-    return st;
+    const vxk_detect_opts o = {.threshold = 1e-33, .range = {0, 1e31}};
+    return fill_with_peak_count(ctx, dst, src, o);
 }
 
 static vxk_status lowpass9_in_place(vxk_context *ctx, vxk_image *image)
