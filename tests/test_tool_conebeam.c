@@ -107,6 +107,8 @@ START_TEST(a_second_input_does_not_replace_the_first)
                 "g.xml", "--size", "8", "--flat", "a.tif", "--flat", "b.tif");
     assert_tool(2, "--geometry is given more than once", "sart", "in.mha", "out.mha", "--geometry",
                 "g.xml", "--size", "8", "--geometry", "h.xml");
+    assert_tool(2, "--start is given more than once", "sart", "in.mha", "out.mha", "--geometry",
+                "g.xml", "--size", "8", "--start", "a.mha", "--start", "b.mha");
 }
 END_TEST
 

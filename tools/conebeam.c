@@ -75,7 +75,7 @@ static bool parse_grid(vxk_image_desc *grid)
     return tool_parse_axes("--origin", origin_flag, grid->geometry.origin);
 }
 
-static bool take_one(const char *flag, char **given, const char *advice, const char **value)
+bool tool_take_one(const char *flag, char **given, const char *advice, const char **value)
 {
     *value = given ? given[0] : NULL;
     if (!given || !given[1] || (!given[2] && !strcmp(given[0], given[1])))
@@ -88,12 +88,12 @@ static bool take_one(const char *flag, char **given, const char *advice, const c
 static bool take_inputs(void)
 {
     const char *stack_them = "give one file, whose slices are averaged", *choose = "give one";
-    return take_one("--geometry", geometry_flags, choose, &geometry_flag) &&
-           take_one("--like", like_flags, choose, &like_flag) &&
-           take_one("--flat", flat_flags, stack_them, &flat_flag) &&
-           take_one("--dark", dark_flags, stack_them, &dark_flag) &&
-           take_one("--flat-value", flat_value_flags, choose, &flat_value_flag) &&
-           take_one("--dark-value", dark_value_flags, choose, &dark_value_flag);
+    return tool_take_one("--geometry", geometry_flags, choose, &geometry_flag) &&
+           tool_take_one("--like", like_flags, choose, &like_flag) &&
+           tool_take_one("--flat", flat_flags, stack_them, &flat_flag) &&
+           tool_take_one("--dark", dark_flags, stack_them, &dark_flag) &&
+           tool_take_one("--flat-value", flat_value_flags, choose, &flat_value_flag) &&
+           tool_take_one("--dark-value", dark_value_flags, choose, &dark_value_flag);
 }
 
 bool tool_scan_parse(tool_scan *s, bool needs_geometry)

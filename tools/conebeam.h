@@ -16,6 +16,10 @@ typedef struct tool_scan {
 /* For POPT_ARG_INCLUDE_TABLE: the first for every command, the second if it reads projections. */
 extern struct poptOption tool_grid_options[], tool_projection_options[];
 
+/* The value of a POPT_ARG_ARGV flag, or NULL. A second value is a usage error that ends in
+ * `advice`. */
+bool tool_take_one(const char *flag, char **given, const char *advice, const char **value);
+
 /* Takes in the flags, or prints a usage error. */
 bool tool_scan_parse(tool_scan *s, bool needs_geometry);
 

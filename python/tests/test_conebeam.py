@@ -80,6 +80,17 @@ def test_a_scan_gives_matrices_and_survives_pickling():
     assert (uw / w, vw / w) == pytest.approx((10 * SDD / SID - 4, 20 * SDD / SID))
 
 
+def test_input_that_cannot_be_right_is_named():
+    with pytest.warns(voxkern.VoxkernWarning, match="radians"):
+        voxkern.project(blob(), voxkern.Scan(np.radians(ANGLES), SID, SDD), DETECTOR)
+    with pytest.warns(voxkern.VoxkernWarning, match="another grid"):
+        start = voxkern.Image(blob(), spacing=2)
+        voxkern.sart(exact_projections(), SCAN, VOLUME, iterations=1, start=start)
+    wedges = voxkern.Scan(np.r_[0:90:5, 180:270:5], SID, SDD)
+    with pytest.warns(voxkern.VoxkernWarning, match="gaps of up to 95"):
+        voxkern.fdk(voxkern.project(blob(), wedges, DETECTOR), wedges, VOLUME)
+
+
 def test_mismatched_views_are_refused():
     with pytest.raises(ValueError, match=r"sid has shape \(3,\)"):
         voxkern.Scan([0, 90], [1, 2, 3], SDD)

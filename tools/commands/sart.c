@@ -9,7 +9,8 @@
 static int iterations = 3, positive, matched, residuals;
 static long subset = 1, seed;
 static double lambda = 0.3;
-static char *start_flag, *weights_flag;
+static char **start_flags, **weights_flags;
+static const char *start_flag, *weights_flag;
 
 static struct poptOption options[] = {
     {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_grid_options, 0, NULL, NULL},
@@ -21,9 +22,9 @@ static struct poptOption options[] = {
     {"matched", 0, POPT_ARG_NONE, &matched, 0,
      "back-project with the forward projector's adjoint (slower)", NULL},
     {"seed", 0, POPT_ARG_LONG, &seed, 0, "of the order of the views (default: 0)", "N"},
-    {"start", 0, POPT_ARG_STRING, &start_flag, 0, "the first estimate, of the output's size",
+    {"start", 0, POPT_ARG_ARGV, &start_flags, 0, "the first estimate, of the output's size",
      "VOLUME"},
-    {"weights", 0, POPT_ARG_STRING, &weights_flag, 0,
+    {"weights", 0, POPT_ARG_ARGV, &weights_flags, 0,
      "a text file with a number from 0 to 1 for each view", "FILE"},
     {"residuals", 0, POPT_ARG_NONE, &residuals, 0,
      "print each iteration's root mean square residual, as CSV", NULL},
@@ -38,7 +39,8 @@ static bool check_flags(void)
         return !tool_usage_error("--lambda is %g; give a value above 0 and below 2", lambda);
     if (subset < 1)
         return !tool_usage_error("--subset is %ld; give 1 or more", subset);
-    return true;
+    return tool_take_one("--start", start_flags, "give one", &start_flag) &&
+           tool_take_one("--weights", weights_flags, "give one", &weights_flag);
 }
 
 static vxk_status read_weights(int64_t views, double **weights)
