@@ -53,6 +53,12 @@ START_TEST(only_intent_1006_is_turned)
     assert_field(save_nifti(1006, ""), -1);
     assert_field(save_nrrd("space: LPS\nmeasurement frame: (1,0,0) (0,1.0,0) (0,0,1)\n"), 1);
     assert_no_warning();
+
+    vxk_image *component = NULL;
+    const vxk_read_opts y = {.struct_size = sizeof y, .frame = 1};
+    assert_ok(vxk_read_image(NULL, save_nifti(1006, ""), &y, &component));
+    assert_warned("the wrong way");
+    vxk_image_release(component);
 }
 END_TEST
 

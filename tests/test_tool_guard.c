@@ -169,6 +169,8 @@ START_TEST(a_single_volume_may_be_rewritten)
     assert_tool(0, "", "resample", "a.nii", "a.nii", "--transform", "t.tfm", "--like", "a.nii",
                 "--header-only");
     assert_tool(0, "-1, -2, -3", "info", "a.nii");
+    assert_tool(0, "", "transform", "t.tfm", "--invert", "-o", "t.tfm");
+    assert_tool(0, "1 0 0 -1\n", "transform", "t.tfm");
     assert_tool(0, "", "warp", "b.mhd", "b.mhd", "--grid-x", "a.nii", "--grid-y", "a.nii");
 }
 END_TEST
@@ -181,6 +183,9 @@ START_TEST(a_series_is_not_replaced_by_one_volume)
     test_save_text("c.mha", "NDims = 2\nDimSize = 2 1\nElementNumberOfChannels = 2\n"
                             "ElementType = MET_UCHAR\nElementDataFile = LOCAL\nABCD");
     save_shift("t.tfm");
+    test_save_text("more.mha", "NDims = 2\nDimSize = 2 1\nElementType = MET_UCHAR\n"
+                               "ElementDataFile = LOCAL\nAB and further images");
+    assert_keeps("more.mha", 1, "only a part", "convert", "more.mha", "more.mha");
     assert_keeps("s.mha", 1, "2 frames", "blur", "s.mha", "s.mha", "--sigma", "1");
     assert_keeps("s.mha", 1, "2 frames", "convert", "s.mha", "s.mha", "--frame", "1");
     assert_keeps("c.mha", 1, "2 channels", "affine", "c.mha", "c.mha", "--matrix", IDENTITY);

@@ -13,6 +13,10 @@
  * fopen(), Teem or HDF5, needs a call of its own first. */
 vxk_status vxki_guard_input(const char *path);
 
+/* For a reader that finds images which it cannot deliver, such as a second series. The file is then
+ * never written in place. */
+void vxki_guard_images_left_unread(void);
+
 /* Claims `path` for the output that the user calls `owner`: the same path, or the other file of a
  * pair. Fails, naming `owner`, if an input or another output of the job is there. */
 vxk_status vxki_guard_claim(const char *path, const char *owner);

@@ -1,4 +1,4 @@
-#include "../command.h"
+#include "../resampling.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -75,6 +75,8 @@ static int run(const char *const *operands)
     if (!kind_flag && (sigma_flag || type == VXK_F32 || type == VXK_F64))
         opts.kind = VXK_PYRAMID_GAUSSIAN;
     TRY(vxk_pyramid(ctx, in, depth, &opts, levels));
+    if (opts.kind == VXK_PYRAMID_LOWPASS5 && depth > 1)
+        TRY(tool_warn_of_lost_counts(ctx, levels[first_level ? first_level : 1], in));
     const vxk_write_opts as = {.struct_size = sizeof as,
                                .type = opts.kind == VXK_PYRAMID_LOWPASS5 ? type : 0};
     for (int l = first_level; l < depth; l++)

@@ -248,6 +248,7 @@ static vxk_status write_resampled(const registration *r)
     vxk_status st;
     vxk_image *out = NULL;
     const vxk_resample_opts o = {.struct_size = sizeof o,
+                                 .check_rounding = 1,
                                  .fill = flag.fill ? parsed.fill : r->result.background};
     TRY(vxk_image_create_like(NULL, r->fixed, (vxk_type)vxk_image_describe(r->moving).type, &out));
     TRY(vxk_resample(r->ctx, out, r->moving, &r->result.transform, &o));

@@ -198,6 +198,9 @@ static int run(const char *const *operands)
         return tool_usage_error("--item is %d; it counts from 1", item);
     if (dimensions != 0 && dimensions != 2 && dimensions != 3)
         return tool_usage_error("--dimensions is %d; use 2 or 3", dimensions);
+    /* Mapped points may replace their file, and a result the first transform, if read whole. */
+    if (output && (points_path || !item))
+        TRY(vxk_guard_allow_in_place(points_path ? points_path : operands[0], output));
     TRY(describe(fixed_path, &fixed, &opts.fixed));
     TRY(describe(moving_path, &moving, &opts.moving));
     TRY(describe_chain(operands, &opts, &chain));

@@ -4,6 +4,13 @@
 #include "io/guard.h"
 #include "io/place.h"
 
+static _Thread_local bool images_left_unread;
+
+void vxki_guard_images_left_unread(void)
+{
+    images_left_unread = true;
+}
+
 /* The length of the file's name, less the suffix by which the halves of a NIfTI pair differ. */
 static size_t name_length(const char *name)
 {
@@ -25,7 +32,12 @@ static vxk_status check_single_volume(const char *input, const char *output)
     vxk_reader *reader = NULL;
     const vxk_read_opts opts = {.struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1};
 
+    images_left_unread = false;
     VXKI_TRY(vxk_reader_open(input, &opts, &reader));
+    VXKI_REQUIRE(!images_left_unread, VXK_ERR_ARG,
+                 "cannot write %s: it would replace a file of which only a part is read; choose "
+                 "another name",
+                 output);
     const bool is_series = reader->info.frames > 1;
     const int64_t count = is_series ? reader->info.frames : reader->info.channels;
     VXKI_REQUIRE(count == 1, VXK_ERR_ARG,

@@ -1,6 +1,7 @@
 /* PNG. libpng reports a failure by longjmp, so each function that calls it sets a jump point first,
  * and keeps what must be freed in its caller's struct. */
 #include "format.h"
+#include "io/guard.h"
 
 #ifdef VXKI_HAVE_PNG
 #include <math.h>
@@ -115,8 +116,10 @@ static void warn_of_values(const char *path, const decoder *d)
         vxk_log(VXK_LOG_WARNINGS,
                 "%s: its calibration of values (pCAL) is not applied; they are read as stored",
                 path);
-    if (d->animated)
+    if (d->animated) {
         vxk_log(VXK_LOG_WARNINGS, "%s is animated, and only its first frame is read", path);
+        vxki_guard_images_left_unread();
+    }
 }
 
 static vxk_status decode_header(vxk_reader *reader, decoder *d)

@@ -1,4 +1,5 @@
 #include "format.h"
+#include "io/guard.h"
 
 #include <stdio.h>
 
@@ -83,11 +84,13 @@ static void warn_of_unused_bytes(const vxk_reader *reader)
     const int64_t unused = vxki_input_capacity(raw->input) - raw->end;
     const int64_t slice_bytes = reader->desc.size[0] * reader->desc.size[1] *
                                 (int64_t)vxki_sample_size(reader->encoding.type);
-    if (unused > HARMLESS_BYTES && unused >= slice_bytes)
+    if (unused > HARMLESS_BYTES && unused >= slice_bytes) {
         vxk_log(VXK_LOG_WARNINGS,
                 "%s has %" PRId64 " bytes after its pixels, which are not read; it may hold more "
                 "images, or its header may have the wrong size or type",
                 reader->path, unused);
+        vxki_guard_images_left_unread();
+    }
 }
 
 static vxk_status read_header(vxk_reader *reader)
@@ -160,6 +163,11 @@ vxk_status vxk_reader_read(vxk_reader *reader, int64_t first, int64_t count, voi
     VXKI_TRY(vxki_check_slab(&reader->desc, (vxk_type)reader->desc.type, first, count, bytes));
     reader->changed = 0;
     VXKI_TRY(reader->format->read(reader, first, count, pixels));
+    if (reader->info.ras_vectors && reader->opts.frame < 2 && first == 0)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s is a displacement field in RAS, so as an LPS component this one goes the wrong "
+                "way; read it whole with `resample --field`, or read_field in Python",
+                reader->path);
     if (reader->changed)
         vxk_log(VXK_LOG_WARNINGS, "%s: %zu values were rounded or clamped to fit %s", reader->path,
                 reader->changed, vxk_type_name((vxk_type)reader->desc.type));

@@ -44,6 +44,7 @@ vxk_status vxki_describe_ome(const vxk_image_desc *desc, char **description)
 #include <libxml/parser.h>
 #include <pthread.h>
 
+#include "io/guard.h"
 #include "io/text.h"
 
 /* The map of planes to pages is refused before it can outgrow the file by much. */
@@ -222,8 +223,10 @@ vxk_status vxki_parse_ome(const char *path, const char *description, int64_t pag
                 path);
         goto done;
     }
-    if (find(image->next, "Image"))
+    if (find(image->next, "Image")) {
         vxk_log(VXK_LOG_WARNINGS, "%s has several series, and only the first is read", path);
+        vxki_guard_images_left_unread();
+    }
     if (strstr(description, "ModuloAlong"))
         vxk_log(VXK_LOG_WARNINGS,
                 "%s folds further axes into its slices, frames or channels (OME's Modulo), and "

@@ -1,4 +1,5 @@
 /* Finds a TIFF's pages, and checks that they lie in the file. */
+#include "io/guard.h"
 #include "tiff_parts.h"
 
 #ifdef VXKI_HAVE_TIFF
@@ -151,6 +152,7 @@ vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_source *s, i
                 "%s: all its pages are marked as thumbnails or masks; a full image in a "
                 "sub-directory (SubIFD) is not read",
                 reader->path);
+        vxki_guard_images_left_unread();
     } else if (has_mask) {
         vxk_log(VXK_LOG_WARNINGS, "%s: its transparency mask is not applied", reader->path);
     }

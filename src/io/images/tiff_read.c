@@ -1,4 +1,5 @@
 /* Opens a TIFF, and finds the axes that its pages lie along. */
+#include "io/guard.h"
 #include "tiff_parts.h"
 
 #ifdef VXKI_HAVE_TIFF
@@ -88,9 +89,11 @@ static vxk_status read_tifffile(vxk_reader *reader, vxki_tiff_source *s, const c
         goto done;
     }
     VXKI_TRY(require_alike(alike, directories));
-    if (directories < s->pages)
+    if (directories < s->pages) {
         vxk_log(VXK_LOG_WARNINGS, "%s has several series, and only the first is read",
                 reader->path);
+        vxki_guard_images_left_unread();
+    }
     /* tifffile takes any axis of 3 or 4 for colours, whatever its name. */
     if (!s->palette.channels && array->samples.role != VXKI_ROLE_CHANNEL)
         reader->colour = false;
