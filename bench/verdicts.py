@@ -89,7 +89,8 @@ def run_case(data: Path | None, seed: int) -> dict[str, Any]:
 
     if situation == "dirty":
         dirt, side = rng.choice(scenes.DIRT), rng.choice(["fixed", "moving"])
-        scene = replace(scene, **{side: scenes.soiled(rng, getattr(scene, side), dirt)})
+        dirty: Any = scenes.soiled(rng, getattr(scene, side), dirt)
+        scene = replace(scene, **{side: dirty})
     elif situation == "repeating":
         scene = (scenes.lattice if rng.random() < 0.5 else scenes.pipes)(rng)
         name, options["metric"] = "pattern", rng.choice(scene.metrics)

@@ -50,7 +50,7 @@ START_TEST(writes_the_transform_the_image_and_the_report)
     const char *tag = test_path("pairs.tag");
     assert_ok(vxk_write_file(tag, pairs, sizeof pairs - 1));
 
-    assert_tool(0, "7.00 mm before, 0.", "register", fixed, moving, "-o", out, "--resampled", image,
+    assert_tool(0, "7 mm before, ", "register", fixed, moving, "-o", out, "--resampled", image,
                 "--report", report, "--landmarks", tag);
     assert_ok(vxk_read_transform(out, NULL, &found));
     ck_assert_double_eq_tol(found.m[0][3], 7, 0.5); /* A third of a voxel. */

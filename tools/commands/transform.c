@@ -44,7 +44,10 @@ static vxk_status describe(const char *path, vxk_image_desc *desc, const vxk_ima
     if (!path)
         return VXK_OK;
     vxk_reader *reader = NULL;
-    const vxk_read_opts opts = {.struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1};
+    const vxk_read_opts opts = {.struct_size = sizeof opts,
+                                .frame_chosen = 1,
+                                .channel_chosen = 1,
+                                .placement = VXK_PLACEMENT_FOR_TRANSFORM};
     const vxk_status st = vxk_reader_open(path, &opts, &reader);
     *desc = vxk_reader_describe(reader);
     *given = desc;

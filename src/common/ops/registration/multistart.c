@@ -59,6 +59,9 @@ static const vxki_stage_settings POLISH = {.name = "polish",
                                            .most_steps = 25,
                                            .probe = 0.8,
                                            .tolerance = 0.1};
+/* Ultrasound shows a boundary as a line with two flanks. If only the crests of the edges counted, a
+ * scale could gain by putting the outer flanks on them. */
+static const double BROAD_EDGES = 0.3;
 static const double SETTLING_PROBE = 0.5, SETTLING_TOLERANCE = 0.01; /* For the polish's end. */
 
 typedef struct multistart {
@@ -256,7 +259,10 @@ static vxk_status run_polish(multistart *m)
     vxk_status st;
     vxki_candidate *winner = m->candidates;
     const bool oriented = m->stage.kind == VXK_METRIC_ORIENTATION;
-    VXKI_TRY(begin_stage(m, &POLISH, oriented ? m->stage.sigma : m->pair.scales.sharpest, 0.8));
+    vxki_stage_settings settings = POLISH;
+    if (m->pair.opts->model != VXK_MODEL_RIGID)
+        settings.percentile = settings.softness = BROAD_EDGES;
+    VXKI_TRY(begin_stage(m, &settings, oriented ? m->stage.sigma : m->pair.scales.sharpest, 0.8));
     VXKI_TRY(vxki_stage_make_symmetric(&m->stage, &winner->pose));
     VXKI_TRY(vxki_stage_optimise(&m->stage, winner, 1));
     /* Samples drawn at the optimum make the result forget the path that led there, which rounding
