@@ -1,8 +1,9 @@
-# Script: writes the C file OUTPUT, which holds the text of each of FILES under its base name.
+# Script: writes the C file OUTPUT, which holds the text of each of FILES under its path below
+# kernels_cl or kernels_cu.
 set(arrays "")
 set(rows "")
 foreach(path IN LISTS FILES)
-  get_filename_component(name ${path} NAME)
+  string(REGEX REPLACE "^.*/kernels_c[lu]/" "" name ${path})
   string(MAKE_C_IDENTIFIER ${name} identifier)
   file(READ ${path} hex HEX)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")

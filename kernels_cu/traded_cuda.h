@@ -1,6 +1,6 @@
 /* For a native kernel whose grid runs with x and VXK_LONG_AXIS traded, because it is too long for
  * the device's y or z: the built-in variables read as if it did not. */
-#include "layout.h"
+#include "dialect/layout.h"
 
 template <typename Triple> static __device__ __forceinline__ Triple vxk_untraded(Triple v)
 {

@@ -1,7 +1,7 @@
 # The core library: the common layer, the backends and the embedded kernels.
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.c)
-file(GLOB kernels CONFIGURE_DEPENDS
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels_cl/* ${PROJECT_SOURCE_DIR}/kernels_cu/*)
 set(links m ${CMAKE_THREAD_LIBS_INIT})
 find_path(VXK_DLPACK_INCLUDE_DIR dlpack/dlpack.h DOC "Holds dlpack/dlpack.h (libdlpack-dev)" REQUIRED)

@@ -1,4 +1,5 @@
-# Each test_NAME.c is one program and one CTest test, labelled with the first word of NAME.
+# Each FOLDER/test_NAME.c is the program test_FOLDER_NAME and the CTest test FOLDER_NAME, labelled
+# FOLDER.
 # Tests link the static libraries, so that they can reach internal functions too.
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
@@ -17,12 +18,12 @@ if(VXK_HAS_CUDA)
   target_include_directories(test_support SYSTEM PUBLIC ${VXK_CUDA_INCLUDE_DIR})
 endif()
 
-file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+file(GLOB programs CONFIGURE_DEPENDS */test_*.c)
 foreach(source IN LISTS programs)
-  get_filename_component(program ${source} NAME_WE)
-  string(REGEX MATCH "^test_(([a-z]+).*)" ignored ${program})
-  set(name ${CMAKE_MATCH_1})
-  set(label ${CMAKE_MATCH_2})
+  string(REGEX MATCH "/([a-z]+)/test_([a-z0-9_]+)\\.c$" ignored ${source})
+  set(label ${CMAKE_MATCH_1})
+  set(name ${label}_${CMAKE_MATCH_2})
+  set(program test_${name})
   if((label STREQUAL io AND NOT VXK_BUILD_IO) OR (label STREQUAL tool AND NOT TARGET voxkern_tool))
     continue()
   endif()

@@ -141,8 +141,8 @@ def test_mistakes_are_reported_before_any_task_runs():
     volume = da.from_array(noise(), 8)
     with pytest.raises(ValueError, match="3 axes"):
         voxkern.dask.gaussian(volume[None], 1)
-    with pytest.raises(TypeError, match="int64"):
-        voxkern.dask.gaussian(volume.astype(np.int64), 1)
+    with pytest.raises(TypeError, match="complex64"):
+        voxkern.dask.gaussian(volume.astype(np.complex64), 1)
     with pytest.raises(ValueError, match="sigma"):
         voxkern.dask.dog(volume, -1)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):

@@ -60,11 +60,22 @@ def read_image(
 
 
 def write_image(
-    path: Path, image: ImageLike, *, dtype: DTypeLike | None = None, compress: bool = False
+    path: Path,
+    image: ImageLike,
+    *,
+    dtype: DTypeLike | None = None,
+    compress: bool = False,
+    placement: Placement = "default",
 ) -> None:
-    """Writes a file whole or not at all. To compress NIfTI or MRC, end the name in .gz."""
+    """Writes a file whole or not at all. To compress NIfTI or MRC, end the name in .gz.
+
+    With `placement="itk"`, MRC, MINC and TIFF are written so that ITK finds the geometry.
+    """
     opts = struct(
-        "vxk_write_opts", type=0 if dtype is None else pixel_type(dtype), compress=compress
+        "vxk_write_opts",
+        type=0 if dtype is None else pixel_type(dtype),
+        compress=compress,
+        placement=choice("placement", placement, "vxk_placement"),
     )
     with Operation(None) as op:
         check(lib.vxk_write_image(c_path(path), op.read(image)._handle, opts))

@@ -21,10 +21,11 @@ from numpy.typing import NDArray
 from . import _detect, _filters
 from ._calls import PerAxis, choice, expect, positive, xyz
 from ._detect import Peaks
+from ._dtypes import held_dtype
 from ._files import read_image
 from ._filters import Mode, Units
 from ._grid import Grid, check_rank
-from ._image import Image, ImageLike, is_instance_of, pixel_type
+from ._image import Image, ImageLike, is_instance_of
 from ._operation import with_geometry
 from ._register import Registration, register
 
@@ -83,7 +84,7 @@ def _open(volume: Volume, chunks: Any) -> tuple[Any, Any]:
     if any(math.isnan(n) for n in array.shape):
         raise ValueError("the array's chunk sizes are unknown; call compute_chunk_sizes() first")
     check_rank(array.shape)
-    pixel_type(np.uint8 if array.dtype == bool else array.dtype)
+    held_dtype(array.dtype)
     return array.rechunk(tuple(tuple(filter(None, sizes)) for sizes in array.chunks)), store
 
 

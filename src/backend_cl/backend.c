@@ -258,7 +258,7 @@ static vxk_status await(vxki_queue *q, vxki_event *ours, double *seconds)
 
 const vxki_backend vxki_backend_opencl = {
     .id = VXK_BACKEND_OPENCL,
-    .prelude = "prelude_opencl.h",
+    .prelude = "dialect/prelude_opencl.h",
     .list = vxki_cl_list,
     .open = open_queue,
     .adopt = adopt_queue,

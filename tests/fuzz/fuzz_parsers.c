@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "io/images/netcdf_length.h"
-#include "io/images/tiff_parts.h"
+#include "io/images/minc/netcdf_length.h"
+#include "io/images/tiff/tiff_parts.h"
 #include "io/text.h"
 
 enum {

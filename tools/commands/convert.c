@@ -27,12 +27,10 @@ static vxk_status copy_slabs(vxk_reader *reader, vxk_writer *writer)
     const vxk_image_desc desc = vxk_reader_describe(reader);
     const size_t slice_bytes =
         (size_t)(desc.size[0] * desc.size[1]) * vxk_type_size((vxk_type)desc.type);
-    vxk_file_info info = {.struct_size = sizeof info};
     void *slab = NULL;
 
-    TRY(vxk_reader_info(reader, &info));
     const int64_t depth = desc.size[2], fitting = (int64_t)(SLAB_BYTES / slice_bytes) + 1;
-    const int64_t step = info.scattered || depth < fitting ? depth : fitting;
+    const int64_t step = depth < fitting ? depth : fitting;
     slab = malloc((size_t)step * slice_bytes);
     if (!slab) {
         vxk_set_error("out of memory for a slab of %zu bytes", (size_t)step * slice_bytes);

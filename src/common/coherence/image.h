@@ -2,7 +2,7 @@
 #ifndef VXKI_IMAGE_H
 #define VXKI_IMAGE_H
 
-#include "kernels_cl/layout.h"
+#include "kernels_cl/dialect/layout.h"
 #include "storage.h"
 
 struct vxk_image {

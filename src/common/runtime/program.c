@@ -105,7 +105,7 @@ static vxk_status complete_source(const vxk_context *ctx, const vxki_program *pr
     if (program->portable)
         return vxki_source_with_dialect(ctx->backend, program->text, source);
     const char *traded = long_axis ? ctx->backend->traded_prelude : NULL;
-    return vxki_source_after(traded ? traded : "layout.h", program->text, source);
+    return vxki_source_after(traded ? traded : "dialect/layout.h", program->text, source);
 }
 
 static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *program, int long_axis,

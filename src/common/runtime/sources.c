@@ -66,6 +66,6 @@ vxk_status vxki_source_after(const char *name, const char *text, char **source)
 
 vxk_status vxki_source_with_dialect(const vxki_backend *backend, const char *text, char **source)
 {
-    const char *const names[] = {backend->prelude, "dialect.h"};
+    const char *const names[] = {backend->prelude, "dialect/dialect.h"};
     return join(names, VXKI_COUNT(names), text, source);
 }

@@ -2,7 +2,7 @@
 #ifndef VXKI_CONE_CHECKS_H
 #define VXKI_CONE_CHECKS_H
 
-#include "kernels_cl/cone_probe.h"
+#include "kernels_cl/conebeam/probe.h"
 #include "setup.h"
 
 /* probe.c: a few thousand pixels of a stack, which cost nothing beside a reconstruction. */

@@ -155,7 +155,7 @@ vxk_status vxki_crop_slices(const vxk_image *image, int64_t first, int64_t count
 
 static vxk_status weigh(const vxki_fdk_worker *w, const vxk_image *views, int64_t first)
 {
-    static const vxki_kernel kernel = {"cone_stage.cl", "cone_weigh", ""};
+    static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_weigh", ""};
     vxk_status st;
     vxk_image *floats = NULL;
     const int64_t count = vxki_size(views)[2];
@@ -177,7 +177,7 @@ done:
 
 static vxk_status filter(const vxki_fdk_worker *w, int64_t count)
 {
-    static const vxki_kernel kernel = {"cone_ramp.cl", "cone_ramp", ""};
+    static const vxki_kernel kernel = {"conebeam/ramp.cl", "cone_ramp", ""};
     const int *n = w->filtered.box.size;
     const vxki_grid gpu = {{vxki_ceil_div(n[0], CONE_RAMP_GPU_LANES),
                             vxki_ceil_div(n[1], CONE_RAMP_GPU_BLOCKS * CONE_RAMP_BLOCK), count},

@@ -122,7 +122,7 @@ static void bring_forward(cone_box boxes[2], int leader, int axis)
 
 vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, vxki_boxed src)
 {
-    static const vxki_kernel kernel = {"cone_stage.cl", "cone_copy", ""};
+    static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_copy", ""};
     cone_box boxes[2] = {dst.box, src.box};
     bring_forward(boxes, 0, 0);
     bring_forward(boxes, 1, 1);
@@ -144,8 +144,8 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              const vxki_view_tables *tables, int64_t first)
 {
     const bool gpu = vxki_gpu_variant(ctx);
-    const vxki_kernel kernel = {gpu ? "cone_forward.cl" : "cone_forward_cpu.cl", "cone_forward",
-                                ""};
+    const vxki_kernel kernel = {gpu ? "conebeam/forward.cl" : "conebeam/forward_cpu.cl",
+                                "cone_forward", ""};
     const int *n = pass->dst.box.size;
     const vxki_grid rays = {
         {n[2], vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS)},
@@ -172,8 +172,8 @@ uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone)
 static vxk_status gather_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
                                  vxki_boxed staged, const vxki_view_tables *tables, int64_t first)
 {
-    static const vxki_kernel trace = {"cone_adjoint.cl", "cone_trace", ""};
-    static const vxki_kernel gather = {"cone_adjoint.cl", "cone_adjoint", ""};
+    static const vxki_kernel trace = {"conebeam/adjoint.cl", "cone_trace", ""};
+    static const vxki_kernel gather = {"conebeam/adjoint.cl", "cone_adjoint", ""};
     vxk_status st;
     vxk_image *rays = NULL;
     const int *n = staged.box.size;
@@ -197,7 +197,7 @@ vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weigh
 {
     if (vxki_gpu_variant(ctx))
         return gather_adjoint(ctx, sums, weights, staged, tables, first);
-    static const vxki_kernel kernel = {"cone_adjoint_cpu.cl", "cone_adjoint", ""};
+    static const vxki_kernel kernel = {"conebeam/adjoint_cpu.cl", "cone_adjoint", ""};
     const int slabs =
         VXKI_MIN(vxki_device_of(ctx)->info.compute_units * SLABS_PER_CORE, sums.box.size[2]);
     const vxki_arg args[] = {vxki_buffer_inout(sums.image), vxki_buffer_inout(weights),
@@ -244,11 +244,11 @@ vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_ba
     const cone_back_plan plan = plan_back(cone, pass, tables->upright);
     const int *n = pass->dst.box.size;
     const bool gpu = vxki_gpu_variant(ctx);
-    vxki_kernel kernel = vxki_kernel_with(gpu ? "cone_back.cl" : "cone_back_cpu.cl", "cone_back",
-                                          "-DSART=%d", pass->sart);
+    vxki_kernel kernel = vxki_kernel_with(gpu ? "conebeam/back.cl" : "conebeam/back_cpu.cl",
+                                          "cone_back", "-DSART=%d", pass->sart);
     vxki_grid grid = back_grid(ctx, n, pass->sart);
     if (gpu && plan.upright && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2) {
-        kernel = (vxki_kernel){"cone_back_bricks.cl", "cone_back_bricks", ""};
+        kernel = (vxki_kernel){"conebeam/back_bricks.cl", "cone_back_bricks", ""};
         grid.groups[0] = vxki_ceil_div(n[1], CONE_BRICK_SIDE);
         grid.groups[1] = vxki_ceil_div(n[2], CONE_BRICK_SIDE);
         grid.groups[2] = vxki_ceil_div(plan.lead + n[0], CONE_BRICK_HEIGHT);

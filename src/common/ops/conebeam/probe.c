@@ -30,7 +30,7 @@ vxk_status vxki_probe_add(vxk_context *ctx, vxki_probe *probe, const vxk_image *
     vxk_status st;
     if (!probe->table)
         VXKI_TRY(vxki_table_create(ctx, NULL, sizeof probe->values, &probe->table));
-    const vxki_kernel kernel = vxki_kernel_with("cone_probe.cl", "cone_probe", "-DT=vxk_%s",
+    const vxki_kernel kernel = vxki_kernel_with("conebeam/probe.cl", "cone_probe", "-DT=vxk_%s",
                                                 vxk_type_name(vxki_type(views)));
     const vxki_arg args[] = {vxki_buffer_inout(probe->table), vxki_in(views),
                              vxki_struct(&probe->lattice), vxki_i32((int32_t)first_view)};

@@ -118,7 +118,7 @@ done:
 
 static vxk_status apply_matched_sums(const solver *s)
 {
-    static const vxki_kernel kernel = {"cone_stage.cl", "cone_update", ""};
+    static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_update", ""};
     const double *spacing = s->dst.image->geometry.spacing;
     /* A voxel that the rays barely touch gets less than its whole update. */
     const double least_weight = 1e-3 * fmin(spacing[0], fmin(spacing[1], spacing[2]));

@@ -3,7 +3,7 @@
 #define VXKI_CONE_SETUP_H
 
 #include "common/ops/op.h"
-#include "kernels_cl/cone.h"
+#include "kernels_cl/conebeam/cone.h"
 #include "scan.h"
 
 typedef struct vxki_cone {

@@ -3,7 +3,7 @@
 #define VXKI_PEAKS_H
 
 #include "common/ops/op.h"
-#include "kernels_cl/peaks.h"
+#include "kernels_cl/detect/peaks.h"
 
 #include <voxkern/detect.h>
 

@@ -3,7 +3,7 @@
 #define VXKI_PREPARE_H
 
 #include "common/ops/op.h"
-#include "kernels_cl/peaks_prepare.h"
+#include "kernels_cl/detect/peaks_prepare.h"
 
 /* prepare.c */
 

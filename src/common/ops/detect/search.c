@@ -31,7 +31,7 @@ static vxk_status launch(vxk_context *ctx, const vxk_image *dog, const peak_sear
 {
     vxk_status st;
     const bool gpu = vxki_gpu_variant(ctx);
-    const char *file = gpu ? "peaks.cl" : "peaks_cpu.cl";
+    const char *file = gpu ? "detect/peaks.cl" : "detect/peaks_cpu.cl";
     const vxki_grid tiles = {{gpu ? vxki_ceil_div(extent(s, 0) + 1, PEAK_LANES) : 1,
                               vxki_ceil_div(extent(s, 1), PEAK_TILE_Y),
                               vxki_ceil_div(extent(s, 2), PEAK_TILE_Z)},

@@ -1,6 +1,6 @@
 #include "dog.h"
 
-#include "kernels_cl/separable.h"
+#include "kernels_cl/filter/separable.h"
 
 static const char CALLER[] = "difference of Gaussians";
 
@@ -61,8 +61,8 @@ static vxk_status apply_long(vxk_context *ctx, vxk_image *dst, const vxk_image *
     vxk_image *wide = NULL;
     vxki_separable filters[2] = {dog->wide, dog->narrow};
     filters[0].border_value = filters[1].border_value -= dog->offset;
-    vxki_kernel kernel =
-        vxki_kernel_with("dog.cl", "subtract_offset", "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
+    vxki_kernel kernel = vxki_kernel_with("filter/dog.cl", "subtract_offset", "-DT=vxk_%s",
+                                          vxk_type_name(vxki_type(src)));
     const vxki_arg shift[] = {vxki_out(dst), vxki_in(src), vxki_f32(dog->offset)};
     VXKI_TRY(vxki_launch_over(ctx, &kernel, dst, shift, VXKI_COUNT(shift)));
     VXKI_TRY(vxki_scratch_like(dst, VXK_F32, &wide));

@@ -2,7 +2,7 @@
  * so taps that always read the same voxel can be added together. */
 #include "separable.h"
 
-#include "kernels_cl/separable.h"
+#include "kernels_cl/filter/separable.h"
 
 /* After how many voxels a line of `n` and its border repeat; 0 if the border is one value. */
 static int64_t border_period(vxk_border border, int64_t n)

@@ -48,7 +48,7 @@ vxk_status vxk_gradient(vxk_context *ctx, vxk_image *const dst[3], const vxk_ima
     VXKI_TRY(vxki_scratch_like(src, VXK_F32, &smooth));
     VXKI_TRY(vxki_gaussian("gradient", ctx, smooth, src, &blur));
 
-    static const vxki_kernel kernel = {"gradient.cl", "gradient", ""};
+    static const vxki_kernel kernel = {"filter/gradient.cl", "gradient", ""};
     const gradient_basis basis = vxki_gradient_basis(&src->geometry);
     const vxki_arg args[] = {vxki_out(dst[0]), vxki_out(dst[1]), vxki_out(dst[2]), vxki_in(smooth),
                              vxki_struct(&basis)};

@@ -1,7 +1,7 @@
 #ifndef VXKI_GRADIENT_H
 #define VXKI_GRADIENT_H
 
-#include "kernels_cl/gradient.h"
+#include "kernels_cl/filter/gradient.h"
 
 #include <voxkern/image.h>
 

@@ -1,7 +1,7 @@
 /* Splits a separable filter into as few passes as its radii allow. */
 #include "separable.h"
 
-#include "kernels_cl/separable.h"
+#include "kernels_cl/filter/separable.h"
 
 void vxki_separable_free(vxki_separable *filter)
 {

@@ -1,7 +1,7 @@
 /* Tiles and scratch memory for the CPU variant of a separable pass. */
 #include "dog.h"
 
-#include "kernels_cl/separable.h"
+#include "kernels_cl/filter/separable.h"
 
 enum {
     VECTOR = 16,
@@ -99,8 +99,8 @@ static vxk_status run_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *sr
 
     VXKI_TRY(upload_taps(ctx, filter, &taps));
     VXKI_TRY(vxki_scratch(VXK_F32, plan.worker_floats, workers, 1, &rings));
-    const vxki_kernel kernel = vxki_kernel_with("separable_cpu.cl", "separable_rows", "-DT=vxk_%s",
-                                                vxk_type_name(vxki_type(src)));
+    const vxki_kernel kernel = vxki_kernel_with("filter/separable_cpu.cl", "separable_rows",
+                                                "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
     const vxki_arg args[] = {gain != 0 ? vxki_inout(dst) : vxki_out(dst), vxki_in(src),
                              vxki_buffer_in(taps), vxki_buffer_out(rings), vxki_struct(&plan)};
     st = vxki_launch(ctx, &kernel, vxki_grid_1d(workers, 1), args, VXKI_COUNT(args));

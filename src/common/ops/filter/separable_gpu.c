@@ -1,7 +1,7 @@
 /* Tiles and grids for the GPU variants of a separable pass. */
 #include "dog.h"
 
-#include "kernels_cl/separable.h"
+#include "kernels_cl/filter/separable.h"
 
 #include <stdio.h>
 
@@ -95,7 +95,7 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
     const int64_t depth = best_depth(across * down, size[2], radius[2], slots);
 
     vxki_kernel kernel = vxki_kernel_with(
-        "separable_fused.cl", "separable_fused",
+        "filter/separable_fused.cl", "separable_fused",
         "-DT=vxk_%s -DRX=%d -DRY=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DRESIDENT=%d -DPADDED=%d "
         "-DOFFSET=%s%s",
         vxk_type_name(vxki_type(src)), radius[0], radius[1], radius[2], tile_x, rows, resident,
@@ -130,7 +130,7 @@ static vxk_status long_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *s
     grid.groups[axis] = vxki_ceil_div(grid.groups[axis], SEPARABLE_LONG_OUTPUTS);
     grid.groups[across] = vxki_ceil_div(grid.groups[across], SEPARABLE_LONG_LINES);
     vxki_kernel kernel =
-        vxki_kernel_with("separable_long.cl", "separable_long", "-DT=vxk_%s -DAXIS=%d",
+        vxki_kernel_with("filter/separable_long.cl", "separable_long", "-DT=vxk_%s -DAXIS=%d",
                          vxk_type_name(vxki_type(src)), axis);
     vxki_limit_registers(ctx, &kernel, 64);
     const vxki_arg args[] = {vxki_out(dst),

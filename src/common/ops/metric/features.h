@@ -3,7 +3,7 @@
 #define VXKI_FEATURES_H
 
 #include "input.h"
-#include "kernels_cl/metric.h"
+#include "kernels_cl/metric/metric.h"
 
 typedef struct vxki_features {
     const char *role;

@@ -37,7 +37,7 @@ static vxk_status bin(vxk_context *ctx, vxk_image *value, vxk_image *weight, con
                       const bin_plan *plan)
 {
     const vxki_kernel kernel =
-        vxki_kernel_with("metric_bin.cl", "bin_image", "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
+        vxki_kernel_with("metric/bin.cl", "bin_image", "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
     const vxki_arg args[] = {vxki_buffer_out(value), vxki_out(weight), vxki_in(src),
                              vxki_struct(plan)};
     return vxki_launch_over(ctx, &kernel, weight, args, VXKI_COUNT(args));

@@ -42,9 +42,9 @@ static vxki_grid plan_sums(const vxk_context *ctx, score_plan *plan)
 static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at, score_plan *plan)
 {
     static const vxki_kernel kernels[] = {
-        [VXK_METRIC_ORIENTATION] = {"metric_sums.cl", "score_sums", "-DSUMS=ORIENTATION_SUMS"},
-        [VXK_METRIC_MI] = {"metric_mi.cl", "score_information", ""},
-        [VXK_METRIC_NCC] = {"metric_sums.cl", "score_sums", "-DSUMS=NCC_SUMS"}};
+        [VXK_METRIC_ORIENTATION] = {"metric/sums.cl", "score_sums", "-DSUMS=ORIENTATION_SUMS"},
+        [VXK_METRIC_MI] = {"metric/mi.cl", "score_information", ""},
+        [VXK_METRIC_NCC] = {"metric/sums.cl", "score_sums", "-DSUMS=NCC_SUMS"}};
     const vxki_grid grid =
         s->kind == VXK_METRIC_MI
             ? vxki_grid_1d(plan->pose_count, vxki_gpu_variant(s->ctx) ? METRIC_GPU_ITEMS : 1)

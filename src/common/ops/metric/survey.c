@@ -44,7 +44,7 @@ vxk_status vxki_survey_take(vxk_context *ctx, const vxk_image *image, const vxk_
     const vxki_survey_launch launch = vxki_survey_launch_for(ctx);
     VXKI_NEW(survey->probes, SURVEY_PROBES);
     VXKI_TRY(vxki_scratch(VXK_F32, 4 * SURVEY_PROBES, 1, 1, &table));
-    const vxki_kernel kernel = vxki_kernel_with("metric_bin.cl", "survey_image", "-DT=vxk_%s",
+    const vxki_kernel kernel = vxki_kernel_with("metric/bin.cl", "survey_image", "-DT=vxk_%s",
                                                 vxk_type_name(vxki_type(image)));
     const vxki_arg args[] = {vxki_buffer_out(table), vxki_in(image), vxki_buffer_in(mask),
                              vxki_i32(launch.per_item)};

@@ -4,7 +4,7 @@
 #define VXKI_SURVEY_H
 
 #include "common/ops/op.h"
-#include "kernels_cl/metric.h"
+#include "kernels_cl/metric/metric.h"
 
 typedef struct vxki_survey {
     vxki_range range; /* Of the whole image. */

@@ -67,7 +67,7 @@ static vxk_status make_slab(vxk_context *ctx, vxk_image *level, const vxk_image 
     VXKI_TRY(vxki_separable_apply(ctx, blurred, input, blur));
     VXKI_TRY(crop_along(blurred, axis, lead, plan->length - lead, &core));
     VXKI_TRY(crop_along(level, axis, first_output, outputs, &output));
-    static const vxki_kernel kernel = {"decimate.cl", "decimate", ""};
+    static const vxki_kernel kernel = {"pyramid/decimate.cl", "decimate", ""};
     const vxki_arg args[] = {vxki_out(output), vxki_in(core), vxki_i32(plan->step[0]),
                              vxki_i32(plan->step[1]), vxki_i32(plan->step[2])};
     st = vxki_launch_over(ctx, &kernel, output, args, VXKI_COUNT(args));

@@ -1,7 +1,7 @@
 /* Envision's integer filters. */
 #include "lowpass.h"
 
-#include "kernels_cl/lowpass.h"
+#include "kernels_cl/pyramid/lowpass.h"
 
 void vxki_halve_axis(vxk_image_desc *desc, int axis)
 {
@@ -51,8 +51,8 @@ static vxki_grid grid_of_tiles(const vxk_context *ctx, const vxk_image *src, boo
 
 static vxki_kernel kernel_named(const vxk_context *ctx, const vxk_image *src, const char *name)
 {
-    return vxki_kernel_with(vxki_gpu_variant(ctx) ? "lowpass.cl" : "lowpass_cpu.cl", name,
-                            "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
+    return vxki_kernel_with(vxki_gpu_variant(ctx) ? "pyramid/lowpass.cl" : "pyramid/lowpass_cpu.cl",
+                            name, "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
 }
 
 /* The last argument, `copy`, is for lowpass5 alone. */

@@ -1,0 +1,38 @@
+/* Where a voxel falls on a staged view, for the GPU variants of back projection. */
+#ifndef VXK_CONE_CELLS_H
+#define VXK_CONE_CELLS_H
+
+#include "conebeam/common.h"
+
+#define INDEX_BIAS 0x4B000000L /* The bits of 2^23. */
+
+typedef struct pixel_cell {
+    uint biased_index;
+    float fraction, coverage;
+} pixel_cell;
+
+/* Rounds down by adding 2^23 - 1/2, since GPUs convert between floats and integers slowly. That is
+ * one too low near 0, where all that it can reach is the frame of zeros. */
+VXK_FN pixel_cell cell_at(float place, float range)
+{
+#if VXK_CUDA
+    place = __saturatef(place);
+#elif defined(__NV_CL_C_VERSION) /* Free with the multiply-add before it, as in CUDA. */
+    asm("cvt.sat.f32.f32 %0, %0;" : "+f"(place));
+#else
+    place = clamp(place, 0.0f, 1.0f);
+#endif
+    const float shifted = fma(place, range, 0x1p23f - 0.5f);
+    const float inside = fmin(fma(place, range, 1.0f - CONE_LEAD), fma(-place, range, range));
+    const pixel_cell cell = {as_uint(shifted), fma(place, range, 0x1p23f - shifted),
+                             clamp(inside, 0.0f, 1.0f)};
+    return cell;
+}
+
+VXK_FN float row_at(VXK_GLOBAL const float *row, float b, float c)
+{
+    const float4 terms = *(VXK_GLOBAL const float4 *)row;
+    return fma(terms.y, b, fma(terms.z, c, terms.w));
+}
+
+#endif

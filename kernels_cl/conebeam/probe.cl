@@ -1,0 +1,18 @@
+/* Copies the lattice's pixels out of a batch of views of type T. A group takes one view.
+ * NVRTC check: -DT=vxk_u16 */
+#include "conebeam/probe.h"
+
+VXK_KERNEL_SIZED(PROBE_COLUMNS, 1, 1)
+void cone_probe(VXK_GLOBAL float *values, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
+                probe_lattice lattice, int first_view)
+{
+    const int view = vxk_group_id(0), column = vxk_local_id(0);
+    const int z = lattice.views[view] - first_view, u = lattice.columns[column];
+    if (z < 0 || z >= l.nz)
+        return;
+    for (int row = 0; row < PROBE_ROWS; row++) {
+        const int v = lattice.rows[row];
+        const long at = lattice.transposed ? vxk_row(l, u, z) + v : vxk_row(l, v, z) + u;
+        values[(view * PROBE_ROWS + row) * PROBE_COLUMNS + column] = (float)src[at];
+    }
+}

@@ -1,0 +1,110 @@
+/* The small steps around a search for peaks. Pixels of type T are subtracted in WIDE, which holds
+ * their differences, and scaled in REAL.
+ * NVRTC check: -DT=vxk_u16 -DWIDE=long -DREAL=float
+ * NVRTC check: -DT=vxk_f32 -DWIDE=float -DREAL=float
+ * NVRTC check: -DT=vxk_f64 -DWIDE=double -DREAL=double */
+#include "detect/peaks_prepare.h"
+
+/* A spike stands this many times further from its neighbours' median than they spread on the other
+ * side of it. The top of a Gaussian bead does so only if its sigma is 0.5 voxels or less. */
+#define SPIKE_RATIO 6
+
+/* Gives 0 for the values that lie outside the block. */
+VXK_KERNEL_SIZED(SAMPLE_GROUP, 1, 1)
+void take_sample(VXK_GLOBAL WIDE *values, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
+                 sample_layout s)
+{
+    const int i = vxk_global_id(0), place = i / SAMPLE_VALUES;
+    const int x = SAMPLE_X(place, i % SAMPLE_VALUES, s.lag, s.size[0]) - s.start[0];
+    const int y = SAMPLE_COORDINATE(place, SAMPLE_STEP_Y, s.size[1]) - s.start[1];
+    const int z = SAMPLE_COORDINATE(place, SAMPLE_STEP_Z, s.size[2]) - s.start[2];
+    const bool inside = x >= 0 && x < l.nx && y >= 0 && y < l.ny && z >= 0 && z < l.nz;
+    values[i] = inside ? (WIDE)src[vxk_row(l, y, z) + x] : 0;
+}
+
+typedef struct levels {
+    WIDE offset, low, high;
+    REAL scale;
+} levels;
+
+VXK_FN bool has_data(float value)
+{
+    return fabs(value) <= FLT_MAX;
+}
+
+VXK_FN int within(int at, int length, int wraps)
+{
+    if (wraps)
+        return (at + length) % length;
+    const int mirrored = at < 0 ? 1 : length - 2;
+    return at >= 0 && at < length ? at : clamp(mirrored, 0, length - 1);
+}
+
+VXK_FN float scaled_pixel(VXK_GLOBAL const T *src, vxk_layout l, int x, int y, int z, levels v,
+                          repair_rules r)
+{
+    const WIDE pixel = src[vxk_row(l, within(y, l.ny, r.wraps), z) + within(x, l.nx, r.wraps)];
+    if ((r.drops_low && pixel == v.low) || (r.drops_high && pixel == v.high))
+        return INFINITY;
+    return (float)((REAL)(pixel - v.offset) * v.scale);
+}
+
+/* Neighbours are those in the slice, since a camera's bad pixel is bad in every slice. */
+VXK_FN float repaired_pixel(VXK_GLOBAL const T *src, vxk_layout l, int x, int y, int z, levels v,
+                            repair_rules r)
+{
+    const float value = scaled_pixel(src, l, x, y, z, v, r);
+    if (!r.fills)
+        return value;
+    const float step_x = fabs(value - scaled_pixel(src, l, x - 1, y, z, v, r));
+    const float step_y = fabs(value - scaled_pixel(src, l, x, y - 1, z, v, r));
+    const float step_back = fabs(value - scaled_pixel(src, l, x + 1, y + 1, z, v, r));
+    const float margin = r.spike_margin;
+    if (has_data(value) && step_x <= margin && step_y <= margin && step_back <= margin)
+        return value;
+
+    float sorted[8];
+    int count = 0;
+    for (int i = 0; i < 9; i++) {
+        const float other = scaled_pixel(src, l, x + i % 3 - 1, y + i / 3 - 1, z, v, r);
+        if (i == 4 || !has_data(other))
+            continue;
+        int at = count++;
+        for (; at > 0 && sorted[at - 1] > other; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = other;
+    }
+    if (count == 0)
+        return has_data(value) ? value : 0;
+    const float below = sorted[(count - 1) / 2], above = sorted[count / 2];
+    const bool hot = value - above > SPIKE_RATIO * (above - sorted[0]) + margin;
+    const bool dead = below - value > SPIKE_RATIO * (sorted[count - 1] - below) + margin;
+    return !has_data(value) || hot || dead ? 0.5f * below + 0.5f * above : value;
+}
+
+/* dst = (src - offset) * scale, with the repairs that the rules ask for. */
+VXK_KERNEL void repair(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
+                       VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, WIDE offset,
+                       WIDE low, WIDE high, REAL scale, repair_rules rules)
+{
+    const levels v = {offset, low, high, scale};
+    VXK_FOR_ROWS (y, z, dst_l) {
+        VXK_GLOBAL float *out = dst + vxk_row(dst_l, y, z);
+        VXK_FOR_X (x, dst_l.nx)
+            out[x] = repaired_pixel(src, src_l, x, y, z, v, rules);
+    }
+}
+
+/* Adds a mirrored slice at both ends, so that the first and last can hold peaks. It is a little
+ * weaker than its original, so that a blob midway between two slices settles there. */
+VXK_KERNEL void mirror_ends(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
+                            VXK_GLOBAL const float *VXK_RESTRICT src, vxk_layout src_l)
+{
+    VXK_FOR_ROWS (y, z, dst_l) {
+        const float weight = z == 0 || z == dst_l.nz - 1 ? 0.999f : 1;
+        VXK_GLOBAL float *out = dst + vxk_row(dst_l, y, z);
+        VXK_GLOBAL const float *in = src + vxk_row(src_l, y, within(z - 1, src_l.nz, 0));
+        VXK_FOR_X (x, dst_l.nx)
+            out[x] = weight * in[x];
+    }
+}

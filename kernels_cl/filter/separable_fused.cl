@@ -1,0 +1,168 @@
+/* All three axes with one read and one write of the volume. A group owns a tile of x and y, and
+ * walks along z. Each slice is filtered along x and y through local memory, then added to the
+ * running sums, in registers, of the 2 RZ + 1 output slices that it touches.
+ * With PAIR, a second filter of radii NX, NY, NZ, none larger, adds to the same sums.
+ * NVRTC check: -DT=vxk_u16 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DRESIDENT=2 -DPADDED=0 -DOFFSET=int -DPAIR -DNX=5 -DNY=5 -DNZ=5
+ * NVRTC check: -DT=vxk_f32 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DRESIDENT=2 -DPADDED=0 -DOFFSET=int
+ * NVRTC check: -DT=vxk_u16 -DRX=12 -DRY=0 -DRZ=0 -DTILE_X=32 -DROWS=8 -DRESIDENT=2 -DPADDED=1 -DOFFSET=long */
+#include "filter/separable.h"
+#include "primitives/border.h"
+
+#define ITEMS 256
+#define TILE_Y (ITEMS / TILE_X * ROWS)
+#define HEIGHT (TILE_Y + 2 * RY)
+#define WIDTH (TILE_X + 2 * RX)
+/* Rows hold an odd number of float4, so that threads in neighbouring rows use different banks. */
+#define RAW_QUADS ((WIDTH + 3) / 4 | 1)
+#define ROW_QUADS (TILE_X / 4 + 1)
+#define LOADS ((HEIGHT * RAW_QUADS * 4 + ITEMS - 1) / ITEMS)
+/* Where load `i` of this item lies, from the tile's first output. */
+#define LOAD_X(i) (min((int)((uint)(item + (i)*ITEMS) % (4 * RAW_QUADS)), WIDTH - 1) - RX)
+#define LOAD_Y(i) (min((int)((uint)(item + (i)*ITEMS) / (4 * RAW_QUADS)), HEIGHT - 1) - RY)
+#define RUN 8 /* Outputs of one thread along x. */
+#define RUN_QUADS ((RUN + 2 * RX + 3) / 4)
+
+VXK_FN void read_run(float *values, VXK_LOCAL_POINTER const float4 *in)
+{
+    VXK_UNROLL
+    for (int q = 0; q < RUN_QUADS; q++) {
+        const float4 quad = in[q];
+        values[4 * q] = quad.x;
+        values[4 * q + 1] = quad.y;
+        values[4 * q + 2] = quad.z;
+        values[4 * q + 3] = quad.w;
+    }
+}
+
+VXK_FN void filter_run(VXK_LOCAL_POINTER float4 *out, const float *values, const float *taps,
+                       int radius)
+{
+    float sums[RUN];
+    VXK_UNROLL
+    for (int i = 0; i < RUN; i++) {
+        sums[i] = taps[0] * values[i + RX - radius];
+        VXK_UNROLL
+        for (int k = 1; k <= 2 * RX; k++)
+            if (k <= 2 * radius)
+                sums[i] = fma(taps[k], values[i + RX - radius + k], sums[i]);
+    }
+    out[0] = vxk_float4(sums[0], sums[1], sums[2], sums[3]);
+    out[1] = vxk_float4(sums[4], sums[5], sums[6], sums[7]);
+}
+
+/* A thread's ROWS outputs along y, from the column of filtered rows that starts at `in`. */
+VXK_FN void filter_column(float *out, VXK_LOCAL_POINTER const float *in, const float *taps,
+                          int radius)
+{
+    float values[ROWS + 2 * RY];
+    VXK_UNROLL
+    for (int j = 0; j < ROWS + 2 * RY; j++)
+        if (j < ROWS + 2 * radius)
+            values[j] = in[(j + RY - radius) * 4 * ROW_QUADS];
+    VXK_UNROLL
+    for (int j = 0; j < ROWS; j++) {
+        out[j] = taps[0] * values[j];
+        VXK_UNROLL
+        for (int k = 1; k <= 2 * RY; k++)
+            if (k <= 2 * radius)
+                out[j] = fma(taps[k], values[j + k], out[j]);
+    }
+}
+
+VXK_FN void fetch_slice(float *fetched, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
+                        const OFFSET *offsets, int z, int border, float border_value)
+{
+    const int from = border_index(z, l.nz, border);
+    VXK_GLOBAL const T *slice = src + vxk_row(l, 0, from);
+    VXK_UNROLL
+    for (int i = 0; i < LOADS; i++)
+        fetched[i] =
+            PADDED && (from < 0 || offsets[i] < 0) ? border_value : (float)slice[offsets[i]];
+}
+
+VXK_KERNEL_SIZED(ITEMS, 1, RESIDENT)
+void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
+                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,
+                     int border, float border_value, int depth
+#ifdef PAIR
+                     ,
+                     separable_taps second, float offset
+#endif
+)
+{
+    VXK_LOCAL float4 raw[LOADS * ITEMS / 4];
+    VXK_LOCAL float4 along_x[HEIGHT * ROW_QUADS];
+#ifdef PAIR
+    VXK_LOCAL float4 second_x[HEIGHT * ROW_QUADS];
+#else
+    const float offset = 0;
+#endif
+    const int item = vxk_local_id(0), column = item % TILE_X, row = item / TILE_X * ROWS;
+    const int x0 = vxk_group_id(0) * TILE_X, y0 = vxk_group_id(1) * TILE_Y;
+    const int z0 = vxk_group_id(2) * depth, z_end = min(z0 + depth, dst_l.nz) + RZ;
+
+    OFFSET offsets[LOADS];
+    if (x0 >= RX && y0 >= RY && x0 + TILE_X + RX <= src_l.nx && y0 + TILE_Y + RY <= src_l.ny) {
+        VXK_UNROLL
+        for (int i = 0; i < LOADS;
+             i++) /* A 2-D image has only one slice to spread this cost over. */
+            offsets[i] = (y0 + LOAD_Y(i)) * (OFFSET)src_l.row + x0 + LOAD_X(i);
+    } else {
+        VXK_UNROLL
+        for (int i = 0; i < LOADS; i++) {
+            const int x = border_index(x0 + LOAD_X(i), src_l.nx, border);
+            const int y = border_index(y0 + LOAD_Y(i), src_l.ny, border);
+            offsets[i] = x < 0 || y < 0 ? -1 : y * (OFFSET)src_l.row + x;
+        }
+    }
+
+    float fetched[LOADS], sums[ROWS][2 * RZ + 1] = {{0}};
+    const int rows_inside = x0 + column < dst_l.nx ? dst_l.ny - y0 - row : 0;
+    VXK_GLOBAL float *out = dst + vxk_row(dst_l, y0 + row, z0) + x0 + column;
+    fetch_slice(fetched, src, src_l, offsets, z0 - RZ, border, border_value);
+
+    for (int z = z0 - RZ; z < z_end; z++) {
+        VXK_UNROLL
+        for (int i = 0; i < LOADS; i++)
+            ((VXK_LOCAL_POINTER float *)raw)[item + i * ITEMS] = fetched[i] - offset;
+        VXK_BARRIER();
+        /* The next slice arrives while this one is filtered. */
+        if (z + 1 < z_end)
+            fetch_slice(fetched, src, src_l, offsets, z + 1, border, border_value);
+
+        for (int task = item; task < HEIGHT * (TILE_X / RUN); task += ITEMS) {
+            const int y = task % HEIGHT, quad = task / HEIGHT * (RUN / 4);
+            float values[4 * RUN_QUADS];
+            read_run(values, raw + y * RAW_QUADS + quad);
+            filter_run(along_x + y * ROW_QUADS + quad, values, taps.along[0], RX);
+#ifdef PAIR
+            filter_run(second_x + y * ROW_QUADS + quad, values, second.along[0], NX);
+#endif
+        }
+        VXK_BARRIER();
+
+        const int top = row * 4 * ROW_QUADS + column;
+        float values[ROWS];
+        filter_column(values, (VXK_LOCAL_POINTER float *)along_x + top, taps.along[1], RY);
+#ifdef PAIR
+        float others[ROWS];
+        filter_column(others, (VXK_LOCAL_POINTER float *)second_x + top, second.along[1], NY);
+#endif
+        const bool complete = z - RZ >= z0;
+        VXK_UNROLL
+        for (int j = 0; j < ROWS; j++) {
+            VXK_UNROLL
+            for (int k = 2 * RZ; k > 0; k--)
+                sums[j][k] = fma(taps.along[2][k], values[j], sums[j][k - 1]);
+            sums[j][0] = taps.along[2][0] * values[j];
+#ifdef PAIR
+            VXK_UNROLL
+            for (int k = 0; k <= 2 * NZ; k++)
+                sums[j][k + RZ - NZ] = fma(second.along[2][k], others[j], sums[j][k + RZ - NZ]);
+#endif
+            if (complete && j < rows_inside)
+                out[j * dst_l.row] = sums[j][2 * RZ];
+        }
+        out += complete ? dst_l.slice : 0;
+    }
+}

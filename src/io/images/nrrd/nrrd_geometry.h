@@ -1,0 +1,15 @@
+/* Where an NRRD header places its image, for us and for ITK. */
+#ifndef VXKI_IO_NRRD_GEOMETRY_H
+#define VXKI_IO_NRRD_GEOMETRY_H
+
+#include "io/images/format.h"
+
+#ifdef VXKI_HAVE_TEEM
+#include <teem/nrrd.h>
+
+/* Sets the reader's geometry, and ITK's view of it, from the `count` axes in `spatial`. */
+vxk_status vxki_nrrd_place(vxk_reader *reader, const Nrrd *nrrd, const unsigned spatial[3],
+                           unsigned count);
+#endif
+
+#endif
