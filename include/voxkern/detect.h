@@ -44,11 +44,6 @@ typedef struct vxk_peaks {
     size_t count;
     vxk_peak *peaks; /**< Sorted by the z, y and x of `voxel`, then by kind. */
     double range[2]; /**< The intensities that were scaled to 0 and 1. */
-    /** For chunks, which are searched with a `core_size` and with the volume's extremes as `range`.
-     *  If its sum over the chunks is above 0, their peaks are those that a search of the whole
-     *  without a range gives. If not, something may have to be left out of the range, which takes
-     *  vxk_detect_blocks(). 0 for other searches. */
-    double range_support;
 } vxk_peaks;
 
 /** Options of vxk_detect(). The defaults are Fiji's. */
@@ -93,6 +88,12 @@ VXK_API vxk_status vxk_detect_blocks(vxk_context *ctx, const vxk_source *src,
  *  `desc`. Needs no device. */
 VXK_API vxk_status vxk_detect_halo(const vxk_image_desc *desc, const vxk_detect_opts *opts,
                                    int64_t halo[3]);
+
+/** For chunks, which are searched with a `core_size` and with the volume's extremes as `range`. If
+ *  its sum over the chunks is above 0, their peaks are those that a search of the whole without a
+ *  range gives. If not, something may have to be left out of the range, which takes
+ *  vxk_detect_blocks(). 0 for other searches. */
+VXK_API double vxk_peaks_range_support(const vxk_peaks *peaks);
 
 /** Frees a result. */
 VXK_API void vxk_peaks_release(vxk_peaks *peaks);

@@ -143,12 +143,12 @@ def _search(ctx: Any, src: Any, opts: Any, memory: int | None, progress: Progres
 
 
 def detect_chunk(block: Any, spacing: tuple[float, ...], opts: Any) -> tuple[Peaks, float]:
-    """The peaks in a chunk's core, and their `range_support`, which detect.h explains."""
+    """The peaks in a chunk's core, and their range support, which detect.h explains."""
     with Operation(None) as op:
         image = op.read(block)
         placed = op.placed(image, Grid(image.shape, spacing))
         found = _search(op.ctx, placed._handle, opts, None, None)
-        return _unpack(found, image.ndim), found.range_support
+        return _unpack(found, image.ndim), lib.vxk_peaks_range_support(found)
 
 
 def detect_in_slabs(volume: Any, grid: Grid, opts: Any) -> Peaks:

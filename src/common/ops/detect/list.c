@@ -221,9 +221,10 @@ vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *des
     const size_t count = list->count;
     const int64_t *size = desc->size;
     void *memory = NULL;
-    vxk_peaks *result = NULL;
+    vxki_peaks *whole = NULL;
     VXKI_TRY(vxki_host_alloc(VXKI_MAX(count, 1) * sizeof(vxk_peak), &memory));
-    VXKI_NEW(result, 1);
+    VXKI_NEW(whole, 1);
+    vxk_peaks *result = &whole->published;
     result->peaks = memory;
     peak_record *records = (peak_record *)(result->peaks + count) - count;
     sort_by_key(list, 2 * size[0] * size[1] * size[2] - 1, records, memory);
@@ -236,6 +237,11 @@ vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *des
 done:
     free(memory);
     return st;
+}
+
+double vxk_peaks_range_support(const vxk_peaks *peaks)
+{
+    return peaks ? ((const vxki_peaks *)peaks)->range_support : 0;
 }
 
 void vxk_peaks_release(vxk_peaks *peaks)

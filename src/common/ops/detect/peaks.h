@@ -29,6 +29,12 @@ uint64_t vxki_search_bytes(const int64_t size[3]);
 
 /* list.c */
 
+/* Every vxk_peaks is the start of one of these, since the public struct cannot grow. */
+typedef struct vxki_peaks {
+    vxk_peaks published;
+    double range_support;
+} vxki_peaks;
+
 /* Waits, and adds the first `count` records of a device's table, of which `faint` are faint. */
 vxk_status vxki_peak_lists_read(vxki_peak_lists *lists, vxk_context *ctx, const vxk_image *table,
                                 size_t count, size_t faint);

@@ -345,7 +345,7 @@ static double chunk_support(const vxki_detection *d, const vxki_search *s)
 static void review_given_range(const vxki_detection *d, vxki_search *s)
 {
     if (d->is_chunk)
-        s->peaks->range_support = chunk_support(d, s);
+        ((vxki_peaks *)s->peaks)->range_support = chunk_support(d, s);
     if (s->background.has_non_finite)
         vxk_log(VXK_LOG_WARNINGS, "some voxels are not finite (NaN or infinity), and hide any peak "
                                   "near them; without a range they would be filled in");
