@@ -37,6 +37,9 @@ typedef struct command {
 /* Prints the message and a pointer to --help, and returns EXIT_USAGE. */
 int tool_usage_error(const char *format, ...) VXK_PRINTF(1, 2);
 
+/* For functions that return whether the flags are accepted: prints the same, and returns false. */
+bool tool_refuse(const char *format, ...) VXK_PRINTF(1, 2);
+
 /* The exit status for `st`. Prints vxk_last_error() unless it is VXK_OK. */
 int tool_exit_status(vxk_status st);
 

@@ -51,7 +51,7 @@ static bool parse_lengths(const char *flag, const char *text, double lengths[3])
         return false;
     if (lengths[0] > 0 && lengths[1] > 0 && lengths[2] > 0)
         return true;
-    return !tool_usage_error("%s is '%s'; give lengths above 0", flag, text);
+    return tool_refuse("%s is '%s'; give lengths above 0", flag, text);
 }
 
 static bool parse_grid(vxk_image_desc *grid)
@@ -60,15 +60,15 @@ static bool parse_grid(vxk_image_desc *grid)
     *grid = (vxk_image_desc){
         .geometry = {.spacing = {1, 1, 1}, .direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
     if (like_flag ? size_flag || spacing_flag || origin_flag : !size_flag)
-        return !tool_usage_error("give the output's grid, either with --like IMAGE, or as in "
-                                 "--size 256 --spacing 0.5");
+        return tool_refuse("give the output's grid, either with --like IMAGE, or as in "
+                           "--size 256 --spacing 0.5");
     if (!tool_parse_axes("--size", size_flag, size) ||
         !parse_lengths("--spacing", spacing_flag, grid->geometry.spacing))
         return false;
     for (int a = 0; a < 3; a++) {
         if (size[a] < 1 || size[a] > VXK_SCAN_MAX_AXIS || size[a] != floor(size[a]))
-            return !tool_usage_error("--size is '%s'; give whole numbers from 1 to %d", size_flag,
-                                     VXK_SCAN_MAX_AXIS);
+            return tool_refuse("--size is '%s'; give whole numbers from 1 to %d", size_flag,
+                               VXK_SCAN_MAX_AXIS);
         grid->size[a] = (int64_t)size[a];
     }
     centre_axes(grid, 3);
@@ -80,9 +80,8 @@ bool tool_take_one(const char *flag, char **given, const char *advice, const cha
     *value = given ? given[0] : NULL;
     if (!given || !given[1] || (!given[2] && !strcmp(given[0], given[1])))
         return true;
-    tool_usage_error("%s is given more than once, as '%s' and '%s'; %s", flag, given[0], given[1],
-                     advice);
-    return false;
+    return tool_refuse("%s is given more than once, as '%s' and '%s'; %s", flag, given[0], given[1],
+                       advice);
 }
 
 static bool take_inputs(void)
@@ -104,12 +103,12 @@ bool tool_scan_parse(tool_scan *s, bool needs_geometry)
                      .counts = {.struct_size = sizeof s->counts},
                      .has_counts = flat_flag || flat_value_flag};
     if (needs_geometry && !geometry_flag)
-        return !tool_usage_error("give the scan with --geometry G.xml; `voxkern geometry` writes "
-                                 "a regular orbit");
+        return tool_refuse("give the scan with --geometry G.xml; `voxkern geometry` writes "
+                           "a regular orbit");
     if ((flat_flag && flat_value_flag) || (dark_flag && dark_value_flag))
-        return !tool_usage_error("give a field either as an image or as a value, not both");
+        return tool_refuse("give a field either as an image or as a value, not both");
     if ((dark_flag || dark_value_flag) && !s->has_counts)
-        return !tool_usage_error("a dark field needs --flat or --flat-value too");
+        return tool_refuse("a dark field needs --flat or --flat-value too");
     return parse_grid(&s->grid) && parse_lengths("--pixel", pixel_flag, s->pixel) &&
            tool_parse_numbers("--flat-value", flat_value_flag, 1, 1, &s->counts.flat_value, NULL) &&
            tool_parse_numbers("--dark-value", dark_value_flag, 1, 1, &s->counts.dark_value, NULL);

@@ -32,15 +32,29 @@ static struct poptOption device_options[] = {
      "an index from `voxkern devices`, part of a name, gpu or cpu (default: VXK_DEVICE)", "WHICH"},
     POPT_TABLEEND};
 
+static VXK_PRINTF(1, 0) void print_usage_error(const char *format, va_list args)
+{
+    fputs("voxkern: ", stderr);
+    vfprintf(stderr, format, args);
+    fprintf(stderr, "\nSee `voxkern %s%s--help`.\n", running, *running ? " " : "");
+}
+
 int tool_usage_error(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    fputs("voxkern: ", stderr);
-    vfprintf(stderr, format, args);
+    print_usage_error(format, args);
     va_end(args);
-    fprintf(stderr, "\nSee `voxkern %s%s--help`.\n", running, *running ? " " : "");
     return EXIT_USAGE;
+}
+
+bool tool_refuse(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_usage_error(format, args);
+    va_end(args);
+    return false;
 }
 
 int tool_exit_status(vxk_status st)

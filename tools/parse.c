@@ -26,13 +26,11 @@ bool tool_parse_numbers(const char *flag, const char *text, int least, int most,
         return true;
     }
     if (most == 1)
-        tool_usage_error("%s is '%s'; give one finite number", flag, text);
-    else if (least == most)
-        tool_usage_error("%s is '%s'; give %d finite numbers between commas", flag, text, most);
-    else
-        tool_usage_error("%s is '%s'; give %d to %d finite numbers between commas", flag, text,
-                         least, most);
-    return false;
+        return tool_refuse("%s is '%s'; give one finite number", flag, text);
+    if (least == most)
+        return tool_refuse("%s is '%s'; give %d finite numbers between commas", flag, text, most);
+    return tool_refuse("%s is '%s'; give %d to %d finite numbers between commas", flag, text, least,
+                       most);
 }
 
 bool tool_parse_axes(const char *flag, const char *text, double values[3])
@@ -58,10 +56,8 @@ bool tool_parse_bytes(const char *flag, const char *text, uint64_t *bytes)
         end += 1 + (end[1] == 'i');
     }
     end += *end == 'B';
-    if (*end || !(value >= 1 && value < 0x1p63)) {
-        tool_usage_error("%s is '%s'; give a size such as 64M or 1.5G", flag, text);
-        return false;
-    }
+    if (*end || !(value >= 1 && value < 0x1p63))
+        return tool_refuse("%s is '%s'; give a size such as 64M or 1.5G", flag, text);
     *bytes = (uint64_t)value;
     return true;
 }
@@ -79,6 +75,5 @@ bool tool_parse_choice(const char *flag, const char *text, const char *choices, 
         }
         choice += length + (choice[length] == '|');
     }
-    tool_usage_error("%s is '%s'; choose from %s", flag, text, choices);
-    return false;
+    return tool_refuse("%s is '%s'; choose from %s", flag, text, choices);
 }

@@ -15,10 +15,8 @@ bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
         !tool_parse_choice("--type", flags->type, "u8|i8|u16|i16|u32|i32|f32|f64", &type) ||
         (!fills_nan && !tool_parse_numbers("--fill", flags->fill, 1, 1, &fill, NULL)))
         return false;
-    if (has_frame && flags->frame < 0) {
-        tool_usage_error("--frame is %d; it counts from 0", flags->frame);
-        return false;
-    }
+    if (has_frame && flags->frame < 0)
+        return tool_refuse("--frame is %d; it counts from 0", flags->frame);
     *choices = (sampling_choices){.interpolation = interpolations[order + 1],
                                   .type = VXK_U8 + type,
                                   .fill = fill,

@@ -36,7 +36,7 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
     int32_t unit = VOXELS;
     const bool has_frame = frame != LONG_MIN, has_channel = channel != LONG_MIN;
     if ((has_frame && frame < 0) || (has_channel && channel < 0))
-        return !tool_usage_error("--frame and --channel count from 0");
+        return tool_refuse("--frame and --channel count from 0");
     *s = (tool_stream){.read = {.struct_size = sizeof s->read,
                                 .frame = has_frame ? frame : 0,
                                 .channel = has_channel ? channel : 0,
@@ -50,8 +50,7 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
                        .plan = {.struct_size = sizeof s->plan}};
     while (more_devices && more_devices[s->blocks.more_count])
         if (++s->blocks.more_count == VXK_MAX_BLOCK_DEVICES)
-            return !tool_usage_error("give --also-device at most %d times",
-                                     VXK_MAX_BLOCK_DEVICES - 1);
+            return tool_refuse("give --also-device at most %d times", VXK_MAX_BLOCK_DEVICES - 1);
     if (!tool_parse_choice("--units", units_flag, "voxels|mm|um", &unit))
         return false;
     s->units = unit == VOXELS ? VXK_UNITS_VOXELS : VXK_UNITS_WORLD;
@@ -61,7 +60,7 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
                            &s->border))
         return false;
     if (fill_flag && s->border != VXK_BORDER_CONSTANT)
-        return !tool_usage_error("--fill needs --border constant");
+        return tool_refuse("--fill needs --border constant");
     return tool_parse_numbers("--fill", fill_flag, 1, 1, &s->fill, NULL) &&
            tool_parse_bytes("--memory", memory_flag, &s->blocks.device_bytes) &&
            tool_parse_bytes("--host-memory", host_memory_flag, &s->blocks.host_bytes);

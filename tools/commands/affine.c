@@ -38,15 +38,15 @@ static bool parse_matrix(request *r)
     double rows[16];
     int count = 9;
     if (!matrix_flag == !matrices_path)
-        return !tool_usage_error("give either --matrix, as in --matrix 1,0,2.5,0,1,0,0,0,1, or "
-                                 "--matrices");
+        return tool_refuse("give either --matrix, as in --matrix 1,0,2.5,0,1,0,0,0,1, or "
+                           "--matrices");
     if (!tool_parse_numbers("--matrix", matrix_flag, 9, 16, rows, &count))
         return false;
     if (count != 9 && count != 16)
-        return !tool_usage_error("--matrix has %d numbers; give 9 for 2-D or 16 for 3-D", count);
+        return tool_refuse("--matrix has %d numbers; give 9 for 2-D or 16 for 3-D", count);
     r->by_slice = count == 9;
     if (matrix_flag && vxk_transform_from_matrix(rows, r->by_slice ? 3 : 4, &r->matrix) != VXK_OK)
-        return !tool_usage_error("%s", vxk_last_error());
+        return tool_refuse("%s", vxk_last_error());
     return true;
 }
 
@@ -57,8 +57,8 @@ static bool parse_size(request *r)
         return false;
     for (int a = 0; a < count; a++)
         if (r->size[a] < 1 || r->size[a] > (double)VXK_MAX_AXIS || r->size[a] != floor(r->size[a]))
-            return !tool_usage_error("--size is '%s'; give whole numbers from 1 to %" PRId64,
-                                     size_flag, VXK_MAX_AXIS);
+            return tool_refuse("--size is '%s'; give whole numbers from 1 to %" PRId64, size_flag,
+                               VXK_MAX_AXIS);
     return true;
 }
 

@@ -42,19 +42,19 @@ static bool parse_flags(vxk_detect_opts *o)
         !tool_parse_choice("--find", find_flag, "bright|dark|both", &o->find))
         return false;
     if (!output_path)
-        return !tool_usage_error("name the table to write, as in -o beads.csv");
+        return tool_refuse("name the table to write, as in -o beads.csv");
     if (sigma_flag && (o->sigma[0] <= 0 || o->sigma[1] <= 0 || o->sigma[2] < 0))
-        return !tool_usage_error("--sigma is '%s'; give numbers above 0, such as 1.8", sigma_flag);
+        return tool_refuse("--sigma is '%s'; give numbers above 0, such as 1.8", sigma_flag);
     if (threshold_flag && o->threshold <= 0)
-        return !tool_usage_error("--threshold is '%s'; give a number above 0, such as 0.008",
-                                 threshold_flag);
+        return tool_refuse("--threshold is '%s'; give a number above 0, such as 0.008",
+                           threshold_flag);
     if (range_flag && o->range[0] >= o->range[1])
-        return !tool_usage_error("--range is '%s'; give a lower intensity, then a higher one",
-                                 range_flag);
+        return tool_refuse("--range is '%s'; give a lower intensity, then a higher one",
+                           range_flag);
     for (int a = 0; a < 3; a++) {
         if (o->image_sigma[a] < 0)
-            return !tool_usage_error("--image-sigma is '%s'; give numbers of 0 or more",
-                                     image_sigma_flag);
+            return tool_refuse("--image-sigma is '%s'; give numbers of 0 or more",
+                               image_sigma_flag);
         o->image_sigma[a] = o->image_sigma[a] == 0 ? -1 : o->image_sigma[a];
     }
     o->skip_fit = skip_fit;

@@ -24,11 +24,10 @@ static bool parse(vxk_fdk_opts *o)
 {
     o->cutoff = cutoff;
     if (!(cutoff > 0 && cutoff <= 1))
-        return !tool_usage_error("--cutoff is %g; give a value above 0, up to 1", cutoff);
+        return tool_refuse("--cutoff is %g; give a value above 0, up to 1", cutoff);
     while (more_devices && more_devices[o->more_count])
         if (++o->more_count == VXK_MAX_BLOCK_DEVICES)
-            return !tool_usage_error("give --also-device at most %d times",
-                                     VXK_MAX_BLOCK_DEVICES - 1);
+            return tool_refuse("give --also-device at most %d times", VXK_MAX_BLOCK_DEVICES - 1);
     return tool_parse_choice("--window", window_flag, "none|shepp-logan|cosine|hamming|hann",
                              &o->window) &&
            tool_parse_choice("--redundancy", redundancy_flag, "auto|full|short-scan|displaced",

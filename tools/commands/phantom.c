@@ -29,7 +29,7 @@ static bool parse_phantom(vxk_ellipsoid *ellipsoids, size_t given)
     int32_t kind = VXK_SHEPP_LOGAN_ORIGINAL;
     double scale = 100;
     if (given && (kind_flag || scale_flag))
-        return !tool_usage_error("--kind and --scale are the head's, which --ellipsoid replaces");
+        return tool_refuse("--kind and --scale are the head's, which --ellipsoid replaces");
     for (size_t i = 0; i < given; i++)
         if (!parse_ellipsoid(ellipsoid_flags[i], &ellipsoids[i]))
             return false;
@@ -37,7 +37,7 @@ static bool parse_phantom(vxk_ellipsoid *ellipsoids, size_t given)
         !tool_parse_numbers("--scale", scale_flag, 1, 1, &scale, NULL))
         return false;
     return given || vxk_shepp_logan((vxk_shepp_logan_kind)kind, scale, ellipsoids) == VXK_OK ||
-           !tool_usage_error("--scale is %g; give a length above 0", scale);
+           tool_refuse("--scale is %g; give a length above 0", scale);
 }
 
 static int make(tool_scan *s, const char *path, const vxk_ellipsoid *ellipsoids, size_t count)

@@ -46,14 +46,14 @@ static const char *level_path(const char *pattern, int level)
 static bool parse_flags(vxk_pyramid_opts *opts)
 {
     if (depth < 1 || depth > VXK_MAX_DEPTH)
-        return !tool_usage_error("give --depth, from 1 to %d", VXK_MAX_DEPTH);
+        return tool_refuse("give --depth, from 1 to %d", VXK_MAX_DEPTH);
     if (first_level < 0 || first_level >= depth)
-        return !tool_usage_error("--first-level is %d; give 0 to %d", first_level, depth - 1);
+        return tool_refuse("--first-level is %d; give 0 to %d", first_level, depth - 1);
     if (!tool_parse_choice("--kind", kind_flag, "lowpass5|gaussian|isotropic", &opts->kind) ||
         !tool_parse_numbers("--sigma", sigma_flag, 1, 1, &opts->sigma, NULL))
         return false;
     if (sigma_flag && opts->sigma <= 0)
-        return !tool_usage_error("--sigma is '%s'; give a number above 0", sigma_flag);
+        return tool_refuse("--sigma is '%s'; give a number above 0", sigma_flag);
     opts->first_level = first_level;
     return true;
 }

@@ -66,7 +66,7 @@ static bool parse_range(const char *name, const char *text, double *value)
     if (!tool_parse_numbers(name, text, 1, 1, value, NULL))
         return false;
     if (*value < 0)
-        return !tool_usage_error("%s is %g; give 0 or more", name, *value);
+        return tool_refuse("%s is %g; give 0 or more", name, *value);
     *value = text && *value == 0 ? -1 : *value;
     return true;
 }
@@ -98,7 +98,7 @@ static bool parse_selection(const char *name, const char *text, selection *s)
         return false;
     for (int i = 0; i < s->count; i++)
         if (s->index[i] < 0 || s->index[i] > INT32_MAX || s->index[i] != floor(s->index[i]))
-            return !tool_usage_error("%s is '%s'; give whole numbers, from 0", name, text);
+            return tool_refuse("%s is '%s'; give whole numbers, from 0", name, text);
     return true;
 }
 
@@ -115,19 +115,19 @@ static bool parse_reading(void)
 static bool parse_flags(vxk_register_opts *o)
 {
     if (flag.fill && !flag.resampled)
-        return !tool_usage_error("--fill goes with --resampled");
+        return tool_refuse("--fill goes with --resampled");
     if (flag.fill && !strcasecmp(flag.fill, "nan"))
         parsed.fill = NAN;
     else if (!tool_parse_numbers("--fill", flag.fill, 1, 1, &parsed.fill, NULL))
         return false;
     if (!flag.output)
-        return !tool_usage_error("name the transform to write, as in -o out.tfm");
+        return tool_refuse("name the transform to write, as in -o out.tfm");
     if (!flag.landmarks && (starts_at("landmarks") || flag.moving_landmarks || flag.fixed_first))
-        return !tool_usage_error("give the points with --landmarks");
+        return tool_refuse("give the points with --landmarks");
     if (!tool_parse_numbers("--sigma", flag.sigma, 1, 1, &o->finest_sigma, NULL))
         return false;
     if (flag.sigma && o->finest_sigma <= 0)
-        return !tool_usage_error("--sigma is '%s'; give a number above 0", flag.sigma);
+        return tool_refuse("--sigma is '%s'; give a number above 0", flag.sigma);
     o->seed = (uint64_t)flag.seed;
     o->align_centres = starts_at("centres") || starts_at("centers");
     return tool_parse_choice("--model", flag.model, "rigid|similarity|affine", &o->model) &&

@@ -61,10 +61,9 @@ static bool parse_arg(const char *text, vxk_arg *arg)
     for (size_t i = 0; i < sizeof types / sizeof *types; i++)
         if (!strncmp(text, types[i].prefix, 4) && types[i].parse(text + 4, text[1] == '6', arg))
             return true;
-    tool_usage_error("--arg is '%s'; give f32, f64, i32, u32, i64 or u64, a colon, and a number "
-                     "that fits the type, as in f32:2.5",
-                     text);
-    return false;
+    return tool_refuse("--arg is '%s'; give f32, f64, i32, u32, i64 or u64, a colon, and a number "
+                       "that fits the type, as in f32:2.5",
+                       text);
 }
 
 static bool parse_group(int32_t size[3])
@@ -74,11 +73,9 @@ static bool parse_group(int32_t size[3])
     if (!tool_parse_numbers("--group", group_flag, 1, 3, values, &count))
         return false;
     for (int a = 0; a < count; a++) {
-        if (values[a] < 1 || values[a] > INT16_MAX || values[a] != floor(values[a])) {
-            tool_usage_error("--group is '%s'; give whole numbers from 1 to %d", group_flag,
-                             INT16_MAX);
-            return false;
-        }
+        if (values[a] < 1 || values[a] > INT16_MAX || values[a] != floor(values[a]))
+            return tool_refuse("--group is '%s'; give whole numbers from 1 to %d", group_flag,
+                               INT16_MAX);
         size[a] = (int32_t)values[a];
     }
     return true;

@@ -34,11 +34,11 @@ static struct poptOption options[] = {
 static bool check_flags(void)
 {
     if (iterations < 1)
-        return !tool_usage_error("--iterations is %d; give 1 or more", iterations);
+        return tool_refuse("--iterations is %d; give 1 or more", iterations);
     if (!(lambda > 0 && lambda < 2))
-        return !tool_usage_error("--lambda is %g; give a value above 0 and below 2", lambda);
+        return tool_refuse("--lambda is %g; give a value above 0 and below 2", lambda);
     if (subset < 1)
-        return !tool_usage_error("--subset is %ld; give 1 or more", subset);
+        return tool_refuse("--subset is %ld; give 1 or more", subset);
     return tool_take_one("--start", start_flags, "give one", &start_flag) &&
            tool_take_one("--weights", weights_flags, "give one", &weights_flag);
 }
