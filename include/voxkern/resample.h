@@ -103,6 +103,10 @@ typedef struct vxk_affine_opts {
 VXK_API vxk_status vxk_affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                               const vxk_transform *matrix, const vxk_affine_opts *opts);
 
+/** The geometry for an output of vxk_affine() that has another `size` than its input: the same
+ *  spacing and direction, with index floor(n / 2) of both at one point of the world. */
+VXK_API vxk_geometry vxk_affine_geometry(const vxk_image_desc *input, const int64_t size[3]);
+
 /** vxk_affine() on a stack of 2-D images, in one launch: slice k of `dst` is slice k of `src` (or
  *  its only slice) through `matrices[k]`, whose z row and column are ignored.
  *  @param count The number of matrices, which must be that of the slices of `dst`. */

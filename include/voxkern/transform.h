@@ -38,5 +38,9 @@ VXK_API vxk_transform vxk_geometry_to_transform(const vxk_geometry *geometry);
 VXK_API vxk_status vxk_geometry_from_transform(const vxk_transform *index_to_world,
                                                vxk_geometry *geometry);
 
+/** The geometry of `grid`, moved so that its middle, index (size - 1) / 2, is the world's origin.
+ *  @param axes 3, or 2 to centre only x and y, as for a stack of projections. */
+VXK_API vxk_geometry vxk_geometry_centred(const vxk_image_desc *grid, int32_t axes);
+
 VXK_END_DECLS
 #endif

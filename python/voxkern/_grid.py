@@ -84,8 +84,8 @@ class Grid:
     @classmethod
     def centred(cls, shape: Sequence[int], spacing: PerAxis = 1.0) -> "Grid":
         """A grid whose middle is the world's origin, as cone-beam volumes and detectors want."""
-        half = (np.array(shape[::-1]) - 1) / 2 * xyz("spacing", spacing, len(shape))
-        return cls(shape, spacing, -half)
+        geometry = lib.vxk_geometry_centred(cls(shape, spacing)._desc(), len(shape))
+        return cls._from_c(shape, geometry)
 
     @classmethod
     def _from_c(cls, shape: Sequence[int], geometry: Any) -> "Grid":
@@ -97,7 +97,7 @@ class Grid:
         }
         return grid
 
-    def _desc(self, pixel_type: int) -> Any:
+    def _desc(self, pixel_type: int = 0) -> Any:
         fields = {"type": pixel_type, "size": self._shape[::-1], "geometry": self._geometry}
         return ffi.new("vxk_image_desc *", fields)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ._calls import Progress, check, choice, struct, warn
 from ._context import Context
 from ._field import Field
-from ._grid import Grid, c_transform, matrix_of
+from ._grid import Grid, c_transform
 from ._image import PIXEL_TYPES, Image, ImageLike, is_nibabel, is_simpleitk
 from ._native import ffi, lib
 from ._operation import Operation, Output, grid_of
@@ -106,11 +106,8 @@ def _index_transform(matrix: ArrayLike, ndim: int) -> Any:
 
 def _about_the_centre(grid: Grid, shape: Sequence[int]) -> Grid:
     """A grid of another shape, whose voxel `shape // 2` lies where that of `grid` does."""
-    geometry = ffi.new("vxk_geometry *", grid._geometry)
-    old, new = (np.array([*s[::-1], 1][:3]) // 2 for s in (grid.shape, Grid(shape).shape))
-    to_world = matrix_of(lib.vxk_geometry_to_transform(geometry))
-    geometry.origin = (to_world[:3] @ [*(old - new), 1]).tolist()
-    return Grid._from_c(shape, geometry)
+    resized = Grid(shape)._desc()
+    return Grid._from_c(shape, lib.vxk_affine_geometry(grid._desc(), resized.size))
 
 
 def affine(

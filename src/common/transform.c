@@ -113,3 +113,18 @@ vxk_status vxk_geometry_from_transform(const vxk_transform *index_to_world, vxk_
 done:
     return st;
 }
+
+vxk_geometry vxk_geometry_centred(const vxk_image_desc *grid, int32_t axes)
+{
+    const vxk_transform to_world = vxk_geometry_to_transform(&grid->geometry);
+    const int centred_axes = VXKI_MIN(axes, 3);
+    vxk_geometry centred = grid->geometry;
+    for (int r = 0; r < centred_axes; r++) {
+        centred.origin[r] = 0;
+        for (int a = 0; a < centred_axes; a++) {
+            const int64_t last = VXKI_MAX(grid->size[a], 1) - 1; /* A size of 0 in z means 1. */
+            centred.origin[r] -= to_world.m[r][a] * (double)last / 2;
+        }
+    }
+    return centred;
+}

@@ -115,19 +115,14 @@ done:
     return st;
 }
 
-/* With a size of its own, the output keeps its centre where the input's is. */
 static vxk_image_desc output_desc(const vxk_image *in, const request *r)
 {
-    vxk_image_desc desc = vxk_image_describe(in);
-    const vxk_transform to_world = vxk_geometry_to_transform(&desc.geometry);
-    double corner[3];
-    for (int a = 0; a < 3; a++) {
-        const int64_t size = r->size[a] > 0 ? (int64_t)r->size[a] : desc.size[a];
-        const int64_t moved = desc.size[a] / 2 - size / 2;
-        corner[a] = (double)moved;
-        desc.size[a] = size;
-    }
-    vxk_transform_point(&to_world, corner, desc.geometry.origin);
+    const vxk_image_desc input = vxk_image_describe(in);
+    vxk_image_desc desc = input;
+    for (int a = 0; a < 3; a++)
+        if (r->size[a] > 0)
+            desc.size[a] = (int64_t)r->size[a];
+    desc.geometry = vxk_affine_geometry(&input, desc.size);
     desc.type = r->choices.type ? r->choices.type : desc.type;
     return desc;
 }

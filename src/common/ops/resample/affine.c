@@ -117,3 +117,16 @@ vxk_status vxk_transform_from_matrix(const double *rows, int32_t side, vxk_trans
             transform->m[r][c == last ? 3 : c] = rows[r * side + c];
     return VXK_OK;
 }
+
+vxk_geometry vxk_affine_geometry(const vxk_image_desc *input, const int64_t size[3])
+{
+    const vxk_transform to_world = vxk_geometry_to_transform(&input->geometry);
+    vxk_geometry geometry = input->geometry;
+    double first_voxel[3]; /* Of the output, in the input's indices. */
+    for (int a = 0; a < 3; a++) {
+        const int64_t shift = input->size[a] / 2 - size[a] / 2;
+        first_voxel[a] = (double)shift;
+    }
+    vxk_transform_point(&to_world, first_voxel, geometry.origin);
+    return geometry;
+}
