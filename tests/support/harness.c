@@ -54,6 +54,17 @@ vxk_context *test_open(int backend)
     return test_open_with(backend, (vxk_context_opts){0});
 }
 
+bool test_can_use_doubles(const vxk_context *ctx, const char *what)
+{
+    vxk_device_info device = {.struct_size = sizeof device};
+    assert_ok(vxk_context_describe(ctx, &device));
+    if (!device.has_f64) {
+        printf("skipped: %s, for lack of doubles\n", what);
+        fflush(stdout);
+    }
+    return device.has_f64;
+}
+
 void test_expect(const char *file, int line, const char *call, vxk_status got, vxk_status want,
                  const char *words)
 {

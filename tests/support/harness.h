@@ -33,6 +33,13 @@ static inline void test_compile_kernels_once(void)
  * those that only force a variant are left out. */
 void test_on_devices(TCase *tc, const TTest *test);
 
+/* Whether the device has doubles. If not, reports `what` as skipped, for scripts/test-drivers to
+ * list. In a test:
+ *
+ *     if (test_can_use_doubles(ctx, "sums of float64 pixels")) { ... }
+ */
+bool test_can_use_doubles(const vxk_context *ctx, const char *what);
+
 #define assert_ok(call) test_expect(__FILE__, __LINE__, #call, (call), VXK_OK, "")
 
 /* The call fails with `status`, and its message holds `words`. */

@@ -19,7 +19,10 @@ bool test_has_cuda(void)
 bool test_has_pocl(void)
 {
     const char *device = getenv("VXK_DEVICE");
-    return VXKI_WITH_OPENCL && test_is_forked() && !test_has_cuda() &&
+    /* The system's own CPU driver is PoCL, which scripts/install-deps installs. */
+    const bool another_driver =
+        getenv("OCL_ICD_VENDORS") && !variable_has("OCL_ICD_VENDORS", "pocl");
+    return VXKI_WITH_OPENCL && test_is_forked() && !test_has_cuda() && !another_driver &&
            (!device || !strcmp(device, "cpu"));
 }
 
