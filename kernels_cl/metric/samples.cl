@@ -1,6 +1,7 @@
 /* The percentile of the gradient's strength, and the choice of samples.
  * NVRTC check: */
 #include "metric/lookup.h"
+#include "primitives/splitmix.h"
 
 #define ITEMS (VXK_GPU ? METRIC_GPU_ITEMS : 1)
 
@@ -52,10 +53,7 @@ void count_strengths(VXK_GLOBAL uint *counts, VXK_GLOBAL const float *VXK_RESTRI
 /* A voxel's draw depends on the seed and its place alone, so devices agree on nearly all. */
 VXK_FN uint draw(ulong seed, long voxel)
 {
-    ulong z = seed + (ulong)voxel * 0x9e3779b97f4a7c15UL;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9UL;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111ebUL;
-    return (uint)(z >> 32);
+    return (uint)(splitmix_scramble(seed + (ulong)voxel * SPLITMIX_STEP) >> 32);
 }
 
 /* Ten bits of a second draw for each axis, spread over the voxel. */

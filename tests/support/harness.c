@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include "kernels_cl/primitives/splitmix.h"
+
 static const char *backend_list(void)
 {
     const char *list = getenv("VXK_TEST_BACKENDS");
@@ -75,10 +77,7 @@ void test_expect(const char *file, int line, const char *call, vxk_status got, v
 
 double test_uniform(uint64_t *state)
 {
-    uint64_t z = *state += UINT64_C(0x9e3779b97f4a7c15);
-    z = (z ^ (z >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    z = (z ^ (z >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return (double)((z ^ (z >> 31)) >> 11) * 0x1p-53;
+    return splitmix_uniform(state);
 }
 
 void *test_alloc(size_t count, size_t size)

@@ -1,11 +1,11 @@
 #include "claims.h"
 
+#include "kernels_cl/primitives/splitmix.h"
+
 /* Higher ones lie nearer the root. A hash of the node's address is as good as a random number. */
 static uint64_t priority(const vxki_claim *claim)
 {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    const uint64_t spread = (uintptr_t)claim * golden_ratio;
-    return (spread ^ spread >> 32) * golden_ratio;
+    return splitmix_scramble((uintptr_t)claim);
 }
 
 static bool precedes(const vxki_claim *a, const vxki_claim *b)

@@ -2,6 +2,8 @@
 #include "checks.h"
 #include "passes.h"
 
+#include "kernels_cl/primitives/splitmix.h"
+
 #include <voxkern/reconstruction.h>
 
 enum {
@@ -46,15 +48,6 @@ done:
     return st;
 }
 
-/* SplitMix64. */
-static uint64_t next_random(uint64_t *state)
-{
-    uint64_t z = *state += UINT64_C(0x9E3779B97F4A7C15);
-    z = (z ^ (z >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
-    z = (z ^ (z >> 27)) * UINT64_C(0x94D049BB133111EB);
-    return z ^ (z >> 31);
-}
-
 static vxk_status shuffle_views(solver *s)
 {
     vxk_status st;
@@ -67,7 +60,7 @@ static vxk_status shuffle_views(solver *s)
     for (int64_t view = 0; view < count; view++) {
         gains[view] = s->opts.relaxation * (s->opts.view_weights ? s->opts.view_weights[view] : 1);
         if (gains[view] > 0) {
-            const uint64_t place = next_random(&state) % (uint64_t)(s->views + 1);
+            const uint64_t place = splitmix_next(&state) % (uint64_t)(s->views + 1);
             order[s->views++] = order[place];
             order[place] = view;
         }

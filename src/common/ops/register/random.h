@@ -2,15 +2,14 @@
 #ifndef VXKI_REGISTRATION_RANDOM_H
 #define VXKI_REGISTRATION_RANDOM_H
 
+#include "kernels_cl/primitives/splitmix.h"
+
 #include <stdint.h>
 
 /* In [0, 1). */
 static inline double vxki_uniform(uint64_t *state)
 {
-    uint64_t z = *state += UINT64_C(0x9e3779b97f4a7c15);
-    z = (z ^ (z >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    z = (z ^ (z >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return (double)(int64_t)((z ^ (z >> 31)) >> 11) * 0x1p-53;
+    return splitmix_uniform(state);
 }
 
 /* Uniform in the unit ball of the first `rank` axes; the others are 0. Returns its square length.
