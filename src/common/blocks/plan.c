@@ -180,7 +180,7 @@ static bool may_walk(const vxki_job *job, const vxki_block_layout *layout)
 
 static void try_lanes(planner *p, vxki_block_layout layout)
 {
-    for (; layout.lanes < VXKI_MAX_LANES; layout.lanes++) {
+    for (; layout.lanes < VXKI_MAX_QUEUES; layout.lanes++) {
         const double cost = estimate_time(p->job, &layout);
         if (cost >= p->best_cost)
             continue;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 enum {
-    MOST_WORKERS = VXK_MAX_BLOCK_DEVICES * VXKI_MAX_LANES
+    MOST_WORKERS = VXK_MAX_BLOCK_DEVICES * VXKI_MAX_QUEUES
 };
 
 typedef struct worker {
@@ -184,7 +184,7 @@ static vxk_status add_worker(schedule *s, vxk_context *ctx, int lane)
     worker *w = &s->workers[s->worker_count++];
     *w = (worker){.schedule = s, .lane = ctx, .task = claim_task(s, -1)};
     if (lane > 0)
-        VXKI_TRY(vxki_context_lane(ctx, lane, &w->lane));
+        VXKI_TRY(vxki_context_queue(ctx, lane, &w->lane));
     VXKI_TRY(vxki_scratch((vxk_type)job->source.desc.type, size[0], size[1], size[2], &w->input));
     if (job->op.dst_type)
         st = vxki_scratch_like(w->input, (vxk_type)job->op.dst_type, &w->output);

@@ -94,7 +94,7 @@ static vxk_status context_build(const vxki_device *device, vxki_queue *queue,
         return st;
     }
     runtime->references = 1;
-    runtime->lanes[0] = *ctx;
+    runtime->queues[0] = *ctx;
     runtime->strict = o->strict;
     runtime->timed = o->time_kernels;
     runtime->gpu_variant = runs_gpu_variant(device, o->variant);
@@ -144,17 +144,17 @@ done:
     return st;
 }
 
-vxk_status vxki_context_lane(vxk_context *ctx, int index, vxk_context **lane)
+vxk_status vxki_context_queue(vxk_context *ctx, int index, vxk_context **lane)
 {
     vxk_status st = VXK_OK;
     vxki_runtime *runtime = ctx->runtime;
     vxki_queue *queue;
     pthread_mutex_lock(&runtime->lock);
-    if (!runtime->lanes[index]) {
+    if (!runtime->queues[index]) {
         VXKI_TRY(ctx->backend->open(&runtime->device, ctx->queue, runtime->timed, &queue));
-        VXKI_TRY(lane_create(runtime, queue, &runtime->lanes[index]));
+        VXKI_TRY(lane_create(runtime, queue, &runtime->queues[index]));
     }
-    *lane = runtime->lanes[index];
+    *lane = runtime->queues[index];
 done:
     pthread_mutex_unlock(&runtime->lock);
     return st;
@@ -172,15 +172,15 @@ void vxk_context_release(vxk_context *ctx)
     if (!ctx || --ctx->runtime->references > 0 || vxki_forked())
         return;
     vxki_runtime *runtime = ctx->runtime;
-    for (int i = 0; i < VXKI_MAX_LANES; i++)
-        if (runtime->lanes[i])
-            vxki_wait_all(runtime->lanes[i]);
+    for (int i = 0; i < VXKI_MAX_QUEUES; i++)
+        if (runtime->queues[i])
+            vxki_wait_all(runtime->queues[i]);
     vxki_timings_clear(runtime);
     vxk_context_trim(ctx);
     vxki_builtin_programs_free(runtime);
-    for (int i = VXKI_MAX_LANES - 1; i >= 0; i--)
-        if (runtime->lanes[i])
-            lane_destroy(runtime->lanes[i]);
+    for (int i = VXKI_MAX_QUEUES - 1; i >= 0; i--)
+        if (runtime->queues[i])
+            lane_destroy(runtime->queues[i]);
     pthread_mutex_destroy(&runtime->lock);
     pthread_mutex_destroy(&runtime->build_lock);
     free(runtime->cache_dir);

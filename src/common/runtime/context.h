@@ -10,7 +10,7 @@
 #include <voxkern/diagnostics.h>
 
 enum {
-    VXKI_MAX_LANES = 4,
+    VXKI_MAX_QUEUES = 4,
     VXKI_FAULT_KINDS = 3,
     /* What a kernel of the GPU variant may count on. */
     VXKI_GPU_GROUP_ITEMS = 256,
@@ -38,7 +38,7 @@ typedef struct vxki_runtime {
     bool gpu_variant; /* Otherwise kernels take rows of vectors, in groups of one. */
     char *cache_dir;  /* NULL for none. */
     atomic_bool lost; /* Queued work failed, so no device copy can be trusted. */
-    vxk_context *lanes[VXKI_MAX_LANES];
+    vxk_context *queues[VXKI_MAX_QUEUES];
 
     pthread_mutex_t build_lock; /* Guards all programs. Taken before `lock`. */
     struct vxki_program *builtin_programs;
@@ -85,7 +85,7 @@ vxk_status vxki_context_adopt(vxk_backend backend, void *native, const vxk_conte
                               vxk_context **ctx);
 
 /* Lane `index` of the context; lane 0 is the context itself. The lane is borrowed from it. */
-vxk_status vxki_context_lane(vxk_context *ctx, int index, vxk_context **lane);
+vxk_status vxki_context_queue(vxk_context *ctx, int index, vxk_context **lane);
 
 /* Fails if `ctx` is NULL, or unusable after a fork or a device failure. */
 vxk_status vxki_context_check(const char *caller, const vxk_context *ctx);

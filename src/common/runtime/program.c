@@ -82,7 +82,7 @@ void vxki_builtin_programs_free(vxki_runtime *runtime)
     while (runtime->builtin_programs) {
         vxki_program *program = runtime->builtin_programs;
         runtime->builtin_programs = program->next;
-        vxki_program_free(runtime->lanes[0], program);
+        vxki_program_free(runtime->queues[0], program);
     }
 }
 
