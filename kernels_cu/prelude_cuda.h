@@ -25,6 +25,7 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
+/* NVRTC has no math.h, float.h or limits.h. */
 #define INFINITY __int_as_float(0x7f800000)
 #define NAN __int_as_float(0x7fc00000)
 #define FLT_MAX 0x1.fffffep127f
@@ -60,6 +61,7 @@ template <typename Number> VXK_FN Number clamp(Number value, Number low, Number 
     return min(max(value, low), high);
 }
 
+/* CUDA's vectors have no arithmetic of their own. */
 VXK_FN float4 operator+(float4 a, float4 b)
 {
     return make_float4(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w);

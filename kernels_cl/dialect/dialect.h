@@ -1,5 +1,5 @@
 /* The portable dialect, on top of a backend's prelude. The host defines VXK_GPU (0 for the CPU
- * variant), VXK_HAS_F64 and VXK_LONG_AXIS. */
+ * variant), VXK_HAS_F64 and VXK_LONG_AXIS. Users' kernels see all of this, so names stay. */
 #include "dialect/layout.h"
 
 typedef uchar vxk_u8;
@@ -11,6 +11,14 @@ typedef int vxk_i32;
 typedef float vxk_f32;
 #if VXK_HAS_F64
 typedef double vxk_f64;
+#else
+/* Doubles that VXK_WITHOUT only hides would still compile. */
+#define double this_device_has_no_doubles
+#endif
+
+/* For the last argument of VXK_KERNEL_SIZED: the `occupancy.wanted` of the host's vxki_form. */
+#ifndef VXK_RESIDENT
+#define VXK_RESIDENT 1
 #endif
 
 #define VXK_UNROLL _Pragma("unroll")
@@ -21,6 +29,7 @@ typedef double vxk_f64;
 #define VXK_STREAM _Pragma("clang loop vectorize(enable)")
 #endif
 #define VXK_ALIGNED __attribute__((aligned(16)))
+/* Two steps, so that arguments which are macros expand before they are joined. */
 #define VXK_PASTE_NOW(a, b) a##b
 #define VXK_PASTE(a, b) VXK_PASTE_NOW(a, b)
 
@@ -30,16 +39,19 @@ typedef double vxk_f64;
 #define vxk_group_count(axis) vxk_device_group_count(VXK_DEVICE_AXIS(axis))
 #define vxk_global_id(axis) (vxk_group_id(axis) * vxk_group_size(axis) + vxk_local_id(axis))
 
+/* The index in the buffer of voxel (0, y, z). */
 VXK_FN long vxk_row(vxk_layout layout, int y, int z)
 {
     return layout.offset + y * layout.row + z * layout.slice;
 }
 
-/* Nested, these visit every voxel once: a few for each GPU thread, whole rows for a CPU item. */
+/* Nested, these visit every voxel once: a few for each GPU item, whole rows for a CPU item. */
 #if VXK_GPU
+/* A loop that runs once or not at all, since only a `for` can declare y and z for its body. */
 #define VXK_FOR_ROWS(y, z, layout)                                                                 \
     for (int z = vxk_group_id(2), y = vxk_global_id(1), vxk_once = y < (layout).ny; vxk_once;      \
          vxk_once = 0)
+/* An item's voxels lie a group's width apart, so that neighbours read neighbouring addresses. */
 #define VXK_FOR_X(x, count)                                                                        \
     VXK_UNROLL                                                                                     \
     for (int vxk_step = 0, x = vxk_group_id(0) * VXK_GPU_LANES * VXK_GPU_STEPS + vxk_local_id(0);  \

@@ -10,9 +10,9 @@ typedef struct vxk_layout {
 } vxk_layout;
 
 /* The share of an image that VXK_FOR_ROWS and VXK_FOR_X give to one group. */
-#define VXK_CPU_ROWS 16
-#define VXK_GPU_ROWS 4
-#define VXK_GPU_LANES 64
-#define VXK_GPU_STEPS 4
+#define VXK_CPU_ROWS 16  /* Whole rows, enough to outweigh the cost of starting a group. */
+#define VXK_GPU_ROWS 4   /* Items along y, which makes 256 in all. */
+#define VXK_GPU_LANES 64 /* Items along x: two of NVIDIA's warps, or one of AMD's wavefronts. */
+#define VXK_GPU_STEPS 4  /* Voxels of one item, whose loads are in flight together. */
 
 #endif

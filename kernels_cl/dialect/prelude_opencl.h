@@ -6,7 +6,8 @@
 #define VXK_CUDA 0
 #define VXK_KERNEL __kernel
 /* A kernel that is always launched in groups of x by y items. `resident` is how many such groups
- * should fit a multiprocessor; only CUDA takes the hint. */
+ * should fit a compute unit; only CUDA takes the hint. The host defines VXK_UNSIZED along with a
+ * limit on registers, which NVIDIA's compiler ignores for a kernel that requires a group size. */
 #ifdef VXK_UNSIZED
 #define VXK_KERNEL_SIZED(x, y, resident) __kernel
 #else

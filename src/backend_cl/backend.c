@@ -258,6 +258,7 @@ static vxk_status await(vxki_queue *q, vxki_event *ours, double *seconds)
 
 const vxki_backend vxki_backend_opencl = {
     .id = VXK_BACKEND_OPENCL,
+    .has_cpu_variant = true,
     .prelude = "dialect/prelude_opencl.h",
     .list = vxki_cl_list,
     .open = open_queue,

@@ -32,13 +32,22 @@ void vxki_limit_registers(const vxk_context *ctx, vxki_kernel *kernel, int regis
         snprintf(kernel->defines + used, sizeof kernel->defines - used, " %s%d", option, registers);
 }
 
+static vxki_grid cpu_grid_over(const int64_t size[3])
+{
+    return (vxki_grid){.groups = {1, vxki_ceil_div(size[1], VXK_CPU_ROWS), size[2]},
+                       .group_size = {1, 1, 1}};
+}
+
+static vxki_grid gpu_grid_over(const int64_t size[3])
+{
+    return (vxki_grid){.groups = {vxki_ceil_div(size[0], VXK_GPU_LANES * VXK_GPU_STEPS),
+                                  vxki_ceil_div(size[1], VXK_GPU_ROWS), size[2]},
+                       .group_size = {VXK_GPU_LANES, VXK_GPU_ROWS, 1}};
+}
+
 vxki_grid vxki_grid_over(const vxk_context *ctx, const int64_t size[3])
 {
-    if (!vxki_gpu_variant(ctx))
-        return (vxki_grid){{1, vxki_ceil_div(size[1], VXK_CPU_ROWS), size[2]}, {1, 1, 1}};
-    return (vxki_grid){{vxki_ceil_div(size[0], VXK_GPU_LANES * VXK_GPU_STEPS),
-                        vxki_ceil_div(size[1], VXK_GPU_ROWS), size[2]},
-                       {VXK_GPU_LANES, VXK_GPU_ROWS, 1}};
+    return vxki_gpu_variant(ctx) ? gpu_grid_over(size) : cpu_grid_over(size);
 }
 
 static bool grid_fits(const vxki_grid *grid, const int64_t max_groups[3])
@@ -96,6 +105,20 @@ static vxk_status check_args(const vxki_device *device, const vxki_entry_point *
     return VXK_OK;
 }
 
+static int64_t group_items(const vxki_grid *grid)
+{
+    return (int64_t)grid->group_size[0] * grid->group_size[1] * grid->group_size[2];
+}
+
+static bool group_fits(const vxki_device *device, const vxki_entry_point *entry,
+                       const vxki_grid *grid)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (grid->group_size[axis] > device->max_group_size[axis])
+            return false;
+    return group_items(grid) <= entry->info.max_group_items;
+}
+
 static vxk_status check_groups(const vxki_device *device, const vxki_entry_point *entry,
                                const vxki_grid *grid)
 {
@@ -104,8 +127,7 @@ static vxk_status check_groups(const vxki_device *device, const vxki_entry_point
     if (only[0] && memcmp(only, size, sizeof grid->group_size) != 0)
         return vxki_fail(VXK_ERR_ARG, "kernel %s requires groups of %d x %d x %d, not %d x %d x %d",
                          entry->name, only[0], only[1], only[2], size[0], size[1], size[2]);
-    if (size[0] > most[0] || size[1] > most[1] || size[2] > most[2] ||
-        (int64_t)size[0] * size[1] * size[2] > entry->info.max_group_items)
+    if (!group_fits(device, entry, grid))
         return vxki_fail(VXK_ERR_ARG,
                          "kernel %s cannot run in groups of %d x %d x %d on %s; the limits are "
                          "%d x %d x %d, and %d in all",
@@ -194,20 +216,93 @@ done:
     return st;
 }
 
+static vxk_status program_of(vxk_context *ctx, const vxki_form *form, bool gpu_variant,
+                             vxki_program **program)
+{
+    enum {
+        OCCUPANCY_OPTIONS_BYTES = 80
+    };
+    const vxk_status st = vxki_context_check(form->kernel.name, ctx);
+    if (st != VXK_OK)
+        return st;
+    char options[sizeof form->kernel.defines + OCCUPANCY_OPTIONS_BYTES];
+    memcpy(options, form->kernel.defines, sizeof form->kernel.defines);
+    if (gpu_variant)
+        vxki_occupancy_options(vxki_device_of(ctx), form->occupancy, (int)group_items(&form->grid),
+                               options, sizeof options);
+    return vxki_program_builtin(ctx, form->kernel.file, options, gpu_variant, program);
+}
+
+static vxk_status launch_form(vxk_context *ctx, const vxki_form *form, bool gpu_variant,
+                              const vxki_arg *args, size_t count)
+{
+    vxki_program *program;
+    const vxk_status st = program_of(ctx, form, gpu_variant, &program);
+    if (st != VXK_OK)
+        return st;
+    return vxki_launch_program(ctx, program, form->kernel.name, form->grid, args, count);
+}
+
+bool vxki_takes_gpu_form(vxk_context *ctx, const vxki_form *gpu)
+{
+    if (!vxki_gpu_variant(ctx))
+        return false;
+    /* Whatever else is wrong, the launch of the GPU form will say. */
+    const vxki_device *device = vxki_device_of(ctx);
+    if (!device->backend->has_cpu_variant)
+        return true;
+    vxki_grid grid = gpu->grid;
+    int long_axis;
+    vxki_program *program;
+    const vxki_entry_point *entry;
+    if (vxki_grid_fit(&grid, device->max_groups, &long_axis) != VXK_OK ||
+        program_of(ctx, gpu, true, &program) != VXK_OK ||
+        vxki_program_entry(ctx, program, gpu->kernel.name, long_axis, &entry) != VXK_OK)
+        return true;
+    if (group_fits(device, entry, &grid) && entry->info.local_bytes <= device->local_bytes)
+        return true;
+    vxk_log(VXK_LOG_KERNELS, "the GPU form of %s is past the driver's limits; falling back",
+            entry->name);
+    return false;
+}
+
+vxk_status vxki_launch_gpu(vxk_context *ctx, const vxki_form *gpu, const vxki_arg *args,
+                           size_t count)
+{
+    return launch_form(ctx, gpu, true, args, count);
+}
+
+vxk_status vxki_launch_cpu(vxk_context *ctx, const vxki_form *cpu, const vxki_arg *args,
+                           size_t count)
+{
+    return launch_form(ctx, cpu, false, args, count);
+}
+
+vxk_status vxki_launch_either(vxk_context *ctx, const vxki_form *gpu, const vxki_form *cpu,
+                              const vxki_arg *args, size_t count)
+{
+    if (vxki_takes_gpu_form(ctx, gpu))
+        return vxki_launch_gpu(ctx, gpu, args, count);
+    return vxki_launch_cpu(ctx, cpu, args, count);
+}
+
 vxk_status vxki_launch(vxk_context *ctx, const vxki_kernel *kernel, vxki_grid grid,
                        const vxki_arg *args, size_t count)
 {
-    vxk_status st;
-    vxki_program *program;
-    VXKI_TRY(vxki_context_check(kernel->name, ctx));
-    VXKI_TRY(vxki_program_builtin(ctx, kernel->file, kernel->defines, &program));
-    st = vxki_launch_program(ctx, program, kernel->name, grid, args, count);
-done:
-    return st;
+    const vxki_form form = {.kernel = *kernel, .grid = grid};
+    return launch_form(ctx, &form, ctx && vxki_gpu_variant(ctx), args, count);
+}
+
+vxk_status vxki_launch_over_size(vxk_context *ctx, const vxki_kernel *kernel, const int64_t size[3],
+                                 const vxki_arg *args, size_t count)
+{
+    const vxki_form gpu = {.kernel = *kernel, .grid = gpu_grid_over(size)};
+    const vxki_form cpu = {.kernel = *kernel, .grid = cpu_grid_over(size)};
+    return vxki_launch_either(ctx, &gpu, &cpu, args, count);
 }
 
 vxk_status vxki_launch_over(vxk_context *ctx, const vxki_kernel *kernel, const vxk_image *image,
                             const vxki_arg *args, size_t count)
 {
-    return vxki_launch(ctx, kernel, vxki_grid_over(ctx, vxki_size(image)), args, count);
+    return vxki_launch_over_size(ctx, kernel, vxki_size(image), args, count);
 }

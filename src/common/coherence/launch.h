@@ -2,6 +2,7 @@
 #ifndef VXKI_LAUNCH_H
 #define VXKI_LAUNCH_H
 
+#include "common/runtime/occupancy.h"
 #include "common/runtime/program.h"
 #include "image.h"
 
@@ -60,7 +61,7 @@ typedef struct vxki_kernel {
 vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *defines_format, ...)
     VXK_PRINTF(3, 4);
 
-/* For an OpenCL compiler that takes a limit as an option; the others are left as they are. */
+/* Superseded by vxki_form.occupancy. */
 void vxki_limit_registers(const vxk_context *ctx, vxki_kernel *kernel, int registers);
 
 /* `count` groups of `size` items, along x. */
@@ -78,10 +79,38 @@ vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long
 vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const char *name,
                                vxki_grid grid, const vxki_arg *args, size_t count);
 
+/* One way to run a step of an operation. A GPU form is compiled with VXK_GPU=1, and may count on
+ * VXKI_GPU_GROUP_ITEMS and VXKI_GPU_LOCAL_BYTES. A CPU form gets VXK_GPU=0, and groups of one. */
+typedef struct vxki_form {
+    vxki_kernel kernel;
+    vxki_grid grid;
+    vxki_occupancy occupancy; /* For a GPU form. */
+} vxki_form;
+
+/* The usual way to launch: the GPU form if vxki_takes_gpu_form(), and else the CPU form. */
+vxk_status vxki_launch_either(vxk_context *ctx, const vxki_form *gpu, const vxki_form *cpu,
+                              const vxki_arg *args, size_t count);
+
+/* The one place that chooses. False if the context has the CPU variant, or if the driver, having
+ * compiled this kernel, allows it too small a group or too little local memory. A step whose forms
+ * differ in arguments or scratch memory asks this, and then calls one of the next two. */
+bool vxki_takes_gpu_form(vxk_context *ctx, const vxki_form *gpu);
+
+vxk_status vxki_launch_gpu(vxk_context *ctx, const vxki_form *gpu, const vxki_arg *args,
+                           size_t count);
+
+vxk_status vxki_launch_cpu(vxk_context *ctx, const vxki_form *cpu, const vxki_arg *args,
+                           size_t count);
+
+/* For a kernel that loops over `size` with VXK_FOR_ROWS and VXK_FOR_X, which give it both forms. */
+vxk_status vxki_launch_over_size(vxk_context *ctx, const vxki_kernel *kernel, const int64_t size[3],
+                                 const vxki_arg *args, size_t count);
+
+/* In the context's variant, with no fallback. Superseded by the calls above. */
 vxk_status vxki_launch(vxk_context *ctx, const vxki_kernel *kernel, vxki_grid grid,
                        const vxki_arg *args, size_t count);
 
-/* For a kernel that loops over the voxels of `image` with VXK_FOR_ROWS and VXK_FOR_X. */
+/* vxki_launch_over_size() for the size of `image`. */
 vxk_status vxki_launch_over(vxk_context *ctx, const vxki_kernel *kernel, const vxk_image *image,
                             const vxki_arg *args, size_t count);
 

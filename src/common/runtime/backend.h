@@ -23,6 +23,7 @@ typedef struct vxki_device {
     int64_t max_groups[3];
     int32_t max_group_size[3];
     int32_t max_group_items;
+    int32_t kernel_group_items; /* If not 0, caps what the driver allows each kernel. */
     uint64_t local_bytes;
     const char *register_option; /* NULL, or a compiler option that takes a limit on registers. */
     bool bounds_registers;       /* By that option, or by the hint of VXK_KERNEL_SIZED. */
@@ -108,7 +109,8 @@ typedef struct vxki_bytes {
 
 typedef struct vxki_backend {
     vxk_backend id;
-    const char *prelude; /* The embedded file that gives kernels the portable dialect. */
+    bool has_cpu_variant; /* The CPU forms use vector types that only OpenCL C has. */
+    const char *prelude;  /* The embedded file that gives kernels the portable dialect. */
     /* Optional: the embedded file that hides a trade of grid axes from a native kernel. */
     const char *traded_prelude;
 

@@ -3,6 +3,7 @@
 #include "pool.h"
 #include "program.h"
 #include "queue.h"
+#include "without.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -46,7 +47,7 @@ done:
 
 static bool runs_gpu_variant(const vxki_device *device, int32_t wanted)
 {
-    if (device->backend->id == VXK_BACKEND_CUDA)
+    if (!device->backend->has_cpu_variant)
         return true;
     if (VXKI_MIN(device->max_group_items, device->max_group_size[0]) < VXKI_GPU_GROUP_ITEMS ||
         device->local_bytes < VXKI_GPU_LOCAL_BYTES)
@@ -139,6 +140,11 @@ vxk_status vxki_context_adopt(vxk_backend id, void *native, const vxk_context_op
     VXKI_TRY(vxki_backend_get(id, &backend));
     VXKI_TRY(vxki_claim_drivers());
     VXKI_TRY(backend->adopt(native, o.time_kernels, &device, &queue));
+    st = vxki_hide_features(&device);
+    if (st != VXK_OK) {
+        backend->close(queue);
+        goto done;
+    }
     st = context_build(&device, queue, &o, ctx);
 done:
     return st;

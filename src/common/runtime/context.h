@@ -75,6 +75,7 @@ static inline const vxki_device *vxki_device_of(const vxk_context *ctx)
     return &ctx->runtime->device;
 }
 
+/* For sizing batches and scratch memory. To choose a kernel, see vxki_takes_gpu_form(). */
 static inline bool vxki_gpu_variant(const vxk_context *ctx)
 {
     return ctx->runtime->gpu_variant;

@@ -1,5 +1,7 @@
 #include "devices.h"
 
+#include "without.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -156,7 +158,9 @@ vxk_status vxk_device_describe(int32_t index, vxk_device_info *info)
     if (!device)
         return vxki_fail(VXK_ERR_ARG, "there is no device %d; there are %d, counted from 0", index,
                          vxk_device_count());
-    return vxki_result_store(info, &device->info, sizeof device->info);
+    vxki_device shown = *device;
+    const vxk_status hidden = vxki_hide_features(&shown);
+    return hidden == VXK_OK ? vxki_result_store(info, &shown.info, sizeof shown.info) : hidden;
 }
 
 static vxk_status backend_from_environment(vxk_backend *backend)
@@ -235,6 +239,7 @@ vxk_status vxki_device_choose(vxk_backend backend, const char *selector, vxki_de
     if (!match)
         return fail_with_choices(backend, selector);
     *device = *match;
+    st = vxki_hide_features(device);
 done:
     return st;
 }

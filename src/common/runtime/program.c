@@ -8,21 +8,21 @@
 struct vxki_program {
     vxki_program *next;
     char *label, *text, *options;
-    bool portable, skips_disk_cache;
+    bool portable, gpu_variant, skips_disk_cache;
     vxki_module *modules[3]; /* By long axis. */
     vxki_entry_point *entries;
 };
 
-vxk_status vxki_program_create(const char *label, const char *text, const char *options,
-                               bool portable, vxki_program **program)
+vxk_status vxki_program_create(const vxki_program_desc *desc, vxki_program **program)
 {
     vxk_status st = VXK_OK;
     vxki_program *p = NULL;
     VXKI_NEW(p, 1);
-    *p = (vxki_program){.label = strdup(label),
-                        .text = strdup(text),
-                        .options = strdup(options),
-                        .portable = portable};
+    *p = (vxki_program){.label = strdup(desc->label),
+                        .text = strdup(desc->text),
+                        .options = strdup(desc->options),
+                        .portable = desc->portable,
+                        .gpu_variant = desc->gpu_variant};
     VXKI_REQUIRE(p->label && p->text && p->options, VXK_ERR_MEMORY,
                  "out of host memory for a kernel's source");
     *program = p;
@@ -58,17 +58,23 @@ void vxki_program_skip_disk_cache(vxki_program *program)
 }
 
 vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
-                                vxki_program **program)
+                                bool gpu_variant, vxki_program **program)
 {
     vxk_status st = VXK_OK;
     vxki_runtime *runtime = ctx->runtime;
     char *text = NULL;
     pthread_mutex_lock(&runtime->build_lock);
     for (*program = runtime->builtin_programs; *program; *program = (*program)->next)
-        if (!strcmp((*program)->label, file) && !strcmp((*program)->options, defines))
+        if ((*program)->gpu_variant == gpu_variant && !strcmp((*program)->label, file) &&
+            !strcmp((*program)->options, defines))
             goto done;
     VXKI_TRY(vxki_source_expand(file, &text));
-    VXKI_TRY(vxki_program_create(file, text, defines, true, program));
+    const vxki_program_desc desc = {.label = file,
+                                    .text = text,
+                                    .options = defines,
+                                    .portable = true,
+                                    .gpu_variant = gpu_variant};
+    VXKI_TRY(vxki_program_create(&desc, program));
     (*program)->next = runtime->builtin_programs;
     runtime->builtin_programs = *program;
 done:
@@ -115,7 +121,7 @@ static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *prog
     char *options;
     /* Both compilers take -w. Without it, PoCL prints a count of warnings on standard error. */
     if (asprintf(&options, "%s -w -DVXK_GPU=%d -DVXK_LONG_AXIS=%d -DVXK_HAS_F64=%d%s",
-                 program->options, vxki_gpu_variant(ctx), long_axis, device->has_f64,
+                 program->options, program->gpu_variant, long_axis, device->has_f64,
                  vxki_device_of(ctx)->fetches_lines ? " -DVXK_FETCHES_LINES" : "") < 0)
         return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a kernel's options");
     *r = (recipe){.options = options,
@@ -190,6 +196,9 @@ vxk_status vxki_program_entry(vxk_context *ctx, vxki_program *program, const cha
     VXKI_REQUIRE(fresh, VXK_ERR_MEMORY, "out of host memory for a kernel");
     VXKI_TRY(ctx->backend->find(ctx->queue, program->modules[long_axis], name, &fresh->function,
                                 &fresh->info));
+    const int32_t cap = vxki_device_of(ctx)->kernel_group_items;
+    if (cap)
+        fresh->info.max_group_items = VXKI_MIN(fresh->info.max_group_items, cap);
     memcpy(fresh->name, name, strlen(name) + 1);
     fresh->long_axis = long_axis;
     fresh->next = program->entries;

@@ -14,9 +14,17 @@ typedef struct vxki_entry_point {
     char name[];
 } vxki_entry_point;
 
-/* Copies its arguments. A `portable` program gets the dialect; `options` are split at spaces. */
-vxk_status vxki_program_create(const char *label, const char *text, const char *options,
-                               bool portable, vxki_program **program);
+/* What a program is made from. */
+typedef struct vxki_program_desc {
+    const char *label; /* Names it in messages. */
+    const char *text;
+    const char *options; /* Split at spaces. */
+    bool portable;       /* It gets the dialect. */
+    bool gpu_variant;    /* The value of VXK_GPU. */
+} vxki_program_desc;
+
+/* Copies the strings. */
+vxk_status vxki_program_create(const vxki_program_desc *desc, vxki_program **program);
 
 /* No queued work may still use it. */
 void vxki_program_free(vxk_context *ctx, vxki_program *program);
@@ -30,7 +38,7 @@ vxk_status vxki_program_signature(vxk_context *ctx, const vxki_program *program,
 
 /* The embedded `file` under `defines`. The context owns the program. */
 vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
-                                vxki_program **program);
+                                bool gpu_variant, vxki_program **program);
 
 void vxki_builtin_programs_free(vxki_runtime *runtime);
 

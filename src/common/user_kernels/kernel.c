@@ -63,8 +63,12 @@ static vxk_status program_create(const vxk_context *ctx, const char *source,
                  o->build_options, text.includes.words[1]) < 0)
         options = NULL;
     VXKI_REQUIRE(options, VXK_ERR_MEMORY, "out of host memory for a kernel's options");
-    VXKI_TRY(vxki_program_create(o->file_name, text.text, options,
-                                 o->language == VXK_LANGUAGE_PORTABLE, program));
+    const vxki_program_desc desc = {.label = o->file_name,
+                                    .text = text.text,
+                                    .options = options,
+                                    .portable = o->language == VXK_LANGUAGE_PORTABLE,
+                                    .gpu_variant = vxki_gpu_variant(ctx)};
+    VXKI_TRY(vxki_program_create(&desc, program));
     if (text.untracked)
         vxki_program_skip_disk_cache(*program);
 done:
