@@ -4,7 +4,10 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c reference/*.c)
-add_library(test_support STATIC ${support})
+file(GLOB operations CONFIGURE_DEPENDS support/operations/*.c)
+vxk_list_stems(${CMAKE_CURRENT_BINARY_DIR}/operations.inc ${operations})
+add_library(test_support STATIC ${support} ${operations})
+target_include_directories(test_support PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(VXK_SANITIZE) # The references are not what is being tested, and would take most of the time.
   file(GLOB references reference/*.c)
   set_source_files_properties(${references} PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")

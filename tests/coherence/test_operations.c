@@ -143,7 +143,7 @@ START_TEST(a_traded_grid_works)
 {
     vxk_context *ctx = test_open_strict(0);
     ctx->runtime->device.max_groups[2] = TAIL;
-    check_long_line(&(test_operation){"fill", test_operations[0].run, true}, ctx, 2, 3 * TAIL);
+    check_long_line(test_operation_named("fill"), ctx, 2, 3 * TAIL);
     vxk_context_release(ctx);
 }
 END_TEST

@@ -83,7 +83,7 @@ START_TEST(every_gpu_kernel_is_launched)
         if (!fnmatch("*.cl", file->name, 0) && fnmatch("*_cpu.cl", file->name, 0))
             missed += count_missed(file);
     fflush(stdout);
-    ck_assert_msg(!missed, "add cases for these kernels to tests/support/operations.c");
+    ck_assert_msg(!missed, "add cases for these kernels to tests/support/operations/");
 }
 END_TEST
 
