@@ -36,6 +36,19 @@ def test_unusable_data_raises_the_librarys_message():
         voxkern.register(fixed, moving, fixed_mask=np.zeros(fixed.shape, bool))
 
 
+def test_a_bare_mask_covers_its_image_and_doubts_are_named():
+    fixed, moving = moved_phantom(TRUTH)
+    local = {"start": TRUTH, "search_distance": 0, "search_degrees": 0}
+    found = voxkern.register(fixed, moving, moving_mask=np.ones(moving.shape, bool), **local)
+    assert found.doubts == () and found.significance > 6
+    assert worst_error(found, TRUTH, fixed.grid) < max(fixed.grid.spacing)
+    with pytest.raises(voxkern.ArgumentError, match="sizes must match"):
+        voxkern.register(fixed, moving, fixed_mask=np.ones((5, 5, 5)))
+    noise = np.random.default_rng(0).random(moving.shape, "f4")
+    found = voxkern.register(fixed, voxkern.Image(noise).with_grid(moving.grid), **local)
+    assert found.doubtful and "chance" in found.doubts
+
+
 def test_an_exception_from_progress_cancels():
     calls = []
 

@@ -1,3 +1,4 @@
+#include "support/files.h"
 #include "support/tool.h"
 
 #include <unistd.h>
@@ -130,10 +131,55 @@ START_TEST(help_devices_and_demo_work)
 }
 END_TEST
 
+START_TEST(a_frame_is_chosen_and_air_fills_the_resampled_image)
+{
+    enum {
+        VOXELS = SIZE * SIZE * SIZE
+    };
+    static const char header[] = "NRRD0004\ntype: float\ndimension: 4\nsizes: 40 40 40 2\n"
+                                 "endian: little\nencoding: raw\n\n";
+    static float frames[2][VOXELS];
+    vxk_image *us, *mr, *resampled;
+    assert_ok(vxk_registration_phantom(SIZE, 1, &us, &mr));
+    double *values = test_values(mr);
+    for (int v = 0; v < VOXELS; v++) /* In Hounsfield's range. The first frame stays flat. */
+        frames[1][v] = (float)(values[v] -= 1400);
+    /* The same, and a further slice that the series does not reach. */
+    values = realloc(values, (VOXELS + SIZE * SIZE) * sizeof *values);
+    ck_assert_ptr_nonnull(values);
+    memcpy(values + VOXELS, values + VOXELS - SIZE * SIZE, SIZE * SIZE * sizeof *values);
+    vxk_image *ct =
+        test_image(NULL, (vxk_image_desc){.type = VXK_F32, .size = {SIZE, SIZE, SIZE + 1}}, values);
+    const char *series =
+        test_save_parts("series.nrrd", header, sizeof header - 1, frames, sizeof frames);
+    const char *fixed = shifted("ct.nii", ct, 5), *out = test_path("out.tfm");
+    const char *image = test_path("out.nii");
+
+    assert_tool(1, "flat", "register", fixed, series, "-o", out, "--frame", "0");
+    assert_tool(2, "whole numbers", "register", fixed, series, "-o", out, "--frame", "0.5");
+    for (int given = 0; given < 2; given++) {
+        assert_tool(0, "\"doubts\": []", "register", fixed, series, "-o", out, "--json", "--frame",
+                    given ? "0,1" : "1", "--start", "centres", "--search-distance", "0",
+                    "--search-degrees", "0", "--resampled", image, given ? "--fill=7" : "--seed=0");
+        assert_ok(vxk_read_image(NULL, image, NULL, &resampled));
+        double *got = test_values(resampled);
+        ck_assert_double_eq_tol(got[VOXELS / 2 + 99], values[VOXELS / 2 + 99], 20); /* The noise. */
+        ck_assert(given ? got[VOXELS + 99] == 7 : got[VOXELS + 99] < -900);
+        free(got);
+        vxk_image_release(resampled);
+    }
+    free(values);
+    vxk_image_release(ct);
+    vxk_image_release(us);
+    vxk_image_release(mr);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
     tcase_add_test(tc, writes_the_transform_the_image_and_the_report);
     tcase_add_test(tc, a_doubtful_result_is_written_and_exits_with_3);
     tcase_add_test(tc, bad_input_is_named_and_leaves_no_output);
+    tcase_add_test(tc, a_frame_is_chosen_and_air_fills_the_resampled_image);
     tcase_add_test(tc, help_devices_and_demo_work);
 }

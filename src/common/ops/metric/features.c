@@ -1,12 +1,16 @@
 #include "features.h"
 
+#include "binning.h"
 #include "common/ops/filter/gradient.h"
 #include "common/ops/filter/separable.h"
 #include "survey.h"
 
 enum {
-    FEWEST_BINS = 8
+    FEWEST_BINS = 8 /* Along an axis; fewer would leave it no gradient away from its faces. */
 };
+
+/* A bin may be this much wider than the blur, in voxels, so that a sigma of 1.9 bins by 2. */
+static const double BIN_ALLOWANCE = 0.25;
 
 affine_rows vxki_centred_rows(const vxk_transform *transform, const double from[3],
                               const double to[3])
@@ -41,6 +45,7 @@ static vxk_status allocate(vxk_context *ctx, const vxk_image *like, vxki_feature
     vxk_transform_point(&to_index, middle, features->centre);
     VXKI_TRY(vxk_transform_invert(&to_index, &to_index));
 
+    /* A margin of one voxel surrounds the entries, but not along z in 2-D, where z is ignored. */
     feature_grid *grid = &features->grid;
     grid->to_index = vxki_centred_rows(&to_index, features->centre, (double[3]){-1, -1, -1});
     if (flat)
@@ -84,8 +89,8 @@ vxk_status vxki_features_create(vxk_context *ctx, const vxki_metric_input *input
     for (int a = 0; a < 3; a++) {
         const double voxels = sigma / input->image->geometry.spacing[a];
         const int64_t most = may_bin ? vxki_size(input->image)[a] / FEWEST_BINS : 1;
-        factor[a] = (int)fmax(1, fmin(floor(voxels + 0.25), (double)most));
-        /* The box has done part of the blur. */
+        factor[a] = (int)fmax(1, fmin(floor(voxels + BIN_ALLOWANCE), (double)most));
+        /* A box of n voxels has done (n^2 - 1) / 12 of the variance. */
         rest.sigma[a] =
             sqrt(voxels * voxels - (factor[a] * (double)factor[a] - 1) / 12) / factor[a];
     }

@@ -42,16 +42,4 @@ static inline double vxki_median_of_three(const double v[3])
 /* The median spacing, which one thick axis does not change. */
 double vxki_metric_input_voxel(const vxki_metric_input *input);
 
-/* Float images on a coarser grid, which is their geometry. */
-typedef struct vxki_binned {
-    vxk_image *value;  /* The mean scaled intensity of each box, times its weight. */
-    vxk_image *weight; /* The fraction of the box that is data. */
-    vxk_image *mask;   /* The fraction inside the mask; or NULL. */
-} vxki_binned;
-
-/* Free the result either way. */
-vxk_status vxki_metric_input_bin(vxk_context *ctx, const vxki_metric_input *input,
-                                 vxk_metric_kind kind, const int factor[3], vxki_binned *binned);
-void vxki_binned_free(vxki_binned *binned);
-
 #endif

@@ -3,8 +3,9 @@
 #include <float.h>
 
 enum {
-    GROUPS_PER_UNIT = 2,
-    ROW_ITEMS = 64
+    GROUPS_PER_UNIT = 2, /* Each group adds a whole histogram to the total, so they are few. */
+    ROW_ITEMS = 64,      /* Small groups spread the rows, one to an item, over the whole device. */
+    STRIDES_PER_OCTAVE = 4
 };
 
 static const double NO_OFFSET[3] = {0, 0, 0};
@@ -21,6 +22,7 @@ void vxki_samples_free(vxki_samples *samples)
     *samples = (vxki_samples){0};
 }
 
+/* `kept` is the strength of the voxels that `to_other` takes onto usable ones of `other`. */
 static vxk_status restrict_to(vxk_context *ctx, vxk_image *kept, const vxki_features *features,
                               const vxki_features *other, const vxk_transform *to_other)
 {
@@ -122,6 +124,7 @@ static sample_rule make_rule(const vxki_eligible *c, vxki_sample_request request
     const double share = request.sampling == VXK_SAMPLING_FULL
                              ? 1
                              : fmin(1, (double)request.wanted / (double)c->count);
+    /* An odd multiplier sets neighbouring seeds far apart. */
     sample_rule rule = {.seed = request.seed * UINT64_C(0xd1342543de82ef95),
                         .chance = UINT32_MAX,
                         .least_strength = c->least,
@@ -136,6 +139,7 @@ static sample_rule make_rule(const vxki_eligible *c, vxki_sample_request request
     return rule;
 }
 
+/* Counts the samples of each row into `places`; or, once they have planes, writes them there. */
 static vxk_status visit_rows(vxk_context *ctx, const vxki_eligible *c, const sample_rule *rule,
                              vxk_image *places, const vxki_samples *samples)
 {
@@ -163,7 +167,7 @@ static vxk_status visit_rows(vxk_context *ctx, const vxki_eligible *c, const sam
 static int32_t stride_for(int64_t count)
 {
     int64_t grain = SAMPLE_VECTOR;
-    while (grain * 8 < count)
+    while (grain * 2 * STRIDES_PER_OCTAVE < count)
         grain *= 2;
     return (int32_t)(vxki_ceil_div(count, grain) * grain);
 }

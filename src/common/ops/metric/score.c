@@ -1,16 +1,20 @@
 #include "score.h"
 
 enum {
-    MOST_POSES = 16384, /* Of one launch, so that its table moves through the staging ring. */
-    WARP = 32,
-    MANY_POSES = 1024, /* From here, a last group that is mostly empty matters little. */
-    GROUPS_PER_UNIT = 96,
-    CPU_CHUNK = 512
+    MOST_POSES = 16384,       /* Of one launch, so that its table moves through the staging ring. */
+    FEW_POSES_PER_GROUP = 32, /* One warp's lanes, which then share their lookups' cache lines. */
+    MANY_POSES = 1024,        /* From here, a last group that is mostly empty matters little. */
+    GROUPS_PER_UNIT = 96,     /* Many short groups, so that no compute unit waits at the end. */
+    CPU_CHUNK = 512 /* Samples whose voxels stay in the first-level cache from pose to pose. */
 };
 
 static int sums_per_pose(vxk_metric_kind kind)
 {
-    return kind == VXK_METRIC_NCC ? NCC_SUMS : kind == VXK_METRIC_MI ? 1 : ORIENTATION_SUMS;
+    /* Mutual information comes back as two floats, in the room of one sum. */
+    static const int counts[] = {[VXK_METRIC_ORIENTATION] = ORIENTATION_SUMS,
+                                 [VXK_METRIC_MI] = 1,
+                                 [VXK_METRIC_NCC] = NCC_SUMS};
+    return counts[kind];
 }
 
 static int power_of_two_above(size_t count)
@@ -24,7 +28,7 @@ static int power_of_two_above(size_t count)
 static vxki_grid plan_sums(const vxk_context *ctx, score_plan *plan)
 {
     const bool gpu = vxki_gpu_variant(ctx);
-    const int widest = plan->pose_count >= MANY_POSES ? METRIC_GPU_ITEMS : WARP;
+    const int widest = plan->pose_count >= MANY_POSES ? METRIC_GPU_ITEMS : FEW_POSES_PER_GROUP;
     plan->poses_per_group =
         gpu ? VXKI_MIN(power_of_two_above((size_t)plan->pose_count), widest) : SCORE_CPU_POSES;
     const int64_t across = vxki_ceil_div(plan->pose_count, plan->poses_per_group);
@@ -97,6 +101,7 @@ static vxk_status score_batch(const vxki_scorer *s, const vxk_transform *poses, 
         memcpy((char *)host + poses_at + i * sizeof rows, &rows, sizeof rows);
     }
 
+    /* A sample counts as finely as 32 bits allow in the joint histogram, up to 16 bits. */
     score_plan plan = {.sample_count = s->samples->count,
                        .stride = s->samples->stride,
                        .pose_count = (int)count,
@@ -104,7 +109,7 @@ static vxk_status score_batch(const vxki_scorer *s, const vxk_transform *poses, 
                        .bins = s->bins,
                        .softness = s->softness,
                        .chance = s->chance,
-                       .quantum = (float)fmin(65536, floor(0x1p31 / s->samples->count))};
+                       .quantum = (float)fmin(0x1p16, floor(0x1p31 / s->samples->count))};
     VXKI_TRY(vxki_table_create(s->ctx, host, bytes, &table));
     VXKI_TRY(launch(s, table, poses_at, &plan));
     VXKI_TRY(vxki_table_read(s->ctx, table, host, count * per_pose * sizeof *host));

@@ -3,7 +3,7 @@
 #include "random.h"
 
 enum {
-    BATCH = 8192
+    BATCH = 8192 /* Poses scored at once: enough to fill a GPU, and bounded in memory. */
 };
 
 /* Rotations are uniform within the range. Shifts are denser near the start, which is likelier. */
@@ -17,7 +17,7 @@ vxk_transform vxki_search_draw(const vxki_body *body, vxki_search *search)
         double half, density;
         do { /* Long rotation vectors are closer together than they look. */
             half = search->radians * sqrt(vxki_in_ball(&search->seed, 3, turn)) / 2;
-            density = half > 0.5 ? sin(half) / half : 1;
+            density = half > 0.5 ? sin(half) / half : 1; /* Within 4% of 1 below that. */
         } while (vxki_uniform(&search->seed) > density * density);
     }
     const double pull = sqrt(sqrt(vxki_in_ball(&search->seed, body->rank, shift)));
