@@ -10,5 +10,5 @@ foreach(path IN LISTS FILES)
   string(APPEND arrays "static const unsigned char ${identifier}[] = {${bytes}0};\n")
   string(APPEND rows "    {\"${name}\", (const char *)${identifier}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"common/runtime/sources.h\"\n${arrays}"
+file(WRITE ${OUTPUT} "#include \"common/runtime/embedded.h\"\n${arrays}"
   "const vxki_embedded_file vxki_embedded_files[] = {\n${rows}    {0}};\n")

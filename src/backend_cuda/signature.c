@@ -1,5 +1,5 @@
 /* What a CUDA kernel takes. The driver knows sizes at best, so the compiler is asked. */
-#include "common/runtime/sources.h"
+#include "common/runtime/embedded.h"
 #include "compiler.h"
 
 #include <stdio.h>
@@ -25,7 +25,7 @@ vxk_status vxki_nvrtc_inspect(const char *label, const char *source, const char 
     vxk_status st;
     char *probe = NULL, *probed = NULL;
     vxki_bytes ptx = {0};
-    VXKI_TRY(vxki_source_expand("signature_cuda.h", &probe));
+    VXKI_TRY(vxki_text_expand("signature_cuda.h", &probe));
     if (asprintf(&probed, "%s\n\n#define VXK_INSPECTED %s\n%s", source, name, probe) < 0)
         probed = NULL;
     VXKI_REQUIRE(probed, VXK_ERR_MEMORY, "out of host memory for a kernel's source");

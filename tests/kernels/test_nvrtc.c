@@ -4,7 +4,7 @@
 
 #if VXKI_WITH_CUDA
 #include "backend_cuda/compiler.h"
-#include "common/runtime/sources.h"
+#include "common/runtime/embedded.h"
 
 #include <fnmatch.h>
 
@@ -15,8 +15,8 @@ START_TEST(kernel_file_compiles)
     char *text, *source;
     ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
     ck_assert_msg(strstr(file->text, marker), "%s has no line '%s'", file->name, marker);
-    assert_ok(vxki_source_expand(file->name, &text));
-    assert_ok(vxki_source_with_dialect(&vxki_backend_cuda, text, &source));
+    assert_ok(vxki_text_expand(file->name, &text));
+    assert_ok(vxki_text_with_dialect(&vxki_backend_cuda, text, &source));
 
     for (const char *line = strstr(file->text, marker); line; line = strstr(line, marker)) {
         line += strlen(marker);

@@ -3,7 +3,7 @@
 
 #if VXKI_WITH_CUDA
 #include "backend_cuda/compiler.h"
-#include "common/runtime/sources.h"
+#include "common/runtime/embedded.h"
 
 #include <sys/stat.h>
 
@@ -46,7 +46,7 @@ START_TEST(traded_axes_are_hidden_from_a_native_kernel)
     char *source;
     vxki_bytes ptx = {0};
     ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
-    assert_ok(vxki_source_after(vxki_backend_cuda.traded_prelude, SOURCE, &source));
+    assert_ok(vxki_text_after(vxki_backend_cuda.traded_prelude, SOURCE, &source));
     assert_ok(vxki_nvrtc_compile_ptx("mine.cu", source, "-DVXK_LONG_AXIS=2", 90, &ptx));
     ck_assert(strstr(ptx.data, "%ctaid.x") && strstr(ptx.data, "%nctaid.y"));
     ck_assert(!strstr(ptx.data, "%ctaid.z"));

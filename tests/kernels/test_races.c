@@ -1,6 +1,6 @@
 /* Launches every kernel of the GPU variant on a small image, for Oclgrind or compute-sanitizer to
  * watch. They report races and overruns; this checks that no kernel escapes them. */
-#include "common/runtime/sources.h"
+#include "common/runtime/embedded.h"
 #include "support/operations.h"
 
 #include <fnmatch.h>

@@ -1,5 +1,6 @@
 /* Listing and choosing devices, options that grow, grids, and transforms. */
 #include "common/coherence/launch.h"
+#include "common/runtime/devices.h"
 #include "support/machine.h"
 
 #include <sys/stat.h>

@@ -2,6 +2,8 @@
  * while the calling thread reads, writes and reports progress. */
 #include "job.h"
 
+#include "common/runtime/lifetime.h"
+
 #include <stdio.h>
 
 enum {

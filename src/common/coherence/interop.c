@@ -1,6 +1,8 @@
 /* opencl.h and cuda.h: one implementation, and a typed face for each backend. */
 #include "image.h"
 
+#include "common/runtime/lifetime.h"
+
 #include <voxkern/cuda.h>
 #include <voxkern/opencl.h>
 

@@ -1,6 +1,7 @@
 #include "launch.h"
 
 #include "command.h"
+#include "common/runtime/diagnostics.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

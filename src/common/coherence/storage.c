@@ -64,7 +64,7 @@ static vxk_status ensure_host_memory(vxki_storage *s)
     const vxki_device *home = s->home ? vxki_device_of(s->home) : NULL;
     if (home && !home->shares_host_memory && s->bytes <= home->info.max_buffer_bytes) {
         const vxki_memory wanted = {.kind = VXKI_MEMORY_PINNED, .bytes = s->bytes};
-        VXKI_TRY(vxki_block_acquire(s->home, wanted, &s->host.pinned));
+        VXKI_TRY(vxki_buffer_acquire(s->home, wanted, &s->host.pinned));
         s->host.pixels = s->host.pinned->memory.host;
     } else {
         VXKI_TRY(vxki_host_alloc(s->bytes, &s->host.pixels));
@@ -92,7 +92,7 @@ static vxk_status ensure_device_copy(vxki_storage *s, vxk_context *ctx, vxki_dev
                                 .bytes = s->bytes,
                                 .host = in_place ? s->host.pixels : NULL};
     VXKI_NEW(copy, 1);
-    VXKI_TRY(vxki_block_acquire(ctx, wanted, &copy->block));
+    VXKI_TRY(vxki_buffer_acquire(ctx, wanted, &copy->block));
     copy->ctx = vxk_context_retain(ctx);
     copy->in_place = in_place;
     copy->valid = in_place && s->host.valid;
@@ -258,7 +258,7 @@ static void device_copy_free(vxki_device_copy *copy)
         free(copy->block);
         vxki_lender_give_back(copy->lender);
     } else {
-        vxki_block_release(copy->block);
+        vxki_buffer_release(copy->block);
     }
     vxk_context_release(copy->ctx);
     free(copy);
@@ -266,7 +266,7 @@ static void device_copy_free(vxki_device_copy *copy)
 
 static void host_copy_free(vxki_host_copy host)
 {
-    vxki_block_release(host.pinned);
+    vxki_buffer_release(host.pinned);
     if (host.from_malloc)
         free(host.pixels);
     vxki_lender_give_back(host.lender);
@@ -329,7 +329,7 @@ vxk_status vxki_storage_use_buffer(vxki_storage *s, vxk_context *ctx, void *hand
     VXKI_NEW(copy, 1);
     VXKI_NEW(copy->block, 1);
     VXKI_TRY(vxki_lender_claim(&lender, handle, addresses, NULL));
-    *copy->block = (vxki_block){.ctx = ctx, .memory = {.bytes = s->bytes, .handle = handle}};
+    *copy->block = (vxki_buffer){.ctx = ctx, .memory = {.bytes = s->bytes, .handle = handle}};
     copy->block->last_use = vxki_ticket(ctx); /* Covers what the caller has queued on it. */
     copy->ctx = vxk_context_retain(ctx);
     copy->lender = lender;

@@ -12,14 +12,14 @@
 typedef struct vxki_host_copy {
     void *pixels; /* From the lender, `pinned`, a device copy that is in place, or else malloc. */
     bool valid, from_malloc;
-    vxki_block *pinned;
+    vxki_buffer *pinned;
     vxki_lender lender;
 } vxki_host_copy;
 
 typedef struct vxki_device_copy {
     struct vxki_device_copy *next;
     vxk_context *ctx;
-    vxki_block *block;
+    vxki_buffer *block;
     bool valid;
     bool in_place;      /* The buffer is the host copy's memory. At most one copy is. */
     vxki_event *upload; /* Still reading the host copy. */

@@ -4,6 +4,7 @@
 
 #include "common/base.h"
 
+#include <stdio.h>
 #include <voxkern/context.h>
 
 enum {
@@ -168,6 +169,10 @@ typedef struct vxki_backend {
 extern const vxki_backend vxki_backend_opencl, vxki_backend_cuda;
 
 /* Writes 16 bytes as vxk_device_info.uuid. */
-void vxki_format_uuid(const unsigned char bytes[16], vxk_device_info *info);
+static inline void vxki_format_uuid(const unsigned char bytes[16], vxk_device_info *info)
+{
+    for (int i = 0; i < 16; i++)
+        snprintf(info->uuid + 2 * i, sizeof "ff", "%02x", bytes[i]);
+}
 
 #endif

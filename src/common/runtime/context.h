@@ -3,7 +3,8 @@
 #ifndef VXKI_CONTEXT_H
 #define VXKI_CONTEXT_H
 
-#include "devices.h"
+#include "backend.h"
+#include "fork.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -18,9 +19,9 @@ enum {
 };
 
 typedef struct vxki_pool {
-    struct vxki_block *idle; /* Most recently used first. */
-    uint64_t budget;         /* For device memory, idle or in use. */
-    uint64_t bytes_in_use;   /* This and the next include pinned memory. */
+    struct vxki_buffer *idle; /* Most recently used first. */
+    uint64_t budget;          /* For device memory, idle or in use. */
+    uint64_t bytes_in_use;    /* This and the next include pinned memory. */
     uint64_t most_in_use;
 } vxki_pool;
 
@@ -81,22 +82,7 @@ static inline bool vxki_gpu_variant(const vxk_context *ctx)
     return ctx->runtime->gpu_variant;
 }
 
-/* A context on the caller's command queue or stream. */
-vxk_status vxki_context_adopt(vxk_backend backend, void *native, const vxk_context_opts *opts,
-                              vxk_context **ctx);
-
-/* Lane `index` of the context; lane 0 is the context itself. The lane is borrowed from it. */
-vxk_status vxki_context_queue(vxk_context *ctx, int index, vxk_context **lane);
-
 /* Fails if `ctx` is NULL, or unusable after a fork or a device failure. */
 vxk_status vxki_context_check(const char *caller, const vxk_context *ctx);
-
-/* Fails if vxk_context_inject_failure() chose this step. */
-vxk_status vxki_fault_check(vxk_context *ctx, vxk_fault kind);
-
-/* Takes over a launch's event, to add its time to the kernel's total later. */
-void vxki_timing_add(vxk_context *ctx, const char *name, vxki_event *event);
-
-void vxki_timings_clear(vxki_runtime *runtime);
 
 #endif

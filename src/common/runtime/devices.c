@@ -1,9 +1,9 @@
 #include "devices.h"
 
+#include "fork.h"
 #include "without.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -35,45 +35,6 @@ typedef struct listing {
 static listing listings[] = {{.id = VXK_BACKEND_CUDA, .backend = CUDA_BACKEND},
                              {.id = VXK_BACKEND_OPENCL, .backend = OPENCL_BACKEND}};
 static pthread_mutex_t listing_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static pthread_once_t fork_watched = PTHREAD_ONCE_INIT;
-static atomic_bool forked;
-
-static void note_fork(void)
-{
-    forked = true;
-}
-
-static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, note_fork);
-}
-
-bool vxki_forked(void)
-{
-    return forked;
-}
-
-vxk_status vxki_check_not_forked(void)
-{
-    if (forked)
-        return vxki_fail(VXK_ERR_FORKED,
-                         "this process was forked after its parent used a device, and drivers do "
-                         "not survive that; fork before the first use, or spawn a new process");
-    return VXK_OK;
-}
-
-vxk_status vxki_claim_drivers(void)
-{
-    pthread_once(&fork_watched, watch_forks);
-    return vxki_check_not_forked();
-}
-
-void vxki_format_uuid(const unsigned char bytes[16], vxk_device_info *info)
-{
-    for (int i = 0; i < 16; i++)
-        snprintf(info->uuid + 2 * i, 3, "%02x", bytes[i]);
-}
 
 void vxki_devices_rank(vxki_device *devices, int count)
 {

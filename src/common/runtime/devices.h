@@ -13,12 +13,4 @@ void vxki_devices_rank(vxki_device *devices, int count);
 /* Applies the environment to what the caller left open, and picks the best match. */
 vxk_status vxki_device_choose(vxk_backend backend, const char *selector, vxki_device *device);
 
-/* Marks this process as the one that owns the drivers, and fails in a child of that process. */
-vxk_status vxki_claim_drivers(void);
-
-/* True in a child forked after a driver was used. There, a driver call or a lock may hang. */
-bool vxki_forked(void);
-
-vxk_status vxki_check_not_forked(void);
-
 #endif

@@ -1,5 +1,4 @@
-/* Counters, kernel times and injected failures. */
-#include "context.h"
+#include "diagnostics.h"
 
 #include <stdio.h>
 

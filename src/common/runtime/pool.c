@@ -12,7 +12,7 @@ static uint64_t device_bytes(const vxki_memory *memory)
     return memory->kind == VXKI_MEMORY_PINNED ? 0 : memory->bytes;
 }
 
-static void block_destroy(vxki_block *block)
+static void block_destroy(vxki_buffer *block)
 {
     vxki_wait(block->ctx, block->last_use);
     block->ctx->backend->free(block->ctx->queue, &block->memory);
@@ -27,7 +27,7 @@ static void shrink(vxki_runtime *runtime, uint64_t most_bytes, uint64_t most_dev
     uint64_t kept = 0, kept_on_device = 0;
     int count = 0;
     pthread_mutex_lock(&runtime->lock);
-    vxki_block **link = &runtime->pool.idle;
+    vxki_buffer **link = &runtime->pool.idle;
     for (; *link; link = &(*link)->next) {
         const vxki_memory *memory = &(*link)->memory;
         kept += memory->bytes;
@@ -36,13 +36,13 @@ static void shrink(vxki_runtime *runtime, uint64_t most_bytes, uint64_t most_dev
             break;
         kept_on_device += device_bytes(memory);
     }
-    vxki_block *surplus = *link;
+    vxki_buffer *surplus = *link;
     *link = NULL;
     runtime->counters.bytes_pooled = kept_on_device;
     pthread_mutex_unlock(&runtime->lock);
 
     while (surplus) {
-        vxki_block *next = surplus->next;
+        vxki_buffer *next = surplus->next;
         block_destroy(surplus);
         surplus = next;
     }
@@ -66,10 +66,10 @@ static void count_in_use(vxki_runtime *runtime, const vxki_memory *memory, int s
     runtime->pool.most_in_use = VXKI_MAX(runtime->pool.most_in_use, runtime->pool.bytes_in_use);
 }
 
-static vxki_block *take_idle(vxk_context *ctx, const vxki_memory *wanted)
+static vxki_buffer *take_idle(vxk_context *ctx, const vxki_memory *wanted)
 {
-    for (vxki_block **link = &ctx->runtime->pool.idle; *link; link = &(*link)->next) {
-        vxki_block *block = *link;
+    for (vxki_buffer **link = &ctx->runtime->pool.idle; *link; link = &(*link)->next) {
+        vxki_buffer *block = *link;
         /* Within one queue, order alone makes reuse safe. */
         const bool safe = block->ctx == ctx || block->last_use <= block->ctx->completed;
         if (safe && block->memory.kind == wanted->kind && block->memory.bytes == wanted->bytes) {
@@ -101,10 +101,10 @@ static vxk_status check_limits(const vxki_runtime *runtime, const vxki_memory *w
     return VXK_ERR_MEMORY;
 }
 
-static vxk_status block_create(vxk_context *ctx, vxki_memory memory, vxki_block **created)
+static vxk_status block_create(vxk_context *ctx, vxki_memory memory, vxki_buffer **created)
 {
     vxk_status st;
-    vxki_block *block = NULL;
+    vxki_buffer *block = NULL;
     void *own_host = NULL;
     VXKI_NEW(block, 1);
     block->borrows_host = memory.host != NULL;
@@ -133,7 +133,7 @@ done:
     return st;
 }
 
-vxk_status vxki_block_acquire(vxk_context *ctx, vxki_memory memory, vxki_block **block)
+vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer **block)
 {
     vxki_runtime *runtime = ctx->runtime;
     *block = NULL;
@@ -164,7 +164,7 @@ vxk_status vxki_block_acquire(vxk_context *ctx, vxki_memory memory, vxki_block *
     return st;
 }
 
-void vxki_block_release(vxki_block *block)
+void vxki_buffer_release(vxki_buffer *block)
 {
     if (!block)
         return;

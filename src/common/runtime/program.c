@@ -1,7 +1,7 @@
 #include "program.h"
 
 #include "disk_cache.h"
-#include "sources.h"
+#include "embedded.h"
 
 #include <stdio.h>
 
@@ -68,7 +68,7 @@ vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *
         if ((*program)->gpu_variant == gpu_variant && !strcmp((*program)->label, file) &&
             !strcmp((*program)->options, defines))
             goto done;
-    VXKI_TRY(vxki_source_expand(file, &text));
+    VXKI_TRY(vxki_text_expand(file, &text));
     const vxki_program_desc desc = {.label = file,
                                     .text = text,
                                     .options = defines,
@@ -109,9 +109,9 @@ static vxk_status complete_source(const vxk_context *ctx, const vxki_program *pr
                                   int long_axis, char **source)
 {
     if (program->portable)
-        return vxki_source_with_dialect(ctx->backend, program->text, source);
+        return vxki_text_with_dialect(ctx->backend, program->text, source);
     const char *traded = long_axis ? ctx->backend->traded_prelude : NULL;
-    return vxki_source_after(traded ? traded : "dialect/layout.h", program->text, source);
+    return vxki_text_after(traded ? traded : "dialect/layout.h", program->text, source);
 }
 
 static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *program, int long_axis,

@@ -25,6 +25,12 @@ vxk_status vxki_wait_all(vxk_context *ctx)
     return note_wait(ctx, ctx->backend->finish(ctx->queue), covered);
 }
 
+vxk_status vxk_context_finish(vxk_context *ctx)
+{
+    const vxk_status st = vxki_context_check("vxk_context_finish", ctx);
+    return st == VXK_OK ? vxki_wait_all(ctx) : st;
+}
+
 vxk_status vxki_wait(vxk_context *ctx, uint64_t ticket)
 {
     return ticket <= ctx->completed ? VXK_OK : vxki_wait_all(ctx);

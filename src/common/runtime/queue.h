@@ -2,7 +2,7 @@
 #ifndef VXKI_QUEUE_H
 #define VXKI_QUEUE_H
 
-#include "context.h"
+#include "diagnostics.h"
 
 /* Call after queueing a command: returns its number, for vxki_wait(). */
 static inline uint64_t vxki_ticket(vxk_context *ctx)

@@ -1,6 +1,6 @@
 /* The kernel files, embedded at build time. */
-#ifndef VXKI_SOURCES_H
-#define VXKI_SOURCES_H
+#ifndef VXKI_EMBEDDED_H
+#define VXKI_EMBEDDED_H
 
 #include "backend.h"
 
@@ -13,12 +13,12 @@ typedef struct vxki_embedded_file {
 extern const vxki_embedded_file vxki_embedded_files[];
 
 /* The file's text, from malloc, with each embedded `#include "file"` pasted in. */
-vxk_status vxki_source_expand(const char *name, char **text);
+vxk_status vxki_text_expand(const char *name, char **text);
 
 /* The embedded file `name`, then `text`; from malloc. */
-vxk_status vxki_source_after(const char *name, const char *text, char **source);
+vxk_status vxki_text_after(const char *name, const char *text, char **source);
 
 /* The backend's prelude and the dialect, then `text`; from malloc. */
-vxk_status vxki_source_with_dialect(const vxki_backend *backend, const char *text, char **source);
+vxk_status vxki_text_with_dialect(const vxki_backend *backend, const char *text, char **source);
 
 #endif

@@ -1,4 +1,4 @@
-#include "sources.h"
+#include "embedded.h"
 
 #include <stdio.h>
 
@@ -54,17 +54,17 @@ static vxk_status join(const char *const *names, size_t count, const char *tail,
     return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a kernel's source");
 }
 
-vxk_status vxki_source_expand(const char *name, char **text)
+vxk_status vxki_text_expand(const char *name, char **text)
 {
     return join(&name, 1, "", text);
 }
 
-vxk_status vxki_source_after(const char *name, const char *text, char **source)
+vxk_status vxki_text_after(const char *name, const char *text, char **source)
 {
     return join(&name, 1, text, source);
 }
 
-vxk_status vxki_source_with_dialect(const vxki_backend *backend, const char *text, char **source)
+vxk_status vxki_text_with_dialect(const vxki_backend *backend, const char *text, char **source)
 {
     const char *const names[] = {backend->prelude, "dialect/dialect.h"};
     return join(names, VXKI_COUNT(names), text, source);
