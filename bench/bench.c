@@ -1,169 +1,153 @@
-/* Times a case, and reports it. */
+/* The command `voxkern bench`: chooses the groups and the device, and runs them. */
 #include "bench.h"
 
 #include <fnmatch.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define X(name) vxk_status bench_##name(bench *b);
+#include "benchmarks.inc"
+#undef X
+
+/* The cases of one file in cases/. */
+typedef struct group {
+    const char *file_stem;
+    vxk_status (*run)(bench *b);
+} group;
+
+static const group groups[] = {
+#define X(name) {.file_stem = #name, .run = bench_##name},
+#include "benchmarks.inc"
+#undef X
+};
 
 enum {
-    FEWEST_SAMPLES = 3,
-    MOST_SAMPLES = 21,
-    MOST_KERNELS = 64
+    GROUP_COUNT = sizeof groups / sizeof *groups
 };
-static const double SAMPLE_SECONDS = 0.003, CASE_SECONDS = 0.5;
 
-typedef struct timing {
-    double seconds;
-    double host_seconds; /* With the upload and the download; 0 if not measured. */
-    json_t *kernels, *output;
-} timing;
+/* Beyond these, the smallest images vanish and the largest outgrow a GPU. */
+static const double LEAST_SCALE = 0.02, MOST_SCALE = 16;
 
-static vxk_status time_runs(bench *b, const bench_case *c, int runs, double *seconds)
+static int as_json, quick, kernels, outputs;
+static double scale = 1;
+static const char *only;
+
+static struct poptOption options[] = {
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON instead of a table", NULL},
+    {"quick", 0, POPT_ARG_NONE, &quick, 0, "use tiny sizes, to see that every case runs", NULL},
+    {"kernels", 0, POPT_ARG_NONE, &kernels, 0, "also list each case's device time by kernel", NULL},
+    {"only", 0, POPT_ARG_STRING, &only, 0, "run the cases whose names match, as in '*sigma 2'",
+     "PATTERN"},
+    {"scale", 0, POPT_ARG_DOUBLE, &scale, 0,
+     "use this many times the voxels, with odd sides; 0.02 to 16", "S"},
+    {"outputs", 0, POPT_ARG_NONE, &outputs, 0,
+     "add probes of each output to the JSON, to compare with a peer's", NULL},
+    POPT_TABLEEND};
+
+/* A group has its file's name, but for three that scripts know by another. */
+static const char *group_name(const group *g)
 {
-    vxk_status st;
-    const double start = tool_seconds();
-    for (int i = 0; i < runs; i++)
-        TRY(c->run(b->ctx, c->state));
-    st = vxk_context_finish(b->ctx);
-done:
-    *seconds = (tool_seconds() - start) / runs;
-    return st;
+    static const struct {
+        const char *file_stem, *name;
+    } renamed[] = {{"filter", "gaussian"}, {"register", "registration"}, {"resample", "spline"}};
+    for (size_t i = 0; i < sizeof renamed / sizeof *renamed; i++)
+        if (!strcmp(g->file_stem, renamed[i].file_stem))
+            return renamed[i].name;
+    return g->file_stem;
 }
 
-static int ascending(const void *a, const void *b)
+static bool refuse_group(const char *pattern)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *samples, int count)
-{
-    qsort(samples, (size_t)count, sizeof *samples, ascending);
-    return samples[count / 2];
-}
-
-static vxk_status list_kernels(bench *b, int runs, json_t *kernels)
-{
-    vxk_kernel_time times[MOST_KERNELS];
-    size_t count = 0;
-    const vxk_status st = vxk_context_kernel_times(b->ctx, times, MOST_KERNELS, &count);
-    for (size_t i = 0; i < count && i < MOST_KERNELS; i++)
-        json_object_set_new(kernels, times[i].name, json_real(times[i].seconds / runs));
-    return st;
-}
-
-static vxk_status time_resident(bench *b, const bench_case *c, timing *t)
-{
-    vxk_status st;
-    double once, samples[MOST_SAMPLES];
-    TRY(time_runs(b, c, 1, &once)); /* Compiles, allocates and uploads. */
-    if (once < CASE_SECONDS || b->tier != BENCH_CPU)
-        TRY(time_runs(b, c, 1, &once));
-    const bool quick = b->tier == BENCH_QUICK;
-    const int runs = quick ? 1 : (int)ceil(SAMPLE_SECONDS / once);
-    const int count =
-        quick ? 1 : (int)fmin(MOST_SAMPLES, fmax(FEWEST_SAMPLES, CASE_SECONDS / (runs * once)));
-    vxk_context_reset_counters(b->ctx);
-    for (int i = 0; i < count; i++)
-        TRY(time_runs(b, c, runs, &samples[i]));
-    t->seconds = median(samples, count);
-    if (b->lists_kernels)
-        st = list_kernels(b, runs * count, t->kernels);
-done:
-    return st;
-}
-
-static vxk_status touch(const vxk_image *image, vxk_access access)
-{
-    vxk_mapping map;
-    const vxk_status st = vxk_image_map(image, access, &map);
-    vxk_image_unmap(&map);
-    return st;
-}
-
-/* Declaring a write on the host makes the device's copy stale. */
-static vxk_status time_from_host(bench *b, const bench_case *c, timing *t)
-{
-    vxk_status st;
-    double samples[FEWEST_SAMPLES];
-    for (int i = 0; i < FEWEST_SAMPLES; i++) {
-        TRY(touch(c->src, VXK_READ_WRITE));
-        const double start = tool_seconds();
-        TRY(c->run(b->ctx, c->state));
-        TRY(c->dst ? touch(*c->dst, VXK_READ) : VXK_OK);
-        samples[i] = tool_seconds() - start;
+    char names[512] = "";
+    for (int g = 0; g < GROUP_COUNT; g++) {
+        const size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, " %s", group_name(&groups[g]));
     }
-    t->host_seconds = median(samples, FEWEST_SAMPLES);
-done:
-    return st;
+    return tool_refuse("there is no group '%s'; choose from%s", pattern, names);
 }
 
-static void print_row(const bench_case *c, const timing *t, double floor_seconds)
+/* No pattern chooses every group. A file's name, given in full, chooses its group too. */
+static bool choose_groups(const char *const *patterns, bool chosen[GROUP_COUNT])
 {
-    printf("%-52s %10.4f ms", c->name, 1e3 * t->seconds);
-    if (c->amount > 0)
-        printf(" %9.4g %-11s", c->amount / t->seconds / 1e9, c->unit);
-    if (floor_seconds > 0)
-        printf(" %5.1f floors", t->seconds / floor_seconds);
-    if (t->host_seconds > 0)
-        printf(" %8.2f ms host to host", 1e3 * t->host_seconds);
-    printf("\n");
-    const char *name;
-    json_t *seconds;
-    json_object_foreach (t->kernels, name, seconds)
-        printf("    %-48s %10.4f ms\n", name, 1e3 * json_real_value(seconds));
-    fflush(stdout);
-}
-
-static void add_row(bench *b, const bench_case *c, const timing *t)
-{
-    const double floor_seconds = fmax(c->least_bytes / b->limits.bytes_per_second,
-                                      c->least_flops / b->limits.flops_per_second);
-    json_t *row = json_pack("{ss sf}", "name", c->name, "seconds", t->seconds);
-    if (c->amount > 0) {
-        json_object_set_new(row, "rate", json_real(c->amount / t->seconds / 1e9));
-        json_object_set_new(row, "rate_unit", json_string(c->unit));
+    for (int g = 0; g < GROUP_COUNT; g++)
+        chosen[g] = !patterns[0];
+    for (; *patterns; patterns++) {
+        bool found = false;
+        for (int g = 0; g < GROUP_COUNT; g++)
+            if (!fnmatch(*patterns, group_name(&groups[g]), 0) ||
+                !strcmp(*patterns, groups[g].file_stem))
+                found = chosen[g] = true;
+        if (!found)
+            return refuse_group(*patterns);
     }
-    if (floor_seconds > 0)
-        json_object_set_new(row, "floor_seconds", json_real(floor_seconds));
-    if (t->host_seconds > 0)
-        json_object_set_new(row, "host_seconds", json_real(t->host_seconds));
-    if (json_object_size(t->kernels))
-        json_object_set(row, "kernel_seconds", t->kernels);
-    if (b->keeps_outputs && json_object_size(t->output))
-        json_object_set(row, "output", t->output);
-    json_array_append_new(b->rows, row);
-    if (!b->silent)
-        print_row(c, t, floor_seconds);
+    return true;
 }
 
-void bench_report(bench *b, const bench_case *c, double *samples, int count)
+static bench_tier tier_for(const vxk_device_info *device)
 {
-    add_row(b, c, &(timing){.seconds = median(samples, count)});
+    if (quick)
+        return BENCH_QUICK;
+    const bool is_gpu = device->kind <= VXK_DEVICE_INTEGRATED_GPU;
+    return is_gpu ? BENCH_GPU : BENCH_CPU;
 }
 
-bool bench_wants(const bench *b, const char *name)
+static int run(const char *const *patterns)
 {
-    return !b->only || !fnmatch(b->only, name, 0);
-}
+    bool chosen[GROUP_COUNT];
+    if (!choose_groups(patterns, chosen))
+        return EXIT_USAGE;
+    if (!(scale >= LEAST_SCALE && scale <= MOST_SCALE))
+        return tool_usage_error("--scale is %g; use %g to %g", scale, LEAST_SCALE, MOST_SCALE);
 
-vxk_status bench_time(bench *b, const bench_case *c)
-{
-    if (!bench_wants(b, c->name))
-        return VXK_OK;
     vxk_status st;
-    timing t = {.kernels = json_object(), .output = json_object()};
-    TRY(time_resident(b, c, &t));
-    if (c->src && b->tier != BENCH_CPU)
-        TRY(time_from_host(b, c, &t));
-    TRY(c->check(b->ctx, c->state, t.output));
-    if (c->dst)
-        TRY(bench_add_probes(t.output, *c->dst));
-    add_row(b, c, &t);
+    vxk_device_info device = {.struct_size = sizeof device};
+    bench b = {.rows = json_array(),
+               .scale = scale,
+               .only = only,
+               .silent = as_json,
+               .keeps_outputs = outputs,
+               .lists_kernels = kernels};
+    TRY(tool_open_with((vxk_context_opts){.time_kernels = kernels}, &b.ctx));
+    TRY(vxk_context_describe(b.ctx, &device));
+    b.tier = tier_for(&device);
+    const char *backend = vxk_backend_name((vxk_backend)device.backend);
+    TRY(bench_measure_limits(&b));
+    if (!as_json)
+        printf("%s through %s; medians\nfloors follow from %.4g GB/s and %.5g GFLOP/s\n",
+               device.name, backend, b.limits.bytes_per_second / 1e9,
+               b.limits.flops_per_second / 1e9);
+    for (int g = 0; g < GROUP_COUNT; g++)
+        if (chosen[g]) {
+            TRY(groups[g].run(&b));
+            vxk_context_trim(b.ctx);
+        }
+    if (only && !json_array_size(b.rows)) {
+        vxk_set_error("no case matches '%s'; a pattern must match a whole name, as in '*linear'",
+                      only);
+        TRY(VXK_ERR_ARG);
+    }
+    if (as_json)
+        tool_print_json(json_pack("{ss ss ss sf sf sO}", "version", vxk_version(), "device",
+                                  device.name, "backend", backend, "bytes_per_second",
+                                  b.limits.bytes_per_second, "flops_per_second",
+                                  b.limits.flops_per_second, "cases", b.rows));
 done:
-    if (st != VXK_OK)
-        vxk_set_error("%s: %s", c->name, vxk_last_error());
-    json_decref(t.kernels);
-    json_decref(t.output);
-    return st;
+    json_decref(b.rows);
+    vxk_context_release(b.ctx);
+    return tool_exit_status(st);
 }
+
+const command command_bench = {
+    .summary = "Time the operations on the chosen device",
+    .operands = "[GROUP...]",
+    .details = "Cases run on random data that is already on the device, unless their names say\n"
+               "otherwise, and each checks its output. A GPU gets larger sizes than a CPU.\n"
+               "A floor is the time to copy a case's data once, or to do its arithmetic at the\n"
+               "device's full rate if that takes longer.\n\n"
+               "Example:\n  voxkern bench gaussian --json",
+    .more_operands = true,
+    .uses_device = true,
+    .options = options,
+    .run = run,
+};

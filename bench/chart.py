@@ -7,14 +7,15 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 
-SHOWN_GROUPS = {"gaussian", "detect", "spline", "pyramid", "metric", "conebeam", "pair"}
+# These time the driver or start-up, or repeat other cases at other sizes.
+HIDDEN_GROUPS = {"transfer", "start", "sweep"}
 
 
 def speedups(rows: list[dict[str, Any]]) -> dict[str, float]:
     found = {}
     for row in rows:
         timed = [peer for peer in row["peers"] if "seconds" in peer]
-        if timed and row["group"] in SHOWN_GROUPS:
+        if timed and row["group"] not in HIDDEN_GROUPS:
             fastest = min(timed, key=lambda peer: peer["seconds"])
             ours = next(iter(row["seconds"].values()))
             found[f"{row['name']} ({fastest['name']})"] = fastest["seconds"] / ours

@@ -19,8 +19,15 @@ from typing import Any
 from processes import time_registration, time_start
 from timing import time_peer
 
-GROUPS = ["gaussian", "detect", "spline", "pyramid", "metric", "registration", "conebeam"]
-GROUPS += ["transfer", "start", "sweep"]
+# In the order of the table. Any other file in peers/ adds a group after these.
+_LISTED = ["gaussian", "detect", "spline", "pyramid", "metric", "registration", "conebeam"]
+_LISTED += ["transfer"]
+_FILE_OF_GROUP = {"gaussian": "filter", "registration": "register", "spline": "resample"}
+_WITH_PEERS = {path.stem for path in (Path(__file__).parent / "peers").glob("[!_]*.py")}
+_UNLISTED = _WITH_PEERS - {_FILE_OF_GROUP.get(group, group) for group in _LISTED}
+GROUPS = [*_LISTED, *sorted(_UNLISTED), "start", "sweep"]
+
+# A few cases at odd sizes, to show that no speed depends on a round one.
 SWEEP_SCALES = (0.1, 0.3, 0.99)
 SWEEP_CASES = {"gaussian": "gaussian *^3, sigma 2", "detect": "*beads*", "spline": "*^3, linear"}
 
@@ -45,8 +52,8 @@ class Comparison:
             tool_json(self.voxkern, "bench", group, "--outputs", "--backend", b, *flags)["cases"]
             for b in self.backends
         ]
-        has_peers = (Path(__file__).parent / "peers" / f"{group}.py").exists()
-        module = importlib.import_module(f"peers.{group}") if has_peers else None
+        stem = _FILE_OF_GROUP.get(group, group)
+        module = importlib.import_module(f"peers.{stem}") if stem in _WITH_PEERS else None
         for cases in zip(*runs, strict=True):
             row = cases[0]
             output = row.pop("output", {})

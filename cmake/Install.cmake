@@ -2,6 +2,22 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/voxkern)
 
+# The umbrella headers are plain files, so that include/ works without a build. This keeps them whole.
+function(vxk_check_umbrella umbrella pattern)
+  set(folder ${PROJECT_SOURCE_DIR}/include/voxkern)
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/${pattern})
+  list(REMOVE_ITEM headers ${umbrella} ${ARGN})
+  file(READ ${folder}/${umbrella} text)
+  foreach(header IN LISTS headers)
+    if(NOT text MATCHES "#include \"${header}\"")
+      message(SEND_ERROR "include/voxkern/${umbrella} lacks #include \"${header}\"")
+    endif()
+  endforeach()
+endfunction()
+
+vxk_check_umbrella(voxkern.h *.h io.h opencl.h cuda.h dlpack.h)
+vxk_check_umbrella(io.h io/*.h)
+
 install(DIRECTORY include/voxkern TYPE INCLUDE)
 install(EXPORT voxkern NAMESPACE voxkern:: FILE voxkernConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(voxkernConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -43,9 +43,10 @@ function(vxk_add_library name)
 endfunction()
 
 # Writes the header <output>, with one line `X(stem)` for each of the files, so that adding a
-# file is all it takes to add a command or a benchmark.
+# file is all it takes to add a command, a benchmark or a table of the tests' operations.
 function(vxk_list_stems output)
   list(TRANSFORM ARGN REPLACE "^.*/([^/]*)\\.c$" "X(\\1)\n" OUTPUT_VARIABLE lines)
+  list(SORT lines)
   list(JOIN lines "" lines)
   file(CONFIGURE OUTPUT ${output} CONTENT "${lines}")
 endfunction()

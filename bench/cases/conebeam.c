@@ -1,5 +1,5 @@
 /* The projectors, FDK and SART, on a volume of n^3 and views of n^2 that just cover it. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Bead detection on the device, and in blocks from host memory. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <math.h>
 #include <stdio.h>

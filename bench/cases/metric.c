@@ -1,5 +1,5 @@
 /* The orientation metric, for a batch of poses and for one. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Arithmetic, conversion and statistics, which are bound by memory. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <stdio.h>
 

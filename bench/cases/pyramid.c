@@ -1,5 +1,5 @@
 /* The integer pyramid and filters. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <math.h>
 #include <stdio.h>

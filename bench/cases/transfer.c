@@ -1,5 +1,5 @@
 /* Uploads and downloads beside the driver's own pinned rate, and the host's cost of a launch. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 """What the peers of each benchmark group share.
 
-Each file GROUP.py here defines `peers(name, on_gpu)`, which yields the peers of one of that group's
-cases. They make the same data as `voxkern bench`, from the same seeds.
+Each file NAME.py here defines `peers(name, on_gpu)`, which yields the peers of one of the cases in
+cases/NAME.c. They make the same data as `voxkern bench`, from the same seeds.
 """
 
 import functools

@@ -1,6 +1,5 @@
 /** @file
- *  Images, fields, transforms and points in files. Link voxkern_io. No function here needs a
- * device.
+ *  Images, fields, transforms and points in files. Link voxkern_io. Nothing here needs a device.
  *
  *  - A path's extension, in either case, chooses the format. Every error names the file.
  *  - A written file appears whole or not at all: a failed or killed write keeps the earlier file.

@@ -1,5 +1,5 @@
 /* A whole registration with its search, of a phantom the size of an ultrasound sweep. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -24,7 +24,7 @@ static vxk_status check(vxk_context *ctx, void *state, json_t *output)
     return bench_expect(hypot(t->m[0][3], hypot(t->m[1][3], t->m[2][3])), 0, 0.5);
 }
 
-vxk_status bench_registration(bench *b)
+vxk_status bench_register(bench *b)
 {
     vxk_status st;
     job j = {.start = vxk_transform_rigid((double[]){0.2, -0.25, 0.15}, (double[]){0, 0, 0},

@@ -1,5 +1,5 @@
 /* The cubic prefilter, affine resampling and the B-spline warp. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -177,7 +177,7 @@ done:
     return st;
 }
 
-vxk_status bench_spline(bench *b)
+vxk_status bench_resample(bench *b)
 {
     const int64_t side = bench_side(b, 3, 24, 256, 512);
     const vxk_status st = time_shape(b, side, side);

@@ -1,5 +1,5 @@
 /* The Gaussian and its gradient, beside the copy that is their floor. */
-#include "bench.h"
+#include "../bench.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -131,7 +131,7 @@ done:
     return st;
 }
 
-vxk_status bench_gaussian(bench *b)
+vxk_status bench_filter(bench *b)
 {
     const int64_t side = bench_side(b, 3, 24, 256, 512);
     const vxk_status st = time_shape(b, side, side);
