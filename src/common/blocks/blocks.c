@@ -1,22 +1,10 @@
 /* The scheduler's entry points, and the checks of their arguments. */
-#include "job.h"
+#include "blocks.h"
 
 #include "common/runtime/pool.h"
-
-vxk_status vxki_source_load(const char *caller, const vxk_source *theirs, vxk_source *source)
-{
-    vxk_status st;
-    vxk_image *empty = NULL;
-    VXKI_TRY(vxki_opts_load(source, sizeof *source, theirs));
-    VXKI_REQUIRE(!source->image != !source->read, VXK_ERR_ARG,
-                 "%s: src needs an image or a read function, and not both", caller);
-    if (source->read)
-        VXKI_TRY(vxk_image_create(NULL, &source->desc, &empty));
-    source->desc = vxk_image_describe(empty ? empty : source->image);
-done:
-    vxk_image_release(empty);
-    return st;
-}
+#include "plan.h"
+#include "run.h"
+#include "tasks.h"
 
 static vxk_status check_sink(const vxki_job *job, const vxk_image *like)
 {
@@ -89,7 +77,7 @@ static vxk_block_plan describe_plan(const vxki_job *job)
                            .device_bytes = layout->device_bytes,
                            .host_bytes = layout->host_bytes};
     const vxk_source *source = &job->source;
-    if (source->image && job->sink.image && source->image->storage == job->sink.image->storage)
+    if (vxki_job_is_in_place(job))
         plan.host_bytes += vxki_bytes_of(source->desc.size, (vxk_type)source->desc.type);
     for (int a = 0; a < 3; a++) {
         plan.count[a] = layout->count[a];
@@ -115,6 +103,7 @@ vxk_status vxki_run_blocks(const char *caller, vxk_context *ctx, const vxk_sink 
     vxki_job job = {.caller = caller, .source = *source, .op = *op};
     VXKI_TRY(vxki_opts_load(&job.sink, sizeof job.sink, dst));
     VXKI_TRY(vxki_opts_load(&job.opts, sizeof job.opts, opts));
+    /* Stands for the source in the checks that take an image, and never gets memory. */
     VXKI_TRY(vxk_image_create(NULL, &source->desc, &like));
     VXKI_TRY(gather_devices(&job, ctx, like));
     VXKI_TRY(check_sink(&job, like));
@@ -144,23 +133,14 @@ done:
     return st;
 }
 
-static uint64_t bytes_to_allocate(const vxk_context *ctx, vxki_storage *storage)
-{
-    bool present = false;
-    pthread_mutex_lock(&storage->lock);
-    for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
-        present = present || copy->ctx == ctx;
-    pthread_mutex_unlock(&storage->lock);
-    return present ? 0 : storage->bytes;
-}
-
 bool vxki_fits_whole(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
                      uint64_t scratch_bytes)
 {
     vxki_runtime *runtime = ctx->runtime;
-    const uint64_t in = bytes_to_allocate(ctx, src->storage);
-    const uint64_t out =
-        dst && dst->storage != src->storage ? bytes_to_allocate(ctx, dst->storage) : 0;
+    const bool has_own_output = dst && !vxki_share_storage(dst, src);
+    const uint64_t in = vxki_bytes_to_place(ctx, src);
+    const uint64_t out = has_own_output ? vxki_bytes_to_place(ctx, dst) : 0;
+    /* No buffer of an operation's scratch is larger than its input in floats. */
     const uint64_t largest = VXKI_MAX(VXKI_MAX(in, out), vxki_bytes_of(vxki_size(src), VXK_F32));
     if (largest > runtime->device.info.max_buffer_bytes)
         return false;

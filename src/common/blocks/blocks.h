@@ -1,13 +1,15 @@
-/* The block scheduler, for operations. */
+/* The block scheduler, for operations. Each of its parts uses only those after it:
+ *
+ *     blocks.c   checks the arguments
+ *     run.c      works on each block, as a client of the streaming engine
+ *     plan.c     chooses the size of a block
+ *     slabs.c    holds the host's side of the volume
+ *     tasks.c    says where each block lies, and in which order they come */
 #ifndef VXKI_BLOCKS_H
 #define VXKI_BLOCKS_H
 
 #include "common/ops/op.h"
-
-#include <voxkern/blocks.h>
-
-/* Checks a caller's source, and fills in its `desc` whichever kind it is. */
-vxk_status vxki_source_load(const char *caller, const vxk_source *theirs, vxk_source *source);
+#include "common/stream/ends.h"
 
 /* vxk_run_blocks(), for a loaded source and operation. */
 vxk_status vxki_run_blocks(const char *caller, vxk_context *ctx, const vxk_sink *dst,
@@ -17,16 +19,5 @@ vxk_status vxki_run_blocks(const char *caller, vxk_context *ctx, const vxk_sink 
 /* Whether the device can hold `src`, `dst` (or NULL) and `scratch_bytes` at once. */
 bool vxki_fits_whole(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
                      uint64_t scratch_bytes);
-
-static inline vxk_source vxki_image_source(const vxk_image *image)
-{
-    return (vxk_source){
-        .struct_size = sizeof(vxk_source), .image = image, .desc = vxk_image_describe(image)};
-}
-
-static inline uint64_t vxki_bytes_of(const int64_t size[3], vxk_type type)
-{
-    return (uint64_t)size[0] * (uint64_t)size[1] * (uint64_t)size[2] * vxk_type_size(type);
-}
 
 #endif

@@ -1,20 +1,29 @@
 /* Chooses the size of a block: the fastest, by a rough model, among those that fit. */
-#include "job.h"
+#include "plan.h"
 
 #include "common/runtime/pool.h"
+#include "tasks.h"
 
 #include <stdio.h>
 
+/* The model counts time in uploads of one voxel. */
 enum {
-    /* What these cost, in the time that one voxel takes. */
-    BLOCK_COST = 1 << 19,
-    CUT_ROW_COST = 96,
-    WASTEFUL_READS = 10 /* Of each voxel; past this, the caller is warned. */
+    BLOCK_COST = 1 << 19, /* Of launching and waiting, however small the block is. */
+    CUT_ROW_COST = 96     /* Of starting a row, when the block's rows are not the volume's. */
+};
+static const double GPU_KERNEL_COST = 0.4; /* Of a voxel, beside its upload. */
+/* Of all a block's stages over its upload alone, with a download and without. */
+static const double STAGES_WITH_OUTPUT = 2.3, STAGES_WITHOUT_OUTPUT = 1.4;
+
+enum {
+    WASTEFUL_READS = 10, /* Of each voxel; past this, the caller is warned. */
+    FAIR_CORE_HALOS = 8, /* A core this many halos wide is half of its block. */
+    CORE_STEPS = 10      /* Each core that is tried is about 1 / CORE_STEPS below the last. */
 };
 
+/* The defaults that blocks.h gives. */
 static const uint64_t LEAST_HOST_BYTES = 64 << 20, MOST_HOST_BYTES = 1 << 30;
 static const double DEFAULT_SHARE = 0.75;
-static const double GPU_KERNEL_COST = 0.4; /* Of a voxel, beside its upload. */
 
 typedef struct planner {
     const vxki_job *job;
@@ -24,29 +33,31 @@ typedef struct planner {
 } planner;
 
 /* A GPU uploads one block while it computes a second and downloads a third. */
-static int most_lanes(const vxki_job *job, int device)
+static int most_queues(const vxki_job *job, int device)
 {
-    return !vxki_gpu_variant(job->devices[device]) ? 1 : job->op.dst_type ? 3 : 2;
+    if (!vxki_gpu_variant(job->devices[device]))
+        return 1;
+    return job->op.dst_type ? 3 : 2;
 }
 
 /* What workers take one at a time: blocks, or columns of them. */
 static int64_t count_claims(const vxki_block_layout *layout)
 {
-    return vxki_layout_blocks(layout) / (layout->walks ? layout->count[2] : 1);
+    return vxki_layout_blocks(layout) / vxki_layout_blocks_per_claim(layout);
 }
 
-int vxki_job_lanes(const vxki_job *job, const vxki_block_layout *layout, int device)
+int vxki_job_queues(const vxki_job *job, const vxki_block_layout *layout, int device)
 {
-    const int64_t share =
-        (count_claims(layout) + job->device_count - 1 - device) / job->device_count;
-    return (int)VXKI_MIN(VXKI_MIN(layout->lanes, most_lanes(job, device)), share);
+    /* Claims are dealt out in turn, and a queue without one is of no use. */
+    const int64_t share = vxki_ceil_div(count_claims(layout) - device, job->device_count);
+    return (int)VXKI_MIN(VXKI_MIN(layout->queues, most_queues(job, device)), share);
 }
 
 int vxki_job_workers(const vxki_job *job, const vxki_block_layout *layout)
 {
     int workers = 0;
     for (int d = 0; d < job->device_count; d++)
-        workers += vxki_job_lanes(job, layout, d);
+        workers += vxki_job_queues(job, layout, d);
     return workers;
 }
 
@@ -57,7 +68,7 @@ static double volume_of(const int64_t size[3])
 
 static vxki_block_layout layout_for(const vxki_job *job, const int64_t core[3])
 {
-    vxki_block_layout layout = {.lanes = 1};
+    vxki_block_layout layout = {.queues = 1};
     for (int a = 0; a < 3; a++) {
         const int64_t n = job->source.desc.size[a], padded = core[a] + 2 * job->op.halo[a];
         layout.core[a] = core[a];
@@ -119,10 +130,10 @@ static bool fits_devices(const planner *p, vxki_block_layout *layout)
 {
     layout->device_bytes = 0;
     for (int d = 0; d < p->job->device_count; d++) {
-        const uint64_t lanes = (uint64_t)vxki_job_lanes(p->job, layout, d);
+        const uint64_t queues = (uint64_t)vxki_job_queues(p->job, layout, d);
         if (!fits_one_buffer(p->job, layout, d))
             return false;
-        const uint64_t bytes = lanes * block_bytes(p->job, layout, d);
+        const uint64_t bytes = queues * block_bytes(p->job, layout, d);
         if (bytes > p->budgets[d])
             return false;
         layout->device_bytes = VXKI_MAX(layout->device_bytes, bytes);
@@ -138,6 +149,7 @@ static double block_time(const vxki_block_layout *layout)
     const double row = (double)(padded[0] + (layout->count[0] > 1 ? CUT_ROW_COST : 0));
     double slices = (double)padded[2];
     if (layout->walks) {
+        /* A column uploads its halo once, but its kernels still work on every slice. */
         const double core = (double)layout->core[2];
         slices = fmax(core + (slices - core) / (double)layout->count[2], GPU_KERNEL_COST * slices);
     }
@@ -146,16 +158,20 @@ static double block_time(const vxki_block_layout *layout)
 
 static double estimate_time(const vxki_job *job, const vxki_block_layout *layout)
 {
-    /* A block's stages take this much longer than its upload, unless other blocks hide them. */
-    const double stages = job->op.dst_type ? 2.3 : 1.4, devices = job->device_count;
-    const int64_t claims = count_claims(layout),
-                  workers = VXKI_MAX(vxki_job_workers(job, layout), 1);
-    const int64_t rounds = claims / workers, last = claims % workers;
-    const double round = fmax((double)workers / devices, stages);
-    const double turns = (double)rounds * round + (last ? fmax((double)last / devices, stages) : 0);
-    const double blocks_per_turn = layout->walks ? (double)layout->count[2] : 1;
-    const double filling = workers > job->device_count ? stages - 1 : 0;
-    double time = block_time(layout) * (turns * blocks_per_turn + filling);
+    const double stages = job->op.dst_type ? STAGES_WITH_OUTPUT : STAGES_WITHOUT_OUTPUT;
+    const double devices = job->device_count;
+    const int64_t claims = count_claims(layout);
+    const int64_t workers = VXKI_MAX(vxki_job_workers(job, layout), 1);
+    /* In a round each worker has one claim. It lasts as long as a device's uploads, one after the
+     * other, or as one block's stages if that is longer. */
+    const int64_t full_rounds = claims / workers, left_over = claims % workers;
+    const double full_round = fmax((double)workers / devices, stages);
+    const double last_round = left_over ? fmax((double)left_over / devices, stages) : 0;
+    const double uploads = ((double)full_rounds * full_round + last_round) *
+                           (double)vxki_layout_blocks_per_claim(layout);
+    /* Nothing hides the later stages of the last block in a pipeline. */
+    const double draining = workers > job->device_count ? stages - 1 : 0;
+    double time = block_time(layout) * (uploads + draining);
     /* Each band reads the whole source, and nothing hides the first slab or the last. */
     const int64_t *size = job->source.desc.size;
     time += volume_of(size) * (double)(vxki_layout_bands(layout) - 1);
@@ -164,6 +180,7 @@ static double estimate_time(const vxki_job *job, const vxki_block_layout *layout
     return time;
 }
 
+/* A sink takes whole slices, which bands would finish only in the last sweep. */
 static bool may_band(const vxki_job *job, const vxki_block_layout *layout)
 {
     return job->source.read && !job->sink.write && layout->count[1] > 1;
@@ -178,9 +195,10 @@ static bool may_walk(const vxki_job *job, const vxki_block_layout *layout)
     return !job->source.read && !job->sink.write && layout->count[2] > 1 && job->op.halo[2] > 0;
 }
 
-static void try_lanes(planner *p, vxki_block_layout layout)
+/* Keeps the layout if it is the best so far, with as many queues as pay and fit. */
+static void try_queues(planner *p, vxki_block_layout layout)
 {
-    for (; layout.lanes < VXKI_MAX_QUEUES; layout.lanes++) {
+    for (; layout.queues < VXKI_MAX_QUEUES; layout.queues++) {
         const double cost = estimate_time(p->job, &layout);
         if (cost >= p->best_cost)
             continue;
@@ -197,10 +215,10 @@ static void consider(planner *p, const int64_t core[3])
     layout.banded = host_bytes(p->job, &layout) > p->host_budget && may_band(p->job, &layout);
     if (host_bytes(p->job, &layout) > p->host_budget)
         return;
-    try_lanes(p, layout);
+    try_queues(p, layout);
     layout.walks = may_walk(p->job, &layout);
     if (layout.walks)
-        try_lanes(p, layout);
+        try_queues(p, layout);
 }
 
 /* False once there are so many blocks that their fixed cost alone is past the best. */
@@ -219,9 +237,10 @@ static int64_t first_core(const vxki_job *job, int axis)
     return given ? VXKI_MIN(given, n) : n;
 }
 
+/* 0 after the last. */
 static int64_t next_core(const vxki_job *job, int axis, int64_t core)
 {
-    const int64_t n = job->source.desc.size[axis], smaller = core - 1 - core / 10;
+    const int64_t n = job->source.desc.size[axis], smaller = core - 1 - core / CORE_STEPS;
     if (job->opts.core_size[axis] || smaller < 1)
         return 0;
     return vxki_ceil_div(n, vxki_ceil_div(n, smaller));
@@ -245,8 +264,9 @@ static vxki_block_layout smallest_layout(const vxki_job *job, const int64_t side
         core[a] = first_core(job, a);
         while (core[a] > side[a] && next_core(job, a, core[a]))
             core[a] = next_core(job, a, core[a]);
-        if (!job->opts.core_size[a] && core[a] + 2 * job->op.halo[a] >= job->source.desc.size[a] &&
-            job->op.wrap)
+        /* An axis that is not cut needs no wrapped halo, and so may make the smaller block. */
+        const bool spans_axis = core[a] + 2 * job->op.halo[a] >= job->source.desc.size[a];
+        if (job->op.wrap && spans_axis && !job->opts.core_size[a])
             core[a] = job->source.desc.size[a];
     }
     vxki_block_layout layout = layout_for(job, core), banded = layout;
@@ -264,7 +284,8 @@ static vxki_block_layout modest_layout(const vxki_job *job, int64_t halos)
 static vxk_status explain_failure(const planner *p)
 {
     const vxki_job *job = p->job;
-    const vxki_block_layout least = modest_layout(job, 0), fair = modest_layout(job, 8);
+    const vxki_block_layout least = modest_layout(job, 0),
+                            fair = modest_layout(job, FAIR_CORE_HALOS);
     const int64_t *size = least.padded;
     char block[128];
     snprintf(block, sizeof block, "the smallest block, %" PRId64 " x %" PRId64 " x %" PRId64,
@@ -306,8 +327,9 @@ static vxk_status find_budgets(planner *p)
     p->host_budget = job->opts.host_bytes;
     if (!p->host_budget) {
         const vxki_block_layout thin = modest_layout(job, 1);
+        const uint64_t half_as_much_again = p->budgets[0] / 2 * 3;
         const uint64_t usual =
-            VXKI_MIN(VXKI_MAX(p->budgets[0] / 2 * 3, LEAST_HOST_BYTES), MOST_HOST_BYTES);
+            VXKI_MIN(VXKI_MAX(half_as_much_again, LEAST_HOST_BYTES), MOST_HOST_BYTES);
         p->host_budget = VXKI_MAX(usual, host_bytes(job, &thin));
     }
 done:
@@ -325,6 +347,7 @@ static void add_slack(vxki_job *job, uint64_t host_budget)
     if (slice) {
         const int64_t spare = (int64_t)((host_budget - host_bytes(job, layout)) / slice);
         const int64_t rest = vxki_sweep_slices(job) - layout->ring_slices;
+        /* A ring that holds the whole volume serves the survey and the operation alike. */
         const bool saves_a_pass = vxki_survey_tasks(job) && !layout->banded && rest <= spare;
         layout->ring_slices +=
             saves_a_pass ? rest : VXKI_MIN(VXKI_MIN(rest, spare), layout->core[2]);

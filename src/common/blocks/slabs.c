@@ -1,5 +1,4 @@
-/* The host's side of a job: mapped images, or slabs on their way from and to the callbacks. */
-#include "job.h"
+#include "slabs.h"
 
 #include "common/runtime/pool.h"
 
@@ -7,11 +6,13 @@ enum {
     READ_BYTES = 16 << 20 /* At one time, so that blocks start, and cancelling works, promptly. */
 };
 
+/* From 0 to n - 1, for a negative i too. */
 static int64_t wrapped(int64_t i, int64_t n)
 {
     return (i % n + n) % n;
 }
 
+/* The same array, seen from its voxel `at`. */
 static vxk_mapping moved_to(vxk_mapping map, int32_t type, const int64_t at[3])
 {
     const int64_t offset = at[0] + at[1] * map.row_stride + at[2] * map.slice_stride;
@@ -35,19 +36,16 @@ static vxk_status open_source(const vxki_job *job, vxki_slabs *slabs)
     const vxki_block_layout *layout = &job->layout;
     const vxk_image *image = job->source.image;
     if (!image) {
-        const size_t slice =
-            vxki_bytes_of((int64_t[]){desc->size[0], desc->size[1], 1}, (vxk_type)desc->type);
         if (layout->banded)
-            VXKI_TRY(vxki_host_alloc(slice, &slabs->whole_slice));
+            VXKI_TRY(vxki_host_alloc(vxki_slab_bytes(desc, 1), &slabs->whole_slice));
         return make_slices(job, desc->type, layout->banded ? layout->padded[1] : desc->size[1],
                            layout->ring_slices, &slabs->owned_in, &slabs->in);
     }
-    if (!job->sink.image || job->sink.image->storage != image->storage)
+    if (!vxki_job_is_in_place(job))
         return vxk_image_map(image, VXK_READ, &slabs->in);
     VXKI_TRY(
         make_slices(job, desc->type, desc->size[1], desc->size[2], &slabs->owned_in, &slabs->in));
-    st = vxk_image_get_pixels(image, slabs->in.pixels,
-                              vxki_bytes_of(desc->size, (vxk_type)desc->type));
+    st = vxki_source_read(&job->source, 0, desc->size[2], slabs->in.pixels);
 done:
     return st;
 }
@@ -74,14 +72,7 @@ void vxki_slabs_close(vxki_slabs *slabs)
     free(slabs->whole_slice);
 }
 
-int64_t vxki_slabs_first_slice(const vxki_job *job, int64_t layer)
-{
-    const int64_t layers = job->layout.count[2];
-    const int64_t sweep = vxki_reading_sweeps(job) > 1 ? layer / layers : 0;
-    return sweep * vxki_sweep_slices(job) + vxki_block_start(job, 2, layer % layers) -
-           vxki_block_start(job, 2, 0);
-}
-
+/* Copies the band's rows out of the whole slice that was just read. */
 static void cut_band(const vxki_slabs *slabs, int64_t band, char *rows)
 {
     const vxki_job *job = slabs->job;
@@ -93,28 +84,29 @@ static void cut_band(const vxki_slabs *slabs, int64_t band, char *rows)
                row);
 }
 
-vxk_status vxki_slabs_read(const vxki_slabs *slabs, int64_t first, int64_t room, int64_t *count)
+vxk_status vxki_slabs_read(const vxki_slabs *slabs, int64_t first, int64_t *count)
 {
     const vxki_job *job = slabs->job;
     const vxki_block_layout *layout = &job->layout;
     const vxk_source *source = &job->source;
-    const int64_t *size = source->desc.size, sweep = vxki_sweep_slices(job);
-    const size_t slice =
-        vxki_bytes_of((int64_t[]){size[0], size[1], 1}, (vxk_type)source->desc.type);
-    const int64_t z = wrapped(vxki_block_start(job, 2, 0) + first % sweep, size[2]);
+    const int64_t depth = source->desc.size[2], sweep = vxki_sweep_slices(job);
+    const int64_t z = wrapped(vxki_block_start(job, 2, 0) + first % sweep, depth);
     const int64_t slot = first % layout->ring_slices;
     void *place = moved_to(slabs->in, source->desc.type, (int64_t[]){0, 0, slot}).pixels;
     if (layout->banded) {
         *count = 1;
-        const vxk_status st = source->read(source->user, z, 1, slabs->whole_slice, slice);
+        const vxk_status st = vxki_source_read(source, z, 1, slabs->whole_slice);
         if (st == VXK_OK)
             cut_band(slabs, first / sweep % layout->count[1], place);
         return st;
     }
-    *count = VXKI_MIN(VXKI_MIN(room, vxki_ceil_div(READ_BYTES, (int64_t)slice)),
-                      VXKI_MIN(size[2] - z, sweep - first % sweep));
+    const int64_t slice_bytes = (int64_t)vxki_slab_bytes(&source->desc, 1);
+    *count = VXKI_MIN(*count, vxki_ceil_div(READ_BYTES, slice_bytes));
+    /* One read goes past the end of neither the volume, the sweep nor the ring. */
+    *count = VXKI_MIN(*count, depth - z);
+    *count = VXKI_MIN(*count, sweep - first % sweep);
     *count = VXKI_MIN(*count, layout->ring_slices - slot);
-    return source->read(source->user, z, *count, place, (size_t)*count * slice);
+    return vxki_source_read(source, z, *count, place);
 }
 
 vxk_status vxki_slabs_write(const vxki_slabs *slabs, int64_t index)
@@ -135,7 +127,7 @@ typedef struct host_place {
 } host_place;
 
 /* Cuts `box` wherever the host's array wraps, from `axis` on, and uploads the pieces. */
-static vxk_status upload_pieces(vxk_context *lane, vxk_image *input, const host_place *host,
+static vxk_status upload_pieces(vxk_context *queue, vxk_image *input, const host_place *host,
                                 vxki_box box, int axis)
 {
     vxk_status st = VXK_OK;
@@ -147,7 +139,7 @@ static vxk_status upload_pieces(vxk_context *lane, vxk_image *input, const host_
         vxk_image *piece = NULL;
         st = vxk_image_crop(input, box.start, box.size, &piece);
         if (st == VXK_OK)
-            st = vxki_upload(lane, piece, &from);
+            st = vxki_upload(queue, piece, &from);
         vxk_image_release(piece);
         return st;
     }
@@ -155,13 +147,13 @@ static vxk_status upload_pieces(vxk_context *lane, vxk_image *input, const host_
     for (; st == VXK_OK && box.start[axis] < end; box.start[axis] += box.size[axis]) {
         const int64_t before_wrap = period - wrapped(host->origin[axis] + box.start[axis], period);
         box.size[axis] = VXKI_MIN(end - box.start[axis], before_wrap);
-        st = upload_pieces(lane, input, host, box, axis + 1);
+        st = upload_pieces(queue, input, host, box, axis + 1);
     }
     return st;
 }
 
-vxk_status vxki_slabs_upload(const vxki_slabs *slabs, vxk_context *lane, vxk_image *input,
-                             const vxki_task *task, int64_t first)
+vxk_status vxki_slabs_upload(const vxki_slabs *slabs, vxk_context *queue, vxk_image *input,
+                             const vxki_task *task)
 {
     const vxki_job *job = slabs->job;
     host_place host = {.map = &slabs->in};
@@ -172,20 +164,20 @@ vxk_status vxki_slabs_upload(const vxki_slabs *slabs, vxk_context *lane, vxk_ima
         box.start[a] = task->runs ? 0 : task->block.core_start[a];
         box.size[a] = task->runs ? job->layout.padded[a] : task->block.core_size[a];
     }
-    box.start[2] += first;
-    box.size[2] -= first;
+    box.start[2] += task->kept_slices;
+    box.size[2] -= task->kept_slices;
     if (job->source.read) {
-        host.origin[2] = vxki_slabs_first_slice(job, task->layer);
+        host.origin[2] = vxki_layer_first_slice(job, task->layer);
         host.period[2] = job->layout.ring_slices;
     }
     if (job->layout.banded) {
         host.origin[1] = 0;
         host.period[1] = job->layout.padded[1];
     }
-    return upload_pieces(lane, input, &host, box, 0);
+    return upload_pieces(queue, input, &host, box, 0);
 }
 
-vxk_status vxki_slabs_download(const vxki_slabs *slabs, vxk_context *lane, const vxk_image *output,
+vxk_status vxki_slabs_download(const vxki_slabs *slabs, vxk_context *queue, const vxk_image *output,
                                const vxki_task *task)
 {
     const vxki_job *job = slabs->job;
@@ -199,7 +191,7 @@ vxk_status vxki_slabs_download(const vxki_slabs *slabs, vxk_context *lane, const
     vxk_image *core = NULL;
     vxk_status st = vxk_image_crop(output, block->core_start, block->core_size, &core);
     if (st == VXK_OK)
-        st = vxki_download(lane, &to, core);
+        st = vxki_download(queue, &to, core);
     vxk_image_release(core);
     return st;
 }

@@ -1,18 +1,6 @@
 /* FDK's entry points, and the case in which everything fits the device. */
 #include "fdk.h"
 
-/* What the image will take on the device, beyond what it holds there already. */
-static uint64_t bytes_to_place(const vxk_context *ctx, const vxk_image *image)
-{
-    vxki_storage *storage = image->storage;
-    pthread_mutex_lock(&storage->lock);
-    const vxki_device_copy *copy = storage->copies;
-    while (copy && copy->ctx != ctx)
-        copy = copy->next;
-    pthread_mutex_unlock(&storage->lock);
-    return copy ? 0 : storage->bytes;
-}
-
 /* The views in a batch, or 0 if the images and one view do not fit. */
 static vxk_status resident_batch(vxk_context *ctx, const vxki_fdk_plan *plan, const vxk_image *dst,
                                  const vxk_image *src, int64_t *batch)
@@ -20,12 +8,12 @@ static vxk_status resident_batch(vxk_context *ctx, const vxki_fdk_plan *plan, co
     uint64_t budget;
     const vxk_status st = vxki_fdk_budget(ctx, plan, &budget);
     const uint64_t view = vxki_fdk_view_bytes(plan);
-    const uint64_t needed = bytes_to_place(ctx, dst) + bytes_to_place(ctx, src) +
-                            (vxki_images_overlap(dst, src) ? src->storage->bytes : 0) +
-                            vxki_fdk_fixed_bytes(plan);
+    const uint64_t copy_of_src = vxki_images_overlap(dst, src) ? vxki_buffer_bytes_of(src) : 0;
+    const uint64_t needed = vxki_bytes_to_place(ctx, dst) + vxki_bytes_to_place(ctx, src) +
+                            copy_of_src + vxki_fdk_fixed_bytes(plan);
+    const uint64_t largest = VXKI_MAX(vxki_buffer_bytes_of(dst), vxki_buffer_bytes_of(src));
     const bool fits = needed + view <= budget && !plan->opts.more_count &&
-                      VXKI_MAX(dst->storage->bytes, src->storage->bytes) <=
-                          vxki_device_of(ctx)->info.max_buffer_bytes;
+                      largest <= vxki_device_of(ctx)->info.max_buffer_bytes;
     *batch = fits ? vxki_batch_size(ctx, plan->stack.size[2], view, budget - needed) : 0;
     return st;
 }
@@ -73,9 +61,10 @@ vxk_status vxk_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const
     const vxk_image_desc volume = vxk_image_describe(dst), stack = vxk_image_describe(src);
     VXKI_TRY(vxki_fdk_plan_create(caller, &volume, &stack, scan, opts, &plan));
     VXKI_TRY(resident_batch(ctx, &plan, dst, src, &batch));
-    st = batch
-             ? run_resident(ctx, &plan, dst, src, batch)
-             : vxki_fdk_stream(ctx, &plan, &(vxk_sink){.image = dst}, &(vxk_source){.image = src});
+    const vxk_sink sink = {.image = dst};
+    const vxk_source source = vxki_image_source(src);
+    st = batch ? run_resident(ctx, &plan, dst, src, batch)
+               : vxki_fdk_stream(ctx, &plan, &sink, &source);
 done:
     vxki_fdk_plan_release(&plan);
     return st;
@@ -110,6 +99,7 @@ vxk_status vxk_fdk_streamed(vxk_context *ctx, const vxk_sink *dst, const vxk_ima
     VXKI_TRY(settle_desc(sink.image, volume, &settled_volume));
     VXKI_TRY(settle_desc(source.image, &source.desc, &stack));
     VXKI_TRY(vxki_fdk_plan_create(caller, &settled_volume, &stack, scan, opts, &plan));
+    source.desc = stack;
     st = vxki_fdk_stream(ctx, &plan, &sink, &source);
 done:
     vxki_fdk_plan_release(&plan);

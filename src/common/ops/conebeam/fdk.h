@@ -2,6 +2,8 @@
 #ifndef VXKI_FDK_H
 #define VXKI_FDK_H
 
+#include "common/coherence/residence.h"
+#include "common/stream/ends.h"
 #include "counts.h"
 #include "passes.h"
 
@@ -65,11 +67,9 @@ vxk_status vxki_fdk_add(const vxki_fdk_worker *worker, vxk_image *slab, int64_t 
 /* Warns if a probe of the views shows that they cannot be right. */
 void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe);
 
-/* Runs the plan in slabs, on `ctx` and the further contexts of its options. */
+/* Runs the plan in slabs, on `ctx` and the further contexts of its options. `src` has its `desc`.
+ */
 vxk_status vxki_fdk_stream(vxk_context *ctx, const vxki_fdk_plan *plan, const vxk_sink *dst,
                            const vxk_source *src);
-
-/* A view of `count` whole slices. */
-vxk_status vxki_crop_slices(const vxk_image *image, int64_t first, int64_t count, vxk_image **view);
 
 #endif

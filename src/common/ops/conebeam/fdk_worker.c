@@ -68,7 +68,7 @@ static int64_t tap_count(const vxki_fdk_plan *plan)
 /* A caller's field stays on the device, and may be converted there. */
 static uint64_t field_bytes(const vxk_image *field)
 {
-    return field ? field->storage->bytes + (uint64_t)vxki_voxels(field) * sizeof(float) : 0;
+    return field ? vxki_buffer_bytes_of(field) + (uint64_t)vxki_voxels(field) * sizeof(float) : 0;
 }
 
 uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan)
@@ -144,13 +144,6 @@ void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe)
         return;
     if (!plan->has_odd_geometry)
         vxki_warn_of_integrals(&plan->cone, probe, plan->redundancy.overlap != 0);
-}
-
-vxk_status vxki_crop_slices(const vxk_image *image, int64_t first, int64_t count, vxk_image **view)
-{
-    const int64_t start[3] = {0, 0, first};
-    const int64_t size[3] = {vxki_size(image)[0], vxki_size(image)[1], count};
-    return vxk_image_crop(image, start, size, view);
 }
 
 static vxk_status weigh(const vxki_fdk_worker *w, const vxk_image *views, int64_t first)

@@ -1,67 +1,81 @@
-/* A whole movie through the B-spline warp, frame by frame. */
+/* A whole movie through the B-spline warp, as a stream of frames. The device holds one at a time,
+ * and the host reads the next while the kernels run. */
 #include "warp.h"
 
-#include "common/blocks/blocks.h"
+#include "common/stream/ends.h"
+#include "common/stream/stream.h"
 #include "rounding.h"
 
 static const char CALLER[] = "vxk_warp_movie";
 
 typedef struct movie_job {
+    vxk_context *ctx;
     vxk_warp_opts opts;
     vxk_source source;
     vxk_sink sink;
     vxk_shift_field field;
+    vxki_sampling sampling;
+    vxki_sampler sampler;
     vxk_image *in, *out, *total; /* One frame each. The last two are NULL if not wanted. */
     bool checks_rounding;
     vxki_tally rounded;
 } movie_job;
 
-static size_t frame_bytes(const vxk_image *frame)
+static vxki_task_needs frame_needs(void *client, int64_t frame)
 {
-    return (size_t)vxki_voxels(frame) * vxk_type_size(vxki_type(frame));
+    (void)client;
+    return (vxki_task_needs){.first_input = frame, .end_input = frame + 1, .output = frame};
 }
 
-static vxk_status crop_frame(const vxk_image *movie, int64_t frame, vxk_image **view)
+static vxk_status read_frame(void *client, int64_t frame, int64_t *count)
 {
-    const int64_t *size = vxki_size(movie);
-    return vxk_image_crop(movie, (int64_t[]){0, 0, frame}, (int64_t[]){size[0], size[1], 1}, view);
-}
-
-/* An image's frames go through the host too, so that the device never holds all of them. */
-static vxk_status fetch_frame(const movie_job *job, int64_t frame)
-{
-    vxk_status st;
+    const movie_job *job = client;
     vxk_mapping map = {0};
-    vxk_image *view = NULL;
-    VXKI_TRY(vxk_image_map(job->in, VXK_WRITE, &map));
-    if (job->source.read) {
-        st = job->source.read(job->source.user, frame, 1, map.pixels, frame_bytes(job->in));
-    } else {
-        VXKI_TRY(crop_frame(job->source.image, frame, &view));
-        st = vxk_image_get_pixels(view, map.pixels, frame_bytes(job->in));
-    }
-done:
+    *count = 1;
+    /* Waits for the upload of the frame before, and not for its kernels. */
+    vxk_status st = vxk_image_map(job->in, VXK_WRITE, &map);
+    if (st == VXK_OK)
+        st = vxki_source_read(&job->source, frame, 1, map.pixels);
     vxk_image_unmap(&map);
-    vxk_image_release(view);
     return st;
 }
 
-static vxk_status deliver_frame(const movie_job *job, int64_t frame)
+static vxk_status warp_frame(void *client, int worker, int64_t frame)
+{
+    (void)worker;
+    const movie_job *job = client;
+    return vxki_warp_frame(job->ctx, job->out, job->total, job->in, &job->sampling, job->sampler,
+                           &job->field, frame);
+}
+
+static vxk_status write_frame(void *client, int64_t frame)
 {
     vxk_status st;
-    vxk_mapping map = {0};
-    vxk_image *view = NULL;
-    VXKI_TRY(vxk_image_map(job->out, VXK_READ, &map));
-    if (job->sink.write) {
-        st = job->sink.write(job->sink.user, frame, 1, map.pixels, frame_bytes(job->out));
-    } else {
-        VXKI_TRY(crop_frame(job->sink.image, frame, &view));
-        st = vxk_image_set_pixels(view, map.pixels, frame_bytes(job->out));
-    }
+    movie_job *job = client;
+    if (job->checks_rounding)
+        VXKI_TRY(vxki_tally_add(job->ctx, &job->rounded, job->out));
+    st = vxki_sink_write(job->ctx, &job->sink, frame, job->out);
 done:
-    vxk_image_unmap(&map);
-    vxk_image_release(view);
     return st;
+}
+
+static vxk_status stream_frames(movie_job *job)
+{
+    const int64_t frames = job->field.frames;
+    const vxki_stream stream = {.caller = CALLER,
+                                .client = job,
+                                .task_count = frames,
+                                .needs = frame_needs,
+                                .work = warp_frame,
+                                .input_count = frames,
+                                .input_room = 1,
+                                .read = read_frame,
+                                .output_count = job->out ? frames : 0,
+                                .output_room = 1,
+                                .write = write_frame,
+                                .progress = job->opts.progress,
+                                .progress_user = job->opts.progress_user};
+    return vxki_stream_run(&stream);
 }
 
 static vxk_status create_frame(vxk_context *ctx, const movie_job *job, int32_t type,
@@ -97,35 +111,15 @@ static vxk_status open_sink(vxk_context *ctx, movie_job *job, const vxk_sink *al
     VXKI_REQUIRE(!image || !memcmp(vxki_size(image), size, 3 * sizeof *size), VXK_ERR_ARG,
                  "%s: aligned must be %" PRId64 " x %" PRId64 " x %" PRId64 ", like the movie",
                  CALLER, size[0], size[1], size[2]);
-    VXKI_REQUIRE(!image || !movie || !vxki_images_overlap(image, movie) ||
-                     vxki_same_pixels(image, movie),
-                 VXK_ERR_ARG,
+    /* In place is safe, since a frame is read before it is written. */
+    const bool overlaps_in_part =
+        image && movie && vxki_images_overlap(image, movie) && !vxki_same_pixels(image, movie);
+    VXKI_REQUIRE(!overlaps_in_part, VXK_ERR_ARG,
                  "%s: aligned overlaps the movie; use the movie itself, or other pixels", CALLER);
-    const int32_t type = image                  ? (int32_t)vxki_type(image)
-                         : job->opts.write_type ? job->opts.write_type
-                                                : job->source.desc.type;
+    int32_t type = job->opts.write_type ? job->opts.write_type : job->source.desc.type;
+    if (image)
+        type = (int32_t)vxki_type(image);
     st = create_frame(ctx, job, type, &job->out);
-done:
-    return st;
-}
-
-static vxk_status warp_frames(vxk_context *ctx, movie_job *job, const vxki_sampling *how,
-                              vxki_sampler sampler)
-{
-    vxk_status st;
-    const int64_t frames = job->field.frames;
-    VXKI_TRY(fetch_frame(job, 0));
-    for (int64_t t = 0; t < frames; t++) {
-        VXKI_TRY(vxki_warp_frame(ctx, job->out, job->total, job->in, how, sampler, &job->field, t));
-        if (t + 1 < frames) /* Waits for the upload, and not for the kernels. */
-            VXKI_TRY(fetch_frame(job, t + 1));
-        if (job->checks_rounding)
-            VXKI_TRY(vxki_tally_add(ctx, &job->rounded, job->out));
-        if (job->out)
-            VXKI_TRY(deliver_frame(job, t));
-        VXKI_TRY(vxki_progress(job->opts.progress, job->opts.progress_user,
-                               (double)(t + 1) / (double)frames));
-    }
 done:
     return st;
 }
@@ -135,8 +129,7 @@ vxk_status vxk_warp_movie(vxk_context *ctx, const vxk_sink *aligned, vxk_image *
                           const vxk_warp_opts *opts)
 {
     vxk_status st;
-    movie_job job = {0};
-    vxki_sampler sampler;
+    movie_job job = {.ctx = ctx};
     VXKI_TRY(vxki_context_check(CALLER, ctx));
     VXKI_TRY(vxki_opts_load(&job.opts, sizeof job.opts, opts));
     VXKI_REQUIRE(aligned || sum, VXK_ERR_ARG, "%s: aligned and sum are both NULL", CALLER);
@@ -148,16 +141,16 @@ vxk_status vxk_warp_movie(vxk_context *ctx, const vxk_sink *aligned, vxk_image *
     if (sum)
         VXKI_TRY(vxki_check_same_size(CALLER, "sum", sum, "a frame", job.in));
 
+    job.sampling = vxki_warp_sampling(CALLER, &job.opts);
     /* The wider of the two outputs decides the precision. */
-    const vxki_sampling how = vxki_warp_sampling(CALLER, &job.opts);
     const vxk_image *widest = !aligned || (sum && vxki_type(sum) == VXK_F64) ? sum : job.out;
-    VXKI_TRY(vxki_sampler_plan(ctx, widest, job.in, &how, &sampler));
-    job.checks_rounding = job.opts.check_rounding && aligned && vxki_rounds(job.out, &sampler);
+    VXKI_TRY(vxki_sampler_plan(ctx, widest, job.in, &job.sampling, &job.sampler));
+    job.checks_rounding = job.opts.check_rounding && aligned && vxki_rounds(job.out, &job.sampler);
     if (sum || job.checks_rounding) {
-        VXKI_TRY(create_frame(NULL, &job, (int32_t)sampler.real, &job.total));
+        VXKI_TRY(create_frame(NULL, &job, (int32_t)job.sampler.real, &job.total));
         VXKI_TRY(vxk_fill(ctx, job.total, 0));
     }
-    VXKI_TRY(warp_frames(ctx, &job, &how, sampler));
+    VXKI_TRY(stream_frames(&job));
     if (job.checks_rounding)
         VXKI_TRY(vxki_tally_judge(ctx, &job.rounded, job.total, vxki_type(job.out)));
     if (sum)

@@ -1,0 +1,22 @@
+#include "residence.h"
+
+uint64_t vxki_bytes_to_place(const vxk_context *ctx, const vxk_image *image)
+{
+    vxki_storage *storage = image->storage;
+    bool present = false;
+    pthread_mutex_lock(&storage->lock);
+    for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
+        present = present || copy->ctx == ctx;
+    pthread_mutex_unlock(&storage->lock);
+    return present ? 0 : storage->bytes;
+}
+
+uint64_t vxki_buffer_bytes_of(const vxk_image *image)
+{
+    return image->storage->bytes;
+}
+
+bool vxki_share_storage(const vxk_image *a, const vxk_image *b)
+{
+    return a->storage == b->storage;
+}
