@@ -66,6 +66,21 @@ def test_gaussian_matches_scipy(chunked, mode, chunks):
     assert_close(result.compute(), blurred(noise(), SIGMA, mode, 0.5), BLUR_TOLERANCE)
 
 
+@pytest.mark.parametrize("mode", ["mirror", "wrap"])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("gaussian", {"sigma": (0.1, 2.4, 1), "truncate": 4.5}),
+        ("gaussian", {"sigma": (1, 0, 20)}),
+        ("dog", {"sigma": (1, 2, 1.5), "ratio": 2, "image_sigma": (0.5, 1.9, 0)}),
+    ],
+)
+def test_the_halo_follows_every_option(name, options, mode):
+    result = getattr(voxkern.dask, name)(noise(), mode=mode, chunks=(5, 9, 12), **options)
+    whole = getattr(voxkern, name)(noise(), mode=mode, **options)
+    assert_close(result.compute(), np.asarray(whole), BLUR_TOLERANCE)
+
+
 def test_dog_matches_scipy(chunked):
     expected = (blurred(noise()) - blurred(noise(), np.multiply(SIGMA, 1.5))) / 0.5
     result = voxkern.dask.dog(chunked(noise(), (6, 10, 13)), SIGMA, ratio=1.5)

@@ -110,22 +110,22 @@ def _target(like: Grid | ImageLike) -> Grid:
     return grid_of(like, Grid.centred)
 
 
-def _source(op: Operation, source: ImageLike) -> Image:
-    source = with_geometry(source)
-    image = op.read(source)
-    return image if isinstance(source, Image) else op.placed(image, Grid.centred(image.shape))
+def _input(op: Operation, given: ImageLike) -> Image:
+    given = with_geometry(given)
+    image = op.read(given)
+    return image if isinstance(given, Image) else op.placed(image, Grid.centred(image.shape))
 
 
 def _apply(
     function: Any,
-    source: ImageLike,
+    given: ImageLike,
     scan: Scan,
     like: Grid | ImageLike,
     output: Output,
     context: Context | None,
 ) -> Image | Any:
     with Operation(context, output) as op:
-        src = _source(op, source)
+        src = _input(op, given)
         dst = op.output(_target(like), lib.VXK_F32)
         opts = struct("vxk_project_opts", check_input=True)
         check(function(op.ctx, dst, src._handle, _handle_of(scan), opts))
@@ -168,7 +168,7 @@ def line_integrals(
 ) -> Image | Any:
     """-log((counts - dark) / (flat - dark)). The result keeps the grid of `counts`."""
     with Operation(context, output) as op:
-        src, opts = _source(op, counts), struct("vxk_counts_opts")
+        src, opts = _input(op, counts), struct("vxk_counts_opts")
         for name, field in (("flat", flat), ("dark", dark)):
             if np.isscalar(field):
                 setattr(opts, f"{name}_value", field)
@@ -203,7 +203,7 @@ def fdk(
         progress_user=user,
     )
     with Operation(context, output) as op:
-        src = _source(op, projections)
+        src = _input(op, projections)
         dst = op.output(_target(like), lib.VXK_F32)
         check(lib.vxk_fdk(op.ctx, dst, src._handle, _handle_of(scan), opts))
     return op.result
@@ -249,7 +249,7 @@ def sart(
         )
     user = ffi.new_handle(report)
     with Operation(context, output) as op:
-        src = _source(op, projections)
+        src = _input(op, projections)
         opts = struct(
             "vxk_sart_opts",
             iterations=_calls.positive("iterations", iterations),

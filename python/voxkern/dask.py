@@ -19,13 +19,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _detect, _filters
-from ._calls import PerAxis, choice, expect, positive, xyz
+from ._calls import PerAxis, check, choice, expect, positive, struct, xyz
 from ._detect import Peaks
 from ._dtypes import held_dtype
 from ._files import read_image
 from ._filters import Mode, Units
 from ._grid import Grid, check_rank
 from ._image import Image, ImageLike, is_instance_of
+from ._native import ffi, lib
 from ._operation import with_geometry
 from ._register import Registration, register
 
@@ -119,9 +120,9 @@ def _with_halos(array: Any, store: Any, halo: Iterable[int], wrap: bool) -> tupl
         for n, depth, sizes in zip(array.shape, depths, array.chunks, strict=True)
     ]
     array = array.rechunk(tuple(chunks))
-    tiling = _tile(
-        array, (d if len(c) > 1 else 0 for d, c in zip(depths, chunks, strict=True)), wrap
-    )
+    # An axis that is not cut has no neighbours, and the kernel applies its border, wrap included.
+    needed = (depth if len(sizes) > 1 else 0 for depth, sizes in zip(depths, chunks, strict=True))
+    tiling = _tile(array, needed, wrap)
     boundary = "periodic" if wrap else "none"
     return da.overlap.overlap(array, dict(enumerate(tiling.halo)), boundary), tiling
 
@@ -132,25 +133,20 @@ def _filter_block(
     return function(block)[tiling.core_in_block(block_id)]
 
 
+def _halo(ask: Callable[..., int], array: Any, opts: Any) -> tuple[int, ...]:
+    """What the C function `ask` says that a filter needs round each core, in NumPy's order."""
+    halo = ffi.new("int64_t[3]")
+    check(ask(Grid(array.shape)._desc(lib.VXK_F32), opts, halo))
+    return tuple(halo)[: array.ndim][::-1]
+
+
 def _filter(
-    function: Callable[..., Any],
-    volume: Volume,
-    sigma: PerAxis,
-    reach: float,
-    chunks: Any,
-    **options: Any,
+    function: Callable[..., Any], array: Any, store: Any, halo: Iterable[int], **options: Any
 ) -> Any:
-    """`reach` is the filter's radius in sigmas."""
-    array, store = _open(volume, chunks)
-    choice("mode", options["mode"], "vxk_border")
-    sigmas = xyz("sigma", sigma, array.ndim)[::-1]
-    if not all(0 <= s < math.inf for s in sigmas):
-        raise ValueError(f"sigma is {sigma}; use finite values, 0 or more")
-    halo = (math.ceil(reach * s) for s in sigmas)
-    blocks, tiling = _with_halos(array, store, halo, options["mode"] == "wrap")
+    blocks, tiling = _with_halos(array, store, halo, wrap=options["mode"] == "wrap")
     return _map(
         function.__name__,
-        partial(_filter_block, partial(function, sigma=sigmas, **options), tiling),
+        partial(_filter_block, partial(function, **options), tiling),
         blocks,
         chunks=tuple(tuple(np.diff(edges).tolist()) for edges in tiling.edges),
         dtype=np.float32,
@@ -167,9 +163,17 @@ def gaussian(
     chunks: Any = None,
 ) -> Any:
     """`voxkern.gaussian` as a lazy Dask array. `chunks` are by default the volume's own."""
-    reach = positive("truncate", truncate)
-    options = {"mode": mode, "cval": cval, "truncate": truncate}
-    return _filter(_filters.gaussian, volume, sigma, reach, chunks, **options)
+    array, store = _open(volume, chunks)
+    sigmas = xyz("sigma", sigma, array.ndim)
+    opts = struct(
+        "vxk_gaussian_opts",
+        sigma=sigmas,
+        border=choice("mode", mode, "vxk_border"),
+        truncate=positive("truncate", truncate),
+    )
+    halo = _halo(lib.vxk_gaussian_halo, array, opts)
+    options = {"sigma": sigmas[::-1], "mode": mode, "cval": cval, "truncate": truncate}
+    return _filter(_filters.gaussian, array, store, halo, **options)
 
 
 def dog(
@@ -183,8 +187,18 @@ def dog(
     chunks: Any = None,
 ) -> Any:
     """`voxkern.dog` as a lazy Dask array. `chunks` are by default the volume's own."""
+    array, store = _open(volume, chunks)
+    sigmas = xyz("sigma", sigma, array.ndim)
+    opts = struct(
+        "vxk_dog_opts",
+        sigma=sigmas,
+        ratio=positive("ratio", ratio),
+        image_sigma=xyz("image_sigma", image_sigma, array.ndim),
+        border=choice("mode", mode, "vxk_border"),
+    )
+    halo = _halo(lib.vxk_dog_halo, array, opts)
     options = {"mode": mode, "cval": cval, "ratio": ratio, "image_sigma": image_sigma}
-    return _filter(_filters.dog, volume, sigma, 3 * positive("ratio", ratio), chunks, **options)
+    return _filter(_filters.dog, array, store, halo, sigma=sigmas[::-1], **options)
 
 
 def _per_chunk(function: Callable[..., Any], array: Any, label: str) -> list[Any]:
@@ -222,6 +236,7 @@ def _detect_block(
 def _join(parts: list[Peaks], grid: Grid) -> Peaks:
     names = ("position", "voxel", "value", "bright", "converged")
     columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    # As the whole volume gives them: by voxel, and a bright peak before a dark one.
     order = np.lexsort((~columns["bright"], *columns["voxel"].T[::-1]))
     columns = {name: column[order] for name, column in columns.items()}
     return Peaks(**columns, world=grid.to_world(columns["position"]), range=parts[0].range)
@@ -271,12 +286,14 @@ def detect(
     }
     low, high = (0, 0) if range is None else _detect.intensity_range(range)
     given = low != high and math.isfinite(low) and math.isfinite(high)
-    if chunk_range := (low, high) if given else _measure_range(array):
+    chunk_range = (low, high) if given else _measure_range(array)
+    if chunk_range:
         blocks, tiling = _with_halos(array, store, halo, wrap=False)
         search = partial(_detect_block, tiling, grid.spacing, {**options, "range": chunk_range})
         parts, supports = zip(*_per_chunk(search, blocks, "detect"), strict=True)
         if given or sum(supports) > 0:
             return _join(list(parts), grid)
+    # The extremes do not serve as the range, and choosing a better one takes the whole volume.
     opts = _detect.detect_opts(array.ndim, range=None, **options)
     return _detect.detect_in_slabs(array, grid, opts)
 
