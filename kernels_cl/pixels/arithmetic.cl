@@ -9,7 +9,7 @@
 #define EACH_PIXEL(expression)                                                                     \
     REAL results[VXK_GPU_STEPS];                                                                   \
     VXK_FOR_X (x, dst_l.nx) {                                                                      \
-        const REAL a = (REAL)a_row[x];                                                             \
+        const REAL a = VXK_TO_REAL(REAL, A, a_row[x]);                                             \
         results[vxk_step] = (expression);                                                          \
     }                                                                                              \
     VXK_FOR_X (x, dst_l.nx)                                                                        \
@@ -20,12 +20,12 @@
 #define EACH_PIXEL(expression)                                                                     \
     _Pragma("clang loop vectorize(assume_safety)") VXK_FOR_X (x, dst_l.nx)                         \
     {                                                                                              \
-        const REAL a = (REAL)a_row[x], result = (expression);                                      \
+        const REAL a = VXK_TO_REAL(REAL, A, a_row[x]), result = (expression);                      \
         out[x] = VXK_FROM_REAL(OUT, result);                                                       \
     }
 #endif
 
-#define B_PIXEL ((REAL)b_row[x])
+#define B_PIXEL VXK_TO_REAL(REAL, B, b_row[x])
 
 VXK_FN REAL lesser(REAL a, REAL b)
 {

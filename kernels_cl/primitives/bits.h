@@ -2,10 +2,22 @@
 #ifndef VXK_BITS_H
 #define VXK_BITS_H
 
-/* The index of the lowest bit that is set, read from a float's exponent. */
+/* floor(log2(value)), read from the exponent field of a positive float. */
+VXK_FN int float_exponent(float value)
+{
+    return (as_int(value) >> 23) - 127;
+}
+
+/* The index of the lowest bit that is set. */
 VXK_FN int lowest_bit(uint bits)
 {
-    return (as_int((float)(bits & -bits)) >> 23) - 127;
+    return float_exponent((float)(bits & -bits));
+}
+
+/* The index of the highest. The bit below it is cleared, so the float cannot round up past it. */
+VXK_FN int highest_bit(uint bits)
+{
+    return float_exponent((float)(bits & ~(bits >> 1)));
 }
 
 #endif

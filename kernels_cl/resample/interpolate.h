@@ -79,18 +79,15 @@ VXK_FN REAL between(REAL a, REAL b, REAL t)
 
 /* What interpolation yields. Order 0 keeps the pixel itself, so that labels stay exact. */
 #if ORDER == 0
-typedef IN interpolated;
+#define INTERPOLATED IN
 #else
-typedef REAL interpolated;
+#define INTERPOLATED REAL
 #endif
+typedef INTERPOLATED interpolated;
 
 VXK_FN OUT output_pixel(interpolated value)
 {
-#if ORDER == 0 && !VXK_TRAIT(IN, _IS_REAL)
-    return VXK_FROM_LONG(OUT, value);
-#else
-    return VXK_FROM_REAL(OUT, value);
-#endif
+    return VXK_CONVERT(OUT, INTERPOLATED, value);
 }
 
 /* Tap (i, j, k) is first[x[i] + y[j] + z[k]]. */

@@ -4,6 +4,7 @@
  * recursion, each warmed up afresh for every run, so that a NaN goes no further.
  * NVRTC check: -DT=vxk_f32 -DBAND=224 -DRUN=16 */
 #include "primitives/border.h"
+#include "primitives/types.h"
 
 #define ITEMS 256
 #define HALO ((ITEMS - BAND) / 2)
@@ -46,7 +47,7 @@ VXK_FN void fetch_rows(float *samples, int count, VXK_GLOBAL const T *VXK_RESTRI
     for (int k = 0; k < RUN; k++) {
         const int y = max(first + k, -repeats - first - k);
         if (k < count)
-            samples[k] = (float)column[min(y, 2 * l.ny - 2 + repeats - y) * l.row];
+            samples[k] = VXK_TO_FLOAT(T, column[min(y, 2 * l.ny - 2 + repeats - y) * l.row]);
     }
 }
 

@@ -116,7 +116,7 @@ VXK_KERNEL void spline_warp(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                 if (dst_l.nx)
                     dst[dst_at + i] = output_pixel(value);
                 if (sum_l.nx)
-                    sum[sum_at + i] += value;
+                    sum[sum_at + i] += VXK_TO_REAL(REAL, INTERPOLATED, value);
             }
         }
     }

@@ -181,9 +181,10 @@ START_TEST(arithmetic_matches_doubles)
 {
     vxk_context *ctx = test_open(_i);
     check_arithmetic(ctx, VXK_F32, VXK_F32, VXK_F32);
-    if (_i == 0)
+    const bool exact = test_can_use_doubles(ctx, "exact arithmetic on 32-bit integers");
+    if (_i == 0 && exact)
         check_arithmetic(ctx, VXK_I32, VXK_U32, VXK_I16);
-    for (vxk_type type = VXK_U8; type <= VXK_I32 && tries_all(); type++)
+    for (vxk_type type = VXK_U8; type <= (exact ? VXK_I32 : VXK_I16) && tries_all(); type++)
         check_arithmetic(ctx, type, type, type);
     vxk_context_release(ctx);
 }

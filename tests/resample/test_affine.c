@@ -1,5 +1,4 @@
 /* The prefilter, and resampling in index space. */
-#include "common/runtime/context.h"
 #include "reference/resample.h"
 
 /* Float rounding in sums of coefficients, which reach 10 for samples in [0, 1). */
@@ -50,6 +49,7 @@ static void check_affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
 START_TEST(prefilter_solves_the_equations_at_any_size)
 {
     vxk_context *ctx = test_open(_i);
+    const bool in_double = test_can_use_doubles(ctx, "the prefilter at double precision");
     for (size_t s = 0; s < SIZE_COUNT; s++)
         for (int i = 0; i < 8; i++) {
             const vxk_type type = i & 1 ? VXK_F64 : VXK_F32;
@@ -60,7 +60,8 @@ START_TEST(prefilter_solves_the_equations_at_any_size)
             vxk_image *dst = s % 2 ? noise(ctx, type, SIZES[s], 99) : vxk_image_retain(src);
             double *want = ref_prefilter(src, o.stack ? 2 : 3, o.kind);
             assert_ok(vxk_spline_prefilter(ctx, dst, src, &o));
-            test_assert_close(dst, want, i & 1 ? DOUBLE_TOLERANCE : COEFFICIENT_TOLERANCE);
+            test_assert_close(
+                dst, want, type == VXK_F64 && in_double ? DOUBLE_TOLERANCE : COEFFICIENT_TOLERANCE);
             free(want);
             vxk_image_release(src);
             vxk_image_release(dst);
@@ -135,10 +136,12 @@ START_TEST(doubles_match_in_place)
     vxk_context *ctx = test_open(_i);
     uint64_t seed = 2;
     vxk_image *image = noise(ctx, VXK_F64, SIZES[0], 1);
+    const bool in_double = test_can_use_doubles(ctx, "affine at double precision");
     for (int32_t wrap = 0; wrap < 2; wrap++) {
         const vxk_transform matrix = random_matrix(&seed, false);
         check_affine(ctx, image, image, &matrix,
-                     (vxk_affine_opts){.interpolation = 3, .wrap = wrap}, DOUBLE_TOLERANCE);
+                     (vxk_affine_opts){.interpolation = 3, .wrap = wrap},
+                     in_double ? DOUBLE_TOLERANCE : TOLERANCE);
     }
     vxk_image_release(image);
     vxk_context_release(ctx);
@@ -317,22 +320,6 @@ START_TEST(bad_arguments_are_named)
 }
 END_TEST
 
-START_TEST(a_device_without_doubles_runs_floats_and_refuses_doubles)
-{
-    vxk_context *ctx = test_open(_i);
-    ctx->runtime->device.info.has_f64 = 0;
-    vxk_image *floats = noise(ctx, VXK_F32, SIZES[6], 1),
-              *doubles = noise(ctx, VXK_F64, SIZES[6], 1);
-    const vxk_transform t = shift_along_x(0.001);
-    check_affine(ctx, floats, floats, &t, (vxk_affine_opts){.interpolation = 1}, TOLERANCE);
-    assert_fails(vxk_affine(ctx, doubles, floats, &t, NULL), VXK_ERR_UNSUPPORTED, "no doubles");
-    assert_fails(vxk_spline_prefilter(ctx, doubles, floats, NULL), VXK_ERR_UNSUPPORTED, "use f32");
-    vxk_image_release(floats);
-    vxk_image_release(doubles);
-    vxk_context_release(ctx);
-}
-END_TEST
-
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
@@ -349,5 +336,4 @@ void add_tests(TCase *tc)
     test_on_backends(tc, coefficients_and_memory_are_reused);
     test_on_backends(tc, a_failed_allocation_leaks_nothing);
     test_on_backends(tc, bad_arguments_are_named);
-    test_on_backends(tc, a_device_without_doubles_runs_floats_and_refuses_doubles);
 }

@@ -55,7 +55,9 @@ START_TEST(wide_frames_match_in_float_and_double)
     fill_grids(&g, 6, 6, 5, 40, 10);
     check_warp(ctx, signed_noise(ctx, VXK_F32, 8192, 37, 1), &g, 13, 3, TOLERANCE);
     check_warp(ctx, signed_noise(ctx, VXK_F32, 21, 8192, 1), &g, 39, 1, TOLERANCE);
-    check_warp(ctx, signed_noise(ctx, VXK_F64, 8192, 19, 1), &g, 0, 3, DOUBLE_TOLERANCE);
+    const bool in_double = test_can_use_doubles(ctx, "the warp at double precision");
+    check_warp(ctx, signed_noise(ctx, VXK_F64, 8192, 19, 1), &g, 0, 3,
+               in_double ? DOUBLE_TOLERANCE : TOLERANCE);
     vxk_context_release(ctx);
 }
 END_TEST

@@ -14,10 +14,6 @@ vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const ch
     vxk_status st;
     VXKI_TRY(vxki_context_check(caller, ctx));
     VXKI_REQUIRE(image, VXK_ERR_ARG, "%s: %s is NULL", caller, role);
-    const vxk_device_info *device = &vxki_device_of(ctx)->info;
-    VXKI_REQUIRE(vxki_type(image) != VXK_F64 || device->has_f64, VXK_ERR_UNSUPPORTED,
-                 "%s: %s is f64, but %s has no doubles; use f32", caller, in_plain_words(role),
-                 device->name);
 done:
     return st;
 }

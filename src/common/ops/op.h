@@ -10,7 +10,21 @@
 #include <voxkern/pixels.h>
 #include <voxkern/transform.h>
 
-/* `ctx` is usable, and can run kernels on `image`, which the messages call `role`. */
+/* An f64 image is welcome on every device. Where there are no doubles, kernels hold its pixels as
+ * bits. A kernel that takes any pixel type T includes "primitives/types.h", reads with
+ * VXK_TO_FLOAT(T, pixel) and writes with VXK_FROM_REAL(T, value); its host code needs nothing.
+ * Only an operation that would compute in double asks this, and else computes in float. */
+static inline bool vxki_has_doubles(const vxk_context *ctx)
+{
+    return vxki_device_of(ctx)->info.has_f64;
+}
+
+static inline bool vxki_is_real(vxk_type type)
+{
+    return type == VXK_F32 || type == VXK_F64;
+}
+
+/* `ctx` is usable, and `image`, which the messages call `role`, is not NULL. */
 vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const char *role,
                             const vxk_image *image);
 

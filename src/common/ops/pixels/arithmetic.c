@@ -24,11 +24,23 @@ static vxk_status operand(vxk_context *ctx, const vxk_image *dst, const vxk_imag
     return VXK_OK;
 }
 
+/* Without doubles, 32-bit integers are exact only up to 2^24. This waits for their range. */
+static vxk_status find_if_rounded(vxk_context *ctx, const vxk_image *image, bool *rounded)
+{
+    const double exact_below = 0x1p24;
+    vxki_range range;
+    if (*rounded || vxki_has_doubles(ctx) || fits_float(image) || vxki_type(image) == VXK_F64)
+        return VXK_OK;
+    const vxk_status st = vxki_find_range(ctx, image, &range);
+    *rounded = st == VXK_OK && fmax(-range.min, range.max) >= exact_below;
+    return st;
+}
+
 static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b,
                          formula f)
 {
-    const bool wide = vxki_device_of(ctx)->info.has_f64 &&
-                      !(vxki_type(dst) == VXK_F32 && fits_float(a) && fits_float(b));
+    const bool wide =
+        vxki_has_doubles(ctx) && !(vxki_type(dst) == VXK_F32 && fits_float(a) && fits_float(b));
     const vxki_kernel kernel = vxki_kernel_with(
         "pixels/arithmetic.cl", "arithmetic", "-DOUT=vxk_%s -DA=vxk_%s -DB=vxk_%s -DREAL=%s",
         vxk_type_name(vxki_type(dst)), vxk_type_name(vxki_type(a)), vxk_type_name(vxki_type(b)),
@@ -40,6 +52,26 @@ static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxk_image *a, c
                              wide ? vxki_f64(f.p) : vxki_f32((float)f.p),
                              wide ? vxki_f64(f.q) : vxki_f32((float)f.q)};
     return vxki_launch_over(ctx, &kernel, dst, args, VXKI_COUNT(args));
+}
+
+/* Launches, and warns if an integer result may be inexact. */
+static vxk_status compute(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b,
+                          formula f)
+{
+    vxk_status st;
+    bool rounded = false;
+    if (vxki_is_real(vxki_type(dst)))
+        return launch(ctx, dst, a, b, f);
+    VXKI_TRY(find_if_rounded(ctx, a, &rounded));
+    VXKI_TRY(find_if_rounded(ctx, b, &rounded));
+    VXKI_TRY(launch(ctx, dst, a, b, f));
+    VXKI_TRY(find_if_rounded(ctx, dst, &rounded));
+    if (rounded)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s has no doubles, so arithmetic on integers beyond 16777216 keeps only 7 digits",
+                vxki_device_of(ctx)->info.name);
+done:
+    return st;
 }
 
 static vxk_status check_input(const char *caller, const vxk_context *ctx, const vxk_image *dst,
@@ -59,7 +91,7 @@ static vxk_status binary(const char *caller, vxk_context *ctx, vxk_image *dst, c
     VXKI_TRY(check_input(caller, ctx, dst, "b", b));
     VXKI_TRY(operand(ctx, dst, a, &first));
     VXKI_TRY(operand(ctx, dst, b, &second));
-    st = launch(ctx, dst, first, second, f);
+    st = compute(ctx, dst, first, second, f);
 done:
     vxk_image_release(first);
     vxk_image_release(second);
@@ -74,7 +106,7 @@ static vxk_status unary(const char *caller, vxk_context *ctx, vxk_image *dst, co
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(check_input(caller, ctx, dst, "src", src));
     VXKI_TRY(operand(ctx, dst, src, &input));
-    st = launch(ctx, dst, input, input, f);
+    st = compute(ctx, dst, input, input, f);
 done:
     vxk_image_release(input);
     return st;

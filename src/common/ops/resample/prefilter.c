@@ -98,11 +98,28 @@ done:
     return st;
 }
 
+/* For an f64 `dst` on a device without doubles. */
+static vxk_status prefilter_and_widen(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                      int dims, vxk_border border)
+{
+    vxk_status st;
+    vxk_image *floats = NULL;
+    VXKI_TRY(vxki_scratch_like(dst, VXK_F32, &floats));
+    VXKI_TRY(prefilter_floats(ctx, floats, src, dims, border));
+    st = vxk_copy(ctx, dst, floats);
+done:
+    vxk_image_release(floats);
+    return st;
+}
+
 vxk_status vxki_prefilter(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int dims,
                           vxk_border border)
 {
-    return (vxki_type(dst) == VXK_F64 ? prefilter_doubles : prefilter_floats)(ctx, dst, src, dims,
-                                                                              border);
+    if (vxki_type(dst) == VXK_F32)
+        return prefilter_floats(ctx, dst, src, dims, border);
+    if (vxki_has_doubles(ctx))
+        return prefilter_doubles(ctx, dst, src, dims, border);
+    return prefilter_and_widen(ctx, dst, src, dims, border);
 }
 
 vxk_status vxk_spline_prefilter(vxk_context *ctx, vxk_image *dst, const vxk_image *src,

@@ -36,7 +36,8 @@ vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const
                                                        : how->usual_interpolation;
     sampler->order = VXKI_MAX(interpolation, 0);
     sampler->dims = how->stack || vxki_size(src)[2] == 1 ? 2 : 3;
-    sampler->real = vxki_type(src) == VXK_F64 || vxki_type(dst) == VXK_F64 ? VXK_F64 : VXK_F32;
+    const bool wants_doubles = vxki_type(src) == VXK_F64 || vxki_type(dst) == VXK_F64;
+    sampler->real = wants_doubles && vxki_has_doubles(ctx) ? VXK_F64 : VXK_F32;
     if (sampler->order == 3)
         sampler->border =
             vxki_spline_border(how->prefiltered ? how->prefiltered : (int32_t)how->usual_kind);
@@ -46,17 +47,26 @@ done:
     return st;
 }
 
+/* Whether the kernels can take the pixels of `src` for their taps. */
+static bool reads_directly(const vxki_sampler *sampler, const vxk_image *src)
+{
+    if (sampler->order == 3)
+        return sampler->prefiltered && vxki_type(src) == sampler->real;
+    /* Without doubles, each pixel is converted once beforehand, and not once for each tap. */
+    return sampler->order == 0 || vxki_type(src) != VXK_F64 || sampler->real == VXK_F64;
+}
+
 vxk_status vxki_sampler_load(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
                              vxki_sampler *sampler)
 {
-    if (sampler->order < 3 || (sampler->prefiltered && vxki_type(src) == sampler->real))
+    if (reads_directly(sampler, src))
         return vxki_apart_from(ctx, dst, src, &sampler->image);
     const vxk_status st = vxki_scratch_like(src, sampler->real, &sampler->image);
     if (st != VXK_OK)
         return st;
-    return sampler->prefiltered
-               ? vxk_copy(ctx, sampler->image, src)
-               : vxki_prefilter(ctx, sampler->image, src, sampler->dims, sampler->border);
+    if (sampler->order == 3 && !sampler->prefiltered)
+        return vxki_prefilter(ctx, sampler->image, src, sampler->dims, sampler->border);
+    return vxk_copy(ctx, sampler->image, src);
 }
 
 vxki_kernel vxki_sampler_kernel(const vxki_sampler *sampler, const char *file, const char *name,
