@@ -1,6 +1,7 @@
 /* Copies the lattice's pixels out of a batch of views of type T. A group takes one view.
  * NVRTC check: -DT=vxk_u16 */
 #include "conebeam/probe.h"
+#include "primitives/types.h"
 
 VXK_KERNEL_SIZED(PROBE_COLUMNS, 1, 1)
 void cone_probe(VXK_GLOBAL float *values, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
@@ -13,6 +14,6 @@ void cone_probe(VXK_GLOBAL float *values, VXK_GLOBAL const T *VXK_RESTRICT src, 
     for (int row = 0; row < PROBE_ROWS; row++) {
         const int v = lattice.rows[row];
         const long at = lattice.transposed ? vxk_row(l, u, z) + v : vxk_row(l, v, z) + u;
-        values[(view * PROBE_ROWS + row) * PROBE_COLUMNS + column] = (float)src[at];
+        values[(view * PROBE_ROWS + row) * PROBE_COLUMNS + column] = VXK_TO_FLOAT(T, src[at]);
     }
 }

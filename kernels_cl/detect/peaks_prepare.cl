@@ -4,6 +4,7 @@
  * NVRTC check: -DT=vxk_f32 -DWIDE=float -DREAL=float
  * NVRTC check: -DT=vxk_f64 -DWIDE=double -DREAL=double */
 #include "detect/peaks_prepare.h"
+#include "primitives/types.h"
 
 /* A spike stands this many times further from its neighbours' median than they spread on the other
  * side of it. The top of a Gaussian bead does so only if its sigma is 0.5 voxels or less. */
@@ -19,7 +20,8 @@ void take_sample(VXK_GLOBAL WIDE *values, VXK_GLOBAL const T *VXK_RESTRICT src, 
     const int y = SAMPLE_COORDINATE(place, SAMPLE_STEP_Y, s.size[1]) - s.start[1];
     const int z = SAMPLE_COORDINATE(place, SAMPLE_STEP_Z, s.size[2]) - s.start[2];
     const bool inside = x >= 0 && x < l.nx && y >= 0 && y < l.ny && z >= 0 && z < l.nz;
-    values[i] = inside ? (WIDE)src[vxk_row(l, y, z) + x] : 0;
+    const WIDE zero = {0};
+    values[i] = inside ? src[vxk_row(l, y, z) + x] : zero;
 }
 
 typedef struct levels {
@@ -44,9 +46,16 @@ VXK_FN float scaled_pixel(VXK_GLOBAL const T *src, vxk_layout l, int x, int y, i
                           repair_rules r)
 {
     const WIDE pixel = src[vxk_row(l, within(y, l.ny, r.wraps), z) + within(x, l.nx, r.wraps)];
+#if VXK_HELD_AS_BITS(T)
+    if ((r.drops_low && vxk_f64_equal(pixel, v.low)) ||
+        (r.drops_high && vxk_f64_equal(pixel, v.high)))
+        return INFINITY;
+    return vxk_f64_rescaled(pixel, v.offset, v.scale);
+#else
     if ((r.drops_low && pixel == v.low) || (r.drops_high && pixel == v.high))
         return INFINITY;
     return (float)((REAL)(pixel - v.offset) * v.scale);
+#endif
 }
 
 /* Neighbours are those in the slice, since a camera's bad pixel is bad in every slice. */

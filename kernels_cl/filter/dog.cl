@@ -1,5 +1,6 @@
 /* The steps before and after the blurs of a difference of Gaussians that is too wide to fuse.
  * NVRTC check: -DT=vxk_u16 */
+#include "primitives/types.h"
 
 VXK_KERNEL void subtract_offset(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                                 VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
@@ -9,7 +10,7 @@ VXK_KERNEL void subtract_offset(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout d
         VXK_GLOBAL float *out = dst + vxk_row(dst_l, y, z);
         VXK_GLOBAL const T *in = src + vxk_row(src_l, y, z);
         VXK_FOR_X (x, dst_l.nx)
-            out[x] = (float)in[x] - offset;
+            out[x] = VXK_TO_FLOAT(T, in[x]) - offset;
     }
 }
 

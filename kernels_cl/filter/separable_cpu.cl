@@ -2,6 +2,7 @@
  * and slices that it has filtered so far in its core's cache. */
 #include "filter/separable.h"
 #include "primitives/border.h"
+#include "primitives/types.h"
 #include "primitives/vectors.h"
 
 /* out = the sum of taps[k] * (slot (oldest + k) mod count of the ring), over whole vectors. */
@@ -43,10 +44,10 @@ VXK_FN void load_line(VXK_GLOBAL float *VXK_RESTRICT line, VXK_GLOBAL const T *V
     const int begin = row ? min(max(-start, 0), count) : count, end = min(nx - start, count);
     VXK_STREAM
     for (int i = begin; i < end; i++)
-        line[i] = (float)row[start + i] - offset;
+        line[i] = VXK_TO_FLOAT(T, row[start + i]) - offset;
     for (int i = begin ? 0 : end; i < count; i = i + 1 == begin ? max(begin, end) : i + 1) {
         const int from = row ? border_index(start + i, nx, border) : -1;
-        line[i] = (from < 0 ? border_value : (float)row[from]) - offset;
+        line[i] = (from < 0 ? border_value : VXK_TO_FLOAT(T, row[from])) - offset;
     }
 }
 

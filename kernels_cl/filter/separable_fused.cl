@@ -7,6 +7,7 @@
  * NVRTC check: -DT=vxk_u16 -DRX=12 -DRY=0 -DRZ=0 -DTILE_X=32 -DROWS=8 -DRESIDENT=2 -DPADDED=1 -DOFFSET=long */
 #include "filter/separable.h"
 #include "primitives/border.h"
+#include "primitives/types.h"
 
 #define ITEMS 256
 #define TILE_Y (ITEMS / TILE_X * ROWS)
@@ -76,8 +77,8 @@ VXK_FN void fetch_slice(float *fetched, VXK_GLOBAL const T *VXK_RESTRICT src, vx
     VXK_GLOBAL const T *slice = src + vxk_row(l, 0, from);
     VXK_UNROLL
     for (int i = 0; i < LOADS; i++)
-        fetched[i] =
-            PADDED && (from < 0 || offsets[i] < 0) ? border_value : (float)slice[offsets[i]];
+        fetched[i] = PADDED && (from < 0 || offsets[i] < 0) ? border_value
+                                                            : VXK_TO_FLOAT(T, slice[offsets[i]]);
 }
 
 VXK_KERNEL_SIZED(ITEMS, 1, RESIDENT)

@@ -5,6 +5,7 @@
  * NVRTC check: -DT=vxk_u16 -DAXIS=2 */
 #include "filter/separable.h"
 #include "primitives/border.h"
+#include "primitives/types.h"
 
 #define LINES SEPARABLE_LONG_LINES
 #define OUTPUTS SEPARABLE_LONG_OUTPUTS
@@ -40,7 +41,7 @@ VXK_FN void load_tile(VXK_LOCAL_POINTER float *tile, VXK_LOCAL_POINTER const int
     for (int i = 0; i < POSITIONS / WARPS; i++) {
         VXK_GLOBAL const T *line = src + min(LINE(i), last_line) * STRIDE(l, ACROSS);
         const int at = from[POSITION(i)];
-        values[i] = at < 0 ? border_value : (float)line[at * STRIDE(l, AXIS)];
+        values[i] = at < 0 ? border_value : VXK_TO_FLOAT(T, line[at * STRIDE(l, AXIS)]);
     }
     VXK_UNROLL
     for (int i = 0; i < POSITIONS / WARPS; i++)

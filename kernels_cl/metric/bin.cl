@@ -1,6 +1,7 @@
 /* Reads an image of type T for the metrics: a survey of its values, and binning.
  * NVRTC check: -DT=vxk_i16 */
 #include "metric/scatter.h"
+#include "primitives/types.h"
 
 /* Writes SURVEY_PROBES of survey_probe: the corners, then scattered voxels. `mask` is dense. */
 VXK_KERNEL void survey_image(VXK_GLOBAL float4 *VXK_RESTRICT probes,
@@ -17,9 +18,9 @@ VXK_KERNEL void survey_image(VXK_GLOBAL float4 *VXK_RESTRICT probes,
         const int left = x > 0 ? x - 1 : 1, right = x < l.nx - 1 ? x + 1 : x - 1;
         const int up = y > 0 ? y - 1 : 1, down = y < l.ny - 1 ? y + 1 : y - 1;
         const bool inside = !mask || fabs(mask[x + (y + (long)z * l.ny) * l.nx]) > 0;
-        probes[i] =
-            vxk_float4((float)src[vxk_row(l, up, z) + left], (float)src[vxk_row(l, y, z) + x],
-                       (float)src[vxk_row(l, down, z) + right], inside);
+        probes[i] = vxk_float4(VXK_TO_FLOAT(T, src[vxk_row(l, up, z) + left]),
+                               VXK_TO_FLOAT(T, src[vxk_row(l, y, z) + x]),
+                               VXK_TO_FLOAT(T, src[vxk_row(l, down, z) + right]), inside);
     }
 }
 
@@ -41,7 +42,7 @@ VXK_KERNEL void bin_image(VXK_GLOBAL float *VXK_RESTRICT value,
             p.start[0];
         if (box == 1) {
             VXK_FOR_X (x, l.nx) {
-                const float v = (float)in[x];
+                const float v = VXK_TO_FLOAT(T, in[x]);
                 value[row + x] = IS_DATA(v, p.padding) ? scaled(v, p) : 0.0f;
                 weight[row + x] = IS_DATA(v, p.padding) ? 1.0f : 0.0f;
             }
@@ -54,7 +55,7 @@ VXK_KERNEL void bin_image(VXK_GLOBAL float *VXK_RESTRICT value,
                 for (int j = 0; j < p.factor[1]; j++)
                     for (int i = 0; i < p.factor[0]; i++) {
                         const float v =
-                            (float)in[k * src_l.slice + j * src_l.row + x * p.factor[0] + i];
+                            VXK_TO_FLOAT(T, in[k * src_l.slice + j * src_l.row + x * p.factor[0]) + i];
                         sum += IS_DATA(v, p.padding) ? scaled(v, p) : 0.0f;
                         count += IS_DATA(v, p.padding);
                     }

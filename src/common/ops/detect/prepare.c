@@ -7,7 +7,7 @@ enum {
 
 static vxki_kernel kernel_for(const char *name, vxk_type type)
 {
-    const char *real = type == VXK_F64 ? "double" : "float";
+    const char *real = type == VXK_F64 ? "vxk_f64" : "float";
     const char *wide = type == VXK_F32 || type == VXK_F64 ? real : "long";
     return vxki_kernel_with("detect/peaks_prepare.cl", name, "-DT=vxk_%s -DWIDE=%s -DREAL=%s",
                             vxk_type_name(type), wide, real);
