@@ -9,12 +9,13 @@ enum {
         100 /* For statistics. A smaller mask is ignored, and less data is not clamped. */
 };
 
-/* The core of the data leaves out this share at each end. */
-static const double TAIL = 0.01;
+/* The core of the data leaves out this share at each end. For gradients, it need only leave out
+ * the few specks that pass the median by lying side by side. */
+static const double TAIL = 0.01, GRADIENTS_TAIL = 0.002;
 
 /* How far past the core, in its spans, a value may lie and still be taken for data. The first
- * passes bone beside air and tissue. The second only keeps floats precise; it also serves where
- * the core is mere noise, and the signal, such as beads, is all in the tail. */
+ * passes bone beside air and tissue. The second only keeps floats precise, where the core is mere
+ * noise and the signal, such as beads, is all in the tail. */
 static const double NEAR_FENCE = 3, FAR_FENCE = 100;
 
 /* The survey misses an image's extremes. They are kept if within this many of its spans. */
@@ -172,6 +173,13 @@ static float select_rank(float *values, int count, int rank)
     return values[rank];
 }
 
+static vxki_window without_tails(float *values, int count, double share)
+{
+    const int tail = (int)(share * count);
+    const double low = select_rank(values, count, tail);
+    return (vxki_window){low, select_rank(values, count, count - 1 - tail)};
+}
+
 static double clamped(double value, vxki_window window)
 {
     return VXKI_MAX(window.low, VXKI_MIN(window.high, value));
@@ -240,14 +248,14 @@ vxk_status vxki_survey_windows(const vxki_survey *survey, const padding_rule *pa
 
     for (int i = 0; i < count; i++)
         values[i] = despeckled(&data[i]);
-    const int tail = (int)(TAIL * count);
-    const vxki_window core = {select_rank(values, count, tail),
-                              select_rank(values, count, count - 1 - tail)};
+    const vxki_window core = without_tails(values, count, TAIL);
     if (core.low == core.high)
         goto done;
     const vxki_window far = widened(core, FAR_FENCE);
     if (shows_structure(data, count, core)) {
-        *for_gradients = window_within(values, count, far, whole);
+        const vxki_window wide = widened(without_tails(values, count, GRADIENTS_TAIL), NEAR_FENCE);
+        const vxki_window fence = {clamped(wide.low, far), clamped(wide.high, far)};
+        *for_gradients = window_within(values, count, fence, whole);
         *for_intensities = window_within(values, count, widened(core, NEAR_FENCE), whole);
     } else {
         *for_gradients = *for_intensities =
@@ -265,7 +273,8 @@ void vxki_survey_exclude_specks(const vxki_survey *survey, vxki_window window,
     const vxki_window near = widened(window, UNSEEN_REACH);
     int below = 0, above = 0;
     for (const survey_probe *p = survey->probes; p < survey->probes + SURVEY_PROBES; p++)
-        if (IS_DATA(p->value, *padding) && p->inside_mask > 0) {
+        if (holds_data(p, padding) && p->inside_mask > 0 &&
+            clamped(despeckled(p), near) == despeckled(p)) {
             below += p->value < near.low;
             above += p->value > near.high;
         }
