@@ -4,24 +4,24 @@
 #include "primitives/types.h"
 
 /* Writes SURVEY_PROBES of survey_probe: the corners, then scattered voxels. `mask` is dense. */
-VXK_KERNEL void survey_image(VXK_GLOBAL float4 *VXK_RESTRICT probes,
+VXK_KERNEL void survey_image(VXK_GLOBAL float4 *VXK_RESTRICT probes, vxk_layout probes_l,
                              VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
-                             VXK_GLOBAL const float *VXK_RESTRICT mask, int per_item)
+                             VXK_GLOBAL const float *VXK_RESTRICT mask)
 {
-    const int first = vxk_global_id(0) * per_item;
-    for (int i = first; i < min(first + per_item, SURVEY_PROBES); i++) {
-        const bool corner = i < SURVEY_CORNERS;
-        const int x = corner ? (i & 1) * (l.nx - 1) : scattered(i, 0, l.nx - 2) + 1;
-        const int y = corner ? (i >> 1 & 1) * (l.ny - 1) : scattered(i, 1, l.ny - 2) + 1;
-        const int z = corner ? (i >> 2) * (l.nz - 1) : scattered(i, 2, l.nz);
-        /* Mirrored at the image's faces, so that a voxel is never its own neighbour. */
-        const int left = x > 0 ? x - 1 : 1, right = x < l.nx - 1 ? x + 1 : x - 1;
-        const int up = y > 0 ? y - 1 : 1, down = y < l.ny - 1 ? y + 1 : y - 1;
-        const bool inside = !mask || fabs(mask[x + (y + (long)z * l.ny) * l.nx]) > 0;
-        probes[i] = vxk_float4(VXK_TO_FLOAT(T, src[vxk_row(l, up, z) + left]),
-                               VXK_TO_FLOAT(T, src[vxk_row(l, y, z) + x]),
-                               VXK_TO_FLOAT(T, src[vxk_row(l, down, z) + right]), inside);
-    }
+    VXK_FOR_ROWS (only_row, only_slice, probes_l)
+        VXK_FOR_X (i, SURVEY_PROBES) {
+            const bool corner = i < SURVEY_CORNERS;
+            const int x = corner ? (i & 1) * (l.nx - 1) : scattered(i, 0, l.nx - 2) + 1;
+            const int y = corner ? (i >> 1 & 1) * (l.ny - 1) : scattered(i, 1, l.ny - 2) + 1;
+            const int z = corner ? (i >> 2) * (l.nz - 1) : scattered(i, 2, l.nz);
+            /* Mirrored at the image's faces, so that a voxel is never its own neighbour. */
+            const int left = x > 0 ? x - 1 : 1, right = x < l.nx - 1 ? x + 1 : x - 1;
+            const int up = y > 0 ? y - 1 : 1, down = y < l.ny - 1 ? y + 1 : y - 1;
+            const bool inside = !mask || fabs(mask[x + (y + (long)z * l.ny) * l.nx]) > 0;
+            probes[i] = vxk_float4(VXK_TO_FLOAT(T, src[vxk_row(l, up, z) + left]),
+                                   VXK_TO_FLOAT(T, src[vxk_row(l, y, z) + x]),
+                                   VXK_TO_FLOAT(T, src[vxk_row(l, down, z) + right]), inside);
+        }
 }
 
 VXK_FN float scaled(float v, bin_plan p)
@@ -54,8 +54,8 @@ VXK_KERNEL void bin_image(VXK_GLOBAL float *VXK_RESTRICT value,
             for (int k = 0; k < p.factor[2]; k++)
                 for (int j = 0; j < p.factor[1]; j++)
                     for (int i = 0; i < p.factor[0]; i++) {
-                        const float v =
-                            VXK_TO_FLOAT(T, in[k * src_l.slice + j * src_l.row + x * p.factor[0]) + i];
+                        const float v = VXK_TO_FLOAT(
+                            T, in[k * src_l.slice + j * src_l.row + x * p.factor[0] + i]);
                         sum += IS_DATA(v, p.padding) ? scaled(v, p) : 0.0f;
                         count += IS_DATA(v, p.padding);
                     }

@@ -52,12 +52,12 @@ VXK_KERNEL void make_features(VXK_GLOBAL float4 *VXK_RESTRICT features, feature_
 }
 
 /* Copies the entries of SURVEY_PROBES scattered voxels. */
-VXK_KERNEL void survey_features(VXK_GLOBAL float4 *VXK_RESTRICT probes,
+VXK_KERNEL void survey_features(VXK_GLOBAL float4 *VXK_RESTRICT probes, vxk_layout probes_l,
                                 VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
-                                int nx, int ny, int nz, int per_item)
+                                int nx, int ny, int nz)
 {
-    const int first = vxk_global_id(0) * per_item;
-    for (int i = first; i < min(first + per_item, SURVEY_PROBES); i++)
-        probes[i] = features[grid.first + scattered(i, 0, nx) + scattered(i, 1, ny) * grid.row +
-                             scattered(i, 2, nz) * grid.slice];
+    VXK_FOR_ROWS (only_row, only_slice, probes_l)
+        VXK_FOR_X (i, SURVEY_PROBES)
+            probes[i] = features[grid.first + scattered(i, 0, nx) + scattered(i, 1, ny) * grid.row +
+                                 scattered(i, 2, nz) * grid.slice];
 }

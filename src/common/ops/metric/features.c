@@ -3,7 +3,6 @@
 #include "binning.h"
 #include "common/ops/filter/gradient.h"
 #include "common/ops/filter/separable.h"
-#include "survey.h"
 
 enum {
     FEWEST_BINS = 8 /* Along an axis; fewer would leave it no gradient away from its faces. */
@@ -129,15 +128,14 @@ vxk_status vxki_features_survey(vxk_context *ctx, vxki_features *features)
     vxk_image *table = NULL;
     float(*entries)[4] = NULL;
     const int64_t *n = vxki_size(features->strength);
-    const vxki_survey_launch launch = vxki_survey_launch_for(ctx);
     VXKI_NEW(entries, SURVEY_PROBES);
     VXKI_TRY(vxki_scratch(VXK_F32, 4 * SURVEY_PROBES, 1, 1, &table));
     static const vxki_kernel kernel = {"metric/features.cl", "survey_features", ""};
-    const vxki_arg args[] = {vxki_buffer_out(table),       vxki_buffer_in(features->entries),
-                             vxki_struct(&features->grid), vxki_i32((int32_t)n[0]),
-                             vxki_i32((int32_t)n[1]),      vxki_i32((int32_t)n[2]),
-                             vxki_i32(launch.per_item)};
-    VXKI_TRY(vxki_launch(ctx, &kernel, launch.grid, args, VXKI_COUNT(args)));
+    const vxki_arg args[] = {
+        vxki_out(table),         vxki_buffer_in(features->entries), vxki_struct(&features->grid),
+        vxki_i32((int32_t)n[0]), vxki_i32((int32_t)n[1]),           vxki_i32((int32_t)n[2])};
+    VXKI_TRY(vxki_launch_over_size(ctx, &kernel, (int64_t[]){SURVEY_PROBES, 1, 1}, args,
+                                   VXKI_COUNT(args)));
     VXKI_TRY(vxki_table_read(ctx, table, entries, SURVEY_PROBES * sizeof *entries));
 
     VXKI_NEW(features->gradients, SURVEY_PROBES);

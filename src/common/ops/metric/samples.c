@@ -58,9 +58,9 @@ static vxk_status count_strengths(vxk_context *ctx, const vxki_eligible *c, uint
     const vxki_arg args[] = {vxki_buffer_inout(table), vxki_buffer_in(c->strength),
                              vxki_i64(voxels),         vxki_f32(c->least),
                              vxki_u32(prefix),         vxki_i32(shift)};
-    VXKI_TRY(vxki_launch(ctx, &kernel,
-                         vxki_grid_1d(groups, vxki_gpu_variant(ctx) ? METRIC_GPU_ITEMS : 1), args,
-                         VXKI_COUNT(args)));
+    const vxki_form gpu = {.kernel = kernel, .grid = vxki_grid_1d(groups, METRIC_GPU_ITEMS)};
+    const vxki_form cpu = {.kernel = kernel, .grid = vxki_grid_1d(groups, 1)};
+    VXKI_TRY(vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args)));
     st = vxki_table_read(ctx, table, counts, bytes);
 done:
     vxk_image_release(table);
@@ -147,7 +147,7 @@ static vxk_status visit_rows(vxk_context *ctx, const vxki_eligible *c, const sam
     const vxk_transform to_world = vxk_geometry_to_transform(&c->strength->geometry);
     const affine_rows rows = vxki_centred_rows(&to_world, NO_OFFSET, features->centre);
     const int64_t *n = vxki_size(c->strength);
-    const int32_t items = vxki_gpu_variant(ctx) ? ROW_ITEMS : 1;
+    const int64_t row_count = n[1] * n[2];
 
     static const vxki_kernel kernel = {"metric/samples.cl", "choose_samples", ""};
     const vxki_arg args[] = {samples->planes ? vxki_buffer_in(places) : vxki_buffer_out(places),
@@ -159,8 +159,10 @@ static vxk_status visit_rows(vxk_context *ctx, const vxki_eligible *c, const sam
                              vxki_struct(&rows),
                              vxki_struct(rule),
                              vxki_i32(features->holds_intensity)};
-    return vxki_launch(ctx, &kernel, vxki_grid_1d(vxki_ceil_div(n[1] * n[2], items), items), args,
-                       VXKI_COUNT(args));
+    const vxki_form gpu = {.kernel = kernel,
+                           .grid = vxki_grid_1d(vxki_ceil_div(row_count, ROW_ITEMS), ROW_ITEMS)};
+    const vxki_form cpu = {.kernel = kernel, .grid = vxki_grid_1d(row_count, 1)};
+    return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }
 
 /* Few distinct sizes, so that the pool can reuse them. */

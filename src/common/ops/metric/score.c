@@ -25,22 +25,24 @@ static int power_of_two_above(size_t count)
     return power;
 }
 
-static vxki_grid plan_sums(const vxk_context *ctx, score_plan *plan)
+/* Each group sums one chunk of the samples under several poses. */
+static vxki_grid grid_of_sums(const score_plan *plan, int32_t group_items)
 {
-    const bool gpu = vxki_gpu_variant(ctx);
-    const int widest = plan->pose_count >= MANY_POSES ? METRIC_GPU_ITEMS : FEW_POSES_PER_GROUP;
-    plan->poses_per_group =
-        gpu ? VXKI_MIN(power_of_two_above((size_t)plan->pose_count), widest) : SCORE_CPU_POSES;
-    const int64_t across = vxki_ceil_div(plan->pose_count, plan->poses_per_group);
-    plan->chunk = CPU_CHUNK;
-    if (gpu) {
-        const int threads_per_pose = METRIC_GPU_ITEMS / plan->poses_per_group;
-        const int64_t groups = (int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT;
-        const int64_t each = vxki_ceil_div(across * plan->sample_count, groups * threads_per_pose);
-        plan->chunk = threads_per_pose * (int)VXKI_MIN(each, SCORE_MOST_TERMS);
-    }
-    return (vxki_grid){{across, vxki_ceil_div(plan->sample_count, plan->chunk), 1},
-                       {gpu ? METRIC_GPU_ITEMS : 1, 1, 1}};
+    return (vxki_grid){.groups = {vxki_ceil_div(plan->pose_count, plan->poses_per_group),
+                                  vxki_ceil_div(plan->sample_count, plan->chunk), 1},
+                       .group_size = {group_items, 1, 1}};
+}
+
+static void divide_for_gpu(const vxk_context *ctx, score_plan *plan)
+{
+    const int most_poses = plan->pose_count >= MANY_POSES ? METRIC_GPU_ITEMS : FEW_POSES_PER_GROUP;
+    plan->poses_per_group = VXKI_MIN(power_of_two_above((size_t)plan->pose_count), most_poses);
+    const int items_per_pose = METRIC_GPU_ITEMS / plan->poses_per_group;
+    const int64_t pose_groups = vxki_ceil_div(plan->pose_count, plan->poses_per_group);
+    const int64_t groups = (int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT;
+    const int64_t samples_per_item =
+        vxki_ceil_div(pose_groups * plan->sample_count, groups * items_per_pose);
+    plan->chunk = items_per_pose * (int)VXKI_MIN(samples_per_item, SCORE_MOST_TERMS);
 }
 
 static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at, score_plan *plan)
@@ -49,15 +51,23 @@ static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at
         [VXK_METRIC_ORIENTATION] = {"metric/sums.cl", "score_sums", "-DSUMS=ORIENTATION_SUMS"},
         [VXK_METRIC_MI] = {"metric/mi.cl", "score_information", ""},
         [VXK_METRIC_NCC] = {"metric/sums.cl", "score_sums", "-DSUMS=NCC_SUMS"}};
-    const vxki_grid grid =
-        s->kind == VXK_METRIC_MI
-            ? vxki_grid_1d(plan->pose_count, vxki_gpu_variant(s->ctx) ? METRIC_GPU_ITEMS : 1)
-            : plan_sums(s->ctx, plan);
+    const bool group_per_pose = s->kind == VXK_METRIC_MI; /* Each needs a histogram of its own. */
     const vxki_arg args[] = {
         vxki_buffer_inout(table),           vxki_i32((int32_t)poses_at),
         vxki_buffer_in(s->samples->planes), vxki_buffer_in(s->features->entries),
         vxki_struct(&s->features->grid),    vxki_struct(plan)};
-    return vxki_launch(s->ctx, &kernels[s->kind], grid, args, VXKI_COUNT(args));
+
+    divide_for_gpu(s->ctx, plan);
+    vxki_form form = {.kernel = kernels[s->kind],
+                      .grid = group_per_pose ? vxki_grid_1d(plan->pose_count, METRIC_GPU_ITEMS)
+                                             : grid_of_sums(plan, METRIC_GPU_ITEMS)};
+    if (vxki_takes_gpu_form(s->ctx, &form))
+        return vxki_launch_gpu(s->ctx, &form, args, VXKI_COUNT(args));
+
+    plan->poses_per_group = SCORE_CPU_POSES;
+    plan->chunk = CPU_CHUNK;
+    form.grid = group_per_pose ? vxki_grid_1d(plan->pose_count, 1) : grid_of_sums(plan, 1);
+    return vxki_launch_cpu(s->ctx, &form, args, VXKI_COUNT(args));
 }
 
 static double correlation(const int64_t sums[NCC_SUMS])

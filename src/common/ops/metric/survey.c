@@ -28,28 +28,18 @@ static const double LEAST_CORRELATION = 0.2;
  * and bright materials make solid maxima, so those need far more. */
 static const double GAP_BELOW = 1, GAP_ABOVE = 20;
 
-vxki_survey_launch vxki_survey_launch_for(const vxk_context *ctx)
-{
-    if (vxki_gpu_variant(ctx))
-        return (vxki_survey_launch){
-            .grid = vxki_grid_1d(SURVEY_PROBES / METRIC_GPU_ITEMS, METRIC_GPU_ITEMS),
-            .per_item = 1};
-    return (vxki_survey_launch){.grid = vxki_grid_1d(1, 1), .per_item = SURVEY_PROBES};
-}
-
 vxk_status vxki_survey_take(vxk_context *ctx, const vxk_image *image, const vxk_image *mask,
                             vxki_survey *survey)
 {
     vxk_status st;
     vxk_image *table = NULL;
-    const vxki_survey_launch launch = vxki_survey_launch_for(ctx);
     VXKI_NEW(survey->probes, SURVEY_PROBES);
     VXKI_TRY(vxki_scratch(VXK_F32, 4 * SURVEY_PROBES, 1, 1, &table));
     const vxki_kernel kernel = vxki_kernel_with("metric/bin.cl", "survey_image", "-DT=vxk_%s",
                                                 vxk_type_name(vxki_type(image)));
-    const vxki_arg args[] = {vxki_buffer_out(table), vxki_in(image), vxki_buffer_in(mask),
-                             vxki_i32(launch.per_item)};
-    VXKI_TRY(vxki_launch(ctx, &kernel, launch.grid, args, VXKI_COUNT(args)));
+    const vxki_arg args[] = {vxki_out(table), vxki_in(image), vxki_buffer_in(mask)};
+    VXKI_TRY(vxki_launch_over_size(ctx, &kernel, (int64_t[]){SURVEY_PROBES, 1, 1}, args,
+                                   VXKI_COUNT(args)));
     VXKI_TRY(vxki_find_range(ctx, image, &survey->range));
     st = vxki_table_read(ctx, table, survey->probes, SURVEY_PROBES * sizeof *survey->probes);
 done:

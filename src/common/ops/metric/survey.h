@@ -41,12 +41,4 @@ vxk_status vxki_survey_windows(const vxki_survey *survey, const padding_rule *pa
 void vxki_survey_exclude_specks(const vxki_survey *survey, vxki_window window,
                                 padding_rule *padding);
 
-/* For a kernel whose items each take `per_item` of the SURVEY_PROBES. */
-typedef struct vxki_survey_launch {
-    vxki_grid grid;
-    int32_t per_item;
-} vxki_survey_launch;
-
-vxki_survey_launch vxki_survey_launch_for(const vxk_context *ctx);
-
 #endif
