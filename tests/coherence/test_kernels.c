@@ -208,11 +208,16 @@ START_TEST(errors_name_the_file_and_line)
     vxk_context *ctx = test_open(_i);
     vxk_kernel *kernel;
     vxk_kernel_opts opts = native_opts(ctx);
-    const char *path = test_write_text("my \"kernel\".txt",
-                                       "\xEF\xBB\xBF// Windows\r\nKERNEL void k(GLOBAL int *p)\r\n"
-                                       "{ *p = \\\r\n 1;\r\n *p = typo; }");
-    assert_fails(vxk_kernel_load(ctx, path, "k", &opts, &kernel), VXK_ERR_COMPILE, ".txt:5");
+    const char *text = "\xEF\xBB\xBF// Windows\r\nKERNEL void k(GLOBAL int *p)\r\n"
+                       "{ *p = \\\r\n 1;\r\n *p = typo; }";
+    assert_fails(vxk_kernel_load(ctx, test_write_text("my kernel.txt", text), "k", &opts, &kernel),
+                 VXK_ERR_COMPILE, "my kernel.txt:5");
     ck_assert(strstr(vxk_last_error(), "typo") && !kernel);
+    /* Intel's log cuts a name at a quote, so only the line is sure to follow one. */
+    assert_fails(
+        vxk_kernel_load(ctx, test_write_text("my \"kernel\".txt", text), "k", &opts, &kernel),
+        VXK_ERR_COMPILE, ":5:");
+    ck_assert(strstr(vxk_last_error(), "typo") && strstr(vxk_last_error(), "my \"kernel\".txt"));
     assert_fails(vxk_kernel_create(ctx, NATIVE, "absent", &opts, &kernel), VXK_ERR_ARG,
                  "no kernel named absent");
     assert_fails(vxk_kernel_create(ctx, NATIVE, "a b", &opts, &kernel), VXK_ERR_ARG, "'a b'");
