@@ -1,3 +1,4 @@
+/* Works on a box row by row, and on a row a word at a time. */
 #include "bitmap.h"
 
 #include "common/runtime/memory.h"
@@ -27,7 +28,7 @@ static span row_of(const vxki_bitmap *bitmap, const vxki_box *box, int64_t y, in
 {
     const int64_t row = (box->start[2] + z) * bitmap->size[1] + box->start[1] + y;
     const int64_t begin = row * bitmap->size[0] + box->start[0];
-    return (span){begin, begin + box->size[0]};
+    return (span){.begin = begin, .end = begin + box->size[0]};
 }
 
 /* The part of a word that lies in the span. The two must overlap. */

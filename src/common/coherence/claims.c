@@ -1,3 +1,4 @@
+/* A treap is a search tree by key and a heap by a random priority, which keeps it shallow. */
 #include "claims.h"
 
 #include "kernels_cl/primitives/splitmix.h"
@@ -8,6 +9,7 @@ static uint64_t priority(const vxki_claim *claim)
     return splitmix_scramble((uintptr_t)claim);
 }
 
+/* Claims for reading may start at the same address, so the nodes' own addresses break ties. */
 static bool precedes(const vxki_claim *a, const vxki_claim *b)
 {
     if (a->start != b->start)

@@ -20,7 +20,7 @@ vxk_status vxki_command_end(vxki_use *uses, size_t count, vxk_status st);
 
 static inline void *vxki_use_handle(const vxki_use *use)
 {
-    return use->copy->block->memory.handle;
+    return use->copy->buffer->memory.handle;
 }
 
 #endif

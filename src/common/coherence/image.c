@@ -8,34 +8,40 @@
 static const struct {
     const char *name;
     size_t size;
-} types[] = {{"unknown", 0}, {"u8", 1},  {"i8", 1},  {"u16", 2}, {"i16", 2},
-             {"u32", 4},     {"i32", 4}, {"f32", 4}, {"f64", 8}};
+} types[] = {[0] = {"unknown", 0},   [VXK_U8] = {"u8", 1},   [VXK_I8] = {"i8", 1},
+             [VXK_U16] = {"u16", 2}, [VXK_I16] = {"i16", 2}, [VXK_U32] = {"u32", 4},
+             [VXK_I32] = {"i32", 4}, [VXK_F32] = {"f32", 4}, [VXK_F64] = {"f64", 8}};
+
+static size_t type_index(vxk_type type)
+{
+    return (size_t)type < VXKI_COUNT(types) ? type : 0;
+}
 
 size_t vxk_type_size(vxk_type type)
 {
-    return types[(size_t)type < VXKI_COUNT(types) ? type : 0].size;
+    return types[type_index(type)].size;
 }
 
 const char *vxk_type_name(vxk_type type)
 {
-    return types[(size_t)type < VXKI_COUNT(types) ? type : 0].name;
+    return types[type_index(type)].name;
 }
 
-/* Fills in the defaults. */
-static vxk_status settle_geometry(vxk_geometry *geometry)
+/* This and the next check what the caller gave, and fill in the defaults. */
+static vxk_status complete_geometry(vxk_geometry *geometry)
 {
     bool has_direction = false;
-    for (int a = 0; a < 3; a++) {
-        const double spacing = geometry->spacing[a];
+    for (int axis = 0; axis < 3; axis++) {
+        const double spacing = geometry->spacing[axis];
         if (!isfinite(spacing) || spacing < 0)
             return vxki_fail(VXK_ERR_ARG, "the spacing along %c is %g; use a finite value above 0",
-                             "xyz"[a], spacing);
-        geometry->spacing[a] = spacing == 0 ? 1 : spacing;
-        for (int b = 0; b < 3; b++)
-            has_direction = has_direction || geometry->direction[a][b] != 0;
+                             "xyz"[axis], spacing);
+        geometry->spacing[axis] = spacing == 0 ? 1 : spacing;
+        for (int other = 0; other < 3; other++)
+            has_direction = has_direction || geometry->direction[axis][other] != 0;
     }
-    for (int a = 0; a < 3 && !has_direction; a++)
-        geometry->direction[a][a] = 1;
+    for (int axis = 0; axis < 3 && !has_direction; axis++)
+        geometry->direction[axis][axis] = 1;
     vxk_transform to_world = vxk_geometry_to_transform(geometry);
     if (vxk_transform_invert(&to_world, &to_world) != VXK_OK)
         return vxki_fail(VXK_ERR_ARG,
@@ -43,26 +49,26 @@ static vxk_status settle_geometry(vxk_geometry *geometry)
     return VXK_OK;
 }
 
-static vxk_status settle_desc(vxk_image_desc *desc)
+static vxk_status complete_desc(vxk_image_desc *desc)
 {
     int64_t bytes = (int64_t)vxk_type_size((vxk_type)desc->type);
     if (!bytes)
         return vxki_fail(VXK_ERR_ARG, "the pixel type is %d, which is not a vxk_type", desc->type);
     if (desc->size[2] == 0)
         desc->size[2] = 1;
-    for (int a = 0; a < 3; a++) {
-        const int64_t n = desc->size[a];
-        if (n < 1 || n > VXK_MAX_AXIS)
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t length = desc->size[axis];
+        if (length < 1 || length > VXK_MAX_AXIS)
             return vxki_fail(VXK_ERR_ARG, "the size along %c is %" PRId64 "; use 1 to %" PRId64,
-                             "xyz"[a], n, VXK_MAX_AXIS);
-        if (n > VXK_MAX_BYTES / bytes)
+                             "xyz"[axis], length, VXK_MAX_AXIS);
+        if (length > VXK_MAX_BYTES / bytes) /* The product itself could overflow. */
             return vxki_fail(VXK_ERR_ARG,
                              "an image of %" PRId64 " x %" PRId64 " x %" PRId64
                              " is too large; the limit is %" PRId64 " bytes",
                              desc->size[0], desc->size[1], desc->size[2], VXK_MAX_BYTES);
-        bytes *= n;
+        bytes *= length;
     }
-    return settle_geometry(&desc->geometry);
+    return complete_geometry(&desc->geometry);
 }
 
 static vxk_status view_create(vxki_storage *storage, vxki_box box, const vxk_geometry *geometry,
@@ -84,10 +90,10 @@ vxk_status vxk_image_create(vxk_context *ctx, const vxk_image_desc *desc, vxk_im
     vxki_storage *storage = NULL;
     VXKI_REQUIRE(desc && image, VXK_ERR_ARG, "vxk_image_create: desc or image is NULL");
     *image = NULL;
-    vxk_image_desc d = *desc;
-    VXKI_TRY(settle_desc(&d));
-    VXKI_TRY(vxki_storage_create(ctx, (vxk_type)d.type, d.size, &storage));
-    st = view_create(storage, storage->whole, &d.geometry, image);
+    vxk_image_desc completed = *desc;
+    VXKI_TRY(complete_desc(&completed));
+    VXKI_TRY(vxki_storage_create(ctx, (vxk_type)completed.type, completed.size, &storage));
+    st = view_create(storage, storage->whole, &completed.geometry, image);
 done:
     vxki_storage_release(storage);
     return st;
@@ -129,8 +135,11 @@ vxk_status vxk_image_wrap(const vxk_image_desc *desc, void *pixels, vxk_access a
                           vxk_release_fn release, void *user, vxk_image **image)
 {
     vxk_status st = vxki_image_for_lender("vxk_image_wrap", NULL, desc, pixels, access, image);
+    if (st != VXK_OK)
+        return st;
     const vxki_lender lender = {.access = access, .release = release, .user = user};
-    if (st == VXK_OK && (st = vxki_storage_use_host((*image)->storage, pixels, lender)) != VXK_OK) {
+    st = vxki_storage_use_host((*image)->storage, pixels, lender);
+    if (st != VXK_OK) {
         vxk_image_release(*image);
         *image = NULL;
     }
@@ -183,9 +192,9 @@ vxk_status vxk_image_view(const vxk_image *image, const vxk_geometry *geometry, 
     vxk_status st;
     VXKI_REQUIRE(image && view, VXK_ERR_ARG, "vxk_image_view: image or view is NULL");
     *view = NULL;
-    vxk_geometry settled = geometry ? *geometry : image->geometry;
-    VXKI_TRY(settle_geometry(&settled));
-    st = view_create(image->storage, image->box, &settled, view);
+    vxk_geometry completed = geometry ? *geometry : image->geometry;
+    VXKI_TRY(complete_geometry(&completed));
+    st = view_create(image->storage, image->box, &completed, view);
 done:
     return st;
 }
@@ -198,16 +207,17 @@ vxk_status vxk_image_crop(const vxk_image *image, const int64_t start[3], const 
     *view = NULL;
     vxki_box box;
     double first_voxel[3];
-    for (int a = 0; a < 3; a++) {
-        const int64_t n = image->box.size[a];
-        box.size[a] = a == 2 && size[a] == 0 ? 1 : size[a];
-        if (start[a] < 0 || box.size[a] < 1 || box.size[a] > n - start[a])
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t length = image->box.size[axis];
+        const bool means_one_slice = axis == 2 && size[axis] == 0;
+        box.size[axis] = means_one_slice ? 1 : size[axis];
+        if (start[axis] < 0 || box.size[axis] < 1 || box.size[axis] > length - start[axis])
             return vxki_fail(VXK_ERR_ARG,
                              "crop: %" PRId64 " voxels from %" PRId64 " do not fit the %" PRId64
                              " along %c",
-                             size[a], start[a], n, "xyz"[a]);
-        box.start[a] = image->box.start[a] + start[a];
-        first_voxel[a] = (double)start[a];
+                             size[axis], start[axis], length, "xyz"[axis]);
+        box.start[axis] = image->box.start[axis] + start[axis];
+        first_voxel[axis] = (double)start[axis];
     }
     vxk_geometry geometry = image->geometry;
     const vxk_transform to_world = vxk_geometry_to_transform(&geometry);
@@ -219,7 +229,7 @@ vxk_status vxk_image_graft(vxk_image *image, const vxk_image *source)
 {
     if (!image || !source)
         return vxki_fail(VXK_ERR_ARG, "vxk_image_graft: image or source is NULL");
-    vxki_storage *old = image->storage;
+    vxki_storage *old = image->storage; /* Released last, as it may be the new one too. */
     image->storage = vxki_storage_retain(source->storage);
     image->box = source->box;
     image->geometry = source->geometry;

@@ -59,16 +59,23 @@ done:
     return st;
 }
 
+typedef enum who_waits {
+    WE_WAIT,
+    OTHER_WAITS
+} who_waits;
+
 static vxk_status order(const char *caller, vxk_backend backend, vxk_context *ctx, void *other,
-                        bool other_first)
+                        who_waits waiter)
 {
     const vxk_status st = check_backend(caller, backend, ctx);
     if (st != VXK_OK)
         return st;
     void *ours = ctx->backend->handles(ctx->queue).queue;
-    if (ours == other)
+    if (ours == other) /* One queue is in order already. */
         return VXK_OK;
-    return ctx->backend->order(ctx->queue, other_first ? other : ours, other_first ? ours : other);
+    if (waiter == WE_WAIT)
+        return ctx->backend->order(ctx->queue, other, ours);
+    return ctx->backend->order(ctx->queue, ours, other);
 }
 
 /* OpenCL */
@@ -81,21 +88,25 @@ vxk_status vxk_opencl_context_create(struct _cl_command_queue *queue, const vxk_
 
 vxk_status vxk_opencl_get_handles(vxk_context *ctx, vxk_opencl_handles *handles)
 {
-    vxki_handles h;
-    const vxk_status st = get_handles(__func__, VXK_BACKEND_OPENCL, ctx, handles, &h);
+    vxki_handles native;
+    const vxk_status st = get_handles(__func__, VXK_BACKEND_OPENCL, ctx, handles, &native);
     if (st == VXK_OK)
-        *handles = (vxk_opencl_handles){h.context, h.queue, h.device};
+        *handles = (vxk_opencl_handles){
+            .context = native.context, .queue = native.queue, .device = native.device};
     return st;
 }
 
 vxk_status vxk_opencl_acquire(vxk_context *ctx, const vxk_image *image, vxk_access access,
                               vxk_opencl_buffer *buffer)
 {
-    vxki_loan l = {0};
-    const vxk_status st = acquire(__func__, VXK_BACKEND_OPENCL, ctx, image, access, buffer, &l);
+    vxki_loan loan = {0};
+    const vxk_status st = acquire(__func__, VXK_BACKEND_OPENCL, ctx, image, access, buffer, &loan);
     if (buffer)
-        *buffer =
-            (vxk_opencl_buffer){l.memory, l.layout.offset, l.layout.row, l.layout.slice, l.lease};
+        *buffer = (vxk_opencl_buffer){.memory = loan.memory,
+                                      .offset = loan.layout.offset,
+                                      .row_stride = loan.layout.row,
+                                      .slice_stride = loan.layout.slice,
+                                      .lease = loan.lease};
     return st;
 }
 
@@ -116,12 +127,12 @@ vxk_status vxk_opencl_wrap(vxk_context *ctx, const vxk_image_desc *desc, struct 
 
 vxk_status vxk_opencl_wait_for(vxk_context *ctx, struct _cl_command_queue *other)
 {
-    return order(__func__, VXK_BACKEND_OPENCL, ctx, other, true);
+    return order(__func__, VXK_BACKEND_OPENCL, ctx, other, WE_WAIT);
 }
 
 vxk_status vxk_opencl_signal(vxk_context *ctx, struct _cl_command_queue *other)
 {
-    return order(__func__, VXK_BACKEND_OPENCL, ctx, other, false);
+    return order(__func__, VXK_BACKEND_OPENCL, ctx, other, OTHER_WAITS);
 }
 
 /* CUDA */
@@ -134,21 +145,26 @@ vxk_status vxk_cuda_context_create(struct CUstream_st *stream, const vxk_context
 
 vxk_status vxk_cuda_get_handles(vxk_context *ctx, vxk_cuda_handles *handles)
 {
-    vxki_handles h;
-    const vxk_status st = get_handles(__func__, VXK_BACKEND_CUDA, ctx, handles, &h);
+    vxki_handles native;
+    const vxk_status st = get_handles(__func__, VXK_BACKEND_CUDA, ctx, handles, &native);
     if (st == VXK_OK)
-        *handles = (vxk_cuda_handles){h.context, h.queue, (int32_t)(intptr_t)h.device, 0};
+        *handles = (vxk_cuda_handles){.context = native.context,
+                                      .stream = native.queue,
+                                      .device = (int32_t)(intptr_t)native.device};
     return st;
 }
 
 vxk_status vxk_cuda_acquire(vxk_context *ctx, const vxk_image *image, vxk_access access,
                             vxk_cuda_buffer *buffer)
 {
-    vxki_loan l = {0};
-    const vxk_status st = acquire(__func__, VXK_BACKEND_CUDA, ctx, image, access, buffer, &l);
+    vxki_loan loan = {0};
+    const vxk_status st = acquire(__func__, VXK_BACKEND_CUDA, ctx, image, access, buffer, &loan);
     if (buffer)
-        *buffer =
-            (vxk_cuda_buffer){l.memory, l.layout.offset, l.layout.row, l.layout.slice, l.lease};
+        *buffer = (vxk_cuda_buffer){.memory = loan.memory,
+                                    .offset = loan.layout.offset,
+                                    .row_stride = loan.layout.row,
+                                    .slice_stride = loan.layout.slice,
+                                    .lease = loan.lease};
     return st;
 }
 
@@ -169,10 +185,10 @@ vxk_status vxk_cuda_wrap(vxk_context *ctx, const vxk_image_desc *desc, void *mem
 
 vxk_status vxk_cuda_wait_for(vxk_context *ctx, struct CUstream_st *other)
 {
-    return order(__func__, VXK_BACKEND_CUDA, ctx, other, true);
+    return order(__func__, VXK_BACKEND_CUDA, ctx, other, WE_WAIT);
 }
 
 vxk_status vxk_cuda_signal(vxk_context *ctx, struct CUstream_st *other)
 {
-    return order(__func__, VXK_BACKEND_CUDA, ctx, other, false);
+    return order(__func__, VXK_BACKEND_CUDA, ctx, other, OTHER_WAITS);
 }

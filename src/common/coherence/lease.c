@@ -17,23 +17,24 @@ vxk_status vxki_lease_open(const char *caller, vxk_context *ctx, const vxk_image
     VXKI_REQUIRE(image, VXK_ERR_ARG, "%s: image is NULL", caller);
     VXKI_REQUIRE(access >= VXK_READ && access <= VXK_READ_WRITE, VXK_ERR_ARG,
                  "%s: access is %d, which is not a vxk_access", caller, (int)access);
-    vxki_storage *s = image->storage;
-    VXKI_TRY(vxki_storage_check_not_orphaned(s));
+    vxki_storage *storage = image->storage;
+    VXKI_TRY(vxki_storage_check_not_orphaned(storage));
     VXKI_NEW(lease, 1);
 
-    pthread_mutex_lock(&s->lock);
-    st = vxki_storage_prepare(s, ctx, &image->box, access, &lease->copy);
+    pthread_mutex_lock(&storage->lock);
+    st = vxki_storage_prepare(storage, ctx, &image->box, access, &lease->copy);
     if (st == VXK_OK) {
-        vxki_storage_commit(s, lease->copy, &image->box, access);
-        s->writer = access & VXK_WRITE;
-        s->readers += access == VXK_READ;
-        lease->storage = vxki_storage_retain(s);
+        /* Committing now is safe: the lease keeps out all who could tell. */
+        vxki_storage_commit(storage, lease->copy, &image->box, access);
+        storage->writer = access & VXK_WRITE;
+        storage->readers += access == VXK_READ;
+        lease->storage = vxki_storage_retain(storage);
         lease->access = access;
-        *loan = (vxki_loan){lease->copy ? lease->copy->block->memory.handle : s->host.pixels,
-                            vxki_layout(image), lease};
+        void *memory = lease->copy ? lease->copy->buffer->memory.handle : storage->host.pixels;
+        *loan = (vxki_loan){.memory = memory, .layout = vxki_layout(image), .lease = lease};
         lease = NULL;
     }
-    pthread_mutex_unlock(&s->lock);
+    pthread_mutex_unlock(&storage->lock);
 done:
     free(lease);
     return st;
@@ -43,14 +44,15 @@ void vxki_lease_close(struct vxk_lease *lease)
 {
     if (!lease || vxki_storage_is_orphaned(lease->storage))
         return;
-    vxki_storage *s = lease->storage;
-    pthread_mutex_lock(&s->lock);
-    if (lease->copy) /* Covers what the caller queued meanwhile. */
-        lease->copy->block->last_use = vxki_ticket(lease->copy->ctx);
-    s->writer = false;
-    s->readers -= lease->access == VXK_READ;
-    pthread_mutex_unlock(&s->lock);
-    vxki_storage_release(s);
+    vxki_storage *storage = lease->storage;
+    pthread_mutex_lock(&storage->lock);
+    /* The caller may have queued work since the ticket that the lease was opened with. */
+    if (lease->copy)
+        lease->copy->buffer->last_use = vxki_ticket(lease->copy->ctx);
+    storage->writer = false;
+    storage->readers -= lease->access == VXK_READ;
+    pthread_mutex_unlock(&storage->lock);
+    vxki_storage_release(storage);
     free(lease);
 }
 
@@ -64,8 +66,10 @@ vxk_status vxk_image_map(const vxk_image *image, vxk_access access, vxk_mapping 
     if (st != VXK_OK)
         return st;
     const size_t offset = (size_t)loan.layout.offset * vxk_type_size(vxki_type(image));
-    *mapping =
-        (vxk_mapping){(char *)loan.memory + offset, loan.layout.row, loan.layout.slice, loan.lease};
+    *mapping = (vxk_mapping){.pixels = (char *)loan.memory + offset,
+                             .row_stride = loan.layout.row,
+                             .slice_stride = loan.layout.slice,
+                             .lease = loan.lease};
     return VXK_OK;
 }
 
@@ -95,25 +99,30 @@ vxk_status vxk_image_evict(const vxk_image *image)
     return st == VXK_OK ? vxki_storage_evict(image->storage) : st;
 }
 
+/* Copies the image into the dense array for VXK_READ, and the other way for VXK_WRITE. The array
+ * may be the very one that the image wraps. */
 static vxk_status exchange_pixels(const char *caller, const vxk_image *image, vxk_access access,
                                   char *dense, size_t bytes)
 {
     vxk_status st;
     vxk_mapping map = {0};
     VXKI_REQUIRE(image && dense, VXK_ERR_ARG, "%s: image or pixels is NULL", caller);
-    const size_t pixel = vxk_type_size(vxki_type(image));
-    const size_t needed = (size_t)vxki_voxels(image) * pixel;
+    const size_t pixel_bytes = vxk_type_size(vxki_type(image));
+    const size_t needed = (size_t)vxki_voxels(image) * pixel_bytes;
     VXKI_REQUIRE(bytes == needed, VXK_ERR_ARG, "%s: the array has %zu bytes, but the image has %zu",
                  caller, bytes, needed);
     VXKI_TRY(vxk_image_map(image, access, &map));
 
     const int64_t *size = vxki_size(image);
-    const size_t row_bytes = (size_t)size[0] * pixel;
+    const size_t row_bytes = (size_t)size[0] * pixel_bytes;
     for (int64_t z = 0; z < size[2]; z++)
         for (int64_t y = 0; y < size[1]; y++, dense += row_bytes) {
-            char *row =
-                (char *)map.pixels + (size_t)(y * map.row_stride + z * map.slice_stride) * pixel;
-            memmove(access == VXK_READ ? dense : row, access == VXK_READ ? row : dense, row_bytes);
+            char *row = (char *)map.pixels +
+                        (size_t)(y * map.row_stride + z * map.slice_stride) * pixel_bytes;
+            if (access == VXK_READ)
+                memmove(dense, row, row_bytes);
+            else
+                memmove(row, dense, row_bytes);
         }
 done:
     vxk_image_unmap(&map);

@@ -1,3 +1,4 @@
+/* The process's record of lent memory. */
 #include "lender.h"
 
 #include "claims.h"
@@ -13,6 +14,14 @@ static vxki_claim **claims_of(const vxki_lender *lender)
     return lender->access & VXK_WRITE ? &write_claims : &read_claims;
 }
 
+/* Needs the lock. `ending` is about to be given back, and does not count. */
+static bool is_taken(const vxki_claim *wanted, vxk_access access, const vxki_claim *ending)
+{
+    if (vxki_claims_overlap(write_claims, wanted, ending))
+        return true;
+    return (access & VXK_WRITE) && vxki_claims_overlap(read_claims, wanted, ending);
+}
+
 vxk_status vxki_lender_claim(vxki_lender *lender, const void *start, size_t bytes,
                              const vxki_lender *replaced)
 {
@@ -24,9 +33,7 @@ vxk_status vxki_lender_claim(vxki_lender *lender, const void *start, size_t byte
     claim->end = claim->start + bytes;
 
     pthread_mutex_lock(&claims_lock);
-    const bool taken =
-        vxki_claims_overlap(write_claims, claim, ending) ||
-        ((lender->access & VXK_WRITE) && vxki_claims_overlap(read_claims, claim, ending));
+    const bool taken = is_taken(claim, lender->access, ending);
     if (!taken)
         vxki_claims_insert(claims_of(lender), claim);
     pthread_mutex_unlock(&claims_lock);

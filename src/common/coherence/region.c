@@ -1,3 +1,4 @@
+/* The list of boxes, and when it gives way to a bitmap. region.h says why there are both. */
 #include "region.h"
 
 #include "common/runtime/memory.h"
@@ -71,13 +72,20 @@ static vxk_status become_bitmap(vxki_region *region)
     return VXK_OK;
 }
 
+/* The most boxes that `cuts` cuts can make of one. */
+static size_t most_pieces(size_t cuts)
+{
+    if (cuts == 1)
+        return MOST_PIECES;
+    const size_t per_axis = 2 * cuts + 1; /* Each cut has two faces across an axis. */
+    return per_axis * per_axis * per_axis;
+}
+
 vxk_status vxki_region_reserve(vxki_region *region, size_t cuts)
 {
     if (region->count == 0) /* Empty, or a bitmap. */
         return VXK_OK;
-    /* k cuts divide each axis of a box into at most 2k + 1 parts. */
-    const size_t parts = 2 * cuts + 1;
-    const size_t capacity = region->count * (cuts == 1 ? MOST_PIECES : parts * parts * parts);
+    const size_t capacity = region->count * most_pieces(cuts);
 
     const size_t bitmap_bytes = vxki_bitmap_bytes(region->size);
     const bool too_slow = region->wasted_steps > bitmap_bytes / sizeof(uint64_t);
@@ -113,6 +121,7 @@ static void remove_from_list(vxki_region *region, const vxki_box *box)
         region->wasted_steps += region->count - fair_steps;
     region->steps += region->count;
 
+    /* Backwards, so that the pieces appended on the way are not visited. */
     for (size_t i = region->count; i-- > 0;) {
         const vxki_box hit = region->boxes[i];
         if (vxki_boxes_overlap(&hit, box)) {

@@ -19,7 +19,7 @@ typedef struct vxki_host_copy {
 typedef struct vxki_device_copy {
     struct vxki_device_copy *next;
     vxk_context *ctx;
-    vxki_buffer *block;
+    vxki_buffer *buffer;
     bool valid;
     bool in_place;      /* The buffer is the host copy's memory. At most one copy is. */
     vxki_event *upload; /* Still reading the host copy. */
@@ -36,13 +36,14 @@ typedef struct vxki_storage {
     pthread_mutex_t lock; /* Guards what follows. Several are taken in order of address. */
     vxki_host_copy host;
     vxki_device_copy *copies;
-    vxki_region unwritten;
-    int readers; /* Open leases. */
+    vxki_region unwritten; /* The voxels that nobody may read yet. */
+    int readers;           /* This and the next count open leases. */
     bool writer;
 } vxki_storage;
 
+/* No memory is taken for pixels until the first access. */
 vxk_status vxki_storage_create(vxk_context *home, vxk_type type, const int64_t size[3],
-                               vxki_storage **storage);
+                               vxki_storage **created);
 vxki_storage *vxki_storage_retain(vxki_storage *storage);
 void vxki_storage_release(vxki_storage *storage);
 

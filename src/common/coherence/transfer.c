@@ -1,3 +1,4 @@
+/* Each of these is one command, between vxki_command_begin() and vxki_command_end(). */
 #include "transfer.h"
 
 #include "command.h"
@@ -50,20 +51,20 @@ vxk_status vxki_table_read(vxk_context *ctx, const vxk_image *table, void *data,
 
 static vxki_span device_span(const vxki_use *use)
 {
-    const size_t pixel = vxk_type_size(vxki_type(use->image));
+    const size_t pixel_bytes = vxk_type_size(vxki_type(use->image));
     const vxk_layout layout = vxki_layout(use->image);
     return (vxki_span){.handle = vxki_use_handle(use),
-                       .offset = (size_t)layout.offset * pixel,
-                       .row_pitch = (size_t)layout.row * pixel,
-                       .slice_pitch = (size_t)layout.slice * pixel};
+                       .offset = (size_t)layout.offset * pixel_bytes,
+                       .row_pitch = (size_t)layout.row * pixel_bytes,
+                       .slice_pitch = (size_t)layout.slice * pixel_bytes};
 }
 
 static vxki_span host_span(const vxk_mapping *host, const vxk_image *image)
 {
-    const size_t pixel = vxk_type_size(vxki_type(image));
+    const size_t pixel_bytes = vxk_type_size(vxki_type(image));
     return (vxki_span){.host = host->pixels,
-                       .row_pitch = (size_t)host->row_stride * pixel,
-                       .slice_pitch = (size_t)host->slice_stride * pixel};
+                       .row_pitch = (size_t)host->row_stride * pixel_bytes,
+                       .slice_pitch = (size_t)host->slice_stride * pixel_bytes};
 }
 
 static vxk_status copy_box(vxk_context *ctx, vxki_span dst, vxki_span src, const vxk_image *image)

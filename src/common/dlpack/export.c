@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <voxkern/cuda.h>
 
+/* The tensor with all that it points to, in one allocation. */
 typedef struct exported {
     union {
         struct DLManagedTensorVersioned versioned;
@@ -15,22 +16,22 @@ typedef struct exported {
     struct vxk_lease *lease;
 } exported;
 
-static void export_close(exported *e)
+static void export_close(exported *export)
 {
     /* Consumers call the deleter while their work is still queued, on streams that we do not know
      * or that are gone. */
-    if (e->cuda && !vxki_forked())
-        e->cuda->backend->finish_device(e->cuda->queue);
-    vxki_lease_close(e->lease);
-    vxk_context_release(e->cuda);
-    free(e);
+    if (export->cuda && !vxki_forked())
+        export->cuda->backend->finish_device(export->cuda->queue);
+    vxki_lease_close(export->lease);
+    vxk_context_release(export->cuda);
+    free(export);
 }
 
 static vxk_status export_open(const char *caller, vxk_context *ctx, const vxk_image *image,
                               vxk_access access, int32_t rank, exported **opened, DLTensor *tensor)
 {
     vxk_status st;
-    exported *e = NULL;
+    exported *export = NULL;
     vxk_context *cuda = ctx && ctx->backend->id == VXK_BACKEND_CUDA ? ctx : NULL;
     vxk_cuda_handles handles = {0};
     vxki_loan loan;
@@ -40,26 +41,28 @@ static vxk_status export_open(const char *caller, vxk_context *ctx, const vxk_im
                  caller, rank, vxki_size(image)[2]);
     if (cuda)
         VXKI_TRY(vxk_cuda_get_handles(cuda, &handles));
-    VXKI_NEW(e, 1);
+    VXKI_NEW(export, 1);
     VXKI_TRY(vxki_lease_open(caller, cuda, image, access, &loan));
 
-    const vxk_layout at = loan.layout;
-    *e = (exported){.shape = {at.nz, at.ny, at.nx},
-                    .strides = {at.slice, at.row, 1},
-                    .cuda = vxk_context_retain(cuda),
-                    .lease = loan.lease};
+    const vxk_layout layout = loan.layout;
+    *export = (exported){.shape = {layout.nz, layout.ny, layout.nx},
+                         .strides = {layout.slice, layout.row, 1},
+                         .cuda = vxk_context_retain(cuda),
+                         .lease = loan.lease};
     /* The offset goes into the pointer, because some consumers refuse a byte_offset. */
-    const size_t offset = (size_t)at.offset * vxk_type_size(vxki_type(image));
-    *tensor = (DLTensor){.data = (char *)loan.memory + offset,
-                         .device = {cuda ? kDLCUDA : kDLCPU, handles.device},
-                         .ndim = rank,
-                         .dtype = vxki_dlpack_type(vxki_type(image)),
-                         .shape = e->shape + 3 - rank,
-                         .strides = e->strides + 3 - rank};
-    *opened = e;
+    const size_t offset = (size_t)layout.offset * vxk_type_size(vxki_type(image));
+    const int first_axis = 3 - rank; /* A 2-D tensor leaves out z. */
+    *tensor =
+        (DLTensor){.data = (char *)loan.memory + offset,
+                   .device = {.device_type = cuda ? kDLCUDA : kDLCPU, .device_id = handles.device},
+                   .ndim = rank,
+                   .dtype = vxki_dlpack_type(vxki_type(image)),
+                   .shape = export->shape + first_axis,
+                   .strides = export->strides + first_axis};
+    *opened = export;
     return VXK_OK;
 done:
-    free(e);
+    free(export);
     return st;
 }
 
@@ -77,18 +80,18 @@ vxk_status vxk_dlpack_export(vxk_context *ctx, const vxk_image *image, vxk_acces
                              int32_t rank, struct DLManagedTensorVersioned **tensor)
 {
     vxk_status st;
-    exported *e;
+    exported *export;
     DLTensor pixels;
     VXKI_REQUIRE(tensor, VXK_ERR_ARG, "%s: tensor is NULL", __func__);
     *tensor = NULL;
-    VXKI_TRY(export_open(__func__, ctx, image, access, rank, &e, &pixels));
-    e->versioned = (struct DLManagedTensorVersioned){
-        .version = {1, 0},
-        .manager_ctx = e,
+    VXKI_TRY(export_open(__func__, ctx, image, access, rank, &export, &pixels));
+    export->versioned = (struct DLManagedTensorVersioned){
+        .version = {.major = 1, .minor = 0},
+        .manager_ctx = export,
         .deleter = delete_versioned,
         .flags = access == VXK_READ ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
         .dl_tensor = pixels};
-    *tensor = &e->versioned;
+    *tensor = &export->versioned;
 done:
     return st;
 }
@@ -97,14 +100,14 @@ vxk_status vxk_dlpack_export_legacy(vxk_context *ctx, const vxk_image *image, vx
                                     int32_t rank, struct DLManagedTensor **tensor)
 {
     vxk_status st;
-    exported *e;
+    exported *export;
     DLTensor pixels;
     VXKI_REQUIRE(tensor, VXK_ERR_ARG, "%s: tensor is NULL", __func__);
     *tensor = NULL;
-    VXKI_TRY(export_open(__func__, ctx, image, access, rank, &e, &pixels));
-    e->legacy =
-        (struct DLManagedTensor){.dl_tensor = pixels, .manager_ctx = e, .deleter = delete_legacy};
-    *tensor = &e->legacy;
+    VXKI_TRY(export_open(__func__, ctx, image, access, rank, &export, &pixels));
+    export->legacy = (struct DLManagedTensor){
+        .dl_tensor = pixels, .manager_ctx = export, .deleter = delete_legacy};
+    *tensor = &export->legacy;
 done:
     return st;
 }

@@ -18,6 +18,7 @@ static vxk_status find_type(DLDataType given, int32_t *type)
         if (given.code == ours.code && given.bits == ours.bits && given.lanes == ours.lanes)
             return VXK_OK;
     }
+    /* In the order of DLDataTypeCode. */
     static const char *const names[] = {"int", "uint", "float", "handle", "bfloat", "complex"};
     return vxki_fail(VXK_ERR_ARG,
                      "the tensor's type is %s%d%s; convert it to float32, float64, or integers of "
@@ -26,38 +27,40 @@ static vxk_status find_type(DLDataType given, int32_t *type)
                      given.lanes == 1 ? "" : " in vectors");
 }
 
-static vxk_status describe(const DLTensor *t, vxk_image_desc *desc)
+static vxk_status describe(const DLTensor *tensor, vxk_image_desc *desc)
 {
     vxk_status st;
     *desc = (vxk_image_desc){0};
-    VXKI_REQUIRE((t->ndim == 2 || t->ndim == 3) && t->shape, VXK_ERR_ARG,
-                 "the tensor has %d axes; use 2 (y, x) or 3 (z, y, x)", t->ndim);
-    VXKI_TRY(find_type(t->dtype, &desc->type));
-    int64_t dense = 1;
-    for (int axis = t->ndim - 1; axis >= 0; axis--) {
-        const int64_t n = t->shape[axis];
-        VXKI_REQUIRE(n >= 1 && n <= VXK_MAX_BYTES / dense, VXK_ERR_ARG,
-                     "the tensor has %" PRId64 " elements along axis %d, so it is %s", n, axis,
-                     n < 1 ? "empty" : "too large");
-        VXKI_REQUIRE(!t->strides || n == 1 || t->strides[axis] == dense, VXK_ERR_ARG,
+    VXKI_REQUIRE((tensor->ndim == 2 || tensor->ndim == 3) && tensor->shape, VXK_ERR_ARG,
+                 "the tensor has %d axes; use 2 (y, x) or 3 (z, y, x)", tensor->ndim);
+    VXKI_TRY(find_type(tensor->dtype, &desc->type));
+    int64_t dense = 1; /* The stride that the axis has in a contiguous tensor. */
+    for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
+        const int64_t length = tensor->shape[axis];
+        VXKI_REQUIRE(length >= 1 && length <= VXK_MAX_BYTES / dense, VXK_ERR_ARG,
+                     "the tensor has %" PRId64 " elements along axis %d, so it is %s", length, axis,
+                     length < 1 ? "empty" : "too large");
+        /* Producers put anything in the stride of an axis of one element. */
+        const bool contiguous = !tensor->strides || length == 1 || tensor->strides[axis] == dense;
+        VXKI_REQUIRE(contiguous, VXK_ERR_ARG,
                      "the tensor's stride along axis %d is %" PRId64 ", not %" PRId64
                      "; make it contiguous first",
-                     axis, t->strides[axis], dense);
-        desc->size[t->ndim - 1 - axis] = n;
-        dense *= n;
+                     axis, tensor->strides[axis], dense);
+        desc->size[tensor->ndim - 1 - axis] = length;
+        dense *= length;
     }
 done:
     return st;
 }
 
-static vxk_status wrap(vxk_context *ctx, const DLTensor *t, vxk_access access,
+static vxk_status wrap(vxk_context *ctx, const DLTensor *tensor, vxk_access access,
                        vxk_release_fn release, void *owner, vxk_image **image, int32_t *rank)
 {
     vxk_status st;
     vxk_image_desc desc;
-    VXKI_TRY(describe(t, &desc));
-    void *pixels = t->data ? (char *)t->data + t->byte_offset : NULL;
-    const DLDeviceType place = t->device.device_type;
+    VXKI_TRY(describe(tensor, &desc));
+    void *pixels = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+    const DLDeviceType place = tensor->device.device_type;
     if (place == kDLCPU || place == kDLCUDAHost) {
         VXKI_TRY(vxk_image_wrap(&desc, pixels, access, release, owner, image));
     } else {
@@ -68,7 +71,7 @@ static vxk_status wrap(vxk_context *ctx, const DLTensor *t, vxk_access access,
         VXKI_TRY(vxk_cuda_wrap(ctx, &desc, pixels, access, release, owner, image));
     }
     if (rank)
-        *rank = t->ndim;
+        *rank = tensor->ndim;
 done:
     return st;
 }
