@@ -1,6 +1,7 @@
 /* Random scripts of views, grafts, rebinding and partial writes on two contexts, against plain
  * arrays. The model also knows where each storage's pixels are, so it predicts every transfer that
  * is needed. The library's trace must be that one exactly, and so is the same on every backend. */
+#include "support/deferring.h"
 #include "support/machine.h"
 
 enum {
@@ -377,6 +378,16 @@ START_TEST(ordinary_contexts_match_the_model)
 }
 END_TEST
 
+/* Each pair of kinds of memory, on queues that show any wait that is missing. */
+START_TEST(deferring_contexts_match_the_model)
+{
+    const test_memory first = (test_memory)(_i / TEST_MEMORY_KINDS);
+    const test_memory second = (test_memory)(_i % TEST_MEMORY_KINDS);
+    const bool traced = first != TEST_MEMORY_OF_THE_DEVICE && second != TEST_MEMORY_OF_THE_DEVICE;
+    run_script(test_open_deferring(0, first), test_open_deferring(0, second), 5000 + _i, traced);
+}
+END_TEST
+
 START_TEST(cuda_and_opencl_together_match_the_model)
 {
     vxk_context *ctx[2];
@@ -393,6 +404,8 @@ END_TEST
 void add_tests(TCase *tc)
 {
     tcase_add_test(tc, two_strict_devices_match_the_model);
+    tcase_add_loop_test(tc, deferring_contexts_match_the_model, 0,
+                        TEST_MEMORY_KINDS * TEST_MEMORY_KINDS);
     if (test_can(test_is_forked(), "contexts that are not strict, which need their own process"))
         tcase_add_loop_test(tc, ordinary_contexts_match_the_model, 0, 2);
     if (test_can(VXKI_WITH_OPENCL && test_has_cuda() && test_is_forked(), "CUDA beside OpenCL"))
