@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import cffi
@@ -48,12 +49,20 @@ def types(ffi: Any) -> Iterator[str]:
             yield from (f"{name}.{key} at {f.offset}: {f.type.cname}" for key, f in ctype.fields)
 
 
+def kernel_types() -> Iterator[str]:
+    """Users' kernels take a vxk_layout, and may read its fields."""
+    header = Path(__file__).resolve().parents[2] / "kernels_cl/dialect/layout.h"
+    ffi = cffi.FFI()
+    ffi.cdef(subprocess.check_output(["cc", "-E", "-P", header], text=True))
+    return types(ffi)
+
+
 def main(folder: str, *libraries: str) -> None:
     ffi = cffi.FFI()
     ffi.cdef(declarations(folder, "cc"))
     limits = re.findall(r"^#define (VXK_\w+ [(\d].*)", preprocess(folder, "cc", "-dM"), re.M)
     print("# The ABI on 64-bit Linux. Written by `scripts/abi update`.")
-    print(*functions(ffi, list(libraries)), *types(ffi), *sorted(limits), sep="\n")
+    print(*functions(ffi, list(libraries)), *types(ffi), *kernel_types(), *sorted(limits), sep="\n")
 
 
 if __name__ == "__main__":
