@@ -1,6 +1,6 @@
 /* Compiles every kernel, in both variants, for OpenCL devices that are not here: an AMD card, and
  * SPIR, which Intel's cards take. `scripts/test-drivers clang` runs this. */
-#include "common/runtime/sources.h"
+#include "common/runtime/embedded.h"
 #include "support/machine.h"
 
 #include <fnmatch.h>
@@ -50,8 +50,8 @@ START_TEST(kernel_file_compiles)
 {
     const vxki_embedded_file *file = &vxki_embedded_files[_i];
     char *text, *with_dialect;
-    assert_ok(vxki_source_expand(file->name, &text));
-    assert_ok(vxki_source_with_dialect(&vxki_backend_opencl, text, &with_dialect));
+    assert_ok(vxki_text_expand(file->name, &text));
+    assert_ok(vxki_text_with_dialect(&vxki_backend_opencl, text, &with_dialect));
     setenv("KERNEL_TEXT", test_write_text("kernel.cl", with_dialect), 1);
 
     for (const char *line = file_with_defines(file)->text; (line = strstr(line, MARKER));) {
