@@ -10,24 +10,26 @@
 #define PEAK_SKIPPED 2
 #define PEAK_FAINT 3 /* No result: it stands clear of the noise, but under the threshold. */
 
-/* The tile of one group that looks for candidates. */
-#define PEAK_LANES 64
-#define PEAK_WARPS 4
-#define PEAK_ROWS 4 /* Of one GPU thread. */
-#define PEAK_TILE_Y (PEAK_WARPS * PEAK_ROWS)
-#define PEAK_TILE_Z 24
+/* The tile of one group that looks for extrema. */
+#define PEAK_GROUP_X 64
+#define PEAK_GROUP_Y 4
+#define PEAK_ROWS 4 /* Of one GPU item. */
+#define PEAK_TILE_Y (PEAK_GROUP_Y * PEAK_ROWS)
+#define PEAK_TILE_Z 24  /* At most 32, since an item keeps a bit for each slice. */
+#define PEAK_RESIDENT 4 /* Groups that should share a GPU's compute unit. */
 
 /* Boxes are in the voxels of the block, and exclude their ends. */
 typedef struct peak_search {
     long first_voxel, row, slice; /* The block's start and strides in the whole volume. */
-    int start[3], end[3];         /* Of the candidates; off the faces. */
+    int start[3], end[3];         /* Of the extrema; off the faces. */
     int keep_start[3], keep_end[3];
-    float scan_threshold; /* The lesser of candidate_threshold and faint_floor. */
-    float candidate_threshold, threshold;
+    float scan_threshold;             /* The lesser of extremum_threshold and faint_floor. */
+    float extremum_threshold;         /* For the value of a voxel, to be fitted. */
+    float threshold;                  /* For the value of a fit, to be kept. */
     float faint_floor, faint_ceiling; /* Between which a peak that is not kept counts as faint. */
-    int fits;
-    unsigned capacity; /* Of the table of peaks. */
-    int unused;
+    int fits;                         /* Zero leaves the peaks on their voxels. */
+    unsigned capacity;                /* Of the table of peaks. */
+    int unused;                       /* Pads the struct alike for every compiler. */
 } peak_search;
 
 /* The counters of a search. */
@@ -39,7 +41,7 @@ typedef struct peak_record {
     long key; /* Twice the voxel's index in the whole volume, plus 1 if the peak is dark. */
     float offset[3], value;
     int fit;
-    /* Whether the fit moved, or a neighbour is level with the candidate. Of two duplicates, at
+    /* Whether the fit moved, or a neighbour is level with the extremum. Of two duplicates, at
      * least one has this. */
     short crowded;
     short merged; /* For the host. */

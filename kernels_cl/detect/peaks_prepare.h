@@ -2,9 +2,9 @@
 #ifndef VXK_PEAKS_PREPARE_H
 #define VXK_PEAKS_PREPARE_H
 
-#define SAMPLE_PLACES 512
-#define SAMPLE_GROUP 64
-#define SAMPLE_VALUES 3 /* Of a place: its voxel, and one to either side along x. */
+#define SAMPLE_PLACES 512 /* Enough for a median within about 5% of the noise. */
+#define SAMPLE_GROUP 64   /* Items; it divides the number of values. */
+#define SAMPLE_VALUES 3   /* Of a place: its voxel, and one to either side along x. */
 
 /* Each value has a place of its own in the volume, so that blocks take the same sample as the whole
  * however they are cut. This gives the place along an axis of `length` voxels. The steps are those

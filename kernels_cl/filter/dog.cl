@@ -2,6 +2,7 @@
  * NVRTC check: -DT=vxk_u16 */
 #include "primitives/types.h"
 
+/* Without its offset, a bright background costs the blurs no precision. */
 VXK_KERNEL void subtract_offset(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                                 VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
                                 float offset)
@@ -14,6 +15,7 @@ VXK_KERNEL void subtract_offset(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout d
     }
 }
 
+/* narrow = gain * (narrow - wide) */
 VXK_KERNEL void subtract_wide(VXK_GLOBAL float *VXK_RESTRICT narrow, vxk_layout narrow_l,
                               VXK_GLOBAL const float *VXK_RESTRICT wide, vxk_layout wide_l,
                               float gain)

@@ -2,14 +2,23 @@
 #ifndef VXK_SEPARABLE_H
 #define VXK_SEPARABLE_H
 
-#define SEPARABLE_FUSED_RADIUS 12 /* Up to here, one pass filters all three axes. */
+/* Up to this radius, one pass filters all three axes. Past it, a GPU's item would run out of
+ * registers for the sums of the slices in flight. */
+#define SEPARABLE_FUSED_RADIUS 12
+#define SEPARABLE_ITEMS 256 /* Of a group, in both GPU kernels. */
+
 /* The tile of separable_long: lines that lie side by side, and outputs along each. */
 #define SEPARABLE_LONG_LINES 32
 #define SEPARABLE_LONG_OUTPUTS 128
 
+#define SEPARABLE_FUSED_RUN 8 /* Outputs along x that an item makes from one window. */
+
+/* Passed by value, so that a GPU reads the taps as constants. */
 typedef struct separable_taps {
     float along[3][2 * SEPARABLE_FUSED_RADIUS + 1];
 } separable_taps;
+
+#define SEPARABLE_CPU_LANES 16 /* Of a float16. */
 
 /* For the CPU variant. A worker's scratch is a padded line, a ring of rows, a ring of slices and
  * a last row; the places and strides count floats. */

@@ -1,7 +1,14 @@
 /* All three axes with one read and one write of the volume. A group owns a tile of x and y, and
  * walks along z. Each slice is filtered along x and y through local memory, then added to the
  * running sums, in registers, of the 2 RZ + 1 output slices that it touches.
- * With PAIR, a second filter of radii NX, NY, NZ, none larger, adds to the same sums.
+ *
+ * RX, RY, RZ  the radii
+ * TILE_X      the tile's width; each item makes ROWS outputs of one of its columns
+ * RESIDENT    the groups that should share a compute unit
+ * PADDED      whether the border is a constant
+ * OFFSET      an integer type that spans a slice
+ * PAIR        a second filter of radii NX, NY, NZ, none larger, adds to the same sums
+ *
  * NVRTC check: -DT=vxk_u16 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DRESIDENT=2 -DPADDED=0 -DOFFSET=int -DPAIR -DNX=5 -DNY=5 -DNZ=5
  * NVRTC check: -DT=vxk_f32 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DRESIDENT=2 -DPADDED=0 -DOFFSET=int
  * NVRTC check: -DT=vxk_u16 -DRX=12 -DRY=0 -DRZ=0 -DTILE_X=32 -DROWS=8 -DRESIDENT=2 -DPADDED=1 -DOFFSET=long */
@@ -9,32 +16,41 @@
 #include "primitives/border.h"
 #include "primitives/types.h"
 
-#define ITEMS 256
+#define ITEMS SEPARABLE_ITEMS
 #define TILE_Y (ITEMS / TILE_X * ROWS)
+/* The tile with its halo. */
 #define HEIGHT (TILE_Y + 2 * RY)
 #define WIDTH (TILE_X + 2 * RX)
-/* Rows hold an odd number of float4, so that threads in neighbouring rows use different banks. */
+
+/* A quad is a float4. Rows in local memory hold an odd number of them, so that items in
+ * neighbouring rows use different banks. */
 #define RAW_QUADS ((WIDTH + 3) / 4 | 1)
 #define ROW_QUADS (TILE_X / 4 + 1)
-#define LOADS ((HEIGHT * RAW_QUADS * 4 + ITEMS - 1) / ITEMS)
-/* Where load `i` of this item lies, from the tile's first output. */
-#define LOAD_X(i) (min((int)((uint)(item + (i)*ITEMS) % (4 * RAW_QUADS)), WIDTH - 1) - RX)
-#define LOAD_Y(i) (min((int)((uint)(item + (i)*ITEMS) / (4 * RAW_QUADS)), HEIGHT - 1) - RY)
-#define RUN 8 /* Outputs of one thread along x. */
-#define RUN_QUADS ((RUN + 2 * RX + 3) / 4)
+#define LOADS ((HEIGHT * RAW_QUADS * 4 + ITEMS - 1) / ITEMS) /* Of one item, from each slice. */
+
+/* Where load `i` of this item lies, from the tile's first output. Those that land in the padding
+ * repeat the last voxel, which is cheaper than a branch. */
+#define LOAD_PLACE(i) ((uint)(item + (i)*ITEMS))
+#define LOAD_X(i) (min((int)(LOAD_PLACE(i) % (4 * RAW_QUADS)), WIDTH - 1) - RX)
+#define LOAD_Y(i) (min((int)(LOAD_PLACE(i) / (4 * RAW_QUADS)), HEIGHT - 1) - RY)
+
+#define RUN SEPARABLE_FUSED_RUN
+#define RUN_QUADS ((RUN + 2 * RX + 3) / 4) /* The inputs of a run. */
 
 VXK_FN void read_run(float *values, VXK_LOCAL_POINTER const float4 *in)
 {
     VXK_UNROLL
-    for (int q = 0; q < RUN_QUADS; q++) {
-        const float4 quad = in[q];
-        values[4 * q] = quad.x;
-        values[4 * q + 1] = quad.y;
-        values[4 * q + 2] = quad.z;
-        values[4 * q + 3] = quad.w;
+    for (int index = 0; index < RUN_QUADS; index++) {
+        const float4 quad = in[index];
+        values[4 * index] = quad.x;
+        values[4 * index + 1] = quad.y;
+        values[4 * index + 2] = quad.z;
+        values[4 * index + 3] = quad.w;
     }
 }
 
+/* RUN outputs along x. The loops have the bounds of the wider filter, so that they unroll whole;
+ * `radius` is a constant too once this is inlined. */
 VXK_FN void filter_run(VXK_LOCAL_POINTER float4 *out, const float *values, const float *taps,
                        int radius)
 {
@@ -51,7 +67,7 @@ VXK_FN void filter_run(VXK_LOCAL_POINTER float4 *out, const float *values, const
     out[1] = vxk_float4(sums[4], sums[5], sums[6], sums[7]);
 }
 
-/* A thread's ROWS outputs along y, from the column of filtered rows that starts at `in`. */
+/* An item's ROWS outputs along y, from the column of filtered rows that starts at `in`. */
 VXK_FN void filter_column(float *out, VXK_LOCAL_POINTER const float *in, const float *taps,
                           int radius)
 {
@@ -70,17 +86,20 @@ VXK_FN void filter_column(float *out, VXK_LOCAL_POINTER const float *in, const f
     }
 }
 
+/* This item's share of slice `z`. A negative index stands for the constant border. */
 VXK_FN void fetch_slice(float *fetched, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
                         const OFFSET *offsets, int z, int border, float border_value)
 {
     const int from = border_index(z, l.nz, border);
     VXK_GLOBAL const T *slice = src + vxk_row(l, 0, from);
     VXK_UNROLL
-    for (int i = 0; i < LOADS; i++)
-        fetched[i] = PADDED && (from < 0 || offsets[i] < 0) ? border_value
-                                                            : VXK_TO_FLOAT(T, slice[offsets[i]]);
+    for (int i = 0; i < LOADS; i++) {
+        const bool in_border = PADDED && (from < 0 || offsets[i] < 0);
+        fetched[i] = in_border ? border_value : VXK_TO_FLOAT(T, slice[offsets[i]]);
+    }
 }
 
+/* A group makes `depth` slices. With PAIR, `offset` is taken from each pixel first. */
 VXK_KERNEL_SIZED(ITEMS, 1, RESIDENT)
 void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                      VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,
@@ -102,11 +121,12 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
     const int x0 = vxk_group_id(0) * TILE_X, y0 = vxk_group_id(1) * TILE_Y;
     const int z0 = vxk_group_id(2) * depth, z_end = min(z0 + depth, dst_l.nz) + RZ;
 
+    /* Every slice is read at the same offsets. Inner tiles skip the border rule, since a 2-D image
+     * has only one slice to spread its cost over. */
     OFFSET offsets[LOADS];
     if (x0 >= RX && y0 >= RY && x0 + TILE_X + RX <= src_l.nx && y0 + TILE_Y + RY <= src_l.ny) {
         VXK_UNROLL
-        for (int i = 0; i < LOADS;
-             i++) /* A 2-D image has only one slice to spread this cost over. */
+        for (int i = 0; i < LOADS; i++)
             offsets[i] = (y0 + LOAD_Y(i)) * (OFFSET)src_l.row + x0 + LOAD_X(i);
     } else {
         VXK_UNROLL
@@ -117,7 +137,8 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
         }
     }
 
-    float fetched[LOADS], sums[ROWS][2 * RZ + 1] = {{0}};
+    float fetched[LOADS];
+    float sums[ROWS][2 * RZ + 1] = {{0}}; /* Sum k has had taps 0 to k along z. */
     const int rows_inside = x0 + column < dst_l.nx ? dst_l.ny - y0 - row : 0;
     VXK_GLOBAL float *out = dst + vxk_row(dst_l, y0 + row, z0) + x0 + column;
     fetch_slice(fetched, src, src_l, offsets, z0 - RZ, border, border_value);
@@ -131,6 +152,7 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
         if (z + 1 < z_end)
             fetch_slice(fetched, src, src_l, offsets, z + 1, border, border_value);
 
+        /* Along x, the runs of all rows are shared out among the items. */
         for (int task = item; task < HEIGHT * (TILE_X / RUN); task += ITEMS) {
             const int y = task % HEIGHT, quad = task / HEIGHT * (RUN / 4);
             float values[4 * RUN_QUADS];
@@ -142,14 +164,16 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
         }
         VXK_BARRIER();
 
+        /* Along y and z, each item works on its own outputs. */
         const int top = row * 4 * ROW_QUADS + column;
         float values[ROWS];
         filter_column(values, (VXK_LOCAL_POINTER float *)along_x + top, taps.along[1], RY);
 #ifdef PAIR
-        float others[ROWS];
-        filter_column(others, (VXK_LOCAL_POINTER float *)second_x + top, second.along[1], NY);
+        float second_values[ROWS];
+        filter_column(second_values, (VXK_LOCAL_POINTER float *)second_x + top, second.along[1],
+                      NY);
 #endif
-        const bool complete = z - RZ >= z0;
+        const bool complete = z - RZ >= z0; /* The oldest sum has had all its taps. */
         VXK_UNROLL
         for (int j = 0; j < ROWS; j++) {
             VXK_UNROLL
@@ -159,7 +183,8 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
 #ifdef PAIR
             VXK_UNROLL
             for (int k = 0; k <= 2 * NZ; k++)
-                sums[j][k + RZ - NZ] = fma(second.along[2][k], others[j], sums[j][k + RZ - NZ]);
+                sums[j][k + RZ - NZ] =
+                    fma(second.along[2][k], second_values[j], sums[j][k + RZ - NZ]);
 #endif
             if (complete && j < rows_inside)
                 out[j * dst_l.row] = sums[j][2 * RZ];

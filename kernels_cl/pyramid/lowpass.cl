@@ -1,4 +1,4 @@
-/* The integer filters on a GPU. Each does both passes with one read of the source.
+/* The integer filters on a GPU. Each does both passes with one read of the input.
  * NVRTC check: -DT=vxk_i32
  * NVRTC check: -DT=vxk_u8 */
 #include "pyramid/lowpass.h"
@@ -6,7 +6,14 @@
 
 #define ROWS LOWPASS_ROWS
 #define TWICE_ROWS LOWPASS_TWICE_ROWS
-#define HEIGHT9 (LOWPASS_TILE_Y + 6)
+#define TWICE_HALO 3 /* Rows before an item's own: one for level 1, and two more for level 2. */
+#define TWICE_HEIGHT (TWICE_ROWS + TWICE_HALO)
+#define TILE9_ROWS (LOWPASS_TILE_Y + 2 * LOWPASS9_RADIUS)
+
+/* Groups that should share a compute unit: lowpass5 holds its rows in registers, while lowpass9
+ * needs few. */
+#define LOWPASS5_RESIDENT 3
+#define LOWPASS9_RESIDENT 8
 
 /* Real vectors, since NVIDIA's OpenCL moves a struct one member at a time. */
 typedef uchar4 vxk_u8_quad;
@@ -14,7 +21,7 @@ typedef char4 vxk_i8_quad;
 typedef ushort4 vxk_u16_quad;
 typedef short4 vxk_i16_quad;
 typedef int4 vxk_i32_quad;
-typedef VXK_PASTE(T, _quad) source_quad;
+typedef VXK_PASTE(T, _quad) input_quad;
 
 typedef struct int_quad {
     int at[4];
@@ -25,7 +32,7 @@ VXK_FN VXK_GLOBAL const T *nearest_row(VXK_GLOBAL const T *VXK_RESTRICT src, vxk
     return src + vxk_row(l, clamp(y, 0, l.ny - 1), vxk_group_id(2));
 }
 
-VXK_FN int_quad widened(source_quad quad)
+VXK_FN int_quad widened(input_quad quad)
 {
     const int_quad wide = {{quad.x, quad.y, quad.z, quad.w}};
     return wide;
@@ -38,7 +45,7 @@ VXK_FN void load_quads(int_quad *quads, int count, VXK_GLOBAL const T *VXK_RESTR
     if (l.rows_aligned && x + 4 <= l.nx) {
         VXK_UNROLL
         for (int j = 0; j < count; j++)
-            quads[j] = widened(*(VXK_GLOBAL const source_quad *)(nearest_row(src, l, y + j) + x));
+            quads[j] = widened(*(VXK_GLOBAL const input_quad *)(nearest_row(src, l, y + j) + x));
         return;
     }
     VXK_UNROLL
@@ -69,14 +76,15 @@ VXK_FN void store_run(VXK_GLOBAL int *dst, vxk_layout l, int x, int y, int_quad 
     }
 }
 
+/* One output of lowpass5 along a line of `n`. The first has no sample before it. */
 VXK_FN int halve(int before, int centre, int after, bool first, int n)
 {
     return first ? lowpass5_first(centre, after, n) : lowpass5_inside(before, centre, after);
 }
 
-/* A thread takes 4 by ROWS source pixels, with the column and the row before them. It also copies
+/* An item takes 4 by ROWS input pixels, with the column and the row before them. It also copies
  * them to `copy`, unless that is empty, which saves a pyramid one read of level 0. */
-VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 3)
+VXK_KERNEL_SIZED(LOWPASS_GROUP_X, LOWPASS_GROUP_Y, LOWPASS5_RESIDENT)
 void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
               VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int along_x, int along_y,
               VXK_GLOBAL int *VXK_RESTRICT copy, vxk_layout copy_l)
@@ -91,17 +99,19 @@ void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
     for (int j = 0; j <= ROWS; j++)
         before[j] = nearest_row(src, src_l, y + j - 1)[max(x - 1, 0)];
 
+    /* Along x, in place: the two outputs take the front of each quad. */
     VXK_UNROLL
     for (int j = 0; j <= ROWS; j++) {
         if (j > 0)
             store_run(copy, copy_l, x, y + j - 1, rows[j], 4);
         if (along_x) {
-            const int_quad s = rows[j];
-            rows[j].at[0] = halve(before[j], s.at[0], s.at[1], x == 0, src_l.nx);
-            rows[j].at[1] = lowpass5_inside(s.at[1], s.at[2], s.at[3]);
+            const int_quad pixels = rows[j];
+            rows[j].at[0] = halve(before[j], pixels.at[0], pixels.at[1], x == 0, src_l.nx);
+            rows[j].at[1] = lowpass5_inside(pixels.at[1], pixels.at[2], pixels.at[3]);
         }
     }
 
+    /* Along y. */
     const int out_x = along_x ? x / 2 : x, count = along_x ? 2 : 4;
     VXK_UNROLL
     for (int j = 0; j < ROWS; j++) {
@@ -118,9 +128,9 @@ void lowpass5(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
     }
 }
 
-/* Two levels of a pyramid from one read, for a source of at least 4 x 4. A thread also makes the
+/* Two levels of a pyramid from one read, for an input of at least 4 x 4. An item also makes the
  * column and the row of `next` that come before its own. `copy` and `next` may be empty. */
-VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 4)
+VXK_KERNEL_SIZED(LOWPASS_GROUP_X, LOWPASS_GROUP_Y, LOWPASS_TWICE_RESIDENT)
 void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
                     VXK_GLOBAL int *VXK_RESTRICT next, vxk_layout next_l,
@@ -129,19 +139,21 @@ void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
     const int x = 4 * vxk_global_id(0), y = TWICE_ROWS * vxk_global_id(1);
     if (x >= src_l.nx || y >= src_l.ny)
         return;
-    int_quad left[TWICE_ROWS + 3], own[TWICE_ROWS + 3];
-    load_quads(own, TWICE_ROWS + 3, src, src_l, x, y - 3);
-    load_quads(left, TWICE_ROWS + 3, src, src_l, max(x - 4, 0), y - 3);
+    int_quad left[TWICE_HEIGHT], own[TWICE_HEIGHT];
+    load_quads(own, TWICE_HEIGHT, src, src_l, x, y - TWICE_HALO);
+    load_quads(left, TWICE_HEIGHT, src, src_l, max(x - 4, 0), y - TWICE_HALO);
 
-    int narrow[TWICE_ROWS + 3][3], column[TWICE_ROWS / 2 + 1];
+    /* Level 1 along x: the column before this item's two, and those. */
+    int narrow[TWICE_HEIGHT][3], column[TWICE_ROWS / 2 + 1];
     VXK_UNROLL
-    for (int j = 0; j < TWICE_ROWS + 3; j++) {
-        if (j >= 3)
-            store_run(copy, copy_l, x, y + j - 3, own[j], 4);
+    for (int j = 0; j < TWICE_HEIGHT; j++) {
+        if (j >= TWICE_HALO)
+            store_run(copy, copy_l, x, y + j - TWICE_HALO, own[j], 4);
         narrow[j][0] = lowpass5_inside(left[j].at[1], left[j].at[2], left[j].at[3]);
         narrow[j][1] = halve(left[j].at[3], own[j].at[0], own[j].at[1], x == 0, src_l.nx);
         narrow[j][2] = lowpass5_inside(own[j].at[1], own[j].at[2], own[j].at[3]);
     }
+    /* Level 1 along y, and from each of its rows level 2 along x. */
     VXK_UNROLL
     for (int j = 0; j <= TWICE_ROWS / 2; j++) {
         int row[3];
@@ -154,6 +166,7 @@ void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
             store_run(next, next_l, x / 2, y / 2 + j - 1, pair, 2);
         column[j] = halve(row[0], row[1], row[2], x == 0, src_l.nx / 2);
     }
+    /* Level 2 along y. */
     VXK_UNROLL
     for (int j = 0; j < TWICE_ROWS / 4; j++) {
         const int_quad one = {{halve(column[2 * j], column[2 * j + 1], column[2 * j + 2],
@@ -164,25 +177,28 @@ void lowpass5_twice(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
 
 /* A group filters its tile along x into local memory, with three more rows above and below. An
  * image short enough for the nine taps lies within one tile. */
-VXK_KERNEL_SIZED(LOWPASS_LANES, LOWPASS_WARPS, 8)
+VXK_KERNEL_SIZED(LOWPASS_GROUP_X, LOWPASS_GROUP_Y, LOWPASS9_RESIDENT)
 void lowpass9(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
               VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int along_x, int along_y)
 {
-    VXK_LOCAL int tile[HEIGHT9][LOWPASS9_TILE_X];
+    VXK_LOCAL int tile[TILE9_ROWS][LOWPASS9_TILE_X];
     const int column = vxk_local_id(0), x = vxk_global_id(0), z = vxk_group_id(2);
-    const int top = vxk_group_id(1) * LOWPASS_TILE_Y - 3, first = vxk_local_id(1) * ROWS;
-    const bool interior = top >= 0 && top + HEIGHT9 <= src_l.ny;
+    const int top = vxk_group_id(1) * LOWPASS_TILE_Y - LOWPASS9_RADIUS;
+    const int first = vxk_local_id(1) * ROWS;
+    const bool interior = top >= 0 && top + TILE9_ROWS <= src_l.ny;
     if (along_x && interior && lowpass9_is_inside(x, src_l.nx)) {
         VXK_UNROLL
-        for (int step = 0; step < HEIGHT9; step += LOWPASS_WARPS) {
-            const int j = min(step + vxk_local_id(1), HEIGHT9 - 1);
-            VXK_GLOBAL const T *s = src + vxk_row(src_l, top + j, z) + x;
-            const int sample = lowpass9_inside(s[-3], s[-2], s[-1], s[0], s[1], s[2], s[3]);
-            if (step + vxk_local_id(1) < HEIGHT9)
+        for (int step = 0; step < TILE9_ROWS; step += LOWPASS_GROUP_Y) {
+            /* The last step loads even where it stores nothing, so that no branch holds up the
+             * loads. */
+            const int j = min(step + vxk_local_id(1), TILE9_ROWS - 1);
+            VXK_GLOBAL const T *in = src + vxk_row(src_l, top + j, z) + x;
+            const int sample = lowpass9_inside(in[-3], in[-2], in[-1], in[0], in[1], in[2], in[3]);
+            if (step + vxk_local_id(1) < TILE9_ROWS)
                 tile[j][column] = sample;
         }
     } else if (x < src_l.nx) {
-        for (int j = vxk_local_id(1); j < HEIGHT9; j += LOWPASS_WARPS) {
+        for (int j = vxk_local_id(1); j < TILE9_ROWS; j += LOWPASS_GROUP_Y) {
             VXK_GLOBAL const T *row = src + vxk_row(src_l, clamp(top + j, 0, src_l.ny - 1), z);
             tile[j][column] = along_x ? lowpass9_in_row(row, x, src_l.nx) : row[x];
         }
@@ -191,19 +207,20 @@ void lowpass9(VXK_GLOBAL int *VXK_RESTRICT dst, vxk_layout dst_l,
 
     if (x >= dst_l.nx)
         return;
-    const int y0 = top + 3 + first;
+    const int y0 = top + LOWPASS9_RADIUS + first;
     VXK_GLOBAL int *out = dst + vxk_row(dst_l, y0, z) + x;
-#define S(k) tile[first + j + 3 + (k)][column]
+#define BELOW(k) tile[first + j + LOWPASS9_RADIUS + (k)][column]
     if (along_y && interior) {
         VXK_UNROLL
         for (int j = 0; j < ROWS; j++)
-            out[j * dst_l.row] = lowpass9_inside(S(-3), S(-2), S(-1), S(0), S(1), S(2), S(3));
+            out[j * dst_l.row] = lowpass9_inside(BELOW(-3), BELOW(-2), BELOW(-1), BELOW(0),
+                                                 BELOW(1), BELOW(2), BELOW(3));
         return;
     }
     for (int j = 0; j < ROWS && y0 + j < dst_l.ny; j++) {
-        int result = S(0);
+        int result = BELOW(0);
         if (along_y)
-            LOWPASS9_ANYWHERE(result, y0 + j, src_l.ny, k, S(k));
+            LOWPASS9_ANYWHERE(result, y0 + j, src_l.ny, k, BELOW(k));
         out[j * dst_l.row] = result;
     }
 }

@@ -3,6 +3,12 @@
 #ifndef VXK_LOWPASS_RULES_H
 #define VXK_LOWPASS_RULES_H
 
+/* lowpass9 has seven taps along a line at least this long, and else nine. */
+#define LOWPASS9_LONG_LINE 9
+#define LOWPASS9_RADIUS 3
+#define LOWPASS9_SHORT_LINE_RADIUS 4
+
+/* floor((a + b) / 2): the bits that both have, and half of the others. */
 VXK_FN int half_sum(int a, int b)
 {
     return (a & b) + ((a ^ b) >> 1);
@@ -20,9 +26,10 @@ VXK_FN int lowpass5_first(int a, int b, int n)
     return (int)(n < 4 ? (3L * a + 2L * b) / 5 : (2L * a + b) / 3);
 }
 
+/* Whether sample `i` of a line of `n` has all seven taps. */
 VXK_FN bool lowpass9_is_inside(int i, int n)
 {
-    return n >= 9 && i >= 3 && i < n - 3;
+    return n >= LOWPASS9_LONG_LINE && i >= LOWPASS9_RADIUS && i < n - LOWPASS9_RADIUS;
 }
 
 #define LOWPASS9_SUM(part, a, b, c, d, e, f, g)                                                    \
@@ -42,9 +49,10 @@ VXK_FN int lowpass9_inside(int a, int b, int c, int d, int e, int f, int g)
 #endif
 }
 
+/* In 256ths. The seven taps are the nine with their two ends moved to the centre. */
 VXK_FN int lowpass9_tap(int distance, int n)
 {
-    const int centre = n >= 9 ? 72 : 70, end = n >= 9 ? 0 : 1;
+    const int centre = n >= LOWPASS9_LONG_LINE ? 72 : 70, end = n >= LOWPASS9_LONG_LINE ? 0 : 1;
     return distance == 0   ? centre
            : distance == 1 ? 56
            : distance == 2 ? 28
@@ -58,22 +66,23 @@ VXK_FN int lowpass9_tap(int distance, int n)
     do {                                                                                           \
         long sum = 0;                                                                              \
         int weight = 0;                                                                            \
-        for (int k = -4; k <= 4; k++) {                                                            \
+        for (int k = -LOWPASS9_SHORT_LINE_RADIUS; k <= LOWPASS9_SHORT_LINE_RADIUS; k++) {          \
             const int tap = lowpass9_tap(max(k, -k), n);                                           \
             if (tap && (uint)((i) + k) < (uint)(n)) {                                              \
                 sum += tap * (long)(sample);                                                       \
                 weight += tap;                                                                     \
             }                                                                                      \
         }                                                                                          \
-        (result) = (int)(weight == 256 ? sum >> 8 : sum / weight);                                 \
+        const bool has_all_taps = weight == 256;                                                   \
+        (result) = (int)(has_all_taps ? sum >> 8 : sum / weight);                                  \
     } while (0)
 
 /* Sample `x` of a row of `n`, wherever it lies. */
 VXK_FN int lowpass9_in_row(VXK_GLOBAL const T *VXK_RESTRICT row, int x, int n)
 {
-    VXK_GLOBAL const T *s = row + x;
+    VXK_GLOBAL const T *centre = row + x;
     int result;
-    LOWPASS9_ANYWHERE(result, x, n, k, s[k]);
+    LOWPASS9_ANYWHERE(result, x, n, k, centre[k]);
     return result;
 }
 

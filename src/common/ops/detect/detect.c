@@ -6,7 +6,7 @@ static const char CALLER[] = "detection";
 static vxk_status detect(const vxki_detection *d, vxk_peaks **peaks)
 {
     vxk_status st;
-    vxki_search search = {0};
+    vxki_bead_search search = {0};
     VXKI_TRY(vxki_search_plainly(d, &search));
     if (search.peaks)
         VXKI_TRY(vxki_review_search(d, &search));

@@ -36,21 +36,21 @@ vxk_status vxki_detection_open(vxki_detection *d, const vxk_image_desc *desc,
 /* passes.c */
 
 /* What a search is given, and what it finds. */
-typedef struct vxki_search {
+typedef struct vxki_bead_search {
     vxki_repair repair; /* None if its scale is 0. */
     vxki_range range;   /* In the image's own intensities. */
     vxki_background background;
     vxk_peaks *peaks, *faint;
-} vxki_search;
+} vxki_bead_search;
 
 /* The first search, with the caller's range or else the image's extremes. It sets all of `search`,
  * whose peaks are NULL if only the plan was asked for. */
-vxk_status vxki_search_plainly(const vxki_detection *d, vxki_search *search);
+vxk_status vxki_search_plainly(const vxki_detection *d, vxki_bead_search *search);
 
 /* Replaces the peaks of `search` by those that its repair and range give. */
-vxk_status vxki_search_again(const vxki_detection *d, vxki_search *search);
+vxk_status vxki_search_again(const vxki_detection *d, vxki_bead_search *search);
 
-void vxki_search_release(vxki_search *search);
+void vxki_search_release(vxki_bead_search *search);
 
 /* The extremes of the image after `repair`, in its own intensities. */
 vxk_status vxki_measure_repaired(const vxki_detection *d, const vxki_repair *repair,
@@ -65,6 +65,6 @@ int64_t vxki_chunk_halo(const vxki_detection *d, int axis);
 /* review.c */
 
 /* Searches again if something in the image has hidden the beads, and says what. */
-vxk_status vxki_review_search(const vxki_detection *d, vxki_search *search);
+vxk_status vxki_review_search(const vxki_detection *d, vxki_bead_search *search);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-static const double CANDIDATE_SHARE = 0.1; /* Of the threshold: a fit can raise a peak's value. */
+static const double EXTREMUM_SHARE = 0.1; /* Of the threshold: a fit can raise a peak's value. */
 /* A faint peak is above this many deviations of the background's noise, which the filter lessens
  * and texture at its own scale does not reach; and above the filter's rounding. */
 static const double FAINT_NOISES = 2, FAINT_ROUNDING = 1e-5;
@@ -12,7 +12,7 @@ static const double MOST_ROUNDING = 1e-4;
 
 typedef struct pass {
     const vxki_detection *d;
-    vxki_search *search;
+    vxki_bead_search *search;
     bool surveys;         /* Measures the range and samples the image first. */
     pthread_mutex_t lock; /* Guards the search's range and background. */
     bool has_background;
@@ -153,7 +153,7 @@ done:
 /* Infinite if faint peaks are of no use. */
 static float faint_floor(pass *p)
 {
-    vxki_search *s = p->search;
+    vxki_bead_search *s = p->search;
     if (!p->d->measures_range && !p->d->is_chunk)
         return INFINITY;
     pthread_mutex_lock(&p->lock);
@@ -176,13 +176,13 @@ static bool describe_search(const vxki_detection *d, const vxk_block *block, flo
     *s = (peak_search){.first_voxel = at[0] + (at[1] + at[2] * n[1]) * n[0],
                        .row = n[0],
                        .slice = n[0] * n[1],
-                       .candidate_threshold =
-                           (float)(d->opts.skip_fit ? threshold : CANDIDATE_SHARE * threshold),
+                       .extremum_threshold =
+                           (float)(d->opts.skip_fit ? threshold : EXTREMUM_SHARE * threshold),
                        .threshold = (float)threshold,
                        .faint_floor = floor,
                        .faint_ceiling = (float)fmin(threshold, VXKI_BRIGHT_VALUE),
                        .fits = !d->opts.skip_fit};
-    s->scan_threshold = fminf(s->candidate_threshold, floor);
+    s->scan_threshold = fminf(s->extremum_threshold, floor);
     for (int a = 0; a < 3; a++) {
         const int64_t first = d->core.start[a] - at[a], own = block->core_start[a];
         s->keep_start[a] = (int)VXKI_MAX(first - merge_reach(d), own);
@@ -194,7 +194,7 @@ static bool describe_search(const vxki_detection *d, const vxk_block *block, flo
     return true;
 }
 
-/* A halo that wraps around holds no candidates, so the search sees the block without it. */
+/* A halo that wraps around holds no extrema, so the search sees the block without it. */
 static vxk_status search_within_volume(pass *p, vxk_context *ctx, const vxk_image *dog,
                                        vxk_block block, float floor)
 {
@@ -311,7 +311,7 @@ static vxk_status run_pass(pass *p, vxk_block_fn run, vxk_block_plan *plan)
     return vxki_run_blocks(d->caller, d->ctx, NULL, d->source, &op, d->blocks, plan);
 }
 
-static vxk_status run_search(const vxki_detection *d, vxki_search *search, bool surveys,
+static vxk_status run_search(const vxki_detection *d, vxki_bead_search *search, bool surveys,
                              vxk_block_plan *plan)
 {
     vxk_status st;
@@ -339,20 +339,20 @@ done:
     return st;
 }
 
-vxk_status vxki_search_plainly(const vxki_detection *d, vxki_search *search)
+vxk_status vxki_search_plainly(const vxki_detection *d, vxki_bead_search *search)
 {
-    *search = (vxki_search){.range = {INFINITY, -INFINITY, 0}};
+    *search = (vxki_bead_search){.range = {INFINITY, -INFINITY, 0}};
     if (!d->measures_range)
         search->range = (vxki_range){d->opts.range[0], d->opts.range[1], 0};
     return run_search(d, search, d->measures_range, d->plan);
 }
 
-vxk_status vxki_search_again(const vxki_detection *d, vxki_search *search)
+vxk_status vxki_search_again(const vxki_detection *d, vxki_bead_search *search)
 {
     return run_search(d, search, false, NULL);
 }
 
-void vxki_search_release(vxki_search *search)
+void vxki_search_release(vxki_bead_search *search)
 {
     vxk_peaks_release(search->peaks);
     vxk_peaks_release(search->faint);
@@ -362,7 +362,7 @@ void vxki_search_release(vxki_search *search)
 vxk_status vxki_measure_repaired(const vxki_detection *d, const vxki_repair *repair,
                                  vxki_range *range)
 {
-    vxki_search search = {.repair = *repair, .range = {INFINITY, -INFINITY, 0}};
+    vxki_bead_search search = {.repair = *repair, .range = {INFINITY, -INFINITY, 0}};
     pass p = {.d = d, .search = &search, .lock = PTHREAD_MUTEX_INITIALIZER};
     const vxk_status st = run_pass(&p, measure_repaired_block, NULL);
     *range = (vxki_range){.min = repair->offset + search.range.min / repair->scale,

@@ -67,13 +67,13 @@ static size_t count_strong(const vxki_detection *d, const vxk_peaks *peaks, size
     return count_above(peaks, fmax(SPIKE_MARGIN * spike_value(&d->dog), STRONG_VALUE), enough);
 }
 
-static size_t count_faint(const vxki_search *s)
+static size_t count_faint(const vxki_bead_search *s)
 {
     return s->faint ? s->faint->count : 0;
 }
 
 /* Then no few voxels can have stretched the range much. */
-static bool background_fills_range(const vxki_search *s)
+static bool background_fills_range(const vxki_bead_search *s)
 {
     const double span = span_of(s->range);
     return NOISE_SPAN * s->background.noise > span || LEAST_NARROWING * s->background.spread > span;
@@ -81,34 +81,34 @@ static bool background_fills_range(const vxki_search *s)
 
 /* Fillers and saturation */
 
-static bool stands_apart(const vxki_search *s, const vxki_extreme *e)
+static bool stands_apart(const vxki_bead_search *s, const vxki_extreme *e)
 {
     return e->distance > APART_NOISES * s->background.noise &&
            e->distance > LEAST_STEP * span_of(s->range);
 }
 
 /* Many voxels have the extreme value, and few come near it. */
-static bool is_widespread(const vxki_search *s, const vxki_extreme *e)
+static bool is_widespread(const vxki_bead_search *s, const vxki_extreme *e)
 {
     return stands_apart(s, e) && e->share > SOME_VOXELS && e->near < e->share / 4;
 }
 
 /* Or else a few voxels take up most of the range, on the side where no beads are sought. */
-static bool may_be_filler(const vxki_search *s, const vxki_extreme *e, const vxki_extreme *opposite,
-                          bool beads_side)
+static bool may_be_filler(const vxki_bead_search *s, const vxki_extreme *e,
+                          const vxki_extreme *opposite, bool beads_side)
 {
     const bool leads = e->distance > opposite->distance && e->near < SOME_VOXELS;
     return is_widespread(s, e) || (leads && !beads_side && stands_apart(s, e));
 }
 
-static repair_rules suspect_fillers(const vxki_detection *d, const vxki_search *s)
+static repair_rules suspect_fillers(const vxki_detection *d, const vxki_bead_search *s)
 {
     const vxki_extreme *low = &s->background.low, *high = &s->background.high;
     return (repair_rules){.drops_low = may_be_filler(s, low, high, d->opts.find != VXK_PEAK_BRIGHT),
                           .drops_high = may_be_filler(s, high, low, d->opts.find != VXK_PEAK_DARK)};
 }
 
-static bool is_saturated(const vxki_detection *d, const vxki_search *s)
+static bool is_saturated(const vxki_detection *d, const vxki_bead_search *s)
 {
     const vxki_background *b = &s->background;
     return d->opts.find != VXK_PEAK_DARK && stands_apart(s, &b->high) &&
@@ -116,13 +116,14 @@ static bool is_saturated(const vxki_detection *d, const vxki_search *s)
 }
 
 /* Float pixels whose offset has left their contrast only a few steps. */
-static bool is_coarse(const vxki_detection *d, const vxki_search *s)
+static bool is_coarse(const vxki_detection *d, const vxki_bead_search *s)
 {
     const double epsilon = d->desc.type == VXK_F32 ? FLT_EPSILON : DBL_EPSILON;
     return span_of(s->range) < FEWEST_LEVELS * epsilon * fabs(s->range.max);
 }
 
-static vxki_repair repair_with(const vxki_detection *d, const vxki_search *s, repair_rules rules)
+static vxki_repair repair_with(const vxki_detection *d, const vxki_bead_search *s,
+                               repair_rules rules)
 {
     const vxki_background *b = &s->background;
     /* No scale may take the extremes past float, unless they are dropped anyway. */
@@ -142,7 +143,7 @@ static vxki_repair repair_with(const vxki_detection *d, const vxki_search *s, re
 /* Whether the voxels at a suspect extreme are a filler, given the range of the `rest` and its end
  * on that side. On the beads' side they could be beads with hard edges, unless they are too many or
  * the rest holds more than noise. */
-static bool confirm_filler(const vxki_search *s, const vxki_extreme *e, double value,
+static bool confirm_filler(const vxki_bead_search *s, const vxki_extreme *e, double value,
                            vxki_range rest, double rest_end, bool beads_side)
 {
     const vxki_background *b = &s->background;
@@ -165,7 +166,7 @@ static bool confirm_filler(const vxki_search *s, const vxki_extreme *e, double v
 }
 
 /* Fills in what has no data: fillers, NaN and infinities. */
-static vxk_status fill_gaps(const vxki_detection *d, vxki_search *s)
+static vxk_status fill_gaps(const vxki_detection *d, vxki_bead_search *s)
 {
     vxk_status st;
     const vxki_range before = s->range;
@@ -226,7 +227,7 @@ static int by_size(const void *a, const void *b)
 
 /* The median value of the faint peaks, if they are beads that outnumber the bright objects; or 0.
  * Those beside a bright peak are its side lobes, and a cluster counts once. */
-static double hidden_bead_value(const vxki_detection *d, const vxki_search *s)
+static double hidden_bead_value(const vxki_detection *d, const vxki_bead_search *s)
 {
     const size_t faint = count_faint(s), enough = STRONG_PER_HIDDEN * faint;
     if (faint < FEWEST_HIDDEN || count_strong(d, s->peaks, enough) >= enough)
@@ -262,11 +263,11 @@ static double hidden_bead_value(const vxki_detection *d, const vxki_search *s)
 }
 
 /* Lone pixels may be the very beads, so they stay unless something else is there to be found. */
-static vxk_status drop_spikes(const vxki_detection *d, vxki_search *s)
+static vxk_status drop_spikes(const vxki_detection *d, vxki_bead_search *s)
 {
     vxk_status st;
     const vxki_range before = s->range;
-    vxki_search trial = {.repair = s->repair, .background = s->background};
+    vxki_bead_search trial = {.repair = s->repair, .background = s->background};
     if (trial.repair.scale == 0)
         trial.repair = repair_with(d, s, (repair_rules){0});
     trial.repair.rules.spike_margin =
@@ -284,7 +285,7 @@ static vxk_status drop_spikes(const vxki_detection *d, vxki_search *s)
                 "hot or dead pixels stretch the intensities from %g to %g; they were left out, and "
                 "the rest scaled from %g to %g; give a range to keep them",
                 before.min, before.max, trial.range.min, trial.range.max);
-        const vxki_search plain = *s;
+        const vxki_bead_search plain = *s;
         *s = trial;
         trial = plain;
     } else {
@@ -297,7 +298,7 @@ done:
     return st;
 }
 
-static bool may_hold_spikes(const vxki_detection *d, const vxki_search *s)
+static bool may_hold_spikes(const vxki_detection *d, const vxki_bead_search *s)
 {
     if (background_fills_range(s))
         return false;
@@ -305,7 +306,7 @@ static bool may_hold_spikes(const vxki_detection *d, const vxki_search *s)
     return !outdoes_spikes(d, s->peaks) || may_hold_bad_row;
 }
 
-static vxk_status scale_to_hidden_beads(const vxki_detection *d, vxki_search *s, double value)
+static vxk_status scale_to_hidden_beads(const vxki_detection *d, vxki_bead_search *s, double value)
 {
     const vxki_range before = s->range;
     if (value >
@@ -330,7 +331,7 @@ static vxk_status scale_to_hidden_beads(const vxki_detection *d, vxki_search *s,
 
 /* The review */
 
-static double chunk_support(const vxki_detection *d, const vxki_search *s)
+static double chunk_support(const vxki_detection *d, const vxki_bead_search *s)
 {
     const repair_rules suspects = suspect_fillers(d, s);
     if (suspects.drops_low || suspects.drops_high || is_saturated(d, s) || is_coarse(d, s))
@@ -342,7 +343,7 @@ static double chunk_support(const vxki_detection *d, const vxki_search *s)
     return cleared + strong - 2.0 * STRONG_PER_HIDDEN * (double)count_faint(s);
 }
 
-static void review_given_range(const vxki_detection *d, vxki_search *s)
+static void review_given_range(const vxki_detection *d, vxki_bead_search *s)
 {
     if (d->is_chunk)
         ((vxki_peaks *)s->peaks)->range_support = chunk_support(d, s);
@@ -351,7 +352,7 @@ static void review_given_range(const vxki_detection *d, vxki_search *s)
                                   "near them; without a range they would be filled in");
 }
 
-vxk_status vxki_review_search(const vxki_detection *d, vxki_search *s)
+vxk_status vxki_review_search(const vxki_detection *d, vxki_bead_search *s)
 {
     vxk_status st = VXK_OK;
     if (!d->measures_range) {

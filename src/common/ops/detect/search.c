@@ -32,10 +32,10 @@ static vxk_status launch(vxk_context *ctx, const vxk_image *dog, const peak_sear
     vxk_status st;
     const bool gpu = vxki_gpu_variant(ctx);
     const char *file = gpu ? "detect/peaks.cl" : "detect/peaks_cpu.cl";
-    const vxki_grid tiles = {{gpu ? vxki_ceil_div(extent(s, 0) + 1, PEAK_LANES) : 1,
+    const vxki_grid tiles = {{gpu ? vxki_ceil_div(extent(s, 0) + 1, PEAK_GROUP_X) : 1,
                               vxki_ceil_div(extent(s, 1), PEAK_TILE_Y),
                               vxki_ceil_div(extent(s, 2), PEAK_TILE_Z)},
-                             {gpu ? PEAK_LANES : 1, gpu ? PEAK_WARPS : 1, 1}};
+                             {gpu ? PEAK_GROUP_X : 1, gpu ? PEAK_GROUP_Y : 1, 1}};
     VXKI_TRY(vxki_fill_bytes(ctx, t->count, 0));
     vxki_arg args[] = {vxki_buffer_inout(t->count), vxki_buffer_out(t->peaks), vxki_in(dog),
                        vxki_struct(s)};

@@ -46,7 +46,7 @@ static vxki_grid grid_of_tiles(const vxk_context *ctx, const vxk_image *src, boo
     const int tile_x = !gpu ? LOWPASS_CPU_TILE_X : halves ? LOWPASS5_TILE_X : LOWPASS9_TILE_X;
     return (vxki_grid){{vxki_ceil_div(size[0], tile_x),
                         vxki_ceil_div(size[1], gpu ? LOWPASS_TILE_Y : LOWPASS_CPU_TILE_Y), size[2]},
-                       {gpu ? LOWPASS_LANES : 1, gpu ? LOWPASS_WARPS : 1, 1}};
+                       {gpu ? LOWPASS_GROUP_X : 1, gpu ? LOWPASS_GROUP_Y : 1, 1}};
 }
 
 static vxki_kernel kernel_named(const vxk_context *ctx, const vxk_image *src, const char *name)
@@ -82,7 +82,8 @@ vxk_status vxki_lowpass5_twice(vxk_context *ctx, vxk_image *const levels[3], con
     vxki_kernel kernel = kernel_named(ctx, src, "lowpass5_twice");
     vxki_limit_registers(ctx, &kernel, 64);
     vxki_grid grid = grid_of_tiles(ctx, src, true);
-    grid.groups[1] = vxki_ceil_div(vxki_size(src)[1], (int64_t)LOWPASS_WARPS * LOWPASS_TWICE_ROWS);
+    grid.groups[1] =
+        vxki_ceil_div(vxki_size(src)[1], (int64_t)LOWPASS_GROUP_Y * LOWPASS_TWICE_ROWS);
     const vxki_arg args[] = {vxki_out(levels[2]), vxki_in(src), vxki_out(levels[1]),
                              vxki_out(levels[0])};
     return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
