@@ -2,7 +2,7 @@
  *  Finding beads and spots: the peaks of a difference of Gaussians, as in Fiji's SPIM Registration.
  *
  *  The image is scaled so that its range becomes 0 to 1, and filtered as by vxk_dog() with a ratio
- *  of 2^(1/4). A voxel off the faces that no neighbour surpasses is a candidate, and a quadratic
+ *  of 2^(1/4). A voxel off the faces that no neighbour surpasses is an extremum, and a quadratic
  *  fit then places it between voxels. An image with one slice is searched in 2-D, and a stack that
  *  is thinner than the filter in its first and last slice too.
  *
@@ -25,7 +25,8 @@ typedef enum vxk_peak_kind {
 /** What became of a peak's sub-voxel fit. */
 typedef enum vxk_peak_fit {
     VXK_FIT_CONVERGED = 0,
-    VXK_FIT_FAILED = 1, /**< The peak has the position and value of its candidate voxel. */
+    VXK_FIT_FAILED =
+        1, /**< The peak has the position and value of the voxel where the fit began. */
     VXK_FIT_SKIPPED = 2 /**< The same, because of `skip_fit`. */
 } vxk_peak_fit;
 

@@ -10,6 +10,7 @@
 /* The tile of separable_long: lines that lie side by side, and outputs along each. */
 #define SEPARABLE_LONG_LINES 32
 #define SEPARABLE_LONG_OUTPUTS 128
+#define SEPARABLE_LONG_RESIDENT 4 /* Groups that should share a compute unit. */
 
 #define SEPARABLE_FUSED_RUN 8 /* Outputs along x that an item makes from one window. */
 

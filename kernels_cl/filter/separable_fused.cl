@@ -4,14 +4,13 @@
  *
  * RX, RY, RZ  the radii
  * TILE_X      the tile's width; each item makes ROWS outputs of one of its columns
- * RESIDENT    the groups that should share a compute unit
  * PADDED      whether the border is a constant
  * OFFSET      an integer type that spans a slice
  * PAIR        a second filter of radii NX, NY, NZ, none larger, adds to the same sums
  *
- * NVRTC check: -DT=vxk_u16 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DRESIDENT=2 -DPADDED=0 -DOFFSET=int -DPAIR -DNX=5 -DNY=5 -DNZ=5
- * NVRTC check: -DT=vxk_f32 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DRESIDENT=2 -DPADDED=0 -DOFFSET=int
- * NVRTC check: -DT=vxk_u16 -DRX=12 -DRY=0 -DRZ=0 -DTILE_X=32 -DROWS=8 -DRESIDENT=2 -DPADDED=1 -DOFFSET=long */
+ * NVRTC check: -DT=vxk_u16 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPADDED=0 -DOFFSET=int -DPAIR -DNX=5 -DNY=5 -DNZ=5
+ * NVRTC check: -DT=vxk_f32 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPADDED=0 -DOFFSET=int
+ * NVRTC check: -DT=vxk_u16 -DRX=12 -DRY=0 -DRZ=0 -DTILE_X=32 -DROWS=8 -DVXK_RESIDENT=2 -DPADDED=1 -DOFFSET=long */
 #include "filter/separable.h"
 #include "primitives/border.h"
 #include "primitives/types.h"
@@ -100,7 +99,7 @@ VXK_FN void fetch_slice(float *fetched, VXK_GLOBAL const T *VXK_RESTRICT src, vx
 }
 
 /* A group makes `depth` slices. With PAIR, `offset` is taken from each pixel first. */
-VXK_KERNEL_SIZED(ITEMS, 1, RESIDENT)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                      VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,
                      int border, float border_value, int depth

@@ -11,7 +11,7 @@
 #define OUTPUTS SEPARABLE_LONG_OUTPUTS
 #define TEAMS (SEPARABLE_ITEMS / LINES) /* A team is a row of the group: an item for each line. */
 #define RUN (OUTPUTS / TEAMS)           /* Outputs of one item. */
-#define RESIDENT 4
+#define RESIDENT SEPARABLE_LONG_RESIDENT
 
 /* A longer filter takes several rounds. With more at once, RESIDENT tiles would crowd a compute
  * unit's local memory; and POSITIONS must not exceed the group's items. */

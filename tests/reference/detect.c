@@ -20,19 +20,19 @@ double *ref_dog(const vxk_image *image, const vxk_dog_opts *o)
     return blurs[0];
 }
 
-typedef struct field {
+typedef struct volume {
     const double *values;
     const int64_t *size;
     int64_t step[3];
     int rank;
-} field;
+} volume;
 
-static const double *voxel_of(const field *f, const int32_t p[3])
+static const double *voxel_of(const volume *f, const int32_t p[3])
 {
     return f->values + p[0] + p[1] * f->step[1] + p[2] * f->step[2];
 }
 
-static bool is_interior(const field *f, const int32_t p[3])
+static bool is_interior(const volume *f, const int32_t p[3])
 {
     for (int a = 0; a < f->rank; a++)
         if (p[a] < 1 || p[a] > f->size[a] - 2)
@@ -49,7 +49,7 @@ static double determinant(double m[3][3])
     return sum;
 }
 
-static double solve_quadratic(const field *f, const double *d, double offset[3])
+static double solve_quadratic(const volume *f, const double *d, double offset[3])
 {
     double g[3] = {0}, h[3][3] = {[2][2] = 1}, value = d[0];
     for (int a = 0; a < f->rank; a++) {
@@ -71,7 +71,7 @@ static double solve_quadratic(const field *f, const double *d, double offset[3])
     return value;
 }
 
-static void fit(const field *f, vxk_peak *peak)
+static void fit(const volume *f, vxk_peak *peak)
 {
     int32_t p[3] = {peak->voxel[0], peak->voxel[1], peak->voxel[2]};
     peak->fit = VXK_FIT_FAILED;
@@ -97,7 +97,7 @@ static void fit(const field *f, vxk_peak *peak)
 }
 
 /* A vxk_peak_kind, or -1. */
-static int32_t classify(const field *f, const double *d)
+static int32_t classify(const volume *f, const double *d)
 {
     bool highest = true, lowest = true;
     for (int i = 0; i < 27; i++) {
@@ -112,7 +112,7 @@ vxk_peak *ref_peaks(const double *dog, const int64_t size[3], double threshold, 
                     size_t *count)
 {
     const int64_t slice = size[0] * size[1];
-    const field f = {dog, size, {1, size[0], size[2] > 1 ? slice : 0}, size[2] > 1 ? 3 : 2};
+    const volume f = {dog, size, {1, size[0], size[2] > 1 ? slice : 0}, size[2] > 1 ? 3 : 2};
     vxk_peak *peaks = test_alloc((size_t)(slice * size[2]), sizeof *peaks);
     *count = 0;
     for (int64_t i = 0; i < slice * size[2]; i++) {

@@ -1,3 +1,4 @@
+/* voxkern pyramid */
 #include "../resampling.h"
 
 #include <limits.h>
@@ -67,8 +68,8 @@ static int run(const char *const *operands)
     if (!parse_flags(&opts))
         return EXIT_USAGE;
 
-    for (int l = first_level; l < depth; l++)
-        TRY(vxk_check_image_output(level_path(operands[1], l)));
+    for (int level = first_level; level < depth; level++)
+        TRY(vxk_check_image_output(level_path(operands[1], level)));
     TRY(tool_open(&ctx));
     TRY(vxk_read_image(ctx, operands[0], NULL, &in));
     const int32_t type = vxk_image_describe(in).type;
@@ -79,11 +80,11 @@ static int run(const char *const *operands)
         TRY(tool_warn_of_lost_counts(ctx, levels[first_level ? first_level : 1], in));
     const vxk_write_opts as = {.struct_size = sizeof as,
                                .type = opts.kind == VXK_PYRAMID_LOWPASS5 ? type : 0};
-    for (int l = first_level; l < depth; l++)
-        TRY(vxk_write_image(level_path(operands[1], l), levels[l], &as));
+    for (int level = first_level; level < depth; level++)
+        TRY(vxk_write_image(level_path(operands[1], level), levels[level], &as));
 done:
-    for (int l = 0; l < depth; l++)
-        vxk_image_release(levels[l]);
+    for (int level = 0; level < depth; level++)
+        vxk_image_release(levels[level]);
     vxk_image_release(in);
     vxk_context_release(ctx);
     return tool_exit_status(st);

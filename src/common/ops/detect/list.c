@@ -4,11 +4,12 @@
 #include "common/runtime/pool.h"
 
 enum {
-    DIGIT_BITS = 10,
+    DIGIT_BITS = 10, /* Of the radix sort; the ends of so many streams stay in the cache. */
     DIGITS = 1 << DIGIT_BITS,
-    MOST_PASSES = 7,
+    MOST_PASSES = 7, /* Enough for a key of 64 bits. */
     SEEK_STEP = 8,
-    KEY_REACH = 3 /* The keys of neighbours along x, of either kind, differ by at most this. */
+    ROWS_AROUND = 9, /* A row, and its neighbours along y and z. */
+    KEY_REACH = 3    /* The keys of neighbours along x, of either kind, differ by at most this. */
 };
 
 static const float MERGE_DISTANCE = 0.5F; /* In voxels, along each axis. */
@@ -93,22 +94,23 @@ static void sort_by_key(const vxki_peak_list *list, int64_t largest_key, peak_re
     int passes = 1;
     while (passes < MOST_PASSES && largest_key >> passes * DIGIT_BITS)
         passes++;
+    /* For each pass, where the next record with each digit goes. */
     size_t places[MOST_PASSES][DIGITS + 1];
     memset(places, 0, (size_t)passes * sizeof *places);
-    for (const vxki_peak_batch *b = list->batches; b; b = b->next)
-        for (size_t i = 0; i < b->count; i++)
+    for (const vxki_peak_batch *batch = list->batches; batch; batch = batch->next)
+        for (size_t i = 0; i < batch->count; i++)
             for (int pass = 0; pass < passes; pass++)
-                places[pass][digit_of(&b->records[i], pass) + 1]++;
+                places[pass][digit_of(&batch->records[i], pass) + 1]++;
     for (int pass = 0; pass < passes; pass++) {
-        const bool into_sorted = (passes - pass) % 2;
+        const bool into_sorted = (passes - pass) % 2 == 1; /* As the last pass must be. */
         peak_record *to = into_sorted ? sorted : spare;
         for (int digit = 1; digit < DIGITS; digit++)
             places[pass][digit] += places[pass][digit - 1];
         if (pass > 0)
             scatter(to, into_sorted ? spare : sorted, list->count, pass, places[pass]);
         else
-            for (const vxki_peak_batch *b = list->batches; b; b = b->next)
-                scatter(to, b->records, b->count, pass, places[pass]);
+            for (const vxki_peak_batch *batch = list->batches; batch; batch = batch->next)
+                scatter(to, batch->records, batch->count, pass, places[pass]);
     }
 }
 
@@ -119,21 +121,22 @@ typedef struct shape {
     double per_row, per_slice;
 } shape;
 
-static inline void find_voxel(const peak_record *record, const shape *s, int64_t voxel[3])
+static inline void find_voxel(const peak_record *record, const shape *volume, int64_t voxel[3])
 {
-    const int64_t index = record->key >> 1, row = (int64_t)(((double)index + 0.5) * s->per_row);
-    voxel[0] = index - row * s->nx;
-    voxel[2] = (int64_t)(((double)index + 0.5) * s->per_slice);
-    voxel[1] = row - voxel[2] * s->ny;
+    const int64_t index = record->key >> 1;
+    const int64_t row = (int64_t)(((double)index + 0.5) * volume->per_row);
+    voxel[0] = index - row * volume->nx;
+    voxel[2] = (int64_t)(((double)index + 0.5) * volume->per_slice);
+    voxel[1] = row - voxel[2] * volume->ny;
 }
 
-static bool are_duplicates(const peak_record *a, const peak_record *b, const shape *s)
+static bool are_duplicates(const peak_record *a, const peak_record *b, const shape *volume)
 {
     if (a->key == b->key)
         return true;
     int64_t at_a[3], at_b[3];
-    find_voxel(a, s, at_a);
-    find_voxel(b, s, at_b);
+    find_voxel(a, volume, at_a);
+    find_voxel(b, volume, at_b);
     for (int i = 0; i < 3; i++)
         if (fabsf((float)(at_a[i] - at_b[i]) + (a->offset[i] - b->offset[i])) > MERGE_DISTANCE)
             return false;
@@ -156,32 +159,41 @@ static size_t seek(const peak_record *records, size_t count, size_t at, int64_t 
     return at;
 }
 
-/* In a tie, the earlier record wins. */
+/* A converged fit wins, then the stronger peak, then the earlier record. */
+static bool beats(const peak_record *record, const peak_record *other)
+{
+    if (record->fit != other->fit)
+        return record->fit == PEAK_CONVERGED;
+    const float lead = fabsf(record->value) - fabsf(other->value);
+    return lead != 0 ? lead > 0 : record < other;
+}
+
 static void mark_worse(peak_record *a, peak_record *b)
 {
-    const float lead = fabsf(b->value) - fabsf(a->value);
-    const bool b_wins = a->fit != b->fit ? b->fit == PEAK_CONVERGED : lead != 0 ? lead > 0 : b < a;
-    (b_wins ? a : b)->merged = true;
+    peak_record *worse = beats(b, a) ? a : b;
+    worse->merged = true;
 }
 
 /* Marks each peak that has a better duplicate, even one that is itself marked. The outcome then
  * depends only on a peak's neighbours, and so not on where a volume was cut. */
-static void mark_duplicates(peak_record *records, size_t count, const shape *s)
+static void mark_duplicates(peak_record *records, size_t count, const shape *volume)
 {
-    size_t near[9] = {0}; /* For each row around the peak, the first record that may be in it. */
+    size_t near[ROWS_AROUND] = {
+        0}; /* For each row around the peak, the first record that may be in it. */
     for (size_t i = 0; i < count; i++)
-        for (int r = 0; r < 9 && records[i].crowded; r++) {
-            const int64_t key = records[i].key + 2 * s->nx * (r % 3 - 1 + (r / 3 - 1) * s->ny);
-            near[r] = seek(records, count, near[r], key - KEY_REACH);
-            for (size_t j = near[r]; j < count && records[j].key <= key + KEY_REACH; j++)
-                if (j != i && are_duplicates(&records[i], &records[j], s))
+        for (int row = 0; row < ROWS_AROUND && records[i].crowded; row++) {
+            const int step_y = row % 3 - 1, step_z = row / 3 - 1;
+            const int64_t key = records[i].key + 2 * volume->nx * (step_y + step_z * volume->ny);
+            near[row] = seek(records, count, near[row], key - KEY_REACH);
+            for (size_t j = near[row]; j < count && records[j].key <= key + KEY_REACH; j++)
+                if (j != i && are_duplicates(&records[i], &records[j], volume))
                     mark_worse(&records[i], &records[j]);
         }
 }
 
 /* Returns the number of peaks. They may overwrite the records that have been read. */
-static size_t publish(const peak_record *records, size_t count, shape s, vxk_transform to_world,
-                      vxki_box core, vxk_peak *peaks)
+static size_t publish(const peak_record *records, size_t count, shape volume,
+                      vxk_transform to_world, vxki_box core, vxk_peak *peaks)
 {
     vxk_peak *peak = peaks;
     for (size_t i = 0; i < count; i++) {
@@ -189,24 +201,24 @@ static size_t publish(const peak_record *records, size_t count, shape s, vxk_tra
         memcpy(&record, &records[i], sizeof record);
         int64_t voxel[3];
         double at[3];
-        find_voxel(&record, &s, voxel);
+        find_voxel(&record, &volume, voxel);
         bool kept = !record.merged;
 #pragma GCC unroll 3
-        for (int a = 0; a < 3; a++) {
-            kept &= (uint64_t)(voxel[a] - core.start[a]) < (uint64_t)core.size[a];
-            peak->voxel[a] = (int32_t)voxel[a];
-            peak->position[a] = at[a] = (double)voxel[a] + record.offset[a];
+        for (int axis = 0; axis < 3; axis++) {
+            kept &= (uint64_t)(voxel[axis] - core.start[axis]) < (uint64_t)core.size[axis];
+            peak->voxel[axis] = (int32_t)voxel[axis];
+            peak->position[axis] = at[axis] = (double)voxel[axis] + record.offset[axis];
         }
         /* vxk_transform_point(), written out since it runs for every peak. */
 #pragma GCC unroll 3
-        for (int a = 0; a < 3; a++) {
-            const double *m = to_world.m[a];
-            peak->world[a] = m[0] * at[0] + m[1] * at[1] + m[2] * at[2] + m[3];
+        for (int axis = 0; axis < 3; axis++) {
+            const double *m = to_world.m[axis];
+            peak->world[axis] = m[0] * at[0] + m[1] * at[1] + m[2] * at[2] + m[3];
         }
         peak->value = record.value;
         peak->kind = (int32_t)(record.key & 1);
         peak->fit = record.fit;
-        peak += kept;
+        peak += kept; /* The next one overwrites a peak that is not kept, which spares a branch. */
     }
     return (size_t)(peak - peaks);
 }
@@ -228,10 +240,13 @@ vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *des
     result->peaks = memory;
     peak_record *records = (peak_record *)(result->peaks + count) - count;
     sort_by_key(list, 2 * size[0] * size[1] * size[2] - 1, records, memory);
-    const shape s = {size[0], size[1], 1 / (double)size[0], 1 / (double)(size[0] * size[1])};
-    mark_duplicates(records, count, &s);
-    result->count = publish(records, count, s, vxk_geometry_to_transform(&desc->geometry), *core,
-                            result->peaks);
+    const shape volume = {.nx = size[0],
+                          .ny = size[1],
+                          .per_row = 1 / (double)size[0],
+                          .per_slice = 1 / (double)(size[0] * size[1])};
+    mark_duplicates(records, count, &volume);
+    result->count = publish(records, count, volume, vxk_geometry_to_transform(&desc->geometry),
+                            *core, result->peaks);
     *peaks = result;
     return VXK_OK;
 done:

@@ -8,19 +8,21 @@ enum {
 static vxki_kernel kernel_for(const char *name, vxk_type type)
 {
     const char *real = type == VXK_F64 ? "vxk_f64" : "float";
-    const char *wide = type == VXK_F32 || type == VXK_F64 ? real : "long";
+    const char *wide = vxki_is_real(type) ? real : "long";
     return vxki_kernel_with("detect/peaks_prepare.cl", name, "-DT=vxk_%s -DWIDE=%s -DREAL=%s",
                             vxk_type_name(type), wide, real);
 }
 
+/* An argument of the kernels' type REAL. */
 static vxki_arg real_arg(vxk_type type, double value)
 {
     return type == VXK_F64 ? vxki_f64(value) : vxki_f32((float)value);
 }
 
+/* The same for WIDE. */
 static vxki_arg wide_arg(vxk_type type, double value)
 {
-    return type == VXK_F32 || type == VXK_F64 ? real_arg(type, value) : vxki_i64((int64_t)value);
+    return vxki_is_real(type) ? real_arg(type, value) : vxki_i64((int64_t)value);
 }
 
 vxk_status vxki_sample_start(vxk_context *ctx, const vxk_image *block, const sample_layout *layout,
@@ -37,14 +39,14 @@ done:
     return st;
 }
 
-static bool lies_in_block(int i, const sample_layout *s, const int64_t size[3])
+static bool lies_in_block(int i, const sample_layout *layout, const int64_t size[3])
 {
     const int place = i / SAMPLE_VALUES;
-    const int at[3] = {SAMPLE_X(place, i % SAMPLE_VALUES, s->lag, s->size[0]),
-                       SAMPLE_COORDINATE(place, SAMPLE_STEP_Y, s->size[1]),
-                       SAMPLE_COORDINATE(place, SAMPLE_STEP_Z, s->size[2])};
-    for (int a = 0; a < 3; a++)
-        if (at[a] < s->start[a] || at[a] - s->start[a] >= size[a])
+    const int at[3] = {SAMPLE_X(place, i % SAMPLE_VALUES, layout->lag, layout->size[0]),
+                       SAMPLE_COORDINATE(place, SAMPLE_STEP_Y, layout->size[1]),
+                       SAMPLE_COORDINATE(place, SAMPLE_STEP_Z, layout->size[2])};
+    for (int axis = 0; axis < 3; axis++)
+        if (at[axis] < layout->start[axis] || at[axis] - layout->start[axis] >= size[axis])
             return false;
     return true;
 }

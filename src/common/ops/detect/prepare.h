@@ -5,6 +5,14 @@
 #include "common/ops/op.h"
 #include "kernels_cl/detect/peaks_prepare.h"
 
+#include <float.h>
+
+/* The step between real pixels of `type`, as a share of their size. */
+static inline double vxki_pixel_epsilon(vxk_type type)
+{
+    return type == VXK_F32 ? FLT_EPSILON : DBL_EPSILON;
+}
+
 /* prepare.c */
 
 typedef struct vxki_sample {

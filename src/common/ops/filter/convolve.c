@@ -1,15 +1,16 @@
-/* Separable convolution with the CALLER's taps. */
+/* Separable convolution with the caller's taps. */
 #include "separable.h"
 
 static const char CALLER[] = "convolution";
 
-static vxk_status copy_reversed(const vxk_convolve_opts *o, int axis, vxki_separable *filter)
+/* The kernels correlate, which is to convolve with the taps reversed. */
+static vxk_status copy_reversed(const vxk_convolve_opts *opts, int axis, vxki_separable *filter)
 {
     vxk_status st = VXK_OK;
     const char name = "xyz"[axis];
-    const size_t count = o->tap_count[axis];
-    VXKI_REQUIRE(o->taps[axis], VXK_ERR_ARG, "%s: tap_count along %c is %zu, but the taps are NULL",
-                 CALLER, name, count);
+    const size_t count = opts->tap_count[axis];
+    VXKI_REQUIRE(opts->taps[axis], VXK_ERR_ARG,
+                 "%s: tap_count along %c is %zu, but the taps are NULL", CALLER, name, count);
     VXKI_REQUIRE(count % 2 && count / 2 <= VXK_MAX_RADIUS, VXK_ERR_ARG,
                  "%s: the number of taps along %c is %zu; use an odd number up to %d, adding a "
                  "zero if need be",
@@ -17,9 +18,9 @@ static vxk_status copy_reversed(const vxk_convolve_opts *o, int axis, vxki_separ
     filter->radius[axis] = (int32_t)(count / 2);
     VXKI_NEW(filter->taps[axis], count);
     for (size_t k = 0; k < count; k++) {
-        const float tap = (float)o->taps[axis][k];
+        const float tap = (float)opts->taps[axis][k];
         VXKI_REQUIRE(isfinite(tap), VXK_ERR_ARG, "%s: tap %zu along %c is %g; use a finite float",
-                     CALLER, k, name, o->taps[axis][k]);
+                     CALLER, k, name, opts->taps[axis][k]);
         filter->taps[axis][count - 1 - k] = tap;
     }
 done:
@@ -33,15 +34,14 @@ static vxk_status make_filter(const vxk_convolve_opts *opts, const int64_t size[
     vxk_status st;
     vxk_convolve_opts o;
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_REQUIRE((unsigned)o.border <= VXK_BORDER_CONSTANT, VXK_ERR_ARG,
-                 "%s: border is %d, which is not a vxk_border", CALLER, o.border);
+    VXKI_TRY(vxki_check_border(CALLER, o.border));
     filter->border = (vxk_border)o.border;
     filter->border_value = (float)o.border_value;
-    for (int a = 0; a < 3; a++) {
-        if (!o.taps[a] && !o.tap_count[a])
+    for (int axis = 0; axis < 3; axis++) {
+        if (!o.taps[axis] && !o.tap_count[axis])
             continue;
-        VXKI_TRY(copy_reversed(&o, a, filter));
-        VXKI_TRY(vxki_separable_fold(filter, a, size[a]));
+        VXKI_TRY(copy_reversed(&o, axis, filter));
+        VXKI_TRY(vxki_separable_fold(filter, axis, size[axis]));
     }
 done:
     return st;

@@ -1,8 +1,10 @@
+/* The difference of Gaussians: both blurs in one pass if they are short, and else one by one. */
 #include "dog.h"
 
 #include "kernels_cl/filter/separable.h"
 
 static const char CALLER[] = "difference of Gaussians";
+static const double DEFAULT_STEPS_PER_OCTAVE = 4; /* Of sigma, as in Fiji: a ratio of 2^(1/4). */
 
 /* The blur that takes an image from `present` to `wanted`. A bad `wanted` passes through, for the
  * Gaussian to name. */
@@ -11,27 +13,27 @@ static double blur_to_add(double wanted, double present)
     return wanted > 0 && present > 0 ? wanted * sqrt(1 - pow(present / wanted, 2)) : wanted;
 }
 
-vxk_status vxki_dog_make(const char *caller, const vxk_image_desc *desc, const vxk_dog_opts *o,
+vxk_status vxki_dog_make(const char *caller, const vxk_image_desc *desc, const vxk_dog_opts *opts,
                          vxki_dog *dog)
 {
     vxk_status st;
-    const double ratio = o->ratio == 0 ? exp2(0.25) : o->ratio;
+    const double ratio = opts->ratio == 0 ? exp2(1 / DEFAULT_STEPS_PER_OCTAVE) : opts->ratio;
     vxk_gaussian_opts narrow = {
-        .border = o->border, .border_value = o->border_value, .units = o->units};
+        .border = opts->border, .border_value = opts->border_value, .units = opts->units};
     vxk_gaussian_opts wide = narrow;
     *dog = (vxki_dog){0};
     VXKI_REQUIRE(isfinite(ratio) && ratio > 1, VXK_ERR_ARG,
                  "%s: ratio is %g; use a finite value above 1", caller, ratio);
     dog->gain = 1 / (ratio - 1);
-    for (int a = 0; a < 3; a++) {
-        const char axis = "xyz"[a];
-        VXKI_REQUIRE(isfinite(o->image_sigma[a]) && o->image_sigma[a] >= 0, VXK_ERR_ARG,
+    for (int axis = 0; axis < 3; axis++) {
+        const char name = "xyz"[axis];
+        VXKI_REQUIRE(isfinite(opts->image_sigma[axis]) && opts->image_sigma[axis] >= 0, VXK_ERR_ARG,
                      "%s: image_sigma along %c is %g; use a finite number of voxels, such as 0.5",
-                     caller, axis, o->image_sigma[a]);
-        const double voxel = o->units == VXK_UNITS_WORLD ? desc->geometry.spacing[a] : 1;
-        const double present = fmin(o->image_sigma[a] * voxel, o->sigma[a]);
-        narrow.sigma[a] = blur_to_add(o->sigma[a], present);
-        wide.sigma[a] = blur_to_add(ratio * o->sigma[a], present);
+                     caller, name, opts->image_sigma[axis]);
+        const double voxel = vxki_voxel_length(desc, opts->units, axis);
+        const double present = fmin(opts->image_sigma[axis] * voxel, opts->sigma[axis]);
+        narrow.sigma[axis] = blur_to_add(opts->sigma[axis], present);
+        wide.sigma[axis] = blur_to_add(ratio * opts->sigma[axis], present);
     }
     VXKI_TRY(vxki_gaussian_filter(caller, desc, &narrow, &dog->narrow));
     VXKI_TRY(vxki_gaussian_filter(caller, desc, &wide, &dog->wide));
@@ -59,15 +61,17 @@ static vxk_status apply_long(vxk_context *ctx, vxk_image *dst, const vxk_image *
 {
     vxk_status st;
     vxk_image *wide = NULL;
-    vxki_separable filters[2] = {dog->wide, dog->narrow};
-    filters[0].border_value = filters[1].border_value -= dog->offset;
+    /* The offset comes off a constant border too. */
+    vxki_separable wide_blur = dog->wide, narrow_blur = dog->narrow;
+    wide_blur.border_value -= dog->offset;
+    narrow_blur.border_value -= dog->offset;
     vxki_kernel kernel = vxki_kernel_with("filter/dog.cl", "subtract_offset", "-DT=vxk_%s",
                                           vxk_type_name(vxki_type(src)));
     const vxki_arg shift[] = {vxki_out(dst), vxki_in(src), vxki_f32(dog->offset)};
     VXKI_TRY(vxki_launch_over(ctx, &kernel, dst, shift, VXKI_COUNT(shift)));
     VXKI_TRY(vxki_scratch_like(dst, VXK_F32, &wide));
-    VXKI_TRY(vxki_separable_apply(ctx, wide, dst, &filters[0]));
-    VXKI_TRY(vxki_separable_apply(ctx, dst, dst, &filters[1]));
+    VXKI_TRY(vxki_separable_apply(ctx, wide, dst, &wide_blur));
+    VXKI_TRY(vxki_separable_apply(ctx, dst, dst, &narrow_blur));
     kernel.name = "subtract_wide";
     const vxki_arg combine[] = {vxki_inout(dst), vxki_in(wide), vxki_f32((float)dog->gain)};
     st = vxki_launch_over(ctx, &kernel, dst, combine, VXKI_COUNT(combine));
@@ -79,9 +83,7 @@ done:
 vxk_status vxki_dog_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                           const vxki_dog *dog)
 {
-    if (!is_short(dog))
-        return apply_long(ctx, dst, src, dog);
-    return (vxki_gpu_variant(ctx) ? vxki_dog_pass_gpu : vxki_dog_pass_cpu)(ctx, dst, src, dog);
+    return is_short(dog) ? vxki_dog_pass(ctx, dst, src, dog) : apply_long(ctx, dst, src, dog);
 }
 
 uint64_t vxki_dog_scratch_bytes(const vxk_context *ctx, const vxki_dog *dog, const int64_t size[3])
@@ -90,6 +92,7 @@ uint64_t vxki_dog_scratch_bytes(const vxk_context *ctx, const vxki_dog *dog, con
     vxki_separable narrow = dog->narrow;
     if (fused) /* The narrow filter then takes a pass even if it has no taps. */
         memcpy(narrow.taps, dog->wide.taps, sizeof narrow.taps);
+    /* Unfused, the narrow blur runs in place, while the wide one waits in an image of its own. */
     const uint64_t blurs = VXKI_MAX(vxki_separable_scratch_bytes(ctx, &dog->wide, size, false),
                                     vxki_separable_scratch_bytes(ctx, &narrow, size, !fused));
     return blurs + (fused ? 0 : vxki_bytes_of(size, VXK_F32));

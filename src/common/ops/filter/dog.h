@@ -25,8 +25,10 @@ vxk_status vxki_dog_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src
 uint64_t vxki_dog_scratch_bytes(const vxk_context *ctx, const vxki_dog *dog, const int64_t size[3]);
 
 /* vxki_dog_apply(), where no radius is past SEPARABLE_FUSED_RADIUS. */
-vxk_status vxki_dog_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
-                             const vxki_dog *dog);
+vxk_status vxki_dog_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                         const vxki_dog *dog);
+
+/* Its CPU form. */
 vxk_status vxki_dog_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                              const vxki_dog *dog);
 

@@ -2,7 +2,9 @@
 #include "separable.h"
 
 static const char CALLER[] = "Gaussian blur";
+static const double DEFAULT_TRUNCATE = 3; /* In sigmas. Beyond lies 0.3% of the weight. */
 
+/* The taps sum to 1, so that a flat image stays as it is. */
 static vxk_status sample_gaussian(double sigma, int32_t radius, float **taps)
 {
     vxk_status st = VXK_OK;
@@ -19,34 +21,34 @@ done:
 }
 
 vxk_status vxki_gaussian_filter(const char *caller, const vxk_image_desc *desc,
-                                const vxk_gaussian_opts *o, vxki_separable *filter)
+                                const vxk_gaussian_opts *opts, vxki_separable *filter)
 {
     vxk_status st = VXK_OK;
-    *filter =
-        (vxki_separable){.border = (vxk_border)o->border, .border_value = (float)o->border_value};
-    const double truncate = o->truncate == 0 ? 3 : o->truncate;
-    VXKI_REQUIRE((unsigned)o->border <= VXK_BORDER_CONSTANT, VXK_ERR_ARG,
-                 "%s: border is %d, which is not a vxk_border", caller, o->border);
-    VXKI_REQUIRE((unsigned)o->units <= VXK_UNITS_WORLD, VXK_ERR_ARG,
-                 "%s: units is %d, which is not a vxk_units", caller, o->units);
+    *filter = (vxki_separable){.border = (vxk_border)opts->border,
+                               .border_value = (float)opts->border_value};
+    const double truncate = opts->truncate == 0 ? DEFAULT_TRUNCATE : opts->truncate;
+    VXKI_TRY(vxki_check_border(caller, opts->border));
+    VXKI_REQUIRE((unsigned)opts->units <= VXK_UNITS_WORLD, VXK_ERR_ARG,
+                 "%s: units is %d, which is not a vxk_units", caller, opts->units);
     VXKI_REQUIRE(isfinite(truncate) && truncate > 0, VXK_ERR_ARG,
                  "%s: truncate is %g; use a finite value above 0", caller, truncate);
 
-    for (int a = 0; a < 3; a++) {
-        VXKI_REQUIRE(isfinite(o->sigma[a]) && o->sigma[a] >= 0, VXK_ERR_ARG,
-                     "%s: sigma along %c is %g; use a finite value, 0 or more", caller, "xyz"[a],
-                     o -> sigma[a]);
-        const double sigma =
-            o->sigma[a] / (o->units == VXK_UNITS_WORLD ? desc->geometry.spacing[a] : 1);
-        if (sigma == 0 || (a == 2 && desc->size[2] == 1))
+    for (int axis = 0; axis < 3; axis++) {
+        const char name = "xyz"[axis];
+        VXKI_REQUIRE(isfinite(opts->sigma[axis]) && opts->sigma[axis] >= 0, VXK_ERR_ARG,
+                     "%s: sigma along %c is %g; use a finite value, 0 or more", caller, name,
+                     opts->sigma[axis]);
+        const double sigma = opts->sigma[axis] / vxki_voxel_length(desc, opts->units, axis);
+        const bool is_z_of_2d_image = axis == 2 && desc->size[2] == 1;
+        if (sigma == 0 || is_z_of_2d_image)
             continue;
         const double radius = fmax(1, floor(truncate * sigma + 0.5));
         VXKI_REQUIRE(radius <= VXK_MAX_RADIUS, VXK_ERR_ARG,
                      "%s: sigma along %c is %g voxels; use at most %g, for a radius of %d", caller,
-                     "xyz"[a], sigma, floor(VXK_MAX_RADIUS / truncate), VXK_MAX_RADIUS);
-        filter->radius[a] = (int32_t)radius;
-        VXKI_TRY(sample_gaussian(sigma, filter->radius[a], &filter->taps[a]));
-        VXKI_TRY(vxki_separable_fold(filter, a, desc->size[a]));
+                     name, sigma, floor(VXK_MAX_RADIUS / truncate), VXK_MAX_RADIUS);
+        filter->radius[axis] = (int32_t)radius;
+        VXKI_TRY(sample_gaussian(sigma, filter->radius[axis], &filter->taps[axis]));
+        VXKI_TRY(vxki_separable_fold(filter, axis, desc->size[axis]));
     }
 done:
     return st;

@@ -7,10 +7,10 @@ gradient_basis vxki_gradient_basis(const vxk_geometry *geometry)
 {
     vxk_transform to_index = vxk_geometry_to_transform(geometry);
     vxk_transform_invert(&to_index, &to_index); /* An image's geometry is never singular. */
-    gradient_basis basis;
-    for (int r = 0; r < 3; r++)
-        for (int c = 0; c < 3; c++)
-            basis.m[r][c] = (float)to_index.m[c][r];
+    gradient_basis basis; /* A gradient goes by the transpose of the inverse. */
+    for (int row = 0; row < 3; row++)
+        for (int column = 0; column < 3; column++)
+            basis.m[row][column] = (float)to_index.m[column][row];
     return basis;
 }
 
@@ -48,7 +48,7 @@ vxk_status vxk_gradient(vxk_context *ctx, vxk_image *const dst[3], const vxk_ima
     VXKI_TRY(vxki_scratch_like(src, VXK_F32, &smooth));
     VXKI_TRY(vxki_gaussian("gradient", ctx, smooth, src, &blur));
 
-    static const vxki_kernel kernel = {"filter/gradient.cl", "gradient", ""};
+    static const vxki_kernel kernel = {.file = "filter/gradient.cl", .name = "gradient"};
     const gradient_basis basis = vxki_gradient_basis(&src->geometry);
     const vxki_arg args[] = {vxki_out(dst[0]), vxki_out(dst[1]), vxki_out(dst[2]), vxki_in(smooth),
                              vxki_struct(&basis)};

@@ -3,11 +3,18 @@
 
 #include "kernels_cl/filter/separable.h"
 
+vxk_status vxki_check_border(const char *caller, int32_t border)
+{
+    if ((unsigned)border <= VXK_BORDER_CONSTANT)
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_ARG, "%s: border is %d, which is not a vxk_border", caller, border);
+}
+
 void vxki_separable_free(vxki_separable *filter)
 {
-    for (int a = 0; a < 3; a++) {
-        free(filter->taps[a]);
-        filter->taps[a] = NULL;
+    for (int axis = 0; axis < 3; axis++) {
+        free(filter->taps[axis]);
+        filter->taps[axis] = NULL;
     }
 }
 
@@ -23,18 +30,19 @@ static float tap_sum(const vxki_separable *filter, int axis)
 static int plan_passes(const vxki_separable *filter, vxki_separable passes[3])
 {
     int count = 0;
-    bool joinable = false;
+    bool joinable = false; /* The last pass can take another short axis. */
+    /* A constant border has been through the earlier passes too. */
     float padding = filter->border_value;
-    for (int a = 0; a < 3; a++) {
-        if (!filter->taps[a])
+    for (int axis = 0; axis < 3; axis++) {
+        if (!filter->taps[axis])
             continue;
-        const bool is_short = filter->radius[a] <= SEPARABLE_FUSED_RADIUS;
+        const bool is_short = filter->radius[axis] <= SEPARABLE_FUSED_RADIUS;
         if (!is_short || !joinable)
             passes[count++] = (vxki_separable){.border = filter->border, .border_value = padding};
-        passes[count - 1].radius[a] = filter->radius[a];
-        passes[count - 1].taps[a] = filter->taps[a];
+        passes[count - 1].radius[axis] = filter->radius[axis];
+        passes[count - 1].taps[axis] = filter->taps[axis];
         joinable = is_short;
-        padding *= tap_sum(filter, a);
+        padding *= tap_sum(filter, axis);
     }
     return count;
 }
@@ -51,13 +59,15 @@ vxk_status vxki_separable_apply(vxk_context *ctx, vxk_image *dst, const vxk_imag
     /* Passes alternate between dst and one scratch image. They end in dst, unless that would
      * have the first one overwrite its own input. */
     vxk_image *scratch = NULL;
-    const bool ends_in_scratch = count % 2 && vxki_images_overlap(dst, src);
+    const bool ends_in_scratch = count % 2 == 1 && vxki_images_overlap(dst, src);
     if (count > 1 || ends_in_scratch)
         VXKI_TRY(vxki_scratch_like(dst, VXK_F32, &scratch));
-    for (int p = 0; p < count; p++) {
-        vxk_image *out = (count - p) % 2 == ends_in_scratch ? scratch : dst;
-        VXKI_TRY((vxki_gpu_variant(ctx) ? vxki_separable_pass_gpu
-                                        : vxki_separable_pass_cpu)(ctx, out, src, &passes[p]));
+    vxk_image *const last_output = ends_in_scratch ? scratch : dst;
+    vxk_image *const other_output = ends_in_scratch ? dst : scratch;
+    for (int pass = 0; pass < count; pass++) {
+        const int passes_to_come = count - 1 - pass;
+        vxk_image *out = passes_to_come % 2 == 0 ? last_output : other_output;
+        VXKI_TRY(vxki_separable_pass(ctx, out, src, &passes[pass]));
         src = out;
     }
     if (ends_in_scratch)
@@ -73,15 +83,15 @@ uint64_t vxki_separable_scratch_bytes(const vxk_context *ctx, const vxki_separab
     vxki_separable passes[3];
     const int count = plan_passes(filter, passes);
     uint64_t most = 0;
-    for (int p = 0; p < count; p++) {
-        const int32_t *radius = passes[p].radius;
-        const uint64_t taps =
-            (2 * (uint64_t)(radius[0] + radius[1] + radius[2]) + 3) * sizeof(float);
+    for (int pass = 0; pass < count; pass++) {
+        const int32_t *radius = passes[pass].radius;
+        const uint64_t taps = vxki_tap_table_count(radius) * sizeof(float);
         const uint64_t rings =
             vxki_gpu_variant(ctx) ? 0 : vxki_separable_rings_bytes(ctx, size, radius);
         most = VXKI_MAX(most, taps + rings);
     }
-    return most + (count > 1 || overlap ? vxki_bytes_of(size, VXK_F32) : 0);
+    const bool needs_scratch_image = count > 1 || overlap;
+    return most + (needs_scratch_image ? vxki_bytes_of(size, VXK_F32) : 0);
 }
 
 static vxk_status filter_block(void *filter, vxk_context *ctx, vxk_image *dst, const vxk_image *src,

@@ -15,6 +15,25 @@ typedef struct vxki_separable {
     float border_value; /* The image is padded with it once, before all three axes. */
 } vxki_separable;
 
+static inline size_t vxki_tap_count(int32_t radius)
+{
+    return 2 * (size_t)radius + 1;
+}
+
+/* Of a table that holds the taps of all three axes; a skipped axis has the one tap 1. */
+static inline size_t vxki_tap_table_count(const int32_t radius[3])
+{
+    return vxki_tap_count(radius[0]) + vxki_tap_count(radius[1]) + vxki_tap_count(radius[2]);
+}
+
+/* The length of a voxel along `axis`, in the vxk_units `units`. */
+static inline double vxki_voxel_length(const vxk_image_desc *desc, int32_t units, int axis)
+{
+    return units == VXK_UNITS_WORLD ? desc->geometry.spacing[axis] : 1;
+}
+
+vxk_status vxki_check_border(const char *caller, int32_t border);
+
 void vxki_separable_free(vxki_separable *filter);
 
 /* Shortens the taps of an axis that is `n` voxels long to a radius of `n`, or the least that is
@@ -41,8 +60,10 @@ vxk_status vxki_separable_blocks(const char *caller, vxk_context *ctx, const vxk
 
 /* One launch, over images that do not overlap. Either one axis has taps, or no radius is past
  * SEPARABLE_FUSED_RADIUS. */
-vxk_status vxki_separable_pass_gpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
-                                   const vxki_separable *filter);
+vxk_status vxki_separable_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                               const vxki_separable *filter);
+
+/* Its CPU form. */
 vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                    const vxki_separable *filter);
 

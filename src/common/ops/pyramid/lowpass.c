@@ -3,6 +3,20 @@
 
 #include "kernels_cl/pyramid/lowpass.h"
 
+enum {
+    LEAST_SIZE_FOR_TWO_LEVELS = 4 /* Below it, a level of one pixel has a rule of its own. */
+};
+
+static bool filters_x(vxk_lowpass_axes axes)
+{
+    return axes != VXK_LOWPASS_Y;
+}
+
+static bool filters_y(vxk_lowpass_axes axes)
+{
+    return axes != VXK_LOWPASS_X;
+}
+
 void vxki_halve_axis(vxk_image_desc *desc, int axis)
 {
     if (desc->size[axis] > 1) {
@@ -17,15 +31,15 @@ vxk_image_desc vxk_lowpass5_describe(const vxk_image *src, vxk_lowpass_axes axes
     if (!src)
         return desc;
     desc.type = VXK_I32;
-    if (axes != VXK_LOWPASS_Y)
+    if (filters_x(axes))
         vxki_halve_axis(&desc, 0);
-    if (axes != VXK_LOWPASS_X)
+    if (filters_y(axes))
         vxki_halve_axis(&desc, 1);
     return desc;
 }
 
-vxk_status vxki_check_lowpass_source(const char *caller, const vxk_context *ctx,
-                                     const vxk_image *src)
+vxk_status vxki_check_lowpass_input(const char *caller, const vxk_context *ctx,
+                                    const vxk_image *src)
 {
     vxk_status st;
     VXKI_TRY(vxki_check_image(caller, ctx, "src", src));
@@ -39,62 +53,80 @@ done:
     return st;
 }
 
-static vxki_grid grid_of_tiles(const vxk_context *ctx, const vxk_image *src, bool halves)
+static vxki_form form_of(const char *file, const char *name, const vxk_image *src, int tile_x,
+                         int tile_y)
 {
-    const bool gpu = vxki_gpu_variant(ctx);
     const int64_t *size = vxki_size(src);
-    const int tile_x = !gpu ? LOWPASS_CPU_TILE_X : halves ? LOWPASS5_TILE_X : LOWPASS9_TILE_X;
-    return (vxki_grid){{vxki_ceil_div(size[0], tile_x),
-                        vxki_ceil_div(size[1], gpu ? LOWPASS_TILE_Y : LOWPASS_CPU_TILE_Y), size[2]},
-                       {gpu ? LOWPASS_GROUP_X : 1, gpu ? LOWPASS_GROUP_Y : 1, 1}};
+    return (vxki_form){
+        .kernel = vxki_kernel_with(file, name, "-DT=vxk_%s", vxk_type_name(vxki_type(src))),
+        .grid = {
+            .groups = {vxki_ceil_div(size[0], tile_x), vxki_ceil_div(size[1], tile_y), size[2]},
+            .group_size = {1, 1, 1}}};
 }
 
-static vxki_kernel kernel_named(const vxk_context *ctx, const vxk_image *src, const char *name)
+static vxki_form cpu_form(const char *name, const vxk_image *src)
 {
-    return vxki_kernel_with(vxki_gpu_variant(ctx) ? "pyramid/lowpass.cl" : "pyramid/lowpass_cpu.cl",
-                            name, "-DT=vxk_%s", vxk_type_name(vxki_type(src)));
+    return form_of("pyramid/lowpass_cpu.cl", name, src, LOWPASS_CPU_TILE_X, LOWPASS_CPU_TILE_Y);
 }
 
-/* The last argument, `copy`, is for lowpass5 alone. */
-static vxk_status launch(vxk_context *ctx, bool halves, vxk_image *dst, vxk_image *copy,
-                         const vxk_image *src, vxk_lowpass_axes axes)
+static vxki_form gpu_form(const char *name, const vxk_image *src, int tile_x, int tile_y)
 {
-    const vxki_grid grid = grid_of_tiles(ctx, src, halves);
-    const vxki_kernel kernel = kernel_named(ctx, src, halves ? "lowpass5" : "lowpass9");
-    const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_i32(axes != VXK_LOWPASS_Y),
-                             vxki_i32(axes != VXK_LOWPASS_X), vxki_out(copy)};
-    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args) - !halves);
+    vxki_form form = form_of("pyramid/lowpass.cl", name, src, tile_x, tile_y);
+    form.grid.group_size[0] = LOWPASS_GROUP_X;
+    form.grid.group_size[1] = LOWPASS_GROUP_Y;
+    return form;
 }
 
 vxk_status vxki_lowpass5(vxk_context *ctx, vxk_image *dst, vxk_image *copy, const vxk_image *src,
                          vxk_lowpass_axes axes)
 {
-    return launch(ctx, true, dst, copy, src, axes);
+    const vxki_form gpu = gpu_form("lowpass5", src, LOWPASS5_TILE_X, LOWPASS_TILE_Y);
+    const vxki_form cpu = cpu_form("lowpass5", src);
+    const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_i32(filters_x(axes)),
+                             vxki_i32(filters_y(axes)), vxki_out(copy)};
+    return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }
 
-bool vxki_can_lowpass5_twice(const vxk_context *ctx, const vxk_image *src)
+static vxk_status lowpass9(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                           vxk_lowpass_axes axes)
 {
-    return vxki_gpu_variant(ctx) && vxki_size(src)[0] >= 4 && vxki_size(src)[1] >= 4;
+    const vxki_form gpu = gpu_form("lowpass9", src, LOWPASS9_TILE_X, LOWPASS_TILE_Y);
+    const vxki_form cpu = cpu_form("lowpass9", src);
+    const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_i32(filters_x(axes)),
+                             vxki_i32(filters_y(axes))};
+    return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
+}
+
+static vxki_form two_level_form(const vxk_image *src)
+{
+    vxki_form form = gpu_form("lowpass5_twice", src, LOWPASS5_TILE_X, LOWPASS_TWICE_TILE_Y);
+    form.occupancy.enforced = LOWPASS_TWICE_RESIDENT;
+    return form;
+}
+
+bool vxki_can_lowpass5_twice(vxk_context *ctx, const vxk_image *src)
+{
+    const vxki_form form = two_level_form(src);
+    const int64_t *size = vxki_size(src);
+    return VXKI_MIN(size[0], size[1]) >= LEAST_SIZE_FOR_TWO_LEVELS &&
+           vxki_takes_gpu_form(ctx, &form);
 }
 
 vxk_status vxki_lowpass5_twice(vxk_context *ctx, vxk_image *const levels[3], const vxk_image *src)
 {
-    vxki_kernel kernel = kernel_named(ctx, src, "lowpass5_twice");
-    vxki_limit_registers(ctx, &kernel, 64);
-    vxki_grid grid = grid_of_tiles(ctx, src, true);
-    grid.groups[1] =
-        vxki_ceil_div(vxki_size(src)[1], (int64_t)LOWPASS_GROUP_Y * LOWPASS_TWICE_ROWS);
+    const vxki_form form = two_level_form(src);
     const vxki_arg args[] = {vxki_out(levels[2]), vxki_in(src), vxki_out(levels[1]),
                              vxki_out(levels[0])};
-    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+    return vxki_launch_gpu(ctx, &form, args, VXKI_COUNT(args));
 }
 
+/* vxk_lowpass5() if it `halves`, and else vxk_lowpass9(). */
 static vxk_status filter(const char *caller, vxk_context *ctx, bool halves, vxk_image *dst,
                          const vxk_image *src, vxk_lowpass_axes axes)
 {
     vxk_status st;
     vxk_image *expected = NULL, *apart = NULL;
-    VXKI_TRY(vxki_check_lowpass_source(caller, ctx, src));
+    VXKI_TRY(vxki_check_lowpass_input(caller, ctx, src));
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(vxki_check_type(caller, "dst", dst, VXK_I32));
     VXKI_REQUIRE((unsigned)axes <= VXK_LOWPASS_Y, VXK_ERR_ARG,
@@ -103,7 +135,7 @@ static vxk_status filter(const char *caller, vxk_context *ctx, bool halves, vxk_
     VXKI_TRY(vxk_image_create(NULL, &desc, &expected));
     VXKI_TRY(vxki_check_same_size(caller, "dst", dst, "the result", expected));
     VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
-    st = launch(ctx, halves, dst, NULL, apart, axes);
+    st = halves ? vxki_lowpass5(ctx, dst, NULL, apart, axes) : lowpass9(ctx, dst, apart, axes);
 done:
     vxk_image_release(expected);
     vxk_image_release(apart);
