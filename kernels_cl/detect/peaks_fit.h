@@ -185,10 +185,13 @@ VXK_FN void try_extremum(PEAK_PARAMETERS, int voxel[3], int dark)
     bool tied = false;
     if (!is_extremum(at, dog_l, dark, &tied))
         return;
-    peak_record peak = {0};
-    peak.value = *at;
-    peak.fit = search.fits ? PEAK_FAILED : PEAK_SKIPPED;
-    peak.crowded = tied;
+    /* Positional, since CUDA's compiler takes no field names. */
+    peak_record peak = {/* key */ 0,
+                        /* offset */ {0, 0, 0},
+                        /* value */ *at,
+                        /* fit */ search.fits ? PEAK_FAILED : PEAK_SKIPPED,
+                        /* crowded */ tied,
+                        /* merged */ 0};
     const float height = dark ? -peak.value : peak.value;
     const bool is_worth_a_fit = fabs(height) >= search.extremum_threshold;
     if (search.fits && is_worth_a_fit)

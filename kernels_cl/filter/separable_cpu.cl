@@ -52,8 +52,7 @@ VXK_FN void load_line(VXK_GLOBAL float *VXK_RESTRICT line, VXK_GLOBAL const T *V
     for (int i = begin; i < end; i++)
         line[i] = VXK_TO_FLOAT(T, row[start + i]) - offset;
     /* The border on both sides, in one loop that jumps over the stretch above. */
-    const int resume = max(begin, end);
-    for (int i = begin ? 0 : end; i < count; i = i + 1 == begin ? resume : i + 1) {
+    for (int i = begin ? 0 : end; i < count; i = i + 1 == begin ? max(begin, end) : i + 1) {
         const int from = row ? border_index(start + i, nx, border) : -1;
         line[i] = (from < 0 ? border_value : VXK_TO_FLOAT(T, row[from])) - offset;
     }
