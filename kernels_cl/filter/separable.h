@@ -14,6 +14,14 @@
 
 #define SEPARABLE_FUSED_RUN 8 /* Outputs along x that an item makes from one window. */
 
+/* The local memory of separable_fused, which the host must know exactly. A quad is a float4. Rows
+ * hold an odd number of them, so that items in neighbouring rows use different banks. */
+#define SEPARABLE_RAW_QUADS(width) (((width) + 3) / 4 | 1) /* Of a row as read, with its halo. */
+#define SEPARABLE_ROW_QUADS(tile_x) ((tile_x) / 4 + 1)     /* Of a row filtered along x. */
+/* Of one item, from each slice of a tile whose size includes its halo. */
+#define SEPARABLE_LOADS(width, height)                                                             \
+    (((height)*SEPARABLE_RAW_QUADS(width) * 4 + SEPARABLE_ITEMS - 1) / SEPARABLE_ITEMS)
+
 /* Passed by value, so that a GPU reads the taps as constants. */
 typedef struct separable_taps {
     float along[3][2 * SEPARABLE_FUSED_RADIUS + 1];

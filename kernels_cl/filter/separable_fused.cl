@@ -21,11 +21,9 @@
 #define HEIGHT (TILE_Y + 2 * RY)
 #define WIDTH (TILE_X + 2 * RX)
 
-/* A quad is a float4. Rows in local memory hold an odd number of them, so that items in
- * neighbouring rows use different banks. */
-#define RAW_QUADS ((WIDTH + 3) / 4 | 1)
-#define ROW_QUADS (TILE_X / 4 + 1)
-#define LOADS ((HEIGHT * RAW_QUADS * 4 + ITEMS - 1) / ITEMS) /* Of one item, from each slice. */
+#define RAW_QUADS SEPARABLE_RAW_QUADS(WIDTH)
+#define ROW_QUADS SEPARABLE_ROW_QUADS(TILE_X)
+#define LOADS SEPARABLE_LOADS(WIDTH, HEIGHT)
 
 /* Where load `i` of this item lies, from the tile's first output. Those that land in the padding
  * repeat the last voxel, which is cheaper than a branch. */

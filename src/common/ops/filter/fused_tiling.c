@@ -47,18 +47,19 @@ static int estimate_live_values(int rows, const int32_t radius[3])
     return sums_along_z + next_slice + VXKI_MAX(window_x, window_y) + BOOKKEEPING_VALUES;
 }
 
-static bool fits_local_memory(int rows, const int32_t radius[3], int filters)
+size_t vxki_fused_local_bytes(int rows, const int32_t radius[3], int filters)
 {
-    const int raw = estimate_loads(rows, radius) * ITEMS;
-    const int along_x = height_with_halo(rows, radius) * (TILE_X + ROW_PADDING);
-    return (size_t)(raw + filters * along_x) * sizeof(float) <= VXKI_GPU_LOCAL_BYTES;
+    const int height = height_with_halo(rows, radius);
+    const int raw = SEPARABLE_LOADS(TILE_X + 2 * radius[0], height) * ITEMS;
+    const int along_x = height * SEPARABLE_ROW_QUADS(TILE_X) * 4;
+    return (size_t)(raw + filters * along_x) * sizeof(float);
 }
 
 /* How many groups should share a compute unit; 0 if not even one can run without spilling. */
 static int resident_groups(const vxki_device *device, int rows, const int32_t radius[3],
                            int filters)
 {
-    if (!fits_local_memory(rows, radius, filters))
+    if (vxki_fused_local_bytes(rows, radius, filters) > VXKI_GPU_LOCAL_BYTES)
         return 0;
     const int live_values = estimate_live_values(rows, radius);
     const int at_ease = vxki_groups_that_fit(ITEMS, live_values);

@@ -18,6 +18,9 @@ typedef struct vxki_fused_tiling {
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
                                            int filters);
 
+/* What a group declares. No chosen tiling takes more than VXKI_GPU_LOCAL_BYTES. */
+size_t vxki_fused_local_bytes(int rows, const int32_t radius[3], int filters);
+
 /* How many of `nz` slices one group should make, if a slice has `tiles` and the device runs
  * `groups_at_once`. */
 int64_t vxki_choose_fused_depth(int64_t tiles, int64_t nz, int radius_z, int64_t groups_at_once);
