@@ -46,10 +46,15 @@ typedef enum vxk_pyramid_kind {
     VXK_PYRAMID_ISOTROPIC = 2
 } vxk_pyramid_kind;
 
+/** The kind to use if nobody has chosen one, as the command and Python do: lowpass5 for integer
+ *  pixels, and Gaussian for floats or with a sigma.
+ *  @param sigma As in vxk_pyramid_opts: 0 if none is given. */
+VXK_API vxk_pyramid_kind vxk_pyramid_default_kind(vxk_type type, double sigma);
+
 /** Options of vxk_pyramid(). */
 typedef struct vxk_pyramid_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_pyramid_opts). */
-    int32_t kind;         /**< A vxk_pyramid_kind. */
+    int32_t kind;         /**< A vxk_pyramid_kind. Default: lowpass5, whatever the type. */
     int32_t first_level;  /**< The levels below it are not returned. Less than the depth. */
     int32_t reserved;     /**< Leave 0. */
     double sigma;         /**< Of the Gaussian, in voxels of the finer level. Default: 1. */

@@ -12,7 +12,7 @@ from ._calls import PerAxis, Progress, check, choice, positive, struct, xyz
 from ._context import Context
 from ._dtypes import narrowed_to_int32
 from ._grid import Grid
-from ._image import Image, ImageLike
+from ._image import Image, ImageLike, pixel_type
 from ._native import ffi, lib
 from ._operation import Operation, Output
 
@@ -170,7 +170,7 @@ def lowpass5(
     output: Output = None,
     context: Context | None = None,
 ) -> Image | Any:
-    """Envision's integer filter that halves each slice, in int32."""
+    """The integer filter of iLab's Envision that halves each slice, in int32."""
     passes = choice("axes", axes, "vxk_lowpass_axes")
     with Operation(context, output) as op:
         src = op.read(narrowed_to_int32(image))
@@ -211,16 +211,21 @@ def pyramid(
     "isotropic" is like it, but leaves an axis alone until the others have become about as coarse.
     The list starts at `first_level`; 1 saves the copy.
     """
-    if kind == "lowpass5" or (kind is None and sigma is None):
-        image = narrowed_to_int32(image)
+    blur = positive("sigma", sigma)
+
+    def kind_for(pixels: int) -> int:
+        if kind is None:
+            return int(lib.vxk_pyramid_default_kind(pixels, blur))
+        return choice("kind", kind, "vxk_pyramid_kind")
+
+    if kind_for(lib.VXK_I32) == lib.VXK_PYRAMID_LOWPASS5:
+        image = narrowed_to_int32(image)  # It leaves floats as they are.
     with Operation(context) as op:
         src = op.read(image)
-        if kind is None:
-            kind = "lowpass5" if sigma is None and src.dtype.kind != "f" else "gaussian"
         opts = struct(
             "vxk_pyramid_opts",
-            kind=choice("kind", kind, "vxk_pyramid_kind"),
-            sigma=positive("sigma", sigma),
+            kind=kind_for(pixel_type(src.dtype)),
+            sigma=blur,
             first_level=first_level,
         )
         levels = ffi.new("vxk_image *[]", max(1, min(depth, lib.VXK_MAX_DEPTH)))

@@ -1,4 +1,4 @@
-/* voxkern pyramid */
+/* The pyramid command, which writes a file for each level. */
 #include "../resampling.h"
 
 #include <limits.h>
@@ -73,11 +73,12 @@ static int run(const char *const *operands)
     TRY(tool_open(&ctx));
     TRY(vxk_read_image(ctx, operands[0], NULL, &in));
     const int32_t type = vxk_image_describe(in).type;
-    if (!kind_flag && (sigma_flag || type == VXK_F32 || type == VXK_F64))
-        opts.kind = VXK_PYRAMID_GAUSSIAN;
+    if (!kind_flag)
+        opts.kind = (int32_t)vxk_pyramid_default_kind((vxk_type)type, opts.sigma);
     TRY(vxk_pyramid(ctx, in, depth, &opts, levels));
     if (opts.kind == VXK_PYRAMID_LOWPASS5 && depth > 1)
         TRY(tool_warn_of_lost_counts(ctx, levels[first_level ? first_level : 1], in));
+    /* The integer levels lie within the range of the input, so its type holds them. */
     const vxk_write_opts as = {.struct_size = sizeof as,
                                .type = opts.kind == VXK_PYRAMID_LOWPASS5 ? type : 0};
     for (int level = first_level; level < depth; level++)

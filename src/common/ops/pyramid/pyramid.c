@@ -127,6 +127,11 @@ done:
     return st;
 }
 
+vxk_pyramid_kind vxk_pyramid_default_kind(vxk_type type, double sigma)
+{
+    return sigma != 0 || vxki_is_real(type) ? VXK_PYRAMID_GAUSSIAN : VXK_PYRAMID_LOWPASS5;
+}
+
 vxk_status vxk_pyramid(vxk_context *ctx, const vxk_image *src, int32_t depth,
                        const vxk_pyramid_opts *opts, vxk_image **levels)
 {
