@@ -170,6 +170,20 @@ START_TEST(a_bright_blob_and_a_huge_offset_hide_nothing)
 }
 END_TEST
 
+/* A float near 1e12 has steps of 65536, which would swallow the beads whole. */
+START_TEST(f64_keeps_its_contrast_without_doubles)
+{
+    setenv("VXK_WITHOUT", "doubles", 1);
+    vxk_context *ctx = test_open(_i);
+    unsetenv("VXK_WITHOUT");
+    check(ctx, usual(VXK_F64, 1e12), DEFAULTS, 0, NULL);
+    scene filled = usual(VXK_F64, 1e12);
+    fill_box(&filled, (int[]){0, 0, 0}, (int[]){9, SIDE, SLICES}, 0);
+    check(ctx, filled, DEFAULTS, 0, "filler");
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(thin_stacks_are_searched_to_their_ends)
 {
     vxk_context *ctx = test_open(_i);
@@ -221,5 +235,6 @@ void add_tests(TCase *tc)
     test_on_backends(tc, bad_pixels_fillers_and_nan_are_left_out);
     test_on_backends(tc, a_bright_blob_and_a_huge_offset_hide_nothing);
     test_on_backends(tc, thin_stacks_are_searched_to_their_ends);
+    test_on_backends(tc, f64_keeps_its_contrast_without_doubles);
     tcase_add_test(tc, what_cannot_be_cured_is_named);
 }
