@@ -8,8 +8,8 @@
  * replace it. Does nothing outside a guarded job. A file may be made known more than once.
  *
  * Every file needs this call: headers, data files, each slice of a list, transforms and tables.
- * One call in vxki_check_input() covers all that goes through vxki_input_open(),
- * vxki_input_open_gzip() or vxki_read_text(). A file that is opened in any other way, as by
+ * One call in vxki_check_readable() covers all that goes through vxki_file_open(),
+ * vxki_file_open_gzip() or vxki_read_text(). A file that is opened in any other way, as by
  * fopen(), Teem or HDF5, needs a call of its own first. */
 vxk_status vxki_guard_input(const char *path);
 

@@ -1,9 +1,16 @@
+/* Decompression of gzip or zlib streams, by ISA-L, with one mark to go back to. */
 #include "inflate.h"
 
 #ifdef VXKI_HAVE_ISAL
 #include <errno.h>
 #include <isa-l/igzip_lib.h>
 #include <unistd.h>
+
+enum {
+    PACKED_BYTES = 128 << 10,   /* For each read of the file. */
+    HEADER_BYTES = 4096,        /* Room for a gzip header with a file name in it. */
+    MOST_OUTPUT_BYTES = 1 << 30 /* For each call, since ISA-L counts in 32 bits. */
+};
 
 /* Plain data, so a copy of it is a point to resume from. */
 typedef struct place {
@@ -13,12 +20,13 @@ typedef struct place {
 
 struct vxki_inflater {
     int fd;
-    int64_t start;
+    int64_t start; /* Of the compressed data in the file. */
     place now, mark;
-    int64_t marked_offset;
-    uint8_t packed[1 << 17];
+    int64_t marked_offset; /* In inflated bytes; INT64_MAX before the first mark. */
+    uint8_t packed[PACKED_BYTES];
 };
 
+/* Gives the unread part of `packed` back to the file, so that the place no longer needs it. */
 static void drop_buffered(place *at)
 {
     at->file_offset -= at->state.avail_in;
@@ -52,7 +60,7 @@ static vxk_status begin_member(vxki_inflater *inflater, bool *found)
 {
     struct inflate_state *state = &inflater->now.state;
     const bool first = inflater->now.file_offset - state->avail_in == inflater->start;
-    const vxk_status st = state->avail_in < 4096 ? refill(inflater) : VXK_OK;
+    const vxk_status st = state->avail_in < HEADER_BYTES ? refill(inflater) : VXK_OK;
     const bool gzip = state->avail_in >= 2 && !memcmp(state->next_in, "\x1f\x8b", 2);
     *found = gzip || first;
     if (*found) {
@@ -87,15 +95,16 @@ vxk_status vxki_inflate(vxki_inflater *inflater, void *data, size_t bytes, size_
         if (!state->avail_in)
             VXKI_TRY(refill(inflater));
         const bool starved = !state->avail_in;
-        const uint32_t room = (uint32_t)VXKI_MIN(bytes - *got, (size_t)1 << 30);
+        const uint32_t room = (uint32_t)VXKI_MIN(bytes - *got, (size_t)MOST_OUTPUT_BYTES);
         state->next_out = (uint8_t *)data + *got;
         state->avail_out = room;
         const int result = isal_inflate(state);
         *got += room - state->avail_out;
         VXKI_REQUIRE(result == ISAL_DECOMP_OK, VXK_ERR_FORMAT, "the compressed data is damaged%s",
                      result == ISAL_INCORRECT_CHECKSUM ? ": its checksum is wrong" : "");
-        VXKI_REQUIRE(!starved || state->avail_out < room || state->block_state == ISAL_BLOCK_FINISH,
-                     VXK_ERR_FORMAT, "the file is truncated: its compressed data stops short");
+        const bool advanced = state->avail_out < room || state->block_state == ISAL_BLOCK_FINISH;
+        VXKI_REQUIRE(!starved || advanced, VXK_ERR_FORMAT,
+                     "the file is truncated: its compressed data stops short");
     }
 done:
     return st;

@@ -1,9 +1,11 @@
-/* Where the file system allows, the temporary file has no name until the commit, so that even a
- * killed process leaves nothing behind. */
+/* Files that appear whole or not at all: each is written beside its target, and renamed at the
+ * commit. Where the file system allows, the temporary file has no name until the commit, so that
+ * even a killed process leaves nothing behind. */
 #include "output.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <float.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <sys/random.h>
@@ -42,6 +44,7 @@ static vxk_status check_open(vxk_output *output)
     return record(output, true);
 }
 
+/* Writing through a symbolic link replaces the file that it leads to, and keeps the link. */
 static vxk_status find_target(const char *path, char **target)
 {
     *target = realpath(path, NULL);
@@ -89,6 +92,7 @@ static vxk_status open_temporary(vxk_output *output, bool named, int *fd)
     VXKI_TRY(vxki_sibling_path(output->target, ".", &folder));
     VXKI_TRY(record(output, getrandom(&unique, sizeof unique, 0) == sizeof unique));
     VXKI_TRY(vxki_format_text(&output->temporary, "%s/.voxkern-%016" PRIx64, folder, unique));
+    /* A file without a name can be given one only through /proc. */
     if (!named && !access("/proc/self/fd", X_OK))
         *fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (*fd < 0) {
@@ -100,6 +104,7 @@ done:
     return st;
 }
 
+/* `named` is for libraries that open the temporary file by its name. */
 static vxk_status create(const char *path, bool named, vxk_output **output)
 {
     vxk_status st;
@@ -115,7 +120,7 @@ static vxk_status create(const char *path, bool named, vxk_output **output)
     VXKI_TRY(vxki_format_text(&out->path, "%s", path));
     const bool exists = !stat(path, &earlier);
     out->replaces = exists && S_ISREG(earlier.st_mode);
-    if (exists && !out->replaces) {
+    if (exists && !out->replaces) { /* A pipe or a device is written directly. */
         VXKI_REQUIRE(!named, VXK_ERR_IO, "cannot write %s: this format needs a regular file", path);
         fd = open(path, O_WRONLY | O_CLOEXEC);
     } else {
@@ -194,7 +199,8 @@ vxk_status vxk_output_printf(vxk_output *output, const char *format, ...)
 vxki_digits vxki_exact(double value)
 {
     vxki_digits digits;
-    for (int precision = 15; precision <= 17; precision++) {
+    /* The fewest digits that read back as the same number. A -0 is written as 0. */
+    for (int precision = DBL_DIG; precision <= DBL_DECIMAL_DIG; precision++) {
         snprintf(digits.text, sizeof digits.text, "%.*g", precision, value == 0 ? 0 : value);
         if (strtod(digits.text, NULL) == value)
             break;
@@ -233,6 +239,7 @@ vxk_status vxki_output_reserve(vxk_output *output, int64_t bytes)
 {
     struct rlimit limit;
     output->reserved = true;
+    /* Passing this limit would raise SIGXFSZ, which kills the process. */
     if (!getrlimit(RLIMIT_FSIZE, &limit) && (rlim_t)bytes > limit.rlim_cur) {
         errno = EFBIG;
         return record(output, false);
@@ -277,7 +284,7 @@ vxk_status vxki_output_commit_pair(vxk_output *first, vxk_output *second)
 {
     vxk_status st;
     VXKI_TRY(seal(first));
-    if (second) {
+    if (second) { /* The data goes first, so that a new header never points at old pixels. */
         VXKI_TRY(seal(second));
         VXKI_TRY(publish(second));
     }

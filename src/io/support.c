@@ -1,3 +1,4 @@
+/* Paths, the C locale, axis conventions and units of length. */
 #include "support.h"
 
 #include <ctype.h>
@@ -60,7 +61,9 @@ vxk_status vxki_swap_suffix(const char *path, size_t drop, const char *suffix, c
 {
     const size_t kept = strlen(path) - drop;
     const vxk_status st = vxki_format_text(result, "%.*s%s", (int)kept, path, suffix);
-    if (st == VXK_OK && drop > 1 && isupper((unsigned char)path[kept + 1]))
+    const bool was_upper_case =
+        drop > 1 && isupper((unsigned char)path[kept + 1]); /* Past the dot. */
+    if (st == VXK_OK && was_upper_case)
         for (char *c = *result + kept; *c; c++)
             *c = (char)toupper((unsigned char)*c);
     return st;
@@ -129,22 +132,25 @@ double vxki_millimetres_or_one(const char *unit)
 void vxk_name_orientation(const vxk_geometry *geometry, char letters[4])
 {
     const vxk_transform map = vxk_geometry_to_transform(geometry);
-    bool taken[3] = {false};
+    static const char TOWARDS_POSITIVE[] = "LPS", TOWARDS_NEGATIVE[] = "RAI";
+    bool row_taken[3] = {false};
     memset(letters, 0, 4);
     /* The best-aligned axis chooses first, so that no two share a world axis. */
     for (int round = 0; round < 3; round++) {
-        int row = 0, axis = 0;
+        int best_row = 0, best_axis = 0;
         double largest = -1;
-        for (int i = 0; i < 9; i++) {
-            const int r = i / 3, a = i % 3;
-            const double cosine = fabs(map.m[r][a]) / vxki_column_length(&map, a);
-            if (!taken[r] && !letters[a] && !(cosine <= largest)) {
-                largest = cosine;
-                row = r;
-                axis = a;
+        for (int row = 0; row < 3; row++)
+            for (int axis = 0; axis < 3; axis++) {
+                const double cosine = fabs(map.m[row][axis]) / vxki_column_length(&map, axis);
+                const bool is_free = !row_taken[row] && !letters[axis];
+                if (is_free && !(cosine <= largest)) { /* Even NaN gets a letter. */
+                    largest = cosine;
+                    best_row = row;
+                    best_axis = axis;
+                }
             }
-        }
-        taken[row] = true;
-        letters[axis] = (map.m[row][axis] < 0 ? "RAI" : "LPS")[row];
+        row_taken[best_row] = true;
+        const bool reversed = map.m[best_row][best_axis] < 0;
+        letters[best_axis] = (reversed ? TOWARDS_NEGATIVE : TOWARDS_POSITIVE)[best_row];
     }
 }

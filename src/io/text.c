@@ -1,34 +1,36 @@
+/* Small text files read whole, and their lines and numbers. */
 #include "text.h"
 
 #include <ctype.h>
 #include <iconv.h>
 #include <math.h>
 
-#include "input.h"
+#include "file.h"
 
 enum {
-    MOST_MEBIBYTES = 256
+    MOST_MEBIBYTES = 256, /* Millions of points; a larger file is an image given by mistake. */
+    MOST_QUOTED = 40      /* Characters of a bad number in a message. */
 };
 static const char SPACE[] = " \t\r\n\v\f";
 
 vxk_status vxki_read_bytes(const char *path, char **bytes, size_t *count)
 {
     vxk_status st;
-    vxki_input *input = NULL;
+    vxki_file *input = NULL;
     char *all = NULL;
 
-    VXKI_TRY(vxki_input_open(path, &input));
-    *count = (size_t)vxki_input_capacity(input);
+    VXKI_TRY(vxki_file_open(path, &input));
+    *count = (size_t)vxki_file_capacity(input);
     VXKI_REQUIRE(*count <= (size_t)MOST_MEBIBYTES << 20, VXK_ERR_FORMAT,
                  "the file has %zu bytes, and the limit for its kind is %d MiB", *count,
                  MOST_MEBIBYTES);
     VXKI_NEW(all, *count + 1);
-    VXKI_TRY(vxki_input_read(input, all, *count));
+    VXKI_TRY(vxki_file_read(input, all, *count));
     *bytes = all;
     all = NULL;
 done:
     free(all);
-    vxki_input_close(input);
+    vxki_file_close(input);
     return st;
 }
 
@@ -39,7 +41,7 @@ static vxk_status decode_utf16(char **text, size_t *length)
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if (converter == (iconv_t)-1)
         return vxki_fail(VXK_ERR_UNSUPPORTED, "this system cannot decode UTF-16; save it as UTF-8");
-    size_t left = *length, room = 2 * *length;
+    size_t left = *length, room = 2 * *length; /* Two bytes become three at most. */
     VXKI_NEW(decoded, room + 1);
     char *from = *text, *to = decoded;
     VXKI_REQUIRE(iconv(converter, &from, &left, &to, &room) != (size_t)-1, VXK_ERR_FORMAT,
@@ -56,7 +58,9 @@ done:
 
 char *vxki_skip_bom(char *text)
 {
-    return text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3);
+    static const char UTF8_BOM[] = "\xef\xbb\xbf";
+    const size_t length = strlen(UTF8_BOM);
+    return strncmp(text, UTF8_BOM, length) ? text : text + length;
 }
 
 /* Also removes a byte order mark. */
@@ -82,7 +86,8 @@ vxk_status vxki_read_text(const char *path, char **text)
     size_t length;
 
     VXKI_TRY(vxki_read_bytes(path, &all, &length));
-    if (!strncmp(all, "\xff\xfe", 2) || !strncmp(all, "\xfe\xff", 2))
+    const bool has_utf16_bom = !strncmp(all, "\xff\xfe", 2) || !strncmp(all, "\xfe\xff", 2);
+    if (has_utf16_bom)
         VXKI_TRY(decode_utf16(&all, &length));
     VXKI_REQUIRE(strlen(all) == length, VXK_ERR_FORMAT, "it is not text in UTF-8 or ASCII");
     unify_line_ends(all);
@@ -133,7 +138,7 @@ vxk_status vxki_parse_numbers(const char *what, const char *text, size_t capacit
         const double value = strtod(text, &end);
         if (end != text + length || !isfinite(value))
             return vxki_fail(VXK_ERR_FORMAT, "%s has \"%.*s\" where a number such as -1.5 belongs",
-                             what, (int)VXKI_MIN(length, 40), text);
+                             what, (int)VXKI_MIN(length, MOST_QUOTED), text);
         if (*count == capacity)
             return vxki_fail(VXK_ERR_FORMAT, "%s has more than %zu numbers", what, capacity);
         values[(*count)++] = value;
@@ -144,7 +149,8 @@ vxk_status vxki_parse_numbers(const char *what, const char *text, size_t capacit
 
 bool vxki_whole_number(double value, int64_t least, int64_t *whole)
 {
-    if (!(value >= (double)least && value <= 0x1p53) || value != floor(value))
+    const double largest_exact = 0x1p53; /* Past it, a double skips whole numbers. */
+    if (!(value >= (double)least && value <= largest_exact) || value != floor(value))
         return false;
     *whole = (int64_t)value;
     return true;

@@ -30,18 +30,19 @@ typedef struct nifti_meaning {
 static vxk_status read_meaning(const char *path, nifti_meaning *meaning)
 {
     vxk_status st;
-    vxki_input *input = NULL;
+    vxki_file *input = NULL;
     union {
         nifti_1_header one;
         nifti_2_header two;
     } h = {0};
     size_t got;
 
-    VXKI_TRY(vxki_input_open_gzip(path, &input));
-    VXKI_TRY(vxki_input_read_some(input, &h, sizeof h, &got));
+    VXKI_TRY(vxki_file_open_gzip(path, &input));
+    VXKI_TRY(vxki_file_read_some(input, &h, sizeof h, &got));
     const uint32_t size = (uint32_t)h.one.sizeof_hdr;
     const bool swapped = size != sizeof h.one && size != sizeof h.two;
-    const int version = (swapped ? __builtin_bswap32(size) : size) == sizeof h.two ? 2 : 1;
+    const uint32_t header_bytes = swapped ? __builtin_bswap32(size) : size;
+    const int version = header_bytes == sizeof h.two ? 2 : 1;
     if (swapped)
         swap_nifti_header(&h, version);
     if (version == 2) {
@@ -52,7 +53,7 @@ static vxk_status read_meaning(const char *path, nifti_meaning *meaning)
         memcpy(meaning->intent_name, h.one.intent_name, sizeof h.one.intent_name);
     }
 done:
-    vxki_input_close(input);
+    vxki_file_close(input);
     return st;
 }
 

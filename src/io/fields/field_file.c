@@ -1,3 +1,4 @@
+/* Reads a displacement field as three images of LPS components. */
 #include "convention.h"
 
 static void negate(vxk_type type, void *pixels, size_t count)

@@ -9,12 +9,12 @@ static const char DICOM_ADVICE[] =
 
 static bool is_dicom(const char *path)
 {
-    vxki_input *input = NULL;
+    vxki_file *input = NULL;
     char head[132];
-    const bool marked = vxki_input_open(path, &input) == VXK_OK &&
-                        vxki_input_read(input, head, sizeof head) == VXK_OK &&
+    const bool marked = vxki_file_open(path, &input) == VXK_OK &&
+                        vxki_file_read(input, head, sizeof head) == VXK_OK &&
                         !memcmp(head + 128, "DICM", 4);
-    vxki_input_close(input);
+    vxki_file_close(input);
     return marked || vxki_match_suffix(path, ".dcm .dicom .ima");
 }
 

@@ -1,3 +1,4 @@
+/* The list of image formats, and the checks that their readers and writers share. */
 #include "format.h"
 
 #include <strings.h>

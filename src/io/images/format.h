@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#include "io/input.h"
+#include "io/file.h"
 #include "io/output.h"
 #include "placement.h"
 #include "samples.h"
@@ -67,7 +67,7 @@ vxk_status vxki_check_slab(const vxk_image_desc *desc, vxk_type type, int64_t fi
 
 /* Pixels that lie in a stream as one array: channels, then a volume's axes, then frames. */
 typedef struct vxki_raw {
-    vxki_input *input; /* The reader closes it. */
+    vxki_file *input; /* The reader closes it. */
     int64_t offset;
     int64_t end;  /* Set by vxki_raw_check(). */
     bool planar;  /* Channels are not interleaved; only vxki_raw_read_run() allows it. */

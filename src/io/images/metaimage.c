@@ -60,23 +60,24 @@ typedef struct header {
 } header;
 
 /* Only metadata has lines longer than the buffer, so their ends are dropped. */
-static vxk_status read_line(vxki_input *input, char *line)
+static vxk_status read_line(vxki_file *input, char *line)
 {
     size_t length = 0;
     int byte;
-    while ((byte = vxki_input_byte(input)) > 0 && byte != '\n' && byte != '\r')
+    while ((byte = vxki_file_byte(input)) > 0 && byte != '\n' && byte != '\r')
         if (length < LONGEST_LINE - 1)
             line[length++] = (char)byte;
     line[length] = 0;
     if (!byte || (byte < 0 && !length))
         return vxki_fail(VXK_ERR_FORMAT, "it is truncated, or is not a MetaImage header: no "
                                          "ElementDataFile line ends it");
-    const int64_t after = vxki_input_tell(input);
-    if (byte == '\r' && vxki_input_byte(input) != '\n')
-        return vxki_input_seek(input, after);
+    const int64_t after = vxki_file_tell(input);
+    if (byte == '\r' && vxki_file_byte(input) != '\n')
+        return vxki_file_seek(input, after);
     return VXK_OK;
 }
 
+/* As in MetaIO, only the first letter counts. */
 static vxk_status parse_flag(const char *key, const char *value, bool *flag)
 {
     *flag = *value && strchr("Tt1", *value);
@@ -106,7 +107,7 @@ static bool find_numeric_key(const char *name, int *key, int *alias)
     return false;
 }
 
-static vxk_status parse_field(header *h, const char *key, const char *value)
+static vxk_status parse_key(header *h, const char *key, const char *value)
 {
     int k, alias;
     if (find_numeric_key(key, &k, &alias)) {
@@ -158,7 +159,7 @@ static void warn_of_late_keys(const vxk_reader *reader)
     }
 }
 
-static vxk_status parse_header(vxki_input *input, header *h)
+static vxk_status parse_header(vxki_file *input, header *h)
 {
     vxk_status st = VXK_OK;
     while (!h->data_file) {
@@ -166,7 +167,7 @@ static vxk_status parse_header(vxki_input *input, header *h)
         char *key;
         const char *value = split_line(h->line, &key);
         if (value)
-            VXKI_TRY(parse_field(h, key, value));
+            VXKI_TRY(parse_key(h, key, value));
     }
 done:
     return st;
@@ -181,10 +182,11 @@ static vxk_status read_layout(vxk_reader *reader, const header *h)
                  VXK_ERR_FORMAT, "NDims is %g; it must be 1 to %d", h->values[AXES][0], MOST_AXES);
     for (int k = SIZE; k <= DIRECTION; k++) {
         const size_t needed = (size_t)(k == DIRECTION ? axes * axes : axes);
-        VXKI_REQUIRE(h->counts[k] == needed || (k != SIZE && !h->counts[k]) ||
-                         (k != DIRECTION && h->counts[k] > needed),
-                     VXK_ERR_FORMAT, "%s has %zu numbers, and needs %zu", KEYS[k][0], h->counts[k],
-                     needed);
+        const bool is_left_out = k != SIZE && !h->counts[k];
+        /* Numbers to spare do no harm, except in a matrix, whose rows they would shift. */
+        const bool has_spares = k != DIRECTION && h->counts[k] > needed;
+        VXKI_REQUIRE(h->counts[k] == needed || is_left_out || has_spares, VXK_ERR_FORMAT,
+                     "%s has %zu numbers, and needs %zu", KEYS[k][0], h->counts[k], needed);
     }
     for (int a = 0; a < axes; a++)
         VXKI_REQUIRE(vxki_whole_number(h->values[SIZE][a], 1, &size[a]), VXK_ERR_FORMAT,
@@ -238,7 +240,7 @@ static vxk_status read_geometry(vxk_reader *reader, const header *h)
 }
 
 /* ITK uses none of these either, and the programs that write them count on that. */
-static void warn_of_unused_fields(const vxk_reader *reader, const header *h)
+static void warn_of_unused_keys(const vxk_reader *reader, const header *h)
 {
     const double slope = h->counts[VALUE_SLOPE] ? h->values[VALUE_SLOPE][0] : 1;
     if (slope != 1 || h->values[VALUE_OFFSET][0] != 0)
@@ -285,12 +287,12 @@ static vxk_status open_data_file(vxk_reader *reader, const char *name)
     VXKI_REQUIRE(strncmp(name, "LOCAL", strlen(name)), VXK_ERR_FORMAT,
                  "the file is truncated: it ends within ElementDataFile");
     warn_of_late_keys(reader);
-    vxki_input_close(reader->raw.input);
+    vxki_file_close(reader->raw.input);
     reader->raw.input = NULL;
     VXKI_TRY(find_data_file(reader->path, name, &path));
     /* Pixels may start with the same bytes as gzip, so only the name can tell. */
-    st = vxki_ends_with(path, ".gz") ? vxki_input_open_gzip(path, &reader->raw.input)
-                                     : vxki_input_open(path, &reader->raw.input);
+    st = vxki_ends_with(path, ".gz") ? vxki_file_open_gzip(path, &reader->raw.input)
+                                     : vxki_file_open(path, &reader->raw.input);
     if (st != VXK_OK)
         vxk_set_error("its data file %s: %s", path, vxk_last_error());
 done:
@@ -308,15 +310,15 @@ static vxk_status locate_pixels(vxk_reader *reader, const header *h)
                  VXK_ERR_FORMAT, "HeaderSize is %g, which is no offset", h->values[SKIP][0]);
     if (strcasecmp(h->data_file, "LOCAL") != 0)
         VXKI_TRY(open_data_file(reader, h->data_file));
-    const int64_t header_end = vxki_input_tell(raw->input);
+    const int64_t header_end = vxki_file_tell(raw->input);
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     if (skip < 0) /* The pixels end the file. */
-        VXKI_TRY(vxki_input_offset_of_last(raw->input, bytes, &skip));
+        VXKI_TRY(vxki_file_offset_of_last(raw->input, bytes, &skip));
     raw->offset = VXKI_MAX(skip, header_end);
     raw->swapped = h->big_endian != VXKI_BIG_ENDIAN;
-    if (h->compressed && !vxki_input_compressed(raw->input)) {
-        VXKI_TRY(vxki_input_seek(raw->input, raw->offset));
-        VXKI_TRY(vxki_input_inflate(raw->input));
+    if (h->compressed && !vxki_file_compressed(raw->input)) {
+        VXKI_TRY(vxki_file_seek(raw->input, raw->offset));
+        VXKI_TRY(vxki_file_inflate(raw->input));
         raw->offset = 0;
     }
     VXKI_TRY(vxki_raw_check(reader));
@@ -328,12 +330,12 @@ static vxk_status open_metaimage(vxk_reader *reader)
 {
     vxk_status st;
     header h = {0};
-    VXKI_TRY(vxki_input_open(reader->path, &reader->raw.input));
+    VXKI_TRY(vxki_file_open(reader->path, &reader->raw.input));
     VXKI_TRY(parse_header(reader->raw.input, &h));
     VXKI_TRY(read_layout(reader, &h));
     VXKI_TRY(locate_pixels(reader, &h));
     VXKI_TRY(read_geometry(reader, &h));
-    warn_of_unused_fields(reader, &h);
+    warn_of_unused_keys(reader, &h);
 done:
     return st;
 }
@@ -343,17 +345,18 @@ enum {
     SIZE_DIGITS = 15
 };
 
-typedef struct size_field {
+typedef struct size_slot {
     int64_t offset;
     int64_t data_start;
-} size_field;
+} size_slot;
 
 static void write_geometry(vxk_output *output, const vxk_image_desc *desc, size_t axes)
 {
     const vxk_geometry *g = &desc->geometry;
     vxk_output_printf(output, "TransformMatrix =");
-    for (size_t i = 0; i < axes * axes; i++)
-        vxki_output_numbers(output, " ", &g->direction[i % axes][i / axes], 1);
+    for (size_t axis = 0; axis < axes; axis++) /* The file lists each axis in turn. */
+        for (size_t row = 0; row < axes; row++)
+            vxki_output_numbers(output, " ", &g->direction[row][axis], 1);
     vxk_output_printf(output, "\nOffset =");
     vxki_output_numbers(output, " ", g->origin, axes);
     vxk_output_printf(output, "\nElementSpacing =");
@@ -363,16 +366,21 @@ static void write_geometry(vxk_output *output, const vxk_image_desc *desc, size_
         vxk_output_printf(output, " %" PRId64, desc->size[a]);
 }
 
+static const char *type_name(int type)
+{
+    size_t row = 0;
+    while (TYPES[row].type != type) /* Every vxk_type is there. */
+        row++;
+    return TYPES[row].name;
+}
+
 static vxk_status begin_metaimage(vxk_writer *writer)
 {
     vxk_status st;
     char *data_path = NULL;
-    size_field *field = NULL;
+    size_slot *slot = NULL;
     const bool compress = writer->opts.compress;
     const size_t axes = vxki_is_plane(&writer->desc) ? 2 : 3;
-    size_t type = 0;
-    while (TYPES[type].type != writer->desc.type)
-        type++;
 
     VXKI_TRY(vxk_output_create(writer->path, &writer->output));
     if (vxki_ends_with(writer->path, ".mhd"))
@@ -383,16 +391,17 @@ static vxk_status begin_metaimage(vxk_writer *writer)
                       "BinaryDataByteOrderMSB = %s\nCompressedData = %s\n",
                       axes, VXKI_BIG_ENDIAN ? "True" : "False", compress ? "True" : "False");
     if (compress) {
-        VXKI_NEW(field, 1);
-        writer->state = field;
+        VXKI_NEW(slot, 1);
+        writer->state = slot;
         vxk_output_printf(output, "CompressedDataSize = %*s\n", SIZE_DIGITS, "");
-        field->offset = vxki_output_tell(output) - SIZE_DIGITS - 1;
+        slot->offset = vxki_output_tell(output) - SIZE_DIGITS - 1;
     }
     write_geometry(output, &writer->desc, axes);
     VXKI_TRY(vxk_output_printf(output, "\nElementType = %s\nElementDataFile = %s\n",
-                               TYPES[type].name, data_path ? vxki_base_name(data_path) : "LOCAL"));
+                               type_name(writer->desc.type),
+                               data_path ? vxki_base_name(data_path) : "LOCAL"));
     if (compress) {
-        field->data_start = vxki_output_tell(data);
+        slot->data_start = vxki_output_tell(data);
         VXKI_TRY(vxki_output_deflate(data, VXKI_ZLIB));
     }
 done:
@@ -402,15 +411,15 @@ done:
 
 static vxk_status finish_metaimage(vxk_writer *writer)
 {
-    const size_field *field = writer->state;
+    const size_slot *slot = writer->state;
     vxk_output *data = writer->data_output ? writer->data_output : writer->output;
     const vxk_status st = vxki_output_flush(data);
-    if (st != VXK_OK || !field)
+    if (st != VXK_OK || !slot)
         return st;
     char digits[32];
     snprintf(digits, sizeof digits, "%*" PRId64, SIZE_DIGITS,
-             vxki_output_tell(data) - field->data_start);
-    return vxki_output_patch(writer->output, field->offset, digits, SIZE_DIGITS);
+             vxki_output_tell(data) - slot->data_start);
+    return vxki_output_patch(writer->output, slot->offset, digits, SIZE_DIGITS);
 }
 
 const vxki_format vxki_metaimage = {.name = "MetaImage",

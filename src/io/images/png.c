@@ -38,7 +38,7 @@ static void close_png(void *state)
 
 static void read_bytes(png_structp png, png_bytep data, size_t bytes)
 {
-    if (vxki_input_read(png_get_io_ptr(png), data, bytes) != VXK_OK)
+    if (vxki_file_read(png_get_io_ptr(png), data, bytes) != VXK_OK)
         png_longjmp(png, 1);
 }
 
@@ -60,7 +60,7 @@ static int note_unknown_chunk(png_structp png, png_unknown_chunkp chunk)
 {
     decoder *d = png_get_user_chunk_ptr(png);
     d->animated = d->animated || !memcmp(chunk->name, "acTL", 4);
-    const bool ancillary = chunk->name[0] & 0x20;
+    const bool ancillary = chunk->name[0] & 0x20; /* Its first letter is in lower case. */
     return ancillary; /* Non-zero drops it, and libpng refuses the others. */
 }
 
@@ -86,7 +86,7 @@ static void warn_of_resolution(const char *path, const decoder *d)
     if (png_get_valid(d->png, d->info, PNG_INFO_sCAL) ||
         !png_get_pHYs(d->png, d->info, &x, &y, &unit))
         return;
-    const double dots_per_inch = round(x * 0.0254);
+    const double metres_per_inch = 0.0254, dots_per_inch = round(x * metres_per_inch);
     const bool calibrated = unit == PNG_RESOLUTION_METER && !vxki_is_stock_dpi(dots_per_inch);
     if (calibrated)
         vxk_log(VXK_LOG_WARNINGS,
@@ -133,7 +133,7 @@ static vxk_status decode_header(vxk_reader *reader, decoder *d)
     const int64_t width = png_get_image_width(d->png, d->info);
     const int64_t height = png_get_image_height(d->png, d->info);
     const int depth = png_get_bit_depth(d->png, d->info);
-    if (vxki_input_require_deflated(reader->raw.input, width * height * depth / 8) != VXK_OK)
+    if (vxki_file_require_deflated(reader->raw.input, width * height * depth / 8) != VXK_OK)
         return VXK_ERR_FORMAT;
     memcpy(reader->desc.size, (int64_t[]){width, height, 1}, sizeof reader->desc.size);
     reader->encoding.type = depth == 16 ? VXK_U16 : VXK_U8;
@@ -159,7 +159,7 @@ static vxk_status start_decoder(vxk_reader *reader, decoder *d)
     d->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
     d->info = png_create_info_struct(d->png);
     VXKI_REQUIRE(d->info, VXK_ERR_MEMORY, "out of host memory");
-    VXKI_TRY(vxki_input_seek(reader->raw.input, 0));
+    VXKI_TRY(vxki_file_seek(reader->raw.input, 0));
     VXKI_TRY(decode_header(reader, d));
 done:
     return st;
@@ -169,7 +169,7 @@ static vxk_status open_png(vxk_reader *reader)
 {
     vxk_status st;
     decoder *d;
-    VXKI_TRY(vxki_input_open(reader->path, &reader->raw.input));
+    VXKI_TRY(vxki_file_open(reader->path, &reader->raw.input));
     VXKI_NEW(d, 1);
     reader->state = d;
     VXKI_TRY(start_decoder(reader, d));
@@ -210,6 +210,7 @@ static bool has_transparency(const decoder *d, const uint8_t *row, size_t width)
 static void decode_rows(vxk_reader *reader, decoder *d, void *pixels)
 {
     const int64_t width = reader->desc.size[0], height = reader->desc.size[1];
+    /* An interlaced picture keeps all its rows between passes; others reuse one. */
     const size_t row_step = d->passes > 1 ? png_get_rowbytes(d->png, d->info) : 0;
     for (int pass = 1; pass <= d->passes; pass++)
         for (int64_t y = 0; y < height; y++) {
@@ -243,6 +244,7 @@ static vxk_status read_png(vxk_reader *reader, int64_t first, int64_t count, voi
     const int type = reader->encoding.type;
     const int64_t channels = reader->info.channels;
 
+    /* libpng cannot rewind, so each read parses the header again. */
     st = start_decoder(reader, d);
     const bool same = !memcmp(opened.size, reader->desc.size, sizeof opened.size) &&
                       type == reader->encoding.type && channels == reader->info.channels;
@@ -296,7 +298,7 @@ static vxk_status start_encoder(encoder *e, vxk_output *output, const int64_t si
         return vxki_name_file(VXK_ERR_IO, "write", e->path);
     png_set_write_fn(e->png, output, write_bytes, skip_flush);
     png_set_user_limits(e->png, VXK_MAX_AXIS, VXK_MAX_AXIS);
-    png_set_compression_level(e->png, 3);
+    png_set_compression_level(e->png, 3); /* The last of zlib's fast levels. */
     png_set_IHDR(e->png, e->info, (png_uint_32)size[0], (png_uint_32)size[1], depth, colour_type,
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(e->png, e->info);

@@ -2,7 +2,7 @@
 #include "format.h"
 
 enum {
-    CHUNK_BYTES = 1 << 17
+    CHUNK_BYTES = 128 << 10 /* Of samples that are converted together, within the cache. */
 };
 
 vxk_status vxki_raw_check(vxk_reader *reader)
@@ -10,13 +10,13 @@ vxk_status vxki_raw_check(vxk_reader *reader)
     vxk_status st;
     int64_t bytes;
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
-    VXKI_TRY(vxki_input_require(reader->raw.input, reader->raw.offset, bytes));
+    VXKI_TRY(vxki_file_require(reader->raw.input, reader->raw.offset, bytes));
     reader->raw.end = reader->raw.offset + bytes;
 done:
     return st;
 }
 
-static int64_t interleaved(const vxk_reader *reader)
+static int64_t interleaved_channels(const vxk_reader *reader)
 {
     return reader->raw.planar ? 1 : reader->info.channels;
 }
@@ -25,20 +25,21 @@ static int64_t interleaved(const vxk_reader *reader)
 static vxk_status seek_voxel(vxk_reader *reader, int64_t voxel)
 {
     const int64_t *size = reader->desc.size;
-    const int64_t step = interleaved(reader) * (int64_t)vxki_sample_size(reader->encoding.type);
+    const int64_t step =
+        interleaved_channels(reader) * (int64_t)vxki_sample_size(reader->encoding.type);
     voxel += reader->opts.frame * size[0] * size[1] * size[2];
-    return vxki_input_seek(reader->raw.input, reader->raw.offset + voxel * step);
+    return vxki_file_seek(reader->raw.input, reader->raw.offset + voxel * step);
 }
 
 static size_t chunk_voxels(const vxk_reader *reader)
 {
-    return VXKI_MAX(CHUNK_BYTES / sizeof(double) / (size_t)interleaved(reader), 1);
+    return VXKI_MAX(CHUNK_BYTES / sizeof(double) / (size_t)interleaved_channels(reader), 1);
 }
 
 /* A chunk of converted voxels, and then a chunk of stored ones. */
 static size_t scratch_doubles(const vxk_reader *reader)
 {
-    return chunk_voxels(reader) * (1 + (size_t)interleaved(reader));
+    return chunk_voxels(reader) * (1 + (size_t)interleaved_channels(reader));
 }
 
 /* Reads the next `count` voxels into every `stride`th pixel from `index`. */
@@ -48,16 +49,17 @@ static vxk_status read_run(vxk_reader *reader, void *pixels, int64_t index, int6
     vxk_status st = VXK_OK;
     const size_t size = vxki_sample_size(reader->encoding.type);
     const size_t pixel_size = vxk_type_size((vxk_type)reader->desc.type);
-    const size_t channels = (size_t)interleaved(reader), chunk = chunk_voxels(reader);
+    const size_t channels = (size_t)interleaved_channels(reader), chunk = chunk_voxels(reader);
     const bool in_place = stride == 1 && channels == 1 && reader->encoding.slope == 0 &&
                           reader->encoding.type == reader->desc.type;
+    /* Samples that need no work at all are read in one call. */
     const size_t most = in_place && !reader->raw.swapped ? (size_t)count : chunk;
 
     for (size_t at = 0; at < (size_t)count; at += most) {
         const size_t n = VXKI_MIN((size_t)count - at, most);
         char *dst = (char *)pixels + ((size_t)index + at * (size_t)stride) * pixel_size;
         char *samples = in_place ? dst : (char *)(scratch + chunk);
-        VXKI_TRY(vxki_input_read(reader->raw.input, samples, n * channels * size));
+        VXKI_TRY(vxki_file_read(reader->raw.input, samples, n * channels * size));
         vxki_keep_channel(samples, size, (size_t)reader->opts.channel, channels, n);
         if (reader->raw.swapped)
             vxki_swap_bytes(samples, size, n);
@@ -89,8 +91,8 @@ static vxk_status read_permuted(vxk_reader *reader, int64_t first, int64_t count
         for (int64_t j = 0; j < length[1]; j++) {
             const int64_t row = (start[2] + k) * full[1] + start[1] + j;
             VXKI_TRY(seek_voxel(reader, row * full[0] + start[0]));
-            if (j + k == 0)
-                vxki_input_mark(reader->raw.input);
+            if (j == 0 && k == 0)
+                vxki_file_mark(reader->raw.input);
             VXKI_TRY(read_run(reader, pixels, k * stride[2] + j * stride[1], stride[0], length[0],
                               scratch));
         }
@@ -105,17 +107,18 @@ vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void 
     const int64_t slice = reader->desc.size[0] * reader->desc.size[1];
 
     VXKI_NEW(scratch, scratch_doubles(reader));
+    /* Else each slab would take a pass over the whole file. */
     if (reader->raw.axes[2] != 2 && count < reader->desc.size[2])
         VXKI_TRY(vxki_raw_put_z_last(reader));
     if (reader->raw.axes[0] == 0 && reader->raw.axes[1] == 1) {
         VXKI_TRY(seek_voxel(reader, first * slice));
-        vxki_input_mark(reader->raw.input);
+        vxki_file_mark(reader->raw.input);
         VXKI_TRY(read_run(reader, pixels, 0, 1, count * slice, scratch));
     } else {
         VXKI_TRY(read_permuted(reader, first, count, pixels, scratch));
     }
-    if (first + count == reader->desc.size[2])
-        VXKI_TRY(vxki_input_verify(reader->raw.input, reader->raw.end));
+    if (first + count == reader->desc.size[2]) /* A checksum comes at the stream's end. */
+        VXKI_TRY(vxki_file_verify(reader->raw.input, reader->raw.end));
 done:
     free(scratch);
     return st;
@@ -126,7 +129,7 @@ vxk_status vxki_raw_read_run(vxk_reader *reader, int64_t offset, int64_t count, 
     vxk_status st;
     double *scratch = NULL;
     VXKI_NEW(scratch, scratch_doubles(reader));
-    VXKI_TRY(vxki_input_seek(reader->raw.input, offset));
+    VXKI_TRY(vxki_file_seek(reader->raw.input, offset));
     VXKI_TRY(read_run(reader, pixels, 0, 1, count, scratch));
 done:
     free(scratch);

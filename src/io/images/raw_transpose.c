@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 enum {
-    BLOCK_BYTES = 8 << 20
+    CHUNK_BYTES = 8 << 20
 };
 
 /* The volume as a matrix to transpose: each line holds one element for every z. */
@@ -29,21 +29,21 @@ static matrix matrix_of(const vxk_reader *reader)
                     .element_bytes = (size_t)(element_voxels * voxel_bytes)};
 }
 
-static vxk_status transpose(vxki_input *input, const matrix *m, FILE *copy)
+static vxk_status transpose(vxki_file *input, const matrix *m, FILE *copy)
 {
     vxk_status st;
     const size_t line_bytes = (size_t)m->depth * m->element_bytes;
-    const int64_t block_lines = VXKI_MIN((int64_t)(BLOCK_BYTES / line_bytes) + 1, m->lines);
-    char *block = NULL, *column = NULL;
+    const int64_t chunk_lines = VXKI_MIN((int64_t)(CHUNK_BYTES / line_bytes) + 1, m->lines);
+    char *chunk = NULL, *column = NULL;
 
-    VXKI_NEW(block, (size_t)block_lines * line_bytes);
-    VXKI_NEW(column, (size_t)block_lines * m->element_bytes);
-    VXKI_TRY(vxki_input_seek(input, m->offset));
-    for (int64_t line = 0; line < m->lines; line += block_lines) {
-        const size_t count = (size_t)VXKI_MIN(block_lines, m->lines - line);
-        VXKI_TRY(vxki_input_read(input, block, count * line_bytes));
+    VXKI_NEW(chunk, (size_t)chunk_lines * line_bytes);
+    VXKI_NEW(column, (size_t)chunk_lines * m->element_bytes);
+    VXKI_TRY(vxki_file_seek(input, m->offset));
+    for (int64_t line = 0; line < m->lines; line += chunk_lines) {
+        const size_t count = (size_t)VXKI_MIN(chunk_lines, m->lines - line);
+        VXKI_TRY(vxki_file_read(input, chunk, count * line_bytes));
         for (int64_t z = 0; z < m->depth; z++) {
-            vxki_copy_strided(column, 1, block + (size_t)z * m->element_bytes, (size_t)m->depth,
+            vxki_copy_strided(column, 1, chunk + (size_t)z * m->element_bytes, (size_t)m->depth,
                               m->element_bytes, count);
             const int64_t offset = m->offset + (z * m->lines + line) * (int64_t)m->element_bytes;
             if (fseeko(copy, offset, SEEK_SET) ||
@@ -52,7 +52,7 @@ static vxk_status transpose(vxki_input *input, const matrix *m, FILE *copy)
         }
     }
 done:
-    free(block);
+    free(chunk);
     free(column);
     return st;
 }
@@ -64,17 +64,17 @@ vxk_status vxki_raw_put_z_last(vxk_reader *reader)
     const matrix m = matrix_of(reader);
     char *path = NULL;
     FILE *copy = NULL;
-    vxki_input *reordered = NULL;
+    vxki_file *reordered = NULL;
 
     VXKI_TRY(vxki_create_scratch_file(&path, &copy));
     unlink(path);
     VXKI_TRY(transpose(raw->input, &m, copy));
-    VXKI_TRY(vxki_input_verify(raw->input, raw->end));
+    VXKI_TRY(vxki_file_verify(raw->input, raw->end));
     rewind(copy);
-    st = vxki_input_adopt(copy, raw->end, &reordered);
+    st = vxki_file_adopt(copy, raw->end, &reordered);
     copy = NULL;
     VXKI_TRY(st);
-    vxki_input_close(raw->input);
+    vxki_file_close(raw->input);
     raw->input = reordered;
     if (raw->axes[0] == 2)
         raw->axes[0] = raw->axes[1];

@@ -1,3 +1,4 @@
+/* vxk_reader: has the format parse the header, chooses the volume, and checks each request. */
 #include "format.h"
 #include "io/guard.h"
 
@@ -79,9 +80,9 @@ static void warn_of_unused_bytes(const vxk_reader *reader)
         HARMLESS_BYTES = 16 /* Such as line ends that an editor added. */
     };
     const vxki_raw *raw = &reader->raw;
-    if (!raw->end || vxki_input_compressed(raw->input))
+    if (!raw->end || vxki_file_compressed(raw->input))
         return;
-    const int64_t unused = vxki_input_capacity(raw->input) - raw->end;
+    const int64_t unused = vxki_file_capacity(raw->input) - raw->end;
     const int64_t slice_bytes = reader->desc.size[0] * reader->desc.size[1] *
                                 (int64_t)vxki_sample_size(reader->encoding.type);
     if (unused > HARMLESS_BYTES && unused >= slice_bytes) {
@@ -93,6 +94,7 @@ static void warn_of_unused_bytes(const vxk_reader *reader)
     }
 }
 
+/* Everything that can be refused is refused here, before the caller allocates pixels. */
 static vxk_status read_header(vxk_reader *reader)
 {
     vxk_status st;
@@ -109,7 +111,7 @@ static vxk_status read_header(vxk_reader *reader)
     reader->raw = (vxki_raw){.axes = {0, 1, 2}};
     VXKI_TRY(reader->format->open(reader));
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
-    if (reader->raw.input && vxki_input_compressed(reader->raw.input))
+    if (reader->raw.input && vxki_file_compressed(reader->raw.input))
         reader->info.compressed = 1;
     reader->desc.type = o->type ? o->type : (int32_t)vxki_natural_type(&reader->encoding);
     VXKI_REQUIRE(vxki_complete_desc(&reader->desc) == VXK_OK, VXK_ERR_FORMAT, "%s",
@@ -163,7 +165,8 @@ vxk_status vxk_reader_read(vxk_reader *reader, int64_t first, int64_t count, voi
     VXKI_TRY(vxki_check_slab(&reader->desc, (vxk_type)reader->desc.type, first, count, bytes));
     reader->changed = 0;
     VXKI_TRY(reader->format->read(reader, first, count, pixels));
-    if (reader->info.ras_vectors && reader->opts.frame < 2 && first == 0)
+    const bool is_ras_x_or_y = reader->info.ras_vectors && reader->opts.frame < 2;
+    if (is_ras_x_or_y && first == 0) /* Once for the volume, not for each slab. */
         vxk_log(VXK_LOG_WARNINGS,
                 "%s is a displacement field in RAS, so as an LPS component this one goes the wrong "
                 "way; read it whole with `resample --field`, or read_field in Python",
@@ -183,7 +186,7 @@ void vxk_reader_release(vxk_reader *reader)
     if (reader->state && reader->format->close)
         reader->format->close(reader->state);
     free(reader->state);
-    vxki_input_close(reader->raw.input);
+    vxki_file_close(reader->raw.input);
     free(reader->path);
     free(reader);
 }

@@ -1,10 +1,11 @@
+/* Conversion of stored samples: byte order, channels, scaling and type. */
 #include "samples.h"
 
 #include <math.h>
 
-/* Values pass through a block of doubles that stays in the first cache. */
+/* Values pass through a run of doubles that stays in the first cache. */
 enum {
-    BLOCK = 1024
+    RUN_LENGTH = 1024
 };
 
 int vxki_type_of_code(const vxki_type_code *table, int code)
@@ -32,7 +33,9 @@ vxk_type vxki_natural_type(const vxki_encoding *encoding)
 {
     if (vxki_sample_size(encoding->type) == 8)
         return VXK_F64;
-    return encoding->slope != 0 || encoding->type == VXKI_F16 ? VXK_F32 : (vxk_type)encoding->type;
+    if (encoding->slope != 0 || encoding->type == VXKI_F16)
+        return VXK_F32;
+    return (vxk_type)encoding->type;
 }
 
 #define SWAP_ALL(bits)                                                                             \
@@ -76,13 +79,21 @@ void vxki_copy_strided(void *dst, size_t dst_stride, const void *src, size_t src
             memcpy(to, from, size);
 }
 
+/* IEEE 754 binary16: a sign, 5 bits of exponent and 10 of fraction. */
 static double half_value(uint16_t half)
 {
-    const int exponent = half >> 10 & 31, fraction = half & 1023;
+    enum {
+        NOT_FINITE = 31,
+        LEADING_ONE = 1 << 10
+    };
+    const double last_place = 0x1p-25; /* 2^-(bias of 15 + 10 bits) */
+    const int exponent = half >> 10 & NOT_FINITE, fraction = half & (LEADING_ONE - 1);
     const double sign = half >> 15 ? -1 : 1;
-    if (exponent == 31)
+    if (exponent == NOT_FINITE)
         return fraction ? NAN : sign * INFINITY;
-    return sign * 0x1p-25 * (exponent ? 1024 + fraction : 2 * fraction) * (1 << exponent);
+    /* Subnormals have no leading one, and the scale of exponent 1. */
+    const int significand = exponent ? LEADING_ONE + fraction : 2 * fraction;
+    return sign * last_place * significand * (1 << exponent);
 }
 
 #define LOAD(name, c_type, convert)                                                                \
@@ -123,6 +134,7 @@ static double nearest_within(double value, double least, double most)
         }                                                                                          \
         break
 
+/* Returns how many values were rounded or clamped to fit an integer type. */
 static size_t store(void *dst, vxk_type type, const double *values, size_t count)
 {
     size_t changed = 0;
@@ -152,9 +164,9 @@ size_t vxki_convert_samples(void *dst, vxk_type type, const void *src, const vxk
         return 0;
     }
     size_t changed = 0;
-    double values[BLOCK];
-    for (size_t at = 0; at < count; at += BLOCK) {
-        const size_t n = VXKI_MIN(count - at, BLOCK);
+    double values[RUN_LENGTH];
+    for (size_t at = 0; at < count; at += RUN_LENGTH) {
+        const size_t n = VXKI_MIN(count - at, RUN_LENGTH);
         load(values, (const char *)src + at * src_size, from->type, n);
         if (from->slope != 0)
             for (size_t i = 0; i < n; i++)
@@ -164,7 +176,7 @@ size_t vxki_convert_samples(void *dst, vxk_type type, const void *src, const vxk
     return changed;
 }
 
-static void add_block(vxki_statistics *s, const double *values, size_t count)
+static void add_run(vxki_statistics *s, const double *values, size_t count)
 {
     double n = 0, sum = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {
@@ -189,10 +201,10 @@ static void add_block(vxki_statistics *s, const double *values, size_t count)
 
 void vxki_statistics_add(vxki_statistics *statistics, const void *samples, int type, size_t count)
 {
-    double values[BLOCK];
-    for (size_t at = 0; at < count; at += BLOCK) {
-        const size_t n = VXKI_MIN(count - at, BLOCK);
+    double values[RUN_LENGTH];
+    for (size_t at = 0; at < count; at += RUN_LENGTH) {
+        const size_t n = VXKI_MIN(count - at, RUN_LENGTH);
         load(values, (const char *)samples + at * vxki_sample_size(type), type, n);
-        add_block(statistics, values, n);
+        add_run(statistics, values, n);
     }
 }

@@ -1,3 +1,4 @@
+/* A quick look at the keys of a NRRD or MetaImage header, without opening the image. */
 #include "text_header.h"
 
 #include <strings.h>

@@ -1,3 +1,4 @@
+/* vxk_writer: checks a request, converts slabs to the stored type, and hands rows to the format. */
 #include "format.h"
 
 #include <math.h>
@@ -5,7 +6,7 @@
 #include "data_files.h"
 
 enum {
-    CHUNK_BYTES = 1 << 18
+    CHUNK_BYTES = 256 << 10 /* Of converted rows, which then stay in the cache until written. */
 };
 
 vxk_status vxki_writer_detach(vxk_writer *writer, const char *suffix, char **data_path)
@@ -40,6 +41,7 @@ bool vxki_uncalibrated(const vxk_geometry *geometry)
 
 void vxki_warn_lost_geometry(const vxk_writer *writer, int held)
 {
+    /* Indexed by a set of VXKI_HOLDS_ bits. */
     static const char *const PARTS[] = {"",
                                         "spacing",
                                         "origin",
@@ -48,13 +50,17 @@ void vxki_warn_lost_geometry(const vxk_writer *writer, int held)
                                         "spacing and direction",
                                         "origin and direction",
                                         "spacing, origin and direction"};
+    const double negligible = 1e-6; /* Above what a header of floats rounds. */
     const vxk_geometry *g = &writer->desc.geometry;
     int needed = 0;
     for (int a = 0; a < 3; a++) {
-        needed |= fabs(g->spacing[a] - 1) > 1e-6 ? VXKI_HOLDS_SPACING : 0;
-        needed |= fabs(g->origin[a]) > 1e-6 * g->spacing[a] ? VXKI_HOLDS_ORIGIN : 0;
+        if (fabs(g->spacing[a] - 1) > negligible)
+            needed |= VXKI_HOLDS_SPACING;
+        if (fabs(g->origin[a]) > negligible * g->spacing[a])
+            needed |= VXKI_HOLDS_ORIGIN;
         for (int b = 0; b < 3; b++)
-            needed |= fabs(g->direction[a][b] - (a == b)) > 1e-6 ? VXKI_HOLDS_DIRECTION : 0;
+            if (fabs(g->direction[a][b] - (a == b)) > negligible)
+                needed |= VXKI_HOLDS_DIRECTION;
     }
     if (needed & ~held)
         vxk_log(VXK_LOG_WARNINGS,
@@ -101,6 +107,7 @@ done:
     return vxki_name_file(st, "write", writer->path);
 }
 
+/* A format may store a type near the one given, but not in place of one that was asked for. */
 static vxk_status begin(vxk_writer *writer)
 {
     const vxk_status st = writer->format->begin(writer);
@@ -136,6 +143,7 @@ done:
     return st;
 }
 
+/* The depth of a PNG or PGM: 8 bits, unless the values need 16. */
 static vxk_type picture_type(const vxk_writer *writer, const char *pixels, size_t row_bytes)
 {
     if (writer->desc.type == VXK_U8 || writer->desc.type == VXK_U16)
@@ -145,39 +153,58 @@ static vxk_type picture_type(const vxk_writer *writer, const char *pixels, size_
         vxki_statistics_add(&seen, pixels + (size_t)y * row_bytes, (int)writer->given_type,
                             (size_t)writer->desc.size[0]);
     /* Cubic resampling of 8-bit pixels overshoots, and should still give an 8-bit picture. */
-    const bool overshoots = writer->given_type == VXK_F32 && seen.most != floor(seen.most);
-    return seen.most > (overshoots ? 1.25 : 1) * UINT8_MAX ? VXK_U16 : VXK_U8;
+    const double most_overshoot = 1.25;
+    const bool is_interpolated = writer->given_type == VXK_F32 && seen.most != floor(seen.most);
+    const double most_in_8_bits = is_interpolated ? most_overshoot * UINT8_MAX : UINT8_MAX;
+    return seen.most > most_in_8_bits ? VXK_U16 : VXK_U8;
+}
+
+static vxk_status append_rows(vxk_writer *writer, const char *rows, size_t count)
+{
+    const vxk_status st = writer->format->append(writer, rows, (int64_t)count);
+    if (st == VXK_OK)
+        writer->rows_written += (int64_t)count;
+    return st;
+}
+
+/* Packs a slice's rows in the stored type, a chunk at a time. */
+static vxk_status append_converted(vxk_writer *writer, const char *pixels, size_t row_bytes)
+{
+    vxk_status st = VXK_OK;
+    char *chunk = NULL;
+    const vxk_type type = (vxk_type)writer->desc.type;
+    const vxki_encoding given = {.type = (int)writer->given_type};
+    const size_t width = (size_t)writer->desc.size[0], height = (size_t)writer->desc.size[1];
+    const size_t stored_row_bytes = width * vxk_type_size(type);
+    const size_t chunk_rows = VXKI_MIN(CHUNK_BYTES / stored_row_bytes + 1, height);
+
+    VXKI_NEW(chunk, chunk_rows * stored_row_bytes);
+    for (size_t y = 0; y < height; y += chunk_rows) {
+        const size_t rows = VXKI_MIN(chunk_rows, height - y);
+        for (size_t row = 0; row < rows; row++)
+            writer->changed += vxki_convert_samples(chunk + row * stored_row_bytes, type,
+                                                    pixels + (y + row) * row_bytes, &given, width);
+        VXKI_TRY(append_rows(writer, chunk, rows));
+    }
+done:
+    free(chunk);
+    return st;
 }
 
 /* Writes one slice, whose rows are `row_bytes` apart. */
 static vxk_status write_slice(vxk_writer *writer, const char *pixels, size_t row_bytes)
 {
-    vxk_status st = VXK_OK;
-    char *buffer = NULL;
     if (writer->format->flat) {
         writer->desc.type = (int32_t)picture_type(writer, pixels, row_bytes);
-        VXKI_TRY(begin(writer));
+        const vxk_status st = begin(writer);
+        if (st != VXK_OK)
+            return st;
     }
     const vxk_type type = (vxk_type)writer->desc.type;
-    const vxki_encoding given = {.type = (int)writer->given_type};
-    const size_t width = (size_t)writer->desc.size[0], height = (size_t)writer->desc.size[1];
-    const size_t stored_row = width * vxk_type_size(type);
-    const bool as_is = type == writer->given_type && row_bytes == stored_row;
-    const size_t step = as_is ? height : VXKI_MIN(CHUNK_BYTES / stored_row + 1, height);
-
-    if (!as_is)
-        VXKI_NEW(buffer, step * stored_row);
-    for (size_t y = 0; y < height; y += step) {
-        const size_t rows = VXKI_MIN(step, height - y);
-        for (size_t row = 0; row < rows && !as_is; row++)
-            writer->changed += vxki_convert_samples(buffer + row * stored_row, type,
-                                                    pixels + (y + row) * row_bytes, &given, width);
-        VXKI_TRY(writer->format->append(writer, as_is ? pixels : buffer, (int64_t)rows));
-        writer->rows_written += (int64_t)rows;
-    }
-done:
-    free(buffer);
-    return st;
+    const bool is_dense = row_bytes == (size_t)writer->desc.size[0] * vxk_type_size(type);
+    if (type == writer->given_type && is_dense)
+        return append_rows(writer, pixels, (size_t)writer->desc.size[1]);
+    return append_converted(writer, pixels, row_bytes);
 }
 
 static vxk_status write_slices(vxk_writer *writer, const void *pixels, int64_t row_stride,

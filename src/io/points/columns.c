@@ -130,13 +130,13 @@ static size_t find_coordinate(const header *h, char letter, bool partner, size_t
 {
     size_t best = VXKI_NO_COLUMN, tied = VXKI_NO_COLUMN;
     for (size_t i = 0; i < h->count; i++) {
-        const heading *candidate = &h->headings[i];
-        if (candidate->letter != letter || candidate->partner != partner)
+        const heading *column = &h->headings[i];
+        if (column->letter != letter || column->partner != partner)
             continue;
-        if (best == VXKI_NO_COLUMN || candidate->certainty > h->headings[best].certainty) {
+        if (best == VXKI_NO_COLUMN || column->certainty > h->headings[best].certainty) {
             best = i;
             tied = VXKI_NO_COLUMN;
-        } else if (candidate->certainty == h->headings[best].certainty) {
+        } else if (column->certainty == h->headings[best].certainty) {
             tied = i;
         }
     }

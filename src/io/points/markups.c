@@ -7,14 +7,19 @@
 static const char SCHEMA[] = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/"
                              "Loadable/Markups/Resources/Schema/markups-schema-v1.0.0.json#";
 
+static bool means_unplaced(const char *status)
+{
+    return !strcmp(status, "undefined") || !strcmp(status, "preview") || !strcmp(status, "missing");
+}
+
+/* In Jansson's patterns, "s?" is an optional key, and "[FFF!]" exactly three numbers. */
 static vxk_status parse_point(json_t *point, size_t index, double unit, vxki_point_list *list)
 {
     const char *label = "", *status = "defined";
     double xyz[3];
     json_error_t error;
     if (!json_unpack(point, "{s?s}", "positionStatus", &status) && strcmp(status, "defined") != 0) {
-        if (strcmp(status, "undefined") != 0 && strcmp(status, "preview") != 0 &&
-            strcmp(status, "missing") != 0)
+        if (!means_unplaced(status))
             return vxki_fail(VXK_ERR_FORMAT,
                              "control point %zu has the unknown positionStatus \"%.40s\"",
                              index + 1, status);
@@ -58,8 +63,8 @@ vxk_status vxki_parse_markups(char *text, vxki_point_list *list)
 {
     vxk_status st = VXK_OK;
     json_error_t error;
-    json_t *root = json_loads(text, 0, &error), *markups = json_object_get(root, "markups"),
-           *markup;
+    json_t *root = json_loads(text, 0, &error);
+    json_t *markups = json_object_get(root, "markups"), *markup;
     size_t index;
 
     VXKI_REQUIRE(root, VXK_ERR_FORMAT, "line %d: %s", error.line, error.text);

@@ -47,10 +47,13 @@ done:
 /* Between LPS and `axes`, either way. */
 static void copy_point(double *to, const double *from, vxk_axes axes)
 {
-    for (int a = 0; a < 3; a++)
-        to[a] = axes == VXK_AXES_RAS && a < 2 ? 0 - from[a] : from[a];
+    for (int a = 0; a < 3; a++) {
+        const bool flips = axes == VXK_AXES_RAS && a < 2;
+        to[a] = flips ? 0 - from[a] : from[a]; /* Never makes a -0. */
+    }
 }
 
+/* Reallocates an array of any type, or returns false and leaves it as it is. */
 static bool grow(void *pointer_to_array, size_t count, size_t size)
 {
     void *array;
@@ -142,7 +145,7 @@ vxk_status vxk_read_points(const char *path, const vxk_points_file_opts *opts, v
             "image with spacing 1 and origin 0. Give their image: --fixed or --moving for "
             "`voxkern transform`, or image= in Python",
             path);
-    *points = &list->points;
+    *points = &list->points; /* The first member, so releasing it frees the list. */
     list = NULL;
 done:
     vxk_points_release((vxk_points *)list);

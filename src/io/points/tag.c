@@ -93,17 +93,19 @@ static vxk_status parse_point(cursor *c, vxki_point_list *list)
     c->at = end + (quoted && ending == '"');
     if (quoted && ending != '"')
         return fail_at(c, "the label's closing quote");
-    *end = 0;
+    *end = 0; /* Only while the label is copied. */
     const vxk_status st = vxki_add_point(list, xyz, label);
     *end = ending;
     skip_blank(c, false);
-    return st != VXK_OK || *c->at == '\n' || *c->at == ';' ? st : fail_at(c, "the end of the line");
+    if (st == VXK_OK && *c->at != '\n' && *c->at != ';')
+        return fail_at(c, "the end of the line");
+    return st;
 }
 
 vxk_status vxki_parse_tag(char *text, vxki_point_list *list)
 {
     vxk_status st = VXK_OK;
-    cursor c = {text, 1};
+    cursor c = {.at = text, .line = 1};
     double volumes;
 
     if (!take_word(&c, TITLE))
@@ -121,6 +123,19 @@ vxk_status vxki_parse_tag(char *text, vxki_point_list *list)
     return st == VXK_OK && *c.at ? fail_at(&c, "the end of the file") : st;
 }
 
+/* The format has no escapes, so what would end a label early is replaced. */
+static void write_label(vxk_output *output, const char *label)
+{
+    for (; *label; label++) {
+        char letter = *label;
+        if (letter == '"')
+            letter = '\'';
+        else if (letter == '\n' || letter == '\r')
+            letter = ' ';
+        vxk_output_write(output, &letter, 1);
+    }
+}
+
 vxk_status vxki_write_tag(vxk_output *output, const vxk_points *points)
 {
     vxk_output_printf(output, "%s\nVolumes = %d;\n\nPoints =", TITLE, points->partners ? 2 : 1);
@@ -129,9 +144,7 @@ vxk_status vxki_write_tag(vxk_output *output, const vxk_points *points)
         vxk_output_printf(output, "\n");
         vxki_output_numbers(output, " ", xyz, vxki_get_point(points, i, VXK_AXES_RAS, xyz));
         vxk_output_printf(output, " \"");
-        /* The format has no escapes. */
-        for (const char *c = vxki_point_label(points, i); *c; c++)
-            vxk_output_write(output, *c == '"' ? "'" : *c == '\n' || *c == '\r' ? " " : c, 1);
+        write_label(output, vxki_point_label(points, i));
         vxk_output_printf(output, "\"");
     }
     vxk_output_printf(output, ";\n");

@@ -1,7 +1,7 @@
 /* A second look at the start of an image file, which a reader has accepted already. */
 #include "conventions.h"
 
-#include "io/input.h"
+#include "io/file.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,12 +14,12 @@ enum {
 /* Fills `start`, which is zero and has room for a NUL, as far as the file goes. */
 static vxk_status read_start(const char *path, char *start)
 {
-    vxki_input *input = NULL;
+    vxki_file *input = NULL;
     size_t got;
-    vxk_status st = vxki_input_open_gzip(path, &input);
+    vxk_status st = vxki_file_open_gzip(path, &input);
     if (st == VXK_OK)
-        st = vxki_input_read_some(input, start, START_BYTES, &got);
-    vxki_input_close(input);
+        st = vxki_file_read_some(input, start, START_BYTES, &got);
+    vxki_file_close(input);
     return st;
 }
 

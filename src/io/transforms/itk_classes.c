@@ -71,6 +71,7 @@ static vxk_transform euler(const vxki_itk_entry *entry, int dimensions)
     return product(turn(2, p[2]), zyx_order ? product(y, x) : product(x, y));
 }
 
+/* A versor is the x, y and z of a unit quaternion. */
 static vxk_transform versor(const vxki_itk_entry *entry, int dimensions)
 {
     (void)dimensions;
@@ -131,6 +132,7 @@ typedef struct itk_class {
     matrix_fn matrix;
 } itk_class;
 
+/* Name, dimensions, parameters, where the translation and the centre start, and M. */
 static const itk_class CLASSES[] = {
     {"AffineTransform", 3, 12, 9, NONE, full_matrix},
     {"AffineTransform", 2, 6, 4, NONE, full_matrix},
@@ -167,6 +169,7 @@ static const itk_class CLASSES[] = {
     {"CompositeTransform", 2, 0, NONE, NONE, NULL},
 };
 
+/* A name is such as "Euler3DTransform_double_3_3": the class, the precision and the dimensions. */
 static vxk_status find_class(const char *name, const itk_class **found)
 {
     const size_t length = strcspn(name, "_");
@@ -238,11 +241,14 @@ vxk_status vxki_itk_add(vxki_itk_list *list, const vxki_itk_entry *entry)
         goto done;
     }
     VXKI_TRY(evaluate(kind, entry, &part));
-    list->count = list->composite ? 1 : list->count + 1;
-    if (list->composite) /* ITK applies the last one first. */
+    if (list->composite) { /* Its parts make one item. ITK applies the last one first. */
+        list->count = 1;
         list->result = vxki_compose_stored(&list->result, &part);
-    else if (list->count == VXKI_MAX(list->item, 1))
-        list->result = part;
+    } else {
+        list->count++;
+        if (list->count == VXKI_MAX(list->item, 1))
+            list->result = part;
+    }
 done:
     return st;
 }

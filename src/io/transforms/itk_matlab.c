@@ -33,8 +33,9 @@ static vxk_status next_vector(const char **at, const char *end, vector *v)
 
     VXKI_REQUIRE((size_t)(end - *at) >= sizeof h, VXK_ERR_FORMAT, "the file is truncated");
     memcpy(&h, *at, sizeof h);
-    v->swapped = h.name_bytes > UINT16_MAX;
-    vxki_swap_bytes(&h, sizeof h.kind, v->swapped ? 5 : 0);
+    v->swapped = h.name_bytes > UINT16_MAX; /* No name is that long. */
+    if (v->swapped)
+        vxki_swap_bytes(&h, sizeof h.kind, sizeof h / sizeof h.kind);
     const uint32_t precision = h.kind % KIND_BIG_ENDIAN;
     VXKI_REQUIRE((precision == 0 || precision == KIND_SINGLE) && !h.imaginary && h.name_bytes,
                  VXK_ERR_FORMAT, "it is not a MATLAB level 4 file of real vectors, as ITK writes");
@@ -60,7 +61,8 @@ static vxk_status load_values(const vector *v, size_t capacity, double *values, 
     if (v->count > capacity)
         return vxki_fail(VXK_ERR_FORMAT, "%.80s has more than %zu numbers", v->name, capacity);
     memcpy(&aligned, v->values, v->count * v->value_size);
-    vxki_swap_bytes(&aligned, v->value_size, v->swapped ? v->count : 0);
+    if (v->swapped)
+        vxki_swap_bytes(&aligned, v->value_size, v->count);
     const vxki_encoding stored = {.type = v->value_size == sizeof(float) ? VXK_F32 : VXK_F64};
     vxki_convert_samples(values, VXK_F64, &aligned, &stored, v->count);
     *count = v->count;

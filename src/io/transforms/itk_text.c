@@ -8,6 +8,7 @@ static vxk_status parse_line(char *line, vxki_itk_list *list, vxki_itk_entry *en
     char *key;
     const char *value = vxki_split_pair(line, ':', &key);
     if (value && !strcasecmp(key, "Transform")) {
+        /* This line ends the entry before it, if there is one. */
         const vxk_status st = entry->name[0] ? vxki_itk_add(list, entry) : VXK_OK;
         return st == VXK_OK ? vxki_itk_begin(entry, value) : st;
     }

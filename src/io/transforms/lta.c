@@ -1,4 +1,4 @@
-/* FreeSurfer's .lta: a matrix from a source (moving) volume to a destination (fixed) one, and the
+/* FreeSurfer's .lta: a matrix from its "src" (moving) volume to its "dst" (fixed) one, and the
  * geometry of both. */
 #include "formats.h"
 
@@ -36,7 +36,7 @@ typedef struct lta {
     double type, transform_count;
     double rows[4][4];
     bool has_matrix;
-    volume source, destination;
+    volume moving, fixed;
     volume *current; /* The one whose lines are being read, or NULL. */
 } lta;
 
@@ -105,9 +105,9 @@ static vxk_status parse_lines(char *text, lta *file)
         if (value)
             VXKI_TRY(parse_pair(key, value, file));
         else if (!strcmp(key, "src volume info"))
-            file->current = &file->source;
+            file->current = &file->moving;
         else if (!strcmp(key, "dst volume info"))
-            file->current = &file->destination;
+            file->current = &file->fixed;
         else if (starts_matrix(key))
             VXKI_TRY(parse_matrix(&text, file));
     }
@@ -137,7 +137,7 @@ vxk_status vxki_parse_lta(char *text, vxk_transform *transform)
 {
     vxk_status st;
     lta file = {.type = -1, .transform_count = 1};
-    vxk_transform source, destination;
+    vxk_transform moving, fixed;
 
     VXKI_TRY(parse_lines(text, &file));
     VXKI_REQUIRE(file.type >= 0 && file.has_matrix, VXK_ERR_FORMAT,
@@ -151,12 +151,12 @@ vxk_status vxki_parse_lta(char *text, vxk_transform *transform)
     memcpy(transform->m, file.rows, sizeof transform->m);
     if (file.type == RAS_TO_RAS)
         goto done;
-    VXKI_TRY(voxels_to_ras(&file.source, "src", &source));
-    VXKI_TRY(voxels_to_ras(&file.destination, "dst", &destination));
-    VXKI_REQUIRE(vxk_transform_invert(&source, &source) == VXK_OK, VXK_ERR_FORMAT,
+    VXKI_TRY(voxels_to_ras(&file.moving, "src", &moving));
+    VXKI_TRY(voxels_to_ras(&file.fixed, "dst", &fixed));
+    VXKI_REQUIRE(vxk_transform_invert(&moving, &moving) == VXK_OK, VXK_ERR_FORMAT,
                  "the axes in its src volume info are singular");
-    *transform = vxk_transform_compose(transform, &source);
-    *transform = vxk_transform_compose(&destination, transform);
+    *transform = vxk_transform_compose(transform, &moving);
+    *transform = vxk_transform_compose(&fixed, transform);
 done:
     return st;
 }

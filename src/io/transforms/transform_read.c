@@ -1,7 +1,7 @@
 /* Finds out which format a transform file has, and reads it. */
 #include "conventions.h"
 
-#include "io/input.h"
+#include "io/file.h"
 
 #include <math.h>
 
@@ -29,7 +29,7 @@ static vxk_status load_contents(const char *path, contents *c)
 {
     vxk_status st;
     int64_t length;
-    VXKI_TRY(vxki_check_input(path, &length));
+    VXKI_TRY(vxki_check_readable(path, &length));
     VXKI_REQUIRE(!vxki_match_suffix(path, ".nii .nii.gz .nrrd .mha .mhd .mnc .mgz .m3z"),
                  VXK_ERR_UNSUPPORTED,
                  "it is an image or a displacement field, not a linear transform; `voxkern "

@@ -9,8 +9,8 @@ static const char TITLE[] = "MNI Transform File";
 typedef struct chain {
     vxk_transform whole;
     int count;
-    bool awaits_matrix;
-    bool inverted;
+    bool awaits_matrix; /* Between a Transform_Type and its Linear_Transform. */
+    bool inverted;      /* Of that matrix. */
 } chain;
 
 static vxk_status add_matrix(chain *c, const char *value)
@@ -61,6 +61,7 @@ vxk_status vxki_parse_xfm(char *text, vxk_transform *transform)
     vxk_status st = VXK_OK;
     chain c = {.whole = vxk_transform_identity()};
 
+    /* Comments become spaces, since they may hold semicolons. */
     for (char *comment = text; (comment = strpbrk(comment, "%#"));)
         memset(comment, ' ', strcspn(comment, "\n"));
     text = vxki_trim(text);

@@ -15,7 +15,7 @@ enum {
 
 static const vxki_minc_api *const mi = &vxki_libminc;
 
-typedef struct source {
+typedef struct read_state {
     vxki_minc_file file;
     /* Places among the image's dimensions. NONE indexes a spare element of a coordinate array. */
     int axes[3], frame_axis, channel_axis;
@@ -23,19 +23,19 @@ typedef struct source {
     double valid_range[2];
     int range_variables[2]; /* image-min and image-max, or MI_ERROR. */
     bool range_by_row;
-} source;
+} read_state;
 
 /* libminc would hand a compressed file to a shell, so it gets an inflated copy. */
-static vxk_status inflate_copy(vxki_input *input, char **path)
+static vxk_status inflate_copy(vxki_file *input, char **path)
 {
     vxk_status st;
     FILE *copy = NULL;
-    char block[1 << 15];
+    char chunk[1 << 15];
 
     VXKI_TRY(vxki_create_scratch_file(path, &copy));
     for (size_t got = 1; got;) {
-        VXKI_TRY(vxki_input_read_some(input, block, sizeof block, &got));
-        if (fwrite(block, 1, got, copy) != got || fflush(copy))
+        VXKI_TRY(vxki_file_read_some(input, chunk, sizeof chunk, &got));
+        if (fwrite(chunk, 1, got, copy) != got || fflush(copy))
             VXKI_TRY(vxki_fail_scratch_file());
     }
 done:
@@ -44,25 +44,25 @@ done:
     return st;
 }
 
-static vxk_status open_file(vxk_reader *reader, source *s, int64_t *file_bytes)
+static vxk_status open_file(vxk_reader *reader, read_state *s, int64_t *file_bytes)
 {
     vxk_status st;
     char *path = NULL, magic[4];
     bool copied = false;
 
-    VXKI_TRY(vxki_input_open_gzip(reader->path, &reader->raw.input));
-    vxki_input *input = reader->raw.input;
-    VXKI_TRY(vxki_input_read(input, magic, sizeof magic));
+    VXKI_TRY(vxki_file_open_gzip(reader->path, &reader->raw.input));
+    vxki_file *input = reader->raw.input;
+    VXKI_TRY(vxki_file_read(input, magic, sizeof magic));
     const bool netcdf = !memcmp(magic, "CDF", 3);
     VXKI_REQUIRE(netcdf || !memcmp(magic, "\x89HDF", 4), VXK_ERR_FORMAT,
                  "it is neither netCDF (MINC 1) nor HDF5 (MINC 2)");
     snprintf(reader->info.format, sizeof reader->info.format, netcdf ? "MINC 1" : "MINC 2");
-    *file_bytes = vxki_input_capacity(input);
-    copied = vxki_input_compressed(input);
+    *file_bytes = vxki_file_capacity(input);
+    copied = vxki_file_compressed(input);
     if (copied) {
-        VXKI_TRY(vxki_input_seek(input, 0));
+        VXKI_TRY(vxki_file_seek(input, 0));
         VXKI_TRY(inflate_copy(input, &path));
-        *file_bytes = vxki_input_tell(input);
+        *file_bytes = vxki_file_tell(input);
     } else {
         VXKI_REQUIRE(!vxki_ends_with(reader->path, ".gz"), VXK_ERR_FORMAT,
                      "it is not compressed; take .gz off its name");
@@ -82,7 +82,7 @@ done:
     return st;
 }
 
-static vxk_status read_dimensions(vxk_reader *reader, source *s)
+static vxk_status read_dimensions(vxk_reader *reader, read_state *s)
 {
     vxk_status st = VXK_OK;
     int ids[NC_MAX_VAR_DIMS], rank = 0, spatial = 0;
@@ -120,7 +120,7 @@ done:
     return st;
 }
 
-static vxk_status read_geometry(vxk_reader *reader, const source *s)
+static vxk_status read_geometry(vxk_reader *reader, const read_state *s)
 {
     vxk_transform ras = {0}, unconverted = {0};
     char units[3][32] = {""};
@@ -165,7 +165,7 @@ static vxk_status read_geometry(vxk_reader *reader, const source *s)
 
 static void locate(const vxk_reader *reader, int64_t y, int64_t z, long start[NONE + 1])
 {
-    const source *s = reader->state;
+    const read_state *s = reader->state;
     start[s->axes[0]] = 0;
     start[s->axes[1]] = y;
     start[s->axes[2]] = z;
@@ -176,7 +176,7 @@ static void locate(const vxk_reader *reader, int64_t y, int64_t z, long start[NO
 /* Stored integers span the valid range, and real values span each slice's own. */
 static vxk_status set_scale(vxk_reader *reader, long start[])
 {
-    const source *s = reader->state;
+    const read_state *s = reader->state;
     double range[2] = {MI_DEFAULT_MIN, MI_DEFAULT_MAX};
     if (reader->encoding.type == VXK_F32 || reader->encoding.type == VXK_F64)
         return VXK_OK;
@@ -193,12 +193,13 @@ static vxk_status set_scale(vxk_reader *reader, long start[])
     reader->encoding.intercept = range[0] - slope * s->valid_range[0];
     const bool unscaled = slope == 1 && reader->encoding.intercept == 0;
     /* A flat slice needs a slope that counts as one, and adds nothing. */
-    reader->encoding.slope = unscaled ? 0 : slope == 0 ? 0x1p-1000 : slope;
+    const double vanishing = 0x1p-1000, nonzero_slope = slope == 0 ? vanishing : slope;
+    reader->encoding.slope = unscaled ? 0 : nonzero_slope;
     return VXK_OK;
 }
 
 /* Leaves the encoding scaled if any slice is, so that the reader delivers floats. */
-static vxk_status read_scaling(vxk_reader *reader, source *s)
+static vxk_status read_scaling(vxk_reader *reader, read_state *s)
 {
     vxk_status st = VXK_OK;
     long start[NC_MAX_VAR_DIMS] = {0};
@@ -224,7 +225,7 @@ done:
     return st;
 }
 
-static void warn_if_unfinished(const char *path, const source *s)
+static void warn_if_unfinished(const char *path, const read_state *s)
 {
     char complete[16] = "";
     mi->miattgetstr(s->file.id, s->file.image, MIcomplete, sizeof complete, complete);
@@ -237,7 +238,7 @@ static void warn_if_unfinished(const char *path, const source *s)
 static vxk_status read_header(vxk_reader *reader)
 {
     vxk_status st;
-    source *s;
+    read_state *s;
     int64_t file_bytes, bytes;
     nc_type type = NC_NAT;
     int is_signed = 0;
@@ -253,7 +254,7 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_TRY(read_dimensions(reader, s));
     reader->colour = reader->info.channels == 3 && reader->encoding.type == VXK_U8;
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
-    VXKI_TRY(vxki_input_require_deflated(reader->raw.input, bytes));
+    VXKI_TRY(vxki_file_require_deflated(reader->raw.input, bytes));
     reader->info.compressed = bytes > file_bytes;
     VXKI_TRY(read_scaling(reader, s));
     VXKI_TRY(read_geometry(reader, s));
@@ -275,7 +276,7 @@ vxk_status vxki_minc_open(vxk_reader *reader)
 static vxk_status read_slices(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
 {
     vxk_status st;
-    const source *s = reader->state;
+    const read_state *s = reader->state;
     const int64_t width = reader->desc.size[0], height = reader->desc.size[1];
     const int64_t row_bytes = width * (int64_t)vxki_sample_size(reader->encoding.type);
     const int64_t step = s->range_by_row ? 1 : VXKI_MIN(CHUNK_BYTES / row_bytes + 1, height);

@@ -7,11 +7,11 @@
 
 static const vxki_minc_api *const mi = &vxki_libminc;
 
-typedef struct sink {
+typedef struct write_state {
     vxki_minc_file file;
     int range_variables[2];
     vxki_statistics seen;
-} sink;
+} write_state;
 
 static vxk_status check(const vxk_writer *writer, bool succeeded)
 {
@@ -33,7 +33,8 @@ static bool define_dimensions(int file, const vxk_writer *writer, int ids[3])
     bool ok = vxk_transform_invert(&ras, &inverse) == VXK_OK;
     vxk_name_orientation(&desc->geometry, sides);
     for (int a = 2; a >= 0 && ok; a--) {
-        const int world = strchr("LR", sides[a]) ? 0 : strchr("PA", sides[a]) ? 1 : 2;
+        static const char SIDES_OF_XYZ[] = "LRPASI";
+        const int world = (int)(strchr(SIDES_OF_XYZ, sides[a]) - SIDES_OF_XYZ) / 2;
         const char *name = vxki_minc_axes[world];
         const double step = copysign(vxki_column_length(&ras, a), ras.m[world][a]);
         const double cosines[3] = {ras.m[0][a] / step, ras.m[1][a] / step, ras.m[2][a] / step};
@@ -49,7 +50,7 @@ static bool define_dimensions(int file, const vxk_writer *writer, int ids[3])
     return ok;
 }
 
-static bool define_image(sink *s, const vxk_writer *writer)
+static bool define_image(write_state *s, const vxk_writer *writer)
 {
     const int file = s->file.id, code = vxki_code_of_type(vxki_minc_types, writer->desc.type);
     int ids[3];
@@ -70,7 +71,7 @@ static bool define_image(sink *s, const vxk_writer *writer)
 }
 
 /* The cache of compressed chunks can be chosen only for an image that exists. */
-static bool reopen(sink *s, const char *path)
+static bool reopen(write_state *s, const char *path)
 {
     const bool closed = mi->miclose(s->file.id) != MI_ERROR;
     s->file.id = closed ? vxki_minc2_open(path, true) : MI_ERROR;
@@ -95,7 +96,7 @@ static vxk_status reserve(vxk_writer *writer)
 vxk_status vxki_minc_begin(vxk_writer *writer)
 {
     vxk_status st;
-    sink *s;
+    write_state *s;
     const char *temporary;
     struct mi2opts opts = {.struct_version = MI2_OPTS_V1,
                            .comp_type = writer->opts.compress ? MI2_COMP_ZLIB : MI2_COMP_NONE,
@@ -127,7 +128,7 @@ done:
 
 vxk_status vxki_minc_append(vxk_writer *writer, const void *rows, int64_t count)
 {
-    sink *s = writer->state;
+    write_state *s = writer->state;
     const int64_t width = writer->desc.size[0], height = writer->desc.size[1];
     const long start[3] = {writer->rows_written / height, writer->rows_written % height, 0};
     const long extent[3] = {1, count, width};
@@ -143,7 +144,7 @@ vxk_status vxki_minc_append(vxk_writer *writer, const void *rows, int64_t count)
 
 vxk_status vxki_minc_finish(vxk_writer *writer)
 {
-    sink *s = writer->state;
+    write_state *s = writer->state;
     double range[2] = {s->seen.least, s->seen.most};
     /* An empty range would have no slope. Widening it towards 0 keeps it within the type. */
     if (range[0] == range[1])

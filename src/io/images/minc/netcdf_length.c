@@ -1,7 +1,7 @@
 /* The header is three lists: dimensions, attributes and variables. Numbers are big-endian words. */
 #include "netcdf_length.h"
 
-#include "io/input.h"
+#include "io/file.h"
 
 enum {
     MOST_DIMENSIONS = 1024
@@ -9,7 +9,7 @@ enum {
 
 /* After a failure every word is 0, so all loops end. */
 typedef struct walk {
-    vxki_input *input;
+    vxki_file *input;
     vxk_status status;
     uint32_t lengths[MOST_DIMENSIONS]; /* 0 for the dimension that records run along. */
     uint32_t dimensions;
@@ -18,7 +18,7 @@ typedef struct walk {
 static uint32_t next_word(walk *w)
 {
     uint8_t b[4];
-    if (w->status != VXK_OK || (w->status = vxki_input_read(w->input, b, sizeof b)) != VXK_OK)
+    if (w->status != VXK_OK || (w->status = vxki_file_read(w->input, b, sizeof b)) != VXK_OK)
         return 0;
     return (uint32_t)b[0] << 24 | (uint32_t)b[1] << 16 | (uint32_t)b[2] << 8 | b[3];
 }
@@ -40,11 +40,11 @@ static int64_t next_type_size(walk *w)
 /* Passes a count, and that many values padded to whole words. */
 static void skip_values(walk *w, int64_t size)
 {
-    const int64_t bytes = (next_word(w) * size + 3) / 4 * 4, at = vxki_input_tell(w->input);
+    const int64_t bytes = (next_word(w) * size + 3) / 4 * 4, at = vxki_file_tell(w->input);
     if (w->status == VXK_OK)
-        w->status = vxki_input_require(w->input, at, bytes);
+        w->status = vxki_file_require(w->input, at, bytes);
     if (w->status == VXK_OK)
-        w->status = vxki_input_seek(w->input, at + bytes);
+        w->status = vxki_file_seek(w->input, at + bytes);
 }
 
 static uint32_t next_list_length(walk *w, uint32_t limit)
@@ -91,7 +91,7 @@ vxk_status vxki_check_netcdf_length(const char *path)
     vxk_status st;
     walk w = {0};
 
-    VXKI_TRY(vxki_input_open(path, &w.input));
+    VXKI_TRY(vxki_file_open(path, &w.input));
     const uint32_t version = next_word(&w) & 0xff, records = next_word(&w);
     VXKI_TRY(w.status);
     VXKI_REQUIRE(version == 1 || version == 2, VXK_ERR_FORMAT,
@@ -103,11 +103,11 @@ vxk_status vxki_check_netcdf_length(const char *path)
     }
     skip_attributes(&w);
     const double needed = walk_variables(&w, records, version == 2);
-    const double length = (double)vxki_input_capacity(w.input);
+    const double length = (double)vxki_file_capacity(w.input);
     VXKI_TRY(w.status);
     VXKI_REQUIRE(needed <= length, VXK_ERR_FORMAT,
                  "the file is truncated: it needs %.0f bytes, and has %.0f", needed, length);
 done:
-    vxki_input_close(w.input);
+    vxki_file_close(w.input);
     return st;
 }

@@ -24,10 +24,10 @@ enum {
     ROWS_RUN_DOWN = -2 /* As the axis of the rows: the top one comes first. */
 };
 
-typedef struct source {
+typedef struct read_state {
     bool four_bits; /* Two pixels to a byte, the first in the low half. Rows start on bytes. */
     bool rows_run_down;
-} source;
+} read_state;
 
 /* Old files have no machine stamp, and some have a wrong one. The mode and the axis numbers are
  * small in only one byte order; where they are all 0, the sizes are smaller in the right one. */
@@ -79,7 +79,7 @@ static int byte_type(const char *path, const header *h)
     return VXK_I8;
 }
 
-static vxk_status read_type(vxk_reader *reader, const header *h, const source *s)
+static vxk_status read_type(vxk_reader *reader, const header *h, const read_state *s)
 {
     int *type = &reader->encoding.type;
     reader->colour = h->mode == MODE_RGB;
@@ -164,7 +164,7 @@ static vxki_itk_view itk_view(const vxk_reader *reader, const header *h)
     vxki_itk_view itk = {.cause = "takes MRC's angstroms for millimetres, and ignores its axis "
                                   "order, start indices and cell angles",
                          .customary = true};
-    const source *s = reader->state;
+    const read_state *s = reader->state;
     if (h->mode == MODE_4_BITS || s->rows_run_down)
         return (vxki_itk_view){.cause = "does not read this kind of MRC", .refused = true};
     for (int a = 0; a < 3; a++) {
@@ -218,7 +218,7 @@ static vxk_status check_4_bits(vxk_reader *reader)
                  "it has 4-bit pixels and permuted axes; save it with bytes");
     VXKI_TRY(vxki_stored_bytes(reader, &pixels));
     const int64_t bytes = pixels / reader->desc.size[0] * packed_row_bytes(reader);
-    VXKI_TRY(vxki_input_require(raw->input, raw->offset, bytes));
+    VXKI_TRY(vxki_file_require(raw->input, raw->offset, bytes));
     raw->end = raw->offset + bytes;
 done:
     return st;
@@ -228,10 +228,10 @@ vxk_status vxki_mrc_open(vxk_reader *reader)
 {
     vxk_status st;
     header h;
-    source *s;
+    read_state *s;
 
-    VXKI_TRY(vxki_input_open_gzip(reader->path, &reader->raw.input));
-    VXKI_TRY(vxki_input_read(reader->raw.input, &h, sizeof h));
+    VXKI_TRY(vxki_file_open_gzip(reader->path, &reader->raw.input));
+    VXKI_TRY(vxki_file_read(reader->raw.input, &h, sizeof h));
     reader->raw.swapped = is_swapped(&h);
     if (reader->raw.swapped) {
         vxki_swap_bytes(&h, 4, offsetof(header, map) / 4);
@@ -265,10 +265,10 @@ static vxk_status read_4_bits(vxk_reader *reader, int64_t first, int64_t count, 
 
     VXKI_NEW(packed, row_bytes);
     VXKI_NEW(row, 2 * row_bytes);
-    VXKI_TRY(vxki_input_seek(raw->input, raw->offset + first_row * row_bytes));
-    vxki_input_mark(raw->input);
+    VXKI_TRY(vxki_file_seek(raw->input, raw->offset + first_row * row_bytes));
+    vxki_file_mark(raw->input);
     for (int64_t y = 0; y < count * size[1]; y++) {
-        VXKI_TRY(vxki_input_read(raw->input, packed, (size_t)row_bytes));
+        VXKI_TRY(vxki_file_read(raw->input, packed, (size_t)row_bytes));
         for (int64_t i = 0; i < row_bytes; i++) {
             row[2 * i] = packed[i] & 15;
             row[2 * i + 1] = packed[i] >> 4;
@@ -276,7 +276,7 @@ static vxk_status read_4_bits(vxk_reader *reader, int64_t first, int64_t count, 
         vxki_deliver(reader, pixels, y * size[0], row, size[0]);
     }
     if (first + count == size[2])
-        VXKI_TRY(vxki_input_verify(raw->input, raw->end));
+        VXKI_TRY(vxki_file_verify(raw->input, raw->end));
 done:
     free(packed);
     free(row);
@@ -301,7 +301,7 @@ static void reverse_rows(const vxk_image_desc *desc, int64_t slices, char *pixel
 
 vxk_status vxki_mrc_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
 {
-    const source *s = reader->state;
+    const read_state *s = reader->state;
     const vxk_status st = s->four_bits ? read_4_bits(reader, first, count, pixels)
                                        : vxki_raw_read(reader, first, count, pixels);
     if (st == VXK_OK && s->rows_run_down)

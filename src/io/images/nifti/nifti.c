@@ -117,14 +117,14 @@ static vxk_status load_header(vxki_raw *raw, vxki_nifti_header *h)
     nifti_1_header narrow;
     uint32_t size;
 
-    VXKI_TRY(vxki_input_read(raw->input, &size, sizeof size));
+    VXKI_TRY(vxki_file_read(raw->input, &size, sizeof size));
     raw->swapped = size != sizeof narrow && size != sizeof h->fields;
     size = raw->swapped ? __builtin_bswap32(size) : size;
     VXKI_REQUIRE(size == sizeof narrow || size == sizeof h->fields, VXK_ERR_FORMAT,
                  "it does not start with a NIfTI or Analyze header");
     char *bytes = size == sizeof narrow ? (char *)&narrow : (char *)&h->fields;
     memset(bytes, 0, sizeof size);
-    VXKI_TRY(vxki_input_read(raw->input, bytes + sizeof size, size - sizeof size));
+    VXKI_TRY(vxki_file_read(raw->input, bytes + sizeof size, size - sizeof size));
     if (size == sizeof narrow)
         return widen_header(&narrow, raw->swapped, h);
     if (raw->swapped)
@@ -173,12 +173,12 @@ static vxk_status open_part(vxk_reader *reader, const char *suffix)
 {
     vxk_status st;
     char *path = NULL;
-    vxki_input_close(reader->raw.input);
+    vxki_file_close(reader->raw.input);
     reader->raw.input = NULL;
     VXKI_TRY(find_partner(reader->path, suffix, &path));
     /* Pixels may start with the same bytes as gzip, so only the name can tell. */
-    st = vxki_ends_with(path, ".img") ? vxki_input_open(path, &reader->raw.input)
-                                      : vxki_input_open_gzip(path, &reader->raw.input);
+    st = vxki_ends_with(path, ".img") ? vxki_file_open(path, &reader->raw.input)
+                                      : vxki_file_open_gzip(path, &reader->raw.input);
     if (st != VXK_OK && strcmp(path, reader->path) != 0)
         vxk_set_error("its other half, %s: %s", path, vxk_last_error());
 done:
@@ -207,7 +207,7 @@ static vxk_status open_nifti(vxk_reader *reader)
     vxki_nifti_header h = {0};
     const bool single = vxki_match_suffix(reader->path, ".nii .nii.gz");
 
-    VXKI_TRY(single ? vxki_input_open_gzip(reader->path, &reader->raw.input)
+    VXKI_TRY(single ? vxki_file_open_gzip(reader->path, &reader->raw.input)
                     : open_part(reader, ".hdr"));
     VXKI_TRY(load_header(&reader->raw, &h));
     snprintf(reader->info.format, sizeof reader->info.format, "%s", NAMES[h.version]);

@@ -38,9 +38,10 @@ static vxk_transform assumed_form(const vxki_nifti_header *h, const int64_t size
         has_origin = has_origin && h->spm_origin[a] > -size[a] && h->spm_origin[a] < 2 * size[a];
     vxk_transform form = {0};
     for (int a = 0; a < 3; a++) {
-        form.m[a][a] = (a ? 1 : -1) * voxel_size(&h->fields, a);
-        form.m[a][3] =
-            -form.m[a][a] * (has_origin ? h->spm_origin[a] - 1 : (double)(size[a] - 1) / 2);
+        /* SPM counts voxels from 1. */
+        const double origin_index = has_origin ? h->spm_origin[a] - 1 : (double)(size[a] - 1) / 2;
+        form.m[a][a] = (a == 0 ? -1 : 1) * voxel_size(&h->fields, a);
+        form.m[a][3] = -form.m[a][a] * origin_index;
     }
     return form;
 }

@@ -31,14 +31,14 @@ static const vxki_type_code TYPES[] = {{VXK_U8, nrrdTypeUChar},
                                        {VXK_F64, nrrdTypeDouble},
                                        {0, 0}};
 
-typedef struct source {
+typedef struct read_state {
     Nrrd *nrrd;
     NrrdIoState *io;
-} source;
+} read_state;
 
 static void close_nrrd(void *state)
 {
-    source *s = state;
+    read_state *s = state;
     if (s->io && s->io->dataFile)
         fclose(s->io->dataFile);
     if (s->io)
@@ -116,7 +116,7 @@ done:
     return st;
 }
 
-static vxk_status parse(source *s, FILE *file)
+static vxk_status parse(read_state *s, FILE *file)
 {
     pthread_mutex_lock(&teem_lock);
     const int verbosity = nrrdStateVerboseIO;
@@ -128,14 +128,14 @@ static vxk_status parse(source *s, FILE *file)
 }
 
 /* Reads the header, and then either the pixels or, if they are in one file, opens that. */
-static vxk_status load(source *s, const char *path, bool with_pixels)
+static vxk_status load(read_state *s, const char *path, bool with_pixels)
 {
     vxk_status st;
     char *header = NULL;
     FILE *file = NULL;
 
     close_nrrd(s);
-    *s = (source){nrrdNew(), nrrdIoStateNew()};
+    *s = (read_state){nrrdNew(), nrrdIoStateNew()};
     VXKI_REQUIRE(s->nrrd && s->io, VXK_ERR_MEMORY, "out of host memory");
     s->io->skipData = s->io->keepNrrdDataFileOpen = !with_pixels;
     VXKI_TRY(vxki_sibling_path(path, ".", &s->io->path));
@@ -255,7 +255,7 @@ static vxk_status check_data_files(const vxk_reader *reader, const NrrdIoState *
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     VXKI_REQUIRE(files > 0, VXK_ERR_FORMAT, "it names no data file");
     VXKI_TRY(data_file_path(reader->path, io, 0, &path));
-    VXKI_TRY(vxki_check_input(path, &length));
+    VXKI_TRY(vxki_check_readable(path, &length));
     VXKI_REQUIRE(bytes / files / (io->encoding == nrrdEncodingRaw ? 1 : 1 << 16) <= length,
                  VXK_ERR_FORMAT,
                  "its data file %s is truncated: %" PRId64 " bytes cannot hold %" PRId64, path,
@@ -266,7 +266,7 @@ done:
 }
 
 /* Streams the pixels if we can, and otherwise checks what can be checked without decoding. */
-static vxk_status locate_pixels(vxk_reader *reader, source *s)
+static vxk_status locate_pixels(vxk_reader *reader, read_state *s)
 {
     vxk_status st;
     vxki_raw *raw = &reader->raw;
@@ -293,15 +293,15 @@ static vxk_status locate_pixels(vxk_reader *reader, source *s)
         goto done;
     }
     s->io->dataFile = NULL;
-    VXKI_TRY(vxki_input_adopt(file, status.st_size, &raw->input));
-    raw->offset = vxki_input_tell(raw->input);
+    VXKI_TRY(vxki_file_adopt(file, status.st_size, &raw->input));
+    raw->offset = vxki_file_tell(raw->input);
     if (encoding == nrrdEncodingGzip) {
-        VXKI_TRY(vxki_input_inflate(raw->input));
+        VXKI_TRY(vxki_file_inflate(raw->input));
         raw->offset = s->io->byteSkip;
         /* A skip of -1 says that the pixels end the data, and each step below leaves a byte. */
         if (s->io->byteSkip < 0)
             VXKI_TRY(
-                vxki_input_offset_of_last(raw->input, bytes - s->io->byteSkip - 1, &raw->offset));
+                vxki_file_offset_of_last(raw->input, bytes - s->io->byteSkip - 1, &raw->offset));
     }
     VXKI_TRY(vxki_raw_check(reader));
 done:
@@ -343,11 +343,11 @@ static void warn_of_unused_fields(const char *path, const Nrrd *nrrd)
 static vxk_status open_nrrd(vxk_reader *reader)
 {
     vxk_status st;
-    source *s;
+    read_state *s;
     unsigned spatial[3], count = 0;
     int64_t length;
 
-    VXKI_TRY(vxki_check_input(reader->path, &length));
+    VXKI_TRY(vxki_check_readable(reader->path, &length));
     VXKI_NEW(s, 1);
     reader->state = s;
     VXKI_TRY(load(s, reader->path, false));
@@ -361,7 +361,7 @@ done:
 }
 
 /* Unlike nrrdLoad(), this touches no more memory than the file has values for. */
-static vxk_status decode_one_file(source *s, size_t bytes)
+static vxk_status decode_one_file(read_state *s, size_t bytes)
 {
     if (s->nrrd->data)
         return vxki_fail(VXK_ERR_FORMAT, "an earlier read of it failed");
@@ -380,14 +380,14 @@ static vxk_status decode_one_file(source *s, size_t bytes)
 static vxk_status read_nrrd(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
 {
     vxk_status st;
-    source *s = reader->state;
+    read_state *s = reader->state;
     if (!reader->raw.input) {
         int64_t bytes;
         VXKI_TRY(vxki_stored_bytes(reader, &bytes));
         VXKI_TRY(s->io->dataFile ? decode_one_file(s, (size_t)bytes) : load(s, reader->path, true));
         const size_t loaded = nrrdElementNumber(s->nrrd) * nrrdElementSize(s->nrrd);
-        VXKI_TRY(vxki_input_adopt(fmemopen(s->nrrd->data, loaded, "r"), (int64_t)loaded,
-                                  &reader->raw.input));
+        VXKI_TRY(vxki_file_adopt(fmemopen(s->nrrd->data, loaded, "r"), (int64_t)loaded,
+                                 &reader->raw.input));
     }
     VXKI_TRY(vxki_raw_read(reader, first, count, pixels));
 done:

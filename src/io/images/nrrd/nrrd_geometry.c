@@ -45,7 +45,9 @@ static vxk_transform index_to_world(const Nrrd *nrrd, const unsigned spatial[3],
         space == nrrdSpaceRightAnteriorSuperior || space == nrrdSpaceRightAnteriorSuperiorTime;
     const bool las =
         space == nrrdSpaceLeftAnteriorSuperior || space == nrrdSpaceLeftAnteriorSuperiorTime;
-    const double to_lps[3] = {ras ? -1 : 1, ras || las ? -1 : 1, 1};
+    /* The spaces that name no side of a patient are taken for LPS, as in ITK. */
+    const bool x_runs_right = ras, y_runs_forwards = ras || las;
+    const double to_lps[3] = {x_runs_right ? -1 : 1, y_runs_forwards ? -1 : 1, 1};
     vxk_transform map = vxk_transform_identity();
 
     for (unsigned a = 0; a < count; a++)

@@ -60,16 +60,16 @@ enum {
     STRIP_BYTES = 1 << 18
 };
 
-typedef struct sink {
+typedef struct write_state {
     vxki_tiff_file file;
     double resolution[2];
     int resolution_unit;
     char *description;
-} sink;
+} write_state;
 
 static void discard_tiff(void *state)
 {
-    sink *s = state;
+    write_state *s = state;
     if (s->file.tiff)
         TIFFClose(s->file.tiff);
     free(s->description);
@@ -77,14 +77,14 @@ static void discard_tiff(void *state)
 
 static vxk_status check(const vxk_writer *writer, bool succeeded)
 {
-    const sink *s = writer->state;
+    const write_state *s = writer->state;
     if (succeeded)
         return VXK_OK;
     return vxki_writer_fail(writer, VXK_ERR_IO, "%s (%s)", strerror(errno), s->file.error);
 }
 
 /* ImageJ's description carries the unit, the z spacing and the origin. */
-static vxk_status describe_for_imagej(sink *s, const vxk_image_desc *desc, const char *unit)
+static vxk_status describe_for_imagej(write_state *s, const vxk_image_desc *desc, const char *unit)
 {
     const vxk_geometry *g = &desc->geometry;
     char geometry[300] = "";
@@ -107,7 +107,7 @@ static const char *fitting_unit(double millimetres)
     return millimetres >= 1e-5 ? "micron" : "nm";
 }
 
-static vxk_status describe(sink *s, const vxk_writer *writer)
+static vxk_status describe(write_state *s, const vxk_writer *writer)
 {
     const vxk_geometry *g = &writer->desc.geometry;
     const bool ome = vxki_match_suffix(writer->path, ".ome.tif .ome.tiff .ome.btf .ome.tf8");
@@ -137,7 +137,7 @@ static size_t row_bytes(const vxk_image_desc *desc)
 
 static bool set_tags(const vxk_writer *writer, bool first_page)
 {
-    const sink *s = writer->state;
+    const write_state *s = writer->state;
     TIFF *tiff = s->file.tiff;
     const vxk_image_desc *d = &writer->desc;
     const int code = vxki_code_of_type(vxki_tiff_types, d->type);
@@ -163,7 +163,7 @@ static bool set_tags(const vxk_writer *writer, bool first_page)
  * between the pages. They all go first, and each learns later where its one strip is. */
 static bool write_directories(const vxk_writer *writer)
 {
-    TIFF *tiff = ((sink *)writer->state)->file.tiff;
+    TIFF *tiff = ((write_state *)writer->state)->file.tiff;
     bool ok = true;
     for (int64_t z = 0; z < writer->desc.size[2] && ok; z++)
         ok = set_tags(writer, z == 0) && TIFFDeferStrileArrayWriting(tiff) &&
@@ -174,7 +174,7 @@ static bool write_directories(const vxk_writer *writer)
 static vxk_status begin_tiff(vxk_writer *writer)
 {
     vxk_status st;
-    sink *s;
+    write_state *s;
     const int64_t *size = writer->desc.size;
     /* The margins cover directories, and data that grows under compression. */
     const double bytes =
@@ -197,7 +197,7 @@ done:
 static bool put_plain_rows(const vxk_writer *writer, const void *rows, int64_t count,
                            bool ends_page)
 {
-    TIFF *tiff = ((sink *)writer->state)->file.tiff;
+    TIFF *tiff = ((write_state *)writer->state)->file.tiff;
     const tmsize_t bytes = (tmsize_t)row_bytes(&writer->desc) * count;
     return TIFFWriteRawStrip(tiff, 0, (void *)rows, bytes) == bytes &&
            (!ends_page || (TIFFForceStrileArrayWriting(tiff) &&
@@ -207,7 +207,7 @@ static bool put_plain_rows(const vxk_writer *writer, const void *rows, int64_t c
 static bool put_packed_rows(const vxk_writer *writer, const void *rows, int64_t count,
                             bool ends_page)
 {
-    TIFF *tiff = ((sink *)writer->state)->file.tiff;
+    TIFF *tiff = ((write_state *)writer->state)->file.tiff;
     const int64_t first = writer->rows_written % writer->desc.size[1];
     bool ok = first > 0 || set_tags(writer, writer->rows_written == 0);
     /* With the host's byte order and no predictor, libtiff does not write to the row. */

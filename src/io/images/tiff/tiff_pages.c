@@ -5,7 +5,7 @@
 #ifdef VXKI_HAVE_TIFF
 #include <math.h>
 
-vxk_status vxki_tiff_fail_damaged(const vxki_tiff_source *s)
+vxk_status vxki_tiff_fail_damaged(const vxki_tiff_state *s)
 {
     return vxki_fail(VXK_ERR_FORMAT, "it is truncated, damaged or not TIFF: %s",
                      s->file.error[0] ? s->file.error : "a directory or a strip cannot be read");
@@ -41,7 +41,7 @@ vxki_page_shape vxki_tiff_shape(TIFF *tiff)
                              vxki_tiff_short(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT)};
 }
 
-bool vxki_tiff_has_first_shape(const vxki_tiff_source *s)
+bool vxki_tiff_has_first_shape(const vxki_tiff_state *s)
 {
     vxki_page_shape shape = vxki_tiff_shape(s->file.tiff);
     /* A palette that is only for display may be on some pages and not on others. */
@@ -56,20 +56,21 @@ static vxk_status check_extent(const vxk_reader *reader, TIFF *tiff)
 {
     vxk_status st = VXK_OK;
     const vxki_page_shape shape = vxki_tiff_shape(tiff);
-    const uint32_t blocks = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    const uint32_t segments =
+        TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
     double stored = 0;
-    for (uint32_t i = 0; i < blocks; i++) {
+    for (uint32_t i = 0; i < segments; i++) {
         const uint64_t bytes = VXKI_MIN(TIFFGetStrileByteCount(tiff, i), (uint64_t)INT64_MAX);
         VXKI_REQUIRE(bytes, VXK_ERR_FORMAT, "the file is truncated, or a strip or a tile is empty");
-        VXKI_TRY(vxki_input_require(reader->raw.input, (int64_t)TIFFGetStrileOffset(tiff, i),
-                                    (int64_t)bytes));
+        VXKI_TRY(vxki_file_require(reader->raw.input, (int64_t)TIFFGetStrileOffset(tiff, i),
+                                   (int64_t)bytes));
         stored += (double)bytes;
     }
     /* No codec's ratio reaches this on real pages; blank ones under Zstandard come closest. */
     const double best_ratio = vxki_tiff_is_compressed(tiff) ? 0x1p16 : 1;
     const double claimed = (double)shape.width * shape.height * shape.samples * shape.bits / 8;
     const bool subsampled = shape.photometric == PHOTOMETRIC_YCBCR;
-    stored = fmin(stored, (double)vxki_input_capacity(reader->raw.input));
+    stored = fmin(stored, (double)vxki_file_capacity(reader->raw.input));
     VXKI_REQUIRE(
         claimed <= stored * best_ratio || subsampled, VXK_ERR_FORMAT,
         "the file is truncated, or its header is wrong: a page of %.0f bytes has only %.0f",
@@ -79,7 +80,7 @@ done:
 }
 
 /* libtiff takes a directory that is cut short of its link for the last one. */
-static vxk_status check_last_directory(const vxk_reader *reader, const vxki_tiff_source *s)
+static vxk_status check_last_directory(const vxk_reader *reader, const vxki_tiff_state *s)
 {
     vxk_status st;
     TIFF *tiff = s->file.tiff;
@@ -89,16 +90,16 @@ static vxk_status check_last_directory(const vxk_reader *reader, const vxki_tiff
 
     VXKI_REQUIRE(!s->file.lost_tag, VXK_ERR_FORMAT,
                  "the file is truncated: a tag's value is missing");
-    VXKI_TRY(vxki_input_seek(reader->raw.input, offset + (big && TIFFIsBigEndian(tiff) ? 6 : 0)));
-    VXKI_TRY(vxki_input_read(reader->raw.input, &entries, sizeof entries));
+    VXKI_TRY(vxki_file_seek(reader->raw.input, offset + (big && TIFFIsBigEndian(tiff) ? 6 : 0)));
+    VXKI_TRY(vxki_file_read(reader->raw.input, &entries, sizeof entries));
     vxki_swap_bytes(&entries, sizeof entries, TIFFIsByteSwapped(tiff) ? 1 : 0);
     VXKI_TRY(
-        vxki_input_require(reader->raw.input, offset, big ? 16 + 20 * entries : 6 + 12 * entries));
+        vxki_file_require(reader->raw.input, offset, big ? 16 + 20 * entries : 6 + 12 * entries));
 done:
     return st;
 }
 
-static vxk_status add_page(vxki_tiff_source *s)
+static vxk_status add_page(vxki_tiff_state *s)
 {
     if (!(s->pages & (s->pages - 1))) { /* Full at each power of two. */
         uint64_t *grown = reallocarray(s->directories, 2 * (size_t)s->pages + 1, sizeof *grown);
@@ -111,7 +112,7 @@ static vxk_status add_page(vxki_tiff_source *s)
 }
 
 /* Lists the pages that have none of the `skipped` bits in their subfile type. */
-static vxk_status list_pages(const vxk_reader *reader, vxki_tiff_source *s, uint32_t skipped,
+static vxk_status list_pages(const vxk_reader *reader, vxki_tiff_state *s, uint32_t skipped,
                              int64_t *alike, bool *has_mask)
 {
     vxk_status st;
@@ -137,7 +138,7 @@ done:
     return st;
 }
 
-vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_source *s, int64_t *alike)
+vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_state *s, int64_t *alike)
 {
     vxk_status st;
     TIFF *tiff = s->file.tiff;
@@ -166,7 +167,7 @@ bool vxki_tiff_is_packed(const vxki_page_shape *shape)
     return shape->format == SAMPLEFORMAT_UINT && shape->bits < 16 && shape->bits != 8;
 }
 
-bool vxki_tiff_is_bare(const vxki_tiff_source *s)
+bool vxki_tiff_is_bare(const vxki_tiff_state *s)
 {
     TIFF *tiff = s->file.tiff;
     if (vxki_tiff_is_compressed(tiff) || TIFFIsTiled(tiff) || vxki_tiff_is_packed(&s->shape) ||
@@ -180,7 +181,7 @@ bool vxki_tiff_is_bare(const vxki_tiff_source *s)
     return true;
 }
 
-int64_t vxki_tiff_page_channels(const vxki_tiff_source *s)
+int64_t vxki_tiff_page_channels(const vxki_tiff_state *s)
 {
     return s->palette.channels ? s->palette.channels : s->shape.samples;
 }

@@ -112,7 +112,7 @@ typedef struct vxki_palette {
 } vxki_palette;
 
 /* The state of a reader. */
-typedef struct vxki_tiff_source {
+typedef struct vxki_tiff_state {
     vxki_tiff_file file;
     vxki_page_shape shape;
     vxki_palette palette;
@@ -122,37 +122,38 @@ typedef struct vxki_tiff_source {
     int64_t *page_of_plane; /* NULL where pages are in the stack's order. */
     vxki_array array;       /* Stands in for the stack if it has pages. */
     bool one_directory;     /* In large stacks, all planes may follow the first. */
-} vxki_tiff_source;
+} vxki_tiff_state;
 
 /* Each is of the present page. */
 uint16_t vxki_tiff_short(TIFF *tiff, uint32_t tag, uint16_t absent);
 uint32_t vxki_tiff_long(TIFF *tiff, uint32_t tag, uint32_t absent);
 vxki_page_shape vxki_tiff_shape(TIFF *tiff);
 bool vxki_tiff_is_compressed(TIFF *tiff);
-bool vxki_tiff_has_first_shape(const vxki_tiff_source *source);
+bool vxki_tiff_has_first_shape(const vxki_tiff_state *tiff_state);
 vxki_resolution vxki_tiff_resolution(TIFF *tiff);
 
 /* Whether the present page's pixels lie in the file as one plain array. */
-bool vxki_tiff_is_bare(const vxki_tiff_source *source);
+bool vxki_tiff_is_bare(const vxki_tiff_state *tiff_state);
 
 /* Whether samples are not whole bytes or words. */
 bool vxki_tiff_is_packed(const vxki_page_shape *shape);
 
 /* The channels that one page holds. */
-int64_t vxki_tiff_page_channels(const vxki_tiff_source *source);
+int64_t vxki_tiff_page_channels(const vxki_tiff_state *tiff_state);
 
-vxk_status vxki_tiff_fail_damaged(const vxki_tiff_source *source);
+vxk_status vxki_tiff_fail_damaged(const vxki_tiff_state *tiff_state);
 
 /* Lists the pages, without thumbnails and masks, and returns to the first. `alike` counts those
  * before the first of another shape. */
-vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_source *source, int64_t *alike);
+vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_state *tiff_state,
+                                int64_t *alike);
 
 /* Sets the encoding and the palette. `for_display` says that a palette, or white for 0, is only how
  * a microscopy program shows the values. */
-vxk_status vxki_tiff_read_type(vxk_reader *reader, vxki_tiff_source *source, bool for_display);
+vxk_status vxki_tiff_read_type(vxk_reader *reader, vxki_tiff_state *tiff_state, bool for_display);
 
 /* Sets the geometry from the stack and the orientation, and ITK's view. The size must be set. */
-vxk_status vxki_tiff_place(vxk_reader *reader, const vxki_tiff_source *source);
+vxk_status vxki_tiff_place(vxk_reader *reader, const vxki_tiff_state *tiff_state);
 
 /* Warns of tags that a file without ImageJ's or OME's description may need, and we do not use. */
 void vxki_tiff_warn_of_unused_tags(const char *path, TIFF *tiff, const char *description);

@@ -20,21 +20,21 @@ static void unpack(void *samples, const uint8_t *packed, unsigned bits, size_t c
 }
 
 /* A strip or a tile, and the room to decode it in. */
-typedef struct block {
+typedef struct segment {
     uint32_t width, height;
     uint16_t sample;    /* The one wanted. */
-    size_t interleaved; /* Samples per pixel within the block. */
+    size_t interleaved; /* Samples per pixel within the segment. */
     size_t row_bytes;
     uint8_t *bytes; /* NULL if strips can go straight to the caller's array. */
     uint16_t *unpacked;
     const uint16_t *colour_map; /* The wanted colour's, or NULL. */
     uint16_t *looked_up;
-} block;
+} segment;
 
 /* Replaces a row of indices with the palette's values, in bytes or in words. */
-static void look_up(const vxk_reader *reader, const block *b, const void *indices, size_t count)
+static void look_up(const vxk_reader *reader, const segment *b, const void *indices, size_t count)
 {
-    const vxki_tiff_source *s = reader->state;
+    const vxki_tiff_state *s = reader->state;
     for (size_t i = 0; i < count; i++) {
         const size_t index =
             s->shape.bits > 8 ? ((const uint16_t *)indices)[i] : ((const uint8_t *)indices)[i];
@@ -46,10 +46,10 @@ static void look_up(const vxk_reader *reader, const block *b, const void *indice
     }
 }
 
-static vxk_status read_block(vxk_reader *reader, const block *b, uint32_t x, uint32_t y,
-                             char *slice)
+static vxk_status read_segment(vxk_reader *reader, const segment *b, uint32_t x, uint32_t y,
+                               char *slice)
 {
-    vxki_tiff_source *s = reader->state;
+    vxki_tiff_state *s = reader->state;
     TIFF *tiff = s->file.tiff;
     const uint16_t plane = b->interleaved > 1 ? 0 : b->sample;
     const size_t rows = VXKI_MIN(b->height, s->shape.height - y);
@@ -80,7 +80,7 @@ static vxk_status read_block(vxk_reader *reader, const block *b, uint32_t x, uin
 }
 
 /* Reads the array of the present page, or the `later`th one after it. */
-static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_source *s, int64_t later,
+static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_state *s, int64_t later,
                                   char *slice)
 {
     const int64_t voxels = (int64_t)s->shape.width * s->shape.height;
@@ -91,14 +91,14 @@ static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_source *s,
     return vxki_raw_read_run(reader, first + later * voxels * (s->shape.bits / 8), voxels, slice);
 }
 
-static vxk_status read_page(vxk_reader *reader, vxki_tiff_source *s, int64_t page, int64_t channel,
+static vxk_status read_page(vxk_reader *reader, vxki_tiff_state *s, int64_t page, int64_t channel,
                             char *slice)
 {
     vxk_status st = VXK_OK;
     TIFF *tiff = s->file.tiff;
     const vxki_page_shape *shape = &s->shape;
-    block b = {.sample = s->palette.channels ? 0 : (uint16_t)channel,
-               .interleaved = shape->planar == PLANARCONFIG_CONTIG ? shape->samples : 1};
+    segment b = {.sample = s->palette.channels ? 0 : (uint16_t)channel,
+                 .interleaved = shape->planar == PLANARCONFIG_CONTIG ? shape->samples : 1};
 
     s->file.error[0] = 0;
     if (!TIFFSetSubDirectory(tiff, s->directories[page]))
@@ -130,7 +130,7 @@ static vxk_status read_page(vxk_reader *reader, vxki_tiff_source *s, int64_t pag
         VXKI_NEW(b.bytes, b.height * b.row_bytes);
     for (uint32_t y = 0; y < shape->height; y += b.height)
         for (uint32_t x = 0; x < shape->width; x += b.width)
-            VXKI_TRY(read_block(reader, &b, x, y, slice));
+            VXKI_TRY(read_segment(reader, &b, x, y, slice));
 done:
     free(b.bytes);
     free(b.unpacked);
@@ -141,7 +141,7 @@ done:
 /* Reads one of a page's channels. */
 static vxk_status read_plane(vxk_reader *reader, int64_t page, int64_t channel, char *plane)
 {
-    vxki_tiff_source *s = reader->state;
+    vxki_tiff_state *s = reader->state;
     return s->one_directory ? read_bare_plane(reader, s, page, plane)
                             : read_page(reader, s, page, channel, plane);
 }
@@ -149,7 +149,7 @@ static vxk_status read_plane(vxk_reader *reader, int64_t page, int64_t channel, 
 static vxk_status read_stack(vxk_reader *reader, int64_t first, int64_t count, char *pixels)
 {
     vxk_status st = VXK_OK;
-    const vxki_tiff_source *s = reader->state;
+    const vxki_tiff_state *s = reader->state;
     const int64_t page_channels = vxki_tiff_page_channels(s);
     const size_t slice_bytes =
         (size_t)s->shape.width * s->shape.height * vxk_type_size((vxk_type)reader->desc.type);
@@ -227,7 +227,7 @@ static void scatter_plane(const vxki_array *array, const selection *wanted,
 static vxk_status read_array(vxk_reader *reader, int64_t first, int64_t count, char *pixels)
 {
     vxk_status st = VXK_OK;
-    const vxki_tiff_source *s = reader->state;
+    const vxki_tiff_state *s = reader->state;
     const vxki_array *array = &s->array;
     const int64_t *size = reader->desc.size, colours = VXKI_MAX(s->palette.channels, 1);
     const selection wanted = {{0, 0, first, reader->opts.channel / colours, reader->opts.frame},
@@ -261,7 +261,7 @@ done:
 
 vxk_status vxki_tiff_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
 {
-    const vxki_tiff_source *s = reader->state;
+    const vxki_tiff_state *s = reader->state;
     return (s->array.pages ? read_array : read_stack)(reader, first, count, pixels);
 }
 #endif

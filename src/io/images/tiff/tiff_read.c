@@ -7,7 +7,7 @@
 
 void vxki_tiff_close(void *state)
 {
-    vxki_tiff_source *s = state;
+    vxki_tiff_state *s = state;
     if (s->file.tiff)
         TIFFClose(s->file.tiff);
     free(s->directories);
@@ -24,7 +24,7 @@ static vxk_status require_alike(int64_t alike, int64_t pages)
                      alike + 1);
 }
 
-static vxk_status require_planes(const vxki_tiff_source *s, int64_t planes)
+static vxk_status require_planes(const vxki_tiff_state *s, int64_t planes)
 {
     if (planes <= s->pages || s->one_directory)
         return VXK_OK;
@@ -33,7 +33,7 @@ static vxk_status require_planes(const vxki_tiff_source *s, int64_t planes)
                      planes, s->pages);
 }
 
-static vxk_status read_imagej(vxk_reader *reader, vxki_tiff_source *s, const char *description)
+static vxk_status read_imagej(vxk_reader *reader, vxki_tiff_state *s, const char *description)
 {
     vxk_status st;
     const vxki_resolution resolution = vxki_tiff_resolution(s->file.tiff);
@@ -61,7 +61,7 @@ static bool is_plain_stack(const vxki_array *array)
            array->lengths[VXKI_ROLE_Z] == array->pages;
 }
 
-static vxk_status read_tifffile(vxk_reader *reader, vxki_tiff_source *s, const char *description,
+static vxk_status read_tifffile(vxk_reader *reader, vxki_tiff_state *s, const char *description,
                                 int64_t alike)
 {
     vxk_status st;
@@ -101,7 +101,7 @@ done:
     return st;
 }
 
-static vxk_status read_plain(vxk_reader *reader, vxki_tiff_source *s, const char *description,
+static vxk_status read_plain(vxk_reader *reader, vxki_tiff_state *s, const char *description,
                              int64_t alike)
 {
     vxk_status st;
@@ -117,7 +117,7 @@ done:
     return st;
 }
 
-static vxk_status read_description(vxk_reader *reader, vxki_tiff_source *s, int64_t alike)
+static vxk_status read_description(vxk_reader *reader, vxki_tiff_state *s, int64_t alike)
 {
     vxk_status st;
     const char *description = "";
@@ -146,7 +146,7 @@ done:
     return st;
 }
 
-static void take_sizes_of_stack(vxk_reader *reader, vxki_tiff_source *s)
+static void take_sizes_of_stack(vxk_reader *reader, vxki_tiff_state *s)
 {
     int64_t *length = s->stack.length;
     /* A series of single planes in time is a movie, and movies lie along z. */
@@ -160,7 +160,7 @@ static void take_sizes_of_stack(vxk_reader *reader, vxki_tiff_source *s)
     reader->info.channels = length[VXKI_CHANNEL] * vxki_tiff_page_channels(s);
 }
 
-static void take_sizes_of_array(vxk_reader *reader, const vxki_tiff_source *s)
+static void take_sizes_of_array(vxk_reader *reader, const vxki_tiff_state *s)
 {
     const vxki_array *array = &s->array;
     memcpy(reader->desc.size, array->lengths, sizeof reader->desc.size);
@@ -168,7 +168,7 @@ static void take_sizes_of_array(vxk_reader *reader, const vxki_tiff_source *s)
     reader->info.channels = array->lengths[VXKI_ROLE_CHANNEL] * VXKI_MAX(s->palette.channels, 1);
 }
 
-static vxk_status check_length(const vxk_reader *reader, const vxki_tiff_source *s)
+static vxk_status check_length(const vxk_reader *reader, const vxki_tiff_state *s)
 {
     int64_t bytes;
     const vxk_status st = vxki_stored_bytes(reader, &bytes);
@@ -178,16 +178,16 @@ static vxk_status check_length(const vxk_reader *reader, const vxki_tiff_source 
         return st;
     /* Even pages that have been checked may share their strips. */
     const uint64_t start = s->one_directory ? TIFFGetStrileOffset(s->file.tiff, 0) : 0;
-    return vxki_input_require(reader->raw.input, (int64_t)start, bytes);
+    return vxki_file_require(reader->raw.input, (int64_t)start, bytes);
 }
 
 vxk_status vxki_tiff_open(vxk_reader *reader)
 {
     vxk_status st;
-    vxki_tiff_source *s;
+    vxki_tiff_state *s;
     int64_t alike = 0;
 
-    VXKI_TRY(vxki_input_open(reader->path, &reader->raw.input));
+    VXKI_TRY(vxki_file_open(reader->path, &reader->raw.input));
     VXKI_NEW(s, 1);
     reader->state = s;
     /* "m": no mapping, which would count the whole file against the process. */

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* Writers widen colours of 8 bits by 256 or by 257, or leave them as they are. */
-static void read_palette(vxk_reader *reader, vxki_tiff_source *s)
+static void read_palette(vxk_reader *reader, vxki_tiff_state *s)
 {
     uint16_t *maps[3];
     if (s->shape.format != SAMPLEFORMAT_UINT || s->shape.bits > 16 ||
@@ -29,12 +29,13 @@ static void read_palette(vxk_reader *reader, vxki_tiff_source *s)
     reader->encoding.type = narrow || widened ? VXK_U8 : VXK_U16;
 }
 
-vxk_status vxki_tiff_read_type(vxk_reader *reader, vxki_tiff_source *s, bool for_display)
+vxk_status vxki_tiff_read_type(vxk_reader *reader, vxki_tiff_state *s, bool for_display)
 {
     vxk_status st = VXK_OK;
     TIFF *tiff = s->file.tiff;
     const vxki_page_shape *shape = &s->shape;
-    const int bits = !vxki_tiff_is_packed(shape) ? shape->bits : shape->bits < 8 ? 8 : 16;
+    const int unpacked_bits = shape->bits < 8 ? 8 : 16;
+    const int bits = vxki_tiff_is_packed(shape) ? unpacked_bits : shape->bits;
     const int photometric = shape->photometric;
     const uint16_t codec = vxki_tiff_short(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
 
@@ -116,7 +117,7 @@ static void orient(vxk_transform *map, int orientation, const int64_t size[3], b
 }
 
 /* ITK reads the resolution, stock or not, and mirrors a page but never transposes it. */
-static vxki_itk_view itk_view(const vxk_reader *reader, const vxki_tiff_source *s)
+static vxki_itk_view itk_view(const vxk_reader *reader, const vxki_tiff_state *s)
 {
     TIFF *tiff = s->file.tiff;
     const vxki_resolution resolution = vxki_tiff_resolution(tiff);
@@ -133,7 +134,7 @@ static vxki_itk_view itk_view(const vxk_reader *reader, const vxki_tiff_source *
     return itk;
 }
 
-vxk_status vxki_tiff_place(vxk_reader *reader, const vxki_tiff_source *s)
+vxk_status vxki_tiff_place(vxk_reader *reader, const vxki_tiff_state *s)
 {
     vxk_geometry upright = {.direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     for (int a = 0; a < 3; a++) {

@@ -1,4 +1,5 @@
-#include "input.h"
+/* Files opened for reading, plain or compressed, and temporary copies of them. */
+#include "file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,14 +15,14 @@ enum {
     BEST_DEFLATE_RATIO = 1032
 };
 
-struct vxki_input {
+struct vxki_file {
     FILE *file;
-    int64_t capacity;
-    int64_t offset;
-    vxki_inflater *inflater;
+    int64_t capacity;        /* The length, or for compressed data the most that it could be. */
+    int64_t offset;          /* Of the next byte. Both count inflated bytes. */
+    vxki_inflater *inflater; /* NULL unless compressed; it then reads the descriptor itself. */
 };
 
-vxk_status vxki_input_adopt(FILE *file, int64_t length, vxki_input **input)
+vxk_status vxki_file_adopt(FILE *file, int64_t length, vxki_file **input)
 {
     if (!file)
         return vxki_fail(VXK_ERR_IO, "%s", strerror(errno));
@@ -30,11 +31,11 @@ vxk_status vxki_input_adopt(FILE *file, int64_t length, vxki_input **input)
         fclose(file);
         return vxki_fail(VXK_ERR_MEMORY, "out of host memory");
     }
-    **input = (vxki_input){.file = file, .capacity = length, .offset = ftello(file)};
+    **input = (vxki_file){.file = file, .capacity = length, .offset = ftello(file)};
     return VXK_OK;
 }
 
-vxk_status vxki_check_input(const char *path, int64_t *length)
+vxk_status vxki_check_readable(const char *path, int64_t *length)
 {
     struct stat status;
     if (stat(path, &status))
@@ -72,32 +73,34 @@ vxk_status vxki_create_scratch_file(char **path, FILE **file)
     return *file ? VXK_OK : vxki_fail_scratch_file();
 }
 
-vxk_status vxki_input_open(const char *path, vxki_input **input)
+vxk_status vxki_file_open(const char *path, vxki_file **input)
 {
     int64_t length;
-    const vxk_status st = vxki_check_input(path, &length);
-    return st == VXK_OK ? vxki_input_adopt(fopen(path, "rbe"), length, input) : st;
+    const vxk_status st = vxki_check_readable(path, &length);
+    return st == VXK_OK ? vxki_file_adopt(fopen(path, "rbe"), length, input) : st;
 }
 
-vxk_status vxki_input_open_gzip(const char *path, vxki_input **input)
+vxk_status vxki_file_open_gzip(const char *path, vxki_file **input)
 {
     vxk_status st;
-    vxki_input *in = NULL;
-    char magic[3];
+    vxki_file *in = NULL;
+    static const char GZIP_MAGIC[3] = {0x1f, (char)0x8b, 8 /* Deflate, its only method. */};
+    char magic[sizeof GZIP_MAGIC];
 
-    VXKI_TRY(vxki_input_open(path, &in));
-    const bool gzip = fread(magic, sizeof magic, 1, in->file) && !memcmp(magic, "\x1f\x8b\x08", 3);
+    VXKI_TRY(vxki_file_open(path, &in));
+    const bool gzip =
+        fread(magic, sizeof magic, 1, in->file) && !memcmp(magic, GZIP_MAGIC, sizeof magic);
     rewind(in->file);
     if (gzip)
-        VXKI_TRY(vxki_input_inflate(in));
+        VXKI_TRY(vxki_file_inflate(in));
     *input = in;
     in = NULL;
 done:
-    vxki_input_close(in);
+    vxki_file_close(in);
     return st;
 }
 
-vxk_status vxki_input_inflate(vxki_input *input)
+vxk_status vxki_file_inflate(vxki_file *input)
 {
     const int64_t packed = VXKI_MAX(input->capacity - input->offset, 0);
     const vxk_status st =
@@ -107,7 +110,7 @@ vxk_status vxki_input_inflate(vxki_input *input)
     return st;
 }
 
-void vxki_input_close(vxki_input *input)
+void vxki_file_close(vxki_file *input)
 {
     if (!input)
         return;
@@ -117,22 +120,22 @@ void vxki_input_close(vxki_input *input)
     free(input);
 }
 
-bool vxki_input_compressed(const vxki_input *input)
+bool vxki_file_compressed(const vxki_file *input)
 {
     return input->inflater;
 }
 
-int64_t vxki_input_capacity(const vxki_input *input)
+int64_t vxki_file_capacity(const vxki_file *input)
 {
     return input->capacity;
 }
 
-int64_t vxki_input_tell(const vxki_input *input)
+int64_t vxki_file_tell(const vxki_file *input)
 {
     return input->offset;
 }
 
-vxk_status vxki_input_require(const vxki_input *input, int64_t offset, int64_t bytes)
+vxk_status vxki_file_require(const vxki_file *input, int64_t offset, int64_t bytes)
 {
     if (offset >= 0 && offset <= input->capacity && bytes <= input->capacity - offset)
         return VXK_OK;
@@ -143,7 +146,7 @@ vxk_status vxki_input_require(const vxki_input *input, int64_t offset, int64_t b
                      input->capacity);
 }
 
-vxk_status vxki_input_require_deflated(const vxki_input *input, int64_t bytes)
+vxk_status vxki_file_require_deflated(const vxki_file *input, int64_t bytes)
 {
     if (bytes / BEST_DEFLATE_RATIO <= input->capacity)
         return VXK_OK;
@@ -153,31 +156,34 @@ vxk_status vxki_input_require_deflated(const vxki_input *input, int64_t bytes)
                      bytes, input->capacity);
 }
 
-static vxk_status fail_truncated(const vxki_input *input)
+static vxk_status fail_truncated(const vxki_file *input)
 {
     return vxki_fail(VXK_ERR_FORMAT, "the file is truncated: its data ends after %" PRId64 " bytes",
                      input->offset);
 }
 
-vxk_status vxki_input_read_some(vxki_input *input, void *data, size_t bytes, size_t *got)
+vxk_status vxki_file_read_some(vxki_file *input, void *data, size_t bytes, size_t *got)
 {
     vxk_status st = VXK_OK;
-    if (input->inflater)
+    if (input->inflater) {
         st = vxki_inflate(input->inflater, data, bytes, got);
-    else if ((*got = fread(data, 1, bytes, input->file)) < bytes && ferror(input->file))
-        st = vxki_fail(VXK_ERR_IO, "%s", strerror(errno));
+    } else {
+        *got = fread(data, 1, bytes, input->file);
+        if (*got < bytes && ferror(input->file))
+            st = vxki_fail(VXK_ERR_IO, "%s", strerror(errno));
+    }
     input->offset += (int64_t)*got;
     return st;
 }
 
-vxk_status vxki_input_read(vxki_input *input, void *data, size_t bytes)
+vxk_status vxki_file_read(vxki_file *input, void *data, size_t bytes)
 {
     size_t got;
-    const vxk_status st = vxki_input_read_some(input, data, bytes, &got);
+    const vxk_status st = vxki_file_read_some(input, data, bytes, &got);
     return st == VXK_OK && got < bytes ? fail_truncated(input) : st;
 }
 
-int vxki_input_byte(vxki_input *input)
+int vxki_file_byte(vxki_file *input)
 {
     const int byte = getc_unlocked(input->file);
     input->offset += byte != EOF;
@@ -185,24 +191,28 @@ int vxki_input_byte(vxki_input *input)
 }
 
 /* Decodes and drops bytes up to `offset`, or to the end of the stream. */
-static vxk_status skip_inflated(vxki_input *input, int64_t offset)
+static vxk_status skip_inflated(vxki_file *input, int64_t offset)
 {
     enum {
-        STEP = 1 << 18
+        STEP_BYTES = 256 << 10 /* Few calls, in a buffer that stays in the cache. */
     };
+    if (input->offset >= offset)
+        return VXK_OK;
     vxk_status st = VXK_OK;
-    void *dropped = input->offset < offset ? malloc(STEP) : NULL;
-    for (size_t got = 1; st == VXK_OK && got && input->offset < offset;) {
-        VXKI_REQUIRE(dropped, VXK_ERR_MEMORY, "out of host memory");
-        const size_t bytes = (size_t)VXKI_MIN(offset - input->offset, STEP);
-        st = vxki_input_read_some(input, dropped, bytes, &got);
+    void *dropped = malloc(STEP_BYTES);
+    VXKI_REQUIRE(dropped, VXK_ERR_MEMORY, "out of host memory");
+    for (bool ended = false; !ended && input->offset < offset;) {
+        size_t got;
+        const size_t wanted = (size_t)VXKI_MIN(offset - input->offset, STEP_BYTES);
+        VXKI_TRY(vxki_file_read_some(input, dropped, wanted, &got));
+        ended = got == 0;
     }
 done:
     free(dropped);
     return st;
 }
 
-vxk_status vxki_input_seek(vxki_input *input, int64_t offset)
+vxk_status vxki_file_seek(vxki_file *input, int64_t offset)
 {
     if (offset == input->offset)
         return VXK_OK;
@@ -212,13 +222,14 @@ vxk_status vxki_input_seek(vxki_input *input, int64_t offset)
         input->offset = offset;
         return VXK_OK;
     }
+    /* Deflate runs only forwards, so going back means decoding again from the mark or the start. */
     if (offset < input->offset)
         input->offset = vxki_inflater_go_back(input->inflater, offset);
     const vxk_status st = skip_inflated(input, offset);
     return st == VXK_OK && input->offset < offset ? fail_truncated(input) : st;
 }
 
-vxk_status vxki_input_offset_of_last(vxki_input *input, int64_t bytes, int64_t *offset)
+vxk_status vxki_file_offset_of_last(vxki_file *input, int64_t bytes, int64_t *offset)
 {
     const vxk_status st = input->inflater ? skip_inflated(input, INT64_MAX) : VXK_OK;
     const int64_t length = input->inflater ? input->offset : input->capacity;
@@ -226,13 +237,13 @@ vxk_status vxki_input_offset_of_last(vxki_input *input, int64_t bytes, int64_t *
     return st;
 }
 
-void vxki_input_mark(vxki_input *input)
+void vxki_file_mark(vxki_file *input)
 {
     if (input->inflater)
         vxki_inflater_mark(input->inflater, input->offset);
 }
 
-vxk_status vxki_input_verify(vxki_input *input, int64_t length)
+vxk_status vxki_file_verify(vxki_file *input, int64_t length)
 {
     if (!input->inflater)
         return VXK_OK;
