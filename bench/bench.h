@@ -66,6 +66,9 @@ static inline float bench_uniform(uint32_t seed, int64_t index)
     return (float)(int32_t)((x ^ x >> 16) >> 8) * 0x1p-24F;
 }
 
+/* The bytes that must move for each voxel, if one float image is read and one written. */
+static const double BENCH_FILTER_BYTES = 2 * sizeof(float);
+
 /* A float image of that series. */
 vxk_status bench_noise(bench *b, int64_t nx, int64_t ny, int64_t nz, uint32_t seed,
                        vxk_image **image);

@@ -4,15 +4,18 @@
 #include <math.h>
 
 enum {
-    PROBES = 256
+    PROBES = 256,
+    PROBE_SEED = 7 /* Apart from the seeds of the images. */
 };
 
 int64_t bench_side(const bench *b, int rank, int64_t quick, int64_t cpu, int64_t gpu)
 {
-    const int64_t side = b->tier == BENCH_QUICK ? quick : b->tier == BENCH_CPU ? cpu : gpu;
-    return b->scale == 1 || b->tier == BENCH_QUICK
-               ? side
-               : (int64_t)((double)side * pow(b->scale, 1.0 / rank)) | 1;
+    if (b->tier == BENCH_QUICK)
+        return quick;
+    const int64_t side = b->tier == BENCH_CPU ? cpu : gpu;
+    if (b->scale == 1)
+        return side;
+    return (int64_t)((double)side * pow(b->scale, 1.0 / rank)) | 1;
 }
 
 vxk_status bench_noise(bench *b, int64_t nx, int64_t ny, int64_t nz, uint32_t seed,
@@ -34,7 +37,7 @@ done:
 int64_t bench_probe(const int64_t size[3], int probe, double margin, int64_t voxel[3])
 {
     for (int a = 0; a < 3; a++) {
-        const double share = margin + (1 - 2 * margin) * bench_uniform(7, 3 * probe + a);
+        const double share = margin + (1 - 2 * margin) * bench_uniform(PROBE_SEED, 3 * probe + a);
         voxel[a] = (int64_t)(share * (double)size[a]);
     }
     return (voxel[2] * size[1] + voxel[1]) * size[0] + voxel[0];
@@ -50,7 +53,7 @@ vxk_status bench_add_probes(json_t *output, const vxk_image *image)
     double places[PROBES], values[PROBES];
     for (int probe = 0; probe < PROBES; probe++) {
         int64_t voxel[3];
-        const int64_t at = bench_probe(desc.size, probe, 0.25, voxel);
+        const int64_t at = bench_probe(desc.size, probe, /*margin=*/0.25, voxel);
         places[probe] = (double)at;
         values[probe] = desc.type == VXK_I32 ? ((const int32_t *)map.pixels)[at]
                                              : (double)((const float *)map.pixels)[at];

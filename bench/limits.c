@@ -4,12 +4,14 @@
 #include <math.h>
 
 enum {
-    TRIES = 7,
+    TRIES = 7,   /* The best counts, since other work can only slow one. */
     CHAINS = 12, /* Independent sums: enough to hide the latency, and few enough for registers. */
-    GROUP = 256
+    GROUP = 256,
+    GROUPS_PER_UNIT = 16, /* Enough to fill any compute unit. */
+    WIDEST = 16           /* Floats in the widest vector of the kernel. */
 };
 
-static const char CHAINS_SOURCE[] =
+static const char CHAINS_TEXT[] =
     "#if VXK_GPU\n"
     "#define WIDTH 1\n"
     "typedef float lanes;\n"
@@ -42,7 +44,9 @@ static vxk_status measure_copy(bench *b)
 {
     vxk_status st;
     vxk_image *src = NULL, *dst = NULL;
-    const int64_t n = b->tier == BENCH_QUICK ? 32 : b->tier == BENCH_CPU ? 256 : 512;
+    /* The timed ones are well past the caches. */
+    static const int64_t SIDES[] = {[BENCH_QUICK] = 32, [BENCH_CPU] = 256, [BENCH_GPU] = 512};
+    const int64_t n = SIDES[b->tier];
     const int runs = b->tier == BENCH_GPU ? 8 : 1;
     TRY(vxk_image_create(b->ctx, &(vxk_image_desc){.type = VXK_F32, .size = {n, n, n}}, &src));
     TRY(vxk_image_create_like(b->ctx, src, VXK_F32, &dst));
@@ -53,7 +57,8 @@ static vxk_status measure_copy(bench *b)
             TRY(b->tier == BENCH_GPU ? vxk_copy(b->ctx, dst, src)
                                      : vxk_scale(b->ctx, dst, src, 2, 0));
         TRY(vxk_context_finish(b->ctx));
-        const double rate = 8 * (double)(runs * n * n * n) / (tool_seconds() - start);
+        const double rate =
+            2 * sizeof(float) * (double)(runs * n * n * n) / (tool_seconds() - start);
         b->limits.bytes_per_second = fmax(b->limits.bytes_per_second, rate);
     }
 done:
@@ -70,11 +75,14 @@ static vxk_status measure_arithmetic(bench *b)
     vxk_device_info device = {.struct_size = sizeof device};
     TRY(vxk_context_describe(b->ctx, &device));
     const bool gpu = b->tier == BENCH_GPU;
-    const int32_t group = gpu ? GROUP : 1, rounds = b->tier == BENCH_CPU ? 1 << 21 : 1 << 13;
-    const int64_t items[3] = {(int64_t)device.compute_units * 16 * group};
-    const vxk_launch_opts launch = {sizeof launch, {group}};
-    TRY(vxk_kernel_create(b->ctx, CHAINS_SOURCE, "chains", NULL, &kernel));
-    TRY(vxk_image_create(b->ctx, &(vxk_image_desc){.type = VXK_F32, .size = {16, items[0]}}, &out));
+    const int32_t group = gpu ? GROUP : 1;
+    /* A CPU has far fewer items, so each works longer. */
+    const int32_t rounds = b->tier == BENCH_CPU ? 1 << 21 : 1 << 13;
+    const int64_t items[3] = {(int64_t)device.compute_units * GROUPS_PER_UNIT * group};
+    const vxk_launch_opts launch = {.struct_size = sizeof launch, .group_size = {group}};
+    TRY(vxk_kernel_create(b->ctx, CHAINS_TEXT, "chains", NULL, &kernel));
+    TRY(vxk_image_create(b->ctx, &(vxk_image_desc){.type = VXK_F32, .size = {WIDEST, items[0]}},
+                         &out));
     TRY(vxk_fill(b->ctx, out, 1));
     const vxk_arg args[] = {vxk_arg_buffer(out, VXK_READ_WRITE), vxk_arg_f32(0.7F),
                             vxk_arg_i32(rounds)};

@@ -11,6 +11,7 @@ enum {
     MOST_SAMPLES = 21,
     MOST_KERNELS = 64
 };
+/* A sample is long beside the wait at its end. A case is short, since there are dozens. */
 static const double SAMPLE_SECONDS = 0.003, CASE_SECONDS = 0.5;
 
 typedef struct timing {
@@ -57,12 +58,14 @@ static vxk_status time_resident(bench *b, const bench_case *c, timing *t)
     vxk_status st;
     double once, samples[MOST_SAMPLES];
     TRY(time_runs(b, c, 1, &once)); /* Compiles, allocates and uploads. */
+    /* A second run estimates the time, unless a CPU has shown that the case is a slow one. */
     if (once < CASE_SECONDS || b->tier != BENCH_CPU)
         TRY(time_runs(b, c, 1, &once));
-    const bool quick = b->tier == BENCH_QUICK;
-    const int runs = quick ? 1 : (int)ceil(SAMPLE_SECONDS / once);
-    const int count =
-        quick ? 1 : (int)fmin(MOST_SAMPLES, fmax(FEWEST_SAMPLES, CASE_SECONDS / (runs * once)));
+    int runs = 1, count = 1; /* Runs in a sample, and samples. */
+    if (b->tier != BENCH_QUICK) {
+        runs = (int)ceil(SAMPLE_SECONDS / once);
+        count = (int)fmin(MOST_SAMPLES, fmax(FEWEST_SAMPLES, CASE_SECONDS / (runs * once)));
+    }
     vxk_context_reset_counters(b->ctx);
     for (int i = 0; i < count; i++)
         TRY(time_runs(b, c, runs, &samples[i]));
@@ -90,7 +93,8 @@ static vxk_status time_from_host(bench *b, const bench_case *c, timing *t)
         TRY(touch(c->src, VXK_READ_WRITE));
         const double start = tool_seconds();
         TRY(c->run(b->ctx, c->state));
-        TRY(c->dst ? touch(*c->dst, VXK_READ) : VXK_OK);
+        if (c->dst)
+            TRY(touch(*c->dst, VXK_READ));
         samples[i] = tool_seconds() - start;
     }
     t->host_seconds = median(samples, FEWEST_SAMPLES);
@@ -154,7 +158,7 @@ vxk_status bench_time(bench *b, const bench_case *c)
     vxk_status st;
     timing t = {.kernels = json_object(), .output = json_object()};
     TRY(time_resident(b, c, &t));
-    if (c->src && b->tier != BENCH_CPU)
+    if (c->src && b->tier != BENCH_CPU) /* A CPU has no transfers. */
         TRY(time_from_host(b, c, &t));
     TRY(c->check(b->ctx, c->state, t.output));
     if (c->dst)

@@ -8,12 +8,20 @@ from typing import Any
 
 from peers import Job, Output, Peer
 
+# A quick job gets many samples, a slower one a few, and the slowest a single one.
 CASE_SECONDS, SLOW_SECONDS = 0.3, 5.0
+MOST_SAMPLES, FEWEST_SAMPLES = 21, 3
+
+
+def _are_enough(samples: list[float]) -> bool:
+    spent = sum(samples)
+    wanted = MOST_SAMPLES if spent < CASE_SECONDS else FEWEST_SAMPLES
+    return spent >= SLOW_SECONDS or len(samples) >= wanted
 
 
 def median_seconds(run: Callable[[], object]) -> float:
     samples: list[float] = []
-    while sum(samples) < SLOW_SECONDS and len(samples) < (21 if sum(samples) < CASE_SECONDS else 3):
+    while not _are_enough(samples):
         start = time.perf_counter()
         run()
         samples.append(time.perf_counter() - start)

@@ -1,3 +1,4 @@
+/* Boxes and a built-in font, so that pictures need no font library. */
 #include "canvas.h"
 
 #include <ctype.h>
@@ -20,10 +21,10 @@ static const uint64_t GLYPHS[] = {
 
 void canvas_fill(canvas *c, int x, int y, int width, int height, uint32_t colour)
 {
+    const uint8_t rgb[3] = {(uint8_t)(colour >> 16), (uint8_t)(colour >> 8), (uint8_t)colour};
     for (int j = y < 0 ? 0 : y; j < y + height && j < c->height; j++)
         for (int i = x < 0 ? 0 : x; i < x + width && i < c->width; i++)
-            for (int channel = 0; channel < 3; channel++)
-                c->rgb[3 * (j * c->width + i) + channel] = (uint8_t)(colour >> (16 - 8 * channel));
+            memcpy(&c->rgb[3 * (j * c->width + i)], rgb, sizeof rgb);
 }
 
 void canvas_text(canvas *c, int x, int y, int scale, uint32_t colour, const char *text)

@@ -1,3 +1,4 @@
+/* The flags of the cone-beam commands, and the files that they name. */
 #include "conebeam.h"
 
 #include <math.h>
@@ -35,16 +36,6 @@ struct poptOption tool_projection_options[] = {
     POPT_TABLEEND,
 };
 
-static void centre_axes(vxk_image_desc *desc, int axes)
-{
-    const vxk_transform to_world = vxk_geometry_to_transform(&desc->geometry);
-    for (int r = 0; r < axes; r++) {
-        desc->geometry.origin[r] = 0;
-        for (int a = 0; a < axes; a++)
-            desc->geometry.origin[r] -= to_world.m[r][a] * (double)(desc->size[a] - 1) / 2;
-    }
-}
-
 static bool parse_lengths(const char *flag, const char *text, double lengths[3])
 {
     if (!tool_parse_axes(flag, text, lengths))
@@ -59,7 +50,9 @@ static bool parse_grid(vxk_image_desc *grid)
     double size[3] = {1, 1, 1};
     *grid = (vxk_image_desc){
         .geometry = {.spacing = {1, 1, 1}, .direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
-    if (like_flag ? size_flag || spacing_flag || origin_flag : !size_flag)
+    const bool gives_both = like_flag && (size_flag || spacing_flag || origin_flag);
+    const bool gives_neither = !like_flag && !size_flag;
+    if (gives_both || gives_neither)
         return tool_refuse("give the output's grid, either with --like IMAGE, or as in "
                            "--size 256 --spacing 0.5");
     if (!tool_parse_axes("--size", size_flag, size) ||
@@ -71,14 +64,17 @@ static bool parse_grid(vxk_image_desc *grid)
                                VXK_SCAN_MAX_AXIS);
         grid->size[a] = (int64_t)size[a];
     }
-    centre_axes(grid, 3);
+    grid->geometry = vxk_geometry_centred(grid, 3);
     return tool_parse_axes("--origin", origin_flag, grid->geometry.origin);
 }
 
 bool tool_take_one(const char *flag, char **given, const char *advice, const char **value)
 {
     *value = given ? given[0] : NULL;
-    if (!given || !given[1] || (!given[2] && !strcmp(given[0], given[1])))
+    if (!given || !given[1])
+        return true;
+    const bool only_repeats_it = !given[2] && !strcmp(given[0], given[1]);
+    if (only_repeats_it)
         return true;
     return tool_refuse("%s is given more than once, as '%s' and '%s'; %s", flag, given[0], given[1],
                        advice);
@@ -148,7 +144,7 @@ void tool_scan_place(const tool_scan *s, vxk_image_desc *projections)
     if (pixel_flag)
         memcpy(projections->geometry.spacing, s->pixel, 2 * sizeof *s->pixel);
     if (pixel_flag || centre)
-        centre_axes(projections, 2);
+        projections->geometry = vxk_geometry_centred(projections, 2);
 }
 
 void tool_scan_close(tool_scan *s)

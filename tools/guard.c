@@ -1,3 +1,4 @@
+/* Tells the guard every word of the command line that could be a path. */
 #include "guard.h"
 
 #include <stdlib.h>

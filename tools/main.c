@@ -21,7 +21,7 @@ static const struct {
 #undef X
     {NULL, NULL}};
 
-static const char *running = "";
+static const char *running = ""; /* The name of the command, for messages. */
 static char *backend_flag, *device_flag;
 
 static struct poptOption no_options[] = {POPT_TABLEEND};
@@ -65,6 +65,7 @@ int tool_exit_status(vxk_status st)
     return EXIT_FAILURE;
 }
 
+/* The position of --backend among auto, opencl and cuda. -1 comes to VXK_BACKEND_DEFAULT. */
 static int32_t backend_choice = -1;
 
 vxk_status tool_open_with(vxk_context_opts opts, vxk_context **ctx)
@@ -140,7 +141,7 @@ static int run_command(const command *c, int argc, const char **argv)
              c->summary);
     argv[0] = program;
     poptContext parser = poptGetContext(NULL, argc, argv, options, 0);
-    poptSetOtherOptionHelp(parser, usage + (usage[0] == ' '));
+    poptSetOtherOptionHelp(parser, usage + strspn(usage, " ")); /* There may be no operands. */
 
     const int code = poptGetNextOpt(parser);
     if (code < -1) {
@@ -182,6 +183,7 @@ int main(int argc, const char **argv)
 {
     vxk_set_log_handler(VXK_LOG_WARNINGS, tool_print_warning, NULL);
     const int status = dispatch(argc, argv);
+    /* A result that did not reach a full disk or a closed pipe is a failure. */
     if (fflush(stdout) || ferror(stdout)) {
         perror("voxkern: standard output");
         return EXIT_FAILURE;

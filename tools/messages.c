@@ -1,3 +1,4 @@
+/* Prints the library's errors and warnings, with flags in place of C's names. */
 #include "messages.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* A projection of the volume along z, with a ring around each peak. */
 #include "overview.h"
 
 #include <math.h>
@@ -43,15 +44,20 @@ static void paint_grey(const picture *p, const float *projection, const double r
         }
 }
 
+static const uint8_t *ring_colour(const vxk_peak *peak)
+{
+    static const uint8_t green[3] = {0, 230, 118}, blue[3] = {64, 160, 255},
+                         orange[3] = {255, 140, 0};
+    if (peak->fit == VXK_FIT_FAILED)
+        return orange;
+    return peak->kind == VXK_PEAK_DARK ? blue : green;
+}
+
 static void paint_ring(const picture *p, const vxk_peak *peak, double radius)
 {
-    static const uint8_t bright[3] = {0, 230, 118}, dark[3] = {64, 160, 255};
-    static const uint8_t failed[3] = {255, 140, 0};
-    const uint8_t *colour = peak->fit == VXK_FIT_FAILED   ? failed
-                            : peak->kind == VXK_PEAK_DARK ? dark
-                                                          : bright;
+    const uint8_t *colour = ring_colour(peak);
     const double zoom = (double)p->zoom, pixels = fmin(radius * zoom, SMALLEST_SIDE);
-    const int steps = (int)ceil(4 * M_PI * pixels);
+    const int steps = (int)ceil(4 * M_PI * pixels); /* Half a pixel each, to leave no gap. */
     for (int step = 0; step < steps; step++) {
         const double angle = 2 * M_PI * step / steps;
         const int64_t x = (int64_t)floor((peak->position[0] + 0.5) * zoom + pixels * cos(angle));
@@ -66,10 +72,10 @@ vxk_status tool_write_overview(const char *png_path, const char *image_path, vxk
 {
     vxk_status st;
     vxk_reader *reader = NULL;
-    float *planes = NULL;
+    float *planes = NULL; /* The projection, and then one slice. */
     picture p = {0};
     read.type = VXK_F32;
-    read.frame_chosen = read.channel_chosen = 1;
+    read.frame_chosen = read.channel_chosen = 1; /* Detection has warned of others. */
     TRY(vxk_reader_open(image_path, &read, &reader));
     const vxk_image_desc desc = vxk_reader_describe(reader);
     const int64_t nx = desc.size[0], ny = desc.size[1];

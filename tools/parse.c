@@ -6,21 +6,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Returns how many finite numbers lie between the commas, or -1 for anything else or too many. */
+static int scan_numbers(const char *text, int most, double *values)
+{
+    for (int found = 0; found < most;) {
+        char *end;
+        const double value = strtod(text, &end);
+        if (end == text || !isfinite(value) || (*end && *end != ','))
+            return -1;
+        values[found++] = value;
+        if (!*end)
+            return found;
+        text = end + 1;
+    }
+    return -1;
+}
+
 bool tool_parse_numbers(const char *flag, const char *text, int least, int most, double *values,
                         int *count)
 {
     if (!text)
         return true;
-    int found = 0;
-    char *end = NULL;
-    bool valid = true;
-    for (const char *next = text; valid && (!end || *end); next = end + 1) {
-        const double value = strtod(next, &end);
-        valid = end != next && isfinite(value) && (!*end || *end == ',') && found < most;
-        if (valid)
-            values[found++] = value;
-    }
-    if (valid && found >= least) {
+    const int found = scan_numbers(text, most, values);
+    if (found >= least) {
         if (count)
             *count = found;
         return true;
@@ -53,9 +61,12 @@ bool tool_parse_bytes(const char *flag, const char *text, uint64_t *bytes)
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
     if (unit) {
         value = ldexp(value, 10 * (int)(unit - units + 1));
-        end += 1 + (end[1] == 'i');
+        end++;
+        if (*end == 'i') /* As in MiB. */
+            end++;
     }
-    end += *end == 'B';
+    if (*end == 'B')
+        end++;
     if (*end || !(value >= 1 && value < 0x1p63))
         return tool_refuse("%s is '%s'; give a size such as 64M or 1.5G", flag, text);
     *bytes = (uint64_t)value;

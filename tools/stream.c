@@ -1,3 +1,4 @@
+/* The flags, devices and input file of the commands that work in blocks. */
 #include "stream.h"
 
 #include <inttypes.h>
@@ -5,7 +6,7 @@
 #include <stdio.h>
 
 static char *units_flag, *border_flag, *fill_flag, *memory_flag, *host_memory_flag, **more_devices;
-static long frame = LONG_MIN, channel = LONG_MIN;
+static long frame = LONG_MIN, channel = LONG_MIN; /* Until they are given. */
 static int plan_only;
 
 struct poptOption tool_stream_options[] = {
@@ -25,6 +26,28 @@ struct poptOption tool_stream_options[] = {
     {"plan", 0, POPT_ARG_NONE, &plan_only, 0, "print the blocks and their memory, and stop", NULL},
     POPT_TABLEEND,
 };
+
+bool tool_count_more_devices(char **names, size_t *count)
+{
+    *count = 0;
+    while (names && names[*count])
+        ++*count;
+    if (*count >= VXK_MAX_BLOCK_DEVICES)
+        return tool_refuse("give --also-device at most %d times", VXK_MAX_BLOCK_DEVICES - 1);
+    return true;
+}
+
+vxk_status tool_open_more_devices(char **names, vxk_context **contexts)
+{
+    vxk_status st = VXK_OK;
+    for (size_t d = 0; names && names[d]; d++) {
+        /* Of either backend, whatever --backend says of the first. */
+        const vxk_context_opts opts = {.backend = VXK_BACKEND_AUTO, .device = names[d]};
+        TRY(tool_open_with(opts, &contexts[d]));
+    }
+done:
+    return st;
+}
 
 bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
 {
@@ -48,14 +71,13 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
                                   .progress = tool_progress,
                                   .progress_user = (void *)label},
                        .plan = {.struct_size = sizeof s->plan}};
-    while (more_devices && more_devices[s->blocks.more_count])
-        if (++s->blocks.more_count == VXK_MAX_BLOCK_DEVICES)
-            return tool_refuse("give --also-device at most %d times", VXK_MAX_BLOCK_DEVICES - 1);
-    if (!tool_parse_choice("--units", units_flag, "voxels|mm|um", &unit))
+    if (!tool_count_more_devices(more_devices, &s->blocks.more_count) ||
+        !tool_parse_choice("--units", units_flag, "voxels|mm|um", &unit))
         return false;
     s->units = unit == VOXELS ? VXK_UNITS_VOXELS : VXK_UNITS_WORLD;
-    for (int a = 0; a < 3 && unit == MICROMETRES; a++)
-        sigma[a] /= 1000;
+    if (unit == MICROMETRES)
+        for (int a = 0; a < 3; a++)
+            sigma[a] /= 1000;
     if (!tool_parse_choice("--border", border_flag, "mirror|reflect|nearest|wrap|constant",
                            &s->border))
         return false;
@@ -86,10 +108,7 @@ vxk_status tool_stream_open(tool_stream *s, const char *path)
                              .user = s->reader,
                              .desc = vxk_reader_describe(s->reader)};
     TRY(tool_open(&s->ctx));
-    for (size_t d = 0; d < s->blocks.more_count; d++)
-        TRY(tool_open_with(
-            (vxk_context_opts){.backend = VXK_BACKEND_AUTO, .device = more_devices[d]},
-            &s->more[d]));
+    TRY(tool_open_more_devices(more_devices, s->more));
 done:
     return st;
 }

@@ -20,6 +20,12 @@ vxk_status tool_read_slab(void *reader, int64_t first, int64_t count, void *pixe
 vxk_status tool_write_slab(void *writer, int64_t first, int64_t count, const void *pixels,
                            size_t bytes);
 
+/* Of the values of --also-device, which may be NULL. Prints a usage error if they are too many. */
+bool tool_count_more_devices(char **names, size_t *count);
+
+/* Opens a context for each. Release them either way. */
+vxk_status tool_open_more_devices(char **names, vxk_context **contexts);
+
 /* For POPT_ARG_INCLUDE_TABLE. */
 extern struct poptOption tool_stream_options[];
 

@@ -11,7 +11,7 @@ enum {
 
 static const int64_t VIEWS[] = {[BENCH_QUICK] = 30, [BENCH_CPU] = 180, [BENCH_GPU] = 360};
 static const double VOLUME_MM = 256, DETECTOR_MM = 512;
-static const vxk_ellipsoid BALL = {1, {10, -5, 8}, {90, 90, 90}, {0}};
+static const vxk_ellipsoid BALL = {.density = 1, .centre = {10, -5, 8}, .radii = {90, 90, 90}};
 
 typedef struct work {
     vxk_scan *scan;
@@ -51,6 +51,7 @@ static vxk_status run_sart(vxk_context *ctx, void *state)
     return vxk_sart(ctx, w->volume, w->ball_views, w->scan, &o);
 }
 
+/* The reference: a bilinear sample of each view, where the voxel projects. */
 static double back_projected_at(const work *w, const float *pixels, const int64_t voxel[3])
 {
     const double n = (double)w->side, middle = (n - 1) / 2;
@@ -146,10 +147,12 @@ static vxk_status check_ball(vxk_context *ctx, const work *w)
 
 static vxk_image_desc grid(int64_t side, int64_t slices, double millimetres)
 {
-    const double pitch = millimetres / (double)side, origin = (pitch - millimetres) / 2;
-    return (vxk_image_desc){.type = VXK_F32,
-                            .size = {side, side, slices},
-                            .geometry = {{origin, origin, origin}, {pitch, pitch, pitch}, {{0}}}};
+    const double pitch = millimetres / (double)side;
+    vxk_image_desc desc = {.type = VXK_F32,
+                           .size = {side, side, slices},
+                           .geometry = {.spacing = {pitch, pitch, pitch}}};
+    desc.geometry = vxk_geometry_centred(&desc, 3);
+    return desc;
 }
 
 static vxk_status create_images(bench *b, work *w)
@@ -174,16 +177,18 @@ typedef struct scan_case {
     const char *name;
     vxk_status (*run)(vxk_context *, void *);
     vxk_status (*check)(vxk_context *, const work *);
-    double tilt;
+    double tilt; /* In degrees. A tilted detector rules out the fast path for upright columns. */
 } scan_case;
 
-static const scan_case CASES[] = {{"back projection", run_back, check_back, 0},
-                                  {"fdk", run_fdk, check_ball, 0},
-                                  {"sart pass", run_sart, check_ball, 0},
-                                  {"forward projection", run_forward, check_forward, 0},
-                                  {"adjoint projection", run_adjoint, check_adjoint, 0},
-                                  {"back projection", run_back, check_back, 2},
-                                  {"forward projection", run_forward, check_forward, 2}};
+static const scan_case CASES[] = {
+    {.name = "back projection", .run = run_back, .check = check_back},
+    {.name = "fdk", .run = run_fdk, .check = check_ball},
+    {.name = "sart pass", .run = run_sart, .check = check_ball},
+    {.name = "forward projection", .run = run_forward, .check = check_forward},
+    {.name = "adjoint projection", .run = run_adjoint, .check = check_adjoint},
+    {.name = "back projection", .run = run_back, .check = check_back, .tilt = 2},
+    {.name = "forward projection", .run = run_forward, .check = check_forward, .tilt = 2},
+};
 
 static vxk_status check(vxk_context *ctx, void *state, json_t *output)
 {
@@ -196,13 +201,13 @@ static vxk_status time_case(bench *b, work *w, const scan_case *which)
 {
     vxk_status st;
     const double updates = pow((double)w->side, 3) * (double)w->views;
-    bench_case c = {"",
-                    which->run,
-                    check,
-                    w,
-                    updates,
-                    "G updates/s",
-                    .least_flops = FLOPS * updates * (which->run == run_sart ? 2 : 1),
+    const int projections = which->run == run_sart ? 2 : 1; /* SART goes forwards and back. */
+    bench_case c = {.run = which->run,
+                    .check = check,
+                    .state = w,
+                    .amount = updates,
+                    .unit = "G updates/s",
+                    .least_flops = FLOPS * updates * projections,
                     .src = which->run == run_fdk ? w->ball_views : NULL,
                     .dst = which->check == check_ball ? &w->volume : NULL};
     snprintf(c.name, sizeof c.name, "%s %d^3, %d views%s", which->name, (int)w->side, (int)w->views,
@@ -241,7 +246,10 @@ done:
 /* A CPU takes the slower cases at half the size. */
 vxk_status bench_conebeam(bench *b)
 {
-    const size_t all = sizeof CASES / sizeof *CASES, split = b->tier == BENCH_CPU ? 3 : all;
+    const size_t all = sizeof CASES / sizeof *CASES, fast_on_a_cpu = 3;
+    const size_t split = b->tier == BENCH_CPU ? fast_on_a_cpu : all;
     const vxk_status st = time_size(b, bench_side(b, 3, 32, 256, 512), VIEWS[b->tier], 0, split);
-    return st == VXK_OK && split < all ? time_size(b, 128, 90, split, all) : st;
+    if (st != VXK_OK || split == all)
+        return st;
+    return time_size(b, /*side=*/128, /*views=*/90, split, all);
 }

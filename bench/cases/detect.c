@@ -9,7 +9,10 @@ enum {
     SHOWN_PEAKS = 256
 };
 
-static const double BLUR_FLOPS = 2 * 3 * (11 + 13); /* For each voxel, at the default sigma. */
+/* For each voxel: a multiply and an add, along 3 axes, for the default sigma's 11 and 13 taps. */
+static const double BLUR_FLOPS = 2 * 3 * (11 + 13);
+static const double BEAD_SIGMA = 2, BEAD_RADIUS = 8, JITTER = 4; /* In voxels. */
+static const float BEAD_HEIGHT = 20;                             /* The noise is from 0 to 1. */
 
 typedef struct work {
     vxk_image *src, *dst;
@@ -20,16 +23,19 @@ typedef struct work {
 
 static double bead_centre(int64_t cell, int axis)
 {
-    return (double)(cell * PITCH) + PITCH / 2.0 + 4 * (bench_uniform(5, 3 * cell + axis) - 0.5);
+    return (double)(cell * PITCH) + PITCH / 2.0 +
+           JITTER * (bench_uniform(5, 3 * cell + axis) - 0.5);
 }
 
 static float bead_profile(int64_t i, int64_t n, int axis)
 {
     const double distance = (double)i - bead_centre(i / PITCH, axis);
-    return i / PITCH < n / PITCH && fabs(distance) < 8 ? (float)exp(-distance * distance / 8) : 0;
+    const bool in_whole_cell = i / PITCH < n / PITCH;
+    if (!in_whole_cell || fabs(distance) >= BEAD_RADIUS)
+        return 0;
+    return (float)exp(-distance * distance / (2 * BEAD_SIGMA * BEAD_SIGMA));
 }
 
-/* Beads of sigma 2, and 20 times as high as the noise. */
 static vxk_status add_beads(vxk_image *image, int64_t n)
 {
     vxk_mapping map;
@@ -37,7 +43,7 @@ static vxk_status add_beads(vxk_image *image, int64_t n)
     for (int64_t x = 0; st == VXK_OK && x < n; x += PITCH) {
         float along_x[PITCH];
         for (int i = 0; i < PITCH; i++)
-            along_x[i] = 20 * bead_profile(x + i, n, 0);
+            along_x[i] = BEAD_HEIGHT * bead_profile(x + i, n, 0);
         for (int64_t row = 0; row < n * n && x + PITCH <= n; row++) {
             const float across = bead_profile(row % n, n, 1) * bead_profile(row / n, n, 2);
             for (int i = 0; i < PITCH && across > 0; i++)
@@ -135,7 +141,7 @@ static vxk_status run_detect_blocks(vxk_context *ctx, void *state)
 {
     work *w = state;
     const vxk_source source = {.struct_size = sizeof source, .image = w->src};
-    const vxk_detect_opts o = {.struct_size = sizeof o, .range = {0, 21}};
+    const vxk_detect_opts o = {.struct_size = sizeof o, .range = {0, BEAD_HEIGHT + 1}};
     vxk_peaks_release(w->peaks);
     return vxk_detect_blocks(ctx, &source, &o, &w->blocks, &w->peaks, NULL);
 }
@@ -181,13 +187,21 @@ static vxk_status time_resident(bench *b, int64_t n)
     work w = {.side = n};
     TRY(bench_noise(b, n, n, n, 1, &w.src));
     TRY(vxk_image_create_like(b->ctx, w.src, VXK_F32, &w.dst));
-    bench_case c = {"",         run_dog,    check_dog,           &w,    voxels,
-                    "Gvoxel/s", 8 * voxels, BLUR_FLOPS * voxels, w.src, &w.dst};
+    bench_case c = {.run = run_dog,
+                    .check = check_dog,
+                    .state = &w,
+                    .amount = voxels,
+                    .unit = "Gvoxel/s",
+                    .least_bytes = BENCH_FILTER_BYTES * voxels,
+                    .least_flops = BLUR_FLOPS * voxels,
+                    .src = w.src,
+                    .dst = &w.dst};
     snprintf(c.name, sizeof c.name, "dog %d^3", (int)n);
     TRY(bench_time(b, &c));
-    /* One read finds the range, and one the peaks. */
-    c = (bench_case){"",         run_detect, check_noise,         &w,    voxels,
-                     "Gvoxel/s", 8 * voxels, BLUR_FLOPS * voxels, w.src, NULL};
+    /* Detection moves as many bytes: one read finds the range, and one the peaks. */
+    c.run = run_detect;
+    c.check = check_noise;
+    c.dst = NULL;
     snprintf(c.name, sizeof c.name, "dog and peaks %d^3, pure noise", (int)n);
     TRY(bench_time(b, &c));
     TRY(add_beads(w.src, n));
@@ -204,12 +218,18 @@ static vxk_status time_blocks(bench *b, int64_t n)
 {
     vxk_status st;
     const double bytes = (double)(n * n * n) * sizeof(float);
+    /* A budget below the image forces blocks. */
     work w = {.side = n,
               .blocks = {.struct_size = sizeof w.blocks,
                          .device_bytes = (uint64_t)fmax(bytes * 3 / 4, 2 << 20)}};
     const int megabytes = (int)(w.blocks.device_bytes >> 20);
-    bench_case blur = {"", run_blur_blocks, check_blur, &w, bytes, .unit = "GB/s"};
-    bench_case find = {"", run_detect_blocks, check_beads, &w, bytes, .unit = "GB/s"};
+    bench_case blur = {
+        .run = run_blur_blocks, .check = check_blur, .state = &w, .amount = bytes, .unit = "GB/s"};
+    bench_case find = {.run = run_detect_blocks,
+                       .check = check_beads,
+                       .state = &w,
+                       .amount = bytes,
+                       .unit = "GB/s"};
     snprintf(blur.name, sizeof blur.name, "blocks: gaussian %d^3 in %d MiB", (int)n, megabytes);
     snprintf(find.name, sizeof find.name, "blocks: peaks %d^3 in %d MiB, range given", (int)n,
              megabytes);

@@ -41,6 +41,7 @@ static int64_t mirrored(int64_t i, int64_t n)
     return n > 1 ? i : 0;
 }
 
+/* The reference: the whole 3-D sum out to 3 sigmas. A sigma of 0 gives the voxel itself. */
 static double blurred_at(const float *in, const int64_t n[3], const int64_t at[3], double sigma)
 {
     const int r = (int)lround(3 * sigma), rz = n[2] > 1 ? r : 0;
@@ -54,6 +55,12 @@ static double blurred_at(const float *in, const int64_t n[3], const int64_t at[3
                 total += weight;
             }
     return sum / total;
+}
+
+static double slope_along_x(const float *in, const int64_t n[3], const int64_t at[3], double sigma)
+{
+    const int64_t left[3] = {at[0] - 1, at[1], at[2]}, right[3] = {at[0] + 1, at[1], at[2]};
+    return (blurred_at(in, n, right, sigma) - blurred_at(in, n, left, sigma)) / 2;
 }
 
 static vxk_status check(vxk_context *ctx, void *state, json_t *output)
@@ -72,10 +79,7 @@ static vxk_status check(vxk_context *ctx, void *state, json_t *output)
         if (w->differentiates && (at[0] == 0 || at[0] == n[0] - 1))
             continue;
         const float got = ((const float *)out.pixels)[place];
-        const int64_t left[3] = {at[0] - 1, at[1], at[2]}, right[3] = {at[0] + 1, at[1], at[2]};
-        const double want = w->differentiates ? (blurred_at(in.pixels, n, right, w->sigma) -
-                                                 blurred_at(in.pixels, n, left, w->sigma)) /
-                                                    2
+        const double want = w->differentiates ? slope_along_x(in.pixels, n, at, w->sigma)
                                               : blurred_at(in.pixels, n, at, w->sigma);
         TRY(bench_expect(got, want, 2e-6));
     }
@@ -93,18 +97,17 @@ static vxk_status time_one(bench *b, blur *w, const char *operation, double sigm
     const double voxels = (double)(n[0] * n[1] * n[2]), taps = 2 * round(3 * sigma) + 1;
     w->sigma = sigma;
     w->differentiates = run == run_gradient;
-    bench_case c = {"",
-                    run,
-                    check,
-                    w,
-                    voxels,
-                    "Gvoxel/s",
-                    .least_bytes = (w->differentiates ? 16 : 8) * voxels,
-                    .least_flops = 2 * taps * (n[2] > 1 ? 3 : 2) * voxels,
+    const int rank = n[2] > 1 ? 3 : 2, images = w->differentiates ? 4 : 2; /* Read or written. */
+    bench_case c = {.run = run,
+                    .check = check,
+                    .state = w,
+                    .amount = voxels,
+                    .unit = "Gvoxel/s",
+                    .least_bytes = images * voxels * sizeof(float),
+                    .least_flops = 2 * taps * rank * voxels,
                     .src = run == run_blur ? w->src : NULL,
                     .dst = w->dst};
-    const int used =
-        snprintf(c.name, sizeof c.name, "%s %d^%d", operation, (int)n[0], n[2] > 1 ? 3 : 2);
+    const int used = snprintf(c.name, sizeof c.name, "%s %d^%d", operation, (int)n[0], rank);
     if (sigma > 0)
         snprintf(c.name + used, sizeof c.name - (size_t)used, ", sigma %g", sigma);
     return bench_time(b, &c);

@@ -46,11 +46,12 @@ done:
 /* Within 5 degrees and 5 voxels on each axis. The first is the identity. */
 static void draw_poses(batch *w, double middle)
 {
+    const double most_radians = 0.0873, most_voxels = 5;
     for (int i = 0; i < POSES; i++) {
         double rotation[3], translation[3];
         for (int a = 0; a < 3; a++) {
-            rotation[a] = i ? 0.0873 * (2 * bench_uniform(3, 3 * i + a) - 1) : 0;
-            translation[a] = i ? 5 * (2 * bench_uniform(4, 3 * i + a) - 1) : 0;
+            rotation[a] = i ? most_radians * (2 * bench_uniform(3, 3 * i + a) - 1) : 0;
+            translation[a] = i ? most_voxels * (2 * bench_uniform(4, 3 * i + a) - 1) : 0;
         }
         w->poses[i] =
             vxk_transform_rigid(rotation, (double[]){middle, middle, middle}, translation);
@@ -69,14 +70,16 @@ vxk_status bench_metric(bench *b)
     draw_poses(&w, (double)n / 2);
     TRY(bench_noise(b, n, n, n, 1, &image));
     TRY(vxk_metric_create(b->ctx, image, image, &o, &w.metric));
-    for (w.count = POSES; w.count > 0; w.count /= POSES) {
+    static const size_t COUNTS[] = {POSES, 1};
+    for (size_t i = 0; i < sizeof COUNTS / sizeof *COUNTS; i++) {
+        w.count = COUNTS[i];
         const double samples = (double)w.count * (double)vxk_metric_sample_count(w.metric);
-        bench_case c = {"",
-                        run_batch,
-                        check,
-                        &w,
-                        samples,
-                        "Gsample/s",
+        /* One pose is bound by latency, so it has no floor. */
+        bench_case c = {.run = run_batch,
+                        .check = check,
+                        .state = &w,
+                        .amount = samples,
+                        .unit = "Gsample/s",
                         .least_flops = w.count > 1 ? FLOPS * samples : 0};
         snprintf(c.name, sizeof c.name, "orientation %d^3, %zu pose%s", (int)n, w.count,
                  w.count > 1 ? "s" : "");

@@ -58,13 +58,32 @@ vxk_status bench_pixels(bench *b)
         vxk_status (*run)(vxk_context *ctx, void *state);
         const vxk_image *result;
         double bytes_per_voxel, mean;
-    } cases[] = {{"add", run_add, w.sum, 12, 1},
-                 {"clamp in place", run_clamp, w.sum, 8, 5. / 6},
-                 {"convert f32 to u8", run_convert, w.bytes, 5, 0.5},
-                 {"statistics", run_statistics, w.b, 8, 0.5}};
+    } cases[] = {
+        {.name = "add", .run = run_add, .result = w.sum, .bytes_per_voxel = 12, .mean = 1},
+        {.name = "clamp in place",
+         .run = run_clamp,
+         .result = w.sum,
+         .bytes_per_voxel = 8,
+         .mean = 5. / 6},
+        {.name = "convert f32 to u8",
+         .run = run_convert,
+         .result = w.bytes,
+         .bytes_per_voxel = 5,
+         .mean = 0.5},
+        {.name = "statistics",
+         .run = run_statistics,
+         .result = w.b,
+         .bytes_per_voxel = 8,
+         .mean = 0.5},
+    };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const double bytes = cases[i].bytes_per_voxel * (double)(n * n * n);
-        bench_case c = {"", cases[i].run, check, &w, bytes, "GB/s", .least_bytes = bytes};
+        bench_case c = {.run = cases[i].run,
+                        .check = check,
+                        .state = &w,
+                        .amount = bytes,
+                        .unit = "GB/s",
+                        .least_bytes = bytes};
         snprintf(c.name, sizeof c.name, "%s %d^3", cases[i].name, (int)n);
         w.result = cases[i].result;
         w.mean = cases[i].mean;

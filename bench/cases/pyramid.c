@@ -82,7 +82,7 @@ static vxk_status check_lowpass9(vxk_context *ctx, void *state, json_t *output)
     return check_diagonal(w->dst, w->src, taps, 3);
 }
 
-static vxk_status make_source(bench *b, int64_t n, vxk_image **src)
+static vxk_status make_input(bench *b, int64_t n, vxk_image **src)
 {
     vxk_status st;
     vxk_mapping map = {0};
@@ -101,17 +101,29 @@ vxk_status bench_pyramid(bench *b)
     const int64_t n = bench_side(b, 2, 128, 4096, 8192);
     const double pixels = (double)(n * n);
     work w = {0};
-    bench_case c = {"", run_pyramid, check_pyramid, &w, pixels, .unit = "Gpixel/s"};
-    TRY(make_source(b, n, &w.src));
+    bench_case c = {.run = run_pyramid,
+                    .check = check_pyramid,
+                    .state = &w,
+                    .amount = pixels,
+                    .unit = "Gpixel/s"};
+    TRY(make_input(b, n, &w.src));
     for (; w.first_level < 2; w.first_level++) {
         snprintf(c.name, sizeof c.name, "integer pyramid %d^2, %d levels%s", (int)n, DEPTH,
                  w.first_level ? ", without level 0" : "");
-        c.least_bytes = 4 * pixels * (4. / 3 + !w.first_level);
+        /* The input is read, the smaller levels add a third of it, and level 0 is a copy. */
+        const double images = 4. / 3 + (w.first_level == 0);
+        c.least_bytes = sizeof(int32_t) * pixels * images;
         TRY(bench_time(b, &c));
     }
     TRY(vxk_image_create_like(b->ctx, w.src, VXK_I32, &w.dst));
-    c = (bench_case){"", run_lowpass9, check_lowpass9, &w, pixels, "Gpixel/s", 8 * pixels,
-                     0,  w.src,        &w.dst};
+    c = (bench_case){.run = run_lowpass9,
+                     .check = check_lowpass9,
+                     .state = &w,
+                     .amount = pixels,
+                     .unit = "Gpixel/s",
+                     .least_bytes = 2 * sizeof(int32_t) * pixels,
+                     .src = w.src,
+                     .dst = &w.dst};
     snprintf(c.name, sizeof c.name, "lowpass9 %d^2", (int)n);
     st = bench_time(b, &c);
 done:

@@ -6,13 +6,19 @@
 
 enum {
     PROBES = 16,
-    WINDOW = 16, /* Of the reference on each side; the spline's tail beyond is below 1e-9. */
-    POINTS = 6 * 6 * 5
+    WINDOW = 16,       /* Of the reference on each side; the spline's tail beyond is below 1e-9. */
+    POINTS = 6 * 6 * 5 /* Of the warp's grid: along x, y and time. */
+};
+
+enum {
+    PREFILTER_ALONE = -1,
+    LINEAR = VXK_INTERPOLATE_LINEAR,
+    CUBIC = VXK_INTERPOLATE_CUBIC
 };
 
 typedef struct work {
     vxk_image *src, *dst;
-    int order; /* -1 for the prefilter alone. */
+    int order;
     bool wrap, warps;
     vxk_transform matrix;
     double shifts[2][POINTS];
@@ -25,28 +31,37 @@ static vxk_status run(vxk_context *ctx, void *state)
     const work *w = state;
     const vxk_affine_opts o = {
         .struct_size = sizeof o, .interpolation = w->order, .inverse = 1, .wrap = w->wrap};
-    const vxk_shift_field field = {sizeof field, 0, {6, 6, 5}, FRAMES, w->shifts[0], w->shifts[1]};
-    return w->order < 0 ? vxk_spline_prefilter(ctx, w->dst, w->src, NULL)
-           : w->warps   ? vxk_warp(ctx, w->dst, w->src, &field, FRAME, NULL)
-                        : vxk_affine(ctx, w->dst, w->src, &w->matrix, &o);
+    const vxk_shift_field field = {.struct_size = sizeof field,
+                                   .points = {6, 6, 5},
+                                   .frames = FRAMES,
+                                   .x = w->shifts[0],
+                                   .y = w->shifts[1]};
+    if (w->order == PREFILTER_ALONE)
+        return vxk_spline_prefilter(ctx, w->dst, w->src, NULL);
+    if (w->warps)
+        return vxk_warp(ctx, w->dst, w->src, &field, FRAME, NULL);
+    return vxk_affine(ctx, w->dst, w->src, &w->matrix, &o);
 }
 
+/* The cubic B-spline. */
 static double basis(double t)
 {
     t = fabs(t);
-    return t < 1 ? 2. / 3 - t * t + t * t * t / 2 : t < 2 ? pow(2 - t, 3) / 6 : 0;
+    if (t < 1)
+        return 2. / 3 - t * t + t * t * t / 2;
+    return t < 2 ? pow(2 - t, 3) / 6 : 0;
 }
 
 /* The weight of a sample at distance t. */
 static double response(int order, double t)
 {
-    if (order == 1)
+    if (order == LINEAR)
         return fmax(1 - fabs(t), 0);
-    if (order < 0)
+    if (order == PREFILTER_ALONE)
         return sqrt(3) * pow(sqrt(3) - 2, fabs(t));
     double sum = 0;
     for (int k = -1; k <= 2; k++)
-        sum += response(-1, floor(t) + k) * basis(t - floor(t) - k);
+        sum += response(PREFILTER_ALONE, floor(t) + k) * basis(t - floor(t) - k);
     return sum;
 }
 
@@ -74,6 +89,7 @@ static double value_at(const float *in, const int64_t n[3], const double q[3], i
     return sum;
 }
 
+/* Where the warp samples output voxel q. Six control points span 3 cells, and five span 2. */
 static void shift_back(const work *w, const int64_t n[3], double q[3])
 {
     const double knot[3] = {q[0] * 3 / (double)n[0], q[1] * 3 / (double)n[1],
@@ -119,7 +135,7 @@ static vxk_status check(vxk_context *ctx, void *state, json_t *output)
         double q[3] = {(double)voxel[0], (double)voxel[1], (double)voxel[2]};
         if (w->warps)
             shift_back(w, n, q);
-        const bool inside = w->order < 0 || w->warps || turn(w, n, q);
+        const bool inside = w->order == PREFILTER_ALONE || w->warps || turn(w, n, q);
         const double want = inside ? value_at(in.pixels, n, q, w->order) : 0;
         TRY(bench_expect(((const float *)out.pixels)[at], want, 1e-5));
     }
@@ -134,11 +150,20 @@ static vxk_status time_one(bench *b, work *w, const char *operation, const char 
     const vxk_image_desc desc = vxk_image_describe(w->src);
     const int64_t *n = desc.size;
     const double voxels = (double)(n[0] * n[1] * n[2]);
-    /* The cubic taps alone are sums of four, nested once for each axis. */
-    const double flops = order < 3 ? 0 : n[2] > 1 ? 8 * 21 : 8 * 5;
-    bench_case c = {"",         run,        check,          w,      voxels,
-                    "Gvoxel/s", 8 * voxels, flops * voxels, w->src, &w->dst};
-    snprintf(c.name, sizeof c.name, "%s %d^%d%s", operation, (int)n[0], n[2] > 1 ? 3 : 2, detail);
+    const int rank = n[2] > 1 ? 3 : 2;
+    /* The cubic taps alone are sums of four, of 8 operations each, nested once for each axis. */
+    const int sums = rank == 3 ? 16 + 4 + 1 : 4 + 1;
+    const double flops = order == CUBIC ? 8 * sums : 0;
+    bench_case c = {.run = run,
+                    .check = check,
+                    .state = w,
+                    .amount = voxels,
+                    .unit = "Gvoxel/s",
+                    .least_bytes = BENCH_FILTER_BYTES * voxels,
+                    .least_flops = flops * voxels,
+                    .src = w->src,
+                    .dst = &w->dst};
+    snprintf(c.name, sizeof c.name, "%s %d^%d%s", operation, (int)n[0], rank, detail);
     w->order = order;
     return bench_time(b, &c);
 }
@@ -164,13 +189,13 @@ static vxk_status time_shape(bench *b, int64_t n, int64_t nz)
         w.shifts[p / POINTS][p % POINTS] = 20.0 * bench_uniform(3, p) - 10;
     TRY(bench_noise(b, n, n, nz, 1, &w.src));
     TRY(vxk_image_create_like(b->ctx, w.src, VXK_F32, &w.dst));
-    TRY(time_one(b, &w, "cubic prefilter", "", -1));
-    TRY(time_one(b, &w, "affine", ", linear", 1));
-    TRY(time_one(b, &w, "affine", ", cubic, with prefilter", 3));
+    TRY(time_one(b, &w, "cubic prefilter", "", PREFILTER_ALONE));
+    TRY(time_one(b, &w, "affine", ", linear", LINEAR));
+    TRY(time_one(b, &w, "affine", ", cubic, with prefilter", CUBIC));
     w.wrap = nz > 1;
     w.warps = nz == 1;
-    st = w.wrap ? time_one(b, &w, "affine", ", cubic, wrapped, with prefilter", 3)
-                : time_one(b, &w, "B-spline warp", ", cubic, with prefilter", 3);
+    st = w.wrap ? time_one(b, &w, "affine", ", cubic, wrapped, with prefilter", CUBIC)
+                : time_one(b, &w, "B-spline warp", ", cubic, with prefilter", CUBIC);
 done:
     vxk_image_release(w.src);
     vxk_image_release(w.dst);

@@ -26,6 +26,7 @@ static vxk_status run_upload(vxk_context *ctx, void *state)
     return st == VXK_OK ? vxk_image_prefetch(ctx, m->image) : st;
 }
 
+/* Writing one voxel on the device makes the host's copy stale. */
 static vxk_status run_download(vxk_context *ctx, void *state)
 {
     vxk_status st;
@@ -41,6 +42,7 @@ done:
     return st;
 }
 
+/* A multiplicative hash, cut to the 24 bits that a float holds exactly. */
 static float pattern(int64_t i)
 {
     return (float)((uint32_t)i * 2654435761u >> 8);
@@ -81,11 +83,10 @@ static vxk_status time_image(bench *b, vxk_context *home, const vxk_image_desc *
     TRY(vxk_image_create(home, desc, &m.image));
     for (int up = 1; up >= 0; up--) {
         TRY(write_pattern(&m));
-        bench_case c = {"",
-                        up ? run_upload : run_download,
-                        check_round_trip,
-                        &m,
-                        (double)bytes,
+        bench_case c = {.run = up ? run_upload : run_download,
+                        .check = check_round_trip,
+                        .state = &m,
+                        .amount = (double)bytes,
                         .unit = "GB/s"};
         snprintf(c.name, sizeof c.name, "%s %d MiB, %s", up ? "upload" : "download",
                  (int)(bytes >> 20), home ? "own image" : "pageable");

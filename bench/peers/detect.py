@@ -18,10 +18,12 @@ from . import (
     to_host,
 )
 
-SIGMA, RATIO, IMAGE_SIGMA, THRESHOLD, PITCH = 1.8, 2**0.25, 0.5, 0.008, 32
+SIGMA, RATIO, IMAGE_SIGMA, THRESHOLD = 1.8, 2**0.25, 0.5, 0.008  # The defaults of vxk_detect.
+PITCH = 32
 
 
 def beads(side: int, xp: Any) -> Array:
+    """As add_beads() in cases/detect.c."""
     cells, at = side // PITCH, np.arange(side)
     jitter = 4 * (noise(5, (cells + 1, 3))[at // PITCH].T - 0.5)
     distance = at % PITCH - PITCH / 2 - jitter

@@ -28,10 +28,10 @@ def scoring_job(side: int, count: int, ours: Output, on_gpu: bool) -> Job:
 
     xp, ndimage = arrays(on_gpu)
     blurred = ndimage.gaussian_filter(noise(1, (side,) * 3, xp), 1, mode="mirror", truncate=3)
-    field = torch.stack(torch.gradient(tensor(blurred))[::-1])
+    gradients = torch.stack(torch.gradient(tensor(blurred))[::-1])
     voxels = tensor(np.reshape(ours["points"], (-1, 3)))
     x, y, z = voxels.round().long().T
-    fixed = torch.nn.functional.normalize(field[:, z, y, x].T)
+    fixed = torch.nn.functional.normalize(gradients[:, z, y, x].T)
 
     # grid_sample puts the outermost voxels at -1 and 1.
     turns, shifts = draw_poses(count)
@@ -40,7 +40,9 @@ def scoring_job(side: int, count: int, ours: Output, on_gpu: bool) -> Job:
 
     def score() -> Any:
         places = (points @ matrices + offsets)[None, None]
-        moving = torch.nn.functional.grid_sample(field[None], places, align_corners=True)[0, :, 0]
+        moving = torch.nn.functional.grid_sample(gradients[None], places, align_corners=True)[
+            0, :, 0
+        ]
         dots = (moving * (fixed @ matrices).permute(2, 0, 1)).sum(0)
         return (dots.square() / (moving.square().sum(0) + 1e-30)).mean(1).cpu()
 

@@ -96,7 +96,7 @@ def created(pointer: str, release: Any, function: Any, *args: Any) -> Any:
     """Calls a function whose last parameter receives a handle, and takes over the handle."""
     out = ffi.new(pointer)
     status = function(*args, out)
-    handle = ffi.gc(out[0], release)
+    handle = ffi.gc(out[0], release)  # First, since a warning may be raised as an error.
     check(status)
     return handle
 
@@ -108,7 +108,8 @@ def _struct(name: str) -> tuple[Any, int]:
 
 def struct(name: str, /, **fields: Any) -> Any:
     """A struct that starts with its size. It does not keep alive what its fields point to."""
-    pointer, fields["struct_size"] = _struct(name)
+    pointer, size = _struct(name)
+    fields["struct_size"] = size
     return ffi.new(pointer, fields)
 
 
@@ -157,12 +158,14 @@ def zero_as_off(parameter: str, value: float | None) -> float:
     """For the fields in which C takes 0 to mean the default, and a negative value to mean 0."""
     if value is not None and not value >= 0:
         raise ValueError(f"{parameter} is {value}; use 0 or more")
-    return 0 if value is None else value or -1
+    if value is None:
+        return 0
+    return -1 if value == 0 else value
 
 
 def xyz(parameter: str, values: PerAxis, ndim: int) -> tuple[float, ...]:
     """One number for all axes, or one for each in NumPy's order, in C's order."""
-    if isinstance(values, (float, int)):
+    if isinstance(values, (float, int)):  # The two usual cases avoid the cost of NumPy.
         return (values,) * ndim
     if isinstance(values, tuple) and len(values) == ndim:
         return tuple(map(float, values[::-1]))

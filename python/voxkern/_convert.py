@@ -33,6 +33,7 @@ def from_simpleitk(image: Any) -> Image:
     if (components := image.GetNumberOfComponentsPerPixel()) != 1:
         raise TypeError(f"the image has {components} components in each pixel; select one")
     ndim = image.GetDimension()
+    # ITK's columns are the x, y and z axes; ours are rows, in NumPy's order.
     direction = np.reshape(image.GetDirection(), (ndim, ndim)).T[::-1]
     pixels = SimpleITK.GetArrayViewFromImage(image)
     return Image(pixels, image.GetSpacing()[::-1], image.GetOrigin(), direction)
@@ -55,7 +56,7 @@ def from_nibabel(image: Any) -> Image:
     if not is_nibabel(image):
         raise TypeError(f"{type_name(image)} is not a nibabel image")
     pixels = np.asanyarray(image.dataobj)
-    while pixels.ndim > 3 and pixels.shape[-1] == 1:
+    while pixels.ndim > 3 and pixels.shape[-1] == 1:  # Such as a time axis of one frame.
         pixels = pixels[..., 0]
     result = Image(pixels.T)
     affine = image.header.get_best_affine() if image.affine is None else image.affine

@@ -7,11 +7,12 @@ from ._calls import check
 from ._context import Context, cuda_context, handle_or_null
 from ._native import ffi, lib
 
-CPU, CUDA, CUDA_MANAGED = 1, 2, 13
-_LEGACY_STREAM, _NO_ORDERING = 1, -1
+CPU, CUDA, CUDA_MANAGED = 1, 2, 13  # Of DLDeviceType.
+_LEGACY_STREAM, _NO_ORDERING = 1, -1  # Special values of `stream` in __dlpack__.
 
 
 def _holding_gil(address: Any, result: Any, argument: Any) -> Any:
+    """A function of capsule.h. It calls into Python, and cffi would release the GIL around it."""
     return ctypes.PYFUNCTYPE(result, argument, ctypes.c_int)(int(ffi.cast("uintptr_t", address)))
 
 
@@ -46,7 +47,7 @@ def import_tensor(source: Any, cuda: Context | None, access: int) -> tuple[Any, 
     try:
         check(status)
     finally:
-        if status:
+        if status:  # The tensor has left its capsule, and no image took it over.
             release(tensor)
     return handle, rank[0]
 

@@ -109,6 +109,7 @@ def narrowed_to_int32(source: Any) -> Any:
     if not is_array or dtype_name not in ("uint32", "int64", "uint64") or 0 in source.shape:
         return source
     narrowed = _cast(source, "int32")
+    # A large unsigned value wraps to a negative one, which would cast back unchanged.
     has_wrapped = dtype_name != "int64" and bool((narrowed < 0).any())
     if has_wrapped or bool((_cast(narrowed, dtype_name) != source).any()):
         raise ValueError(

@@ -21,7 +21,7 @@ Placement: TypeAlias = Literal["default", "voxkern", "itk"]
 TransformFormat: TypeAlias = Literal[
     "auto", "itk", "mni", "fsl", "matrix", "lta", "afni", "greedy", "niftyreg"
 ]
-GridSource: TypeAlias = Grid | ImageLike | Path
+GridLike: TypeAlias = Grid | ImageLike | Path
 """A grid, an image, or the name of an image file."""
 
 # Transform files for FSL and ITK depend on more of an image's header than its grid holds.
@@ -81,7 +81,7 @@ def write_image(
         check(lib.vxk_write_image(c_path(path), op.read(image)._handle, opts))
 
 
-def _desc(source: GridSource | None) -> Any:
+def _desc(source: GridLike | None) -> Any:
     """A pointer to a vxk_image_desc, or NULL. Of a file, only the header is read."""
     if source is None:
         return ffi.NULL
@@ -106,10 +106,10 @@ def _file_name(source: Any) -> Any:
     return c_path(name) if name and os.path.isfile(name) else ffi.NULL
 
 
-def _transform_fields(
-    axes: Axes, format: TransformFormat, fixed: GridSource | None, moving: GridSource | None
+def _transform_options(
+    axes: Axes, format: TransformFormat, fixed: GridLike | None, moving: GridLike | None
 ) -> dict[str, Any]:
-    """Fields of vxk_transform_file_opts. They must outlive the struct."""
+    """Members of vxk_transform_file_opts. They must outlive the struct."""
     return {
         "axes": choice("axes", axes, "vxk_axes"),
         "format": choice("format", format, "vxk_transform_format"),
@@ -124,8 +124,8 @@ def read_transform(
     path: Path,
     *,
     axes: Axes = "lps",
-    fixed: GridSource | None = None,
-    moving: GridSource | None = None,
+    fixed: GridLike | None = None,
+    moving: GridLike | None = None,
     format: TransformFormat = "auto",
     item: int | None = None,
 ) -> Floats:
@@ -134,8 +134,8 @@ def read_transform(
     `axes` are those of a file that holds a plain matrix, and `format` says which program wrote it.
     FSL's matrices need both images, best as their files. `item` picks one of a list, from 1.
     """
-    transform, fields = ffi.new("vxk_transform *"), _transform_fields(axes, format, fixed, moving)
-    opts = struct("vxk_transform_file_opts", item=item or 0, **fields)
+    transform, options = ffi.new("vxk_transform *"), _transform_options(axes, format, fixed, moving)
+    opts = struct("vxk_transform_file_opts", item=item or 0, **options)
     check(lib.vxk_read_transform(c_path(path), opts, transform))
     return matrix_of(transform)
 
@@ -145,8 +145,8 @@ def write_transform(
     transform: ArrayLike,
     *,
     axes: Axes = "lps",
-    fixed: GridSource | None = None,
-    moving: GridSource | None = None,
+    fixed: GridLike | None = None,
+    moving: GridLike | None = None,
     format: TransformFormat = "auto",
     dimensions: Literal[2, 3] | None = None,
 ) -> None:
@@ -155,10 +155,11 @@ def write_transform(
     ITK needs a 2-D transform for 2-D images. It gets one if both images are given and are 2-D, or
     if the matrix is 3x3, unless `dimensions` says otherwise.
     """
-    matrix, fields = c_transform(transform), _transform_fields(axes, format, fixed, moving)
-    if dimensions is None and np.shape(transform) == (3, 3) and (fixed is None or moving is None):
+    matrix, options = c_transform(transform), _transform_options(axes, format, fixed, moving)
+    images_decide = fixed is not None and moving is not None
+    if dimensions is None and not images_decide and np.shape(transform) == (3, 3):
         dimensions = 2
-    opts = struct("vxk_transform_file_opts", dimensions=dimensions or 0, **fields)
+    opts = struct("vxk_transform_file_opts", dimensions=dimensions or 0, **options)
     check(lib.vxk_write_transform(c_path(path), matrix, opts))
 
 
@@ -175,8 +176,8 @@ def read_points(
     path: Path,
     *,
     axes: Axes = "lps",
-    image: GridSource | None = None,
-    partner_image: GridSource | None = None,
+    image: GridLike | None = None,
+    partner_image: GridLike | None = None,
 ) -> Points:
     """Reads .tag, Slicer's markups, elastix's points or a table, such as that of `voxkern detect`.
 

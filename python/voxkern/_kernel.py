@@ -54,15 +54,16 @@ def _image_args(op: Operation, args: Sequence[Any]) -> dict[int, Any]:
         if buffer.access not in _ACCESS:
             raise ValueError(f"access is {buffer.access!r}; use 'r', 'w' or 'rw'")
         refuse_conversion(buffer.image)
+    # Operation wants every read before the first write.
     written = {id(b.image): b.image for b in buffers.values() if b.access != "r"}
     images = {id(b.image): op.read(b.image) for b in buffers.values() if id(b.image) not in written}
     images |= {key: op.write(target) for key, target in written.items()}
-    return {
-        i: (lib.vxk_arg_image if isinstance(b, View) else lib.vxk_arg_buffer)(
-            images[id(b.image)]._handle, _ACCESS[b.access]
-        )
-        for i, b in buffers.items()
-    }
+
+    c_args = {}
+    for position, buffer in buffers.items():
+        make_arg = lib.vxk_arg_image if isinstance(buffer, View) else lib.vxk_arg_buffer
+        c_args[position] = make_arg(images[id(buffer.image)]._handle, _ACCESS[buffer.access])
+    return c_args
 
 
 def _value_arg(value: Any, kept: list[object]) -> Any:
@@ -72,7 +73,7 @@ def _value_arg(value: Any, kept: list[object]) -> Any:
         return lib.vxk_arg_local(value.nbytes)
     if isinstance(value, bytes | np.generic):
         data = value if isinstance(value, bytes) else value.tobytes()
-        kept.append(data)
+        kept.append(data)  # C holds only a pointer to it.
         return lib.vxk_arg_bytes(ffi.from_buffer(data), len(data))
     raise TypeError(
         f"a kernel cannot take {type_name(value)}; pass a number, bytes, Local, or an array "
@@ -88,7 +89,8 @@ def _c_args(op: Operation, args: Sequence[Any]) -> list[Any]:
 def _xyz_counts(parameter: str, counts: Sequence[int]) -> list[float]:
     if not 1 <= len(counts) <= 3:
         raise ValueError(f"{parameter} is {counts}; use 1 to 3 axes")
-    return [*(positive(parameter, n) for n in reversed(counts)), 1, 1][:3]
+    missing_axes = [1] * (3 - len(counts))
+    return [positive(parameter, n) for n in reversed(counts)] + missing_axes
 
 
 class Kernel:
@@ -131,7 +133,7 @@ class Kernel:
     def _compile(
         self,
         function: Any,
-        source: Path,
+        text_or_path: Path,
         name: str,
         preamble: str | None,
         build_options: str | None,
@@ -141,7 +143,7 @@ class Kernel:
         opts = struct(
             "vxk_kernel_opts", language=choice("language", language, "vxk_language"), **texts
         )
-        args = self.context._handle, c_path(source), c_string(name), opts
+        args = self.context._handle, c_path(text_or_path), c_string(name), opts
         self._handle = created("vxk_kernel **", lib.vxk_kernel_release, function, *args)
 
     def launch(self, shape: Sequence[int], *args: Any, group: Sequence[int] | None = None) -> None:

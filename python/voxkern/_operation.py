@@ -63,11 +63,11 @@ class Operation:
     def __init__(self, context: Context | None, output: Output = None) -> None:
         self._context = None if context is None else given_context(context)
         self._output = output
-        self._written: Image | None = None
-        self._borrowed: list[Image] = []
+        self._written: Image | None = None  # The output, once it is borrowed.
+        self._borrowed: list[Image] = []  # Tensors and views, given back on leaving.
         self._wrapped: list[Image] = []  # With bare handles, which cost less than ffi.gc.
-        self._kept: list[object] = []
-        self._staged: list[tuple[Any, Image]] = []
+        self._kept: list[object] = []  # What C points into.
+        self._staged: list[tuple[Any, Image]] = []  # Targets, and the copies written instead.
         self.result: Any = None
 
     def __enter__(self) -> "Operation":
@@ -131,7 +131,7 @@ class Operation:
             if desc := dense_desc(target):
                 return self._borrow_array(target, desc, lib.VXK_READ_WRITE)
         except BusyError:
-            pass
+            pass  # It overlaps an input.
         if not cuda:
             pixel_type(target.dtype)  # Reading would convert a type that cannot be written.
         source = self._read(target)
@@ -151,7 +151,7 @@ class Operation:
                 handle = image_handle(lib.vxk_image_create, self.ctx, like._desc(code))
                 self.result = Image._adopt(handle, len(like.shape), self._context)
             return handle
-        target = self.read(output)
+        target = self.read(output)  # Which borrows the output for writing, and only once.
         if target.shape != like.shape:
             raise ValueError(f"output has shape {target.shape}, but the result has {like.shape}")
         self.result = output

@@ -1,3 +1,4 @@
+/* `voxkern blur`: a Gaussian, streamed from file to file in blocks. */
 #include "../stream.h"
 
 static char *sigma_flag;

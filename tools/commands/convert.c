@@ -1,10 +1,11 @@
+/* `voxkern convert`: copies an image to another format or type, slab by slab. */
 #include "../command.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 enum {
-    SLAB_BYTES = 16 << 20,
+    SLAB_BYTES = 16 << 20, /* Enough for long reads, and little for any host. */
     UNSET = INT_MIN
 };
 
@@ -49,7 +50,7 @@ done:
 
 static int run(const char *const *operands)
 {
-    int32_t type_index = -1;
+    int32_t type_index = -1; /* From VXK_U8, so this comes to 0, which keeps the type. */
     if (!tool_parse_choice("--type", type_name, "u8|i8|u16|i16|u32|i32|f32|f64", &type_index))
         return EXIT_USAGE;
     if ((frame < 0 && frame != UNSET) || (channel < 0 && channel != UNSET))
@@ -73,7 +74,8 @@ static int run(const char *const *operands)
     TRY(vxk_reader_open(operands[0], &read_opts, &reader));
     const vxk_image_desc desc = vxk_reader_describe(reader);
     TRY(vxk_writer_create(operands[1], &desc, &write_opts, &writer));
-    if ((st = copy_slabs(reader, writer)) == VXK_ERR_MEMORY)
+    st = copy_slabs(reader, writer);
+    if (st == VXK_ERR_MEMORY) /* Other failures name their file already. */
         vxk_set_error("cannot convert %s: %s", operands[0], vxk_last_error());
     TRY(st);
     TRY(vxk_writer_commit(writer));

@@ -1,3 +1,4 @@
+/* `voxkern detect`: finds beads in a streamed file, and writes them as a table or as points. */
 #include "../overview.h"
 #include "../stream.h"
 
@@ -55,7 +56,8 @@ static bool parse_flags(vxk_detect_opts *o)
         if (o->image_sigma[a] < 0)
             return tool_refuse("--image-sigma is '%s'; give numbers of 0 or more",
                                image_sigma_flag);
-        o->image_sigma[a] = o->image_sigma[a] == 0 ? -1 : o->image_sigma[a];
+        if (o->image_sigma[a] == 0)
+            o->image_sigma[a] = -1; /* No blur. */
     }
     o->skip_fit = skip_fit;
     return true;
@@ -131,7 +133,9 @@ static vxk_status write_peaks(const vxk_peaks *peaks)
 static double ring_radius(const vxk_detect_opts *o, const vxk_image_desc *desc)
 {
     const double voxel = o->units == VXK_UNITS_WORLD ? desc->geometry.spacing[0] : 1;
-    return fmax(2.5 * o->sigma[0] / voxel, 4.5);
+    /* A ring clears its blob. The least radius is also that for the default sigma. */
+    const double sigmas = 2.5, least_voxels = 4.5;
+    return fmax(sigmas * o->sigma[0] / voxel, least_voxels);
 }
 
 static int run(const char *const *operands)
@@ -159,7 +163,7 @@ static int run(const char *const *operands)
         TRY(vxk_check_output(png_path));
     TRY(tool_stream_open(&stream, operands[0]));
     TRY(vxk_detect_blocks(stream.ctx, &stream.source, &opts, &stream.blocks, &peaks, &stream.plan));
-    if (!peaks) {
+    if (stream.blocks.plan_only) {
         tool_stream_print_plan(&stream);
         goto done;
     }

@@ -1,3 +1,4 @@
+/* `voxkern fdk`: filtered back projection, streamed from file to file. */
 #include "../conebeam.h"
 #include "../stream.h"
 
@@ -25,10 +26,8 @@ static bool parse(vxk_fdk_opts *o)
     o->cutoff = cutoff;
     if (!(cutoff > 0 && cutoff <= 1))
         return tool_refuse("--cutoff is %g; give a value above 0, up to 1", cutoff);
-    while (more_devices && more_devices[o->more_count])
-        if (++o->more_count == VXK_MAX_BLOCK_DEVICES)
-            return tool_refuse("give --also-device at most %d times", VXK_MAX_BLOCK_DEVICES - 1);
-    return tool_parse_choice("--window", window_flag, "none|shepp-logan|cosine|hamming|hann",
+    return tool_count_more_devices(more_devices, &o->more_count) &&
+           tool_parse_choice("--window", window_flag, "none|shepp-logan|cosine|hamming|hann",
                              &o->window) &&
            tool_parse_choice("--redundancy", redundancy_flag, "auto|full|short-scan|displaced",
                              &o->redundancy) &&
@@ -46,16 +45,14 @@ static int run(const char *const *operands)
                          .more_contexts = more,
                          .progress = tool_progress,
                          .progress_user = "fdk"};
-    if (!tool_scan_parse(&s, true) || !parse(&opts))
+    if (!tool_scan_parse(&s, /*needs_geometry=*/true) || !parse(&opts))
         return EXIT_USAGE;
     opts.counts = s.has_counts ? &s.counts : NULL;
 
-    TRY(tool_scan_open(&s, operands[1], false));
+    TRY(tool_scan_open(&s, operands[1], /*makes_stack=*/false));
     TRY(vxk_reader_open(operands[0], NULL, &reader));
     TRY(tool_open(&ctx));
-    for (size_t d = 0; d < opts.more_count; d++)
-        TRY(tool_open_with(
-            (vxk_context_opts){.backend = VXK_BACKEND_AUTO, .device = more_devices[d]}, &more[d]));
+    TRY(tool_open_more_devices(more_devices, more));
     TRY(vxk_writer_create(operands[1], &s.grid, NULL, &writer));
     vxk_source source = {.struct_size = sizeof source,
                          .read = tool_read_slab,

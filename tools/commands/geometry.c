@@ -1,3 +1,4 @@
+/* `voxkern geometry`: writes a regular orbit. */
 #include "../command.h"
 
 static long views;
@@ -31,7 +32,8 @@ static int run(const char *const *operands)
     vxk_scan *scan = NULL;
     if (!views)
         return tool_usage_error("give the number of views, as in --views 360");
-    if (parallel == (first.sdd != 0))
+    const bool is_cone = first.sdd != 0;
+    if (parallel == is_cone) /* Both, or neither. */
         return tool_usage_error("give either the distances, as in --sid 1000 --sdd 1500, or "
                                 "--parallel");
     if (!tool_parse_numbers("--detector-offset", detector_offset_flag, 1, 2, first.detector_offset,

@@ -1,3 +1,4 @@
+/* `voxkern info`: prints what an image's header says. */
 #include "../command.h"
 
 #include <inttypes.h>
@@ -14,15 +15,25 @@ static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, co
 {
     const vxk_geometry *g = &desc->geometry;
     const vxk_transform matrix = vxk_geometry_to_transform(g);
-    tool_print_json(json_pack(
-        "{s:s, s:b, s:s, s:[III], s:I, s:I, s:o, s:o, s:[ooo], s:s, s:o}", "format", info->format,
-        "compressed", info->compressed, "type", vxk_type_name((vxk_type)desc->type), "size",
-        (json_int_t)desc->size[0], (json_int_t)desc->size[1], (json_int_t)desc->size[2], "frames",
-        (json_int_t)info->frames, "channels", (json_int_t)info->channels, "spacing",
-        tool_json_numbers(g->spacing, 3), "origin", tool_json_numbers(g->origin, 3), "direction",
-        tool_json_numbers(g->direction[0], 3), tool_json_numbers(g->direction[1], 3),
-        tool_json_numbers(g->direction[2], 3), "orientation", letters, "index_to_world",
-        tool_json_transform(&matrix)));
+    json_t *size = json_pack("[III]", (json_int_t)desc->size[0], (json_int_t)desc->size[1],
+                             (json_int_t)desc->size[2]);
+    json_t *direction = json_array();
+    for (int row = 0; row < 3; row++)
+        json_array_append_new(direction, tool_json_numbers(g->direction[row], 3));
+
+    json_t *all = json_object();
+    json_object_set_new(all, "format", json_string(info->format));
+    json_object_set_new(all, "compressed", json_boolean(info->compressed));
+    json_object_set_new(all, "type", json_string(vxk_type_name((vxk_type)desc->type)));
+    json_object_set_new(all, "size", size);
+    json_object_set_new(all, "frames", json_integer(info->frames));
+    json_object_set_new(all, "channels", json_integer(info->channels));
+    json_object_set_new(all, "spacing", tool_json_numbers(g->spacing, 3));
+    json_object_set_new(all, "origin", tool_json_numbers(g->origin, 3));
+    json_object_set_new(all, "direction", direction);
+    json_object_set_new(all, "orientation", json_string(letters));
+    json_object_set_new(all, "index_to_world", tool_json_transform(&matrix));
+    tool_print_json(all);
 }
 
 typedef struct length_unit {
@@ -31,11 +42,11 @@ typedef struct length_unit {
 } length_unit;
 
 /* One unit for all of an image's lengths, which keep more digits than tool_length() gives. */
-static length_unit unit_for(double spacing)
+static length_unit unit_for(double spacing_mm)
 {
-    if (spacing < 1e-5)
+    if (spacing_mm < 1e-5)
         return (length_unit){"nm", 1e6};
-    if (spacing < 1e-2)
+    if (spacing_mm < 1e-2)
         return (length_unit){"um", 1e3};
     return (length_unit){"mm", 1};
 }
@@ -74,7 +85,10 @@ static int run(const char *const *operands)
     TRY(vxk_reader_info(reader, &info));
     const vxk_image_desc desc = vxk_reader_describe(reader);
     vxk_name_orientation(&desc.geometry, letters);
-    (as_json ? print_json : print_text)(&desc, &info, letters);
+    if (as_json)
+        print_json(&desc, &info, letters);
+    else
+        print_text(&desc, &info, letters);
 done:
     vxk_reader_release(reader);
     return tool_exit_status(st);

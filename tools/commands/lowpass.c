@@ -1,3 +1,4 @@
+/* `voxkern lowpass`: the exact integer filters. */
 #include "../resampling.h"
 
 static char *kind_flag, *axes_flag;
@@ -27,7 +28,7 @@ static int run(const char *const *operands)
     vxk_image_desc desc = keeps_size ? vxk_image_describe(in) : vxk_lowpass5_describe(in, axes);
     desc.type = VXK_I32;
     TRY(vxk_image_create(ctx, &desc, &out));
-    TRY((keeps_size ? vxk_lowpass9 : vxk_lowpass5)(ctx, out, in, axes));
+    TRY(keeps_size ? vxk_lowpass9(ctx, out, in, axes) : vxk_lowpass5(ctx, out, in, axes));
     TRY(tool_warn_of_lost_counts(ctx, out, in));
     const vxk_write_opts as_input = {.struct_size = sizeof as_input,
                                      .type = vxk_image_describe(in).type};

@@ -1,3 +1,4 @@
+/* `voxkern phantom`: ellipsoids as a volume or as exact projections. It needs no device. */
 #include "../conebeam.h"
 
 #include <math.h>
@@ -20,7 +21,10 @@ static bool parse_ellipsoid(const char *text, vxk_ellipsoid *e)
 {
     double v[8] = {0};
     const bool valid = tool_parse_numbers("--ellipsoid", text, 7, 8, v, NULL);
-    *e = (vxk_ellipsoid){v[0], {v[1], v[2], v[3]}, {v[4], v[5], v[6]}, {0, v[7] * M_PI / 180, 0}};
+    *e = (vxk_ellipsoid){.density = v[0],
+                         .centre = {v[1], v[2], v[3]},
+                         .radii = {v[4], v[5], v[6]},
+                         .rotation = {0, v[7] * M_PI / 180, 0}};
     return valid;
 }
 
@@ -36,15 +40,17 @@ static bool parse_phantom(vxk_ellipsoid *ellipsoids, size_t given)
     if (!tool_parse_choice("--kind", kind_flag, "original|modified", &kind) ||
         !tool_parse_numbers("--scale", scale_flag, 1, 1, &scale, NULL))
         return false;
-    return given || vxk_shepp_logan((vxk_shepp_logan_kind)kind, scale, ellipsoids) == VXK_OK ||
-           tool_refuse("--scale is %g; give a length above 0", scale);
+    if (!given && vxk_shepp_logan((vxk_shepp_logan_kind)kind, scale, ellipsoids) != VXK_OK)
+        return tool_refuse("--scale is %g; give a length above 0", scale);
+    return true;
 }
 
-static int make(tool_scan *s, const char *path, const vxk_ellipsoid *ellipsoids, size_t count)
+static int write_phantom(tool_scan *s, const char *path, const vxk_ellipsoid *ellipsoids,
+                         size_t count)
 {
     vxk_status st;
     vxk_image *out = NULL;
-    TRY(tool_scan_open(s, path, true));
+    TRY(tool_scan_open(s, path, /*makes_stack=*/true));
     TRY(vxk_image_create(NULL, &s->grid, &out));
     TRY(s->scan ? vxk_phantom_project(out, ellipsoids, count, s->scan)
                 : vxk_phantom_draw(out, ellipsoids, count));
@@ -67,9 +73,9 @@ static int run(const char *const *operands)
         vxk_set_error("out of host memory");
         return tool_exit_status(VXK_ERR_MEMORY);
     }
-    const int status = tool_scan_parse(&s, false) && parse_phantom(ellipsoids, given)
-                           ? make(&s, operands[0], ellipsoids, count)
-                           : EXIT_USAGE;
+    int status = EXIT_USAGE;
+    if (tool_scan_parse(&s, /*needs_geometry=*/false) && parse_phantom(ellipsoids, given))
+        status = write_phantom(&s, operands[0], ellipsoids, count);
     free(ellipsoids);
     return status;
 }

@@ -1,3 +1,4 @@
+/* `voxkern project`: a volume's forward projections. */
 #include "../conebeam.h"
 
 static int run(const char *const *operands)
@@ -6,10 +7,10 @@ static int run(const char *const *operands)
     tool_scan s;
     vxk_context *ctx = NULL;
     vxk_image *volume = NULL, *stack = NULL;
-    if (!tool_scan_parse(&s, true))
+    if (!tool_scan_parse(&s, /*needs_geometry=*/true))
         return EXIT_USAGE;
 
-    TRY(tool_scan_open(&s, operands[1], true));
+    TRY(tool_scan_open(&s, operands[1], /*makes_stack=*/true));
     TRY(tool_open(&ctx));
     TRY(vxk_read_image(ctx, operands[0], NULL, &volume));
     TRY(vxk_image_create(ctx, &s.grid, &stack));

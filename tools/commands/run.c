@@ -1,4 +1,5 @@
-#include "command.h"
+/* `voxkern run`: compiles the user's kernel, and launches it on an image. */
+#include "../command.h"
 
 #include <errno.h>
 #include <math.h>
@@ -7,7 +8,7 @@
 #include <string.h>
 
 enum {
-    FIXED_ARGS = 5,
+    FIXED_ARGS = 5, /* in, out, nx, ny and nz */
     MOST_ARGS = 64
 };
 
@@ -42,6 +43,7 @@ static bool parse_signed(const char *text, bool wide, vxk_arg *arg)
     return end != text && !*end && !errno && (wide || value == (int32_t)value);
 }
 
+/* strtoull would wrap a negative number. */
 static bool parse_unsigned(const char *text, bool wide, vxk_arg *arg)
 {
     char *end;
@@ -55,12 +57,22 @@ static bool parse_arg(const char *text, vxk_arg *arg)
     static const struct {
         const char *prefix;
         bool (*parse)(const char *text, bool wide, vxk_arg *arg);
-    } types[] = {{"f32:", parse_real},   {"f64:", parse_real},     {"i32:", parse_signed},
-                 {"i64:", parse_signed}, {"u32:", parse_unsigned}, {"u64:", parse_unsigned}};
-    errno = 0;
-    for (size_t i = 0; i < sizeof types / sizeof *types; i++)
-        if (!strncmp(text, types[i].prefix, 4) && types[i].parse(text + 4, text[1] == '6', arg))
+        bool wide;
+    } types[] = {
+        {.prefix = "f32:", .parse = parse_real},
+        {.prefix = "f64:", .parse = parse_real, .wide = true},
+        {.prefix = "i32:", .parse = parse_signed},
+        {.prefix = "i64:", .parse = parse_signed, .wide = true},
+        {.prefix = "u32:", .parse = parse_unsigned},
+        {.prefix = "u64:", .parse = parse_unsigned, .wide = true},
+    };
+    errno = 0; /* The parsers tell an overflow by it. */
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        const size_t length = strlen(types[i].prefix);
+        if (!strncmp(text, types[i].prefix, length) &&
+            types[i].parse(text + length, types[i].wide, arg))
             return true;
+    }
     return tool_refuse("--arg is '%s'; give f32, f64, i32, u32, i64 or u64, a colon, and a number "
                        "that fits the type, as in f32:2.5",
                        text);
@@ -97,7 +109,8 @@ static vxk_status open_for(job *j, vxk_context **ctx)
     vxk_context_opts opts = {0};
     if (language == VXK_LANGUAGE_AUTO)
         TRY(vxk_kernel_file_language(j->file, &language));
-    if (!tool_backend_is_named() && language >= VXK_LANGUAGE_OPENCL)
+    const bool is_native = language == VXK_LANGUAGE_OPENCL || language == VXK_LANGUAGE_CUDA;
+    if (is_native && !tool_backend_is_named())
         opts.backend = language == VXK_LANGUAGE_CUDA ? VXK_BACKEND_CUDA : VXK_BACKEND_OPENCL;
     st = tool_open_with(opts, ctx);
 done:

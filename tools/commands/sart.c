@@ -1,3 +1,4 @@
+/* `voxkern sart`: iterative reconstruction, with all the views on the device. */
 #include "../conebeam.h"
 
 #include <errno.h>
@@ -101,10 +102,10 @@ static int run(const char *const *operands)
     vxk_context *ctx = NULL;
     vxk_image *stack = NULL, *start = NULL, *volume = NULL;
     double *weights = NULL;
-    if (!tool_scan_parse(&s, true) || !check_flags())
+    if (!tool_scan_parse(&s, /*needs_geometry=*/true) || !check_flags())
         return EXIT_USAGE;
 
-    TRY(tool_scan_open(&s, operands[1], false));
+    TRY(tool_scan_open(&s, operands[1], /*makes_stack=*/false));
     if (weights_flag)
         TRY(read_weights(vxk_scan_count(s.scan), &weights));
     TRY(tool_open(&ctx));

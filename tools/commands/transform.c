@@ -1,3 +1,4 @@
+/* `voxkern transform`: reads a chain of transform files, and writes or applies the result. */
 #include "../command.h"
 
 #include <math.h>
@@ -70,7 +71,8 @@ static vxk_status describe_chain(const char *const *paths, const vxk_transform_f
         vxk_transform_file_info file = {.struct_size = sizeof file};
         TRY(vxk_describe_transform_file(paths[i], opts, &file));
         const int32_t side = file.moving_to_fixed ? FROM_MOVING : FROM_FIXED;
-        chain->native_side = i == 0 || side == chain->native_side ? side : FROM_UNSET;
+        const bool agrees = i == 0 || side == chain->native_side;
+        chain->native_side = agrees ? side : FROM_UNSET;
         chain->planar = chain->planar && file.dimensions == 2;
     }
 done:
