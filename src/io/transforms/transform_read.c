@@ -172,6 +172,23 @@ static void warn_of_assumptions(const char *path, const vxk_transform_file_opts 
                 path);
 }
 
+/* Shifts count in millimetres, or in the moving image's voxels where those are smaller. */
+static bool differ_visibly(const vxk_transform *a, const vxk_transform *b,
+                           const vxk_image_desc *moving)
+{
+    const double least_visible = 1e-3; /* Far above the rounding of a pixdim. */
+    const vxk_transform grid = vxk_geometry_to_transform(&moving->geometry);
+    double shift_unit = 1, difference = 0;
+    for (int axis = 0; axis < 3; axis++)
+        shift_unit = fmin(shift_unit, vxki_column_length(&grid, axis));
+    for (int row = 0; row < 3; row++) {
+        for (int column = 0; column < 3; column++)
+            difference += fabs(a->m[row][column] - b->m[row][column]);
+        difference += fabs(a->m[row][3] - b->m[row][3]) / shift_unit;
+    }
+    return difference > least_visible;
+}
+
 /* voxkern 0.1.0 scaled FSL's voxels by the spacing in millimetres, and its files must keep their
  * meaning. Replaces `transform`, which was read by FSL's own rule, if the two differ. */
 static vxk_status read_by_spacing(const char *path, vxk_transform_file_opts o,
@@ -180,10 +197,7 @@ static vxk_status read_by_spacing(const char *path, vxk_transform_file_opts o,
     vxk_transform by_spacing;
     o.fixed_path = o.moving_path = NULL;
     const vxk_status st = vxki_convert_fsl(&o, /*reading=*/true, &stored->matrix, &by_spacing);
-    double difference = 0;
-    for (int i = 0; i < 12 && st == VXK_OK; i++)
-        difference += fabs(by_spacing.m[i / 4][i % 4] - transform->m[i / 4][i % 4]);
-    if (difference > 1e-3) { /* Far above the rounding of a pixdim. */
+    if (st == VXK_OK && differ_visibly(&by_spacing, transform, o.moving)) {
         *transform = by_spacing;
         vxk_log(VXK_LOG_WARNINGS,
                 "%s is laid out as voxkern 0.1.0 wrote it, so it is scaled by the images' spacing "
