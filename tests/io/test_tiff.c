@@ -21,6 +21,7 @@ typedef struct plan {
     const char *description;
     int width, height, samples, pages;
     int photometric, orientation, thumbnails;
+    int resolution, resolution_unit; /* Pixels per unit along x and y, and TIFF's code for it. */
     bool planar, one_directory, zeiss;
     const uint8_t *pixels;
     uint16_t (*colour)(int channel, int index);
@@ -32,7 +33,9 @@ static const char *tiff(plan p)
         ASCII = 2,
         SHORT = 3,
         LONG = 4,
+        RATIONAL = 5,
         TEXT = 8,
+        RESOLUTION = 592,
         COLOUR_MAP = 600,
         PIXELS = 2200,
         STRIPS = 2600,
@@ -47,6 +50,8 @@ static const char *tiff(plan p)
         put(&b, COLOUR_MAP + 2 * (size_t)i, 2, p.colour(i / 256, i % 256));
     for (int i = 0; i < page_bytes * p.pages; i++)
         b.data[PIXELS + i] = p.pixels ? p.pixels[i] : (uint8_t)i;
+    put(&b, RESOLUTION, 4, p.resolution);
+    put(&b, RESOLUTION + 4, 4, 1);
     size_t link = 4, at = DIRECTORIES;
     for (int page = 0; page < (p.one_directory ? 1 : p.pages); page++) {
         const int start = PIXELS + page * page_bytes, table = STRIPS + 8 * strips * page;
@@ -66,7 +71,10 @@ static const char *tiff(plan p)
             {ORIENTATION, SHORT, p.orientation != 0, p.orientation},
             {277, SHORT, 1, samples},
             {279, LONG, strips, p.planar ? table + 4 * strips : page_bytes},
+            {282, RATIONAL, p.resolution != 0, RESOLUTION},
+            {283, RATIONAL, p.resolution != 0, RESOLUTION},
             {284, SHORT, 1, 1 + p.planar},
+            {296, SHORT, p.resolution_unit != 0, p.resolution_unit},
             {320, SHORT, p.colour ? 768 : 0, COLOUR_MAP},
             {ZEISS_LSM, LONG, p.zeiss, 1}};
         put(&b, link, 4, (int64_t)at);
@@ -208,6 +216,43 @@ START_TEST(imagejs_straight_calibration_is_applied)
 }
 END_TEST
 
+/* At 4 pixels to the unit, unless the description gives the size. */
+static void expect_spacing(const char *description, int resolution_unit, const double want[3])
+{
+    const plan p = {.description = description,
+                    .width = 2,
+                    .height = 1,
+                    .pages = 2,
+                    .resolution = 4,
+                    .resolution_unit = resolution_unit};
+    test_take_warnings();
+    const vxk_transform map = expect(tiff(p), VALUES(0, 1, 2, 3));
+    for (int a = 0; a < 3; a++)
+        ck_assert_double_eq_tol(map.m[a][a] / want[a], 1, 1e-12);
+    assert_no_warning();
+}
+
+START_TEST(every_unit_comes_to_millimetres)
+{
+    enum {
+        NO_UNIT = 1,
+        INCH,
+        CENTIMETRE
+    };
+    expect_spacing(NULL, NO_UNIT, VALUES(1, 1, 1));
+    expect_spacing(NULL, INCH, VALUES(6.35, 6.35, 1));
+    expect_spacing(NULL, CENTIMETRE, VALUES(2.5, 2.5, 1));
+    expect_spacing("ImageJ=1\nunit=micron\nspacing=2", NO_UNIT, VALUES(25e-5, 25e-5, 2e-3));
+    expect_spacing("ImageJ=1\nunit=\\u00B5m\nspacing=2", NO_UNIT, VALUES(25e-5, 25e-5, 2e-3));
+    expect_spacing("ImageJ=1\nunit=nm\nyunit=cm\nzunit=m\nspacing=2", NO_UNIT,
+                   VALUES(25e-8, 2.5, 2e3));
+    expect_spacing("<OME><Image><Pixels DimensionOrder='XYZCT' SizeX='2' SizeY='1' SizeZ='2' "
+                   "SizeC='1' SizeT='1' PhysicalSizeX='2' PhysicalSizeY='3' PhysicalSizeYUnit='nm' "
+                   "PhysicalSizeZ='4' PhysicalSizeZUnit='cm'/></Image></OME>",
+                   INCH, VALUES(2e-3, 3e-6, 40));
+}
+END_TEST
+
 START_TEST(what_is_not_honoured_is_named)
 {
     static const struct {
@@ -278,6 +323,7 @@ void add_tests(TCase *tc)
     tcase_add_loop_test(tc, the_orientation_is_in_the_geometry, 0, 8);
     tcase_add_test(tc, thumbnails_are_skipped_wherever_they_are);
     tcase_add_test(tc, imagejs_straight_calibration_is_applied);
+    tcase_add_test(tc, every_unit_comes_to_millimetres);
     tcase_add_test(tc, what_is_not_honoured_is_named);
     tcase_add_loop_test(tc, an_ome_name_gives_ome_tiff, 0, 2);
     tcase_add_test(tc, a_folder_gets_advice_for_what_it_holds);
