@@ -115,8 +115,8 @@ START_TEST(data_files_are_kept)
     save_image("c.nii");
     assert_keeps("a.raw", 0, "", "convert", "a.mhd", "a.nhdr", "--type", "f64");
     assert_tool(0, "f64", "info", "a.nhdr");
-    assert_refused("a.raw", "detect", "a.mhd", "-o", "a.raw");
-    assert_refused("b.img", "detect", "b.hdr", "-o", "b.img");
+    assert_refused("a.raw", "register", "a.mhd", "c.nii", "-o", "t.tfm", "--report", "a.raw");
+    assert_refused("b.img", "register", "b.hdr", "c.nii", "-o", "t.tfm", "--report", "b.img");
     assert_refused("b.hdr", "resample", "c.nii", "b.img", "--like", "b.hdr");
     assert_refused("b.img", "resample", "c.nii", "b.hdr", "--like", "b.img");
 
@@ -207,7 +207,7 @@ START_TEST(messages_are_in_the_commands_words)
     const tool_run *run = assert_tool(1, "the matrix is singular", "affine", "src.nii", "o.nii",
                                       "--matrix", "0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1");
     ck_assert_ptr_null(strstr(run->err, "vxk_"));
-    assert_tool(1, ": --host-memory is 1,", "blur", "src.nii", "o.nii", "--sigma", "1",
+    assert_tool(1, ": the host memory allowed is 1 ", "blur", "src.nii", "o.nii", "--sigma", "1",
                 "--host-memory", "1");
     assert_tool(1, "cannot read src:", "info", "src");
 }
