@@ -38,10 +38,12 @@ static vxk_status open_queue(const vxki_device *device, vxki_queue *sibling, boo
     VXKI_NEW(q, 1);
     q->device = device->id;
     q->compiles_at_launch = device->info.kind == VXK_DEVICE_CPU;
-    if (sibling)
-        clRetainContext(q->context = sibling->context);
-    else
+    if (sibling) {
+        q->context = sibling->context;
+        clRetainContext(q->context);
+    } else {
         q->context = clCreateContext(NULL, 1, &q->device, NULL, NULL, &code);
+    }
     VXKI_TRY(vxki_cl_check(code, "clCreateContext"));
     q->queue =
         clCreateCommandQueue(q->context, q->device, timed ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
@@ -81,7 +83,7 @@ done:
 
 static vxki_handles handles(vxki_queue *q)
 {
-    return (vxki_handles){q->context, q->queue, q->device};
+    return (vxki_handles){.context = q->context, .queue = q->queue, .device = q->device};
 }
 
 static bool shares_context(const vxki_queue *q, cl_command_queue other)
@@ -99,7 +101,7 @@ static vxk_status order(vxki_queue *q, void *first, void *second)
     cl_event marker;
     cl_int code = clEnqueueMarkerWithWaitList(first, 0, NULL, &marker);
     if (code == CL_SUCCESS) {
-        clFlush(first);
+        clFlush(first); /* Another queue may wait only for an event that has been submitted. */
         code = clEnqueueBarrierWithWaitList(second, 1, &marker, NULL);
         clReleaseEvent(marker);
     }
@@ -119,6 +121,7 @@ static vxk_status alloc(vxki_queue *q, vxki_memory *memory)
     cl_int code;
     cl_mem buffer = clCreateBuffer(q->context, CL_MEM_READ_WRITE | flags[memory->kind],
                                    memory->bytes, memory->host, &code);
+    /* OpenCL has no call for pinned memory: it is a host buffer that stays mapped. */
     if (code == CL_SUCCESS && memory->kind == VXKI_MEMORY_PINNED) {
         memory->host = clEnqueueMapBuffer(q->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
                                           0, memory->bytes, 0, NULL, NULL, &code);
@@ -156,19 +159,20 @@ static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool w
     clGetMemObjectInfo(handle, CL_MEM_TYPE, sizeof type, &type, NULL);
     clGetMemObjectInfo(handle, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
     clGetMemObjectInfo(handle, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
-    const cl_mem_flags barred = CL_MEM_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY |
-                                (writes ? CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY : 0);
+    cl_mem_flags barred = CL_MEM_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY;
+    if (writes)
+        barred |= CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
     if (type != CL_MEM_OBJECT_BUFFER || (flags & barred))
         return vxki_fail(VXK_ERR_ARG,
                          "the cl_mem must be a buffer that kernels and the host may %s",
                          writes ? "read and write" : "read");
-    if ((uintptr_t)host % 16)
+    if ((uintptr_t)host % VXKI_VECTOR_BYTES)
         return vxki_fail(VXK_ERR_ARG, "the buffer's host pointer must be aligned to 16 bytes");
     return VXK_OK;
 }
 
 enum {
-    LARGE_COPY_BYTES = 1 << 20
+    LARGE_COPY_BYTES = 1 << 20 /* Long enough to repay the cost of an event. */
 };
 
 static cl_int copy_line(cl_command_queue queue, vxki_span dst, vxki_span src, size_t bytes,
@@ -184,6 +188,7 @@ static cl_int copy_line(cl_command_queue queue, vxki_span dst, vxki_span src, si
                                NULL, event);
 }
 
+/* OpenCL takes a box's offset as bytes, rows and slices. */
 static void origin_of(vxki_span span, size_t origin[3])
 {
     origin[0] = span.offset % span.slice_pitch % span.row_pitch;

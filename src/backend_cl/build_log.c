@@ -12,11 +12,12 @@ static const char *line_after(const char *line)
     return line + (*line == '\n');
 }
 
-static void put_place(FILE *out, const char *source, long counted)
+/* Writes line `counted` of the text as file:line, by the last marker before it. */
+static void put_place(FILE *out, const char *text, long counted)
 {
-    const char *name = "source\"";
+    const char *name = "source\""; /* As in a marker, a quote ends it. */
     long number = 1;
-    for (const char *line = source; *line && counted > 1; line = line_after(line), counted--) {
+    for (const char *line = text; *line && counted > 1; line = line_after(line), counted--) {
         number++;
         if (strncmp(line, MARKER, strlen(MARKER)) != 0)
             continue;
@@ -26,26 +27,27 @@ static void put_place(FILE *out, const char *source, long counted)
             name = end + 2;
     }
     for (; *name && *name != '"' && *name != '\n'; name++) {
-        name += name[0] == '\\' && name[1];
+        if (name[0] == '\\' && name[1]) /* An escaped quote or backslash. */
+            name++;
         fputc(*name, out);
     }
     fprintf(out, ":%ld", number);
 }
 
-char *vxki_cl_name_places(const char *log, const char *source)
+char *vxki_cl_name_places(const char *log, const char *text)
 {
-    char *text = NULL;
+    char *named = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = open_memstream(&named, &size);
     if (!out)
         return NULL;
     for (const char *at; (at = strstr(log, UNNAMED)) != NULL;) {
         char *end;
         fwrite(log, 1, (size_t)(at - log), out);
-        put_place(out, source, strtol(at + strlen(UNNAMED), &end, 10));
+        put_place(out, text, strtol(at + strlen(UNNAMED), &end, 10));
         log = end;
     }
     fputs(log, out);
     fclose(out);
-    return text;
+    return named;
 }

@@ -22,15 +22,15 @@ bool vxki_cl_describe(cl_device_id id, vxki_device *device);
 
 int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size);
 
-/* A build log with its places in terms of the source's #line markers, to be freed; or NULL. */
-char *vxki_cl_name_places(const char *log, const char *source);
+/* A build log with its places in terms of the text's #line markers, to be freed; or NULL. */
+char *vxki_cl_name_places(const char *log, const char *text);
 
-vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *source,
-                           const char *options, vxki_module **module, vxki_bytes *binary);
+vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *text, const char *options,
+                           vxki_module **module, vxki_bytes *binary);
 vxk_status vxki_cl_load(vxki_queue *q, vxki_bytes binary, const char *options,
                         vxki_module **module);
-vxk_status vxki_cl_inspect(vxki_queue *q, const char *label, const char *source,
-                           const char *options, const char *name, vxki_signature *signature);
+vxk_status vxki_cl_inspect(vxki_queue *q, const char *label, const char *text, const char *options,
+                           const char *name, vxki_signature *signature);
 vxk_status vxki_cl_kernel_create(vxki_module *module, const char *name, cl_kernel *kernel);
 void vxki_cl_unload(vxki_queue *q, vxki_module *module);
 vxk_status vxki_cl_find(vxki_queue *q, vxki_module *module, const char *name,

@@ -8,8 +8,12 @@
 enum {
     MAX_PLATFORMS = 16,
     MAX_PER_PLATFORM = 64,
+    /* Queries of extensions, which the headers of OpenCL 1.2 may lack. */
     DEVICE_UUID_KHR = 0x106A,
-    COMPUTE_CAPABILITY_MAJOR_NV = 0x4000
+    COMPUTE_CAPABILITY_MAJOR_NV = 0x4000,
+    /* PTX's hint to fetch a whole line came with Ampere, and with this driver. */
+    FETCHING_GENERATION = 8,
+    FETCHING_DRIVER = 470
 };
 
 #define QUERY(id, what, place)                                                                     \
@@ -20,7 +24,9 @@ static vxk_device_kind kind_of(cl_device_type type, cl_bool unified)
     const bool gpu = type & CL_DEVICE_TYPE_GPU, cpu = type & CL_DEVICE_TYPE_CPU;
     if (gpu == cpu) /* Simulators claim every type. */
         return VXK_DEVICE_OTHER;
-    return cpu ? VXK_DEVICE_CPU : unified ? VXK_DEVICE_INTEGRATED_GPU : VXK_DEVICE_DISCRETE_GPU;
+    if (cpu)
+        return VXK_DEVICE_CPU;
+    return unified ? VXK_DEVICE_INTEGRATED_GPU : VXK_DEVICE_DISCRETE_GPU;
 }
 
 static void describe_names(cl_device_id id, vxk_device_info *info)
@@ -49,8 +55,8 @@ static void describe_nvidia(cl_device_id id, vxki_device *device)
     device->bounds_registers = true;
     /* The limit is ignored for a kernel that requires a group size. */
     device->register_option = "-DVXK_UNSIZED -cl-nv-maxrregcount=";
-    device->fetches_lines =
-        generation >= 8 && strtol(device->info.driver + strlen(PLATFORM), NULL, 10) >= 470;
+    const long driver = strtol(device->info.driver + strlen(PLATFORM), NULL, 10);
+    device->fetches_lines = generation >= FETCHING_GENERATION && driver >= FETCHING_DRIVER;
 }
 
 bool vxki_cl_describe(cl_device_id id, vxki_device *device)

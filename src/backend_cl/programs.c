@@ -6,18 +6,18 @@
 struct vxki_function {
     cl_kernel kernel;
     pthread_mutex_t lock; /* From the first argument set, through the enqueue. */
-    size_t last_shape[4];
+    size_t last_shape[4]; /* The group's size, and whether the grid was large. */
 };
 
 static vxk_status fail_with_log(vxki_queue *q, cl_program program, const char *label,
-                                const char *source, cl_int code)
+                                const char *text, cl_int code)
 {
     size_t size = 0;
     clGetProgramBuildInfo(program, q->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log)
         clGetProgramBuildInfo(program, q->device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    char *named = log ? vxki_cl_name_places(log, source) : NULL;
+    char *named = log ? vxki_cl_name_places(log, text) : NULL;
     vxk_set_error("%s does not compile%s:\n%s", label,
                   code == CL_INVALID_BUILD_OPTIONS ? " with these options" : "",
                   named ? named : "");
@@ -27,7 +27,7 @@ static vxk_status fail_with_log(vxki_queue *q, cl_program program, const char *l
 }
 
 /* Takes over `program`. */
-static vxk_status build(vxki_queue *q, cl_program program, const char *label, const char *source,
+static vxk_status build(vxki_queue *q, cl_program program, const char *label, const char *text,
                         const char *options, vxki_module **module)
 {
     const cl_int code = clBuildProgram(program, 1, &q->device, options, NULL, NULL);
@@ -36,7 +36,7 @@ static vxk_status build(vxki_queue *q, cl_program program, const char *label, co
         return VXK_OK;
     }
     const vxk_status st = code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS
-                              ? fail_with_log(q, program, label, source, code)
+                              ? fail_with_log(q, program, label, text, code)
                               : vxki_cl_check(code, "clBuildProgram");
     clReleaseProgram(program);
     return st;
@@ -56,14 +56,14 @@ static vxki_bytes binary_of(cl_program program)
     return binary;
 }
 
-vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *source,
-                           const char *options, vxki_module **module, vxki_bytes *binary)
+vxk_status vxki_cl_compile(vxki_queue *q, const char *label, const char *text, const char *options,
+                           vxki_module **module, vxki_bytes *binary)
 {
     vxk_status st;
     cl_int code;
-    cl_program program = clCreateProgramWithSource(q->context, 1, &source, NULL, &code);
+    cl_program program = clCreateProgramWithSource(q->context, 1, &text, NULL, &code);
     VXKI_TRY(vxki_cl_check(code, "clCreateProgramWithSource"));
-    VXKI_TRY(build(q, program, label, source, options, module));
+    VXKI_TRY(build(q, program, label, text, options, module));
     if (binary)
         *binary = binary_of(program);
 done:
@@ -114,11 +114,11 @@ vxk_status vxki_cl_find(vxki_queue *q, vxki_module *module, const char *name,
                              NULL);
     /* NVIDIA reports 256 whatever size the kernel was compiled for. */
     items = VXKI_MAX(items, required[0] * required[1] * required[2]);
-    *info =
-        (vxki_function_info){(int32_t)params,
-                             (int32_t)items,
-                             local,
-                             {(int32_t)required[0], (int32_t)required[1], (int32_t)required[2]}};
+    *info = (vxki_function_info){
+        .param_count = (int32_t)params,
+        .max_group_items = (int32_t)items,
+        .local_bytes = local,
+        .group_size = {(int32_t)required[0], (int32_t)required[1], (int32_t)required[2]}};
 
     VXKI_NEW(*function, 1);
     (*function)->kernel = kernel;
@@ -142,6 +142,7 @@ void vxki_cl_forget(vxki_function *function)
 static void await_compilation(vxki_queue *q, vxki_function *function, const size_t global[3],
                               const size_t local[3])
 {
+    /* PoCL compiles apart for grids whose indices fit 16 bits. */
     const bool large = VXKI_MAX(VXKI_MAX(global[0], global[1]), global[2]) >= UINT16_MAX;
     const size_t shape[4] = {local[0], local[1], local[2], large};
     if (q->compiles_at_launch && memcmp(shape, function->last_shape, sizeof shape) != 0) {
@@ -170,7 +171,7 @@ vxk_status vxki_cl_launch(vxki_queue *q, vxki_function *function, const vxki_gri
     VXKI_TRY(vxki_cl_check(clEnqueueNDRangeKernel(q->queue, function->kernel, 3, NULL, global,
                                                   local, 0, NULL, (cl_event *)event),
                            "clEnqueueNDRangeKernel"));
-    clFlush(q->queue);
+    clFlush(q->queue); /* Or the driver may hold the work back until someone waits. */
     await_compilation(q, function, global, local);
 done:
     pthread_mutex_unlock(&function->lock);

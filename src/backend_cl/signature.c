@@ -2,6 +2,8 @@
  * that is given for a pointer. */
 #include "cl.h"
 
+#include "kernels_cl/dialect/layout.h"
+
 #include <stdio.h>
 
 enum {
@@ -14,25 +16,35 @@ static const struct {
     const char *name, *dialect_name;
     vxki_number_kind number;
     uint32_t size;
-} known_types[] = {{"uchar", "vxk_u8", VXKI_UNSIGNED, 1},    {"char", "vxk_i8", VXKI_SIGNED, 1},
-                   {"ushort", "vxk_u16", VXKI_UNSIGNED, 2},  {"short", "vxk_i16", VXKI_SIGNED, 2},
-                   {"uint", "vxk_u32", VXKI_UNSIGNED, 4},    {"int", "vxk_i32", VXKI_SIGNED, 4},
-                   {"ulong", "", VXKI_UNSIGNED, 8},          {"long", "", VXKI_SIGNED, 8},
-                   {"float", "vxk_f32", VXKI_REAL, 4},       {"double", "vxk_f64", VXKI_REAL, 8},
-                   {"vxk_layout", "", VXKI_NOT_A_NUMBER, 40}};
+} known_types[] = {
+    {.name = "uchar", .dialect_name = "vxk_u8", .number = VXKI_UNSIGNED, .size = 1},
+    {.name = "char", .dialect_name = "vxk_i8", .number = VXKI_SIGNED, .size = 1},
+    {.name = "ushort", .dialect_name = "vxk_u16", .number = VXKI_UNSIGNED, .size = 2},
+    {.name = "short", .dialect_name = "vxk_i16", .number = VXKI_SIGNED, .size = 2},
+    {.name = "uint", .dialect_name = "vxk_u32", .number = VXKI_UNSIGNED, .size = 4},
+    {.name = "int", .dialect_name = "vxk_i32", .number = VXKI_SIGNED, .size = 4},
+    {.name = "ulong", .dialect_name = "", .number = VXKI_UNSIGNED, .size = 8},
+    {.name = "long", .dialect_name = "", .number = VXKI_SIGNED, .size = 8},
+    {.name = "float", .dialect_name = "vxk_f32", .number = VXKI_REAL, .size = 4},
+    {.name = "double", .dialect_name = "vxk_f64", .number = VXKI_REAL, .size = 8},
+    {.name = "vxk_layout",
+     .dialect_name = "",
+     .number = VXKI_NOT_A_NUMBER,
+     .size = sizeof(vxk_layout)},
+};
 
 static vxki_param_kind kind_of(cl_kernel_arg_address_qualifier space,
                                cl_kernel_arg_type_qualifier qualifiers, const char *type)
 {
-    if (!strchr(type, '*'))
-        return space == CL_KERNEL_ARG_ADDRESS_PRIVATE && strcmp(type, "sampler_t") != 0
-                   ? VXKI_PARAM_VALUE
-                   : VXKI_PARAM_OPAQUE;
+    if (!strchr(type, '*')) {
+        const bool is_texture = space != CL_KERNEL_ARG_ADDRESS_PRIVATE;
+        return is_texture || !strcmp(type, "sampler_t") ? VXKI_PARAM_OPAQUE : VXKI_PARAM_VALUE;
+    }
     if (space == CL_KERNEL_ARG_ADDRESS_LOCAL)
         return VXKI_PARAM_LOCAL;
-    return space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST)
-               ? VXKI_PARAM_CONST_POINTER
-               : VXKI_PARAM_POINTER;
+    const bool read_only =
+        space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST);
+    return read_only ? VXKI_PARAM_CONST_POINTER : VXKI_PARAM_POINTER;
 }
 
 /* Leaves in `type` the name of a value's or a pointee's type if it is not known, or else "". */
@@ -49,7 +61,8 @@ static vxk_status describe_param(cl_kernel kernel, cl_uint index, vxki_param_typ
         return vxki_fail(VXK_ERR_DEVICE, "the driver does not describe parameter %u", index + 1);
     param->kind = kind_of(space, qualifiers, type);
     type[strcspn(type, "*")] = '\0';
-    if (param->kind > VXKI_PARAM_CONST_POINTER || !strcmp(type, "void"))
+    const bool type_matters = param->kind != VXKI_PARAM_LOCAL && param->kind != VXKI_PARAM_OPAQUE;
+    if (!type_matters || !strcmp(type, "void"))
         *type = '\0';
     for (size_t i = 0; i < VXKI_COUNT(known_types) && *type; i++)
         if (!strcmp(type, known_types[i].name) || !strcmp(type, known_types[i].dialect_name)) {
@@ -63,14 +76,14 @@ static vxk_status describe_param(cl_kernel kernel, cl_uint index, vxki_param_typ
 /* Typedefs, structs and vectors are put to the compiler. For each there is an empty kernel, whose
  * required group size spells the type's size and its kind of number. Without a parameter, NVIDIA's
  * compiler fails on such a kernel. */
-static char *probed_source(const char *source, type_name *types, const vxki_signature *signature)
+static char *text_with_probes(const char *text, type_name *types, const vxki_signature *signature)
 {
-    char *text = NULL;
+    char *probed = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = open_memstream(&probed, &size);
     if (!out)
         return NULL;
-    fprintf(out, "%s\n\n", source);
+    fprintf(out, "%s\n\n", text);
     for (uint32_t i = 0; i < signature->count; i++) {
         if (!*types[i])
             continue;
@@ -85,7 +98,7 @@ static char *probed_source(const char *source, type_name *types, const vxki_sign
         fprintf(out, ", 1))) void vxk_probe_%u(__global int *unused) {}\n", i);
     }
     fclose(out);
-    return text;
+    return probed;
 }
 
 static void read_probe(vxki_queue *q, vxki_module *module, uint32_t index, vxki_param_type *param)
@@ -100,19 +113,19 @@ static void read_probe(vxki_queue *q, vxki_module *module, uint32_t index, vxki_
                                   sizeof spelled, spelled, NULL) &&
         spelled[1]) {
         param->size = (uint32_t)spelled[0];
-        param->number = (uint32_t)spelled[1] - 1;
+        param->number = (uint32_t)spelled[1] - 1; /* A group size cannot be 0. */
     }
     clReleaseKernel(kernel);
 }
 
 /* A compiler that rejects the probes leaves those sizes at 0, for the driver to check. */
-static void probe_types(vxki_queue *q, const char *source, const char *options, type_name *types,
+static void probe_types(vxki_queue *q, const char *text, const char *options, type_name *types,
                         vxki_signature *signature)
 {
     bool needed = false;
     for (uint32_t i = 0; i < signature->count; i++)
         needed = needed || *types[i];
-    char *probed = needed ? probed_source(source, types, signature) : NULL;
+    char *probed = needed ? text_with_probes(text, types, signature) : NULL;
     vxki_module *module;
     if (probed && vxki_cl_compile(q, "a probe", probed, options, &module, NULL) == VXK_OK) {
         for (uint32_t i = 0; i < signature->count; i++)
@@ -123,21 +136,21 @@ static void probe_types(vxki_queue *q, const char *source, const char *options, 
     free(probed);
 }
 
-vxk_status vxki_cl_inspect(vxki_queue *q, const char *label, const char *source,
-                           const char *options, const char *name, vxki_signature *signature)
+vxk_status vxki_cl_inspect(vxki_queue *q, const char *label, const char *text, const char *options,
+                           const char *name, vxki_signature *signature)
 {
     vxk_status st;
     vxki_module *module = NULL;
     cl_kernel kernel = NULL;
     type_name types[VXKI_MAX_PARAMS];
-    VXKI_TRY(vxki_cl_compile(q, label, source, options, &module, NULL));
+    VXKI_TRY(vxki_cl_compile(q, label, text, options, &module, NULL));
     VXKI_TRY(vxki_cl_kernel_create(module, name, &kernel));
     clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof signature->count, &signature->count, NULL);
     if (signature->count > VXKI_MAX_PARAMS)
         goto done;
     for (cl_uint i = 0; i < signature->count; i++)
         VXKI_TRY(describe_param(kernel, i, &signature->params[i], types[i]));
-    probe_types(q, source, options, types, signature);
+    probe_types(q, text, options, types, signature);
 done:
     if (kernel)
         clReleaseKernel(kernel);

@@ -41,6 +41,7 @@ static vxk_status open_queue(const vxki_device *device, vxki_queue *sibling, boo
     if (st != VXK_OK)
         return st;
     vxki_cuda_enter(*queue);
+    /* Non-blocking, so that other libraries' work on the default stream does not hold it up. */
     st = VXKI_CUDA(StreamCreate, &(*queue)->stream, CU_STREAM_NON_BLOCKING);
     vxki_cuda_leave();
     (*queue)->owns_stream = st == VXK_OK;
@@ -82,7 +83,8 @@ done:
 
 static vxki_handles handles(vxki_queue *q)
 {
-    return (vxki_handles){q->context, q->stream, (void *)(intptr_t)q->device};
+    return (vxki_handles){
+        .context = q->context, .queue = q->stream, .device = (void *)(intptr_t)q->device};
 }
 
 static vxk_status order(vxki_queue *q, void *first, void *second)
@@ -152,7 +154,7 @@ static void free_memory(vxki_queue *q, const vxki_memory *memory)
 static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool writes,
                                size_t *addresses)
 {
-    (void)writes;
+    (void)writes; /* CUDA has no read-only buffers. */
     *addresses = bytes;
     const CUdeviceptr address = address_of(handle, 0);
     CUdeviceptr start = 0;
@@ -236,6 +238,7 @@ static vxk_status copy_line(CUstream stream, vxki_span dst, vxki_span src, size_
 
 static vxk_status copy_box(CUstream stream, vxki_span dst, vxki_span src, const size_t extent[3])
 {
+    /* Of each side's two addresses, the driver reads the one that its memory type names. */
     const CUDA_MEMCPY3D box = {
         .srcMemoryType = src.handle ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
         .srcHost = src.host,

@@ -125,7 +125,7 @@ static vxk_status take_binary(nvrtcProgram program, bool machine_code, vxki_byte
     return VXK_OK;
 }
 
-static vxk_status compile(const char *label, const char *source, const char *options,
+static vxk_status compile(const char *label, const char *text, const char *options,
                           int architecture, bool wants_ptx, vxki_bytes *binary)
 {
     vxk_status st;
@@ -146,7 +146,7 @@ static vxk_status compile(const char *label, const char *source, const char *opt
                      MAX_OPTIONS);
         list[count++] = word;
     }
-    nvrtcResult code = nvrtc.CreateProgram(&program, source, label, 0, NULL, NULL);
+    nvrtcResult code = nvrtc.CreateProgram(&program, text, label, 0, NULL, NULL);
     VXKI_REQUIRE(!code, VXK_ERR_COMPILE, "nvrtcCreateProgram failed: %s",
                  nvrtc.GetErrorString(code));
     code = nvrtc.CompileProgram(program, count, list);
@@ -158,14 +158,14 @@ done:
     return st;
 }
 
-vxk_status vxki_nvrtc_compile(const char *label, const char *source, const char *options,
+vxk_status vxki_nvrtc_compile(const char *label, const char *text, const char *options,
                               int architecture, vxki_bytes *binary)
 {
-    return compile(label, source, options, architecture, false, binary);
+    return compile(label, text, options, architecture, false, binary);
 }
 
-vxk_status vxki_nvrtc_compile_ptx(const char *label, const char *source, const char *options,
+vxk_status vxki_nvrtc_compile_ptx(const char *label, const char *text, const char *options,
                                   int architecture, vxki_bytes *ptx)
 {
-    return compile(label, source, options, architecture, true, ptx);
+    return compile(label, text, options, architecture, true, ptx);
 }

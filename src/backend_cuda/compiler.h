@@ -13,15 +13,15 @@ bool vxki_nvrtc_load(int newest);
 const char *vxki_nvrtc_version(void);
 
 /* Machine code for `architecture`, or PTX if the card is newer than NVRTC. */
-vxk_status vxki_nvrtc_compile(const char *label, const char *source, const char *options,
+vxk_status vxki_nvrtc_compile(const char *label, const char *text, const char *options,
                               int architecture, vxki_bytes *binary);
 
 /* PTX text, for any card. */
-vxk_status vxki_nvrtc_compile_ptx(const char *label, const char *source, const char *options,
+vxk_status vxki_nvrtc_compile_ptx(const char *label, const char *text, const char *options,
                                   int architecture, vxki_bytes *ptx);
 
 /* What the kernel `name` takes. */
-vxk_status vxki_nvrtc_inspect(const char *label, const char *source, const char *options,
+vxk_status vxki_nvrtc_inspect(const char *label, const char *text, const char *options,
                               const char *name, int architecture, vxki_signature *signature);
 
 #endif

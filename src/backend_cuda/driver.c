@@ -10,7 +10,8 @@
 #include <stdio.h>
 
 enum {
-    OLDEST_DRIVER = 12000
+    OLDEST_DRIVER = 12000,  /* A version is 1000 * major + 10 * minor. */
+    FETCHING_GENERATION = 8 /* PTX's hint to fetch a whole line came with Ampere. */
 };
 
 vxki_cuda_driver vxki_cu;
@@ -87,6 +88,7 @@ vxk_status vxki_cuda_check(CUresult code, const char *call)
         vxk_set_error("the CUDA driver ran out of memory (in %s)", call);
         return vxki_explain_out_of_memory();
     }
+    /* A fault inside a kernel spoils the context for good; a launch that was refused does not. */
     const bool sticky = code >= CUDA_ERROR_ILLEGAL_ADDRESS && code <= CUDA_ERROR_LAUNCH_FAILED &&
                         code != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     return vxki_fail(VXK_ERR_DEVICE, "%s failed: %s (CUDA error %d)%s", call, error_text(code),
@@ -129,7 +131,7 @@ void vxki_cuda_describe(CUdevice id, vxki_device *device)
                       .max_group_items = ATTRIBUTE(MAX_THREADS_PER_BLOCK),
                       .local_bytes = (uint64_t)ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK),
                       .bounds_registers = true,
-                      .fetches_lines = ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) >= 8};
+                      .fetches_lines = ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) >= FETCHING_GENERATION};
 #undef ATTRIBUTE
 
     vxk_device_info *info = &device->info;

@@ -105,11 +105,11 @@ vxk_status vxki_cuda_event_create(vxki_queue *q, bool timed, vxki_event **event)
 /* Records the end if `st` is VXK_OK, and otherwise frees the event. Returns `st`. */
 vxk_status vxki_cuda_event_end(vxki_queue *q, vxki_event **event, vxk_status st);
 
-vxk_status vxki_cuda_compile(vxki_queue *q, const char *label, const char *source,
+vxk_status vxki_cuda_compile(vxki_queue *q, const char *label, const char *text,
                              const char *options, vxki_module **module, vxki_bytes *binary);
 vxk_status vxki_cuda_load(vxki_queue *q, vxki_bytes binary, const char *options,
                           vxki_module **module);
-vxk_status vxki_cuda_inspect(vxki_queue *q, const char *label, const char *source,
+vxk_status vxki_cuda_inspect(vxki_queue *q, const char *label, const char *text,
                              const char *options, const char *name, vxki_signature *signature);
 void vxki_cuda_unload(vxki_queue *q, vxki_module *module);
 vxk_status vxki_cuda_find(vxki_queue *q, vxki_module *module, const char *name,

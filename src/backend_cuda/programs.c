@@ -21,12 +21,12 @@ vxk_status vxki_cuda_load(vxki_queue *q, vxki_bytes binary, const char *options,
     return st;
 }
 
-vxk_status vxki_cuda_compile(vxki_queue *q, const char *label, const char *source,
+vxk_status vxki_cuda_compile(vxki_queue *q, const char *label, const char *text,
                              const char *options, vxki_module **module, vxki_bytes *binary)
 {
     vxk_status st;
     vxki_bytes code = {0};
-    VXKI_TRY(vxki_nvrtc_compile(label, source, options, q->architecture, &code));
+    VXKI_TRY(vxki_nvrtc_compile(label, text, options, q->architecture, &code));
     VXKI_TRY(vxki_cuda_load(q, code, options, module));
     if (binary) {
         *binary = code;
@@ -37,10 +37,10 @@ done:
     return st;
 }
 
-vxk_status vxki_cuda_inspect(vxki_queue *q, const char *label, const char *source,
+vxk_status vxki_cuda_inspect(vxki_queue *q, const char *label, const char *text,
                              const char *options, const char *name, vxki_signature *signature)
 {
-    return vxki_nvrtc_inspect(label, source, options, name, q->architecture, signature);
+    return vxki_nvrtc_inspect(label, text, options, name, q->architecture, signature);
 }
 
 void vxki_cuda_unload(vxki_queue *q, vxki_module *module)
@@ -50,18 +50,25 @@ void vxki_cuda_unload(vxki_queue *q, vxki_module *module)
     vxki_cuda_leave();
 }
 
+/* Also notes the sizes of the parameters in `function`, if the driver tells them. */
 static vxki_function_info describe(vxki_function *function)
 {
     int items = 0, local = 0;
-    size_t offset, *count = &function->known_sizes;
     vxki_cu.FuncGetAttribute(&items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->kernel);
     vxki_cu.FuncGetAttribute(&local, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->kernel);
+    vxki_function_info info = {
+        .param_count = -1, .max_group_items = items, .local_bytes = (uint64_t)local};
     if (!vxki_cu.FuncGetParamInfo)
-        return (vxki_function_info){-1, items, (uint64_t)local, {0}};
-    while (*count < VXKI_COUNT(function->sizes) &&
-           !vxki_cu.FuncGetParamInfo(function->kernel, *count, &offset, &function->sizes[*count]))
-        ++*count;
-    return (vxki_function_info){(int32_t)*count, items, (uint64_t)local, {0}};
+        return info;
+
+    /* There is no query for the count, but one past the last parameter fails. */
+    size_t count = 0, offset;
+    while (count < VXKI_COUNT(function->sizes) &&
+           !vxki_cu.FuncGetParamInfo(function->kernel, count, &offset, &function->sizes[count]))
+        count++;
+    function->known_sizes = count;
+    info.param_count = (int32_t)count;
+    return info;
 }
 
 vxk_status vxki_cuda_find(vxki_queue *q, vxki_module *module, const char *name,
@@ -93,7 +100,7 @@ vxk_status vxki_cuda_launch(vxki_queue *q, vxki_function *function, const vxki_g
     void *values[VXKI_MAX_PARAMS];
     size_t used = 0, shared_bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!params[i].value) {
+        if (!params[i].value) { /* Local memory, which CUDA takes beside the parameters. */
             shared_bytes += params[i].size;
             continue;
         }

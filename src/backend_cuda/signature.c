@@ -19,20 +19,20 @@ static vxk_status read_signature(const char *ptx, vxki_signature *signature)
     return VXK_OK;
 }
 
-vxk_status vxki_nvrtc_inspect(const char *label, const char *source, const char *options,
+vxk_status vxki_nvrtc_inspect(const char *label, const char *text, const char *options,
                               const char *name, int architecture, vxki_signature *signature)
 {
     vxk_status st;
     char *probe = NULL, *probed = NULL;
     vxki_bytes ptx = {0};
     VXKI_TRY(vxki_text_expand("signature_cuda.h", &probe));
-    if (asprintf(&probed, "%s\n\n#define VXK_INSPECTED %s\n%s", source, name, probe) < 0)
+    if (asprintf(&probed, "%s\n\n#define VXK_INSPECTED %s\n%s", text, name, probe) < 0)
         probed = NULL;
     VXKI_REQUIRE(probed, VXK_ERR_MEMORY, "out of host memory for a kernel's source");
 
     st = vxki_nvrtc_compile_ptx(label, probed, options, architecture, &ptx);
-    if (st == VXK_ERR_COMPILE) { /* Alone, the source tells its own faults from the probe's. */
-        VXKI_TRY(vxki_nvrtc_compile_ptx(label, source, options, architecture, &ptx));
+    if (st == VXK_ERR_COMPILE) { /* Alone, the text tells its own faults from the probe's. */
+        VXKI_TRY(vxki_nvrtc_compile_ptx(label, text, options, architecture, &ptx));
         st = vxki_fail(VXK_ERR_ARG,
                        "the program has no kernel named %s; it must be extern \"C\" __global__, "
                        "and not a template",

@@ -12,6 +12,11 @@
 #define VXKI_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define VXKI_PI 3.14159265358979323846
 
+enum {
+    /* No struct of the API is this large, so a larger struct_size was never set. */
+    VXKI_MOST_STRUCT_BYTES = 4096
+};
+
 /* Records the message for vxk_last_error() and yields `code`. A macro, so that static analysis
  * sees which status comes back. */
 #define vxki_fail(code, ...) (vxk_set_error(__VA_ARGS__), (code))
@@ -44,6 +49,11 @@ static inline int64_t vxki_ceil_div(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+static inline bool vxki_is_struct_size(uint32_t size)
+{
+    return size >= sizeof size && size <= VXKI_MOST_STRUCT_BYTES;
+}
+
 /* Copies a caller's options of any release into ours. NULL means all defaults. */
 static inline vxk_status vxki_opts_load(void *ours, size_t size, const void *theirs)
 {
@@ -52,9 +62,10 @@ static inline vxk_status vxki_opts_load(void *ours, size_t size, const void *the
         return VXK_OK;
     uint32_t their_size;
     memcpy(&their_size, theirs, sizeof their_size);
-    if (their_size < sizeof their_size || their_size > 4096)
+    if (!vxki_is_struct_size(their_size))
         return vxki_fail(VXK_ERR_ARG, "struct_size is %u; set it to the size of the struct",
                          their_size);
+    /* A later release's fields are harmless only while they ask for their defaults. */
     for (size_t i = size; i < their_size; i++)
         if (((const unsigned char *)theirs)[i])
             return vxki_fail(VXK_ERR_UNSUPPORTED,
@@ -70,7 +81,7 @@ static inline vxk_status vxki_result_store(void *theirs, const void *ours, size_
     uint32_t their_size = 0;
     if (theirs)
         memcpy(&their_size, theirs, sizeof their_size);
-    if (their_size < sizeof their_size || their_size > 4096)
+    if (!vxki_is_struct_size(their_size))
         return vxki_fail(VXK_ERR_ARG, "the result is NULL, or its struct_size is not set");
     memset(theirs, 0, their_size);
     memcpy(theirs, ours, VXKI_MIN(size, their_size));
@@ -78,6 +89,7 @@ static inline vxk_status vxki_result_store(void *theirs, const void *ours, size_
     return VXK_OK;
 }
 
+/* Reports to the callback, if any, and fails if that asks to stop. */
 static inline vxk_status vxki_progress(vxk_progress_fn progress, void *user, double fraction)
 {
     if (progress && progress(user, fraction))

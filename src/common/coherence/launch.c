@@ -68,6 +68,7 @@ static vxk_status fail_grid(const vxki_grid *grid, const int64_t max_groups[3])
 
 vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long_axis)
 {
+    /* Trading x with itself comes first, and leaves the grid as it is. */
     for (*long_axis = 0; *long_axis < 3; ++*long_axis) {
         vxki_grid traded = *grid;
         traded.groups[0] = grid->groups[*long_axis];
@@ -88,15 +89,19 @@ static vxk_status check_args(const vxki_device *device, const vxki_entry_point *
     size_t param_count = count, local_count = 0;
     uint64_t local_bytes = entry->info.local_bytes;
     for (size_t i = 0; i < count; i++) {
-        param_count += args[i].kind == VXKI_ARG_IMAGE;
-        local_count += args[i].kind == VXKI_ARG_LOCAL;
-        local_bytes += args[i].kind == VXKI_ARG_LOCAL ? args[i].size : 0;
+        if (args[i].kind == VXKI_ARG_IMAGE)
+            param_count++; /* For its layout. */
+        if (args[i].kind == VXKI_ARG_LOCAL) {
+            local_count++;
+            local_bytes += args[i].size;
+        }
     }
     if (param_count > VXKI_MAX_PARAMS)
         return vxki_fail(VXK_ERR_ARG, "kernel %s is given %zu arguments; the limit is %d",
                          entry->name, param_count, VXKI_MAX_PARAMS);
-    if (entry->info.param_count >= 0 && (size_t)entry->info.param_count != param_count &&
-        !local_count)
+    /* Local memory is a parameter in OpenCL and none in CUDA, so with it the count is unsure. */
+    const bool count_is_known = entry->info.param_count >= 0 && !local_count;
+    if (count_is_known && (size_t)entry->info.param_count != param_count)
         return vxki_fail(VXK_ERR_ARG, "kernel %s takes %d arguments, but is given %zu", entry->name,
                          entry->info.param_count, param_count);
     if (local_bytes > device->local_bytes)
@@ -145,40 +150,43 @@ static vxk_layout layout_on_device(const vxk_image *image, const void *handle)
     /* A CUDA handle is the address. An OpenCL handle is a heap pointer, so it too passes. */
     const uintptr_t starts =
         (uintptr_t)(layout.offset | layout.row) * vxk_type_size(vxki_type(image));
-    layout.rows_aligned = (starts | (uintptr_t)handle) % 16 == 0;
+    layout.rows_aligned = (starts | (uintptr_t)handle) % VXKI_VECTOR_BYTES == 0;
     return layout;
 }
 
-static void bind(binding *b, const vxki_arg *args, size_t count, const vxki_use *uses)
+/* `uses` has one element for each argument with an image, in their order. */
+static void bind(binding *bound, const vxki_arg *args, size_t count, const vxki_use *uses)
 {
-    b->count = 0;
+    bound->count = 0;
     for (size_t i = 0; i < count; i++) {
         const vxki_arg *arg = &args[i];
         if (arg->kind == VXKI_ARG_SCALAR || arg->kind == VXKI_ARG_BYTES) {
             const void *value = arg->kind == VXKI_ARG_BYTES ? arg->bytes : &arg->scalar;
-            b->params[b->count++] = (vxki_param){value, arg->size, false};
+            bound->params[bound->count++] = (vxki_param){.value = value, .size = arg->size};
             continue;
         }
         if (arg->kind == VXKI_ARG_LOCAL) {
-            b->params[b->count++] = (vxki_param){NULL, arg->size, false};
+            bound->params[bound->count++] = (vxki_param){.value = NULL, .size = arg->size};
             continue;
         }
-        b->handles[i] = arg->image ? vxki_use_handle(uses++) : NULL;
-        b->params[b->count++] = (vxki_param){&b->handles[i], sizeof(void *), true};
+        bound->handles[i] = arg->image ? vxki_use_handle(uses++) : NULL;
+        bound->params[bound->count++] =
+            (vxki_param){.value = &bound->handles[i], .size = sizeof(void *), .is_buffer = true};
         if (arg->kind == VXKI_ARG_IMAGE) {
-            b->layouts[i] = layout_on_device(arg->image, b->handles[i]);
-            b->params[b->count++] = (vxki_param){&b->layouts[i], sizeof(vxk_layout), false};
+            bound->layouts[i] = layout_on_device(arg->image, bound->handles[i]);
+            bound->params[bound->count++] =
+                (vxki_param){.value = &bound->layouts[i], .size = sizeof(vxk_layout)};
         }
     }
 }
 
 static vxk_status submit(vxk_context *ctx, const vxki_entry_point *entry, const vxki_grid *grid,
-                         const binding *b)
+                         const binding *bound)
 {
     vxk_status st;
     vxki_event *event = NULL;
     VXKI_TRY(vxki_fault_check(ctx, VXK_FAULT_LAUNCH));
-    st = ctx->backend->launch(ctx->queue, entry->function, grid, b->params, b->count,
+    st = ctx->backend->launch(ctx->queue, entry->function, grid, bound->params, bound->count,
                               ctx->runtime->timed ? &event : NULL);
     VXKI_REQUIRE(st == VXK_OK, st, "kernel %s: %s", entry->name, vxk_last_error());
     if (event)
@@ -210,9 +218,9 @@ vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const ch
         if (args[i].image)
             uses[use_count++] = (vxki_use){.image = args[i].image, .access = args[i].access};
     VXKI_TRY(vxki_command_begin(name, ctx, uses, use_count));
-    binding b;
-    bind(&b, args, count, uses);
-    st = vxki_command_end(uses, use_count, submit(ctx, entry, &grid, &b));
+    binding bound;
+    bind(&bound, args, count, uses);
+    st = vxki_command_end(uses, use_count, submit(ctx, entry, &grid, &bound));
 done:
     return st;
 }

@@ -30,7 +30,7 @@ typedef struct vxki_arg {
     } scalar;
 } vxki_arg;
 
-#define VXKI_IMAGE_ARG(k, a, i) ((vxki_arg){.kind = (k), .access = (a), .image = (i)})
+#define VXKI_IMAGE_ARG(as, how, which) ((vxki_arg){.kind = (as), .access = (how), .image = (which)})
 #define vxki_in(image) VXKI_IMAGE_ARG(VXKI_ARG_IMAGE, VXK_READ, image)
 #define vxki_out(image) VXKI_IMAGE_ARG(VXKI_ARG_IMAGE, VXK_WRITE, image)
 #define vxki_inout(image) VXKI_IMAGE_ARG(VXKI_ARG_IMAGE, VXK_READ_WRITE, image)
@@ -38,8 +38,8 @@ typedef struct vxki_arg {
 #define vxki_buffer_out(image) VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, VXK_WRITE, image)
 #define vxki_buffer_inout(image) VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, VXK_READ_WRITE, image)
 
-#define VXKI_SCALAR_ARG(field, n, v)                                                               \
-    ((vxki_arg){.kind = VXKI_ARG_SCALAR, .size = (n), .scalar = {.field = (v)}})
+#define VXKI_SCALAR_ARG(member, width, value)                                                      \
+    ((vxki_arg){.kind = VXKI_ARG_SCALAR, .size = (width), .scalar = {.member = (value)}})
 #define vxki_i32(value) VXKI_SCALAR_ARG(i32, 4, value)
 #define vxki_u32(value) VXKI_SCALAR_ARG(u32, 4, value)
 #define vxki_i64(value) VXKI_SCALAR_ARG(i64, 8, value)
@@ -67,7 +67,7 @@ void vxki_limit_registers(const vxk_context *ctx, vxki_kernel *kernel, int regis
 /* `count` groups of `size` items, along x. */
 static inline vxki_grid vxki_grid_1d(int64_t count, int32_t size)
 {
-    return (vxki_grid){{count, 1, 1}, {size, 1, 1}};
+    return (vxki_grid){.groups = {count, 1, 1}, .group_size = {size, 1, 1}};
 }
 
 /* The grid that VXK_FOR_ROWS and VXK_FOR_X expect, for an image of `size`. */

@@ -8,7 +8,8 @@
 #include <voxkern/context.h>
 
 enum {
-    VXKI_MAX_PARAMS = 64
+    VXKI_MAX_PARAMS = 64,
+    VXKI_VECTOR_BYTES = 16 /* The widest load that kernels align, a float4. */
 };
 
 /* Each backend defines these for itself. */
@@ -147,12 +148,12 @@ typedef struct vxki_backend {
     vxk_status (*fill)(vxki_queue *queue, void *handle, uint8_t byte, size_t bytes);
 
     /* `binary` may be NULL, and comes back empty if the driver offers none. */
-    vxk_status (*compile)(vxki_queue *queue, const char *label, const char *source,
+    vxk_status (*compile)(vxki_queue *queue, const char *label, const char *text,
                           const char *options, vxki_module **module, vxki_bytes *binary);
     vxk_status (*load)(vxki_queue *queue, vxki_bytes binary, const char *options,
                        vxki_module **module);
-    /* Compiles the source to learn what kernel `name` takes, which binaries do not tell. */
-    vxk_status (*inspect)(vxki_queue *queue, const char *label, const char *source,
+    /* Compiles the text to learn what kernel `name` takes, which binaries do not tell. */
+    vxk_status (*inspect)(vxki_queue *queue, const char *label, const char *text,
                           const char *options, const char *name, vxki_signature *signature);
     void (*unload)(vxki_queue *queue, vxki_module *module);
     vxk_status (*find)(vxki_queue *queue, vxki_module *module, const char *name,

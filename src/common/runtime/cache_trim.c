@@ -14,7 +14,7 @@
 enum {
     KEY_DIGITS = 32,
     ENTRY_NAME_BYTES = KEY_DIGITS + sizeof VXKI_CACHE_ENTRY_ENDING,
-    DISK_BLOCK = 4096,          /* A file takes whole blocks, which also bounds their number. */
+    DISK_PAGE = 4096,           /* A file takes whole pages, which also bounds their number. */
     ABANDONED_SECONDS = 60 * 60 /* A draft this old was left by a process that was killed. */
 };
 
@@ -53,7 +53,7 @@ static bool examine(int folder, const char *name, cache_entry *entry)
     if (strcmp(ending, VXKI_CACHE_ENTRY_ENDING) != 0)
         return false;
     memcpy(entry->name, name, sizeof entry->name);
-    entry->bytes = (uint64_t)vxki_ceil_div(VXKI_MAX(status.st_size, 1), DISK_BLOCK) * DISK_BLOCK;
+    entry->bytes = (uint64_t)vxki_ceil_div(VXKI_MAX(status.st_size, 1), DISK_PAGE) * DISK_PAGE;
     entry->last_use = status.st_mtim;
     return true;
 }

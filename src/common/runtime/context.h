@@ -1,4 +1,4 @@
-/* A context's parts. Its lanes are further queues on the same device, for overlapping transfers
+/* A context's parts. It may open further queues on the same device, for overlapping transfers
  * with kernels; each is a vxk_context too, and all share one vxki_runtime. */
 #ifndef VXKI_CONTEXT_H
 #define VXKI_CONTEXT_H
@@ -11,8 +11,8 @@
 #include <voxkern/diagnostics.h>
 
 enum {
-    VXKI_MAX_QUEUES = 4,
-    VXKI_FAULT_KINDS = 3,
+    VXKI_MAX_QUEUES = 4, /* More than can be uploading, computing and downloading at once. */
+    VXKI_FAULT_KINDS = VXK_FAULT_LAUNCH + 1,
     /* What a kernel of the GPU variant may count on. */
     VXKI_GPU_GROUP_ITEMS = 256,
     VXKI_GPU_LOCAL_BYTES = 32 << 10
@@ -33,7 +33,7 @@ typedef struct vxki_timings {
 } vxki_timings;
 
 typedef struct vxki_runtime {
-    atomic_int references;
+    atomic_int references; /* To any of its queues. */
     vxki_device device;
     bool strict, timed;
     bool gpu_variant; /* Otherwise kernels take rows of vectors, in groups of one. */
@@ -44,7 +44,7 @@ typedef struct vxki_runtime {
     pthread_mutex_t build_lock; /* Guards all programs. Taken before `lock`. */
     struct vxki_program *builtin_programs;
 
-    pthread_mutex_t lock; /* Guards what follows, and `lanes`. No other lock is taken under it. */
+    pthread_mutex_t lock; /* Guards what follows, and `queues`. No other lock is taken under it. */
     vxki_pool pool;
     vxki_timings timings;
     vxk_counters counters;

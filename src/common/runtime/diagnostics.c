@@ -3,12 +3,13 @@
 #include <stdio.h>
 
 enum {
+    /* Collecting waits for the device, so it is put off; but each one holds a driver's event. */
     MOST_PENDING_TIMINGS = 1024
 };
 
 typedef struct vxki_timing {
     struct vxki_timing *next;
-    vxk_context *lane;
+    vxk_context *ctx;
     vxki_event *event;
     size_t row; /* In the totals. */
 } vxki_timing;
@@ -22,7 +23,7 @@ static vxk_status collect_timings(vxki_runtime *runtime)
     while (timings->pending) {
         vxki_timing *timing = timings->pending;
         double seconds = 0;
-        if (timing->lane->backend->await(timing->lane->queue, timing->event, &seconds) != VXK_OK)
+        if (timing->ctx->backend->await(timing->ctx->queue, timing->event, &seconds) != VXK_OK)
             st = VXK_ERR_DEVICE;
         timings->totals[timing->row].launches++;
         timings->totals[timing->row].seconds += seconds;
@@ -34,6 +35,7 @@ static vxk_status collect_timings(vxki_runtime *runtime)
     return st;
 }
 
+/* The kernel's row in the totals, which is added if need be. False if memory has run out. */
 static bool find_row(vxki_timings *timings, const char *name, size_t *row)
 {
     vxk_kernel_time fresh = {0};
@@ -57,12 +59,12 @@ void vxki_timing_add(vxk_context *ctx, const char *name, vxki_event *event)
     size_t row;
     pthread_mutex_lock(&runtime->lock);
     if (timing && find_row(timings, name, &row)) {
-        *timing = (vxki_timing){timings->pending, ctx, event, row};
+        *timing = (vxki_timing){.next = timings->pending, .ctx = ctx, .event = event, .row = row};
         timings->pending = timing;
         runtime->counters.events_pending++;
         if (++timings->pending_count >= MOST_PENDING_TIMINGS)
             collect_timings(runtime);
-    } else {
+    } else { /* Out of memory: this launch goes untimed, but its event must be freed. */
         ctx->backend->await(ctx->queue, event, NULL);
         free(timing);
     }
@@ -117,6 +119,7 @@ void vxk_context_reset_counters(vxk_context *ctx)
     vxki_runtime *runtime = ctx->runtime;
     vxki_timings_clear(runtime);
     pthread_mutex_lock(&runtime->lock);
+    /* Totals start again. What describes the present state stays. */
     const vxk_counters old = runtime->counters;
     runtime->counters = (vxk_counters){.peak_bytes = old.bytes_in_use,
                                        .bytes_in_use = old.bytes_in_use,
@@ -142,10 +145,12 @@ done:
 
 vxk_status vxki_fault_check(vxk_context *ctx, vxk_fault kind)
 {
-    static const char *const steps[] = {"allocation", "copy", "launch"};
+    static const char *const steps[] = {[VXK_FAULT_ALLOCATION] = "allocation",
+                                        [VXK_FAULT_COPY] = "copy",
+                                        [VXK_FAULT_LAUNCH] = "launch"};
     uint64_t *left = &ctx->runtime->steps_to_fault[kind];
     pthread_mutex_lock(&ctx->runtime->lock);
-    const bool now = *left && --*left == 0;
+    const bool now = *left && --*left == 0; /* Zero from the start means never. */
     pthread_mutex_unlock(&ctx->runtime->lock);
     if (now)
         return vxki_fail(kind == VXK_FAULT_ALLOCATION ? VXK_ERR_MEMORY : VXK_ERR_DEVICE,

@@ -67,6 +67,7 @@ static void make_parents(char *path)
 
 void vxki_cache_store(const char *folder, vxki_digest key, vxki_bytes binary)
 {
+    /* It is written under another name first, so that no process sees half of it. */
     char path[PATH_MAX], draft[PATH_MAX];
     if (!binary.size || !entry_path(path, folder, key, VXKI_CACHE_ENTRY_ENDING) ||
         !entry_path(draft, folder, key, VXKI_CACHE_DRAFT_ENDING "XXXXXX"))

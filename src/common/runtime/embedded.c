@@ -10,6 +10,7 @@ static const vxki_embedded_file *find(const char *name, size_t length)
     return NULL;
 }
 
+/* The embedded file that the line includes, or NULL. */
 static const vxki_embedded_file *included_by(const char *line)
 {
     static const char directive[] = "#include \"";
@@ -19,6 +20,8 @@ static const vxki_embedded_file *included_by(const char *line)
     return find(name, strcspn(name, "\""));
 }
 
+/* The drivers' compilers see no files, so includes are pasted in; their guards still work. The
+ * #line markers keep the places in messages true. */
 static void paste(FILE *out, const vxki_embedded_file *file)
 {
     fprintf(out, "#line 1 \"%s\"\n", file->name);
@@ -36,6 +39,7 @@ static void paste(FILE *out, const vxki_embedded_file *file)
     }
 }
 
+/* The named files one after another, then `tail`. */
 static vxk_status join(const char *const *names, size_t count, const char *tail, char **text)
 {
     for (size_t i = 0; i < count; i++)
@@ -59,13 +63,13 @@ vxk_status vxki_text_expand(const char *name, char **text)
     return join(&name, 1, "", text);
 }
 
-vxk_status vxki_text_after(const char *name, const char *text, char **source)
+vxk_status vxki_text_after(const char *name, const char *text, char **joined)
 {
-    return join(&name, 1, text, source);
+    return join(&name, 1, text, joined);
 }
 
-vxk_status vxki_text_with_dialect(const vxki_backend *backend, const char *text, char **source)
+vxk_status vxki_text_with_dialect(const vxki_backend *backend, const char *text, char **joined)
 {
     const char *const names[] = {backend->prelude, "dialect/dialect.h"};
-    return join(names, VXKI_COUNT(names), text, source);
+    return join(names, VXKI_COUNT(names), text, joined);
 }

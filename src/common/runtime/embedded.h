@@ -16,9 +16,9 @@ extern const vxki_embedded_file vxki_embedded_files[];
 vxk_status vxki_text_expand(const char *name, char **text);
 
 /* The embedded file `name`, then `text`; from malloc. */
-vxk_status vxki_text_after(const char *name, const char *text, char **source);
+vxk_status vxki_text_after(const char *name, const char *text, char **joined);
 
 /* The backend's prelude and the dialect, then `text`; from malloc. */
-vxk_status vxki_text_with_dialect(const vxki_backend *backend, const char *text, char **source);
+vxk_status vxki_text_with_dialect(const vxki_backend *backend, const char *text, char **joined);
 
 #endif

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 enum {
-    MESSAGE_BYTES = 8192
-}; /* Room for the start of a build log. */
+    MESSAGE_BYTES = 8192 /* Room for the start of a build log. */
+};
 
 static _Thread_local char message[MESSAGE_BYTES];
 

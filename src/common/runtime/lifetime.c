@@ -16,33 +16,39 @@ static const char *environment(const char *name)
     return value && *value ? value : NULL;
 }
 
-/* NULL means no disk cache, which only costs time. */
+/* From malloc. NULL means no disk cache, which only costs time. */
 static char *choose_cache_dir(const char *given)
 {
-    const char *base = given ? given : getenv("VXK_CACHE_DIR"), *suffix = "";
-    if (!base && (base = environment("XDG_CACHE_HOME")) != NULL)
-        suffix = "/voxkern";
-    if (!base && (base = environment("HOME")) != NULL)
-        suffix = "/.cache/voxkern";
-    char *path;
-    return base && *base && asprintf(&path, "%s%s", base, suffix) >= 0 ? path : NULL;
+    const char *chosen = given ? given : getenv("VXK_CACHE_DIR");
+    if (chosen)
+        return *chosen ? strdup(chosen) : NULL;
+    const char *caches = environment("XDG_CACHE_HOME"), *home = environment("HOME");
+    char *path = NULL;
+    int length = -1;
+    if (caches)
+        length = asprintf(&path, "%s/voxkern", caches);
+    else if (home)
+        length = asprintf(&path, "%s/.cache/voxkern", home);
+    return length < 0 ? NULL : path;
 }
 
-static vxk_status load_options(vxk_context_opts *o, const vxk_context_opts *opts)
+/* Fills in from the environment what the options leave open. */
+static vxk_status load_options(vxk_context_opts *settled, const vxk_context_opts *opts)
 {
     vxk_status st;
-    VXKI_TRY(vxki_opts_load(o, sizeof *o, opts));
-    VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "the option reserved is %d; leave it 0", o->reserved);
+    VXKI_TRY(vxki_opts_load(settled, sizeof *settled, opts));
+    VXKI_REQUIRE(!settled->reserved, VXK_ERR_ARG, "the option reserved is %d; leave it 0",
+                 settled->reserved);
     const char *strict = environment("VXK_STRICT"), *variant = environment("VXK_VARIANT");
-    o->strict = o->strict || (strict && strcmp(strict, "0") != 0);
-    if (o->variant == VXK_VARIANT_DEFAULT && variant) {
+    settled->strict = settled->strict || (strict && strcmp(strict, "0") != 0);
+    if (settled->variant == VXK_VARIANT_DEFAULT && variant) {
         const bool gpu = !strcasecmp(variant, "gpu");
         VXKI_REQUIRE(gpu || !strcasecmp(variant, "cpu"), VXK_ERR_ARG,
                      "VXK_VARIANT is '%s'; use gpu or cpu", variant);
-        o->variant = gpu ? VXK_VARIANT_GPU : VXK_VARIANT_CPU;
+        settled->variant = gpu ? VXK_VARIANT_GPU : VXK_VARIANT_CPU;
     }
-    VXKI_REQUIRE((unsigned)o->variant <= VXK_VARIANT_CPU, VXK_ERR_ARG,
-                 "variant is %d, which is not a vxk_kernel_variant", o->variant);
+    VXKI_REQUIRE((unsigned)settled->variant <= VXK_VARIANT_CPU, VXK_ERR_ARG,
+                 "variant is %d, which is not a vxk_kernel_variant", settled->variant);
 done:
     return st;
 }
@@ -51,58 +57,60 @@ static bool runs_gpu_variant(const vxki_device *device, int32_t wanted)
 {
     if (!device->backend->has_cpu_variant)
         return true;
-    if (VXKI_MIN(device->max_group_items, device->max_group_size[0]) < VXKI_GPU_GROUP_ITEMS ||
-        device->local_bytes < VXKI_GPU_LOCAL_BYTES)
+    const int32_t widest_group = VXKI_MIN(device->max_group_items, device->max_group_size[0]);
+    if (widest_group < VXKI_GPU_GROUP_ITEMS || device->local_bytes < VXKI_GPU_LOCAL_BYTES)
         return false;
-    return wanted == VXK_VARIANT_DEFAULT ? device->info.kind != VXK_DEVICE_CPU
-                                         : wanted == VXK_VARIANT_GPU;
+    if (wanted == VXK_VARIANT_DEFAULT)
+        return device->info.kind != VXK_DEVICE_CPU;
+    return wanted == VXK_VARIANT_GPU;
 }
 
-/* Takes over `queue`, even on failure. */
-static vxk_status lane_create(vxki_runtime *runtime, vxki_queue *queue, vxk_context **lane)
+/* Takes over `driver_queue`, even on failure. */
+static vxk_status queue_create(vxki_runtime *runtime, vxki_queue *driver_queue, vxk_context **queue)
 {
-    *lane = calloc(1, sizeof **lane);
-    if (!*lane) {
-        runtime->device.backend->close(queue);
+    *queue = calloc(1, sizeof **queue);
+    if (!*queue) {
+        runtime->device.backend->close(driver_queue);
         return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a context");
     }
-    (*lane)->runtime = runtime;
-    (*lane)->backend = runtime->device.backend;
-    (*lane)->queue = queue;
-    pthread_mutex_init(&(*lane)->staging_lock, NULL);
+    (*queue)->runtime = runtime;
+    (*queue)->backend = runtime->device.backend;
+    (*queue)->queue = driver_queue;
+    pthread_mutex_init(&(*queue)->staging_lock, NULL);
     return VXK_OK;
 }
 
-static void lane_destroy(vxk_context *lane)
+static void queue_destroy(vxk_context *queue)
 {
-    vxki_staging_free(lane);
-    lane->backend->close(lane->queue);
-    pthread_mutex_destroy(&lane->staging_lock);
-    free(lane);
+    vxki_staging_free(queue);
+    queue->backend->close(queue->queue);
+    pthread_mutex_destroy(&queue->staging_lock);
+    free(queue);
 }
 
-/* Takes over `queue`, even on failure. */
-static vxk_status context_build(const vxki_device *device, vxki_queue *queue,
-                                const vxk_context_opts *o, vxk_context **ctx)
+/* Takes over `driver_queue`, even on failure. */
+static vxk_status context_build(const vxki_device *device, vxki_queue *driver_queue,
+                                const vxk_context_opts *settled, vxk_context **ctx)
 {
     vxki_runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime) {
-        device->backend->close(queue);
+        device->backend->close(driver_queue);
         return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a context");
     }
     runtime->device = *device;
-    const vxk_status st = lane_create(runtime, queue, ctx);
+    const vxk_status st = queue_create(runtime, driver_queue, ctx);
     if (st != VXK_OK) {
         free(runtime);
         return st;
     }
     runtime->references = 1;
     runtime->queues[0] = *ctx;
-    runtime->strict = o->strict;
-    runtime->timed = o->time_kernels;
-    runtime->gpu_variant = runs_gpu_variant(device, o->variant);
-    runtime->cache_dir = choose_cache_dir(o->cache_dir);
-    runtime->pool.budget = o->memory_budget ? o->memory_budget : device->info.memory_bytes;
+    runtime->strict = settled->strict;
+    runtime->timed = settled->time_kernels;
+    runtime->gpu_variant = runs_gpu_variant(device, settled->variant);
+    runtime->cache_dir = choose_cache_dir(settled->cache_dir);
+    runtime->pool.budget =
+        settled->memory_budget ? settled->memory_budget : device->info.memory_bytes;
     pthread_mutex_init(&runtime->lock, NULL);
     pthread_mutex_init(&runtime->build_lock, NULL);
     vxk_log(VXK_LOG_INFO, "opened %s through %s, with %s kernels%s", device->info.name,
@@ -115,15 +123,15 @@ static vxk_status context_build(const vxki_device *device, vxki_queue *queue,
 vxk_status vxk_context_create(const vxk_context_opts *opts, vxk_context **ctx)
 {
     vxk_status st;
-    vxk_context_opts o;
+    vxk_context_opts settled;
     vxki_device device;
-    vxki_queue *queue;
+    vxki_queue *driver_queue;
     VXKI_REQUIRE(ctx, VXK_ERR_ARG, "vxk_context_create: ctx is NULL");
     *ctx = NULL;
-    VXKI_TRY(load_options(&o, opts));
-    VXKI_TRY(vxki_device_choose((vxk_backend)o.backend, o.device, &device));
-    VXKI_TRY(device.backend->open(&device, NULL, o.time_kernels, &queue));
-    st = context_build(&device, queue, &o, ctx);
+    VXKI_TRY(load_options(&settled, opts));
+    VXKI_TRY(vxki_device_choose((vxk_backend)settled.backend, settled.device, &device));
+    VXKI_TRY(device.backend->open(&device, NULL, settled.time_kernels, &driver_queue));
+    st = context_build(&device, driver_queue, &settled, ctx);
 done:
     return st;
 }
@@ -132,37 +140,37 @@ vxk_status vxki_context_adopt(vxk_backend id, void *native, const vxk_context_op
                               vxk_context **ctx)
 {
     vxk_status st;
-    vxk_context_opts o;
+    vxk_context_opts settled;
     const vxki_backend *backend;
     vxki_device device;
-    vxki_queue *queue;
+    vxki_queue *driver_queue;
     VXKI_REQUIRE(ctx, VXK_ERR_ARG, "the place for the new context is NULL");
     *ctx = NULL;
-    VXKI_TRY(load_options(&o, opts));
+    VXKI_TRY(load_options(&settled, opts));
     VXKI_TRY(vxki_backend_get(id, &backend));
     VXKI_TRY(vxki_claim_drivers());
-    VXKI_TRY(backend->adopt(native, o.time_kernels, &device, &queue));
+    VXKI_TRY(backend->adopt(native, settled.time_kernels, &device, &driver_queue));
     st = vxki_hide_features(&device);
     if (st != VXK_OK) {
-        backend->close(queue);
+        backend->close(driver_queue);
         goto done;
     }
-    st = context_build(&device, queue, &o, ctx);
+    st = context_build(&device, driver_queue, &settled, ctx);
 done:
     return st;
 }
 
-vxk_status vxki_context_queue(vxk_context *ctx, int index, vxk_context **lane)
+vxk_status vxki_context_queue(vxk_context *ctx, int index, vxk_context **queue)
 {
     vxk_status st = VXK_OK;
     vxki_runtime *runtime = ctx->runtime;
-    vxki_queue *queue;
+    vxki_queue *driver_queue;
     pthread_mutex_lock(&runtime->lock);
     if (!runtime->queues[index]) {
-        VXKI_TRY(ctx->backend->open(&runtime->device, ctx->queue, runtime->timed, &queue));
-        VXKI_TRY(lane_create(runtime, queue, &runtime->queues[index]));
+        VXKI_TRY(ctx->backend->open(&runtime->device, ctx->queue, runtime->timed, &driver_queue));
+        VXKI_TRY(queue_create(runtime, driver_queue, &runtime->queues[index]));
     }
-    *lane = runtime->queues[index];
+    *queue = runtime->queues[index];
 done:
     pthread_mutex_unlock(&runtime->lock);
     return st;
@@ -177,18 +185,20 @@ vxk_context *vxk_context_retain(vxk_context *ctx)
 
 void vxk_context_release(vxk_context *ctx)
 {
+    /* A forked child leaves it all: the driver's objects are its parent's. */
     if (!ctx || --ctx->runtime->references > 0 || vxki_forked())
         return;
     vxki_runtime *runtime = ctx->runtime;
     for (int i = 0; i < VXKI_MAX_QUEUES; i++)
         if (runtime->queues[i])
             vxki_wait_all(runtime->queues[i]);
+    /* Events, buffers and programs each need a queue to be freed, so the queues go last. */
     vxki_timings_clear(runtime);
     vxk_context_trim(ctx);
     vxki_builtin_programs_free(runtime);
     for (int i = VXKI_MAX_QUEUES - 1; i >= 0; i--)
         if (runtime->queues[i])
-            lane_destroy(runtime->queues[i]);
+            queue_destroy(runtime->queues[i]);
     pthread_mutex_destroy(&runtime->lock);
     pthread_mutex_destroy(&runtime->build_lock);
     free(runtime->cache_dir);

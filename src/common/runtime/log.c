@@ -6,15 +6,16 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* A handler sees one line at a time. */
 static pthread_once_t environment_read = PTHREAD_ONCE_INIT;
 static uint32_t printed_topics;
-static _Atomic uint32_t handled_topics;
+static _Atomic uint32_t handled_topics; /* Read without the lock, as most lines are dropped. */
 static vxk_log_fn log_handler;
 static void *log_user;
 
 static void read_environment(void)
 {
+    /* In the order of the bits of vxk_log_topic; in the singular, so that plurals match too. */
     static const char *const topics[] = {"warning", "info", "transfer", "kernel"};
     const char *wanted = getenv("VXK_LOG");
     if (!wanted)

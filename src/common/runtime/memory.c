@@ -6,13 +6,14 @@
 #include <sys/resource.h>
 
 enum {
-    PAGE = 4096,
+    PAGE = 4096, /* Drivers work in place only on memory that starts on one. */
     HUGE_PAGE = 2 << 20,
     COMPILER_BYTES = 300 << 20 /* PoCL takes about 250 MiB of addresses for its first kernel. */
 };
 
 vxk_status vxki_host_alloc(size_t bytes, void **memory)
 {
+    /* Below two huge pages, their alignment would waste more than half. */
     const bool huge = bytes >= 2 * (size_t)HUGE_PAGE;
     if (posix_memalign(memory, huge ? HUGE_PAGE : PAGE, bytes)) {
         *memory = NULL;
@@ -57,6 +58,7 @@ void vxki_warn_of_tight_memory_limit(void)
     vxki_phrase limit;
     if (!vxki_memory_is_limited(&limit))
         return;
+    /* What is left under the limit shows only by asking for it. No page is touched. */
     void *room = mmap(NULL, COMPILER_BYTES, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room != MAP_FAILED)

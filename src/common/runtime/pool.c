@@ -3,25 +3,26 @@
 #include "queue.h"
 
 enum {
-    MOST_IDLE_BLOCKS = 256,
-    IDLE_ALLOWANCE = 64 << 20
+    MOST_IDLE_BUFFERS = 256,  /* The idle list is searched from end to end. */
+    IDLE_ALLOWANCE = 64 << 20 /* Bytes that may lie idle however small the work has been. */
 };
 
+/* What counts against the budget. */
 static uint64_t device_bytes(const vxki_memory *memory)
 {
     return memory->kind == VXKI_MEMORY_PINNED ? 0 : memory->bytes;
 }
 
-static void block_destroy(vxki_buffer *block)
+static void buffer_destroy(vxki_buffer *buffer)
 {
-    vxki_wait(block->ctx, block->last_use);
-    block->ctx->backend->free(block->ctx->queue, &block->memory);
-    if (block->memory.kind == VXKI_MEMORY_SHARED && !block->borrows_host)
-        free(block->memory.host);
-    free(block);
+    vxki_wait(buffer->ctx, buffer->last_use);
+    buffer->ctx->backend->free(buffer->ctx->queue, &buffer->memory);
+    if (buffer->memory.kind == VXKI_MEMORY_SHARED && !buffer->borrows_host)
+        free(buffer->memory.host);
+    free(buffer);
 }
 
-/* Keeps the most recent idle blocks that fit both limits, and frees the rest. */
+/* Keeps the most recent idle buffers that fit both limits, and frees the rest. */
 static void shrink(vxki_runtime *runtime, uint64_t most_bytes, uint64_t most_device_bytes)
 {
     uint64_t kept = 0, kept_on_device = 0;
@@ -31,7 +32,7 @@ static void shrink(vxki_runtime *runtime, uint64_t most_bytes, uint64_t most_dev
     for (; *link; link = &(*link)->next) {
         const vxki_memory *memory = &(*link)->memory;
         kept += memory->bytes;
-        if (++count > MOST_IDLE_BLOCKS || kept > most_bytes ||
+        if (++count > MOST_IDLE_BUFFERS || kept > most_bytes ||
             kept_on_device + device_bytes(memory) > most_device_bytes)
             break;
         kept_on_device += device_bytes(memory);
@@ -43,7 +44,7 @@ static void shrink(vxki_runtime *runtime, uint64_t most_bytes, uint64_t most_dev
 
     while (surplus) {
         vxki_buffer *next = surplus->next;
-        block_destroy(surplus);
+        buffer_destroy(surplus);
         surplus = next;
     }
 }
@@ -69,16 +70,16 @@ static void count_in_use(vxki_runtime *runtime, const vxki_memory *memory, int s
 static vxki_buffer *take_idle(vxk_context *ctx, const vxki_memory *wanted)
 {
     for (vxki_buffer **link = &ctx->runtime->pool.idle; *link; link = &(*link)->next) {
-        vxki_buffer *block = *link;
+        vxki_buffer *buffer = *link;
         /* Within one queue, order alone makes reuse safe. */
-        const bool safe = block->ctx == ctx || block->last_use <= block->ctx->completed;
-        if (safe && block->memory.kind == wanted->kind && block->memory.bytes == wanted->bytes) {
-            *link = block->next;
+        const bool safe = buffer->ctx == ctx || buffer->last_use <= buffer->ctx->completed;
+        if (safe && buffer->memory.kind == wanted->kind && buffer->memory.bytes == wanted->bytes) {
+            *link = buffer->next;
             ctx->runtime->counters.bytes_pooled -= device_bytes(wanted);
-            if (block->ctx != ctx)
-                block->last_use = 0;
-            block->ctx = ctx;
-            return block;
+            if (buffer->ctx != ctx) /* A ticket means nothing on another queue. */
+                buffer->last_use = 0;
+            buffer->ctx = ctx;
+            return buffer;
         }
     }
     return NULL;
@@ -101,13 +102,14 @@ static vxk_status check_limits(const vxki_runtime *runtime, const vxki_memory *w
     return VXK_ERR_MEMORY;
 }
 
-static vxk_status block_create(vxk_context *ctx, vxki_memory memory, vxki_buffer **created)
+/* When memory runs out, the idle buffers are given back and it is tried once more. */
+static vxk_status buffer_create(vxk_context *ctx, vxki_memory memory, vxki_buffer **created)
 {
     vxk_status st;
-    vxki_buffer *block = NULL;
+    vxki_buffer *buffer = NULL;
     void *own_host = NULL;
-    VXKI_NEW(block, 1);
-    block->borrows_host = memory.host != NULL;
+    VXKI_NEW(buffer, 1);
+    buffer->borrows_host = memory.host != NULL;
     if (memory.kind == VXKI_MEMORY_SHARED && !memory.host) {
         if (vxki_host_alloc(memory.bytes, &own_host) != VXK_OK) {
             vxk_context_trim(ctx);
@@ -121,41 +123,42 @@ static vxk_status block_create(vxk_context *ctx, vxki_memory memory, vxki_buffer
         st = ctx->backend->alloc(ctx->queue, &memory);
     }
     VXKI_TRY(st);
-    block->ctx = ctx;
-    block->memory = memory;
-    if (!block->borrows_host)
+    buffer->ctx = ctx;
+    buffer->memory = memory;
+    if (!buffer->borrows_host)
         VXKI_TALLY(ctx, allocations, 1);
-    *created = block;
+    *created = buffer;
     return VXK_OK;
 done:
     free(own_host);
-    free(block);
+    free(buffer);
     return st;
 }
 
-vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer **block)
+vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer **buffer)
 {
     vxki_runtime *runtime = ctx->runtime;
-    *block = NULL;
+    *buffer = NULL;
     vxk_status st = vxki_fault_check(ctx, VXK_FAULT_ALLOCATION);
     if (st != VXK_OK)
         return st;
 
+    /* The bytes are booked before they are allocated, so that threads cannot overspend. */
     pthread_mutex_lock(&runtime->lock);
     st = check_limits(runtime, &memory);
     if (st == VXK_OK) {
-        *block = memory.host ? NULL : take_idle(ctx, &memory);
+        *buffer = memory.host ? NULL : take_idle(ctx, &memory);
         count_in_use(runtime, &memory, 1);
     }
     const uint64_t unspent = runtime->pool.budget - runtime->counters.bytes_in_use;
     /* Room for a whole call's worth of sizes, so that a repeated call allocates nothing. */
     const uint64_t idle_limit = 2 * runtime->pool.most_in_use + IDLE_ALLOWANCE;
     pthread_mutex_unlock(&runtime->lock);
-    if (st != VXK_OK || *block)
+    if (st != VXK_OK || *buffer)
         return st;
 
     shrink(runtime, idle_limit, unspent);
-    st = block_create(ctx, memory, block);
+    st = buffer_create(ctx, memory, buffer);
     if (st != VXK_OK) {
         pthread_mutex_lock(&runtime->lock);
         count_in_use(runtime, &memory, -1);
@@ -164,22 +167,22 @@ vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer
     return st;
 }
 
-void vxki_buffer_release(vxki_buffer *block)
+void vxki_buffer_release(vxki_buffer *buffer)
 {
-    if (!block)
+    if (!buffer)
         return;
-    vxki_runtime *runtime = block->ctx->runtime;
-    const bool reusable = !block->borrows_host;
+    vxki_runtime *runtime = buffer->ctx->runtime;
+    const bool reusable = !buffer->borrows_host;
     pthread_mutex_lock(&runtime->lock);
-    count_in_use(runtime, &block->memory, -1);
+    count_in_use(runtime, &buffer->memory, -1);
     if (reusable) {
-        block->next = runtime->pool.idle;
-        runtime->pool.idle = block;
-        runtime->counters.bytes_pooled += device_bytes(&block->memory);
+        buffer->next = runtime->pool.idle;
+        runtime->pool.idle = buffer;
+        runtime->counters.bytes_pooled += device_bytes(&buffer->memory);
     }
     pthread_mutex_unlock(&runtime->lock);
     if (!reusable)
-        block_destroy(block);
+        buffer_destroy(buffer);
 }
 
 vxk_status vxki_available_bytes(vxk_context *ctx, uint64_t *bytes)

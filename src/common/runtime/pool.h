@@ -6,25 +6,25 @@
 #include "memory.h"
 
 enum {
-    VXKI_POISON = 0xFF
-}; /* NaN in floats. */
+    VXKI_POISON = 0xFF /* What strict mode fills memory with: NaN in floats. */
+};
 
 typedef struct vxki_buffer {
     struct vxki_buffer *next;
-    vxk_context *ctx; /* Not a reference: whoever holds the block holds the context. */
+    vxk_context *ctx; /* Not a reference: whoever holds the buffer holds the context. */
     vxki_memory memory;
     uint64_t last_use; /* The ticket of the last command that touched it. */
-    bool borrows_host; /* `memory.host` is not ours, so the block cannot be reused. */
+    bool borrows_host; /* `memory.host` is not ours, so the buffer cannot be reused. */
 } vxki_buffer;
 
-/* A new block for `memory`, whose kind and size are set. Shared memory is allocated here unless
+/* A new buffer for `memory`, whose kind and size are set. Shared memory is allocated here unless
  * `memory.host` is given. */
-vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer **block);
+vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer **buffer);
 
-/* Queued work may still use the block, unless it is pinned. */
-void vxki_buffer_release(vxki_buffer *block);
+/* Queued work may still use the buffer, unless it is pinned. */
+void vxki_buffer_release(vxki_buffer *buffer);
 
-/* The device memory that new blocks can still take: what the budget and the driver allow. */
+/* The device memory that new buffers can still take: what the budget and the driver allow. */
 vxk_status vxki_available_bytes(vxk_context *ctx, uint64_t *bytes);
 
 #endif

@@ -93,29 +93,30 @@ void vxki_builtin_programs_free(vxki_runtime *runtime)
 }
 
 /* All that the compiler is given, and the place of the result in the disk cache. */
-typedef struct recipe {
-    char *source, *options;
+typedef struct build_recipe {
+    char *text, *options;
     const char *folder;
     vxki_digest key;
-} recipe;
+} build_recipe;
 
-static void recipe_free(recipe *r)
+static void recipe_free(build_recipe *recipe)
 {
-    free(r->source);
-    free(r->options);
+    free(recipe->text);
+    free(recipe->options);
 }
 
-static vxk_status complete_source(const vxk_context *ctx, const vxki_program *program,
-                                  int long_axis, char **source)
+/* The program's text after what its language needs first. Every language gets vxk_layout. */
+static vxk_status complete_text(const vxk_context *ctx, const vxki_program *program, int long_axis,
+                                char **text)
 {
     if (program->portable)
-        return vxki_text_with_dialect(ctx->backend, program->text, source);
+        return vxki_text_with_dialect(ctx->backend, program->text, text);
     const char *traded = long_axis ? ctx->backend->traded_prelude : NULL;
-    return vxki_text_after(traded ? traded : "dialect/layout.h", program->text, source);
+    return vxki_text_after(traded ? traded : "dialect/layout.h", program->text, text);
 }
 
 static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *program, int long_axis,
-                                recipe *r)
+                                build_recipe *recipe)
 {
     const vxk_device_info *device = &vxki_device_of(ctx)->info;
     char *options;
@@ -124,36 +125,39 @@ static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *prog
                  program->options, program->gpu_variant, long_axis, device->has_f64,
                  vxki_device_of(ctx)->fetches_lines ? " -DVXK_FETCHES_LINES" : "") < 0)
         return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a kernel's options");
-    *r = (recipe){.options = options,
-                  .folder = program->skips_disk_cache ? NULL : ctx->runtime->cache_dir};
-    const vxk_status st = complete_source(ctx, program, long_axis, &r->source);
-    const char *const parts[] = {vxk_version(), device->name, device->driver, options, r->source};
+    *recipe = (build_recipe){.options = options,
+                             .folder = program->skips_disk_cache ? NULL : ctx->runtime->cache_dir};
+    const vxk_status st = complete_text(ctx, program, long_axis, &recipe->text);
+    /* Whatever can change the binary. The driver's string has the version of its compiler. */
+    const char *const parts[] = {vxk_version(), device->name, device->driver, options,
+                                 recipe->text};
     for (size_t i = 0; i < VXKI_COUNT(parts) && st == VXK_OK; i++)
-        vxki_digest_add(&r->key, parts[i], strlen(parts[i]));
+        vxki_digest_add(&recipe->key, parts[i], strlen(parts[i]));
     return st;
 }
 
 static vxk_status build(vxk_context *ctx, vxki_program *program, int long_axis)
 {
     vxk_status st;
-    recipe r = {0};
+    build_recipe recipe = {0};
     vxki_bytes cached = {0}, fresh = {0};
     vxki_module **module = &program->modules[long_axis];
-    VXKI_TRY(recipe_create(ctx, program, long_axis, &r));
-    cached = vxki_cache_load(r.folder, r.key);
-    if (cached.data && ctx->backend->load(ctx->queue, cached, r.options, module) == VXK_OK) {
+    VXKI_TRY(recipe_create(ctx, program, long_axis, &recipe));
+    cached = vxki_cache_load(recipe.folder, recipe.key);
+    /* A binary that the driver turns down is compiled afresh, and replaced. */
+    if (cached.data && ctx->backend->load(ctx->queue, cached, recipe.options, module) == VXK_OK) {
         VXKI_TALLY(ctx, programs_loaded, 1);
         goto done;
     }
-    vxk_log(VXK_LOG_INFO, "compiling %s %s", program->label, r.options);
-    VXKI_TRY(ctx->backend->compile(ctx->queue, program->label, r.source, r.options, module,
-                                   r.folder ? &fresh : NULL));
-    vxki_cache_store(r.folder, r.key, fresh);
+    vxk_log(VXK_LOG_INFO, "compiling %s %s", program->label, recipe.options);
+    VXKI_TRY(ctx->backend->compile(ctx->queue, program->label, recipe.text, recipe.options, module,
+                                   recipe.folder ? &fresh : NULL));
+    vxki_cache_store(recipe.folder, recipe.key, fresh);
     VXKI_TALLY(ctx, programs_built, 1);
 done:
     free(cached.data);
     free(fresh.data);
-    recipe_free(&r);
+    recipe_free(&recipe);
     return st;
 }
 
@@ -161,22 +165,23 @@ vxk_status vxki_program_signature(vxk_context *ctx, const vxki_program *program,
                                   vxki_signature *signature)
 {
     vxk_status st;
-    recipe r = {0};
+    build_recipe recipe = {0};
     vxki_bytes cached = {0};
-    VXKI_TRY(recipe_create(ctx, program, 0, &r));
-    vxki_digest_add(&r.key, name, strlen(name));
-    cached = vxki_cache_load(r.folder, r.key);
+    VXKI_TRY(recipe_create(ctx, program, 0, &recipe));
+    vxki_digest_add(&recipe.key, name, strlen(name));
+    cached = vxki_cache_load(recipe.folder, recipe.key);
     if (cached.data && cached.size == sizeof *signature) {
         memcpy(signature, cached.data, sizeof *signature);
         goto done;
     }
     *signature = (vxki_signature){0};
-    VXKI_TRY(
-        ctx->backend->inspect(ctx->queue, program->label, r.source, r.options, name, signature));
-    vxki_cache_store(r.folder, r.key, (vxki_bytes){signature, sizeof *signature});
+    VXKI_TRY(ctx->backend->inspect(ctx->queue, program->label, recipe.text, recipe.options, name,
+                                   signature));
+    vxki_cache_store(recipe.folder, recipe.key,
+                     (vxki_bytes){.data = signature, .size = sizeof *signature});
 done:
     free(cached.data);
-    recipe_free(&r);
+    recipe_free(&recipe);
     return st;
 }
 

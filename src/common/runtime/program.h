@@ -1,4 +1,4 @@
-/* Kernel source, compiled when first needed and cached in memory and on disk. */
+/* A kernel's text, compiled when first needed and cached in memory and on disk. */
 #ifndef VXKI_PROGRAM_H
 #define VXKI_PROGRAM_H
 
@@ -6,6 +6,7 @@
 
 typedef struct vxki_program vxki_program;
 
+/* One kernel of a compiled program, which owns it. */
 typedef struct vxki_entry_point {
     struct vxki_entry_point *next;
     int long_axis;

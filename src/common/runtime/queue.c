@@ -1,9 +1,9 @@
 #include "queue.h"
 
 enum {
-    STAGING_BYTES = 4 << 20,
-    LARGEST_STAGED = STAGING_BYTES / 2,
-    STAGING_ALIGNMENT = 64
+    STAGING_BYTES = 4 << 20,            /* Thousands of ordinary tables between two waits. */
+    LARGEST_STAGED = STAGING_BYTES / 2, /* A larger one would drain the queue each time anyway. */
+    STAGING_ALIGNMENT = 64              /* A cache line. */
 };
 
 /* A failure that surfaces in a wait belongs to some earlier command, whose output is now junk. */
@@ -13,6 +13,7 @@ static vxk_status note_wait(vxk_context *ctx, vxk_status st, uint64_t covered)
         ctx->runtime->lost = true;
         return st;
     }
+    /* Another thread may have got further meanwhile, and `completed` only grows. */
     uint64_t known = ctx->completed;
     while (known < covered && !atomic_compare_exchange_weak(&ctx->completed, &known, covered))
         continue;
@@ -54,6 +55,7 @@ static vxk_status submit_copy(vxk_context *ctx, vxki_span dst, vxki_span src,
     VXKI_TRY(vxki_fault_check(ctx, VXK_FAULT_COPY));
     const uint64_t covered = ctx->submitted;
     st = ctx->backend->copy(ctx->queue, dst, src, extent, wait, event);
+    /* A copy that found no memory never ran, and so tells nothing about earlier work. */
     if (wait && st != VXK_ERR_MEMORY)
         note_wait(ctx, st, covered);
     if (event && st == VXK_OK)
@@ -66,12 +68,18 @@ static void count_transfer(vxk_context *ctx, bool upload, size_t bytes)
 {
     vxk_counters *counters = &ctx->runtime->counters;
     pthread_mutex_lock(&ctx->runtime->lock);
-    *(upload ? &counters->uploads : &counters->downloads) += 1;
-    *(upload ? &counters->upload_bytes : &counters->download_bytes) += bytes;
+    if (upload) {
+        counters->uploads++;
+        counters->upload_bytes += bytes;
+    } else {
+        counters->downloads++;
+        counters->download_bytes += bytes;
+    }
     pthread_mutex_unlock(&ctx->runtime->lock);
     vxk_log(VXK_LOG_TRANSFERS, "%s %zu bytes", upload ? "upload" : "download", bytes);
 }
 
+/* The box is one unbroken stretch of the span. */
 static bool is_dense(vxki_span span, const size_t extent[3])
 {
     return (extent[1] == 1 || span.row_pitch == extent[0]) &&
@@ -92,15 +100,16 @@ vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const
     const bool transfer = !dst.handle || !src.handle;
     const bool dense = is_dense(dst, extent) && is_dense(src, extent);
     const size_t long_rows[3] = {extent[0] * extent[1], extent[2], 1};
+    const bool whole_rows = dst.row_pitch == extent[0] && src.row_pitch == extent[0];
+    const bool slice_fits_pitch = VXKI_MAX(dst.slice_pitch, src.slice_pitch) <= INT32_MAX;
     /* Whole rows transfer faster as one for each slice. CUDA limits a pitch to 31 bits. */
-    if (transfer && !dense && dst.row_pitch == extent[0] && src.row_pitch == extent[0] &&
-        VXKI_MAX(dst.slice_pitch, src.slice_pitch) <= INT32_MAX) {
+    if (transfer && !dense && whole_rows && slice_fits_pitch) {
         dst = slices_as_rows(dst, extent[2]);
         src = slices_as_rows(src, extent[2]);
         extent = long_rows;
     }
-    const vxk_status st =
-        submit_copy(ctx, dst, src, dense ? line : extent, transfer && !event, event);
+    const bool wait = transfer && !event;
+    const vxk_status st = submit_copy(ctx, dst, src, dense ? line : extent, wait, event);
     if (st == VXK_OK && transfer && !in_place)
         count_transfer(ctx, dst.handle != NULL, bytes);
     return st;

@@ -1,3 +1,4 @@
+/* Checks a user's arguments against what the kernel declares. Drivers check little, and crash. */
 #include "arguments.h"
 
 #include <stdio.h>
@@ -55,20 +56,24 @@ typedef struct phrase {
     char text[64];
 } phrase;
 
+/* The first letter of a number's name, as in u8, i16 and f32. */
+static const char FAMILY_LETTERS[] = {
+    [VXKI_UNSIGNED] = 'u', [VXKI_SIGNED] = 'i', [VXKI_REAL] = 'f'};
+
 static phrase describe(vxki_param_type type)
 {
-    phrase p = {"a pointer"};
-    char name[16];
-    snprintf(name, sizeof name, "%c%u", " uif"[type.number % 4], 8 * type.size);
     if (type.kind == VXKI_PARAM_LOCAL)
-        p = (phrase){"local memory"};
-    else if (type.kind == VXKI_PARAM_OPAQUE)
-        p = (phrase){"a texture or sampler, which voxkern cannot pass"};
-    else if (type.number)
-        snprintf(p.text, sizeof p.text, "%s%s", type.kind ? "a pointer to " : "", name);
-    else if (type.kind == VXKI_PARAM_VALUE)
-        snprintf(p.text, sizeof p.text, "a value of %u bytes", type.size);
-    return p;
+        return (phrase){"local memory"};
+    if (type.kind == VXKI_PARAM_OPAQUE)
+        return (phrase){"a texture or sampler, which voxkern cannot pass"};
+    const bool is_value = type.kind == VXKI_PARAM_VALUE;
+    phrase words = {"a pointer"};
+    if (type.number)
+        snprintf(words.text, sizeof words.text, "%s%c%u", is_value ? "" : "a pointer to ",
+                 FAMILY_LETTERS[type.number % sizeof FAMILY_LETTERS], 8 * type.size);
+    else if (is_value)
+        snprintf(words.text, sizeof words.text, "a value of %u bytes", type.size);
+    return words;
 }
 
 static bool is_pointer(vxki_param_type type)
@@ -76,17 +81,22 @@ static bool is_pointer(vxki_param_type type)
     return type.kind == VXKI_PARAM_POINTER || type.kind == VXKI_PARAM_CONST_POINTER;
 }
 
+/* What is unknown on either side passes: a void pointer, or a size that no probe found. */
 static bool suits(vxki_param_type given, vxki_param_type declared)
 {
-    const bool numbers = given.number && declared.number;
-    if (is_pointer(given))
-        return is_pointer(declared) &&
-               (!numbers || (given.number == declared.number && given.size == declared.size));
+    const bool both_numbers = given.number && declared.number;
+    if (is_pointer(given)) {
+        const bool same_pixels = given.number == declared.number && given.size == declared.size;
+        return is_pointer(declared) && (!both_numbers || same_pixels);
+    }
     if (given.kind != declared.kind)
         return false;
-    return given.kind == VXKI_PARAM_LOCAL ||
-           ((!declared.size || given.size == declared.size) &&
-            (!numbers || (given.number == VXKI_REAL) == (declared.number == VXKI_REAL)));
+    if (given.kind == VXKI_PARAM_LOCAL)
+        return true;
+    if (declared.size && given.size != declared.size)
+        return false;
+    /* Signed and unsigned integers may stand for each other, as in C. */
+    return !both_numbers || (given.number == VXKI_REAL) == (declared.number == VXKI_REAL);
 }
 
 static vxk_status match(vxki_param_type given, vxki_param_type declared)
@@ -101,11 +111,12 @@ static vxki_param_type pointer_to(const vxk_image *image)
 {
     if (!image)
         return (vxki_param_type){.kind = VXKI_PARAM_POINTER};
-    const char family = vxk_type_name(vxki_type(image))[0];
-    const vxki_number_kind kind = family == 'u'   ? VXKI_UNSIGNED
-                                  : family == 'i' ? VXKI_SIGNED
-                                                  : VXKI_REAL;
-    return (vxki_param_type){VXKI_PARAM_POINTER, kind, (uint32_t)vxk_type_size(vxki_type(image))};
+    const vxk_type type = vxki_type(image);
+    vxki_param_type pointer = {.kind = VXKI_PARAM_POINTER, .size = (uint32_t)vxk_type_size(type)};
+    for (uint32_t family = VXKI_UNSIGNED; family <= VXKI_REAL; family++)
+        if (FAMILY_LETTERS[family] == vxk_type_name(type)[0])
+            pointer.number = family;
+    return pointer;
 }
 
 static vxk_status convert_image(const vxk_arg *arg, const vxki_param_type *declared, vxki_arg *out)
@@ -137,8 +148,9 @@ static vxk_status convert_value(const vxk_arg *arg, const vxki_param_type *decla
         return vxki_fail(VXK_ERR_ARG, "its bytes are NULL, or their size is %zu",
                          (size_t)arg->size);
     *out = (vxki_arg){.kind = VXKI_ARG_BYTES, .bytes = value, .size = arg->size};
-    return match((vxki_param_type){VXKI_PARAM_VALUE, (uint32_t)arg->detail, (uint32_t)arg->size},
-                 *declared);
+    const vxki_param_type given = {
+        .kind = VXKI_PARAM_VALUE, .number = (uint32_t)arg->detail, .size = (uint32_t)arg->size};
+    return match(given, *declared);
 }
 
 static vxk_status convert_local(const vxk_arg *arg, const vxki_param_type *declared,
@@ -171,10 +183,11 @@ static vxk_status convert(const vxk_arg *arg, const vxki_param_type *declared,
     }
 }
 
+/* How many of the kernel's parameters the argument fills. */
 static size_t parameters_for(const vxk_arg *arg, vxk_language language)
 {
     if (arg->kind == ARG_LOCAL)
-        return language == VXK_LANGUAGE_OPENCL;
+        return language == VXK_LANGUAGE_OPENCL ? 1 : 0; /* CUDA declares it in the body. */
     return arg->kind == ARG_IMAGE ? 2 : 1;
 }
 
@@ -194,10 +207,12 @@ vxk_status vxki_arguments_convert(const char *kernel, const vxki_signature *sign
                  "kernel %s takes %u arguments, but is given %zu%s", kernel, signature->count,
                  given, given > count ? ", counting two for each vxk_arg_image()" : "");
 
-    for (size_t i = 0, at = 0; i < count; at += parameters_for(&args[i++], language)) {
-        st = convert(&args[i], &signature->params[at], language, &converted[i]);
-        VXKI_REQUIRE(st == VXK_OK, st, "kernel %s, argument %zu: %s", kernel, at + 1,
+    size_t parameter = 0;
+    for (size_t i = 0; i < count; i++) {
+        st = convert(&args[i], &signature->params[parameter], language, &converted[i]);
+        VXKI_REQUIRE(st == VXK_OK, st, "kernel %s, argument %zu: %s", kernel, parameter + 1,
                      vxk_last_error());
+        parameter += parameters_for(&args[i], language);
     }
 done:
     return st;

@@ -9,8 +9,8 @@
 #include <time.h>
 
 enum {
-    USUAL_GROUP_ITEMS = 256,
-    FEW_GROUP_ITEMS = 32
+    USUAL_GROUP_ITEMS = 256, /* Fills any GPU, and leaves room for several groups at once. */
+    FEW_GROUP_ITEMS = 32     /* A narrower group leaves lanes of a warp idle. */
 };
 
 struct vxk_kernel {
@@ -29,50 +29,54 @@ static bool is_identifier(const char *name)
     return *name && !isdigit((unsigned char)*name);
 }
 
-static vxk_status settle_language(const vxk_context *ctx, const char *source, vxk_kernel_opts *o)
+/* Where neither the options nor the text tell, it is the backend's own language. */
+static vxk_status settle_language(const vxk_context *ctx, const char *text,
+                                  vxk_kernel_opts *settled)
 {
     const vxk_language native =
         ctx->backend->id == VXK_BACKEND_CUDA ? VXK_LANGUAGE_CUDA : VXK_LANGUAGE_OPENCL;
-    if ((unsigned)o->language > VXK_LANGUAGE_CUDA)
-        return vxki_fail(VXK_ERR_ARG, "language is %d, which is not a vxk_language", o->language);
-    if (o->language == VXK_LANGUAGE_AUTO)
-        o->language = (int32_t)vxki_language_of(source);
-    if (o->language == VXK_LANGUAGE_AUTO)
-        o->language = (int32_t)native;
-    if (o->language == VXK_LANGUAGE_PORTABLE || o->language == (int32_t)native)
+    if ((unsigned)settled->language > VXK_LANGUAGE_CUDA)
+        return vxki_fail(VXK_ERR_ARG, "language is %d, which is not a vxk_language",
+                         settled->language);
+    if (settled->language == VXK_LANGUAGE_AUTO)
+        settled->language = (int32_t)vxki_language_of(text);
+    if (settled->language == VXK_LANGUAGE_AUTO)
+        settled->language = (int32_t)native;
+    if (settled->language == VXK_LANGUAGE_PORTABLE || settled->language == (int32_t)native)
         return VXK_OK;
-    const bool cuda = o->language == VXK_LANGUAGE_CUDA;
+    const bool cuda = settled->language == VXK_LANGUAGE_CUDA;
     return vxki_fail(VXK_ERR_UNSUPPORTED, "%s is written in %s, so it needs the %s backend, not %s",
-                     o->file_name, cuda ? "CUDA" : "OpenCL C", cuda ? "cuda" : "opencl",
+                     settled->file_name, cuda ? "CUDA" : "OpenCL C", cuda ? "cuda" : "opencl",
                      vxk_backend_name(ctx->backend->id));
 }
 
 /* The digest of the includes goes in the options, so that the drivers' own caches see it too. */
-static vxk_status program_create(const vxk_context *ctx, const char *source,
-                                 const vxk_kernel_opts *o, vxki_program **program)
+static vxk_status program_create(const vxk_context *ctx, const char *text,
+                                 const vxk_kernel_opts *settled, vxki_program **program)
 {
     vxk_status st;
-    vxki_user_text text;
+    vxki_user_text prepared;
     char *options = NULL;
-    VXKI_TRY(vxki_user_text_create(source, o, &text));
+    VXKI_TRY(vxki_user_text_create(text, settled, &prepared));
+    /* If the includes cannot all be found, the time stands in, and no cache ever matches. */
     struct timespec now;
-    if (text.untracked && timespec_get(&now, TIME_UTC))
-        vxki_digest_add(&text.includes, &now, sizeof now);
+    if (prepared.untracked && timespec_get(&now, TIME_UTC))
+        vxki_digest_add(&prepared.includes, &now, sizeof now);
     if (asprintf(&options, "%s%s -DVXK_INCLUDES=0x%" PRIx64,
                  ctx->backend->id == VXK_BACKEND_OPENCL ? "-cl-kernel-arg-info " : "",
-                 o->build_options, text.includes.words[1]) < 0)
+                 settled->build_options, prepared.includes.words[1]) < 0)
         options = NULL;
     VXKI_REQUIRE(options, VXK_ERR_MEMORY, "out of host memory for a kernel's options");
-    const vxki_program_desc desc = {.label = o->file_name,
-                                    .text = text.text,
+    const vxki_program_desc desc = {.label = settled->file_name,
+                                    .text = prepared.text,
                                     .options = options,
-                                    .portable = o->language == VXK_LANGUAGE_PORTABLE,
+                                    .portable = settled->language == VXK_LANGUAGE_PORTABLE,
                                     .gpu_variant = vxki_gpu_variant(ctx)};
     VXKI_TRY(vxki_program_create(&desc, program));
-    if (text.untracked)
+    if (prepared.untracked)
         vxki_program_skip_disk_cache(*program);
 done:
-    free(text.text);
+    free(prepared.text);
     free(options);
     return st;
 }
@@ -86,35 +90,35 @@ static void kernel_free(vxk_kernel *kernel)
     free(kernel);
 }
 
-static vxk_status kernel_create(vxk_context *ctx, const char *source, const char *file,
+static vxk_status kernel_create(vxk_context *ctx, const char *text, const char *file,
                                 const char *name, const vxk_kernel_opts *opts, vxk_kernel **kernel)
 {
     vxk_status st;
-    vxk_kernel_opts o;
-    vxk_kernel *k = NULL;
-    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    o.preamble = o.preamble ? o.preamble : "";
-    o.build_options = o.build_options ? o.build_options : "";
-    o.file_name = o.file_name ? o.file_name : file;
+    vxk_kernel_opts settled;
+    vxk_kernel *made = NULL;
+    VXKI_TRY(vxki_opts_load(&settled, sizeof settled, opts));
+    settled.preamble = settled.preamble ? settled.preamble : "";
+    settled.build_options = settled.build_options ? settled.build_options : "";
+    settled.file_name = settled.file_name ? settled.file_name : file;
     VXKI_REQUIRE(is_identifier(name), VXK_ERR_ARG,
                  "'%s' is not a kernel's name; those have letters, digits and _", name);
-    VXKI_REQUIRE(strlen(source) + strlen(o.preamble) <= VXK_MAX_SOURCE_BYTES, VXK_ERR_ARG,
+    VXKI_REQUIRE(strlen(text) + strlen(settled.preamble) <= VXK_MAX_SOURCE_BYTES, VXK_ERR_ARG,
                  "the source is longer than the limit of %d bytes", VXK_MAX_SOURCE_BYTES);
-    VXKI_TRY(settle_language(ctx, source, &o));
+    VXKI_TRY(settle_language(ctx, text, &settled));
 
-    VXKI_NEW(k, 1);
-    k->ctx = vxk_context_retain(ctx);
-    k->language = (vxk_language)o.language;
-    VXKI_TRY(program_create(ctx, source, &o, &k->program));
-    VXKI_TRY(vxki_program_signature(ctx, k->program, name, &k->signature));
-    VXKI_REQUIRE(k->signature.count <= VXKI_MAX_PARAMS, VXK_ERR_UNSUPPORTED,
-                 "kernel %s takes %u arguments; the limit is %d", name, k->signature.count,
+    VXKI_NEW(made, 1);
+    made->ctx = vxk_context_retain(ctx);
+    made->language = (vxk_language)settled.language;
+    VXKI_TRY(program_create(ctx, text, &settled, &made->program));
+    VXKI_TRY(vxki_program_signature(ctx, made->program, name, &made->signature));
+    VXKI_REQUIRE(made->signature.count <= VXKI_MAX_PARAMS, VXK_ERR_UNSUPPORTED,
+                 "kernel %s takes %u arguments; the limit is %d", name, made->signature.count,
                  VXKI_MAX_PARAMS);
-    VXKI_TRY(vxki_program_entry(ctx, k->program, name, 0, &k->entry));
-    *kernel = k;
-    k = NULL;
+    VXKI_TRY(vxki_program_entry(ctx, made->program, name, 0, &made->entry));
+    *kernel = made;
+    made = NULL;
 done:
-    kernel_free(k);
+    kernel_free(made);
     return st;
 }
 
@@ -139,24 +143,24 @@ vxk_status vxk_kernel_load(vxk_context *ctx, const char *path, const char *name,
                            const vxk_kernel_opts *opts, vxk_kernel **kernel)
 {
     vxk_status st;
-    char *source = NULL;
+    char *text = NULL;
     VXKI_TRY(check_creation(__func__, ctx, path, name, kernel));
-    VXKI_TRY(vxki_read_source(path, &source));
-    st = kernel_create(ctx, source, path, name, opts, kernel);
+    VXKI_TRY(vxki_read_kernel_text(path, &text));
+    st = kernel_create(ctx, text, path, name, opts, kernel);
 done:
-    free(source);
+    free(text);
     return st;
 }
 
 vxk_status vxk_kernel_file_language(const char *path, vxk_language *language)
 {
     vxk_status st;
-    char *source = NULL;
+    char *text = NULL;
     VXKI_REQUIRE(path && language, VXK_ERR_ARG, "%s: path or language is NULL", __func__);
-    VXKI_TRY(vxki_read_source(path, &source));
-    *language = vxki_language_of(source);
+    VXKI_TRY(vxki_read_kernel_text(path, &text));
+    *language = vxki_language_of(text);
 done:
-    free(source);
+    free(text);
     return st;
 }
 
@@ -190,18 +194,20 @@ static void choose_group_size(const vxk_kernel *kernel, const int64_t items[3], 
     }
 }
 
+/* The group size is the caller's, or else the one that the kernel requires, or else ours. */
 static vxk_status plan_grid(const vxk_kernel *kernel, const int64_t wanted[3],
-                            const vxk_launch_opts *o, vxki_grid *grid)
+                            const vxk_launch_opts *settled, vxki_grid *grid)
 {
-    const int32_t *size = o->group_size;
+    const int32_t *size = settled->group_size;
     const bool given = size[0] || size[1] || size[2];
     int64_t items[3];
     for (int a = 0; a < 3; a++) {
-        items[a] = a > 0 && wanted[a] == 0 ? 1 : wanted[a];
+        const bool may_be_left_out = a > 0; /* Along y and z, 0 means 1. */
+        items[a] = may_be_left_out && wanted[a] == 0 ? 1 : wanted[a];
         if (items[a] < 1 || items[a] > INT32_MAX)
             return vxki_fail(VXK_ERR_ARG, "the grid has %" PRId64 " items along %c; use 1 to %d",
                              wanted[a], "xyz"[a], INT32_MAX);
-        if (given && size[a] < (a == 0))
+        if (given && size[a] < (may_be_left_out ? 0 : 1))
             return vxki_fail(VXK_ERR_ARG, "group_size is %d along %c; use 1 or more", size[a],
                              "xyz"[a]);
         grid->group_size[a] = given ? VXKI_MAX(size[a], 1) : kernel->entry->info.group_size[a];
@@ -228,11 +234,11 @@ vxk_status vxk_kernel_launch(vxk_kernel *kernel, const int64_t items[3], const v
                              size_t count, const vxk_launch_opts *opts)
 {
     vxk_status st;
-    vxk_launch_opts o;
+    vxk_launch_opts settled;
     vxki_grid grid;
     VXKI_REQUIRE(kernel && items, VXK_ERR_ARG, "vxk_kernel_launch: kernel or items is NULL");
-    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_TRY(plan_grid(kernel, items, &o, &grid));
+    VXKI_TRY(vxki_opts_load(&settled, sizeof settled, opts));
+    VXKI_TRY(plan_grid(kernel, items, &settled, &grid));
     st = launch(kernel, grid, args, count);
 done:
     return st;

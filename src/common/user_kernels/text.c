@@ -7,12 +7,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-typedef struct scan {
+typedef struct include_scan {
     vxki_user_text *result;
     const char *options;
     char **seen; /* Real paths. */
     size_t seen_count;
-} scan;
+} include_scan;
 
 /* An #include line. `name` is empty if a macro gives it. */
 typedef struct directive {
@@ -21,7 +21,7 @@ typedef struct directive {
     size_t start, end; /* Of the name and its quotes, in the line. */
 } directive;
 
-vxk_status vxki_read_source(const char *path, char **text)
+vxk_status vxki_read_kernel_text(const char *path, char **text)
 {
     vxk_status st = VXK_OK;
     char *bytes = NULL;
@@ -44,13 +44,15 @@ done:
     return st;
 }
 
-vxk_language vxki_language_of(const char *source)
+vxk_language vxki_language_of(const char *text)
 {
-    if (strstr(source, "VXK_KERNEL"))
+    if (strstr(text, "VXK_KERNEL"))
         return VXK_LANGUAGE_PORTABLE;
-    const bool cuda = strstr(source, "__global__");
-    const bool opencl = strstr(source, "__kernel") || strstr(source, "kernel void");
-    return cuda == opencl ? VXK_LANGUAGE_AUTO : cuda ? VXK_LANGUAGE_CUDA : VXK_LANGUAGE_OPENCL;
+    const bool cuda = strstr(text, "__global__");
+    const bool opencl = strstr(text, "__kernel") || strstr(text, "kernel void");
+    if (cuda == opencl)
+        return VXK_LANGUAGE_AUTO;
+    return cuda ? VXK_LANGUAGE_CUDA : VXK_LANGUAGE_OPENCL;
 }
 
 static const char *after_byte_order_mark(const char *text)
@@ -58,6 +60,7 @@ static const char *after_byte_order_mark(const char *text)
     return strncmp(text, "\xEF\xBB\xBF", 3) ? text : text + 3;
 }
 
+/* A line ends in LF, CR or both. */
 static const char *next_line(const char *line)
 {
     line += strcspn(line, "\r\n");
@@ -65,7 +68,7 @@ static const char *next_line(const char *line)
     return line + (*line == '\n');
 }
 
-static bool parse_include(const char *line, directive *d)
+static bool parse_include(const char *line, directive *include)
 {
     const char *at = line + strspn(line, " \t");
     if (*at != '#')
@@ -75,14 +78,14 @@ static bool parse_include(const char *line, directive *d)
         return false;
     at += strlen("include");
     at += strspn(at, " \t");
-    d->quoted = *at == '"';
-    d->name[0] = '\0';
-    if (d->quoted || *at == '<') {
-        const size_t length = strcspn(at + 1, d->quoted ? "\"\r\n" : ">\r\n");
-        const bool closed = at[1 + length] == (d->quoted ? '"' : '>');
-        snprintf(d->name, sizeof d->name, "%.*s", closed ? (int)length : 0, at + 1);
-        d->start = (size_t)(at - line);
-        d->end = d->start + length + 2;
+    include->quoted = *at == '"';
+    include->name[0] = '\0';
+    if (include->quoted || *at == '<') {
+        const size_t length = strcspn(at + 1, include->quoted ? "\"\r\n" : ">\r\n");
+        const bool closed = at[1 + length] == (include->quoted ? '"' : '>');
+        snprintf(include->name, sizeof include->name, "%.*s", closed ? (int)length : 0, at + 1);
+        include->start = (size_t)(at - line);
+        include->end = include->start + length + 2;
     }
     return true;
 }
@@ -104,58 +107,60 @@ static bool locate_beside(const char *file, const char *name, char path[PATH_MAX
     return locate(file, slash ? (size_t)(slash - file) + 1 : 0, name, path);
 }
 
-static bool is_new(scan *s, const char *path)
+/* True once for each path, which ends circles of includes. */
+static bool is_new(include_scan *scan, const char *path)
 {
-    for (size_t i = 0; i < s->seen_count; i++)
-        if (!strcmp(s->seen[i], path))
+    for (size_t i = 0; i < scan->seen_count; i++)
+        if (!strcmp(scan->seen[i], path))
             return false;
-    char **grown = reallocarray(s->seen, s->seen_count + 1, sizeof *grown);
+    char **grown = reallocarray(scan->seen, scan->seen_count + 1, sizeof *grown);
     if (grown)
-        s->seen = grown;
+        scan->seen = grown;
     char *copy = grown ? strdup(path) : NULL;
     if (copy)
-        s->seen[s->seen_count++] = copy;
+        scan->seen[scan->seen_count++] = copy;
     else
-        s->result->untracked = true;
+        scan->result->untracked = true;
     return copy;
 }
 
-static void track_include(scan *s, const char *includer, const directive *d);
+static void track_include(include_scan *scan, const char *includer, const directive *include);
 
-static void track_file(scan *s, const char *path)
+/* Adds the file to the digest, and all that it may include. */
+static void track_file(include_scan *scan, const char *path)
 {
     char *text = NULL;
-    if (!is_new(s, path))
+    if (!is_new(scan, path))
         return;
-    if (vxki_read_source(path, &text) != VXK_OK) {
-        s->result->untracked = true;
+    if (vxki_read_kernel_text(path, &text) != VXK_OK) {
+        scan->result->untracked = true;
         return;
     }
-    vxki_digest_add(&s->result->includes, path, strlen(path));
-    vxki_digest_add(&s->result->includes, text, strlen(text));
-    directive d;
+    vxki_digest_add(&scan->result->includes, path, strlen(path));
+    vxki_digest_add(&scan->result->includes, text, strlen(text));
+    directive include;
     for (const char *line = after_byte_order_mark(text); *line; line = next_line(line))
-        if (parse_include(line, &d))
-            track_include(s, path, &d);
+        if (parse_include(line, &include))
+            track_include(scan, path, &include);
     free(text);
 }
 
-/* Compilers differ in where they look first, so every candidate counts. */
-static void track_include(scan *s, const char *includer, const directive *d)
+/* Compilers differ in where they look first, so every file of that name counts. */
+static void track_include(include_scan *scan, const char *includer, const directive *include)
 {
     char path[PATH_MAX];
-    if (!*d->name) {
-        s->result->untracked = true;
+    if (!*include->name) {
+        scan->result->untracked = true;
         return;
     }
-    if (locate_beside(includer, d->name, path))
-        track_file(s, path);
-    if (locate("", 0, d->name, path))
-        track_file(s, path);
-    for (const char *at = strstr(s->options, "-I"); at; at = strstr(at, "-I")) {
+    if (locate_beside(includer, include->name, path))
+        track_file(scan, path);
+    if (locate("", 0, include->name, path))
+        track_file(scan, path);
+    for (const char *at = strstr(scan->options, "-I"); at; at = strstr(at, "-I")) {
         at += 2 + strspn(at + 2, " ");
-        if (locate(at, strcspn(at, " "), d->name, path))
-            track_file(s, path);
+        if (locate(at, strcspn(at, " "), include->name, path))
+            track_file(scan, path);
     }
 }
 
@@ -171,19 +176,22 @@ static void put_line_marker(FILE *out, const char *file)
 }
 
 /* The compiler is given a string, so includes from beside the file get their full paths. */
-static void put_text(scan *s, FILE *out, const char *name, const char *file, const char *text)
+static void put_text(include_scan *scan, FILE *out, const char *name, const char *file,
+                     const char *text)
 {
     put_line_marker(out, name);
     for (const char *line = after_byte_order_mark(text); *line; line = next_line(line)) {
         char path[PATH_MAX];
-        directive d;
+        directive include;
         const char *rest = line;
-        if (parse_include(line, &d)) {
-            track_include(s, file, &d);
-            if (d.quoted && *d.name && locate_beside(file, d.name, path) &&
-                !strpbrk(path, "\"*\r\n")) {
-                fprintf(out, "%.*s\"%s\"", (int)d.start, line, path);
-                rest += d.end;
+        if (parse_include(line, &include)) {
+            track_include(scan, file, &include);
+            const bool is_beside =
+                include.quoted && *include.name && locate_beside(file, include.name, path);
+            /* These would end the name, the line, or a comment that the line lies in. */
+            if (is_beside && !strpbrk(path, "\"*\r\n")) {
+                fprintf(out, "%.*s\"%s\"", (int)include.start, line, path);
+                rest += include.end;
             }
         }
         fprintf(out, "%.*s\n", (int)strcspn(rest, "\r\n"), rest);
@@ -191,19 +199,19 @@ static void put_text(scan *s, FILE *out, const char *name, const char *file, con
     fputc('\n', out); /* Ends a last line that is continued. */
 }
 
-vxk_status vxki_user_text_create(const char *source, const vxk_kernel_opts *opts,
+vxk_status vxki_user_text_create(const char *text, const vxk_kernel_opts *opts,
                                  vxki_user_text *result)
 {
     size_t size;
     *result = (vxki_user_text){0};
     FILE *out = open_memstream(&result->text, &size);
     if (out) {
-        scan s = {.result = result, .options = opts->build_options};
-        put_text(&s, out, "preamble", opts->file_name, opts->preamble);
-        put_text(&s, out, opts->file_name, opts->file_name, source);
-        while (s.seen_count)
-            free(s.seen[--s.seen_count]);
-        free(s.seen);
+        include_scan scan = {.result = result, .options = opts->build_options};
+        put_text(&scan, out, "preamble", opts->file_name, opts->preamble);
+        put_text(&scan, out, opts->file_name, opts->file_name, text);
+        while (scan.seen_count)
+            free(scan.seen[--scan.seen_count]);
+        free(scan.seen);
         if (!fclose(out))
             return VXK_OK;
     }

@@ -1,4 +1,4 @@
-/* A user's source, made ready for a compiler. */
+/* The text of a user's kernel, made ready for a compiler. */
 #ifndef VXKI_USER_TEXT_H
 #define VXKI_USER_TEXT_H
 
@@ -13,13 +13,13 @@ typedef struct vxki_user_text {
 } vxki_user_text;
 
 /* The file's text, from malloc. */
-vxk_status vxki_read_source(const char *path, char **text);
+vxk_status vxki_read_kernel_text(const char *path, char **text);
 
-vxk_language vxki_language_of(const char *source);
+vxk_language vxki_language_of(const char *text);
 
-/* The preamble, then the source, each under its own name and line numbers. No string of `opts`
+/* The preamble, then the text, each under its own name and line numbers. No string of `opts`
  * is NULL. */
-vxk_status vxki_user_text_create(const char *source, const vxk_kernel_opts *opts,
+vxk_status vxki_user_text_create(const char *text, const vxk_kernel_opts *opts,
                                  vxki_user_text *result);
 
 #endif
