@@ -5,7 +5,8 @@ file(GLOB_RECURSE kernels CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/kernels_cl/* ${PROJECT_SOURCE_DIR}/kernels_cu/*)
 set(links m ${CMAKE_THREAD_LIBS_INIT})
 find_path(VXK_DLPACK_INCLUDE_DIR dlpack/dlpack.h DOC "Holds dlpack/dlpack.h (libdlpack-dev)" REQUIRED)
-set(includes ${VXK_DLPACK_INCLUDE_DIR})
+find_path(VXK_XXHASH_INCLUDE_DIR xxhash.h DOC "Holds xxhash.h (libxxhash-dev)" REQUIRED)
+set(includes ${VXK_DLPACK_INCLUDE_DIR} ${VXK_XXHASH_INCLUDE_DIR})
 set(backends "")
 
 if(VXK_WITH_OPENCL)

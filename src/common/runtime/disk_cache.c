@@ -6,20 +6,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL /* So that there is no library to link, and no symbol to export. */
+#include <xxhash.h>
+
 /* A file is the digest of its key and binary, then the binary. */
 
 void vxki_digest_add(vxki_digest *digest, const void *data, size_t size)
 {
-    uint64_t a = digest->words[0] + size, b = digest->words[1] + 1;
-    for (size_t at = 0; at < size; at += sizeof a) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)data + at, VXKI_MIN(sizeof word, size - at));
-        a = (a ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-        a ^= a >> 29;
-        b = (b + a) * UINT64_C(0xbf58476d1ce4e5b9);
-        b ^= b >> 31;
-    }
-    *digest = (vxki_digest){{a, b}};
+    /* Each part is hashed by itself, so "ab" then "c" differs from "a" then "bc". */
+    const XXH128_hash_t part = XXH3_128bits(data, size);
+    const uint64_t both[] = {digest->words[0], digest->words[1], part.low64, part.high64};
+    const XXH128_hash_t chained = XXH3_128bits(both, sizeof both);
+    *digest = (vxki_digest){.words = {chained.low64, chained.high64}};
 }
 
 static bool entry_path(char path[PATH_MAX], const char *folder, vxki_digest key, const char *ending)
