@@ -40,18 +40,28 @@ typedef struct vxk_device_info {
     char uuid[36];             /**< 32 hex digits, equal across backends; empty if unknown. */
     char name[128];            /**< Not unique. */
     char driver[128];          /**< Platform and driver version. */
+    char without[128];         /**< The features that VXK_WITHOUT hides, with commas between. */
+    char problem[384];         /**< Why the device cannot be used; empty if it can. */
 } vxk_device_info;
 
 /** "opencl", "cuda", "auto" or "default". */
 VXK_API const char *vxk_backend_name(vxk_backend backend);
 
-/** Why `backend` has no device, or NULL if it has one. The text lasts as long as the process. */
+/** Why `backend` has no usable device, or NULL if it has one. The text lasts as long as the
+ *  process. */
 VXK_API const char *vxk_backend_problem(vxk_backend backend);
 
-/** The number of devices of all backends, whatever VXK_BACKEND says. Loads the drivers. */
+/** Names a folder that pip installs packages into, such as site-packages, where NVRTC is looked for
+ *  if the system has none for the card. It has no effect once devices have been listed or opened.
+ *  The path is copied. */
+VXK_API vxk_status vxk_add_package_folder(const char *path);
+
+/** The number of devices of all backends, usable or not, whatever VXK_BACKEND says. Loads the
+ *  drivers. */
 VXK_API int32_t vxk_device_count(void);
 
-/** Describes device `index`. Devices are listed best first. */
+/** Describes device `index`. Devices are listed best first, but one with a `problem` may stand
+ *  anywhere. */
 VXK_API vxk_status vxk_device_describe(int32_t index, vxk_device_info *info);
 
 /** Which of an operation's kernels a context runs. */
@@ -67,10 +77,9 @@ typedef struct vxk_context_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_context_opts). */
     int32_t backend;      /**< A vxk_backend. */
     /** An index of vxk_device_describe(), a UUID, a fragment of the name, "gpu" or "cpu".
-     *  Default: VXK_DEVICE, or else the best device. */
+     *  Default: VXK_DEVICE, or else the best usable device. */
     const char *device;
-    /** The folder for compiled kernels; "" for no disk cache. Default: VXK_CACHE_DIR, or else
-     *  voxkern under $XDG_CACHE_HOME or ~/.cache. It is kept within 256 MiB. */
+    /** The folder of the kernel cache; "" for none. Default: VXK_CACHE_DIR; see devices.md. */
     const char *cache_dir;
     /** The most device memory to hold at once, in bytes. Default: all of it. */
     uint64_t memory_budget;
@@ -83,7 +92,7 @@ typedef struct vxk_context_opts {
 } vxk_context_opts;
 
 /** Opens a device. A request that cannot be met is VXK_ERR_NO_DEVICE, with a message that lists
- *  what exists; there is no fallback. */
+ *  what exists, or says why the device that was named is unusable; there is no fallback. */
 VXK_API vxk_status vxk_context_create(const vxk_context_opts *opts, vxk_context **ctx);
 
 /** Adds a reference, and returns `ctx`. */

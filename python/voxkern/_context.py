@@ -1,6 +1,7 @@
 """Devices and contexts."""
 
 import os
+import sys
 import threading
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
@@ -24,7 +25,11 @@ from .errors import NoDeviceError
 
 @dataclass(frozen=True)
 class Device:
-    """What a device is."""
+    """What a device is.
+
+    `problem` is None, or says why the device cannot be used. `without` lists the features that
+    VXK_WITHOUT hides.
+    """
 
     name: str
     backend: str
@@ -34,6 +39,18 @@ class Device:
     has_f64: bool
     uuid: str
     driver: str
+    without: tuple[str, ...] = ()
+    problem: str | None = None
+
+
+def _add_package_folders() -> None:
+    """Tells the library where pip may have put NVRTC."""
+    for folder in sys.path:
+        if isinstance(folder, str) and os.path.isdir(os.path.join(folder, "nvidia")):
+            check(lib.vxk_add_package_folder(c_path(os.path.abspath(folder))))
+
+
+_add_package_folders()
 
 
 def _describe(function: Any, subject: Any) -> Device:
@@ -48,11 +65,13 @@ def _describe(function: Any, subject: Any) -> Device:
         has_f64=bool(info.has_f64),
         uuid=text(info.uuid),
         driver=text(info.driver),
+        without=tuple(filter(None, text(info.without).split(","))),
+        problem=text(info.problem) or None,
     )
 
 
 def devices() -> list[Device]:
-    """The devices of all backends, best first."""
+    """The devices of all backends, best first. Those with a `problem` cannot be opened."""
     return [_describe(lib.vxk_device_describe, i) for i in range(lib.vxk_device_count())]
 
 

@@ -29,6 +29,12 @@ static void close_queue(vxki_queue *q)
     free(q);
 }
 
+/* No other driver has an option that limits registers. */
+static bool is_nvidia(const vxki_device *device)
+{
+    return device->register_option != NULL;
+}
+
 static vxk_status open_queue(const vxki_device *device, vxki_queue *sibling, bool timed,
                              vxki_queue **queue)
 {
@@ -38,6 +44,7 @@ static vxk_status open_queue(const vxki_device *device, vxki_queue *sibling, boo
     VXKI_NEW(q, 1);
     q->device = device->id;
     q->compiles_at_launch = device->info.kind == VXK_DEVICE_CPU;
+    q->understates_groups = is_nvidia(device);
     if (sibling) {
         q->context = sibling->context;
         clRetainContext(q->context);
@@ -72,7 +79,10 @@ static vxk_status adopt_queue(void *native, bool timed, vxki_device *device, vxk
     VXKI_REQUIRE(!timed || (flags & CL_QUEUE_PROFILING_ENABLE), VXK_ERR_ARG,
                  "time_kernels needs a command queue made with CL_QUEUE_PROFILING_ENABLE");
     VXKI_REQUIRE(vxki_cl_describe(q.device, device), VXK_ERR_NO_DEVICE,
-                 "the command queue's device is unavailable, or has no compiler");
+                 "the command queue's device does not answer");
+    VXKI_REQUIRE(!*device->info.problem, VXK_ERR_NO_DEVICE, "%s cannot be used: %s",
+                 device->info.name, device->info.problem);
+    q.understates_groups = is_nvidia(device);
     VXKI_NEW(*queue, 1);
     clRetainContext(q.context);
     clRetainCommandQueue(q.queue);

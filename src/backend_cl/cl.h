@@ -12,15 +12,20 @@ struct vxki_queue {
     cl_context context;
     cl_command_queue queue;
     bool compiles_at_launch; /* On threads of its own, as PoCL does for each shape of launch. */
+    bool understates_groups; /* NVIDIA allows a kernel 256 items, whatever it was compiled for. */
 };
 
 /* VXK_OK for CL_SUCCESS; otherwise records what `call` returned. */
 vxk_status vxki_cl_check(cl_int code, const char *call);
 
-/* False if the device is unavailable, has no compiler, or does not answer. */
+/* False if the device does not answer. One that is unusable gets its `problem`. */
 bool vxki_cl_describe(cl_device_id id, vxki_device *device);
 
 int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size);
+
+/* Says why these platforms, which may be none, offer no device. */
+void vxki_cl_explain_absence(const cl_platform_id *platforms, size_t count, char *why,
+                             size_t why_size);
 
 /* A build log with its places in terms of the text's #line markers, to be freed; or NULL. */
 char *vxki_cl_name_places(const char *log, const char *text);

@@ -1,8 +1,6 @@
 /* Listing and describing OpenCL devices. */
 #include "cl.h"
 
-#include "common/runtime/memory.h"
-
 #include <stdio.h>
 
 enum {
@@ -29,6 +27,32 @@ static vxk_device_kind kind_of(cl_device_type type, cl_bool unified)
     return unified ? VXK_DEVICE_INTEGRATED_GPU : VXK_DEVICE_DISCRETE_GPU;
 }
 
+static bool has_extension(cl_device_id id, const char *name)
+{
+    size_t size = 0;
+    clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size);
+    char *list = calloc(size + 1, 1), *rest;
+    bool found = false;
+    if (list && clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, size, list, NULL) == CL_SUCCESS)
+        for (char *word = strtok_r(list, " ", &rest); word && !found;
+             word = strtok_r(NULL, " ", &rest))
+            found = !strcmp(word, name);
+    free(list);
+    return found;
+}
+
+/* `query` gives "OpenCL 1.1 Mesa" or "OpenCL C 1.1". Versions before 1.2 are 1.0 and 1.1. */
+static void check_version(cl_device_id id, cl_device_info query, vxk_device_info *info)
+{
+    char text[1024] = "";
+    clGetDeviceInfo(id, query, sizeof text, text, NULL);
+    const char *number = text + strcspn(text, "0123456789");
+    const size_t length = strspn(number, "0123456789.");
+    if (length == strlen("1.1") && strncmp(number, "1.2", length) < 0)
+        snprintf(info->problem, sizeof info->problem, "it has %.*s, and voxkern needs 1.2",
+                 (int)VXKI_MIN((size_t)(number - text) + length, 64), text);
+}
+
 static void describe_names(cl_device_id id, vxk_device_info *info)
 {
     char name[1024] = "", platform_name[1024] = "", version[1024] = "";
@@ -41,7 +65,7 @@ static void describe_names(cl_device_id id, vxk_device_info *info)
         clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name, platform_name, NULL);
     snprintf(info->name, sizeof info->name, "%.127s", name);
     snprintf(info->driver, sizeof info->driver, "%.63s %.63s", platform_name, version);
-    if (QUERY(id, DEVICE_UUID_KHR, uuid))
+    if (has_extension(id, "cl_khr_device_uuid") && QUERY(id, DEVICE_UUID_KHR, uuid))
         vxki_format_uuid(uuid, info);
 }
 
@@ -74,7 +98,7 @@ bool vxki_cl_describe(cl_device_id id, vxki_device *device)
         !QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest) ||
         !QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, local) ||
         !QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_items) ||
-        !QUERY(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, group_size) || !available || !has_compiler)
+        !QUERY(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, group_size))
         return false;
     (void)QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
     (void)QUERY(id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
@@ -98,26 +122,13 @@ bool vxki_cl_describe(cl_device_id id, vxki_device *device)
     }
     describe_names(id, &device->info);
     describe_nvidia(id, device);
+    check_version(id, CL_DEVICE_OPENCL_C_VERSION, &device->info);
+    check_version(id, CL_DEVICE_VERSION, &device->info);
+    device->listed_last = !available || !has_compiler;
+    if (device->listed_last)
+        snprintf(device->info.problem, sizeof device->info.problem, "its driver %s",
+                 available ? "has no compiler" : "says that it is not available");
     return true;
-}
-
-/* The loader skips a driver that it cannot map, so a limit looks just like a missing driver. */
-static void explain_absence(bool has_platform, char *why, size_t why_size)
-{
-    vxki_phrase limit;
-    if (vxki_memory_is_limited(&limit))
-        snprintf(why, why_size,
-                 "no OpenCL driver started, probably because %s; raise the limit, or see whether "
-                 "`voxkern devices` finds one without it",
-                 limit.text);
-    else if (has_platform)
-        snprintf(why, why_size,
-                 "the installed OpenCL drivers offer no usable device; PoCL does this when it "
-                 "cannot write its cache, which POCL_CACHE_DIR moves");
-    else
-        snprintf(
-            why, why_size,
-            "no OpenCL driver is installed; install your GPU's, or pocl-opencl-icd for the CPU");
 }
 
 int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size)
@@ -136,6 +147,7 @@ int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size)
         for (cl_uint d = 0; d < VXKI_MIN(id_count, MAX_PER_PLATFORM) && count < capacity; d++)
             count += vxki_cl_describe(ids[d], &devices[count]);
     }
-    explain_absence(platform_count > 0, why, why_size);
+    if (!count)
+        vxki_cl_explain_absence(platforms, VXKI_MIN(platform_count, MAX_PLATFORMS), why, why_size);
     return count;
 }

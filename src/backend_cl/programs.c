@@ -112,8 +112,8 @@ vxk_status vxki_cl_find(vxki_queue *q, vxki_module *module, const char *name,
                              required, NULL);
     clGetKernelWorkGroupInfo(kernel, q->device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local,
                              NULL);
-    /* NVIDIA reports 256 whatever size the kernel was compiled for. */
-    items = VXKI_MAX(items, required[0] * required[1] * required[2]);
+    if (q->understates_groups)
+        items = VXKI_MAX(items, required[0] * required[1] * required[2]);
     *info = (vxki_function_info){
         .param_count = (int32_t)params,
         .max_group_items = (int32_t)items,

@@ -24,7 +24,8 @@ static vxk_status queue_on_primary_context(CUdevice device, vxki_queue **queue)
     vxki_queue *q = NULL;
     VXKI_NEW(q, 1);
     q->device = device;
-    q->architecture = vxki_cuda_architecture(device);
+    q->compiler = (vxki_cuda_compiler){.nvrtc = vxki_cuda_nvrtc_for(device).nvrtc,
+                                       .architecture = vxki_cuda_architecture(device)};
     VXKI_TRY(VXKI_CUDA(DevicePrimaryCtxRetain, &q->context, device));
     *queue = q;
     return VXK_OK;
@@ -70,13 +71,15 @@ static vxk_status adopt_stream(void *native, bool timed, vxki_device *device, vx
         st = VXKI_CUDA(DeviceGet, &id, 0);
     }
     VXKI_TRY(st);
+    vxki_cuda_describe(id, device);
+    VXKI_REQUIRE(!*device->info.problem, VXK_ERR_NO_DEVICE, "%s cannot be used: %s",
+                 device->info.name, device->info.problem);
     VXKI_TRY(queue_on_primary_context(id, queue));
     if (context && context != (*queue)->context) {
         close_queue(*queue);
         return vxki_fail(VXK_ERR_ARG, "the stream is not in its device's primary context");
     }
     (*queue)->stream = native;
-    vxki_cuda_describe(id, device);
 done:
     return st;
 }

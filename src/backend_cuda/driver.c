@@ -1,11 +1,9 @@
 /* Loading the CUDA driver, and listing its devices. */
 #include "driver.h"
 
+#include "common/runtime/libraries.h"
 #include "common/runtime/memory.h"
-#include "compiler.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -27,37 +25,34 @@ static const char *error_text(CUresult code)
 }
 
 /* The driver reserves many gigabytes of addresses that it never uses, and NVRTC is large. */
-static void blame_memory_limit(void)
+static void blame_memory_limit(char *why, size_t size)
 {
     vxki_phrase limit;
-    const size_t used = strlen(problem);
+    const size_t used = strlen(why);
     if (vxki_memory_is_limited(&limit))
-        snprintf(problem + used, sizeof problem - used,
-                 "; %s, which is the likely cause, so raise the limit", limit.text);
-}
-
-static void explain_load_failure(const char *reason)
-{
-    if (!reason || strstr(reason, strerror(ENOENT))) {
-        snprintf(problem, sizeof problem, "the NVIDIA driver (libcuda.so.1) is not installed");
-        return;
-    }
-    snprintf(problem, sizeof problem, "the NVIDIA driver cannot be loaded: %.200s", reason);
-    blame_memory_limit();
+        snprintf(why + used, size - used, "; %s, which is the likely cause, so raise the limit",
+                 limit.text);
 }
 
 static void start(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        explain_load_failure(dlerror());
+    const vxki_library library = vxki_library_open("libcuda.so.1");
+    if (*library.failure) {
+        snprintf(problem, sizeof problem, "the NVIDIA driver is installed but cannot be loaded: %s",
+                 library.failure);
+        blame_memory_limit(problem, sizeof problem);
+        return;
+    }
+    if (!library.handle) {
+        snprintf(problem, sizeof problem, "the NVIDIA driver (libcuda.so.1) is not installed");
         return;
     }
     bool complete = true;
-#define X(name, suffix) complete &= vxki_bind_symbol(library, "cu" #name suffix, &vxki_cu.name);
+#define X(name, suffix)                                                                            \
+    complete &= vxki_bind_symbol(library.handle, "cu" #name suffix, &vxki_cu.name);
     VXKI_CUDA_FUNCTIONS(X)
 #undef X
-    vxki_bind_symbol(library, "cuFuncGetParamInfo", &vxki_cu.FuncGetParamInfo);
+    vxki_bind_symbol(library.handle, "cuFuncGetParamInfo", &vxki_cu.FuncGetParamInfo);
     if (!complete || vxki_cu.DriverGetVersion(&vxki_cu.version) ||
         vxki_cu.version < OLDEST_DRIVER) {
         snprintf(problem, sizeof problem, "the NVIDIA driver is older than CUDA 12");
@@ -66,12 +61,8 @@ static void start(void)
     const CUresult code = vxki_cu.Init(0);
     if (code != CUDA_SUCCESS)
         snprintf(problem, sizeof problem, "the NVIDIA driver says: %s", error_text(code));
-    else if (!vxki_nvrtc_load(vxki_cu.version / 1000))
-        snprintf(problem, sizeof problem,
-                 "NVRTC is not installed, or cannot be loaded (libnvrtc.so.12, or .13 with a CUDA "
-                 "13 driver)");
     if (*problem && code != CUDA_ERROR_NO_DEVICE)
-        blame_memory_limit();
+        blame_memory_limit(problem, sizeof problem);
 }
 
 const char *vxki_cuda_start(void)
@@ -108,6 +99,29 @@ int vxki_cuda_architecture(CUdevice device)
            vxki_cuda_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
+vxki_nvrtc_choice vxki_cuda_nvrtc_for(CUdevice device)
+{
+    return vxki_nvrtc_choose(vxki_cuda_architecture(device), vxki_cu.version / 1000);
+}
+
+static void describe_compiler(CUdevice id, vxki_device *device)
+{
+    vxk_device_info *info = &device->info;
+    const vxki_nvrtc_choice choice = vxki_cuda_nvrtc_for(id);
+    char compiler[32] = "no NVRTC";
+    if (choice.nvrtc) {
+        snprintf(compiler, sizeof compiler, "NVRTC %d.%d", choice.nvrtc->major,
+                 choice.nvrtc->minor);
+    } else {
+        snprintf(info->problem, sizeof info->problem, "%s", choice.problem);
+        if (!choice.any_loaded)
+            blame_memory_limit(info->problem, sizeof info->problem);
+    }
+    device->listed_last = !choice.any_loaded;
+    snprintf(info->driver, sizeof info->driver, "CUDA %d.%d, %s, sm_%d", vxki_cu.version / 1000,
+             vxki_cu.version % 1000 / 10, compiler, vxki_cuda_architecture(id));
+}
+
 void vxki_cuda_describe(CUdevice id, vxki_device *device)
 {
 #define ATTRIBUTE(name) vxki_cuda_attribute(id, CU_DEVICE_ATTRIBUTE_##name)
@@ -139,9 +153,7 @@ void vxki_cuda_describe(CUdevice id, vxki_device *device)
     vxki_cu.DeviceGetName(info->name, sizeof info->name, id);
     if (vxki_cu.DeviceGetUuid(&uuid, id) == CUDA_SUCCESS)
         vxki_format_uuid((const unsigned char *)uuid.bytes, info);
-    snprintf(info->driver, sizeof info->driver, "CUDA %d.%d, NVRTC %s, sm_%d",
-             vxki_cu.version / 1000, vxki_cu.version % 1000 / 10, vxki_nvrtc_version(),
-             vxki_cuda_architecture(id));
+    describe_compiler(id, device);
 }
 
 int vxki_cuda_list(vxki_device *devices, int capacity, char *why, size_t why_size)

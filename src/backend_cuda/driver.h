@@ -2,7 +2,7 @@
 #ifndef VXKI_CUDA_DRIVER_H
 #define VXKI_CUDA_DRIVER_H
 
-#include "common/runtime/backend.h"
+#include "compiler.h"
 
 #include <cuda.h>
 
@@ -68,14 +68,14 @@ struct vxki_queue {
     CUcontext context;
     CUstream stream;
     bool owns_stream;
-    int architecture; /* As in 90. */
+    vxki_cuda_compiler compiler;
 };
 
 struct vxki_event {
     CUevent start, end; /* Only a timed launch has a start. */
 };
 
-/* Loads the driver and NVRTC, once. Returns NULL, or why CUDA cannot be used. */
+/* Loads the driver, once. Returns NULL, or why CUDA cannot be used. */
 const char *vxki_cuda_start(void);
 
 vxk_status vxki_cuda_check(CUresult code, const char *call);
@@ -96,6 +96,7 @@ static inline void vxki_cuda_leave(void)
 
 int vxki_cuda_attribute(CUdevice device, CUdevice_attribute attribute);
 int vxki_cuda_architecture(CUdevice device);
+vxki_nvrtc_choice vxki_cuda_nvrtc_for(CUdevice device);
 void vxki_cuda_describe(CUdevice id, vxki_device *device);
 int vxki_cuda_list(vxki_device *devices, int capacity, char *why, size_t why_size);
 

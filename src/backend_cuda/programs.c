@@ -1,5 +1,4 @@
 /* Loading and launching CUDA kernels. A vxki_module is a CUmodule. */
-#include "compiler.h"
 #include "driver.h"
 
 struct vxki_function {
@@ -26,7 +25,7 @@ vxk_status vxki_cuda_compile(vxki_queue *q, const char *label, const char *text,
 {
     vxk_status st;
     vxki_bytes code = {0};
-    VXKI_TRY(vxki_nvrtc_compile(label, text, options, q->architecture, &code));
+    VXKI_TRY(vxki_nvrtc_compile(label, text, options, q->compiler, &code));
     VXKI_TRY(vxki_cuda_load(q, code, options, module));
     if (binary) {
         *binary = code;
@@ -40,7 +39,7 @@ done:
 vxk_status vxki_cuda_inspect(vxki_queue *q, const char *label, const char *text,
                              const char *options, const char *name, vxki_signature *signature)
 {
-    return vxki_nvrtc_inspect(label, text, options, name, q->architecture, signature);
+    return vxki_nvrtc_inspect(label, text, options, name, q->compiler, signature);
 }
 
 void vxki_cuda_unload(vxki_queue *q, vxki_module *module)

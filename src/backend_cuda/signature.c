@@ -20,7 +20,8 @@ static vxk_status read_signature(const char *ptx, vxki_signature *signature)
 }
 
 vxk_status vxki_nvrtc_inspect(const char *label, const char *text, const char *options,
-                              const char *name, int architecture, vxki_signature *signature)
+                              const char *name, vxki_cuda_compiler compiler,
+                              vxki_signature *signature)
 {
     vxk_status st;
     char *probe = NULL, *probed = NULL;
@@ -30,9 +31,9 @@ vxk_status vxki_nvrtc_inspect(const char *label, const char *text, const char *o
         probed = NULL;
     VXKI_REQUIRE(probed, VXK_ERR_MEMORY, "out of host memory for a kernel's source");
 
-    st = vxki_nvrtc_compile_ptx(label, probed, options, architecture, &ptx);
+    st = vxki_nvrtc_compile_ptx(label, probed, options, compiler, &ptx);
     if (st == VXK_ERR_COMPILE) { /* Alone, the text tells its own faults from the probe's. */
-        VXKI_TRY(vxki_nvrtc_compile_ptx(label, text, options, architecture, &ptx));
+        VXKI_TRY(vxki_nvrtc_compile_ptx(label, text, options, compiler, &ptx));
         st = vxki_fail(VXK_ERR_ARG,
                        "the program has no kernel named %s; it must be extern \"C\" __global__, "
                        "and not a template",

@@ -3,8 +3,8 @@
 #include "support/harness.h"
 
 #if VXKI_WITH_CUDA
-#include "backend_cuda/compiler.h"
 #include "common/runtime/embedded.h"
+#include "compiler.h"
 
 #include <fnmatch.h>
 
@@ -13,7 +13,6 @@ START_TEST(kernel_file_compiles)
     static const char marker[] = "NVRTC check:";
     const vxki_embedded_file *file = &vxki_embedded_files[_i];
     char *text, *source;
-    ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
     ck_assert_msg(strstr(file->text, marker), "%s has no line '%s'", file->name, marker);
     assert_ok(vxki_text_expand(file->name, &text));
     assert_ok(vxki_text_with_dialect(&vxki_backend_cuda, text, &source));
@@ -24,7 +23,7 @@ START_TEST(kernel_file_compiles)
         vxki_bytes binary = {0};
         snprintf(options, sizeof options, "%.*s -DVXK_GPU=1 -DVXK_LONG_AXIS=0 -DVXK_HAS_F64=1",
                  (int)strcspn(line, "*\n"), line);
-        assert_ok(vxki_nvrtc_compile(file->name, source, options, 90, &binary));
+        assert_ok(vxki_nvrtc_compile(file->name, source, options, test_cuda_compiler(), &binary));
         ck_assert_uint_gt(binary.size, 0);
         free(binary.data);
     }

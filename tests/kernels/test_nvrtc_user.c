@@ -2,8 +2,8 @@
 #include "support/machine.h"
 
 #if VXKI_WITH_CUDA
-#include "backend_cuda/compiler.h"
 #include "common/runtime/embedded.h"
+#include "compiler.h"
 
 #include <sys/stat.h>
 
@@ -18,8 +18,7 @@ static const char SOURCE[] =
 static vxk_status inspect(const char *source, const char *name, vxki_signature *signature)
 {
     *signature = (vxki_signature){0};
-    ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
-    return vxki_nvrtc_inspect("mine.cu", source, "", name, 90, signature);
+    return vxki_nvrtc_inspect("mine.cu", source, "", name, test_cuda_compiler(), signature);
 }
 
 START_TEST(the_signature_has_each_parameter)
@@ -45,9 +44,9 @@ START_TEST(traded_axes_are_hidden_from_a_native_kernel)
 {
     char *source;
     vxki_bytes ptx = {0};
-    ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
     assert_ok(vxki_text_after(vxki_backend_cuda.traded_prelude, SOURCE, &source));
-    assert_ok(vxki_nvrtc_compile_ptx("mine.cu", source, "-DVXK_LONG_AXIS=2", 90, &ptx));
+    assert_ok(
+        vxki_nvrtc_compile_ptx("mine.cu", source, "-DVXK_LONG_AXIS=2", test_cuda_compiler(), &ptx));
     ck_assert(strstr(ptx.data, "%ctaid.x") && strstr(ptx.data, "%nctaid.y"));
     ck_assert(!strstr(ptx.data, "%ctaid.z"));
     free(ptx.data);
@@ -59,7 +58,6 @@ START_TEST(includes_are_found_and_a_byte_order_mark_in_one_is_explained)
 {
     char source[512], options[512];
     vxki_bytes ptx = {0};
-    ck_assert_msg(vxki_nvrtc_load(INT32_MAX), "NVRTC is not installed");
     ck_assert(!mkdir(test_path("my kernels"), 0700) && !mkdir(test_path("other"), 0700));
     const char *near = test_write_text(
         "my kernels/near.h",
@@ -67,12 +65,12 @@ START_TEST(includes_are_found_and_a_byte_order_mark_in_one_is_explained)
     snprintf(source, sizeof source, "#include \"%s\"\n__device__ int value = VALUE;", near);
     snprintf(options, sizeof options, "-I %s", test_path("other"));
     test_write_text("other/far.h", "#define VALUE 4321");
-    assert_ok(vxki_nvrtc_compile_ptx("mine.cu", source, options, 90, &ptx));
+    assert_ok(vxki_nvrtc_compile_ptx("mine.cu", source, options, test_cuda_compiler(), &ptx));
     ck_assert(strstr(ptx.data, "4321"));
     free(ptx.data);
     test_write_text("other/far.h", "\xEF\xBB\xBF#define VALUE 4321");
-    assert_fails(vxki_nvrtc_compile_ptx("mine.cu", source, options, 90, &ptx), VXK_ERR_COMPILE,
-                 "without a byte order mark");
+    assert_fails(vxki_nvrtc_compile_ptx("mine.cu", source, options, test_cuda_compiler(), &ptx),
+                 VXK_ERR_COMPILE, "without a byte order mark");
 }
 END_TEST
 #endif

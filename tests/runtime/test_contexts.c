@@ -21,12 +21,15 @@ START_TEST(devices_are_listed_best_first)
 {
     vxk_device_info previous = {.backend = VXK_BACKEND_CUDA}, info = {.struct_size = sizeof info};
     ck_assert_int_gt(vxk_device_count(), 0);
-    for (int32_t i = 0; i < vxk_device_count(); i++, previous = info) {
+    for (int32_t i = 0; i < vxk_device_count(); i++) {
         assert_ok(vxk_device_describe(i, &info));
+        if (*info.problem)
+            continue;
         ck_assert(info.backend < previous.backend ||
                   (info.backend == previous.backend && info.kind >= previous.kind));
         ck_assert(*info.name && info.compute_units > 0 && info.max_buffer_bytes > 0);
         ck_assert_ptr_null(vxk_backend_problem((vxk_backend)info.backend));
+        previous = info;
     }
     assert_fails(vxk_device_describe(vxk_device_count(), &info), VXK_ERR_ARG, "no device");
     assert_fails(vxk_device_describe(-1, &info), VXK_ERR_ARG, "no device -1");

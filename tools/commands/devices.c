@@ -1,7 +1,9 @@
+/* voxkern devices: what the machine has, and why anything is missing or unusable. */
 #include "command.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int as_json;
 
@@ -14,34 +16,68 @@ static const char *kind_name(int32_t kind)
     return names[kind - VXK_DEVICE_DISCRETE_GPU];
 }
 
-static json_t *device_json(int32_t index, const vxk_device_info *d)
+static json_t *words_json(const char *list)
 {
-    return json_pack("{si ss ss ss ss ss si sI sI sb}", "index", index, "backend",
-                     vxk_backend_name((vxk_backend)d->backend), "name", d->name, "kind",
-                     kind_name(d->kind), "driver", d->driver, "uuid", d->uuid, "compute_units",
-                     d->compute_units, "memory_bytes", (json_int_t)d->memory_bytes,
-                     "max_buffer_bytes", (json_int_t)d->max_buffer_bytes, "has_f64", d->has_f64);
+    json_t *words = json_array();
+    while (*list) {
+        const size_t length = strcspn(list, ",");
+        json_array_append_new(words, json_stringn(list, length));
+        list += length + strspn(list + length, ",");
+    }
+    return words;
 }
 
-static void print_row(int32_t index, const vxk_device_info *d)
+static json_t *device_json(int32_t index, const vxk_device_info *device)
+{
+    json_t *object = json_object();
+    json_object_set_new(object, "index", json_integer(index));
+    json_object_set_new(object, "backend",
+                        json_string(vxk_backend_name((vxk_backend)device->backend)));
+    json_object_set_new(object, "name", json_string(device->name));
+    json_object_set_new(object, "kind", json_string(kind_name(device->kind)));
+    json_object_set_new(object, "driver", json_string(device->driver));
+    json_object_set_new(object, "uuid", json_string(device->uuid));
+    json_object_set_new(object, "compute_units", json_integer(device->compute_units));
+    json_object_set_new(object, "memory_bytes", json_integer((json_int_t)device->memory_bytes));
+    json_object_set_new(object, "max_buffer_bytes",
+                        json_integer((json_int_t)device->max_buffer_bytes));
+    json_object_set_new(object, "has_f64", json_boolean(device->has_f64));
+    json_object_set_new(object, "without", words_json(device->without));
+    json_object_set_new(object, "problem",
+                        *device->problem ? json_string(device->problem) : json_null());
+    return object;
+}
+
+static void print_row(int32_t index, const vxk_device_info *device)
 {
     if (index == 0)
         puts("index  backend  kind            units      memory  name (driver)");
     printf("%5d  %-7s  %-14s  %5d  %6.1f GiB  %s (%s)\n", index,
-           vxk_backend_name((vxk_backend)d->backend), kind_name(d->kind), d->compute_units,
-           (double)d->memory_bytes / (1 << 30), d->name, d->driver);
+           vxk_backend_name((vxk_backend)device->backend), kind_name(device->kind),
+           device->compute_units, (double)device->memory_bytes / (1 << 30), device->name,
+           device->driver);
+    if (*device->problem)
+        printf("       unusable: %s\n", device->problem);
+    if (*device->without)
+        printf("       without: %s\n", device->without);
 }
 
 static int run(const char *const *operands)
 {
     (void)operands;
-    json_t *devices = json_array(), *problems = json_object();
-    vxk_device_info info = {.struct_size = sizeof info};
-    for (int32_t i = 0; i < vxk_device_count() && vxk_device_describe(i, &info) == VXK_OK; i++) {
+    json_t *devices = json_array();
+    for (int32_t i = 0; i < vxk_device_count(); i++) {
+        vxk_device_info info = {.struct_size = sizeof info};
+        const vxk_status st = vxk_device_describe(i, &info);
+        if (st != VXK_OK) {
+            json_decref(devices);
+            return tool_exit_status(st);
+        }
         json_array_append_new(devices, device_json(i, &info));
         if (!as_json)
             print_row(i, &info);
     }
+    json_t *problems = json_object();
     for (vxk_backend backend = VXK_BACKEND_OPENCL; backend <= VXK_BACKEND_CUDA; backend++) {
         const char *problem = vxk_backend_problem(backend), *name = vxk_backend_name(backend);
         if (problem)
@@ -59,8 +95,9 @@ static int run(const char *const *operands)
 
 const command command_devices = {
     .summary = "List the devices, best first",
-    .details = "Other commands take the first device that VXK_BACKEND and VXK_DEVICE allow.\n\n"
-               "Example:\n  VXK_BACKEND=opencl VXK_DEVICE=gpu voxkern bench",
+    .details =
+        "Other commands take the first usable device that VXK_BACKEND and VXK_DEVICE allow.\n\n"
+        "Example:\n  VXK_BACKEND=opencl VXK_DEVICE=gpu voxkern bench",
     .options = options,
     .run = run,
 };

@@ -7,6 +7,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum {
+    OCCUPANCY_OPTIONS_BYTES = 80 /* Room for what vxki_occupancy_options() appends. */
+};
+
 /* A launch's parameters, and the values that they point to. */
 typedef struct binding {
     vxki_param params[VXKI_MAX_PARAMS];
@@ -81,7 +85,15 @@ vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long
     return fail_grid(grid, max_groups);
 }
 
-/* Some drivers end the process when the things that the next two check are wrong. */
+static vxk_status blame_hidden_features(const vxki_device *device, vxk_status st)
+{
+    if (*device->info.without)
+        vxk_set_error("%s (VXK_WITHOUT=%s)", vxk_last_error(), device->info.without);
+    return st;
+}
+
+/* Some drivers end the process when the things that check_args() and check_groups() look at are
+ * wrong. */
 
 static vxk_status check_args(const vxki_device *device, const vxki_entry_point *entry,
                              const vxki_arg *args, size_t count)
@@ -104,10 +116,11 @@ static vxk_status check_args(const vxki_device *device, const vxki_entry_point *
     if (count_is_known && (size_t)entry->info.param_count != param_count)
         return vxki_fail(VXK_ERR_ARG, "kernel %s takes %d arguments, but is given %zu", entry->name,
                          entry->info.param_count, param_count);
-    if (local_bytes > device->local_bytes)
-        return vxki_fail(VXK_ERR_UNSUPPORTED,
-                         "kernel %s needs %" PRIu64 " bytes of local memory, but %s has %" PRIu64,
-                         entry->name, local_bytes, device->info.name, device->local_bytes);
+    if (local_bytes > device->local_bytes) {
+        vxk_set_error("kernel %s needs %" PRIu64 " bytes of local memory, but %s has %" PRIu64,
+                      entry->name, local_bytes, device->info.name, device->local_bytes);
+        return blame_hidden_features(device, VXK_ERR_UNSUPPORTED);
+    }
     return VXK_OK;
 }
 
@@ -126,20 +139,21 @@ static bool group_fits(const vxki_device *device, const vxki_entry_point *entry,
 }
 
 static vxk_status check_groups(const vxki_device *device, const vxki_entry_point *entry,
-                               const vxki_grid *grid)
+                               bool builtin, const vxki_grid *grid)
 {
     const int32_t *size = grid->group_size, *most = device->max_group_size;
     const int32_t *only = entry->info.group_size;
     if (only[0] && memcmp(only, size, sizeof grid->group_size) != 0)
         return vxki_fail(VXK_ERR_ARG, "kernel %s requires groups of %d x %d x %d, not %d x %d x %d",
                          entry->name, only[0], only[1], only[2], size[0], size[1], size[2]);
-    if (!group_fits(device, entry, grid))
-        return vxki_fail(VXK_ERR_ARG,
-                         "kernel %s cannot run in groups of %d x %d x %d on %s; the limits are "
-                         "%d x %d x %d, and %d in all",
-                         entry->name, size[0], size[1], size[2], device->info.name, most[0],
-                         most[1], most[2], entry->info.max_group_items);
-    return VXK_OK;
+    if (group_fits(device, entry, grid))
+        return VXK_OK;
+    vxk_set_error("kernel %s cannot run in groups of %d x %d x %d on %s; the limits are "
+                  "%d x %d x %d, and %d in all",
+                  entry->name, size[0], size[1], size[2], device->info.name, most[0], most[1],
+                  most[2], entry->info.max_group_items);
+    /* The caller chose the groups of a kernel of their own, but not those of ours. */
+    return blame_hidden_features(device, builtin ? VXK_ERR_UNSUPPORTED : VXK_ERR_ARG);
 }
 
 static vxk_layout layout_on_device(const vxk_image *image, const void *handle)
@@ -210,7 +224,7 @@ vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const ch
     const vxki_entry_point *entry;
     VXKI_TRY(vxki_program_entry(ctx, program, name, long_axis, &entry));
     VXKI_TRY(check_args(device, entry, args, count));
-    VXKI_TRY(check_groups(device, entry, &grid));
+    VXKI_TRY(check_groups(device, entry, vxki_program_is_builtin(program), &grid));
 
     vxki_use uses[VXKI_MAX_PARAMS];
     size_t use_count = 0;
@@ -228,9 +242,6 @@ done:
 static vxk_status program_of(vxk_context *ctx, const vxki_form *form, bool gpu_variant,
                              vxki_program **program)
 {
-    enum {
-        OCCUPANCY_OPTIONS_BYTES = 80
-    };
     const vxk_status st = vxki_context_check(form->kernel.name, ctx);
     if (st != VXK_OK)
         return st;
@@ -252,27 +263,43 @@ static vxk_status launch_form(vxk_context *ctx, const vxki_form *form, bool gpu_
     return vxki_launch_program(ctx, program, form->kernel.name, form->grid, args, count);
 }
 
+/* False too if the kernel cannot be built or its grid is too large, which its launch will say. */
+static bool is_past_limits(vxk_context *ctx, vxki_program *program, const char *name,
+                           vxki_grid grid)
+{
+    const vxki_device *device = vxki_device_of(ctx);
+    int long_axis;
+    const vxki_entry_point *entry;
+    if (vxki_grid_fit(&grid, device->max_groups, &long_axis) != VXK_OK ||
+        vxki_program_entry(ctx, program, name, long_axis, &entry) != VXK_OK)
+        return false;
+    if (group_fits(device, entry, &grid) && entry->info.local_bytes <= device->local_bytes)
+        return false;
+    vxk_log(VXK_LOG_KERNELS, "the GPU form of %s is past the driver's limits; falling back", name);
+    return true;
+}
+
 bool vxki_takes_gpu_form(vxk_context *ctx, const vxki_form *gpu)
 {
     if (!vxki_gpu_variant(ctx))
         return false;
-    /* Whatever else is wrong, the launch of the GPU form will say. */
-    const vxki_device *device = vxki_device_of(ctx);
-    if (!device->backend->has_cpu_variant)
-        return true;
-    vxki_grid grid = gpu->grid;
-    int long_axis;
     vxki_program *program;
-    const vxki_entry_point *entry;
-    if (vxki_grid_fit(&grid, device->max_groups, &long_axis) != VXK_OK ||
-        program_of(ctx, gpu, true, &program) != VXK_OK ||
-        vxki_program_entry(ctx, program, gpu->kernel.name, long_axis, &entry) != VXK_OK)
-        return true;
-    if (group_fits(device, entry, &grid) && entry->info.local_bytes <= device->local_bytes)
-        return true;
-    vxk_log(VXK_LOG_KERNELS, "the GPU form of %s is past the driver's limits; falling back",
-            entry->name);
-    return false;
+    if (!ctx->backend->has_cpu_variant || program_of(ctx, gpu, true, &program) != VXK_OK)
+        return true; /* If anything is wrong, the launch will say what. */
+    return !is_past_limits(ctx, program, gpu->kernel.name, gpu->grid);
+}
+
+vxk_status vxki_launch_programs_over(vxk_context *ctx, vxki_program *gpu, vxki_program *cpu,
+                                     const char *name, const int64_t size[3], const vxki_arg *args,
+                                     size_t count)
+{
+    const vxk_status st = vxki_context_check(name, ctx);
+    if (st != VXK_OK)
+        return st;
+    const vxki_grid grid = gpu_grid_over(size);
+    if (gpu && !(cpu && is_past_limits(ctx, gpu, name, grid)))
+        return vxki_launch_program(ctx, gpu, name, grid, args, count);
+    return vxki_launch_program(ctx, cpu, name, cpu_grid_over(size), args, count);
 }
 
 vxk_status vxki_launch_gpu(vxk_context *ctx, const vxki_form *gpu, const vxki_arg *args,

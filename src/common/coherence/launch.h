@@ -79,6 +79,12 @@ vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long
 vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const char *name,
                                vxki_grid grid, const vxki_arg *args, size_t count);
 
+/* vxki_launch_over_size() for a user's kernel, whose text is given in each variant that the context
+ * may run. The other is NULL. */
+vxk_status vxki_launch_programs_over(vxk_context *ctx, vxki_program *gpu, vxki_program *cpu,
+                                     const char *name, const int64_t size[3], const vxki_arg *args,
+                                     size_t count);
+
 /* One way to run a step of an operation. A GPU form is compiled with VXK_GPU=1, and may count on
  * VXKI_GPU_GROUP_ITEMS and VXKI_GPU_LOCAL_BYTES. A CPU form gets VXK_GPU=0, and groups of one. */
 typedef struct vxki_form {

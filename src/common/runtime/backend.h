@@ -31,6 +31,9 @@ typedef struct vxki_device {
     bool bounds_registers;       /* By that option, or by the hint of VXK_KERNEL_SIZED. */
     bool fetches_lines;          /* It takes PTX's hint to fetch a whole cache line. */
     bool shares_host_memory;
+    /* It has no compiler at all. Such devices are numbered after those of all backends, so that
+     * they move no other device's index. */
+    bool listed_last;
 } vxki_device;
 
 typedef enum vxki_memory_kind {
@@ -116,7 +119,7 @@ typedef struct vxki_backend {
     /* Optional: the embedded file that hides a trade of grid axes from a native kernel. */
     const char *traded_prelude;
 
-    /* Returns how many devices it filled in. With none, `why` says what is missing. */
+    /* Returns how many devices it filled in, unusable ones too. With none, `why` says why. */
     int (*list)(vxki_device *devices, int capacity, char *why, size_t why_size);
 
     /* A new queue; `sibling`, if any, shares its buffers and modules with it. */

@@ -8,7 +8,7 @@
 struct vxki_program {
     vxki_program *next;
     char *label, *text, *options;
-    bool portable, gpu_variant, skips_disk_cache;
+    bool builtin, portable, gpu_variant, skips_disk_cache;
     vxki_module *modules[3]; /* By long axis. */
     vxki_entry_point *entries;
 };
@@ -75,12 +75,18 @@ vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *
                                     .portable = true,
                                     .gpu_variant = gpu_variant};
     VXKI_TRY(vxki_program_create(&desc, program));
+    (*program)->builtin = true;
     (*program)->next = runtime->builtin_programs;
     runtime->builtin_programs = *program;
 done:
     pthread_mutex_unlock(&runtime->build_lock);
     free(text);
     return st;
+}
+
+bool vxki_program_is_builtin(const vxki_program *program)
+{
+    return program->builtin;
 }
 
 void vxki_builtin_programs_free(vxki_runtime *runtime)

@@ -46,11 +46,20 @@ static const struct feature {
                 {.name = "large-local-memory", .hide = hide_large_local_memory},
                 {.name = "large-buffers", .hide = hide_large_buffers}};
 
+/* No feature's name is part of another's. */
+static void note_hidden(vxk_device_info *info, const char *name)
+{
+    const size_t used = strlen(info->without);
+    if (!strstr(info->without, name))
+        snprintf(info->without + used, sizeof info->without - used, "%s%s", used ? "," : "", name);
+}
+
 static vxk_status hide_feature(vxki_device *device, const char *word, size_t length)
 {
     for (size_t i = 0; i < VXKI_COUNT(FEATURES); i++)
         if (strlen(FEATURES[i].name) == length && !strncasecmp(FEATURES[i].name, word, length)) {
             FEATURES[i].hide(device);
+            note_hidden(&device->info, FEATURES[i].name);
             return VXK_OK;
         }
     vxk_set_error("VXK_WITHOUT has '%.*s'; use any of", (int)length, word);

@@ -15,7 +15,9 @@ enum {
 
 struct vxk_kernel {
     vxk_context *ctx;
-    vxki_program *program;
+    vxki_program *program; /* In the context's variant. */
+    /* The CPU variant, compiled only if the driver denies a GPU's groups to the other; or NULL. */
+    vxki_program *fallback;
     const vxki_entry_point *entry;
     vxk_language language;
     vxki_signature signature;
@@ -52,7 +54,8 @@ static vxk_status settle_language(const vxk_context *ctx, const char *text,
 
 /* The digest of the includes goes in the options, so that the drivers' own caches see it too. */
 static vxk_status program_create(const vxk_context *ctx, const char *text,
-                                 const vxk_kernel_opts *settled, vxki_program **program)
+                                 const vxk_kernel_opts *settled, bool gpu_variant,
+                                 vxki_program **program)
 {
     vxk_status st;
     vxki_user_text prepared;
@@ -71,7 +74,7 @@ static vxk_status program_create(const vxk_context *ctx, const char *text,
                                     .text = prepared.text,
                                     .options = options,
                                     .portable = settled->language == VXK_LANGUAGE_PORTABLE,
-                                    .gpu_variant = vxki_gpu_variant(ctx)};
+                                    .gpu_variant = gpu_variant};
     VXKI_TRY(vxki_program_create(&desc, program));
     if (prepared.untracked)
         vxki_program_skip_disk_cache(*program);
@@ -85,6 +88,7 @@ static void kernel_free(vxk_kernel *kernel)
 {
     if (kernel) {
         vxki_program_free(kernel->ctx, kernel->program);
+        vxki_program_free(kernel->ctx, kernel->fallback);
         vxk_context_release(kernel->ctx);
     }
     free(kernel);
@@ -109,7 +113,10 @@ static vxk_status kernel_create(vxk_context *ctx, const char *text, const char *
     VXKI_NEW(made, 1);
     made->ctx = vxk_context_retain(ctx);
     made->language = (vxk_language)settled.language;
-    VXKI_TRY(program_create(ctx, text, &settled, &made->program));
+    VXKI_TRY(program_create(ctx, text, &settled, vxki_gpu_variant(ctx), &made->program));
+    if (made->language == VXK_LANGUAGE_PORTABLE && vxki_gpu_variant(ctx) &&
+        ctx->backend->has_cpu_variant)
+        VXKI_TRY(program_create(ctx, text, &settled, false, &made->fallback));
     VXKI_TRY(vxki_program_signature(ctx, made->program, name, &made->signature));
     VXKI_REQUIRE(made->signature.count <= VXKI_MAX_PARAMS, VXK_ERR_UNSUPPORTED,
                  "kernel %s takes %u arguments; the limit is %d", name, made->signature.count,
@@ -219,15 +226,11 @@ static vxk_status plan_grid(const vxk_kernel *kernel, const int64_t wanted[3],
     return VXK_OK;
 }
 
-static vxk_status launch(vxk_kernel *kernel, vxki_grid grid, const vxk_arg *args, size_t count)
+static vxk_status convert_arguments(const vxk_kernel *kernel, const vxk_arg *args, size_t count,
+                                    vxki_arg converted[VXKI_MAX_PARAMS])
 {
-    vxki_arg converted[VXKI_MAX_PARAMS];
-    const char *name = kernel->entry->name;
-    const vxk_status st =
-        vxki_arguments_convert(name, &kernel->signature, kernel->language, args, count, converted);
-    if (st != VXK_OK)
-        return st;
-    return vxki_launch_program(kernel->ctx, kernel->program, name, grid, converted, count);
+    return vxki_arguments_convert(kernel->entry->name, &kernel->signature, kernel->language, args,
+                                  count, converted);
 }
 
 vxk_status vxk_kernel_launch(vxk_kernel *kernel, const int64_t items[3], const vxk_arg *args,
@@ -239,7 +242,10 @@ vxk_status vxk_kernel_launch(vxk_kernel *kernel, const int64_t items[3], const v
     VXKI_REQUIRE(kernel && items, VXK_ERR_ARG, "vxk_kernel_launch: kernel or items is NULL");
     VXKI_TRY(vxki_opts_load(&settled, sizeof settled, opts));
     VXKI_TRY(plan_grid(kernel, items, &settled, &grid));
-    st = launch(kernel, grid, args, count);
+    vxki_arg converted[VXKI_MAX_PARAMS];
+    VXKI_TRY(convert_arguments(kernel, args, count, converted));
+    st = vxki_launch_program(kernel->ctx, kernel->program, kernel->entry->name, grid, converted,
+                             count);
 done:
     return st;
 }
@@ -253,5 +259,13 @@ vxk_status vxk_kernel_launch_over(vxk_kernel *kernel, const vxk_image *image, co
         return vxki_fail(VXK_ERR_ARG,
                          "kernel %s is not in the portable dialect; use vxk_kernel_launch()",
                          kernel->entry->name);
-    return launch(kernel, vxki_grid_over(kernel->ctx, vxki_size(image)), args, count);
+    vxki_arg converted[VXKI_MAX_PARAMS];
+    const vxk_status st = convert_arguments(kernel, args, count, converted);
+    if (st != VXK_OK)
+        return st;
+    const bool on_gpu = vxki_gpu_variant(kernel->ctx);
+    vxki_program *gpu = on_gpu ? kernel->program : NULL;
+    vxki_program *cpu = on_gpu ? kernel->fallback : kernel->program;
+    return vxki_launch_programs_over(kernel->ctx, gpu, cpu, kernel->entry->name, vxki_size(image),
+                                     converted, count);
 }
