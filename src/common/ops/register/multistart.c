@@ -52,7 +52,7 @@ static const vxki_stage_settings FINAL = {.name = "final",
 static const vxki_stage_settings POLISH = {.name = "polish",
                                            .samples = 50000,
                                            .percentile = 0.45,
-                                           .softness = 0.6,
+                                           .softness = 0.4,
                                            .exponent = 4, /* A sharper peak, now that it is near. */
                                            .bins = 32,
                                            .within_overlap = true,
