@@ -45,9 +45,9 @@ VXK_API vxk_status vxk_forward_project_adjoint(vxk_context *ctx, vxk_image *dst,
                                                const vxk_image *src, const vxk_scan *scan,
                                                const vxk_project_opts *opts);
 
-/** Voxel-driven back projection, which is several times faster than the adjoint: each voxel gets
- *  the sum over the views of the bilinear sample at its shadow, unweighted. Pixels beyond the
- *  detector's edge are 0.
+/** Voxel-driven back projection, which is far faster than the adjoint (see docs/performance.md):
+ *  each voxel gets the sum over the views of the bilinear sample at its shadow, unweighted. Pixels
+ *  beyond the detector's edge are 0.
  *  @param dst The volume. @param src The stack. */
 VXK_API vxk_status vxk_back_project(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                     const vxk_scan *scan, const vxk_project_opts *opts);

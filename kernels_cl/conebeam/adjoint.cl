@@ -1,16 +1,18 @@
-/* The transpose of cone_forward.cl without atomics: each voxel gathers from the rays that pass
+/* The transpose of forward.cl without atomics: each voxel gathers from the rays that pass
  * within one voxel of it. The result is added to `sums`, and that of views of ones to `weights`.
  * NVRTC check: */
 #include "conebeam/rays.h"
 
-#define REACH 1.02f /* In voxels, with room for rounding. */
+#define REACH 1.02f       /* In voxels, with room for rounding. */
+#define PIXEL_SLACK 0.01f /* The same room on the detector. */
 
+/* Finds each ray once, for the many voxels that will ask about it. */
 VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, 4)
-void cone_trace(VXK_GLOBAL cone_ray *rays, cone_box views_b, cone_box volume,
+void cone_trace(VXK_GLOBAL cone_ray *rays, cone_box views_box, cone_box volume,
                 VXK_GLOBAL const cone_fan *VXK_RESTRICT fans, int first)
 {
     const int v = vxk_global_id(0), u = vxk_global_id(1), view = vxk_group_id(2);
-    const int nv = views_b.size[0], nu = views_b.size[1];
+    const int nv = views_box.size[0], nu = views_box.size[1];
     if (v < nv && u < nu)
         rays[((long)view * nu + u) * nv + v] =
             ray_through(fans + first + view, about_centre(v, nv), about_centre(u, nu), volume);
@@ -27,7 +29,7 @@ VXK_FN float row_at(VXK_GLOBAL const float *VXK_RESTRICT row, const float place[
 
 /* The most that a linear function changes over the reach, within a plane across b or c; or with
  * `steep`, across any axis. */
-VXK_FN float change(float a, float b, float c, int steep)
+VXK_FN float largest_change(float a, float b, float c, int steep)
 {
     return REACH * (fabs(a) + (steep ? fabs(b) + fabs(c) : fmax(fabs(b), fabs(c))));
 }
@@ -39,10 +41,12 @@ VXK_FN pixel_span span_near(VXK_GLOBAL const float *VXK_RESTRICT row,
 {
     const float at = row_at(row, place) * per_w, range = (float)(count + CONE_LEAD);
     const float radius =
-        change(row[0] - at * w[0], row[1] - at * w[1], row[2] - at * w[2], steep) * per_least_w;
+        largest_change(row[0] - at * w[0], row[1] - at * w[1], row[2] - at * w[2], steep) *
+        per_least_w;
     const pixel_span span = {
-        (int)ceil(bounded(fma(at - radius, range, -CONE_LEAD - 0.01f), 0, (float)count)),
-        (int)floor(bounded(fma(at + radius, range, -CONE_LEAD + 0.01f), -1, (float)(count - 1)))};
+        (int)ceil(bounded(fma(at - radius, range, -CONE_LEAD - PIXEL_SLACK), 0, (float)count)),
+        (int)floor(
+            bounded(fma(at + radius, range, -CONE_LEAD + PIXEL_SLACK), -1, (float)(count - 1)))};
     return span;
 }
 
@@ -51,6 +55,7 @@ VXK_FN float tent(float distance)
     return fmax(1 - fabs(distance), 0.0f);
 }
 
+/* What the forward projection multiplies this voxel by, for this ray. */
 VXK_FN float ray_weight(cone_ray ray, const float voxel[3], cone_box volume)
 {
     const float k = ALONG_MAIN(ray.axis, voxel);
@@ -62,7 +67,7 @@ VXK_FN float ray_weight(cone_ray ray, const float voxel[3], cone_box volume)
 
 VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, 4)
 void cone_adjoint(VXK_GLOBAL float *sums, VXK_GLOBAL float *weights, cone_box volume,
-                  VXK_GLOBAL const float *VXK_RESTRICT views, cone_box views_b,
+                  VXK_GLOBAL const float *VXK_RESTRICT views, cone_box views_box,
                   VXK_GLOBAL const cone_ray *VXK_RESTRICT rays,
                   VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices, int first, int steep)
 {
@@ -72,20 +77,22 @@ void cone_adjoint(VXK_GLOBAL float *sums, VXK_GLOBAL float *weights, cone_box vo
     const float voxel[3] = {(float)a, (float)b, (float)c};
     const float place[3] = {about_centre(a, volume.size[0]), about_centre(b, volume.size[1]),
                             about_centre(c, volume.size[2])};
-    const int nv = views_b.size[0], nu = views_b.size[1];
+    const int nv = views_box.size[0], nu = views_box.size[1];
     const long index = box_index(volume, a, b, c);
     float sum = sums[index], total = 0;
-    for (int view = 0; view < views_b.size[2]; view++) {
+    for (int view = 0; view < views_box.size[2]; view++) {
         VXK_GLOBAL const cone_matrix *m = matrices + first + view;
         const float w = row_at(m->w, place), per_w = 1 / w;
-        const float per_least_w = 1 / fmax(w - change(m->w[0], m->w[1], m->w[2], steep), 1e-9f);
+        const float per_least_w =
+            1 / fmax(w - largest_change(m->w[0], m->w[1], m->w[2], steep), 1e-9f);
         const pixel_span up = span_near(m->v, m->w, place, per_w, per_least_w, nv, steep);
         const pixel_span across = span_near(m->u, m->w, place, per_w, per_least_w, nu, steep);
         for (int u = across.first; u <= across.last; u++) {
             VXK_GLOBAL const cone_ray *column = rays + ((long)view * nu + u) * nv;
-            VXK_GLOBAL const float *pixels = views + box_index(views_b, 0, u, view);
+            VXK_GLOBAL const float *pixels = views + box_index(views_box, 0, u, view);
             for (int v = up.first; v <= up.last; v++) {
                 const float weight = ray_weight(column[v], voxel, volume);
+                /* A NaN must not spread from a ray that misses the voxel. */
                 sum = weight > 0 ? fma(weight, pixels[v], sum) : sum;
                 total += weight;
             }

@@ -1,4 +1,4 @@
-/* What cone_adjoint.cl does, on a CPU. Each item owns a slab across c, and spreads every ray over
+/* What adjoint.cl does, on a CPU. Each item owns a slab across c, and spreads every ray over
  * that slab alone, so each voxel's sum has a fixed order. */
 #include "conebeam/rays.h"
 
@@ -13,6 +13,7 @@ VXK_FN void spread_ray(VXK_GLOBAL float *sums, VXK_GLOBAL float *weights, cone_b
         first = max(first, begin);
         last = min(last, end - 1);
     } else {
+        /* c is q here. Two voxels on each side cover the interpolation and the rounding. */
         const cone_ray near =
             ray_clipped(ray, ray.q - (float)(begin - 2), ray.q_slope, end - begin + 4);
         if (!(near.leave > near.enter))
@@ -48,18 +49,18 @@ VXK_FN void spread_ray(VXK_GLOBAL float *sums, VXK_GLOBAL float *weights, cone_b
 
 VXK_KERNEL_SIZED(1, 1, 1)
 void cone_adjoint(VXK_GLOBAL float *sums, VXK_GLOBAL float *weights, cone_box volume,
-                  VXK_GLOBAL const float *views, cone_box views_b, VXK_GLOBAL const cone_fan *fans,
-                  int first)
+                  VXK_GLOBAL const float *views, cone_box views_box,
+                  VXK_GLOBAL const cone_fan *fans, int first)
 {
     const int begin = (int)((long)volume.size[2] * vxk_group_id(0) / vxk_group_count(0));
     const int end = (int)((long)volume.size[2] * (vxk_group_id(0) + 1) / vxk_group_count(0));
-    const int nv = views_b.size[0], nu = views_b.size[1];
-    for (int view = 0; view < views_b.size[2]; view++)
+    const int nv = views_box.size[0], nu = views_box.size[1];
+    for (int view = 0; view < views_box.size[2]; view++)
         for (int u = 0; u < nu; u++)
             for (int v = 0; v < nv; v++) {
                 const cone_ray ray = ray_through(fans + first + view, about_centre(v, nv),
                                                  about_centre(u, nu), volume);
-                spread_ray(sums, weights, volume, ray, views[box_index(views_b, v, u, view)], begin,
-                           end);
+                spread_ray(sums, weights, volume, ray, views[box_index(views_box, v, u, view)],
+                           begin, end);
             }
 }

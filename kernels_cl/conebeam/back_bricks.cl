@@ -1,14 +1,20 @@
-/* cone_back.cl for an upright scan, without SART. A group takes a brick of voxels, a column for
- * each thread, and copies the patch that the brick shades in each view to local memory, which
+/* back.cl for an upright scan, without SART. A group takes a brick of voxels, a column for
+ * each item, and copies the patch that the brick shades in each view to local memory, which
  * serves scattered loads faster than the cache. A patch that is too large is read in place.
  * NVRTC check: */
 #include "conebeam/cells.h"
 
+/* Two patches and the list of them must fit 32 KiB of local memory. */
 #define PATCH_HEIGHT 64
 #define PATCH_WIDTH 48
-/* 32 threads span about ten columns and three rows, which this puts in different banks. */
+/* 32 items span about ten columns and three rows, which this puts in different banks. */
 #define PATCH_PITCH (PATCH_HEIGHT + 3)
-#define COLUMNS_AT_ONCE 4
+#define WARP 32
+#define WARPS (CONE_GROUP_ITEMS / WARP)
+#define COLUMNS_AT_ONCE 4    /* Of a patch, that a warp has in flight. */
+#define ROUNDING_SLACK 0.05f /* In pixels. */
+/* A warp takes 8 x 4 columns of the brick, whose shadows lie closer than those of 16 x 2. */
+#define WARP_WIDTH 8
 #define FOR_EACH_VOXEL(i)                                                                          \
     VXK_UNROLL                                                                                     \
     for (int i = 0; i < CONE_BRICK_HEIGHT; i++)
@@ -27,14 +33,15 @@ VXK_FN bool patch_fits(patch p)
 VXK_FN int first_index(float place, float range)
 {
     const float at = bounded(place, 0, 1) * range;
-    return at < 0.5f ? -1 : (int)(at - 0.05f);
+    return at < 0.5f ? -1 : (int)(at - ROUNDING_SLACK);
 }
 
 VXK_FN int end_index(float place, float range)
 {
-    return (int)(bounded(place, 0, 1) * range + 0.05f) + 2;
+    return (int)(bounded(place, 0, 1) * range + ROUNDING_SLACK) + 2;
 }
 
+/* The pixels that the box of voxels from `low` to `high` can touch in one view. */
 VXK_FN patch patch_of(VXK_GLOBAL const cone_matrix *m, const float low[3], const float high[3],
                       float v_range, float u_range)
 {
@@ -52,23 +59,24 @@ VXK_FN patch patch_of(VXK_GLOBAL const cone_matrix *m, const float low[3], const
     return p;
 }
 
-/* Each 32 threads take every eighth column, and start several loads before they store any. */
+/* The warps take the columns in turn, and start several loads before they store any. A column is
+ * two warps high, so load i is half i % 2 of column i / 2. */
 VXK_FN void copy_patch(VXK_LOCAL_POINTER float *copy, VXK_GLOBAL const float *view, int pitch,
                        patch p)
 {
-    const int lane = vxk_local_id(0) % 32;
-    for (int u = vxk_local_id(0) / 32; u < p.width; u += 8 * COLUMNS_AT_ONCE) {
+    const int lane = vxk_local_id(0) % WARP;
+    for (int u = vxk_local_id(0) / WARP; u < p.width; u += WARPS * COLUMNS_AT_ONCE) {
         VXK_GLOBAL const float *from = view + ((p.u + u) * pitch + p.v + lane);
         float pixels[2 * COLUMNS_AT_ONCE];
         VXK_UNROLL
         for (int i = 0; i < 2 * COLUMNS_AT_ONCE; i++)
-            pixels[i] = u + i / 2 * 8 < p.width && lane + i % 2 * 32 < p.height
-                            ? from[i / 2 * 8 * pitch + i % 2 * 32]
+            pixels[i] = u + i / 2 * WARPS < p.width && lane + i % 2 * WARP < p.height
+                            ? from[i / 2 * WARPS * pitch + i % 2 * WARP]
                             : 0;
         VXK_UNROLL
         for (int i = 0; i < 2 * COLUMNS_AT_ONCE; i++)
-            if (u + i / 2 * 8 < p.width && lane + i % 2 * 32 < p.height)
-                copy[(u + i / 2 * 8) * PATCH_PITCH + lane + i % 2 * 32] = pixels[i];
+            if (u + i / 2 * WARPS < p.width && lane + i % 2 * WARP < p.height)
+                copy[(u + i / 2 * WARPS) * PATCH_PITCH + lane + i % 2 * WARP] = pixels[i];
     }
 }
 
@@ -82,27 +90,29 @@ VXK_FN void copy_patch(VXK_LOCAL_POINTER float *copy, VXK_GLOBAL const float *vi
         sums[i] = fma(far_weight, far, fma(near_weight, near, sums[i]));                           \
     }
 
-VXK_KERNEL_SIZED(256, 1, 3)
-void cone_back_bricks(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *prior,
-                      cone_box prior_b, VXK_GLOBAL const float *VXK_RESTRICT views,
-                      cone_box views_b, VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices,
+VXK_KERNEL_SIZED(CONE_GROUP_ITEMS, 1, 3)
+void cone_back_bricks(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *prior,
+                      cone_box prior_box, VXK_GLOBAL const float *VXK_RESTRICT views,
+                      cone_box views_box, VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices,
                       int first, cone_back_plan plan)
 {
     VXK_LOCAL patch patches[CONE_GPU_BATCH];
     VXK_LOCAL float copies[2][PATCH_WIDTH * PATCH_PITCH];
     const int item = vxk_local_id(0), a0 = vxk_group_id(2) * CONE_BRICK_HEIGHT - plan.lead;
     const int b0 = vxk_group_id(0) * CONE_BRICK_SIDE, c0 = vxk_group_id(1) * CONE_BRICK_SIDE;
-    const int b_last = min(b0 + CONE_BRICK_SIDE, dst_b.size[1]) - 1;
-    const int c_last = min(c0 + CONE_BRICK_SIDE, dst_b.size[2]) - 1;
-    const int b = b0 + item % 8 + item / 128 * 8, c = c0 + item / 8 % CONE_BRICK_SIDE;
+    const int b_last = min(b0 + CONE_BRICK_SIDE, dst_box.size[1]) - 1;
+    const int c_last = min(c0 + CONE_BRICK_SIDE, dst_box.size[2]) - 1;
+    const int b = b0 + item % WARP_WIDTH + item / (WARP_WIDTH * CONE_BRICK_SIDE) * WARP_WIDTH;
+    const int c = c0 + item / WARP_WIDTH % CONE_BRICK_SIDE;
     const bool inside = b <= b_last && c <= c_last;
     const float at_a = plan.corner[0] + (float)a0;
     const float at_b = plan.corner[1] + (float)min(b, b_last);
     const float at_c = plan.corner[2] + (float)min(c, c_last);
-    const float v_range = (float)(views_b.size[0] + CONE_LEAD);
-    const float u_range = (float)(views_b.size[1] + CONE_LEAD);
-    const int pitch = (int)views_b.step[1];
+    const float v_range = (float)(views_box.size[0] + CONE_LEAD);
+    const float u_range = (float)(views_box.size[1] + CONE_LEAD);
+    const int pitch = (int)views_box.step[1];
 
+    /* An item finds one view's patch for the whole group. */
     if (item < plan.count) {
         const float low[3] = {at_a, plan.corner[1] + (float)b0, plan.corner[2] + (float)c0};
         const float high[3] = {at_a + (CONE_BRICK_HEIGHT - 1), plan.corner[1] + (float)b_last,
@@ -111,15 +121,15 @@ void cone_back_bricks(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const fl
     }
     float sums[CONE_BRICK_HEIGHT];
     FOR_EACH_VOXEL (i) {
-        const bool present = prior && inside && (uint)(a0 + i) < (uint)dst_b.size[0];
-        sums[i] = present ? prior[box_index(prior_b, a0 + i, b, c)] : 0;
+        const bool present = prior && inside && (uint)(a0 + i) < (uint)dst_box.size[0];
+        sums[i] = present ? prior[box_index(prior_box, a0 + i, b, c)] : 0;
     }
     VXK_BARRIER();
 
     /* With two copies in turn, one barrier for each view is enough. */
     for (int view = 0; view < plan.count; view++) {
         const patch p = patches[view];
-        VXK_GLOBAL const float *pixels = views + box_index(views_b, -CONE_LEAD, -CONE_LEAD, view);
+        VXK_GLOBAL const float *pixels = views + box_index(views_box, -CONE_LEAD, -CONE_LEAD, view);
         VXK_LOCAL_POINTER float *copy = copies[view % 2];
         if (patch_fits(p))
             copy_patch(copy, pixels, pitch, p);
@@ -141,7 +151,7 @@ void cone_back_bricks(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const fl
     }
 
     FOR_EACH_VOXEL (i) {
-        if (inside && (uint)(a0 + i) < (uint)dst_b.size[0])
-            dst[box_index(dst_b, a0 + i, b, c)] = sums[i];
+        if (inside && (uint)(a0 + i) < (uint)dst_box.size[0])
+            dst[box_index(dst_box, a0 + i, b, c)] = sums[i];
     }
 }

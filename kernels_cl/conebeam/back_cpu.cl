@@ -1,4 +1,4 @@
-/* What cone_back.cl does, on a CPU. An item sums a row of columns in its cache over all the views,
+/* What back.cl does, on a CPU. An item sums a row of columns in its cache over all the views,
  * and then the next rows, which need nearly the same pixels. */
 #include "conebeam/columns.h"
 
@@ -17,12 +17,14 @@ typedef struct shadow {
     int pitch;
 } shadow;
 
+/* 1 on the detector, and falling to 0 over the pixel beyond its edge. */
 VXK_FN float8 coverage(float8 place, float range)
 {
     const float8 rising = place + (1 - CONE_LEAD), falling = range - place;
     return bounded8(rising < falling ? rising : falling, 0, 1);
 }
 
+/* The column falls between two columns of the detector, at evenly spaced places. */
 VXK_FN void add_upright(column *sums, column *seen, int vectors, float a0, shadow s, bool by_depth)
 {
     const float per_w = 1 / s.w, weight = by_depth ? per_w * per_w : 1;
@@ -45,6 +47,7 @@ VXK_FN void add_upright(column *sums, column *seen, int vectors, float a0, shado
     }
 }
 
+/* Each voxel falls anywhere, and gathers its four pixels. */
 VXK_FN void add_tilted(column *sums, column *seen, int vectors, float a0, shadow s, bool by_depth)
 {
     float8 a = a0 + EIGHT_LANES;
@@ -102,26 +105,27 @@ VXK_FN void update_column(VXK_GLOBAL float *out, const column *sums, const colum
 }
 
 VXK_KERNEL_SIZED(1, 1, 1)
-void cone_back(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *prior,
-               cone_box prior_b, VXK_GLOBAL const float *views, cone_box views_b,
+void cone_back(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *prior,
+               cone_box prior_box, VXK_GLOBAL const float *views, cone_box views_box,
                VXK_GLOBAL const cone_matrix *matrices, int first, cone_back_plan plan)
 {
     const int b0 = vxk_group_id(0) * CONE_CPU_WIDTH, c0 = vxk_group_id(1) * CONE_CPU_DEPTH;
     const int a0 = vxk_group_id(2) * CONE_CPU_HEIGHT;
-    const int height = min(dst_b.size[0] - a0, CONE_CPU_HEIGHT), vectors = (height + 7) / 8;
-    const int width = min(dst_b.size[1] - b0, CONE_CPU_WIDTH);
+    const int height = min(dst_box.size[0] - a0, CONE_CPU_HEIGHT), vectors = (height + 7) / 8;
+    const int width = min(dst_box.size[1] - b0, CONE_CPU_WIDTH);
     const float at_a = plan.corner[0] + (float)a0;
+    /* Only SART counts the views that see a voxel. Without it, `j * SART` is always 0. */
     column sums[CONE_CPU_WIDTH], seen[SART ? CONE_CPU_WIDTH : 1];
-    shadow s = {.v_range = (float)(views_b.size[0] + CONE_LEAD),
-                .u_range = (float)(views_b.size[1] + CONE_LEAD),
-                .pitch = (int)views_b.step[1]};
+    shadow s = {.v_range = (float)(views_box.size[0] + CONE_LEAD),
+                .u_range = (float)(views_box.size[1] + CONE_LEAD),
+                .pitch = (int)views_box.step[1]};
 
-    for (int c = c0; c < min(c0 + CONE_CPU_DEPTH, dst_b.size[2]); c++) {
-        begin_sums(sums, seen, height, width, prior ? prior + box_index(prior_b, a0, b0, c) : 0,
-                   prior_b);
+    for (int c = c0; c < min(c0 + CONE_CPU_DEPTH, dst_box.size[2]); c++) {
+        begin_sums(sums, seen, height, width, prior ? prior + box_index(prior_box, a0, b0, c) : 0,
+                   prior_box);
         for (int view = 0; view < plan.count; view++) {
             VXK_GLOBAL const cone_matrix *m = matrices + first + view;
-            s.pixels = views ? views + box_index(views_b, -CONE_LEAD, -CONE_LEAD, view) : 0;
+            s.pixels = views ? views + box_index(views_box, -CONE_LEAD, -CONE_LEAD, view) : 0;
             s.v_per_a = m->v[0], s.u_per_a = m->u[0], s.w_per_a = m->w[0];
             for (int j = 0; j < width; j++) {
                 const float at_b = plan.corner[1] + (float)(b0 + j);
@@ -136,9 +140,9 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *pr
             }
         }
         for (int j = 0; SART && j < width; j++)
-            update_column(dst + box_index(dst_b, a0, b0 + j, c), sums + j, seen + j, height,
+            update_column(dst + box_index(dst_box, a0, b0 + j, c), sums + j, seen + j, height,
                           plan.positive ? 0 : -INFINITY);
         if (!SART)
-            store_sums(dst + box_index(dst_b, a0, b0, c), dst_b, sums, height, width);
+            store_sums(dst + box_index(dst_box, a0, b0, c), dst_box, sums, height, width);
     }
 }

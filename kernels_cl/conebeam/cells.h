@@ -7,8 +7,9 @@
 #define INDEX_BIAS 0x4B000000L /* The bits of 2^23. */
 
 typedef struct pixel_cell {
-    uint biased_index;
-    float fraction, coverage;
+    uint biased_index; /* Of the pixel at or before the place, plus INDEX_BIAS. */
+    float fraction;    /* Of the way to the next pixel. */
+    float coverage;    /* 1 on the detector, and falling to 0 over the pixel beyond its edge. */
 } pixel_cell;
 
 /* Rounds down by adding 2^23 - 1/2, since GPUs convert between floats and integers slowly. That is
@@ -29,6 +30,7 @@ VXK_FN pixel_cell cell_at(float place, float range)
     return cell;
 }
 
+/* A row of a cone_matrix at a = 0, with one load. */
 VXK_FN float row_at(VXK_GLOBAL const float *row, float b, float c)
 {
     const float4 terms = *(VXK_GLOBAL const float4 *)row;

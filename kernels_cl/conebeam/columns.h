@@ -9,6 +9,7 @@
 #define WINDOW_SPACING 1.99f
 #define EIGHT_LANES ((float8)(0, 1, 2, 3, 4, 5, 6, 7))
 
+/* Loads and stores at any float, which the compiler makes one instruction each. */
 typedef float loose8 __attribute__((ext_vector_type(8), aligned(4)));
 #define load8(place) ((float8)(*(VXK_GLOBAL const loose8 *)(place)))
 #define store8(place, value) (*(VXK_GLOBAL loose8 *)(place) = (value))
@@ -26,8 +27,9 @@ VXK_FN float8 bounded8(float8 value, float low, float high)
 VXK_FN float8 window_pick(float8 low, float8 high, int8 index)
 {
 #ifdef __AVX2__
-    return index << 28 < 0 ? __builtin_ia32_permvarsf256(high, index)
-                           : __builtin_ia32_permvarsf256(low, index);
+    const int8 is_high = index << 28 < 0; /* Bit 3, moved to the sign. */
+    return is_high ? __builtin_ia32_permvarsf256(high, index)
+                   : __builtin_ia32_permvarsf256(low, index);
 #else
     return shuffle2(low, high, as_uint8(index));
 #endif

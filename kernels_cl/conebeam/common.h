@@ -13,6 +13,7 @@ VXK_FN long box_index(cone_box box, int i, int j, int k)
     return box.offset + i * box.step[0] + j * box.step[1] + k * box.step[2];
 }
 
+/* The place of a voxel or pixel, counted from the middle of its axis. */
 VXK_FN float about_centre(int index, int count)
 {
     return (float)index - 0.5f * (float)(count - 1);

@@ -66,20 +66,34 @@ typedef struct cone_redundancy {
 /* The most views in a launch on a GPU. Each launch costs a pass over the volume. */
 #define CONE_GPU_BATCH 128
 
-/* The share of one group. */
+/* What one group takes. A GPU's groups have 256 items, whose x runs along v or a, where memory is
+ * contiguous. */
+#define CONE_GROUP_ITEMS 256
+
+/* Copies: a square tile, whose items cover this many of its rows at a time. */
 #define CONE_COPY_TILE 32
 #define CONE_COPY_ROWS 8
+
+/* The ramp: an item sums a run of outputs along u in its registers. */
+#define CONE_RAMP_RUN 16
 #define CONE_RAMP_GPU_LANES 64
-#define CONE_RAMP_GPU_BLOCKS 4
-#define CONE_RAMP_BLOCK 16
+#define CONE_RAMP_GPU_RUNS 4
+
+/* Rays and the adjoint: a warp along v or a, and several side by side. */
 #define CONE_RAY_LANES 32
 #define CONE_RAY_ROWS 8
+
+/* back_bricks.cl: an item for each column of a brick, whose sums fit its registers. */
 #define CONE_BRICK_HEIGHT 32
 #define CONE_BRICK_SIDE 16
+
+/* back.cl: eight lanes share a column, and so read neighbouring pixels; each sums eight voxels. */
 #define CONE_BACK_LANES 8
-#define CONE_BACK_EACH 8
+#define CONE_BACK_VOXELS 8
 #define CONE_BACK_WIDTH 8
-#define CONE_BACK_DEPTH (256 / CONE_BACK_LANES / CONE_BACK_WIDTH)
+#define CONE_BACK_DEPTH (CONE_GROUP_ITEMS / CONE_BACK_LANES / CONE_BACK_WIDTH)
+
+/* A CPU's item: the sums of HEIGHT x WIDTH voxels take 16 KiB, and stay in the nearest cache. */
 #define CONE_CPU_HEIGHT 256
 #define CONE_CPU_WIDTH 16
 #define CONE_CPU_DEPTH 8

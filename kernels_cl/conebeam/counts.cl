@@ -1,4 +1,4 @@
-/* Raw counts to line integrals. The fields are dense images of one slice.
+/* Raw counts to line integrals. `flat` and `dark` are dense images of one slice.
  * NVRTC check: */
 VXK_KERNEL void mean_of_slices(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBAL const float *src,
                                vxk_layout src_l)

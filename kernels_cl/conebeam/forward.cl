@@ -1,23 +1,23 @@
-/* Joseph's forward projection, a ray for each thread. Lanes run along v, and so along a.
+/* Joseph's forward projection, a ray for each item. Lanes run along v, and so along a.
  * NVRTC check: */
 #include "conebeam/rays.h"
 
 VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, 4)
-void cone_forward(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *VXK_RESTRICT src,
-                  cone_box src_b, VXK_GLOBAL const cone_fan *VXK_RESTRICT fans, int first,
-                  int accumulate, VXK_GLOBAL const float *measured, cone_box measured_b,
+void cone_forward(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *VXK_RESTRICT src,
+                  cone_box src_box, VXK_GLOBAL const cone_fan *VXK_RESTRICT fans, int first,
+                  int accumulate, VXK_GLOBAL const float *measured, cone_box measured_box,
                   VXK_GLOBAL float *squares)
 {
     /* The groups that run together are of neighbouring views, which read the same voxels. */
     const int view = vxk_group_id(0), v = vxk_group_id(1) * CONE_RAY_LANES + vxk_local_id(0);
     const int u = vxk_group_id(2) * CONE_RAY_ROWS + vxk_local_id(1);
-    if (v >= dst_b.size[0] || u >= dst_b.size[1])
+    if (v >= dst_box.size[0] || u >= dst_box.size[1])
         return;
     VXK_GLOBAL const cone_fan *fan = fans + first + view;
-    const cone_ray ray =
-        ray_through(fan, about_centre(v, dst_b.size[0]), about_centre(u, dst_b.size[1]), src_b);
-    const float sum = ray_sum(ray, src, src_b);
-    ray_store(dst, box_index(dst_b, v, u, view), accumulate,
-              measured ? measured + box_index(measured_b, v, u, fan->slice) : 0, squares, fan->gain,
-              ray, sum);
+    const cone_ray ray = ray_through(fan, about_centre(v, dst_box.size[0]),
+                                     about_centre(u, dst_box.size[1]), src_box);
+    const float sum = ray_sum(ray, src, src_box);
+    ray_store(dst, box_index(dst_box, v, u, view), accumulate,
+              measured ? measured + box_index(measured_box, v, u, fan->slice) : 0, squares,
+              fan->gain, ray, sum);
 }

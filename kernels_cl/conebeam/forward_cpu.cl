@@ -5,10 +5,11 @@
 
 #define VECTORS (CONE_CPU_HEIGHT / 8)
 
-typedef union lanes {
+/* A number for each ray of an item. */
+typedef union per_ray {
     float8 vectors[VECTORS];
     float each[CONE_CPU_HEIGHT];
-} lanes;
+} per_ray;
 
 VXK_FN bool is_sheet(const cone_ray *rays, int count)
 {
@@ -19,10 +20,11 @@ VXK_FN bool is_sheet(const cone_ray *rays, int count)
     return sheet;
 }
 
-VXK_FN void march_sheet(lanes *sums, const cone_ray *rays, int vectors,
+/* ray_sum() for all the rays at once, plane by plane. */
+VXK_FN void march_sheet(per_ray *sums, const cone_ray *rays, int vectors,
                         VXK_GLOBAL const float *voxels, cone_box volume)
 {
-    lanes at, slope, enter, leave;
+    per_ray at, slope, enter, leave;
     int first = INT_MAX, last = -1;
     for (int i = 0; i < 8 * vectors; i++) {
         at.each[i] = rays[i].p;
@@ -58,26 +60,29 @@ VXK_FN void march_sheet(lanes *sums, const cone_ray *rays, int vectors,
 }
 
 VXK_KERNEL_SIZED(1, 1, 1)
-void cone_forward(VXK_GLOBAL float *dst, cone_box dst_b, VXK_GLOBAL const float *src,
-                  cone_box src_b, VXK_GLOBAL const cone_fan *fans, int first, int accumulate,
-                  VXK_GLOBAL const float *measured, cone_box measured_b, VXK_GLOBAL float *squares)
+void cone_forward(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *src,
+                  cone_box src_box, VXK_GLOBAL const cone_fan *fans, int first, int accumulate,
+                  VXK_GLOBAL const float *measured, cone_box measured_box,
+                  VXK_GLOBAL float *squares)
 {
     const int u = vxk_group_id(0), v0 = vxk_group_id(1) * CONE_CPU_HEIGHT, view = vxk_group_id(2);
-    const int count = min(dst_b.size[0] - v0, CONE_CPU_HEIGHT), vectors = (count + 7) / 8;
+    const int count = min(dst_box.size[0] - v0, CONE_CPU_HEIGHT), vectors = (count + 7) / 8;
     VXK_GLOBAL const cone_fan *fan = fans + first + view;
     cone_ray rays[CONE_CPU_HEIGHT];
-    lanes sums;
+    per_ray sums;
     for (int i = 0; i < 8 * vectors; i++)
-        rays[i] = ray_through(fan, about_centre(v0 + i, dst_b.size[0]),
-                              about_centre(u, dst_b.size[1]), src_b);
+        rays[i] = ray_through(fan, about_centre(v0 + i, dst_box.size[0]),
+                              about_centre(u, dst_box.size[1]), src_box);
 
+    /* A fan beam has too few rays to fill a vector. */
     const bool sheet = count > 2 && is_sheet(rays, 8 * vectors);
     if (sheet)
-        march_sheet(&sums, rays, vectors, src, src_b);
+        march_sheet(&sums, rays, vectors, src, src_box);
     for (int i = 0; i < count; i++) {
         const bool hits = rays[i].leave > rays[i].enter;
-        ray_store(dst, box_index(dst_b, v0 + i, u, view), accumulate,
-                  measured ? measured + box_index(measured_b, v0 + i, u, fan->slice) : 0, squares,
-                  fan->gain, rays[i], sheet && hits ? sums.each[i] : ray_sum(rays[i], src, src_b));
+        ray_store(dst, box_index(dst_box, v0 + i, u, view), accumulate,
+                  measured ? measured + box_index(measured_box, v0 + i, u, fan->slice) : 0, squares,
+                  fan->gain, rays[i],
+                  sheet && hits ? sums.each[i] : ray_sum(rays[i], src, src_box));
     }
 }

@@ -1,4 +1,4 @@
-/* The lattice of pixels by which projections are judged. Shared by cone_probe.cl and the host. */
+/* The lattice of pixels by which projections are judged. Shared by probe.cl and the host. */
 #ifndef VXK_CONE_PROBE_H
 #define VXK_CONE_PROBE_H
 

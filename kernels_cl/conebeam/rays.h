@@ -13,15 +13,19 @@ typedef struct VXK_ALIGNED cone_ray {
     int axis;
 } cone_ray;
 
+/* The element of a triple for the main axis, p or q. These select rather than index, since a
+ * variable index would move the triple out of a GPU's registers. */
 #define ALONG_MAIN(axis, of) ((axis) == 0 ? (of)[0] : (axis) == 1 ? (of)[1] : (of)[2])
 #define ALONG_P(axis, of) ((axis) == 0 ? (of)[1] : (of)[0])
 #define ALONG_Q(axis, of) ((axis) == 2 ? (of)[1] : (of)[2])
+
+#define LEAST_SLOPE 1e-20f /* Stands for 0, and keeps the reciprocal finite. */
 
 /* Shortens the ray to where `at + k slope` is within an axis of `count` voxels. */
 VXK_FN cone_ray ray_clipped(cone_ray ray, float at, float slope, int count)
 {
     const float margin = count == 1 ? 0.5f : CONE_GRAZE;
-    const float per_slope = 1 / (fabs(slope) < 1e-20f ? 1e-20f : slope);
+    const float per_slope = 1 / (fabs(slope) < LEAST_SLOPE ? LEAST_SLOPE : slope);
     const float one = (-margin - at) * per_slope;
     const float other = ((float)(count - 1) + margin - at) * per_slope;
     const float first = one < other ? one : other, last = one < other ? other : one;
@@ -30,6 +34,7 @@ VXK_FN cone_ray ray_clipped(cone_ray ray, float at, float slope, int count)
     return ray;
 }
 
+/* The ray of the pixel at (v, u) about the detector's centre. */
 VXK_FN cone_ray ray_through(VXK_GLOBAL const cone_fan *fan, float v, float u, cone_box volume)
 {
     float point[3], direction[3];
@@ -52,6 +57,7 @@ VXK_FN cone_ray ray_through(VXK_GLOBAL const cone_fan *fan, float v, float u, co
     ray.q_slope = ALONG_Q(axis, direction) * depth_per_plane;
     ray.p = fma(-ALONG_MAIN(axis, point), ray.p_slope, ALONG_P(axis, point));
     ray.q = fma(-ALONG_MAIN(axis, point), ray.q_slope, ALONG_Q(axis, point));
+    /* An axis of one voxel is one voxel thick, so that a fan beam has something to cross. */
     ray.enter = planes == 1 ? -0.5f : 0;
     ray.leave = planes == 1 ? 0.5f : (float)(planes - 1);
     ray = ray_clipped(ray, ray.p, ray.p_slope, ALONG_P(axis, volume.size));
@@ -89,11 +95,15 @@ typedef struct ray_cell {
     float fraction; /* From 0 to 1, both included. */
 } ray_cell;
 
-/* Rounds by adding 1.5 * 2^23, since GPUs convert between floats and integers slowly. */
+/* Floats near 1.5 * 2^23 are whole numbers, and their bits count up by one. */
+#define ROUNDER 0x1.8p23f
+#define ROUNDER_BITS 0x4B400000
+
+/* Rounds by adding that, since GPUs convert between floats and integers slowly. */
 VXK_FN ray_cell ray_cell_at(float crossing)
 {
-    const float shifted = crossing - 0.5f + 0x1.8p23f;
-    const ray_cell cell = {as_int(shifted) - 0x4B400000, crossing - (shifted - 0x1.8p23f)};
+    const float shifted = crossing - 0.5f + ROUNDER;
+    const ray_cell cell = {as_int(shifted) - ROUNDER_BITS, crossing - (shifted - ROUNDER)};
     return cell;
 }
 
@@ -128,6 +138,7 @@ VXK_FN float ray_march(cone_ray ray, VXK_GLOBAL const float *VXK_RESTRICT voxels
 /* In steps. The volume has step[0] = 1, and a spare voxel at the end of each axis. */
 VXK_FN float ray_sum(cone_ray ray, VXK_GLOBAL const float *VXK_RESTRICT voxels, cone_box volume)
 {
+    /* Two copies, so that the usual one is compiled with a step of 1. */
     return ray.axis ? ray_march(ray, voxels, volume, 1)
                     : ray_march(ray, voxels, volume, (int)volume.step[1]);
 }

@@ -8,13 +8,13 @@
     for (int i = vxk_group_id(axis) * CONE_COPY_TILE + vxk_local_id(axis);                         \
          i < TILE_END(axis, box); i += vxk_group_size(axis))
 
-VXK_KERNEL void cone_copy(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_b,
-                          VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_b)
+VXK_KERNEL void cone_copy(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
+                          VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_box)
 {
     const int k = vxk_group_id(2);
-    FOR_TILE (j, 1, dst_b) {
-        FOR_TILE (i, 0, dst_b) {
-            dst[box_index(dst_b, i, j, k)] = src[box_index(src_b, i, j, k)];
+    FOR_TILE (j, 1, dst_box) {
+        FOR_TILE (i, 0, dst_box) {
+            dst[box_index(dst_box, i, j, k)] = src[box_index(src_box, i, j, k)];
         }
     }
 }
@@ -35,26 +35,27 @@ VXK_FN float ray_redundancy(VXK_GLOBAL const cone_weights *w, cone_redundancy r,
     if (r.arc == 0 && r.overlap == 0)
         return 0.5f;
     const float fan = atan(CONE_AFFINE(w->fan, , v, u)) - w->fan_axis, spare = r.arc - M_PI_F;
-    if (r.arc == 0)
+    if (r.arc == 0) /* Wang: rises across the strip that is seen from both sides. */
         return taper(fabs(r.overlap) + (r.overlap < 0 ? -fan : fan), 2 * fabs(r.overlap));
+    /* Parker: rises at the start of the arc, and falls at its end. */
     return taper(w->angle, spare + 2 * fan) * taper(r.arc - w->angle, spare - 2 * fan);
 }
 
 /* Stages views with the weights that FDK applies before its filter. */
-VXK_KERNEL void cone_weigh(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_b,
-                           VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_b,
+VXK_KERNEL void cone_weigh(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
+                           VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_box,
                            VXK_GLOBAL const cone_weights *VXK_RESTRICT weights, int first,
                            cone_redundancy redundancy)
 {
     const int view = vxk_group_id(2);
     VXK_GLOBAL const cone_weights *w = weights + first + view;
-    FOR_TILE (j, 1, dst_b) {
-        FOR_TILE (i, 0, dst_b) {
-            const float v = about_centre(i, dst_b.size[0]), u = about_centre(j, dst_b.size[1]);
+    FOR_TILE (j, 1, dst_box) {
+        FOR_TILE (i, 0, dst_box) {
+            const float v = about_centre(i, dst_box.size[0]), u = about_centre(j, dst_box.size[1]);
             const float across = CONE_AFFINE(w->tangent, [0], v, u);
             const float up = CONE_AFFINE(w->tangent, [1], v, u);
-            dst[box_index(dst_b, i, j, view)] =
-                src[box_index(src_b, i, j, view)] * fma(w->scale[1], across, w->scale[0]) /
+            dst[box_index(dst_box, i, j, view)] =
+                src[box_index(src_box, i, j, view)] * fma(w->scale[1], across, w->scale[0]) /
                 sqrt(fma(across, across, fma(up, up, 1.0f))) * ray_redundancy(w, redundancy, v, u);
         }
     }

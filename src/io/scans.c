@@ -35,7 +35,7 @@ static double *parameter_in(const vxk_scan_view *view, size_t parameter)
 
 typedef struct parser {
     const char *path;
-    vxk_scan_view current;
+    vxk_scan_view current; /* A value holds for later views, until another replaces it. */
     vxk_scan_opts opts;
     bool warned;
 } parser;
@@ -69,7 +69,7 @@ static vxk_status read_parameter(parser *p, const xmlNode *element)
     for (size_t i = 0; i < VXKI_COUNT(parameters); i++)
         if (is_named(element, parameters[i].name))
             return read_numbers(element, 1, parameter_in(&p->current, i));
-    if (is_named(element, "Angle"))
+    if (is_named(element, "Angle")) /* The older name. */
         return read_numbers(element, 1, &p->current.gantry_angle);
     if (is_named(element, RADIUS))
         return read_numbers(element, 1, &p->opts.detector_radius);
@@ -83,6 +83,9 @@ static vxk_status read_parameter(parser *p, const xmlNode *element)
 }
 
 /* RTK's own tolerance, and room for the rounding of large entries. */
+static const double MATRIX_TOLERANCE = 1e-3, MATRIX_RELATIVE_TOLERANCE = 1e-9;
+
+/* A Matrix adds nothing to the parameters, but shows whether they mean what we take them for. */
 static vxk_status check_matrix(const vxk_scan_view *view, const xmlNode *element)
 {
     vxk_status st;
@@ -90,7 +93,8 @@ static vxk_status check_matrix(const vxk_scan_view *view, const xmlNode *element
     VXKI_TRY(read_numbers(element, VXKI_COUNT(given), given));
     vxk_scan_view_matrix(view, implied);
     for (int i = 0; i < 12; i++)
-        VXKI_REQUIRE(fabs(given[i] - implied[i / 4][i % 4]) <= 1e-3 + 1e-9 * fabs(given[i]),
+        VXKI_REQUIRE(fabs(given[i] - implied[i / 4][i % 4]) <=
+                         MATRIX_TOLERANCE + MATRIX_RELATIVE_TOLERANCE * fabs(given[i]),
                      VXK_ERR_FORMAT,
                      "the Matrix on line %ld has %.10g in row %d, column %d, but its view's "
                      "parameters give %.10g; correct them, or remove the Matrix",
@@ -135,7 +139,8 @@ static vxk_status read_root(const char *path, xmlNode *root, vxk_scan **scan)
             VXKI_TRY(read_parameter(&p, e));
         }
     st = vxk_scan_create(views, count, &p.opts, scan);
-    st = st == VXK_ERR_ARG ? VXK_ERR_FORMAT : st;
+    if (st == VXK_ERR_ARG) /* The file is at fault, and not the caller. */
+        st = VXK_ERR_FORMAT;
 done:
     xmlFree(version);
     free(views);
@@ -182,9 +187,12 @@ static bool add_projection(xmlNode *root, const vxk_scan_view *view, const bool 
     double matrix[3][4];
     char text[16 * sizeof(vxki_digits)], *end = text;
     vxk_scan_view_matrix(view, matrix);
-    for (int i = 0; i < 12; i++)
-        end += sprintf(end, "%s%s%s", i % 4 ? " " : "\n      ",
-                       vxki_exact(matrix[i / 4][i % 4] + 0.0).text, i == 11 ? "\n    " : "");
+    for (int row = 0; row < 3; row++) {
+        end += sprintf(end, "\n     ");
+        for (int column = 0; column < 4; column++) /* Adding 0 turns -0 into 0. */
+            end += sprintf(end, " %s", vxki_exact(matrix[row][column] + 0.0).text);
+    }
+    sprintf(end, "\n    ");
     return added && add_element(projection, "Matrix", text);
 }
 
@@ -193,7 +201,7 @@ static bool add_scan(xmlNode *root, const vxk_scan *scan)
 {
     const vxk_scan_view *views = vxk_scan_views(scan);
     const int64_t count = vxk_scan_count(scan);
-    bool varies[VXKI_COUNT(parameters)] = {true};
+    bool varies[VXKI_COUNT(parameters)] = {true}; /* Every view has its gantry angle. */
     bool added = xmlNewProp(root, (const xmlChar *)"version", (const xmlChar *)"3") != NULL;
     for (size_t i = 0; i < VXKI_COUNT(parameters); i++) {
         const double first = *parameter_in(views, i);

@@ -9,20 +9,23 @@ static const double LIT_SHARE = 0.1;
 static const double LEAST_BRIGHTEST = 0.02, MOST_IN_AIR = 1.2;
 static const double FEWEST_PHOTONS = 4; /* A weaker flat field is a normalised one. */
 
-typedef struct top {
+static const float JUST_BELOW = 0.99F; /* Of the highest value. */
+
+/* The highest of some values, and how they crowd up to it, which shows clipping. */
+typedef struct highest {
     float value;
     double share;      /* Of the values, that equal it. */
     double just_below; /* The share that is within a hundredth of it, but less. */
-} top;
+} highest;
 
-static top top_of(const float *values, size_t count)
+static highest highest_of(const float *values, size_t count)
 {
-    top t = {.value = values[0]};
+    highest t = {.value = values[0]};
     for (size_t i = 0; i < count; i++)
         t.value = VXKI_MAX(t.value, values[i]);
     for (size_t i = 0; i < count; i++) {
         t.share += values[i] == t.value;
-        t.just_below += values[i] < t.value && values[i] > 0.99F * t.value;
+        t.just_below += values[i] < t.value && values[i] > JUST_BELOW * t.value;
     }
     t.share /= (double)count;
     t.just_below /= (double)count;
@@ -36,22 +39,22 @@ static bool is_full_scale(double value)
     return frexp(value + 1, &bits) == 0.5 && bits > 8 && bits <= 33;
 }
 
-static double dead_share(const vxki_fields *fields)
+static double dead_share(const vxki_calibration *calibration)
 {
     int dead = 0;
     for (int i = 0; i < VXKI_PROBE_PIXELS; i++)
-        dead += fields->probed_flat[i] <= fields->probed_dark[i];
+        dead += calibration->probed_flat[i] <= calibration->probed_dark[i];
     return (double)dead / VXKI_PROBE_PIXELS;
 }
 
-vxk_status vxki_check_fields(const char *caller, const vxki_fields *fields)
+vxk_status vxki_check_calibration(const char *caller, const vxki_calibration *calibration)
 {
-    if (dead_share(fields) < NEARLY_ALL)
+    if (dead_share(calibration) < NEARLY_ALL)
         return VXK_OK;
     double flat = 0, dark = 0;
     for (int i = 0; i < VXKI_PROBE_PIXELS; i++) {
-        flat += (double)fields->probed_flat[i] / VXKI_PROBE_PIXELS;
-        dark += (double)fields->probed_dark[i] / VXKI_PROBE_PIXELS;
+        flat += (double)calibration->probed_flat[i] / VXKI_PROBE_PIXELS;
+        dark += (double)calibration->probed_dark[i] / VXKI_PROBE_PIXELS;
     }
     return vxki_fail(VXK_ERR_DATA,
                      "%s: the flat field, about %.5g, is not above the dark field, about %.5g; "
@@ -59,9 +62,9 @@ vxk_status vxki_check_fields(const char *caller, const vxki_fields *fields)
                      caller, flat, dark);
 }
 
-static bool warn_of_fields(const vxki_fields *fields)
+static bool warn_of_calibration(const vxki_calibration *calibration)
 {
-    const double dead = dead_share(fields);
+    const double dead = dead_share(calibration);
     if (dead > MANY) {
         vxk_log(VXK_LOG_WARNINGS,
                 "the flat field is not above the dark field in about %.0f%% of the pixels, which "
@@ -69,12 +72,12 @@ static bool warn_of_fields(const vxki_fields *fields)
                 100 * dead);
         return true;
     }
-    const top flat = top_of(fields->probed_flat, VXKI_PROBE_PIXELS);
+    const highest flat = highest_of(calibration->probed_flat, VXKI_PROBE_PIXELS);
     const bool at_full_scale = flat.share > SOME && is_full_scale(flat.value);
     /* At any other level, clipping shows as a pile on top of values that lead up to it. */
     const bool is_clipped =
         flat.share > MANY && flat.just_below > A_FEW && flat.just_below < flat.share;
-    if (!fields->flat_is_image || !(at_full_scale || is_clipped))
+    if (!calibration->flat_is_image || !(at_full_scale || is_clipped))
         return false;
     vxk_log(VXK_LOG_WARNINGS,
             "the flat field is saturated at %.10g in about %.0f%% of the pixels, so line integrals "
@@ -83,11 +86,12 @@ static bool warn_of_fields(const vxki_fields *fields)
     return true;
 }
 
-static bool warn_of_saturated_counts(const vxki_fields *fields, const vxki_probe *probe)
+static bool warn_of_saturated_counts(const vxki_calibration *calibration, const vxki_probe *probe)
 {
-    const top counts = top_of((const float *)probe->values, PROBE_VIEWS * VXKI_PROBE_PIXELS);
+    const highest counts =
+        highest_of((const float *)probe->values, PROBE_VIEWS * VXKI_PROBE_PIXELS);
     /* A simulation may give air exactly the flat's value. */
-    const bool is_air = !fields->flat_is_image && counts.value == fields->probed_flat[0];
+    const bool is_air = !calibration->flat_is_image && counts.value == calibration->probed_flat[0];
     if (counts.share < SOME || !is_full_scale(counts.value) || is_air)
         return false;
     vxk_log(VXK_LOG_WARNINGS,
@@ -103,19 +107,21 @@ typedef struct transmissions {
     double black, glaring; /* The shares at or below 0, and well above 1. */
 } transmissions;
 
-static transmissions convert_probe(const vxki_fields *fields, vxki_probe *probe)
+/* Also turns the probe's counts into line integrals. */
+static transmissions convert_probe(const vxki_calibration *calibration, vxki_probe *probe)
 {
     double strongest = 0, lit = 0;
     for (int i = 0; i < VXKI_PROBE_PIXELS; i++)
-        strongest = fmax(strongest, (double)fields->probed_flat[i] - fields->probed_dark[i]);
+        strongest =
+            fmax(strongest, (double)calibration->probed_flat[i] - calibration->probed_dark[i]);
     transmissions t = {.brightest = -INFINITY};
     for (int view = 0; view < PROBE_VIEWS; view++)
         for (int i = 0; i < VXKI_PROBE_PIXELS; i++) {
             float *value = &probe->values[view][i / PROBE_COLUMNS][i % PROBE_COLUMNS];
-            const float beam = fields->probed_flat[i] - fields->probed_dark[i];
-            const float ratio = (*value - fields->probed_dark[i]) / beam;
+            const float beam = calibration->probed_flat[i] - calibration->probed_dark[i];
+            const float ratio = (*value - calibration->probed_dark[i]) / beam;
             const bool is_lit = beam > LIT_SHARE * strongest;
-            *value = is_lit ? -logf(fmaxf(ratio, fields->least_transmission)) : 0;
+            *value = is_lit ? -logf(fmaxf(ratio, calibration->least_transmission)) : 0;
             if (!is_lit)
                 continue;
             lit++;
@@ -129,11 +135,11 @@ static transmissions convert_probe(const vxki_fields *fields, vxki_probe *probe)
     return t;
 }
 
-bool vxki_warn_of_counts(const vxki_fields *fields, vxki_probe *probe)
+bool vxki_warn_of_counts(const vxki_calibration *calibration, vxki_probe *probe)
 {
-    if (warn_of_fields(fields) || warn_of_saturated_counts(fields, probe))
+    if (warn_of_calibration(calibration) || warn_of_saturated_counts(calibration, probe))
         return true;
-    const transmissions t = convert_probe(fields, probe);
+    const transmissions t = convert_probe(calibration, probe);
     if (t.brightest < LEAST_BRIGHTEST)
         vxk_log(VXK_LOG_WARNINGS,
                 "the counts reach only %.2g%% of the flat field, above the dark one; they may be "

@@ -16,9 +16,12 @@ static const double EDGE_SHARE = 0.01, OUTER_SHARE = 0.25;
 /* Less travel than this share of the detector's height, or than these rows, is a wobble, which
  * leaves most voxels in every view. */
 static const double HELIX_SHARE = 0.1, WOBBLE_ROWS = 4;
-/* A displaced detector sees the rim of its field in half of the views. */
+/* A displaced detector sees the rim of the volume in half of the views. */
 static const double SEEING_VIEWS = 0.4;
 static const double LEAST_SEEN_SHARE = 0.03; /* Of the volume. */
+
+/* A virtual detector lies at the isocentre, give or take a calibration. */
+static const double LEAST_MAGNIFICATION = 0.95;
 
 typedef struct pixel {
     double row, column;
@@ -26,11 +29,11 @@ typedef struct pixel {
 
 static pixel pixel_at(const vxki_cone *cone, double u, double v)
 {
-    const double *centre = cone->detector[0], *down = cone->detector[1], *on = cone->detector[2];
+    const double *centre = cone->detector.centre, *down = cone->detector.next_row,
+                 *on = cone->detector.next_column;
     const double x = u - centre[0], y = v - centre[1], area = down[0] * on[1] - down[1] * on[0];
-    return (pixel){.row = (x * on[1] - y * on[0]) / area + (double)(cone->pixels[0] - 1) / 2,
-                   .column =
-                       (down[0] * y - down[1] * x) / area + (double)(cone->pixels[1] - 1) / 2};
+    return (pixel){.row = (x * on[1] - y * on[0]) / area + vxki_half_span(cone->pixels[0]),
+                   .column = (down[0] * y - down[1] * x) / area + vxki_half_span(cone->pixels[1])};
 }
 
 static pixel shadow_of(const vxki_cone *cone, double matrix[3][4], const double point[3])
@@ -53,12 +56,22 @@ double vxki_axis_place(const vxki_cone *cone)
     return share_along(shadow_of(cone, matrix, (double[3]){0}).column, cone->pixels[1]);
 }
 
-/* The length at the isocentre of a step between rows (1) or columns (2). */
-static double pitch_at_isocentre(const vxki_cone *cone, int step)
+/* The length at the isocentre of a step on the detector. */
+static double pitch_at_isocentre(const vxki_cone *cone, const double step[2])
 {
     const vxk_scan_view *view = cone->scan->views;
-    const double pitch = hypot(cone->detector[step][0], cone->detector[step][1]);
+    const double pitch = hypot(step[0], step[1]);
     return view->sdd > 0 ? pitch * view->sid / view->sdd : pitch;
+}
+
+static double row_pitch(const vxki_cone *cone)
+{
+    return pitch_at_isocentre(cone, cone->detector.next_row);
+}
+
+static double column_pitch(const vxki_cone *cone)
+{
+    return pitch_at_isocentre(cone, cone->detector.next_column);
 }
 
 static bool warn_of_radians(const vxk_scan *scan)
@@ -83,8 +96,7 @@ static bool warn_of_radians(const vxk_scan *scan)
 static bool warn_of_distances(const vxk_scan *scan)
 {
     const vxk_scan_view *view = scan->views;
-    /* A virtual detector lies at the isocentre, give or take a calibration. */
-    if (view->sdd == 0 || view->sdd > 0.95 * view->sid)
+    if (view->sdd == 0 || view->sdd > LEAST_MAGNIFICATION * view->sid)
         return false;
     vxk_log(VXK_LOG_WARNINGS,
             "the detector is %g mm from the source, and so in front of the isocentre at %g mm; "
@@ -101,7 +113,7 @@ static bool warn_of_units(const vxki_cone *cone)
         if (cone->size[a] > 1)
             voxel = fmin(voxel, hypot(hypot(m[0][a], m[1][a]), m[2][a]));
     }
-    const double ratio = voxel / pitch_at_isocentre(cone, 2);
+    const double ratio = voxel / column_pitch(cone);
     if (isinf(voxel) || cone->pixels[1] == 1 ||
         (ratio < UNIT_MISMATCH && ratio > 1 / UNIT_MISMATCH))
         return false;
@@ -154,7 +166,7 @@ static double axial_travel(const vxki_cone *cone)
         const vxk_scan_view *view = &cone->scan->views[i];
         const vxk_transform frame = vxki_view_frame(view);
         const vxki_ray ray =
-            vxki_view_ray(view, &frame, cone->detector[0][0], cone->detector[0][1]);
+            vxki_view_ray(view, &frame, cone->detector.centre[0], cone->detector.centre[1]);
         const double to_axis = view->sdd > 0 ? view->sid : 0;
         const double heights[2] = {ray.point[1], ray.point[1] + to_axis * ray.direction[1]};
         for (int h = 0; h < 2; h++) {
@@ -167,7 +179,7 @@ static double axial_travel(const vxki_cone *cone)
 
 static bool is_helical(const vxki_cone *cone)
 {
-    const double rows = axial_travel(cone) / pitch_at_isocentre(cone, 1);
+    const double rows = axial_travel(cone) / row_pitch(cone);
     const double height = (double)cone->pixels[0];
     return rows > fmax(HELIX_SHARE * height, fmin(WOBBLE_ROWS, height / 2));
 }
@@ -193,6 +205,7 @@ static bool meets_detector(const vxki_cone *cone, pixel low, pixel high)
            low.column < (double)cone->pixels[1];
 }
 
+/* Whether any of the volume falls on the detector in any of the tried views. */
 static bool casts_a_shadow(const vxki_cone *cone)
 {
     double matrices[TRIED_VIEWS][3][4], corner[3];
@@ -212,7 +225,7 @@ static bool casts_a_shadow(const vxki_cone *cone)
 }
 
 /* Whether some of the volume is seen from all round. Starts in the middle slice, to end soon. */
-static bool is_in_field(const vxki_cone *cone)
+static bool is_seen_all_round(const vxki_cone *cone)
 {
     const int total = TRIED_POINTS * TRIED_POINTS * TRIED_POINTS;
     double matrices[TRIED_VIEWS][3][4], point[3];
@@ -230,17 +243,17 @@ static bool is_in_field(const vxki_cone *cone)
     return seen > LEAST_SEEN_SHARE * total;
 }
 
-static bool warn_of_field(const vxki_cone *cone, bool needs_all_round)
+static bool warn_of_unseen_volume(const vxki_cone *cone, bool needs_all_round)
 {
-    if (needs_all_round ? is_in_field(cone) : casts_a_shadow(cone))
+    if (needs_all_round ? is_seen_all_round(cone) : casts_a_shadow(cone))
         return false;
     const double(*m)[4] = cone->to_world.m;
     vxk_log(VXK_LOG_WARNINGS,
             "the volume lies outside the field of view, all or nearly all of it: its middle is at "
             "(%.4g, %.4g, %.4g) mm, and the detector sees %.4g x %.4g mm at the isocentre; check "
             "the origins and the spacings",
-            m[0][3], m[1][3], m[2][3], (double)cone->pixels[1] * pitch_at_isocentre(cone, 2),
-            (double)cone->pixels[0] * pitch_at_isocentre(cone, 1));
+            m[0][3], m[1][3], m[2][3], (double)cone->pixels[1] * column_pitch(cone),
+            (double)cone->pixels[0] * row_pitch(cone));
     return true;
 }
 
@@ -255,8 +268,8 @@ bool vxki_warn_of_geometry(const vxki_cone *cone, const vxk_image_desc *stack, v
                 "the scan is helical, or otherwise moves along the rotation axis, by %.0f detector "
                 "rows; FDK takes it for a circle, so voxels that some views miss come out too low; "
                 "use SART",
-                ceil(axial_travel(cone) / pitch_at_isocentre(cone, 1)));
+                ceil(axial_travel(cone) / row_pitch(cone)));
         return true;
     }
-    return warn_of_field(cone, use != VXKI_USE_PROJECTOR && !helical);
+    return warn_of_unseen_volume(cone, use != VXKI_USE_PROJECTOR && !helical);
 }

@@ -11,11 +11,17 @@ static const double AIR_SHARE = 0.15;
 /* Of the noise's deviation: what the median of a row's end does not reach by chance. */
 static const double AIR_NOISES = 4;
 
+/* The median size of x1 - (x0 + x2) / 2 in normal noise of deviation 1: 0.6745 sqrt(3 / 2). */
+static const double MEDIAN_BEND = 0.826;
+/* The dimmer end of a row of counts has at least this share of the brighter one. */
+static const double EVEN_BEAM_SHARE = 0.9;
+
+/* Of a probe. A line is one row of one view. */
 typedef struct summary {
     double low, high; /* Leaving out a few bad pixels. */
     double mean, noise;
-    double air; /* What passes for 0. */
-    double ends[2][LINES];
+    double air;            /* What passes for 0. */
+    double ends[2][LINES]; /* At the first and last columns, sorted. */
     double typical_end[2];
 } summary;
 
@@ -58,7 +64,7 @@ static summary summarise(const vxki_probe *probe)
     /* A bad pixel is bad in every view, and so in up to one line of each. */
     s.low = ranked(lows, PROBE_VIEWS);
     s.high = ranked(highs, LINES - 1 - PROBE_VIEWS);
-    s.noise = ranked(bends, LINES / 2) / 0.826; /* The median bend of normal noise. */
+    s.noise = ranked(bends, LINES / 2) / MEDIAN_BEND;
     s.air = fmax(AIR_SHARE * fmax(s.high, -s.low), AIR_NOISES * s.noise);
     for (int side = 0; side < 2; side++)
         s.typical_end[side] = ranked(s.ends[side], LINES / 2);
@@ -70,7 +76,7 @@ static bool warn_of_counts(const summary *s)
     const double end = fmax(s->typical_end[0], s->typical_end[1]);
     const double other = fmin(s->typical_end[0], s->typical_end[1]);
     /* Counts are brightest in the air, and about as bright at both ends. */
-    if (end <= s->air || end < s->mean || other < 0.9 * end)
+    if (end <= s->air || end < s->mean || other < EVEN_BEAM_SHARE * end)
         return false;
     vxk_log(VXK_LOG_WARNINGS,
             "the projections look like raw counts or transmissions, not line integrals: they are "
@@ -120,7 +126,7 @@ bool vxki_warn_of_integrals(const vxki_cone *cone, const vxki_probe *probe, bool
 /* Whether the ray passes the volume's side, at a height that the volume spans. */
 static bool passes_beside(const vxki_cone *cone, const vxk_transform *to_place, vxki_ray ray)
 {
-    double p[3], d[3], half[3];
+    double p[3], d[3], half[3]; /* The ray's point and direction, along a, b and c. */
     vxk_transform_point(to_place, ray.point, p);
     for (int a = 0; a < 3; a++) {
         d[a] = vxki_dot(to_place->m[a], ray.direction);
@@ -128,8 +134,10 @@ static bool passes_beside(const vxki_cone *cone, const vxk_transform *to_place, 
     }
     const double nearest = -(p[1] * d[1] + p[2] * d[2]) / (d[1] * d[1] + d[2] * d[2]);
     const bool is_level = fabs(p[0] + nearest * d[0]) <= half[0];
-    return is_level &&
-           fabs(p[1] * d[2] - p[2] * d[1]) > half[1] * fabs(d[2]) + half[2] * fabs(d[1]);
+    /* Across the ray, seen along a, and both times the length of its direction there. */
+    const double distance = fabs(p[1] * d[2] - p[2] * d[1]);
+    const double half_width = half[1] * fabs(d[2]) + half[2] * fabs(d[1]);
+    return is_level && distance > half_width;
 }
 
 bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
@@ -138,7 +146,7 @@ bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
     if (vxk_transform_invert(&cone->to_world, &to_place) != VXK_OK)
         return false;
     const double air = summarise(probe).air;
-    const double(*d)[2] = cone->detector;
+    const vxki_detector *detector = &cone->detector;
     int stray = 0;
     for (int view = 0; view < PROBE_VIEWS; view++) {
         const vxk_scan_view *pose = &cone->scan->views[probe->lattice.views[view]];
@@ -147,11 +155,12 @@ bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
             const int row = i / PROBE_COLUMNS, column = i % PROBE_COLUMNS;
             if (probe->values[view][row][column] <= air)
                 continue;
-            const double down = probe->lattice.rows[row] - (double)(cone->pixels[0] - 1) / 2;
-            const double on = probe->lattice.columns[column] - (double)(cone->pixels[1] - 1) / 2;
-            const vxki_ray ray =
-                vxki_view_ray(pose, &frame, d[0][0] + down * d[1][0] + on * d[2][0],
-                              d[0][1] + down * d[1][1] + on * d[2][1]);
+            const double down = probe->lattice.rows[row] - vxki_half_span(cone->pixels[0]);
+            const double on = probe->lattice.columns[column] - vxki_half_span(cone->pixels[1]);
+            const vxki_ray ray = vxki_view_ray(
+                pose, &frame,
+                detector->centre[0] + down * detector->next_row[0] + on * detector->next_column[0],
+                detector->centre[1] + down * detector->next_row[1] + on * detector->next_column[1]);
             stray += passes_beside(cone, &to_place, ray);
         }
     }

@@ -41,10 +41,10 @@ typedef struct vxki_fdk_worker {
     vxk_context *ctx;
     const vxki_fdk_plan *plan;
     vxki_view_tables tables;
-    vxki_fields fields;
+    vxki_calibration calibration;
     vxk_image *weights, *taps;
     vxk_image *floats; /* A batch of line integrals, if the views come as anything else. */
-    vxki_boxed weighed, filtered;
+    vxki_boxed weighed, filtered; /* A batch before the ramp, and after it. */
 } vxki_fdk_worker;
 
 /* The memory that `ctx` may take. */

@@ -2,12 +2,18 @@
  * share among the views that measure the same line. */
 #include "fdk.h"
 
-static const double SAME_ANGLE = 1e-9;
-static const double OPEN_DEGREES = 20, WIDE_GAP_DEGREES = 31;
-static const double DISPLACED_SHARE = 0.1, LEAST_OVERLAP = 1e-4; /* Of the fan. */
+static const double SAME_ANGLE = 1e-9; /* In radians. */
+/* An orbit is open if one gap is over this, and over twice any other. */
+static const double OPEN_DEGREES = 20;
+static const double WIDE_GAP_DEGREES = 31; /* Just lets twelve even views pass. */
+/* Of the fan: how much wider one side of a displaced detector is, and the least on the other. */
+static const double DISPLACED_SHARE = 0.1, LEAST_OVERLAP = 1e-4;
+/* A row that crosses the fan by less than this share of what a column does runs along the axis. */
+static const float LEAST_ROW_SLOPE = 1e-3F;
 /* So that a place in a filtered view fits 31 bits. */
 static const int64_t MOST_FILTERED_COLUMNS = 65000;
 
+/* Where the source stands for one view. */
 typedef struct stop {
     double angle;
     double share; /* Of the orbit, in radians. */
@@ -17,7 +23,7 @@ typedef struct stop {
 typedef struct orbit {
     stop *stops;
     int64_t count;
-    double period;
+    double period;            /* After which the rays repeat: a whole turn, or half of one. */
     double widest_gap, start; /* `start` is the angle after that gap. */
     bool open;
 } orbit;
@@ -58,8 +64,8 @@ static double weigh_view(const vxki_cone *cone, const vxk_scan_view *view, cone_
     const double up[3] = {normal[1] * level[2], normal[2] * level[0] - normal[0] * level[2],
                           -normal[1] * level[0]};
     /* For parallel rays any odd function of the distance from the axis serves as the fan angle. */
-    const double width =
-        (double)cone->pixels[1] * hypot(cone->detector[2][0], cone->detector[2][1]);
+    const double width = (double)cone->pixels[1] *
+                         hypot(cone->detector.next_column[0], cone->detector.next_column[1]);
     double across[3], along[3], fan[3];
     for (int i = 0; i < 3; i++) {
         across[i] = vxki_dot(rays[i].direction, level);
@@ -71,6 +77,7 @@ static double weigh_view(const vxki_cone *cone, const vxk_scan_view *view, cone_
         weights->tangent[term][1] = vxki_affine_term(along, term);
         weights->fan[term] = vxki_affine_term(fan, term);
     }
+    /* The taps are for a pitch of 1, and back projection divides by the squared depth over sid. */
     const double pitch = fabs(fan[2] - fan[0]) * (parallel ? width : view->sid * view->sid);
     weights->fan_axis = parallel ? 0 : (float)atan(-vxki_dot(source, level) / view->sid);
     weights->scale[0] = (float)(vxki_dot(velocity, level) / pitch);
@@ -97,7 +104,7 @@ static void sort_orbit(orbit *o, double period)
     for (int64_t i = 0; i < o->count; i++)
         o->stops[i].angle = wrapped(o->stops[i].angle, period);
     qsort(o->stops, (size_t)o->count, sizeof *o->stops, by_angle);
-    double second = 0;
+    double second = 0; /* The second widest gap. */
     o->widest_gap = 0;
     for (int64_t i = 0; i < o->count; i++) {
         const double gap = gap_before(o, i);
@@ -132,9 +139,9 @@ static double fan_angle(const cone_weights *w, double v, double u)
 
 static fan_span measure_fan(const vxki_fdk_plan *plan)
 {
-    const double v = 0.5 * (double)(plan->cone.pixels[0] - 1);
-    const double u = 0.5 * (double)(plan->cone.pixels[1] - 1);
-    fan_span span = {-INFINITY, INFINITY, 0};
+    const double v = vxki_half_span(plan->cone.pixels[0]);
+    const double u = vxki_half_span(plan->cone.pixels[1]);
+    fan_span span = {.low = -INFINITY, .high = INFINITY};
     for (int64_t i = 0; i < plan->cone.scan->count; i++)
         for (int row = -1; row <= 1; row += 2) {
             const double one = fan_angle(&plan->weights[i], row * v, -u);
@@ -150,7 +157,7 @@ static fan_span measure_fan(const vxki_fdk_plan *plan)
 static void widen(vxki_fdk_plan *plan, double far_angle)
 {
     const int64_t columns = plan->cone.pixels[1];
-    const double edge = 0.5 * (double)(columns - 1);
+    const double edge = vxki_half_span(columns);
     const double most = (double)VXKI_MIN(columns, MOST_FILTERED_COLUMNS - columns);
     double before = 0, after = 0;
     for (int64_t i = 0; i < plan->cone.scan->count; i++) {
@@ -164,7 +171,8 @@ static void widen(vxki_fdk_plan *plan, double far_angle)
     plan->lead = (int64_t)before;
     plan->filtered.pixels[1] += (int64_t)(before + after);
     for (int r = 0; r < 2; r++)
-        plan->filtered.detector[0][r] += (after - before) / 2 * plan->cone.detector[2][r];
+        plan->filtered.detector.centre[r] +=
+            (after - before) / 2 * plan->cone.detector.next_column[r];
 }
 
 static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, bool parallel, bool displaced,
@@ -187,6 +195,13 @@ static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, bool paral
                                   "side of the detector reaches is reconstructed well");
 }
 
+static vxk_redundancy fitting_redundancy(bool open, bool displaced)
+{
+    if (open)
+        return VXK_REDUNDANCY_SHORT_SCAN;
+    return displaced ? VXK_REDUNDANCY_DISPLACED : VXK_REDUNDANCY_FULL;
+}
+
 static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
 {
     vxk_status st = VXK_OK;
@@ -198,13 +213,11 @@ static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
     VXKI_REQUIRE(sees_axis || mode == VXK_REDUNDANCY_FULL, VXK_ERR_ARG,
                  "%s: the rotation axis does not fall within the detector, whose middle is at "
                  "u = %g, v = %g mm; check the origin of the projections and the detector offset",
-                 plan->caller, plan->cone.detector[0][0], plan->cone.detector[0][1]);
+                 plan->caller, plan->cone.detector.centre[0], plan->cone.detector.centre[1]);
 
     sort_orbit(o, 2 * VXKI_PI);
     if (mode == VXK_REDUNDANCY_AUTO)
-        mode = o->open     ? VXK_REDUNDANCY_SHORT_SCAN
-               : displaced ? VXK_REDUNDANCY_DISPLACED
-                           : VXK_REDUNDANCY_FULL;
+        mode = fitting_redundancy(o->open, displaced);
     if (parallel && mode != VXK_REDUNDANCY_DISPLACED) {
         mode = VXK_REDUNDANCY_FULL; /* Opposite views are the same, so half a turn is whole. */
         sort_orbit(o, VXKI_PI);
@@ -222,7 +235,9 @@ static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
         plan->redundancy.overlap = (float)(high_is_wide ? -fan.low : -fan.high);
         widen(plan, high_is_wide ? fan.widest : -fan.widest);
     }
-    static const char *const names[] = {"", "full-turn", "short-scan", "displaced-detector"};
+    static const char *const names[] = {[VXK_REDUNDANCY_FULL] = "full-turn",
+                                        [VXK_REDUNDANCY_SHORT_SCAN] = "short-scan",
+                                        [VXK_REDUNDANCY_DISPLACED] = "displaced-detector"};
     vxk_log(VXK_LOG_INFO, "FDK uses %s weights", names[mode]);
     warn_of_missing_rays(o, mode, parallel, displaced, fan.widest);
 done:
@@ -240,7 +255,7 @@ vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan)
     for (int64_t i = 0; i < o.count; i++) {
         cone_weights *w = &plan->weights[i];
         o.stops[i] = (stop){.angle = weigh_view(&plan->cone, &scan->views[i], w), .view = i};
-        VXKI_REQUIRE(fabsf(w->fan[2]) > 1e-3F * fabsf(w->fan[1]), VXK_ERR_ARG,
+        VXKI_REQUIRE(fabsf(w->fan[2]) > LEAST_ROW_SLOPE * fabsf(w->fan[1]), VXK_ERR_ARG,
                      "%s: the in-plane angle of view %" PRId64 " is %g, which turns the rows that "
                      "FDK filters along the rotation axis; use SART",
                      plan->caller, i, scan->views[i].in_plane_angle);
@@ -249,6 +264,7 @@ vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan)
     share_orbit(&o);
     for (int64_t i = 0; i < o.count; i++) {
         cone_weights *w = &plan->weights[o.stops[i].view];
+        /* A view of half a turn stands for its opposite too. */
         for (int term = 0; term < 2; term++)
             w->scale[term] *= (float)(o.stops[i].share * 2 * VXKI_PI / o.period);
         w->angle = (float)wrapped(o.stops[i].angle - o.start, o.period);

@@ -2,6 +2,12 @@
 #include "common/runtime/pool.h"
 #include "fdk.h"
 
+enum {
+    SMALL_RESULT_BYTES = 32 << 10 /* Room for the probe's table, or for a range. */
+};
+
+static const double LEAST_CUTOFF = 1e-6; /* The taps go with its square, and must stay floats. */
+
 vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume,
                                 const vxk_image_desc *stack, const vxk_scan *scan,
                                 const vxk_fdk_opts *opts, vxki_fdk_plan *plan)
@@ -17,7 +23,7 @@ vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume
     VXKI_REQUIRE(o->redundancy >= 0 && o->redundancy <= VXK_REDUNDANCY_DISPLACED, VXK_ERR_ARG,
                  "%s: redundancy is %d, which is not a vxk_redundancy", caller, o->redundancy);
     o->cutoff = o->cutoff == 0 ? 1 : o->cutoff;
-    VXKI_REQUIRE(o->cutoff >= 1e-6 && o->cutoff <= 1, VXK_ERR_ARG,
+    VXKI_REQUIRE(o->cutoff >= LEAST_CUTOFF && o->cutoff <= 1, VXK_ERR_ARG,
                  "%s: the cutoff is %g; use a fraction of the Nyquist frequency, up to 1", caller,
                  o->cutoff);
     VXKI_REQUIRE(o->more_count < VXK_MAX_BLOCK_DEVICES && (o->more_contexts || !o->more_count),
@@ -54,32 +60,34 @@ static uint64_t float_view_bytes(const vxki_fdk_plan *plan)
     return (uint64_t)(plan->stack.size[0] * plan->stack.size[1]) * sizeof(float);
 }
 
-/* The kernel works in whole blocks, of inputs and of outputs. */
+/* The index of the tap at distance 0. The kernel works in whole runs of inputs and of outputs, so
+ * there is a run to spare at each end. */
 static int64_t tap_zero(const vxki_fdk_plan *plan)
 {
-    return plan->cone.pixels[1] + CONE_RAMP_BLOCK;
+    return plan->cone.pixels[1] + CONE_RAMP_RUN;
 }
 
 static int64_t tap_count(const vxki_fdk_plan *plan)
 {
-    return tap_zero(plan) + plan->filtered.pixels[1] + CONE_RAMP_BLOCK;
+    return tap_zero(plan) + plan->filtered.pixels[1] + CONE_RAMP_RUN;
 }
 
-/* A caller's field stays on the device, and may be converted there. */
-static uint64_t field_bytes(const vxk_image *field)
+/* A caller's flat or dark stays on the device, and may be converted there. */
+static uint64_t calibration_bytes(const vxk_image *frame)
 {
-    return field ? vxki_buffer_bytes_of(field) + (uint64_t)vxki_voxels(field) * sizeof(float) : 0;
+    return frame ? vxki_buffer_bytes_of(frame) + (uint64_t)vxki_voxels(frame) * sizeof(float) : 0;
 }
 
 uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan)
 {
-    const uint64_t small_results = 32 << 10;
-    const size_t tables = sizeof(cone_fan) + sizeof(cone_matrix) + sizeof(cone_weights);
-    uint64_t bytes = small_results + (uint64_t)plan->stack.size[2] * tables +
+
+    const size_t tables_per_view = sizeof(cone_fan) + sizeof(cone_matrix) + sizeof(cone_weights);
+    uint64_t bytes = SMALL_RESULT_BYTES + (uint64_t)plan->stack.size[2] * tables_per_view +
                      (uint64_t)tap_count(plan) * sizeof(float);
     vxk_counts_opts counts;
     if (plan->opts.counts && vxki_opts_load(&counts, sizeof counts, plan->opts.counts) == VXK_OK)
-        bytes += 2 * float_view_bytes(plan) + field_bytes(counts.flat) + field_bytes(counts.dark);
+        bytes += 2 * float_view_bytes(plan) + calibration_bytes(counts.flat) +
+                 calibration_bytes(counts.dark);
     return bytes;
 }
 
@@ -111,8 +119,8 @@ vxk_status vxki_fdk_worker_create(vxk_context *ctx, const vxki_fdk_plan *plan, i
     const int64_t *n = plan->stack.size;
     *worker = (vxki_fdk_worker){.ctx = ctx, .plan = plan};
     if (plan->opts.counts)
-        VXKI_TRY(vxki_fields_create(plan->caller, ctx, plan->opts.counts, n, &plan->lattice,
-                                    &worker->fields));
+        VXKI_TRY(vxki_calibration_create(plan->caller, ctx, plan->opts.counts, n, &plan->lattice,
+                                         &worker->calibration));
     if (converts_views(plan))
         VXKI_TRY(vxki_scratch(VXK_F32, n[0], n[1], batch, &worker->floats));
     VXKI_TRY(vxki_view_tables_create(ctx, &plan->filtered, NULL, n[2], NULL, &worker->tables));
@@ -128,7 +136,7 @@ done:
 void vxki_fdk_worker_release(vxki_fdk_worker *worker)
 {
     vxki_view_tables_release(&worker->tables);
-    vxki_fields_release(&worker->fields);
+    vxki_calibration_release(&worker->calibration);
     vxk_image_release(worker->weights);
     vxk_image_release(worker->taps);
     vxk_image_release(worker->floats);
@@ -140,7 +148,7 @@ void vxki_fdk_worker_release(vxki_fdk_worker *worker)
 void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe)
 {
     const vxki_fdk_plan *plan = worker->plan;
-    if (plan->opts.counts && vxki_warn_of_counts(&worker->fields, probe))
+    if (plan->opts.counts && vxki_warn_of_counts(&worker->calibration, probe))
         return;
     if (!plan->has_odd_geometry)
         vxki_warn_of_integrals(&plan->cone, probe, plan->redundancy.overlap != 0);
@@ -154,8 +162,8 @@ static vxk_status weigh(const vxki_fdk_worker *w, const vxk_image *views, int64_
     const int64_t count = vxki_size(views)[2];
     if (w->floats) {
         VXKI_TRY(vxki_crop_slices(w->floats, 0, count, &floats));
-        VXKI_TRY(w->fields.flat ? vxki_line_integrals(w->ctx, floats, views, &w->fields)
-                                : vxk_copy(w->ctx, floats, views));
+        VXKI_TRY(w->calibration.flat ? vxki_line_integrals(w->ctx, floats, views, &w->calibration)
+                                     : vxk_copy(w->ctx, floats, views));
     }
     const vxki_boxed src = vxki_boxed_views(&w->plan->cone, floats ? floats : views, 0, count);
     const vxki_arg args[] = {vxki_buffer_inout(w->weighed.image), vxki_struct(&w->weighed.box),
@@ -173,10 +181,10 @@ static vxk_status filter(const vxki_fdk_worker *w, int64_t count)
     static const vxki_kernel kernel = {"conebeam/ramp.cl", "cone_ramp", ""};
     const int *n = w->filtered.box.size;
     const vxki_grid gpu = {{vxki_ceil_div(n[0], CONE_RAMP_GPU_LANES),
-                            vxki_ceil_div(n[1], CONE_RAMP_GPU_BLOCKS * CONE_RAMP_BLOCK), count},
-                           {CONE_RAMP_GPU_LANES, CONE_RAMP_GPU_BLOCKS, 1}};
-    const vxki_grid cpu = {
-        {vxki_ceil_div(n[1], CONE_RAMP_BLOCK / 2), vxki_ceil_div(n[0], 8), count}, {1, 1, 1}};
+                            vxki_ceil_div(n[1], CONE_RAMP_GPU_RUNS * CONE_RAMP_RUN), count},
+                           {CONE_RAMP_GPU_LANES, CONE_RAMP_GPU_RUNS, 1}};
+    const vxki_grid cpu = {{vxki_ceil_div(n[1], CONE_RAMP_RUN / 2), vxki_ceil_div(n[0], 8), count},
+                           {1, 1, 1}};
     const vxki_arg args[] = {vxki_buffer_inout(w->filtered.image),
                              vxki_struct(&w->filtered.box),
                              vxki_buffer_in(w->weighed.image),

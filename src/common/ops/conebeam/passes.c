@@ -1,13 +1,16 @@
+/* The scratch images and the launches of the cone-beam kernels. */
 #include "passes.h"
 
 enum {
-    VECTOR = 8,     /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
-    WINDOW = 16,    /* Floats that a CPU may read from any place in a column. */
-    RAY_BYTES = 32, /* Of a cone_ray. */
-    CPU_BATCH = 64, /* More views would push a tile's pixels out of the cache. */
-    SLABS_PER_CORE = 2
+    VECTOR = 8,        /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
+    WINDOW = 16,       /* Floats that a CPU may read from any place in a column. */
+    RAY_BYTES = 32,    /* Of a cone_ray. */
+    CPU_BATCH = 64,    /* More views would push a tile's pixels out of the cache. */
+    SHORT_COLUMN = 64, /* Below this, aligning columns would waste too much memory. */
+    SLABS_PER_CORE = 2 /* Of the adjoint: evens out the load, though every slab traces every ray. */
 };
 
+/* Larger batches save few passes over the volume, for much memory. */
 static const uint64_t MOST_BATCH_BYTES = UINT64_C(1) << 30;
 
 static int64_t round_up(int64_t count, int64_t multiple)
@@ -17,15 +20,17 @@ static int64_t round_up(int64_t count, int64_t multiple)
 
 vxki_boxed vxki_boxed_volume(const vxki_cone *cone, const vxk_image *volume)
 {
-    return (vxki_boxed){(vxk_image *)volume, vxki_volume_box(cone, volume)};
+    return (vxki_boxed){.image = (vxk_image *)volume, .box = vxki_volume_box(cone, volume)};
 }
 
 vxki_boxed vxki_boxed_views(const vxki_cone *cone, const vxk_image *stack, int64_t first,
                             int64_t count)
 {
-    return (vxki_boxed){(vxk_image *)stack, vxki_stack_box(cone, stack, first, count)};
+    return (vxki_boxed){.image = (vxk_image *)stack,
+                        .box = vxki_stack_box(cone, stack, first, count)};
 }
 
+/* A box of `size` in a new image of zeros, `frame` elements in from its first row and column. */
 static vxk_status zeros(vxk_context *ctx, const int64_t padded[3], const int64_t size[3],
                         int64_t frame, vxki_boxed *boxed)
 {
@@ -39,15 +44,16 @@ static vxk_status zeros(vxk_context *ctx, const int64_t padded[3], const int64_t
 vxk_status vxki_columns_create(vxk_context *ctx, const vxki_cone *cone, vxki_boxed *columns)
 {
     const int64_t *n = cone->size;
-    const int64_t pitch = n[0] < 64 ? n[0] + 1 : round_up(n[0] + 1, VECTOR);
+    const int64_t pitch = n[0] < SHORT_COLUMN ? n[0] + 1 : round_up(n[0] + 1, VECTOR);
+    /* Further spare columns keep the last window within the buffer. */
     const int64_t padded[3] = {pitch, n[1] + 1 + WINDOW / pitch, n[2] + 1};
     return zeros(ctx, padded, n, 0, columns);
 }
 
-/* The ramp filter reads whole vectors and blocks. */
+/* The ramp filter reads whole vectors and runs. */
 static int64_t staged_length(const vxki_cone *cone, int axis)
 {
-    return round_up(cone->pixels[axis], axis ? CONE_RAMP_BLOCK : VECTOR) + 2 * CONE_FRAME;
+    return round_up(cone->pixels[axis], axis ? CONE_RAMP_RUN : VECTOR) + 2 * CONE_FRAME;
 }
 
 vxk_status vxki_staged_create(vxk_context *ctx, const vxki_cone *cone, int64_t count,
@@ -68,6 +74,7 @@ int64_t vxki_batch_size(const vxk_context *ctx, int64_t count, uint64_t view_byt
     bytes = VXKI_MIN(VXKI_MIN(bytes, MOST_BATCH_BYTES), vxki_device_of(ctx)->info.max_buffer_bytes);
     const int64_t most = vxki_gpu_variant(ctx) ? CONE_GPU_BATCH : CPU_BATCH;
     const int64_t fitting = VXKI_MAX(VXKI_MIN((int64_t)(bytes / view_bytes), most), 1);
+    /* The fewest batches, made equal. */
     return vxki_ceil_div(count, vxki_ceil_div(count, fitting));
 }
 
@@ -124,6 +131,7 @@ vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, v
 {
     static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_copy", ""};
     cone_box boxes[2] = {dst.box, src.box};
+    /* A tile then spans the fastest axis of each image. */
     bring_forward(boxes, 0, 0);
     bring_forward(boxes, 1, 1);
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, dst.image),
@@ -132,7 +140,7 @@ vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, v
     return vxki_launch(ctx, &kernel, vxki_tile_grid(ctx, boxes[0]), args, VXKI_COUNT(args));
 }
 
-/* A thread for each element. */
+/* An item for each element. */
 static vxki_grid ray_grid(cone_box box)
 {
     return (vxki_grid){{vxki_ceil_div(box.size[0], CONE_RAY_LANES),
@@ -214,7 +222,7 @@ static vxki_grid back_grid(const vxk_context *ctx, const int n[3], bool sart)
                             vxki_ceil_div(n[2], CONE_CPU_DEPTH),
                             vxki_ceil_div(n[0], CONE_CPU_HEIGHT)},
                            {1, 1, 1}};
-    const int64_t a = vxki_ceil_div(n[0], CONE_BACK_LANES * CONE_BACK_EACH);
+    const int64_t a = vxki_ceil_div(n[0], CONE_BACK_LANES * CONE_BACK_VOXELS);
     const int64_t b = vxki_ceil_div(n[1], CONE_BACK_WIDTH);
     const int64_t c = vxki_ceil_div(n[2], CONE_BACK_DEPTH);
     return (vxki_grid){{sart ? a : b, sart ? b : c, sart ? c : a}, {VXKI_GPU_GROUP_ITEMS, 1, 1}};

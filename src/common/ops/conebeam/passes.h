@@ -41,7 +41,7 @@ vxk_status vxki_floats_apart(vxk_context *ctx, const vxk_image *dst, const vxk_i
 vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char *role,
                                const vxk_image *image);
 
-/* The grid of the kernels in cone_stage.cl. */
+/* The grid of the kernels in stage.cl. */
 vxki_grid vxki_tile_grid(const vxk_context *ctx, cone_box box);
 
 /* `access` is VXK_WRITE if the box is the whole of dst's image. */
@@ -51,7 +51,7 @@ vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, v
 
 typedef struct vxki_forward_pass {
     vxki_boxed dst, columns;
-    vxk_access access;
+    vxk_access access; /* To dst's image. */
     bool accumulate;
     vxki_boxed measured; /* For SART's corrections: the whole stack. */
     vxk_image *squares;  /* Of the differences, laid out like dst; or NULL. */
@@ -69,9 +69,10 @@ vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weigh
 uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone);
 
 typedef struct vxki_back_pass {
-    vxki_boxed dst, prior, staged; /* As in cone_back.cl. */
+    vxki_boxed dst, prior, staged; /* As in back.cl. */
     int64_t first_slice;           /* If dst is a slab. */
-    bool by_depth, sart, positive;
+    bool by_depth;                 /* FDK's weight. */
+    bool sart, positive;           /* SART's update, and its clamp at 0. */
 } vxki_back_pass;
 
 vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,

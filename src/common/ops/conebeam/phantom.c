@@ -9,7 +9,8 @@ vxk_status vxk_shepp_logan(vxk_shepp_logan_kind kind, double scale,
 {
     /* From Kak and Slaney, Principles of Computerized Tomographic Imaging, with y and z traded. */
     static const struct {
-        double density[2], centre[3], radii[3], degrees_about_y;
+        double density[2]; /* By vxk_shepp_logan_kind. */
+        double centre[3], radii[3], degrees_about_y;
     } head[VXK_SHEPP_LOGAN_COUNT] = {
         {{2, 1}, {0, 0, 0}, {0.69, 0.9, 0.92}, 0},
         {{-0.98, -0.8}, {0, 0, 0}, {0.6624, 0.88, 0.874}, 0},
@@ -45,8 +46,8 @@ typedef struct phantom {
     size_t count;
     vxk_image_desc desc;
     vxk_transform grid;
-    const vxk_scan *scan;
-    double *row;
+    const vxk_scan *scan; /* NULL to draw the volume. */
+    double *row;          /* Sums one row before it is rounded to floats. */
 } phantom;
 
 static vxk_status find_sphere_frame(const char *caller, const vxk_ellipsoid *e, size_t index,
@@ -72,9 +73,10 @@ static void map_ray(const vxk_transform *t, const vxki_ray *ray, vxki_ray *mappe
         mapped->direction[r] = vxki_dot(t->m[r], ray->direction);
 }
 
+/* A row of voxels is a line, which is inside each ellipsoid for one span of x. */
 static void draw_row(const phantom *p, int64_t y, int64_t z)
 {
-    vxki_ray index = {{0, (double)y, (double)z}, {1, 0, 0}}, world, line;
+    vxki_ray index = {.point = {0, (double)y, (double)z}, .direction = {1, 0, 0}}, world, line;
     map_ray(&p->grid, &index, &world);
     for (size_t e = 0; e < p->count; e++) {
         map_ray(&p->to_sphere[e], &world, &line);
@@ -129,7 +131,8 @@ static void project_row(const phantom *p, const vxk_transform *frame, int64_t y,
         squared_norm(lines[0].direction, lines[1].direction, speed);
         squared_norm(moments[0], moments[1], moment);
         const double inside[3] = {speed[0] - moment[0], speed[1] - moment[1], speed[2] - moment[2]};
-        if (inside[2] < 0 && inside[1] * inside[1] < 4 * inside[0] * inside[2])
+        const bool row_misses = inside[2] < 0 && inside[1] * inside[1] < 4 * inside[0] * inside[2];
+        if (row_misses)
             continue;
         for (int64_t i = 0; i < p->desc.size[0]; i++) {
             const double x = (double)i, square = quadratic(inside, x);

@@ -1,3 +1,4 @@
+/* Samples a stack on a lattice, for the checks of its values. */
 #include "checks.h"
 
 /* The middle of part `index`, when `length` is cut into `parts`. */

@@ -11,6 +11,9 @@ enum {
     FORWARD_BATCH = 32
 };
 
+/* A batch of staged views may take this much, however small the volume is. */
+static const uint64_t SMALL_BATCH_BYTES = 64 << 20;
+
 typedef struct projector {
     vxki_cone cone;
     vxki_view_tables tables;
@@ -41,6 +44,7 @@ static vxk_status warn_of_values(vxk_context *ctx, const vxk_image *src, bool is
     return st;
 }
 
+/* What the three projectors start with. Call end() after a failure too. */
 static vxk_status begin(const char *caller, vxk_context *ctx, projector *p, const vxk_image *dst,
                         const vxk_image *src, bool forward, const vxk_scan *scan,
                         const vxk_project_opts *opts)
@@ -75,19 +79,21 @@ static void end(projector *p)
     vxk_image_release(p->staged.image);
 }
 
-/* A batch takes no more memory than the volume or 64 MiB, and a quarter of what is free. */
+/* A batch takes no more memory than the volume, and a quarter of what is free. */
 static vxk_status create_staged(vxk_context *ctx, projector *p, uint64_t more_view_bytes)
 {
     uint64_t available;
     const vxk_status st = vxki_available_bytes(ctx, &available);
     const int64_t *n = p->cone.size;
-    const uint64_t most = VXKI_MAX((uint64_t)(n[0] * n[1] * n[2]) * sizeof(float), 64U << 20);
+    const uint64_t most =
+        VXKI_MAX((uint64_t)(n[0] * n[1] * n[2]) * sizeof(float), SMALL_BATCH_BYTES);
     const int64_t batch =
         vxki_batch_size(ctx, p->views, vxki_staged_view_bytes(&p->cone) + more_view_bytes,
                         VXKI_MIN(most, available / 4));
     return st == VXK_OK ? vxki_staged_create(ctx, &p->cone, batch, &p->staged) : st;
 }
 
+/* Copies a batch into the layout that back projection reads. */
 static vxk_status stage(vxk_context *ctx, const projector *p, int64_t first, vxki_boxed *batch)
 {
     const int64_t count = VXKI_MIN(p->staged.box.size[2], p->views - first);

@@ -7,11 +7,15 @@
 #include <voxkern/reconstruction.h>
 
 enum {
-    REPORTS_PER_ITERATION = 8,
-    MOST_BATCH = 32
+    DEFAULT_ITERATIONS = 3,
+    REPORTS_PER_ITERATION = 8, /* Few, since each waits for the device. */
+    MOST_BATCH = 32            /* Views in one launch, since display drivers end long ones. */
 };
 
 static const char CALLER[] = "SART";
+static const double DEFAULT_RELAXATION = 0.3;
+/* In voxels: a voxel that the rays cross for less than this gets less than its whole update. */
+static const double LEAST_PATH = 1e-3;
 /* Of the detector's width: an axis further from its middle was put there on purpose. */
 static const double DISPLACED_SHARE = 0.05;
 
@@ -41,13 +45,14 @@ static vxk_status settle_opts(vxk_sart_opts *o, int64_t views)
         VXKI_REQUIRE(o->view_weights[i] >= 0 && o->view_weights[i] <= 1, VXK_ERR_ARG,
                      "%s: view %" PRId64 " has the weight %g; use 0 to 1", CALLER, i,
                      o->view_weights[i]);
-    o->iterations = o->iterations ? o->iterations : 3;
-    o->relaxation = o->relaxation > 0 ? o->relaxation : 0.3;
+    o->iterations = o->iterations ? o->iterations : DEFAULT_ITERATIONS;
+    o->relaxation = o->relaxation > 0 ? o->relaxation : DEFAULT_RELAXATION;
     o->subset_size = VXKI_MIN(VXKI_MAX(o->subset_size, 1), views);
 done:
     return st;
 }
 
+/* Fisher and Yates's shuffle, inside out, of the views that have a weight. */
 static vxk_status shuffle_views(solver *s)
 {
     vxk_status st;
@@ -113,8 +118,7 @@ static vxk_status apply_matched_sums(const solver *s)
 {
     static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_update", ""};
     const double *spacing = s->dst.image->geometry.spacing;
-    /* A voxel that the rays barely touch gets less than its whole update. */
-    const double least_weight = 1e-3 * fmin(spacing[0], fmin(spacing[1], spacing[2]));
+    const double least_weight = LEAST_PATH * fmin(spacing[0], fmin(spacing[1], spacing[2]));
     const vxki_arg args[] = {
         vxki_buffer_inout(s->estimate.image), vxki_struct(&s->estimate.box),
         vxki_buffer_inout(s->sums.image),     vxki_buffer_inout(s->weights.image),
@@ -188,8 +192,9 @@ static vxk_status iterate(const solver *s)
         for (int64_t first = 0, end; first < s->views; first = end) {
             end = VXKI_MIN(first + s->opts.subset_size, s->views);
             VXKI_TRY(update(s, first, end - first));
-            if (s->opts.progress &&
-                end * REPORTS_PER_ITERATION / s->views > first * REPORTS_PER_ITERATION / s->views)
+            const bool report_is_due =
+                end * REPORTS_PER_ITERATION / s->views > first * REPORTS_PER_ITERATION / s->views;
+            if (s->opts.progress && report_is_due)
                 VXKI_TRY(report(s, iteration, end));
         }
 done:
@@ -254,8 +259,8 @@ static vxk_status judge_input(const solver *s, const vxk_image *src)
     if (vxki_warn_of_geometry(&s->cone, &stack, VXKI_USE_SART))
         return VXK_OK;
     vxki_probe probe = {.lattice = vxki_probe_lattice(stack.size, s->cone.transposed)};
-    for (int i = 0; s->opts.view_weights && i < PROBE_VIEWS;
-         i++) /* Past views that are left out. */
+    /* Views that are left out may well be bad, so the probe moves past them. */
+    for (int i = 0; s->opts.view_weights && i < PROBE_VIEWS; i++)
         while (s->opts.view_weights[probe.lattice.views[i]] == 0)
             probe.lattice.views[i] = (probe.lattice.views[i] + 1) % (int)stack.size[2];
     const vxk_status st = vxki_probe_stack(s->ctx, &probe, s->measured.image);

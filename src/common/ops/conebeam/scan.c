@@ -1,10 +1,14 @@
+/* The scan object, and the geometry of one view. */
 #include "scan.h"
 
 #include <inttypes.h>
 #include <math.h>
 
+static const double LEAST_AREA = 1e-3; /* A slice with less lies edge-on to the detector. */
+
 static vxk_status check_view(const vxk_scan_view *view, int64_t index, const vxk_scan_view *first)
 {
+    /* The sum is finite only if every term is. */
     const double sum = view->sid + view->sdd + view->gantry_angle + view->out_of_plane_angle +
                        view->in_plane_angle + view->detector_offset[0] + view->detector_offset[1] +
                        view->source_offset[0] + view->source_offset[1];
@@ -119,14 +123,16 @@ void vxk_scan_view_matrix(const vxk_scan_view *view, double matrix[3][4])
     const vxk_transform frame = vxki_view_frame(view);
     const bool parallel = view->sdd == 0;
     const double scale = parallel ? 1 : -view->sdd;
+    /* The last row gives w: z' - sid in a cone beam, and 1 for parallel rays. */
     for (int c = 0; c < 3; c++)
         matrix[2][c] = parallel ? 0 : frame.m[2][c];
     matrix[2][3] = parallel ? 1 : -view->sid;
     for (int r = 0; r < 2; r++) {
+        const double about_source[4] = {frame.m[r][0], frame.m[r][1], frame.m[r][2],
+                                        -view->source_offset[r]};
         const double shift = view->source_offset[r] - view->detector_offset[r];
         for (int c = 0; c < 4; c++)
-            matrix[r][c] =
-                scale * (c < 3 ? frame.m[r][c] : -view->source_offset[r]) + shift * matrix[2][c];
+            matrix[r][c] = scale * about_source[c] + shift * matrix[2][c];
     }
 }
 
@@ -134,10 +140,12 @@ vxki_ray vxki_view_ray(const vxk_scan_view *view, const vxk_transform *frame, do
 {
     const double x = u + view->detector_offset[0], y = v + view->detector_offset[1];
     const double *source = view->source_offset;
-    vxki_ray primed = {{x, y, 0}, {0, 0, -1}}, ray;
+    vxki_ray primed = {.point = {x, y, 0}, .direction = {0, 0, -1}}, ray;
     if (view->sdd != 0)
-        primed = (vxki_ray){{source[0], source[1], view->sid},
-                            {(x - source[0]) / view->sdd, (y - source[1]) / view->sdd, -1}};
+        primed =
+            (vxki_ray){.point = {source[0], source[1], view->sid},
+                       .direction = {(x - source[0]) / view->sdd, (y - source[1]) / view->sdd, -1}};
+    /* Back to the world, by the transpose of the frame. */
     for (int c = 0; c < 3; c++) {
         const double column[3] = {frame->m[0][c], frame->m[1][c], frame->m[2][c]};
         ray.point[c] = vxki_dot(column, primed.point);
@@ -152,6 +160,8 @@ vxk_status vxki_check_stack(const char *caller, const vxk_scan *scan, const vxk_
     vxk_status st = VXK_OK;
     const int64_t slices = stack->size[2];
     const double(*d)[3] = stack->geometry.direction;
+    /* Of a unit square of the stack's x and y, on the detector. */
+    const double area = fabs(d[0][0] * d[1][1] - d[0][1] * d[1][0]);
     VXKI_REQUIRE(scan, VXK_ERR_ARG, "%s: scan is NULL", caller);
     VXKI_REQUIRE(scan->detector_radius == 0, VXK_ERR_UNSUPPORTED,
                  "%s: the scan has a cylindrical detector, of radius %g; only flat detectors are "
@@ -168,7 +178,7 @@ vxk_status vxki_check_stack(const char *caller, const vxk_scan *scan, const vxk_
         VXKI_REQUIRE(views[i] >= 0 && views[i] < scan->count, VXK_ERR_ARG,
                      "%s: views[%" PRId64 "] is %" PRId64 "; the scan has views 0 to %" PRId64,
                      caller, i, views[i], scan->count - 1);
-    VXKI_REQUIRE(fabs(d[0][0] * d[1][1] - d[0][1] * d[1][0]) > 1e-3, VXK_ERR_ARG,
+    VXKI_REQUIRE(area > LEAST_AREA, VXK_ERR_ARG,
                  "%s: the direction matrix of the projections turns their slices out of the "
                  "detector's plane; their x and y must lie along u and v",
                  caller);

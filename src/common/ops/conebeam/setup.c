@@ -1,3 +1,4 @@
+/* Turns a scan, a volume and a stack into the kernels' axes and tables, in double precision. */
 #include "setup.h"
 
 /* A tilt that moves nothing by more than this many voxels or pixels is rounding in a header. */
@@ -8,14 +9,10 @@ static const vxk_scan_view *view_at(const vxk_scan *scan, const int64_t *views, 
     return &scan->views[views ? views[i] : i];
 }
 
-static double half_span(int64_t count)
-{
-    return 0.5 * (double)(count - 1);
-}
-
+/* Gives each of a, b and c the free axis of the volume that is nearest to its own in the world. */
 static void choose_volume_axes(vxki_cone *cone, const vxk_image_desc *volume)
 {
-    static const int world_axes[3] = {1, 0, 2};
+    static const int world_axes[3] = {1, 0, 2}; /* The gantry turns about y. */
     const vxk_transform to_world = vxk_geometry_to_transform(&volume->geometry);
     const double(*direction)[3] = volume->geometry.direction;
     bool taken[3] = {false};
@@ -34,7 +31,7 @@ static void choose_volume_axes(vxki_cone *cone, const vxk_image_desc *volume)
     }
     double centre[3];
     for (int i = 0; i < 3; i++)
-        centre[i] = half_span(volume->size[i]);
+        centre[i] = vxki_half_span(volume->size[i]);
     vxk_transform_point(&to_world, centre, centre);
     for (int r = 0; r < 3; r++)
         cone->to_world.m[r][3] = centre[r];
@@ -43,19 +40,21 @@ static void choose_volume_axes(vxki_cone *cone, const vxk_image_desc *volume)
 static void choose_detector_axes(vxki_cone *cone, const vxk_image_desc *stack)
 {
     const vxk_transform to_detector = vxk_geometry_to_transform(&stack->geometry);
-    const double(*d)[3] = stack->geometry.direction;
+    const double(*direction)[3] = stack->geometry.direction;
     const double turn = vxki_radians(cone->scan->views[0].in_plane_angle);
-    cone->transposed = fabs(sin(turn) * d[0][0] + cos(turn) * d[1][0]) >
-                       fabs(sin(turn) * d[0][1] + cos(turn) * d[1][1]);
+    /* How far the stack's x and y each run along the rotation axis. */
+    const double x_along_axis = sin(turn) * direction[0][0] + cos(turn) * direction[1][0];
+    const double y_along_axis = sin(turn) * direction[0][1] + cos(turn) * direction[1][1];
+    cone->transposed = fabs(x_along_axis) > fabs(y_along_axis);
     const int v = !cone->transposed, u = cone->transposed;
     cone->pixels[0] = stack->size[v];
     cone->pixels[1] = stack->size[u];
     for (int r = 0; r < 2; r++) {
         const double *row = to_detector.m[r];
-        cone->detector[0][r] =
-            row[3] + row[0] * half_span(stack->size[0]) + row[1] * half_span(stack->size[1]);
-        cone->detector[1][r] = row[v];
-        cone->detector[2][r] = row[u];
+        cone->detector.centre[r] = row[3] + row[0] * vxki_half_span(stack->size[0]) +
+                                   row[1] * vxki_half_span(stack->size[1]);
+        cone->detector.next_row[r] = row[v];
+        cone->detector.next_column[r] = row[u];
     }
 }
 
@@ -75,7 +74,7 @@ static vxk_status check_source(const char *caller, const vxki_cone *cone, const 
     vxk_scan_view_matrix(view, matrix);
     pull_back(cone, matrix[2], w);
     for (int a = 0; a < 3; a++)
-        reach += fabs(w[a]) * (half_span(cone->size[a]) + 1);
+        reach += fabs(w[a]) * (vxki_half_span(cone->size[a]) + 1);
     if (view->sdd == 0 || w[3] + reach < 0)
         return VXK_OK;
     return vxki_fail(VXK_ERR_ARG,
@@ -85,18 +84,24 @@ static vxk_status check_source(const char *caller, const vxki_cone *cone, const 
                      caller, view - cone->scan->views, view->sid, view->sid + w[3] + reach);
 }
 
+static vxk_status check_lengths(const char *caller, const char *role, const int64_t *size, int axes)
+{
+    for (int a = 0; a < axes; a++)
+        if (size[a] > VXK_SCAN_MAX_AXIS)
+            return vxki_fail(VXK_ERR_ARG,
+                             "%s: the size of the %s along %c is %" PRId64 "; the limit is %d",
+                             caller, role, "xyz"[a], size[a], VXK_SCAN_MAX_AXIS);
+    return VXK_OK;
+}
+
 vxk_status vxki_cone_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
                           const vxk_image_desc *volume, const vxk_image_desc *stack,
                           const int64_t *views)
 {
     vxk_status st;
     VXKI_TRY(vxki_check_stack(caller, scan, stack, views));
-    for (int i = 0; i < 5; i++) {
-        const int64_t length = (i < 3 ? volume : stack)->size[i % 3];
-        VXKI_REQUIRE(length <= VXK_SCAN_MAX_AXIS, VXK_ERR_ARG,
-                     "%s: the size of the %s along %c is %" PRId64 "; the limit is %d", caller,
-                     i < 3 ? "volume" : "projections", "xyz"[i % 3], length, VXK_SCAN_MAX_AXIS);
-    }
+    VXKI_TRY(check_lengths(caller, "volume", volume->size, 3));
+    VXKI_TRY(check_lengths(caller, "projections", stack->size, 2));
     *cone = (vxki_cone){.scan = scan};
     choose_volume_axes(cone, volume);
     choose_detector_axes(cone, stack);
@@ -133,10 +138,11 @@ cone_box vxki_stack_box(const vxki_cone *cone, const vxk_image *stack, int64_t f
 void vxki_cone_rays(const vxki_cone *cone, const vxk_scan_view *view, vxki_ray rays[3])
 {
     const vxk_transform frame = vxki_view_frame(view);
-    const double *centre = cone->detector[0];
-    for (int i = 0; i < 3; i++)
-        rays[i] = vxki_view_ray(view, &frame, centre[0] + (i ? cone->detector[i][0] : 0),
-                                centre[1] + (i ? cone->detector[i][1] : 0));
+    const double u = cone->detector.centre[0], v = cone->detector.centre[1];
+    const double *row = cone->detector.next_row, *column = cone->detector.next_column;
+    rays[0] = vxki_view_ray(view, &frame, u, v);
+    rays[1] = vxki_view_ray(view, &frame, u + row[0], v + row[1]);
+    rays[2] = vxki_view_ray(view, &frame, u + column[0], v + column[1]);
 }
 
 /* Makes the rays of an upright column exactly coplanar. */
@@ -165,7 +171,7 @@ static cone_fan fan_of(const vxki_cone *cone, const vxk_transform *to_place,
         for (int a = 0; a < 3; a++) {
             direction[a][i] = vxki_dot(to_place->m[a], rays[i].direction);
             point[a][i] = vxki_dot(to_place->m[a], rays[i].point) + to_place->m[a][3] +
-                          depth * direction[a][i] + half_span(cone->size[a]);
+                          depth * direction[a][i] + vxki_half_span(cone->size[a]);
         }
         for (int a = 0; a < 2; a++)
             tangent[a][i] = vxki_dot(frame.m[a], rays[i].direction);
@@ -188,8 +194,8 @@ static bool is_steep(const vxki_cone *cone, const cone_fan *fan)
 {
     const float *middle = fan->direction[0];
     for (int corner = 0; corner < 4; corner++) {
-        const double v = (corner & 1 ? 1 : -1) * half_span(cone->pixels[0]);
-        const double u = (corner & 2 ? 1 : -1) * half_span(cone->pixels[1]);
+        const double v = (corner & 1 ? 1 : -1) * vxki_half_span(cone->pixels[0]);
+        const double u = (corner & 2 ? 1 : -1) * vxki_half_span(cone->pixels[1]);
         double d[3];
         for (int a = 0; a < 3; a++)
             d[a] = middle[a] + v * fan->direction[1][a] + u * fan->direction[2][a];
@@ -200,6 +206,12 @@ static bool is_steep(const vxki_cone *cone, const cone_fan *fan)
     return false;
 }
 
+/* From pixels about the centre to cone_matrix's range of 0 to 1; both are times the depth `w`. */
+static float share_of_range(double pixel, double w, int64_t count)
+{
+    return (float)((pixel + (vxki_half_span(count) + CONE_LEAD) * w) / (double)(count + CONE_LEAD));
+}
+
 static cone_matrix matrix_of(const vxki_cone *cone, const vxk_scan_view *view)
 {
     double world[3][4], rows[3][4];
@@ -207,27 +219,28 @@ static cone_matrix matrix_of(const vxki_cone *cone, const vxk_scan_view *view)
     for (int r = 0; r < 3; r++)
         pull_back(cone, world[r], rows[r]);
 
-    const double *centre = cone->detector[0], *v = cone->detector[1], *u = cone->detector[2];
+    const double *centre = cone->detector.centre, *v = cone->detector.next_row,
+                 *u = cone->detector.next_column;
     const double area = v[0] * u[1] - v[1] * u[0];
     cone_matrix matrix;
     for (int c = 0; c < 4; c++) {
+        /* The divisor is the isocentre's depth. x and y are about the detector's centre. */
         const double w = rows[2][c] / world[2][3];
         const double x = rows[0][c] / world[2][3] - centre[0] * w;
         const double y = rows[1][c] / world[2][3] - centre[1] * w;
         const double pixel[2] = {(x * u[1] - y * u[0]) / area, (v[0] * y - v[1] * x) / area};
-        for (int i = 0; i < 2; i++)
-            (i ? matrix.u : matrix.v)[c] =
-                (float)((pixel[i] + (half_span(cone->pixels[i]) + CONE_LEAD) * w) /
-                        (double)(cone->pixels[i] + CONE_LEAD));
+        matrix.v[c] = share_of_range(pixel[0], w, cone->pixels[0]);
+        matrix.u[c] = share_of_range(pixel[1], w, cone->pixels[1]);
         matrix.w[c] = (float)w;
     }
     return matrix;
 }
 
+/* Whether u and the depth stay the same along a whole column of voxels. */
 static bool is_upright(const vxki_cone *cone, const cone_matrix *m)
 {
     const double pixels = (double)(VXKI_MAX(cone->pixels[0], cone->pixels[1]) + CONE_LEAD);
-    return (fabsf(m->u[0]) + fabsf(m->w[0])) * half_span(cone->size[0]) * pixels <
+    return (fabsf(m->u[0]) + fabsf(m->w[0])) * vxki_half_span(cone->size[0]) * pixels <
            NEGLIGIBLE * m->w[3];
 }
 

@@ -6,6 +6,12 @@
 #include "kernels_cl/conebeam/cone.h"
 #include "scan.h"
 
+/* Each is a (u, v) in millimetres. */
+typedef struct vxki_detector {
+    double centre[2];
+    double next_row[2], next_column[2]; /* A step of one pixel along the kernels' v, and u. */
+} vxki_detector;
+
 typedef struct vxki_cone {
     const vxk_scan *scan;
     /* The volume's axis, and its sense, for each of a, b and c. They follow the world's, so that
@@ -17,9 +23,14 @@ typedef struct vxki_cone {
 
     bool transposed;   /* The stack's x runs along v. */
     int64_t pixels[2]; /* Along v and u. */
-    /* The (u, v) in millimetres of the detector's centre, and of a step along v and along u. */
-    double detector[3][2];
+    vxki_detector detector;
 } vxki_cone;
+
+/* From the first pixel or voxel of an axis to its middle. */
+static inline double vxki_half_span(int64_t count)
+{
+    return 0.5 * (double)(count - 1);
+}
 
 /* Checks that the three fit together; `views` is as for vxki_check_stack(). */
 vxk_status vxki_cone_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
