@@ -78,6 +78,8 @@ typedef struct cone_redundancy {
 #define CONE_RAMP_RUN 16
 #define CONE_RAMP_GPU_LANES 64
 #define CONE_RAMP_GPU_RUNS 4
+#define CONE_RAMP_CPU_LANES 8
+#define CONE_RAMP_CPU_RUN (CONE_RAMP_RUN / 2)
 
 /* Rays and the adjoint: a warp along v or a, and several side by side. */
 #define CONE_RAY_LANES 32

@@ -1,13 +1,13 @@
-/* Copies the lattice's pixels out of a batch of views of type T. A group takes one view.
+/* Copies the lattice's pixels out of a batch of views of type T. An item takes one column of
+ * one view.
  * NVRTC check: -DT=vxk_u16 */
 #include "conebeam/probe.h"
 #include "primitives/types.h"
 
-VXK_KERNEL_SIZED(PROBE_COLUMNS, 1, 1)
-void cone_probe(VXK_GLOBAL float *values, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
-                probe_lattice lattice, int first_view)
+VXK_KERNEL void cone_probe(VXK_GLOBAL float *values, VXK_GLOBAL const T *VXK_RESTRICT src,
+                           vxk_layout l, probe_lattice lattice, int first_view)
 {
-    const int view = vxk_group_id(0), column = vxk_local_id(0);
+    const int column = vxk_global_id(0), view = vxk_group_id(1);
     const int z = lattice.views[view] - first_view, u = lattice.columns[column];
     if (z < 0 || z >= l.nz)
         return;

@@ -12,8 +12,8 @@
 #define INPUTS CONE_RAMP_RUN
 typedef float lanes;
 #else
-#define LANES 8
-#define OUTPUTS (CONE_RAMP_RUN / 2)
+#define LANES CONE_RAMP_CPU_LANES
+#define OUTPUTS CONE_RAMP_CPU_RUN
 #define INPUTS 1
 typedef float lanes __attribute__((ext_vector_type(8), aligned(4)));
 #endif

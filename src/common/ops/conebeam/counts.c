@@ -11,7 +11,7 @@ static vxk_status create_frame(const char *caller, vxk_context *ctx, const char 
                                const vxk_image *given, double value, const int64_t size[3],
                                vxk_image **frame)
 {
-    static const vxki_kernel kernel = {"conebeam/counts.cl", "mean_of_slices", ""};
+    static const vxki_kernel kernel = {.file = "conebeam/counts.cl", .name = "mean_of_slices"};
     vxk_status st;
     vxk_image *floats = NULL;
     VXKI_TRY(vxki_scratch(VXK_F32, size[0], size[1], 1, frame));
@@ -92,7 +92,7 @@ void vxki_calibration_release(vxki_calibration *calibration)
 vxk_status vxki_line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                const vxki_calibration *calibration)
 {
-    static const vxki_kernel kernel = {"conebeam/counts.cl", "line_integrals", ""};
+    static const vxki_kernel kernel = {.file = "conebeam/counts.cl", .name = "line_integrals"};
     const bool converts = vxki_type(src) != VXK_F32;
     const vxk_status st = converts ? vxk_copy(ctx, dst, src) : VXK_OK;
     const vxki_arg args[] = {vxki_out(dst), vxki_in(converts ? dst : src),

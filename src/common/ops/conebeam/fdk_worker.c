@@ -80,7 +80,6 @@ static uint64_t calibration_bytes(const vxk_image *frame)
 
 uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan)
 {
-
     const size_t tables_per_view = sizeof(cone_fan) + sizeof(cone_matrix) + sizeof(cone_weights);
     uint64_t bytes = SMALL_RESULT_BYTES + (uint64_t)plan->stack.size[2] * tables_per_view +
                      (uint64_t)tap_count(plan) * sizeof(float);
@@ -156,7 +155,6 @@ void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe)
 
 static vxk_status weigh(const vxki_fdk_worker *w, const vxk_image *views, int64_t first)
 {
-    static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_weigh", ""};
     vxk_status st;
     vxk_image *floats = NULL;
     const int64_t count = vxki_size(views)[2];
@@ -170,7 +168,7 @@ static vxk_status weigh(const vxki_fdk_worker *w, const vxk_image *views, int64_
                              vxki_buffer_in(src.image),           vxki_struct(&src.box),
                              vxki_buffer_in(w->weights),          vxki_i32((int32_t)first),
                              vxki_struct(&w->plan->redundancy)};
-    st = vxki_launch(w->ctx, &kernel, vxki_tile_grid(w->ctx, src.box), args, VXKI_COUNT(args));
+    st = vxki_launch_stage(w->ctx, "cone_weigh", src.box, args, VXKI_COUNT(args));
 done:
     vxk_image_release(floats);
     return st;
@@ -178,21 +176,24 @@ done:
 
 static vxk_status filter(const vxki_fdk_worker *w, int64_t count)
 {
-    static const vxki_kernel kernel = {"conebeam/ramp.cl", "cone_ramp", ""};
+    static const vxki_kernel kernel = {.file = "conebeam/ramp.cl", .name = "cone_ramp"};
     const int *n = w->filtered.box.size;
-    const vxki_grid gpu = {{vxki_ceil_div(n[0], CONE_RAMP_GPU_LANES),
-                            vxki_ceil_div(n[1], CONE_RAMP_GPU_RUNS * CONE_RAMP_RUN), count},
-                           {CONE_RAMP_GPU_LANES, CONE_RAMP_GPU_RUNS, 1}};
-    const vxki_grid cpu = {{vxki_ceil_div(n[1], CONE_RAMP_RUN / 2), vxki_ceil_div(n[0], 8), count},
-                           {1, 1, 1}};
+    const vxki_form gpu = {
+        .kernel = kernel,
+        .grid = {{vxki_ceil_div(n[0], CONE_RAMP_GPU_LANES),
+                  vxki_ceil_div(n[1], CONE_RAMP_GPU_RUNS * CONE_RAMP_RUN), count},
+                 {CONE_RAMP_GPU_LANES, CONE_RAMP_GPU_RUNS, 1}}};
+    const vxki_form cpu = {.kernel = kernel,
+                           .grid = {{vxki_ceil_div(n[1], CONE_RAMP_CPU_RUN),
+                                     vxki_ceil_div(n[0], CONE_RAMP_CPU_LANES), count},
+                                    {1, 1, 1}}};
     const vxki_arg args[] = {vxki_buffer_inout(w->filtered.image),
                              vxki_struct(&w->filtered.box),
                              vxki_buffer_in(w->weighed.image),
                              vxki_struct(&w->weighed.box),
                              vxki_buffer_in(w->taps),
                              vxki_i32((int32_t)tap_zero(w->plan))};
-    return vxki_launch(w->ctx, &kernel, vxki_gpu_variant(w->ctx) ? gpu : cpu, args,
-                       VXKI_COUNT(args));
+    return vxki_launch_either(w->ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }
 
 vxk_status vxki_fdk_add(const vxki_fdk_worker *worker, vxk_image *slab, int64_t first_slice,

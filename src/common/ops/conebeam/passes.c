@@ -103,12 +103,17 @@ vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char 
                      caller, range.non_finite, role);
 }
 
-vxki_grid vxki_tile_grid(const vxk_context *ctx, cone_box box)
+vxk_status vxki_launch_stage(vxk_context *ctx, const char *name, cone_box box, const vxki_arg *args,
+                             size_t count)
 {
-    const bool gpu = vxki_gpu_variant(ctx);
-    return (vxki_grid){{vxki_ceil_div(box.size[0], CONE_COPY_TILE),
-                        vxki_ceil_div(box.size[1], CONE_COPY_TILE), box.size[2]},
-                       {gpu ? CONE_COPY_TILE : 1, gpu ? CONE_COPY_ROWS : 1, 1}};
+    const vxki_kernel kernel = {.file = "conebeam/stage.cl", .name = name};
+    const int64_t across = vxki_ceil_div(box.size[0], CONE_COPY_TILE);
+    const int64_t down = vxki_ceil_div(box.size[1], CONE_COPY_TILE);
+    const vxki_form gpu = {
+        .kernel = kernel,
+        .grid = {{across, down, box.size[2]}, {CONE_COPY_TILE, CONE_COPY_ROWS, 1}}};
+    const vxki_form cpu = {.kernel = kernel, .grid = {{across, down, box.size[2]}, {1, 1, 1}}};
+    return vxki_launch_either(ctx, &gpu, &cpu, args, count);
 }
 
 /* Trades axes in both boxes, so that `axis` is the fastest in `leader` of those from it on. */
@@ -129,7 +134,6 @@ static void bring_forward(cone_box boxes[2], int leader, int axis)
 
 vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, vxki_boxed src)
 {
-    static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_copy", ""};
     cone_box boxes[2] = {dst.box, src.box};
     /* A tile then spans the fastest axis of each image. */
     bring_forward(boxes, 0, 0);
@@ -137,28 +141,19 @@ vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, v
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, dst.image),
                              vxki_struct(&boxes[0]), vxki_buffer_in(src.image),
                              vxki_struct(&boxes[1])};
-    return vxki_launch(ctx, &kernel, vxki_tile_grid(ctx, boxes[0]), args, VXKI_COUNT(args));
-}
-
-/* An item for each element. */
-static vxki_grid ray_grid(cone_box box)
-{
-    return (vxki_grid){{vxki_ceil_div(box.size[0], CONE_RAY_LANES),
-                        vxki_ceil_div(box.size[1], CONE_RAY_ROWS), box.size[2]},
-                       {CONE_RAY_LANES, CONE_RAY_ROWS, 1}};
+    return vxki_launch_stage(ctx, "cone_copy", boxes[0], args, VXKI_COUNT(args));
 }
 
 vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              const vxki_view_tables *tables, int64_t first)
 {
-    const bool gpu = vxki_gpu_variant(ctx);
-    const vxki_kernel kernel = {gpu ? "conebeam/forward.cl" : "conebeam/forward_cpu.cl",
-                                "cone_forward", ""};
     const int *n = pass->dst.box.size;
-    const vxki_grid rays = {
-        {n[2], vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS)},
-        {CONE_RAY_LANES, CONE_RAY_ROWS, 1}};
-    const vxki_grid columns = {{n[1], vxki_ceil_div(n[0], CONE_CPU_HEIGHT), n[2]}, {1, 1, 1}};
+    const vxki_form gpu = {
+        .kernel = {.file = "conebeam/forward.cl", .name = "cone_forward"},
+        .grid = {{n[2], vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS)},
+                 {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
+    const vxki_form cpu = {.kernel = {.file = "conebeam/forward_cpu.cl", .name = "cone_forward"},
+                           .grid = {{n[1], vxki_ceil_div(n[0], CONE_CPU_HEIGHT), n[2]}, {1, 1, 1}}};
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, pass->access, pass->dst.image),
                              vxki_struct(&pass->dst.box),
                              vxki_buffer_in(pass->columns.image),
@@ -169,7 +164,7 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              vxki_buffer_in(pass->measured.image),
                              vxki_struct(&pass->measured.box),
                              vxki_buffer_inout(pass->squares)};
-    return vxki_launch(ctx, &kernel, gpu ? rays : columns, args, VXKI_COUNT(args));
+    return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }
 
 uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone)
@@ -177,11 +172,20 @@ uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone)
     return vxki_gpu_variant(ctx) ? (uint64_t)(cone->pixels[0] * cone->pixels[1]) * RAY_BYTES : 0;
 }
 
-static vxk_status gather_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
-                                 vxki_boxed staged, const vxki_view_tables *tables, int64_t first)
+/* A kernel of adjoint.cl, with an item for each element of `box`. */
+static vxki_form adjoint_form(const char *name, cone_box box)
 {
-    static const vxki_kernel trace = {"conebeam/adjoint.cl", "cone_trace", ""};
-    static const vxki_kernel gather = {"conebeam/adjoint.cl", "cone_adjoint", ""};
+    const int *n = box.size;
+    return (vxki_form){
+        .kernel = {.file = "conebeam/adjoint.cl", .name = name},
+        .grid = {{vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS), n[2]},
+                 {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
+}
+
+static vxk_status gather_adjoint(vxk_context *ctx, const vxki_form *trace, const vxki_form *gather,
+                                 vxki_boxed sums, vxk_image *weights, vxki_boxed staged,
+                                 const vxki_view_tables *tables, int64_t first)
+{
     vxk_status st;
     vxk_image *rays = NULL;
     const int *n = staged.box.size;
@@ -189,12 +193,12 @@ static vxk_status gather_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *w
     const vxki_arg trace_args[] = {vxki_buffer_out(rays), vxki_struct(&staged.box),
                                    vxki_struct(&sums.box), vxki_buffer_in(tables->fans),
                                    vxki_i32((int32_t)first)};
-    VXKI_TRY(vxki_launch(ctx, &trace, ray_grid(staged.box), trace_args, VXKI_COUNT(trace_args)));
+    VXKI_TRY(vxki_launch_gpu(ctx, trace, trace_args, VXKI_COUNT(trace_args)));
     const vxki_arg args[] = {
         vxki_buffer_inout(sums.image),    vxki_buffer_inout(weights), vxki_struct(&sums.box),
         vxki_buffer_in(staged.image),     vxki_struct(&staged.box),   vxki_buffer_in(rays),
         vxki_buffer_in(tables->matrices), vxki_i32((int32_t)first),   vxki_i32(tables->steep)};
-    st = vxki_launch(ctx, &gather, ray_grid(sums.box), args, VXKI_COUNT(args));
+    st = vxki_launch_gpu(ctx, gather, args, VXKI_COUNT(args));
 done:
     vxk_image_release(rays);
     return st;
@@ -203,29 +207,52 @@ done:
 vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
                              vxki_boxed staged, const vxki_view_tables *tables, int64_t first)
 {
-    if (vxki_gpu_variant(ctx))
-        return gather_adjoint(ctx, sums, weights, staged, tables, first);
-    static const vxki_kernel kernel = {"conebeam/adjoint_cpu.cl", "cone_adjoint", ""};
+    const vxki_form trace = adjoint_form("cone_trace", staged.box);
+    const vxki_form gather = adjoint_form("cone_adjoint", sums.box);
+    if (vxki_takes_gpu_form(ctx, &trace) && vxki_takes_gpu_form(ctx, &gather))
+        return gather_adjoint(ctx, &trace, &gather, sums, weights, staged, tables, first);
+
     const int slabs =
         VXKI_MIN(vxki_device_of(ctx)->info.compute_units * SLABS_PER_CORE, sums.box.size[2]);
+    const vxki_form scatter = {
+        .kernel = {.file = "conebeam/adjoint_cpu.cl", .name = "cone_adjoint"},
+        .grid = vxki_grid_1d(slabs, 1)};
     const vxki_arg args[] = {vxki_buffer_inout(sums.image), vxki_buffer_inout(weights),
                              vxki_struct(&sums.box),        vxki_buffer_in(staged.image),
                              vxki_struct(&staged.box),      vxki_buffer_in(tables->fans),
                              vxki_i32((int32_t)first)};
-    return vxki_launch(ctx, &kernel, vxki_grid_1d(slabs, 1), args, VXKI_COUNT(args));
+    return vxki_launch_cpu(ctx, &scatter, args, VXKI_COUNT(args));
 }
 
-static vxki_grid back_grid(const vxk_context *ctx, const int n[3], bool sart)
+static vxki_form back_cpu_form(const int n[3], bool sart)
 {
-    if (!vxki_gpu_variant(ctx))
-        return (vxki_grid){{vxki_ceil_div(n[1], CONE_CPU_WIDTH),
-                            vxki_ceil_div(n[2], CONE_CPU_DEPTH),
-                            vxki_ceil_div(n[0], CONE_CPU_HEIGHT)},
-                           {1, 1, 1}};
+    return (vxki_form){
+        .kernel = vxki_kernel_with("conebeam/back_cpu.cl", "cone_back", "-DSART=%d", sart),
+        .grid = {{vxki_ceil_div(n[1], CONE_CPU_WIDTH), vxki_ceil_div(n[2], CONE_CPU_DEPTH),
+                  vxki_ceil_div(n[0], CONE_CPU_HEIGHT)},
+                 {1, 1, 1}}};
+}
+
+/* The order of the axes is that of GROUP_ALONG in the kernel. */
+static vxki_form back_gpu_form(const int n[3], bool sart)
+{
     const int64_t a = vxki_ceil_div(n[0], CONE_BACK_LANES * CONE_BACK_VOXELS);
     const int64_t b = vxki_ceil_div(n[1], CONE_BACK_WIDTH);
     const int64_t c = vxki_ceil_div(n[2], CONE_BACK_DEPTH);
-    return (vxki_grid){{sart ? a : b, sart ? b : c, sart ? c : a}, {VXKI_GPU_GROUP_ITEMS, 1, 1}};
+    const vxki_grid by_memory = {{a, b, c}, {CONE_GROUP_ITEMS, 1, 1}};
+    const vxki_grid by_detector_band = {{b, c, a}, {CONE_GROUP_ITEMS, 1, 1}};
+    return (vxki_form){.kernel =
+                           vxki_kernel_with("conebeam/back.cl", "cone_back", "-DSART=%d", sart),
+                       .grid = sart ? by_memory : by_detector_band};
+}
+
+static vxki_form back_bricks_form(const int n[3], int lead)
+{
+    return (vxki_form){
+        .kernel = {.file = "conebeam/back_bricks.cl", .name = "cone_back_bricks"},
+        .grid = {{vxki_ceil_div(n[1], CONE_BRICK_SIDE), vxki_ceil_div(n[2], CONE_BRICK_SIDE),
+                  vxki_ceil_div(lead + n[0], CONE_BRICK_HEIGHT)},
+                 {CONE_GROUP_ITEMS, 1, 1}}};
 }
 
 /* Bricks are laid over the whole volume, so that a slab rounds as the whole does. */
@@ -251,16 +278,11 @@ vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_ba
 {
     const cone_back_plan plan = plan_back(cone, pass, tables->upright);
     const int *n = pass->dst.box.size;
-    const bool gpu = vxki_gpu_variant(ctx);
-    vxki_kernel kernel = vxki_kernel_with(gpu ? "conebeam/back.cl" : "conebeam/back_cpu.cl",
-                                          "cone_back", "-DSART=%d", pass->sart);
-    vxki_grid grid = back_grid(ctx, n, pass->sart);
-    if (gpu && plan.upright && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2) {
-        kernel = (vxki_kernel){"conebeam/back_bricks.cl", "cone_back_bricks", ""};
-        grid.groups[0] = vxki_ceil_div(n[1], CONE_BRICK_SIDE);
-        grid.groups[1] = vxki_ceil_div(n[2], CONE_BRICK_SIDE);
-        grid.groups[2] = vxki_ceil_div(plan.lead + n[0], CONE_BRICK_HEIGHT);
-    }
+    /* A brick that is half empty would waste more than its patches save. */
+    const bool suits_bricks = plan.upright && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2;
+    const vxki_form gpu =
+        suits_bricks ? back_bricks_form(n, plan.lead) : back_gpu_form(n, pass->sart);
+    const vxki_form cpu = back_cpu_form(n, pass->sart);
     const vxk_access access = pass->sart || pass->prior.image ? VXK_READ_WRITE : VXK_WRITE;
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, pass->dst.image),
                              vxki_struct(&pass->dst.box),
@@ -271,5 +293,5 @@ vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_ba
                              vxki_buffer_in(tables->matrices),
                              vxki_i32((int32_t)first),
                              vxki_struct(&plan)};
-    return vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
+    return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }

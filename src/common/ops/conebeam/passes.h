@@ -41,8 +41,9 @@ vxk_status vxki_floats_apart(vxk_context *ctx, const vxk_image *dst, const vxk_i
 vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char *role,
                                const vxk_image *image);
 
-/* The grid of the kernels in stage.cl. */
-vxki_grid vxki_tile_grid(const vxk_context *ctx, cone_box box);
+/* Launches a kernel of stage.cl over `box`. */
+vxk_status vxki_launch_stage(vxk_context *ctx, const char *name, cone_box box, const vxki_arg *args,
+                             size_t count);
 
 /* `access` is VXK_WRITE if the box is the whole of dst's image. */
 vxk_status vxki_cone_copy(vxk_context *ctx, vxki_boxed dst, vxk_access access, vxki_boxed src);
@@ -65,7 +66,7 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
 vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
                              vxki_boxed staged, const vxki_view_tables *tables, int64_t first);
 
-/* The scratch memory that it takes for each view. */
+/* The most scratch memory that it takes for each view. */
 uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone);
 
 typedef struct vxki_back_pass {

@@ -35,8 +35,9 @@ vxk_status vxki_probe_add(vxk_context *ctx, vxki_probe *probe, const vxk_image *
                                                 vxk_type_name(vxki_type(views)));
     const vxki_arg args[] = {vxki_buffer_inout(probe->table), vxki_in(views),
                              vxki_struct(&probe->lattice), vxki_i32((int32_t)first_view)};
-    st =
-        vxki_launch(ctx, &kernel, vxki_grid_1d(PROBE_VIEWS, PROBE_COLUMNS), args, VXKI_COUNT(args));
+    const vxki_form gpu = {.kernel = kernel, .grid = {{1, PROBE_VIEWS, 1}, {PROBE_COLUMNS, 1, 1}}};
+    const vxki_form cpu = {.kernel = kernel, .grid = {{PROBE_COLUMNS, PROBE_VIEWS, 1}, {1, 1, 1}}};
+    st = vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 done:
     return st;
 }

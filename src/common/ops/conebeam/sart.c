@@ -116,15 +116,13 @@ done:
 
 static vxk_status apply_matched_sums(const solver *s)
 {
-    static const vxki_kernel kernel = {"conebeam/stage.cl", "cone_update", ""};
     const double *spacing = s->dst.image->geometry.spacing;
     const double least_weight = LEAST_PATH * fmin(spacing[0], fmin(spacing[1], spacing[2]));
     const vxki_arg args[] = {
         vxki_buffer_inout(s->estimate.image), vxki_struct(&s->estimate.box),
         vxki_buffer_inout(s->sums.image),     vxki_buffer_inout(s->weights.image),
         vxki_f32((float)least_weight),        vxki_f32(s->opts.positive ? 0 : -INFINITY)};
-    return vxki_launch(s->ctx, &kernel, vxki_tile_grid(s->ctx, s->estimate.box), args,
-                       VXKI_COUNT(args));
+    return vxki_launch_stage(s->ctx, "cone_update", s->estimate.box, args, VXKI_COUNT(args));
 }
 
 /* A subset of one batch is back-projected straight into the estimate. A larger one is summed in
