@@ -7,7 +7,8 @@
  *      (x', y', z') = Rz(-in_plane_angle) Rx(-out_of_plane_angle) Ry(-gantry_angle) (x, y, z)
  *
  *  in which the source is at (source_offset, sid), and the detector's point (u, v) is at
- *  ((u, v) + detector_offset, sid - sdd). Parallel rays run along -z'.
+ *  ((u, v) + detector_offset, sid - sdd). Parallel rays run along -z'. If sid and sdd are both
+ *  negative, the detector is seen from its other side; RTK writes that when rows run downwards.
  *
  *  Projections are a stack with one view in each z slice. The x and y of the stack's own geometry
  *  give each pixel its (u, v) in millimetres; its z is ignored. */
@@ -28,7 +29,7 @@ typedef struct vxk_scan vxk_scan;
 
 /** Where the source and the detector stand. Lengths are millimetres, and angles degrees. */
 typedef struct vxk_scan_view {
-    double sid; /**< From the source to the isocentre; above 0 unless the rays are parallel. */
+    double sid; /**< From the source to the isocentre; in a cone beam, of the sign of `sdd`. */
     double sdd; /**< From the source to the detector; 0 for parallel rays. */
     double gantry_angle;
     double out_of_plane_angle;

@@ -55,6 +55,23 @@ START_TEST(values_carry_over_and_matrices_are_in_rtks_scale)
 }
 END_TEST
 
+/* The numbers are RTK's, for a detector whose rows run downwards. */
+START_TEST(negative_distances_agree_with_rtks_matrix)
+{
+    vxk_scan *scan;
+    assert_ok(read_text(
+        GEOMETRY("<InPlaneAngle>180</InPlaneAngle><Projection><GantryAngle>190</GantryAngle>"
+                 "<SourceToIsocenterDistance>-1000</SourceToIsocenterDistance>"
+                 "<SourceToDetectorDistance>-1500</SourceToDetectorDistance>"
+                 "<Matrix>1477.211630 0 -260.472267 0  0 -1500 0 0 "
+                 "-0.173648 0 -0.984808 1000</Matrix></Projection>"),
+        &scan));
+    ck_assert_double_eq(vxk_scan_views(scan)->sid, -1000);
+    ck_assert_double_eq(vxk_scan_views(scan)->sdd, -1500);
+    vxk_scan_release(scan);
+}
+END_TEST
+
 START_TEST(a_declared_encoding_is_honoured_unless_it_is_stale)
 {
 #define DECLARED(encoding, comment)                                                                \
@@ -106,6 +123,7 @@ void add_tests(TCase *tc)
 {
     tcase_add_loop_test(tc, a_written_scan_reads_back_exactly, 0, 2);
     tcase_add_test(tc, values_carry_over_and_matrices_are_in_rtks_scale);
+    tcase_add_test(tc, negative_distances_agree_with_rtks_matrix);
     tcase_add_loop_test(tc, a_declared_encoding_is_honoured_unless_it_is_stale, 0, 2);
     tcase_add_test(tc, faults_are_named);
 }

@@ -61,7 +61,7 @@ static double pitch_at_isocentre(const vxki_cone *cone, const double step[2])
 {
     const vxk_scan_view *view = cone->scan->views;
     const double pitch = hypot(step[0], step[1]);
-    return view->sdd > 0 ? pitch * view->sid / view->sdd : pitch;
+    return view->sdd != 0 ? pitch * view->sid / view->sdd : pitch;
 }
 
 static double row_pitch(const vxki_cone *cone)
@@ -96,12 +96,12 @@ static bool warn_of_radians(const vxk_scan *scan)
 static bool warn_of_distances(const vxk_scan *scan)
 {
     const vxk_scan_view *view = scan->views;
-    if (view->sdd == 0 || view->sdd > LEAST_MAGNIFICATION * view->sid)
+    if (view->sdd == 0 || view->sdd / view->sid > LEAST_MAGNIFICATION)
         return false;
     vxk_log(VXK_LOG_WARNINGS,
             "the detector is %g mm from the source, and so in front of the isocentre at %g mm; "
             "the two distances may be swapped, or in different units",
-            view->sdd, view->sid);
+            fabs(view->sdd), fabs(view->sid));
     return true;
 }
 
@@ -137,7 +137,7 @@ static bool warn_of_corner(const vxki_cone *cone, const vxk_image_desc *stack, v
     const double *origin = stack->geometry.origin, axis = vxki_axis_place(cone);
     const pixel central = pixel_at(cone, view->source_offset[0] - view->detector_offset[0],
                                    view->source_offset[1] - view->detector_offset[1]);
-    const bool rows_tell = view->sdd > 0 && cone->pixels[0] > 2;
+    const bool rows_tell = view->sdd != 0 && cone->pixels[0] > 2;
     const double place = rows_tell ? share_along(central.row, cone->pixels[0]) : axis;
     if (origin[0] == 0 && origin[1] == 0 &&
         (is_outer(place, OUTER_SHARE) || is_outer(axis, EDGE_SHARE))) {
@@ -167,7 +167,7 @@ static double axial_travel(const vxki_cone *cone)
         const vxk_transform frame = vxki_view_frame(view);
         const vxki_ray ray =
             vxki_view_ray(view, &frame, cone->detector.centre[0], cone->detector.centre[1]);
-        const double to_axis = view->sdd > 0 ? view->sid : 0;
+        const double to_axis = view->sdd != 0 ? view->sid : 0;
         const double heights[2] = {ray.point[1], ray.point[1] + to_axis * ray.direction[1]};
         for (int h = 0; h < 2; h++) {
             low[h] = fmin(low[h], heights[h]);

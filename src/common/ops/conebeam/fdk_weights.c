@@ -48,7 +48,9 @@ static double wrapped(double angle, double period)
 static double weigh_view(const vxki_cone *cone, const vxk_scan_view *view, cone_weights *weights)
 {
     const vxk_transform frame = vxki_view_frame(view);
-    const double *normal = frame.m[2], gantry = vxki_radians(view->gantry_angle);
+    const double side = vxki_source_side(view), gantry = vxki_radians(view->gantry_angle);
+    /* Of the detector, and towards the source. */
+    const double normal[3] = {side * frame.m[2][0], side * frame.m[2][1], side * frame.m[2][2]};
     vxki_ray rays[3];
     vxki_cone_rays(cone, view, rays);
     const bool parallel = view->sdd == 0;
@@ -68,8 +70,8 @@ static double weigh_view(const vxki_cone *cone, const vxk_scan_view *view, cone_
                          hypot(cone->detector.next_column[0], cone->detector.next_column[1]);
     double across[3], along[3], fan[3];
     for (int i = 0; i < 3; i++) {
-        across[i] = vxki_dot(rays[i].direction, level);
-        along[i] = vxki_dot(rays[i].direction, up);
+        across[i] = side * vxki_dot(rays[i].direction, level);
+        along[i] = side * vxki_dot(rays[i].direction, up);
         fan[i] = parallel ? vxki_dot(rays[i].point, level) / width : across[i];
     }
     for (int term = 0; term < 3; term++) {
@@ -79,7 +81,7 @@ static double weigh_view(const vxki_cone *cone, const vxk_scan_view *view, cone_
     }
     /* The taps are for a pitch of 1, and back projection divides by the squared depth over sid. */
     const double pitch = fabs(fan[2] - fan[0]) * (parallel ? width : view->sid * view->sid);
-    weights->fan_axis = parallel ? 0 : (float)atan(-vxki_dot(source, level) / view->sid);
+    weights->fan_axis = parallel ? 0 : (float)atan(-vxki_dot(source, level) / fabs(view->sid));
     weights->scale[0] = (float)(vxki_dot(velocity, level) / pitch);
     weights->scale[1] = (float)(vxki_dot(velocity, normal) / pitch);
     return atan2(source[0], source[2]);

@@ -14,16 +14,18 @@ static vxk_status check_view(const vxk_scan_view *view, int64_t index, const vxk
                        view->source_offset[0] + view->source_offset[1];
     if (!isfinite(sum))
         return vxki_fail(VXK_ERR_ARG, "view %" PRId64 " has a value that is not finite", index);
-    if (view->sdd < 0)
+    if (view->sdd != 0 && view->sid == 0)
         return vxki_fail(VXK_ERR_ARG,
-                         "view %" PRId64 " has a source-to-detector distance of %g; use a value "
-                         "above 0, or 0 for parallel rays",
-                         index, view->sdd);
-    if (view->sdd > 0 && view->sid <= 0)
-        return vxki_fail(VXK_ERR_ARG,
-                         "view %" PRId64 " has a source-to-isocentre distance of %g; a cone beam "
-                         "needs one above 0",
-                         index, view->sid);
+                         "view %" PRId64 " has a source-to-isocentre distance of 0; a cone beam "
+                         "needs its source away from the isocentre",
+                         index);
+    if (view->sdd != 0 && (view->sdd < 0) != (view->sid < 0))
+        return vxki_fail(
+            VXK_ERR_ARG,
+            "view %" PRId64
+            " has a source-to-detector distance of %g and a source-to-isocentre distance of %g, "
+            "which puts the detector behind the source; give both the same sign",
+            index, view->sdd, view->sid);
     if ((view->sdd == 0) != (first->sdd == 0))
         return vxki_fail(VXK_ERR_ARG,
                          "view %" PRId64 " has a source-to-detector distance of %g, and view 0 of "

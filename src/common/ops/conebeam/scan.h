@@ -28,12 +28,18 @@ static inline bool vxki_scan_is_parallel(const vxk_scan *scan)
     return scan->views[0].sdd == 0;
 }
 
+/* 1 if the source lies towards +z', as usual, and -1 for RTK's negative distances. */
+static inline double vxki_source_side(const vxk_scan_view *view)
+{
+    return view->sdd < 0 ? -1 : 1;
+}
+
 /* The rotation from the world to the view's frame; its rows are x', y' and z'. */
 vxk_transform vxki_view_frame(const vxk_scan_view *view);
 
 typedef struct vxki_ray {
     double point[3];     /* The source; or for a parallel ray, where z' is 0. */
-    double direction[3]; /* Per millimetre along -z'. */
+    double direction[3]; /* Per millimetre along -z', whichever side the source is on. */
 } vxki_ray;
 
 /* The ray of the detector's point (u, v). It is affine in both. */

@@ -75,13 +75,15 @@ static vxk_status check_source(const char *caller, const vxki_cone *cone, const 
     pull_back(cone, matrix[2], w);
     for (int a = 0; a < 3; a++)
         reach += fabs(w[a]) * (vxki_half_span(cone->size[a]) + 1);
-    if (view->sdd == 0 || w[3] + reach < 0)
+    const double clearance = -vxki_source_side(view) * w[3] - reach;
+    if (view->sdd == 0 || clearance > 0)
         return VXK_OK;
     return vxki_fail(VXK_ERR_ARG,
                      "%s: the source of view %td is inside the volume, or level with part of it: "
                      "the source is %g mm from the isocentre, and the volume reaches %g mm towards "
                      "it; check the distances, and the volume's size, spacing and origin",
-                     caller, view - cone->scan->views, view->sid, view->sid + w[3] + reach);
+                     caller, view - cone->scan->views, fabs(view->sid),
+                     fabs(view->sid) - clearance);
 }
 
 static vxk_status check_lengths(const char *caller, const char *role, const int64_t *size, int axes)
