@@ -45,9 +45,9 @@ typedef struct script {
     char want[TRACE_BYTES], got[TRACE_BYTES]; /* The trace of the present step. */
 } script;
 
-static int pick(script *s, int64_t count)
+static int pick(script *play, int64_t count)
 {
-    return (int)(test_uniform(&s->seed) * (double)count);
+    return (int)(test_uniform(&play->seed) * (double)count);
 }
 
 static int64_t voxels_of(const view *v)
@@ -56,7 +56,7 @@ static int64_t voxels_of(const view *v)
 }
 
 /* The storage's index of the view's voxel `i`. */
-static int64_t at(const view *v, int64_t i)
+static int64_t index_of(const view *v, int64_t i)
 {
     const int64_t x = i % v->size[0], y = i / v->size[0] % v->size[1];
     const int64_t z = i / v->size[0] / v->size[1];
@@ -66,15 +66,15 @@ static int64_t at(const view *v, int64_t i)
 static bool is_written(const view *v)
 {
     for (int64_t i = 0; i < voxels_of(v); i++)
-        if (!v->storage->written[at(v, i)])
+        if (!v->storage->written[index_of(v, i)])
             return false;
     return true;
 }
 
 static void put(const view *v, int64_t i, float value)
 {
-    v->storage->pixels[at(v, i)] = value;
-    v->storage->written[at(v, i)] = true;
+    v->storage->pixels[index_of(v, i)] = value;
+    v->storage->written[index_of(v, i)] = true;
 }
 
 /* The trace */
@@ -91,29 +91,29 @@ static void record(void *user, vxk_log_topic topic, const char *line)
     append(((script *)user)->got, line);
 }
 
-static void expect_transfer(script *s, const char *direction)
+static void expect_transfer(script *play, const char *direction)
 {
     char line[32];
     snprintf(line, sizeof line, "%s %d bytes", direction, BYTES);
-    append(s->want, line);
-    s->transfers++;
+    append(play->want, line);
+    play->transfers++;
 }
 
-static void bring_to(script *s, model_storage *storage, int place)
+static void bring_to(script *play, model_storage *storage, int place)
 {
     if (!storage->current || (storage->current & 1u << place))
         return;
     if (!(storage->current & 1u << HOST))
-        expect_transfer(s, "download");
+        expect_transfer(play, "download");
     if (place != HOST)
-        expect_transfer(s, "upload");
+        expect_transfer(play, "upload");
     storage->current |= 1u << HOST | 1u << place;
 }
 
-static void expect_write(script *s, const view *v, int place)
+static void expect_write(script *play, const view *v, int place)
 {
     if (voxels_of(v) < VOXELS)
-        bring_to(s, v->storage, place);
+        bring_to(play, v->storage, place);
     v->storage->current = 1u << place;
 }
 
@@ -121,34 +121,34 @@ static void expect_write(script *s, const view *v, int place)
 
 static void take_back(void *user)
 {
-    loan *l = user;
-    for (int i = 0; l->expected && i < VOXELS; i++)
-        if (l->expected->written[i] && l->array[i] != l->expected->pixels[i])
-            ck_abort_msg("a wrapped array came back with %g at %d, not %g", l->array[i], i,
-                         l->expected->pixels[i]);
-    --*l->outstanding;
-    free(l->array);
-    free(l);
+    loan *lent = user;
+    for (int i = 0; lent->expected && i < VOXELS; i++)
+        if (lent->expected->written[i] && lent->array[i] != lent->expected->pixels[i])
+            ck_abort_msg("a wrapped array came back with %g at %d, not %g", lent->array[i], i,
+                         lent->expected->pixels[i]);
+    --*lent->outstanding;
+    free(lent->array);
+    free(lent);
 }
 
 /* Sets the model as for a new array, which holds noise if `access` reads. */
-static loan *lend(script *s, model_storage *storage, vxk_access access)
+static loan *lend(script *play, model_storage *storage, vxk_access access)
 {
-    loan *l = test_alloc(1, sizeof *l);
-    *l = (loan){test_alloc(VOXELS, sizeof(float)), storage, &s->loans};
-    s->loans++;
+    loan *lent = test_alloc(1, sizeof *lent);
+    *lent = (loan){test_alloc(VOXELS, sizeof(float)), storage, &play->loans};
+    play->loans++;
     for (int i = 0; i < VOXELS; i++) {
-        storage->pixels[i] = l->array[i] = (float)pick(s, 1000);
+        storage->pixels[i] = lent->array[i] = (float)pick(play, 1000);
         storage->written[i] = access & VXK_READ;
     }
     storage->current = access & VXK_READ ? 1u << HOST : 0;
-    return storage->loan = l;
+    return storage->loan = lent;
 }
 
-static void expect_drop(script *s, const view *v)
+static void expect_drop(script *play, const view *v)
 {
     if (v->storage && v->storage->views == 1 && v->storage->loan)
-        bring_to(s, v->storage, HOST);
+        bring_to(play, v->storage, HOST);
 }
 
 static void forget(model_storage *storage)
@@ -157,23 +157,23 @@ static void forget(model_storage *storage)
         free(storage);
 }
 
-static void replace_view(script *s, view *slot, view fresh)
+static void replace_view(script *play, view *slot, view fresh)
 {
     if (fresh.storage)
         fresh.storage->views++;
-    expect_drop(s, slot);
+    expect_drop(play, slot);
     vxk_image_release(slot->image);
     forget(slot->storage);
     *slot = fresh;
 }
 
-static view random_crop(script *s, const view *from, const int64_t *size)
+static view random_crop(script *play, const view *from, const int64_t *size)
 {
     view v = {.storage = from->storage};
     int64_t start[3];
     for (int a = 0; a < 3; a++) {
-        v.size[a] = size ? size[a] : 1 + pick(s, from->size[a]);
-        start[a] = pick(s, from->size[a] - v.size[a] + 1);
+        v.size[a] = size ? size[a] : 1 + pick(play, from->size[a]);
+        start[a] = pick(play, from->size[a] - v.size[a] + 1);
         v.start[a] = from->start[a] + start[a];
     }
     v.image = test_crop(from->image, start, v.size);
@@ -182,72 +182,79 @@ static view random_crop(script *s, const view *from, const int64_t *size)
 
 /* The steps. Each gets two views, which may be the same, and a context. */
 
-static void step_create(script *s, view *v, view *other, int place)
+static void step_create(script *play, view *v, view *other, int place)
 {
     (void)other;
     const vxk_image_desc desc = {.type = VXK_F32, .size = {NX, NY, NZ}};
     view fresh = {.storage = test_alloc(1, sizeof(model_storage)), .size = {NX, NY, NZ}};
-    const int kind = pick(s, 4);
-    if (kind < 2) {
-        assert_ok(vxk_image_create(kind ? s->ctx[place] : NULL, &desc, &fresh.image));
+    enum {
+        PAGEABLE,
+        PINNED,
+        WRAPPED,
+        WRAPPED_EMPTY,
+        KINDS
+    };
+    const int kind = pick(play, KINDS);
+    if (kind == PAGEABLE || kind == PINNED) {
+        assert_ok(vxk_image_create(kind == PINNED ? play->ctx[place] : NULL, &desc, &fresh.image));
     } else {
-        const vxk_access access = kind == 2 ? VXK_READ_WRITE : VXK_WRITE;
-        loan *l = lend(s, fresh.storage, access);
-        assert_ok(vxk_image_wrap(&desc, l->array, access, take_back, l, &fresh.image));
+        const vxk_access access = kind == WRAPPED ? VXK_READ_WRITE : VXK_WRITE;
+        loan *lent = lend(play, fresh.storage, access);
+        assert_ok(vxk_image_wrap(&desc, lent->array, access, take_back, lent, &fresh.image));
     }
-    replace_view(s, v, fresh);
+    replace_view(play, v, fresh);
 }
 
-static void step_move_origin(script *s, view *v, view *other, int place)
+static void step_move_origin(script *play, view *v, view *other, int place)
 {
     view fresh = *other;
-    const vxk_geometry geometry = {.origin = {pick(s, 9), place, 1}, .spacing = {2, 3, 4}};
+    const vxk_geometry geometry = {.origin = {pick(play, 9), place, 1}, .spacing = {2, 3, 4}};
     assert_ok(vxk_image_view(other->image, &geometry, &fresh.image));
-    replace_view(s, v, fresh);
+    replace_view(play, v, fresh);
 }
 
-static void step_crop(script *s, view *v, view *other, int place)
+static void step_crop(script *play, view *v, view *other, int place)
 {
     (void)place;
-    replace_view(s, v, random_crop(s, other, NULL));
+    replace_view(play, v, random_crop(play, other, NULL));
 }
 
-static void step_graft(script *s, view *v, view *other, int place)
+static void step_graft(script *play, view *v, view *other, int place)
 {
     (void)place;
     view grafted = *other;
     grafted.image = v->image;
     grafted.storage->views++;
-    expect_drop(s, v);
+    expect_drop(play, v);
     assert_ok(vxk_image_graft(v->image, other->image));
     forget(v->storage);
     *v = grafted;
 }
 
-static void step_rebind(script *s, view *v, view *other, int place)
+static void step_rebind(script *play, view *v, view *other, int place)
 {
     (void)other;
     if (voxels_of(v) < VOXELS)
         return;
     if (v->storage->loan)
         v->storage->loan->expected = NULL;
-    const vxk_access access = place || pick(s, 2) ? VXK_READ_WRITE : VXK_WRITE;
-    loan *l = lend(s, v->storage, access);
-    assert_ok(vxk_image_replace_memory(v->image, l->array, access, take_back, l));
+    const vxk_access access = place || pick(play, 2) ? VXK_READ_WRITE : VXK_WRITE;
+    loan *lent = lend(play, v->storage, access);
+    assert_ok(vxk_image_replace_memory(v->image, lent->array, access, take_back, lent));
 }
 
-static void step_host_write(script *s, view *v, view *other, int place)
+static void step_host_write(script *play, view *v, view *other, int place)
 {
     (void)other, (void)place;
     float values[VOXELS];
     for (int64_t i = 0; i < voxels_of(v); i++)
-        put(v, i, values[i] = (float)pick(s, 1000));
-    expect_write(s, v, HOST);
+        put(v, i, values[i] = (float)pick(play, 1000));
+    expect_write(play, v, HOST);
     assert_ok(vxk_image_set_pixels(v->image, values, (size_t)voxels_of(v) * sizeof *values));
 }
 
 /* Reads all, and changes one pixel half of the time. */
-static void step_host_read(script *s, view *v, view *other, int edits)
+static void step_host_read(script *play, view *v, view *other, int edits)
 {
     (void)other;
     vxk_mapping map;
@@ -256,47 +263,47 @@ static void step_host_read(script *s, view *v, view *other, int edits)
         assert_fails(vxk_image_map(v->image, access, &map), VXK_ERR_UNWRITTEN, "never written");
         return;
     }
-    bring_to(s, v->storage, HOST);
+    bring_to(play, v->storage, HOST);
     assert_ok(vxk_image_map(v->image, access, &map));
     float *pixels = map.pixels;
     for (int64_t i = 0; i < voxels_of(v); i++)
-        if (pixels[at(v, i) - at(v, 0)] != v->storage->pixels[at(v, i)])
-            ck_abort_msg("stale pixel: %g, not %g", pixels[at(v, i) - at(v, 0)],
-                         v->storage->pixels[at(v, i)]);
+        if (pixels[index_of(v, i) - index_of(v, 0)] != v->storage->pixels[index_of(v, i)])
+            ck_abort_msg("stale pixel: %g, not %g", pixels[index_of(v, i) - index_of(v, 0)],
+                         v->storage->pixels[index_of(v, i)]);
     if (edits) {
-        put(v, 0, pixels[0] = (float)pick(s, 1000));
-        expect_write(s, v, HOST);
+        put(v, 0, pixels[0] = (float)pick(play, 1000));
+        expect_write(play, v, HOST);
     }
     vxk_image_unmap(&map);
 }
 
-static void step_fill(script *s, view *v, view *other, int place)
+static void step_fill(script *play, view *v, view *other, int place)
 {
     (void)other;
-    const float value = (float)(pick(s, 3) * pick(s, 500));
+    const float value = (float)(pick(play, 3) * pick(play, 500));
     for (int64_t i = 0; i < voxels_of(v); i++)
         put(v, i, value);
-    expect_write(s, v, place);
-    assert_ok(vxk_fill(s->ctx[place], v->image, value));
+    expect_write(play, v, place);
+    assert_ok(vxk_fill(play->ctx[place], v->image, value));
 }
 
 /* A copy or a kernel, between boxes that may overlap. */
-static void step_transform(script *s, view *v, view *other, int place)
+static void step_transform(script *play, view *v, view *other, int place)
 {
     int64_t size[3];
     for (int a = 0; a < 3; a++)
         size[a] = v->size[a] < other->size[a] ? v->size[a] : other->size[a];
-    const view dst = random_crop(s, v, size), src = random_crop(s, other, size);
-    const float offset = (float)pick(s, 2);
-    vxk_context *ctx = s->ctx[place];
+    const view dst = random_crop(play, v, size), src = random_crop(play, other, size);
+    const float offset = (float)pick(play, 2);
+    vxk_context *ctx = play->ctx[place];
     if (is_written(&src)) {
         const model_storage before = *src.storage;
         for (int64_t i = 0; i < voxels_of(&dst); i++)
-            put(&dst, i, before.pixels[at(&src, i)] + offset);
+            put(&dst, i, before.pixels[index_of(&src, i)] + offset);
         if (dst.storage == src.storage)
-            bring_to(s, src.storage, place);
-        expect_write(s, &dst, place);
-        bring_to(s, src.storage, place);
+            bring_to(play, src.storage, place);
+        expect_write(play, &dst, place);
+        bring_to(play, src.storage, place);
         assert_ok(offset > 0 ? vxk_scale(ctx, dst.image, src.image, 1, offset)
                              : vxk_copy(ctx, dst.image, src.image));
     } else {
@@ -306,15 +313,15 @@ static void step_transform(script *s, view *v, view *other, int place)
     vxk_image_release(src.image);
 }
 
-static void step_prefetch_or_evict(script *s, view *v, view *other, int place)
+static void step_prefetch_or_evict(script *play, view *v, view *other, int place)
 {
     if (v == other) {
-        bring_to(s, v->storage, HOST);
+        bring_to(play, v->storage, HOST);
         v->storage->current &= 1u << HOST;
         assert_ok(vxk_image_evict(v->image));
     } else if (is_written(v)) {
-        bring_to(s, v->storage, place);
-        assert_ok(vxk_image_prefetch(s->ctx[place], v->image));
+        bring_to(play, v->storage, place);
+        assert_ok(vxk_image_prefetch(play->ctx[place], v->image));
     }
 }
 
@@ -327,29 +334,33 @@ static void (*const steps[])(script *, view *, view *, int) = {
  * model, so its script is not `traced`. */
 static void run_script(vxk_context *first, vxk_context *second, long count, bool traced)
 {
-    script s = {.ctx = {first, second}, .seed = (uint64_t)count};
-    count /= test_is_forked() ? 1 : 100;
-    vxk_set_log_handler(VXK_LOG_TRANSFERS, record, &s);
+    script play = {.ctx = {first, second}, .seed = (uint64_t)count};
+    if (!test_is_forked()) /* A simulator or a sanitizer is watching, and is slow. */
+        count /= 100;
+    vxk_set_log_handler(VXK_LOG_TRANSFERS, record, &play);
     for (int i = 0; i < VIEWS; i++)
-        step_create(&s, &s.views[i], NULL, i % 2);
+        step_create(&play, &play.views[i], NULL, i % 2);
     for (long n = 0; n < count; n++) {
-        const int step = pick(&s, sizeof steps / sizeof *steps);
-        view *v = &s.views[pick(&s, VIEWS)], *other = &s.views[pick(&s, VIEWS)];
-        s.want[0] = s.got[0] = '\0';
-        steps[step](&s, v, other, pick(&s, 2));
-        if (traced ? strcmp(s.got, s.want) != 0 : strlen(s.got) > strlen(s.want))
-            ck_abort_msg("step %ld, of kind %d, made '%s', but needs '%s'", n, step, s.got, s.want);
+        const int step = pick(&play, sizeof steps / sizeof *steps);
+        view *v = &play.views[pick(&play, VIEWS)], *other = &play.views[pick(&play, VIEWS)];
+        play.want[0] = play.got[0] = '\0';
+        steps[step](&play, v, other, pick(&play, 2));
+        const bool as_predicted =
+            traced ? !strcmp(play.got, play.want) : strlen(play.got) <= strlen(play.want);
+        if (!as_predicted)
+            ck_abort_msg("step %ld, of kind %d, made '%s', but needs '%s'", n, step, play.got,
+                         play.want);
     }
     for (int i = 0; i < VIEWS; i++)
-        replace_view(&s, &s.views[i], (view){0});
+        replace_view(&play, &play.views[i], (view){0});
     vxk_set_log_handler(0, NULL, NULL);
 
-    ck_assert_int_gt(s.transfers, count / 10);
-    ck_assert_int_eq(s.loans, 0);
+    ck_assert_int_gt(play.transfers, count / 10);
+    ck_assert_int_eq(play.loans, 0);
     for (int i = 0; i < 2; i++) {
-        const vxk_counters left = test_counters(s.ctx[i]);
+        const vxk_counters left = test_counters(play.ctx[i]);
         ck_assert_uint_eq(left.buffers_in_use + left.bytes_in_use + left.events_pending, 0);
-        vxk_context_release(s.ctx[i]);
+        vxk_context_release(play.ctx[i]);
     }
 }
 

@@ -21,7 +21,8 @@ void test_on_devices(TCase *tc, const TTest *test)
     const char *entry = backend_list();
     for (int i = 0; *entry; i++) {
         const size_t length = strcspn(entry, ",");
-        if (i == 0 || !memchr(entry, ':', length))
+        const bool forces_variant = memchr(entry, ':', length);
+        if (i == 0 || !forces_variant)
             tcase_add_loop_test(tc, test, i, i + 1);
         entry += length + (entry[length] == ',');
     }
@@ -34,13 +35,16 @@ vxk_context *test_open_with(int backend, vxk_context_opts opts)
         entry += strcspn(entry, ",") + 1;
     char name[16] = "", variant[16] = "";
     sscanf(entry, "%15[a-z]:%15[a-z]", name, variant);
-    ck_assert_msg(!strcmp(name, "opencl") || !strcmp(name, "cuda"),
-                  "VXK_TEST_BACKENDS has '%s'; use opencl or cuda", name);
+    const bool cuda = !strcmp(name, "cuda"), gpu_variant = !strcmp(variant, "gpu");
+    ck_assert_msg(cuda || !strcmp(name, "opencl"), "VXK_TEST_BACKENDS has '%s'; use opencl or cuda",
+                  name);
+    ck_assert_msg(!*variant || gpu_variant || !strcmp(variant, "cpu"),
+                  "VXK_TEST_BACKENDS has ':%s'; use :gpu or :cpu", variant);
 
     opts.struct_size = sizeof opts;
-    opts.backend = strcmp(name, "cuda") ? VXK_BACKEND_OPENCL : VXK_BACKEND_CUDA;
+    opts.backend = cuda ? VXK_BACKEND_CUDA : VXK_BACKEND_OPENCL;
     if (*variant && opts.variant == VXK_VARIANT_DEFAULT)
-        opts.variant = strcmp(variant, "gpu") ? VXK_VARIANT_CPU : VXK_VARIANT_GPU;
+        opts.variant = gpu_variant ? VXK_VARIANT_GPU : VXK_VARIANT_CPU;
     vxk_context *ctx;
     assert_ok(vxk_context_create(&opts, &ctx));
 
@@ -149,14 +153,17 @@ vxk_image *test_image(vxk_context *ctx, vxk_image_desc desc, const double *value
 
 vxk_image *test_noise_as(vxk_context *ctx, vxk_image_desc desc, uint64_t seed)
 {
-    const size_t count = (size_t)(desc.size[0] * desc.size[1] * (desc.size[2] ? desc.size[2] : 1));
+    const int64_t slices = desc.size[2] ? desc.size[2] : 1;
+    const size_t count = (size_t)(desc.size[0] * desc.size[1] * slices);
     const bool real = desc.type == VXK_F32 || desc.type == VXK_F64;
     const bool is_signed = desc.type == VXK_I8 || desc.type == VXK_I16 || desc.type == VXK_I32;
     const double span = ldexp(1, 8 * (int)vxk_type_size((vxk_type)desc.type));
+    const double lowest = is_signed ? -span / 2 : 0;
+    const double largest_float_below_1 = 1 - 0x1p-24; /* Anything closer could round up to 1. */
     double *values = test_alloc(count, sizeof *values);
     for (size_t i = 0; i < count; i++) {
         const double u = test_uniform(&seed);
-        values[i] = real ? u * (1 - 0x1p-24) : floor(u * span) - (is_signed ? span / 2 : 0);
+        values[i] = real ? u * largest_float_below_1 : lowest + floor(u * span);
     }
     vxk_image *image = test_image(ctx, desc, values);
     free(values);

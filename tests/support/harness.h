@@ -1,4 +1,4 @@
-/* What every test program shares. Each file test_NAME.c is one program, and defines add_tests().
+/* What every test program shares. Each FOLDER/test_NAME.c is one program, and defines add_tests().
  * Check forks for each test, so nothing outside a test may touch a driver. */
 #ifndef VOXKERN_TEST_HARNESS_H
 #define VOXKERN_TEST_HARNESS_H

@@ -6,9 +6,10 @@
 #include <unistd.h>
 
 enum {
-    SKIPPED = 77,
+    SKIPPED = 77, /* The exit status that CTest is told means so. */
     TIMEOUT_SECONDS = 600,
-    MOST_PATHS = 4096
+    MOST_PATHS = 4096,
+    MOST_OPEN_FOLDERS = 16
 };
 
 static char root[PATH_MAX];
@@ -50,6 +51,8 @@ int main(int argc, char **argv)
     srunner_run_all(runner, CK_ENV);
     const int ran = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
     srunner_free(runner);
-    nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    return failed ? EXIT_FAILURE : ran ? EXIT_SUCCESS : SKIPPED;
+    nftw(root, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    if (failed)
+        return EXIT_FAILURE;
+    return ran ? EXIT_SUCCESS : SKIPPED;
 }
