@@ -66,6 +66,7 @@ static int run(const char *const *operands)
 {
     (void)operands;
     json_t *devices = json_array();
+    bool has_rows[VXK_BACKEND_CUDA + 1] = {false};
     for (int32_t i = 0; i < vxk_device_count(); i++) {
         vxk_device_info info = {.struct_size = sizeof info};
         const vxk_status st = vxk_device_describe(i, &info);
@@ -74,6 +75,7 @@ static int run(const char *const *operands)
             return tool_exit_status(st);
         }
         json_array_append_new(devices, device_json(i, &info));
+        has_rows[info.backend] = true;
         if (!as_json)
             print_row(i, &info);
     }
@@ -82,7 +84,7 @@ static int run(const char *const *operands)
         const char *problem = vxk_backend_problem(backend), *name = vxk_backend_name(backend);
         if (problem)
             json_object_set_new(problems, name, json_string(problem));
-        if (problem && !as_json)
+        if (problem && !as_json && !has_rows[backend]) /* Rows give their own reasons. */
             printf("no %s device: %s\n", name, problem);
     }
     json_t *report = json_pack("{so so}", "devices", devices, "unavailable", problems);
