@@ -5,18 +5,31 @@
  * NVRTC check: -DOUT=vxk_i16 -DIN=vxk_f64 -DREAL=vxk_f64 -DORDER=3 -DDIMS=2 -DOFFSET=int */
 #include "resample/interpolate.h"
 
+/* Mesa's rusticl (seen in 25.0) unrolls the loop of interior_run() whatever the pragma says, and at
+ * order 0 then loads from wrong addresses: labels come out wrong, or the program crashes. So every
+ * compiler that targets SPIR gets a bound that it cannot know to be constant. Mesa undefines
+ * __SPIR__ and __SPIRV__, but not these. Make the 1 below a 0 to see the fault. */
+#if defined(__SPIRV64__) || defined(__SPIRV32__) || defined(__SPIR64__) || defined(__SPIR32__)
+#define HIDES_RUN_LENGTH 1
+#else
+#define HIDES_RUN_LENGTH 0
+#endif
+
+/* Always SPLINE_RUN, since no width is negative. */
+#define RUN_LENGTH(l) (SPLINE_RUN + (HIDES_RUN_LENGTH && (l).nx < 0))
+
 VXK_FN void interior_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride,
                          VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, position first,
                          position step)
 {
-#if !VXK_GPU || (ORDER == 3 && DIMS == 3)
+#if HIDES_RUN_LENGTH || !VXK_GPU || (ORDER == 3 && DIMS == 3)
 #pragma unroll 1
 #elif ORDER == 3
 #pragma unroll 4
 #else
     VXK_UNROLL
 #endif
-    for (int k = 0; k < SPLINE_RUN; k++)
+    for (int k = 0; k < RUN_LENGTH(l); k++)
         out[k * stride] =
             output_pixel(interpolate_interior(src, l, site_of(advanced(first, step, k))));
 }
