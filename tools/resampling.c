@@ -9,6 +9,7 @@ bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
                                              VXK_INTERPOLATE_LINEAR, VXK_INTERPOLATE_CUBIC};
     const bool has_frame = flags->frame != FRAME_UNSET;
     const bool fills_nan = flags->fill && !strcasecmp(flags->fill, "nan");
+    /* Places in the lists of choices. -1, for a flag that is not given, maps to 0 below. */
     int32_t order = -1, type = -1;
     double fill = fills_nan ? NAN : 0;
     if (!tool_parse_choice("--order", flags->order, "0|1|3", &order) ||

@@ -3,7 +3,8 @@
  *
  *  The images of a call have one size, and any types; the terms of pixels.h apply. The work is in
  *  float if `dst` is VXK_F32 and float holds the inputs exactly, and otherwise in double, where the
- *  device has it. The result is converted as by vxk_copy(), so integers round and saturate. */
+ *  device has it. The result is converted as by vxk_copy(), so integers round and saturate.
+ *  Without doubles, a call on 32-bit integers waits, to warn if they are too large for a float. */
 #ifndef VOXKERN_ARITHMETIC_H
 #define VOXKERN_ARITHMETIC_H
 
@@ -61,7 +62,7 @@ typedef struct vxk_statistics {
 } vxk_statistics;
 
 /** Measures the image on the device, and waits for the result. Sums are taken in a fixed order,
- *  and in double where the device has it. For a region, pass a crop. */
+ *  in double, or in 64-bit fixed point on a device without doubles. For a region, pass a crop. */
 VXK_API vxk_status vxk_image_statistics(vxk_context *ctx, const vxk_image *image,
                                         vxk_statistics *statistics);
 

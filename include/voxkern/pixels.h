@@ -15,7 +15,8 @@ VXK_BEGIN_DECLS
 VXK_API vxk_status vxk_fill(vxk_context *ctx, vxk_image *dst, double value);
 
 /** Copies `src` to an image of the same size and any type. Conversion to an integer type rounds
- *  to the nearest value (ties to even), saturates, and turns NaN into 0. */
+ *  to the nearest value (ties to even), saturates, and turns NaN into 0. A device without
+ *  doubles gives the same results for VXK_F64. */
 VXK_API vxk_status vxk_copy(vxk_context *ctx, vxk_image *dst, const vxk_image *src);
 
 VXK_END_DECLS

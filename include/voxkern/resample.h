@@ -2,9 +2,9 @@
  *  Cubic B-spline coefficients, and resampling in world space or index space.
  *
  *  Images may have any pixel types, and `dst` may overlap `src`. Interpolation is in double if
- *  either is VXK_F64, and otherwise in float. Nearest-neighbour copies values exactly, so labels
- *  survive. Integer output is rounded and saturated as by vxk_copy(). Positions are good to 1e-7
- *  voxel at any size, even on a device without doubles.
+ *  either is VXK_F64 and the device has doubles, and otherwise in float. Nearest-neighbour copies
+ *  values exactly, so labels survive. Integer output is rounded and saturated as by vxk_copy().
+ * Positions are good to 1e-7 voxel at any size, even on a device without doubles.
  *
  *  Where a map is one of simple fractions, but for the precision of floats or of six digits, a
  *  position that should lie on a tie or an edge is taken to lie there.
@@ -45,7 +45,7 @@ typedef struct vxk_spline_opts {
 } vxk_spline_opts;
 
 /** The coefficients of the cubic B-spline through the samples of `src`. To use them, or your own,
- *  pass them as the source of an operation, with their kind in its option `prefiltered`.
+ *  pass them as the input of an operation, with their kind in its option `prefiltered`.
  *  A NaN spreads by at most 27 voxels along each axis in float, and 43 in double.
  *  @param dst VXK_F32 or VXK_F64, sized like `src`. May be `src` itself. */
 VXK_API vxk_status vxk_spline_prefilter(vxk_context *ctx, vxk_image *dst, const vxk_image *src,

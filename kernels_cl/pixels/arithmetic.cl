@@ -4,6 +4,7 @@
 #include "pixels/arithmetic.h"
 #include "primitives/types.h"
 
+/* EACH_PIXEL() stores `expression` of the pixels `a` and B_PIXEL all along a row. */
 #if VXK_GPU
 /* All loads come before the first store, which might alias them and so hold them back. */
 #define EACH_PIXEL(expression)                                                                     \
@@ -27,6 +28,7 @@
 
 #define B_PIXEL VXK_TO_REAL(REAL, B, b_row[x])
 
+/* Unlike fmin() and fmax(), these keep a NaN. */
 VXK_FN REAL lesser(REAL a, REAL b)
 {
     return b < a || b != b ? b : a;

@@ -1,4 +1,4 @@
-/* Sets every pixel to the low `size` bytes of `bits`.
+/* Sets every pixel to the low `size` bytes of `bits`. One program serves every type.
  * NVRTC check: */
 #define FILL_ROW(type)                                                                             \
     VXK_FOR_X (x, l.nx)                                                                            \

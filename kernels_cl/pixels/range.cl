@@ -20,6 +20,7 @@ typedef long key;
 #define EXPONENT 0x7ff0000000000000L
 #endif
 
+/* A float's bits sort as it does once those of a negative one, short of the sign, are flipped. */
 #ifdef EXPONENT
 #define KEY_LOW (-KEY_HIGH - 1)
 #define IS_FINITE(bits) (((bits)&EXPONENT) != EXPONENT)
@@ -42,6 +43,7 @@ void find_range(VXK_GLOBAL range_part *parts, VXK_GLOBAL const key *VXK_RESTRICT
         VXK_STREAM
         for (int x = item % LANES; x < count; x += LANES) {
             const key bits = in[x];
+            /* A pixel that is not finite offers keys that can never win. */
             const key for_low = IS_FINITE(bits) ? KEY_OF(bits) : KEY_HIGH;
             const key for_high = IS_FINITE(bits) ? KEY_OF(bits) : KEY_LOW;
             low = for_low < low ? for_low : low;
@@ -54,6 +56,7 @@ void find_range(VXK_GLOBAL range_part *parts, VXK_GLOBAL const key *VXK_RESTRICT
     range_part part = {low, high, non_finite};
 #if VXK_GPU
     VXK_LOCAL range_part shared[ITEMS];
+    /* In each round, the upper half of the items that remain hand their parts to the lower. */
     for (int half_count = ITEMS / 2; half_count > 0; half_count /= 2) {
         if (item >= half_count && item < 2 * half_count)
             shared[item] = part;

@@ -9,7 +9,9 @@ typedef struct stencil {
 
 VXK_FN stencil stencil_at(int i, int n, long step)
 {
-    const stencil s = {i > 0 ? -step : 0, i < n - 1 ? step : 0, i > 0 && i < n - 1 ? 0.5f : 1.0f};
+    const bool has_before = i > 0, has_after = i < n - 1;
+    const stencil s = {has_before ? -step : 0, has_after ? step : 0,
+                       has_before && has_after ? 0.5f : 1.0f};
     return s;
 }
 
@@ -18,6 +20,7 @@ VXK_FN float difference(VXK_GLOBAL const float *at, stencil s)
     return s.weight * (at[s.after] - at[s.before]);
 }
 
+/* One component in the world of a gradient whose differences are along the image's axes. */
 #define IN_WORLD(basis, component, dx, dy, dz)                                                     \
     ((basis).m[component][0] * (dx) + (basis).m[component][1] * (dy) +                             \
      (basis).m[component][2] * (dz))

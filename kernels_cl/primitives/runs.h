@@ -4,7 +4,7 @@
 
 #include "pixels/range.h"
 
-#define LANES (VXK_GPU ? 32 : 1)
+#define LANES (VXK_GPU ? 32 : 1) /* A warp, so that it reads neighbouring addresses. */
 #define ITEMS (VXK_GPU ? RANGE_GPU_ITEMS : 1)
 
 VXK_FN int runs_per_row(vxk_layout l)
@@ -17,6 +17,7 @@ VXK_FN long run_count(vxk_layout l)
     return (long)runs_per_row(l) * l.ny * l.nz;
 }
 
+/* This item's runs are first_run(), and every run_step() after it. */
 VXK_FN int first_run(void)
 {
     return vxk_global_id(0) / LANES;

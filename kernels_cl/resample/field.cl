@@ -11,7 +11,8 @@ typedef struct field_scale {
     REAL m[3][3];
 } field_scale;
 
-/* One component at a position inside the field. */
+/* One component at a position inside the field. `aligned` says that the field lies on the output's
+ * grid, and so needs no interpolation. Past the outermost centres it keeps their value. */
 VXK_FN REAL component_at(VXK_GLOBAL const REAL *VXK_RESTRICT values, vxk_layout l, position p,
                          bool aligned)
 {
@@ -39,7 +40,8 @@ VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
                                 spline_map field_map, spline_edges field_edges, int aligned,
                                 field_scale scale, spline_map map, spline_edges edges, OUT fill)
 {
-    const vxk_layout grid = x_l.nx ? x_l : y_l.nx ? y_l : z_l;
+    /* The layout of the first component that is present, since all have one size. */
+    const vxk_layout grid = x_l.nx ? x_l : (y_l.nx ? y_l : z_l);
     /* The outputs of VXK_FOR_X, which would unroll this long body. */
     const int span = VXK_GPU ? VXK_GPU_LANES * VXK_GPU_STEPS : dst_l.nx;
     const int start = vxk_group_id(0) * span, first = start + vxk_local_id(0);
@@ -59,9 +61,9 @@ VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
             VXK_UNROLL
             for (int a = 0; a < 3; a++) {
                 REAL voxels = scale.m[a][0] * dx + scale.m[a][1] * dy + scale.m[a][2] * dz;
-                if (ORDER == 0)
+                if (ORDER == 0) /* Up, since a tie goes to the higher index. */
                     voxels += fabs(voxels) * DISPLACEMENT_SLACK;
-                lost |= !(fabs(voxels) < SPLINE_FARTHEST);
+                lost |= !(fabs(voxels) < SPLINE_FARTHEST); /* True for NaN too. */
                 p.along[a] += lost ? 0 : (spline_coordinate)(voxels * ONE_VOXEL);
             }
             out[x] = lost ? fill : resample_at(src, src_l, p, edges, fill);

@@ -22,7 +22,8 @@ VXK_FN site site_of(position p)
     site s;
     VXK_UNROLL
     for (int a = 0; a < 3; a++) {
-        s.cell[a] = cell_of(p.along[a] + (ORDER == 0 || a >= DIMS ? HALF_VOXEL : 0));
+        const bool takes_nearest = ORDER == 0 || a >= DIMS;
+        s.cell[a] = cell_of(p.along[a] + (takes_nearest ? HALF_VOXEL : 0));
         s.fraction[a] = fraction_of(p.along[a]);
     }
     return s;
@@ -44,12 +45,13 @@ VXK_FN bool is_interior(position p, vxk_layout l, spline_edges edges)
            (DIMS == 3 ? taps_fit(cell_of(p.along[2]), l.nz) : has_slice);
 }
 
+/* The cubic B-spline at the four taps around a fraction `t`. */
 VXK_FN void cubic_weights(REAL t, REAL *weights)
 {
-    const REAL s = 1 - t, sixth = (REAL)1 / 6, two_thirds = (REAL)2 / 3, half_of = (REAL)1 / 2;
+    const REAL s = 1 - t, sixth = (REAL)1 / 6, two_thirds = (REAL)2 / 3, one_half = (REAL)1 / 2;
     weights[0] = s * s * (s * sixth);
-    weights[1] = t * t * (t * half_of - 1) + two_thirds;
-    weights[2] = s * s * (s * half_of - 1) + two_thirds;
+    weights[1] = t * t * (t * one_half - 1) + two_thirds;
+    weights[2] = s * s * (s * one_half - 1) + two_thirds;
     weights[3] = t * t * (t * sixth);
 }
 
@@ -63,7 +65,8 @@ VXK_FN REAL between(REAL a, REAL b, REAL t)
     return a + t * (b - a);
 }
 
-/* These two combine TAP(i, j, k), where TAP is a macro. */
+/* These combine TAP(i, j, k) along x, then y, then z, given the fractions `t` or the weights `w` of
+ * each axis. TAP is a macro, since each kernel finds its taps in a place of its own. */
 #define LINEAR_ROW(TAP, j, k, t) between((REAL)TAP(0, j, k), (REAL)TAP(1, j, k), (t)[0])
 #define LINEAR_SLICE(TAP, k, t) between(LINEAR_ROW(TAP, 0, k, t), LINEAR_ROW(TAP, 1, k, t), (t)[1])
 #define LINEAR_VOLUME(TAP, t) between(LINEAR_SLICE(TAP, 0, t), LINEAR_SLICE(TAP, 1, t), (t)[2])
@@ -167,8 +170,8 @@ VXK_FN interpolated interpolate(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layou
 {
     int x[TAPS] = {0};
     OFFSET y[TAPS] = {0}, z[TAPS] = {0};
-    /* This way is rare, so it is kept short: a rolled loop, whose results shift through registers.
-     */
+    /* This way is rare, so its code is kept short, as a rolled loop. Its results shift down the
+     * arrays, since indexing them by `tap` would move them from registers to memory. */
 #pragma unroll 1
     for (int tap = -TAPS_BEFORE; tap < TAPS - TAPS_BEFORE; tap++) {
         VXK_UNROLL
@@ -179,9 +182,9 @@ VXK_FN interpolated interpolate(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layou
         }
         x[ORDER] = border_index(s.cell[0] + tap, l.nx, border);
         y[ORDER] = border_index(s.cell[1] + tap, l.ny, border) * (OFFSET)l.row;
-        z[ORDER] = (DIMS == 3 ? border_index(s.cell[2] + tap, l.nz, border)
-                              : clamp(s.cell[2], 0, l.nz - 1)) *
-                   (OFFSET)l.slice;
+        const int slice =
+            DIMS == 3 ? border_index(s.cell[2] + tap, l.nz, border) : clamp(s.cell[2], 0, l.nz - 1);
+        z[ORDER] = slice * (OFFSET)l.slice;
     }
     return combine_taps(src + l.offset, x, y, z, s.fraction);
 }

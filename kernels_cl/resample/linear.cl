@@ -1,6 +1,6 @@
-/* Linear resampling of a volume in float, on a GPU. A thread walks along z. The loop is kept small,
- * since only a full multiprocessor hides the wait for memory.
- * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=3 -DOFFSET=int -DVXK_FETCHES_LINES */
+/* Linear resampling of a volume in float, on a GPU. An item walks along z. The loop is kept small,
+ * since only a full compute unit hides the wait for memory.
+ * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=3 -DOFFSET=int -DVXK_FETCHES_LINES -DVXK_RESIDENT=8 */
 #include "primitives/bits.h"
 #include "resample/interpolate.h"
 
@@ -22,6 +22,7 @@ VXK_FN REAL load_with_line(VXK_GLOBAL const IN *VXK_RESTRICT place)
  * upper, so that neighbours in a turned volume mostly ask for the same line. */
 VXK_FN REAL interpolate_by_parity(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, site s)
 {
+    /* The even one, then the odd one. */
     const int y[2] = {(s.cell[1] + 1) & ~1, s.cell[1] | 1};
     const int z[2] = {(s.cell[2] + 1) & ~1, s.cell[2] | 1};
     const bool odd_y = s.cell[1] & 1, odd_z = s.cell[2] & 1;
@@ -39,7 +40,8 @@ VXK_FN REAL interpolate_by_parity(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_lay
     return between(odd_z ? slices[1] : slices[0], odd_z ? slices[0] : slices[1], s.fraction[2]);
 }
 
-/* From -1 to n along each axis, which is past any margin. */
+/* From -1 to n along each axis, which is past any margin. Unsigned, one comparison tests both ends.
+ */
 VXK_FN bool is_near(site s, vxk_layout l)
 {
     return ((uint)s.cell[0] + 1 <= (uint)l.nx) & ((uint)s.cell[1] + 1 <= (uint)l.ny) &
@@ -52,13 +54,16 @@ VXK_FN bool taps_all_fit(site s, vxk_layout l)
            ((uint)s.cell[2] < (uint)l.nz - 1);
 }
 
-VXK_KERNEL_SIZED(SPLINE_ITEMS, 1, 8)
+/* A group is 2^width_bits items wide. Outputs that need a border wait for a second loop, which
+ * keeps their long code and its registers out of the first. */
+VXK_KERNEL_SIZED(SPLINE_ITEMS, 1, VXK_RESIDENT)
 void spline_linear(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                    VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l, spline_map map,
-                   spline_edges edges, OUT fill, int lane_bits)
+                   spline_edges edges, OUT fill, int width_bits)
 {
-    const int x = vxk_group_id(0) << lane_bits | (vxk_local_id(0) & ((1 << lane_bits) - 1));
-    const int y = (vxk_group_id(1) * (SPLINE_ITEMS >> lane_bits)) + (vxk_local_id(0) >> lane_bits);
+    const int x = vxk_group_id(0) << width_bits | (vxk_local_id(0) & ((1 << width_bits) - 1));
+    const int y =
+        (vxk_group_id(1) * (SPLINE_ITEMS >> width_bits)) + (vxk_local_id(0) >> width_bits);
     const int z = vxk_group_id(2) * SPLINE_LINEAR_DEPTH;
     if (x >= dst_l.nx || y >= dst_l.ny)
         return;
@@ -69,20 +74,22 @@ void spline_linear(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
         p = folded(p, src_l, edges);
     VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z) + x;
 
-    uint skipped = 0; /* A bit for each output at an edge or past a seam; the last is the lowest. */
+    uint postponed =
+        0; /* A bit for each output at an edge or past a seam; the last is the lowest. */
 #pragma unroll 1
     for (int k = 0; k < count; k++) {
         const site s = site_of(p);
         const bool fits = taps_all_fit(s, src_l);
         *out = fits ? output_pixel(interpolate_by_parity(src, src_l, s)) : fill;
-        skipped = 2 * skipped + (!fits & ((edges.wrap != 0) | is_near(s, src_l)));
+        const bool may_be_inside = (edges.wrap != 0) | is_near(s, src_l);
+        postponed = 2 * postponed + (!fits & may_be_inside);
         p = advanced(p, step, 1);
         out += dst_l.slice;
     }
 #pragma unroll 1
-    while (skipped) {
-        const int back = lowest_bit(skipped) + 1;
-        skipped &= skipped - 1;
+    while (postponed) {
+        const int back = lowest_bit(postponed) + 1;
+        postponed &= postponed - 1; /* Clears that bit. */
         out[-back * dst_l.slice] = resample_at(src, src_l, advanced(p, step, -back), edges, fill);
     }
 }

@@ -4,19 +4,30 @@
 #ifndef VXK_SPLINE_PLAN_H
 #define VXK_SPLINE_PLAN_H
 
-#define SPLINE_ITEMS 256      /* Of a group, in the GPU variant. */
-#define SPLINE_RUN 8          /* Outputs that a thread tests against the edges at once. */
-#define SPLINE_LINEAR_DEPTH 8 /* Slices of one thread of spline_linear; at most 32. */
-#define SPLINE_CPU_BLOCK_X 64
-#define SPLINE_CPU_BLOCK_YZ 16
+#define SPLINE_ITEMS 256 /* Of a group, in the GPU variant. */
+/* In voxels. A field that moves a point further loses it, so that no position can overflow. */
+#define SPLINE_FARTHEST 0x8000000
+
+/* resample.cl. A run spreads the test of the edges; a longer one would meet them more often. */
+#define SPLINE_RUN 8
+/* A CPU item's outputs: few enough that what they read of a turned volume stays in the cache. */
+#define SPLINE_CPU_TILE_X 64
+#define SPLINE_CPU_TILE_YZ 16
+
+/* linear.cl. Slices of one item; at most 32, since each has a bit in a mask. */
+#define SPLINE_LINEAR_DEPTH 8
+
+/* tiles.cl. A group's items, one for each output of the slices that it works on at once. */
 #define SPLINE_TILE_X 16
 #define SPLINE_TILE_Y 8
-#define SPLINE_TILE_Z 2         /* Slices that a group works on at once. */
-#define SPLINE_TILE_FLOATS 8160 /* The coefficients that a group keeps in local memory. */
-#define SPLINE_WARP_ROWS 32     /* Of one thread. */
-#define SPLINE_WARP_CPU_COLUMNS 64
+#define SPLINE_TILE_Z 2
+/* The coefficients that it keeps: just under the 32 KiB of local memory that OpenCL promises. */
+#define SPLINE_TILE_FLOATS 8160
+
+/* warp.cl. The rows of one item, over which it spreads the cost of reducing the control points. */
+#define SPLINE_WARP_ROWS 32
+#define SPLINE_WARP_CPU_COLUMNS 64  /* A CPU item takes many, so as to use whole cache lines. */
 #define SPLINE_WARP_BIAS 0x40000000 /* Makes shifts unsigned, which multiply faster. */
-#define SPLINE_FARTHEST 0x8000000   /* In voxels. A field that moves a point further loses it. */
 
 /* From output indices to input positions, as the rows of [A | b]. In fixed point, `rest` holds 32
  * more bits of each entry, so that the error does not grow along an axis. */

@@ -2,6 +2,7 @@
 #ifndef VXK_SPLINE_POSITIONS_H
 #define VXK_SPLINE_POSITIONS_H
 
+#include "primitives/axes.h"
 #include "primitives/types.h"
 
 #define IN_DOUBLE (VXK_TRAIT(REAL, _BYTES) == 8)
@@ -21,6 +22,7 @@ typedef struct position {
     spline_coordinate along[3];
 } position;
 
+/* The voxel at or below a coordinate. */
 VXK_FN int cell_of(spline_coordinate q)
 {
 #if IN_DOUBLE
@@ -30,6 +32,7 @@ VXK_FN int cell_of(spline_coordinate q)
 #endif
 }
 
+/* The way from that voxel to the next, from 0 to 1. */
 VXK_FN REAL fraction_of(spline_coordinate q)
 {
 #if IN_DOUBLE
@@ -39,12 +42,9 @@ VXK_FN REAL fraction_of(spline_coordinate q)
 #endif
 }
 
-VXK_FN int length_of(vxk_layout l, int axis)
-{
-    return axis == 0 ? l.nx : axis == 1 ? l.ny : l.nz;
-}
-
-/* A macro, since maps lie in several address spaces. */
+/* Where output (x, y, z) lies along axis `a` of the input. A macro, since maps lie in several
+ * address spaces. In fixed point the products of `rest` are summed apart, and only their carry
+ * joins the result. Indices are cast to uint because 64 x 32-bit products are the cheaper. */
 #if IN_DOUBLE
 #define MAP_ROW(map, a, x, y, z)                                                                   \
     ((map).m[a][0] * (x) + (map).m[a][1] * (y) + (map).m[a][2] * (z) + (map).m[a][3])
@@ -56,6 +56,8 @@ VXK_FN int length_of(vxk_layout l, int axis)
              (ulong)(map).rest[a][2] * (uint)(z) + (map).rest[a][3]) >>                            \
             32))
 #endif
+
+/* The initialiser of its position. */
 #define MAP_VOXEL(map, x, y, z)                                                                    \
     {                                                                                              \
         {                                                                                          \
@@ -68,9 +70,11 @@ VXK_FN position step_of(VXK_GLOBAL const spline_map *map, int axis, int count)
 {
     position step;
     VXK_UNROLL
-    for (int a = 0; a < 3; a++)
-        step.along[a] =
-            map->m[a][axis] * count + (IN_DOUBLE ? 0 : (long)map->rest[a][axis] * count >> 32);
+    for (int a = 0; a < 3; a++) {
+        const spline_coordinate whole = map->m[a][axis] * count;
+        const long carry = IN_DOUBLE ? 0 : (long)map->rest[a][axis] * count >> 32;
+        step.along[a] = whole + carry;
+    }
     return step;
 }
 
@@ -97,6 +101,7 @@ VXK_FN bool is_after(position p, vxk_layout l, spline_edges edges, int axis)
     return p.along[axis] >= (length_of(l, axis) - 1) * ONE_VOXEL + edges.after[axis];
 }
 
+/* These tests join their terms with | and &, since || and && would branch. */
 VXK_FN bool is_inside(position p, vxk_layout l, spline_edges edges)
 {
     bool outside = false;
@@ -124,8 +129,9 @@ VXK_FN position folded(position p, vxk_layout l, spline_edges edges)
     for (int a = 0; a < 3; a++) {
         const int n = length_of(l, a), cell = cell_of(p.along[a] + edges.before[a]);
         if ((uint)cell >= (uint)n) {
-            const int rest = cell % n;
-            p.along[a] -= (cell - (rest < 0 ? rest + n : rest)) * ONE_VOXEL;
+            const int remainder = cell % n;
+            const int wrapped = remainder < 0 ? remainder + n : remainder;
+            p.along[a] -= (cell - wrapped) * ONE_VOXEL;
         }
     }
     return p;

@@ -6,11 +6,12 @@
 #include "primitives/border.h"
 #include "primitives/types.h"
 
-#define ITEMS 256
+#define ITEMS 256         /* One for each column of the band and of its two halos. */
+#define RESIDENT_GROUPS 3 /* Few, since each item keeps its runs in registers. */
 #define HALO ((ITEMS - BAND) / 2)
-#define WARM_UP 12
-#define POLE (-0.26794919243112270647f)
-/* Odd numbers, so that threads in neighbouring rows use different banks. */
+#define WARM_UP 12                      /* |POLE|^12 is 1e-7. */
+#define POLE (-0.26794919243112270647f) /* sqrt(3) - 2 */
+/* Odd numbers, so that items in neighbouring rows use different banks. */
 #define WIDE_QUADS (ITEMS / 4 + 1)
 #define BAND_QUADS (BAND / 4 + 1)
 
@@ -42,15 +43,17 @@ VXK_FN void filter_run(float *out, const float *samples, float before)
 VXK_FN void fetch_rows(float *samples, int count, VXK_GLOBAL const T *VXK_RESTRICT column,
                        vxk_layout l, int first, int border)
 {
-    const int repeats = border == BORDER_REFLECT;
+    const int repeats = border == BORDER_REFLECT; /* The edge row comes twice. */
     VXK_UNROLL
     for (int k = 0; k < RUN; k++) {
-        const int y = max(first + k, -repeats - first - k);
+        const int y = max(first + k, -repeats - first - k); /* Folded at the top. */
+        const int y_from_bottom = 2 * l.ny - 2 + repeats - y;
         if (k < count)
-            samples[k] = VXK_TO_FLOAT(T, column[min(y, 2 * l.ny - 2 + repeats - y) * l.row]);
+            samples[k] = VXK_TO_FLOAT(T, column[min(y, y_from_bottom) * l.row]);
     }
 }
 
+/* One run of a row. The factor 3 is the sqrt(3) of both axes. */
 VXK_FN void filter_along_x(VXK_LOCAL_POINTER float4 *out, VXK_LOCAL_POINTER const float4 *in)
 {
     float samples[RUN + 2 * WARM_UP], run[RUN];
@@ -69,7 +72,7 @@ VXK_FN void filter_along_x(VXK_LOCAL_POINTER float4 *out, VXK_LOCAL_POINTER cons
 }
 
 /* A group takes `height` rows, a multiple of RUN. */
-VXK_KERNEL_SIZED(ITEMS, 1, 3)
+VXK_KERNEL_SIZED(ITEMS, 1, RESIDENT_GROUPS)
 void spline_prefilter_planes(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                              VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int border,
                              int height)
@@ -100,6 +103,7 @@ void spline_prefilter_planes(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_
             fetch_rows(samples + WARM_UP, RUN, column, src_l, y + RUN + WARM_UP, border);
         VXK_BARRIER();
 
+        /* The items regroup, from one for each column to one for each run of a row. */
         const int row = item % RUN, quad = item / RUN * (RUN / 4);
         if (item < BAND)
             filter_along_x(along_x + row * BAND_QUADS + quad,

@@ -1,4 +1,4 @@
-/* Resampling through an affine map. A thread takes runs of outputs along one axis. Most runs lie
+/* Resampling through an affine map. An item takes runs of outputs along one axis. Most runs lie
  * wholly in the interior or wholly outside, and are tested only at their ends.
  * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=2 -DOFFSET=int
  * NVRTC check: -DOUT=vxk_u32 -DIN=vxk_u32 -DREAL=vxk_f32 -DORDER=0 -DDIMS=3 -DOFFSET=long
@@ -18,6 +18,8 @@
 /* Always SPLINE_RUN, since no width is negative. */
 #define RUN_LENGTH(l) (SPLINE_RUN + (HIDES_RUN_LENGTH && (l).nx < 0))
 
+/* A whole run that needs no test of the edges. Unrolling keeps several loads in flight on a GPU,
+ * as far as the registers that the taps take allow. */
 VXK_FN void interior_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride,
                          VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, position first,
                          position step)
@@ -54,8 +56,8 @@ VXK_FN void resample_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride, int coun
     }
 }
 
-/* Slice z uses maps[z * map_stride]. On a GPU a thread takes up to `length` outputs along y or z,
- * as `along` says; along y, the threads of a group interleave. */
+/* Slice z uses maps[z * map_stride]. On a GPU an item takes up to `length` outputs along y or z,
+ * as `along` says; along y, the items of a group interleave. */
 VXK_KERNEL void spline_resample(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                                 VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
                                 VXK_GLOBAL const spline_map *VXK_RESTRICT maps, int map_stride,
@@ -63,31 +65,33 @@ VXK_KERNEL void spline_resample(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
 {
 #if VXK_GPU
     const int x = vxk_global_id(0), rows = vxk_group_size(1);
-    const int y = vxk_group_id(1) * rows * (along == 1 ? length : 1) + vxk_local_id(1);
-    const int z = vxk_group_id(2) * (along == 1 ? 1 : length);
+    const bool along_y = along == 1;
+    const int y = vxk_group_id(1) * rows * (along_y ? length : 1) + vxk_local_id(1);
+    const int z = vxk_group_id(2) * (along_y ? 1 : length);
     if (x >= dst_l.nx || y >= dst_l.ny)
         return;
     VXK_GLOBAL const spline_map *map = maps + z * map_stride;
-    const int gap = along == 1 ? rows : 1;
-    const long stride = along == 1 ? gap * dst_l.row : dst_l.slice;
+    const int gap = along_y ? rows : 1; /* Between one item's outputs. */
+    const long stride = along_y ? gap * dst_l.row : dst_l.slice;
     const position step = step_of(map, along, gap);
     position first = MAP_VOXEL(*map, x, y, z);
     VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z) + x;
+    const int to_the_end = along_y ? (dst_l.ny - y + rows - 1) / rows : dst_l.nz - z;
 #pragma unroll 1
-    for (int left = min(along == 1 ? (dst_l.ny - y + rows - 1) / rows : dst_l.nz - z, length);
-         left > 0; left -= SPLINE_RUN, out += SPLINE_RUN * stride) {
+    for (int left = min(to_the_end, length); left > 0;
+         left -= SPLINE_RUN, out += SPLINE_RUN * stride) {
         resample_run(out, stride, min(left, SPLINE_RUN), src, src_l, first, step, edges, fill);
         first = advanced(first, step, SPLINE_RUN);
     }
 #else
-    /* A block, since whole rows of a turned volume would not stay in the cache. */
-    const int x0 = vxk_group_id(0) * SPLINE_CPU_BLOCK_X, y0 = vxk_group_id(1) * SPLINE_CPU_BLOCK_YZ;
-    const int z0 = vxk_group_id(2) * SPLINE_CPU_BLOCK_YZ;
-    const int x_end = min(x0 + SPLINE_CPU_BLOCK_X, dst_l.nx);
-    for (int z = z0; z < min(z0 + SPLINE_CPU_BLOCK_YZ, dst_l.nz); z++) {
+    /* A tile, since whole rows of a turned volume would not stay in the cache. */
+    const int x0 = vxk_group_id(0) * SPLINE_CPU_TILE_X, y0 = vxk_group_id(1) * SPLINE_CPU_TILE_YZ;
+    const int z0 = vxk_group_id(2) * SPLINE_CPU_TILE_YZ;
+    const int x_end = min(x0 + SPLINE_CPU_TILE_X, dst_l.nx);
+    for (int z = z0; z < min(z0 + SPLINE_CPU_TILE_YZ, dst_l.nz); z++) {
         const spline_map map = maps[z * map_stride];
         const position step = step_of(maps + z * map_stride, 0, 1);
-        for (int y = y0; y < min(y0 + SPLINE_CPU_BLOCK_YZ, dst_l.ny); y++) {
+        for (int y = y0; y < min(y0 + SPLINE_CPU_TILE_YZ, dst_l.ny); y++) {
             position first = MAP_VOXEL(map, x0, y, z);
             for (int x = x0; x < x_end; x += SPLINE_RUN)
                 resample_run(dst + vxk_row(dst_l, y, z) + x, 1, min(x_end - x, SPLINE_RUN), src,

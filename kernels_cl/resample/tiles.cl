@@ -5,11 +5,23 @@
  * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=3 -DDIMS=3 -DOFFSET=int */
 #include "resample/interpolate.h"
 
+/* The floats of one x in a bundle, which is four rows by four slices of the box. */
+#define BUNDLE_FLOATS 16
+
+/* The coefficients that a tile reads. In local memory, the one at (x, y, z) from `start` is float
+ *     y % 4 + 4 (z % 4) + BUNDLE_FLOATS x + y_stride (y / 4) + z_stride (z / 4),
+ * so a float4, or quad, holds four neighbours along y. */
 typedef struct box {
     int start[3], size[3];
-    int y_stride, z_stride; /* Between blocks of 4 x 4 in y and z. */
+    int y_stride, z_stride; /* Between bundles. */
 } box;
 
+VXK_FN int quads_for(int rows)
+{
+    return (rows + 3) >> 2;
+}
+
+/* Taps reach one voxel below a cell, and two above. */
 VXK_FN box box_between(position low, position high)
 {
     box b;
@@ -18,8 +30,9 @@ VXK_FN box box_between(position low, position high)
         b.start[a] = cell_of(low.along[a]) - 1;
         b.size[a] = cell_of(high.along[a]) + 3 - b.start[a];
     }
-    b.y_stride = 16 * ((b.size[0] + 1) & ~1);
-    b.z_stride = b.y_stride * ((b.size[1] + 3) >> 2);
+    const int even_width = (b.size[0] + 1) & ~1; /* So that each bundle starts on bank 0. */
+    b.y_stride = BUNDLE_FLOATS * even_width;
+    b.z_stride = b.y_stride * quads_for(b.size[1]);
     return b;
 }
 
@@ -28,16 +41,17 @@ VXK_FN int z_place(box b, int z)
     return (z & 3) * 4 + (z >> 2) * b.z_stride;
 }
 
-/* A thread copies columns along y, four rows at a time. */
+/* An item copies columns along y, four rows at a time. */
 VXK_FN void copy_box(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL const float *VXK_RESTRICT src,
                      vxk_layout l, box b, int border)
 {
-    const int blocks = (b.size[1] + 3) >> 2, y0 = b.start[1];
+    const int column_quads = quads_for(b.size[1]), y0 = b.start[1];
     const int columns = b.size[0] * b.size[2];
-    const bool rows_inside = y0 >= 0 && y0 + 4 * blocks <= l.ny;
+    const bool rows_inside = y0 >= 0 && y0 + 4 * column_quads <= l.ny;
     const float per_width = 1.0f / b.size[0];
     const OFFSET row = (OFFSET)l.row;
     for (int column = vxk_local_id(0); column < columns; column += SPLINE_ITEMS) {
+        /* Dividing in float is faster, and the half keeps it exact for any box that fits. */
         const int z = (int)((column + 0.5f) * per_width), x = column - z * b.size[0];
         VXK_GLOBAL const float *in =
             src + ((OFFSET)l.offset + border_index(b.start[0] + x, l.nx, border) +
@@ -45,7 +59,7 @@ VXK_FN void copy_box(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL const float *VX
         VXK_LOCAL_POINTER float4 *out = quads + (z_place(b, z) >> 2) + 4 * x;
         if (rows_inside) {
 #pragma unroll 2
-            for (int j = 0; j < blocks; j++) {
+            for (int j = 0; j < column_quads; j++) {
                 const OFFSET at = (y0 + 4 * j) * row;
                 out[j * (b.y_stride >> 2)] =
                     vxk_float4(in[at], in[at + row], in[at + 2 * row], in[at + 3 * row]);
@@ -70,35 +84,38 @@ VXK_FN void rotate_weights(float *w, int by)
     w[3] = by & 2 ? b : d;
 }
 
+/* The order of the taps is turned for each lane, and their weights with it. */
 VXK_FN float interpolate_box(VXK_LOCAL_POINTER const float *values, box b, site s, int lane)
 {
     const int x0 = s.cell[0] - 1 - b.start[0], y0 = s.cell[1] - 1 - b.start[1];
     const int z0 = s.cell[2] - 1 - b.start[2];
-    const int by[3] = {((lane >> 4) - x0) & 1, (lane - y0) & 3, ((lane >> 2) - z0) & 3};
+    /* The lane's first bank is x = bit 4 of `lane`, z = bits 2 and 3, and y = bits 0 and 1. */
+    const int turn[3] = {((lane >> 4) - x0) & 1, (lane - y0) & 3, ((lane >> 2) - z0) & 3};
     float weights[3][4];
     VXK_UNROLL
     for (int a = 0; a < 3; a++)
         cubic_weights(s.fraction[a], weights[a]);
-    rotate_weights(weights[1], by[1]);
-    rotate_weights(weights[2], by[2]);
+    rotate_weights(weights[1], turn[1]);
+    rotate_weights(weights[2], turn[2]);
     /* Along x the taps trade places in pairs, so that the second pair is at a fixed offset. */
     VXK_UNROLL
     for (int i = 0; i < 4; i += 2) {
         const float even = weights[0][i], odd = weights[0][i + 1];
-        weights[0][i] = by[0] ? odd : even;
-        weights[0][i + 1] = by[0] ? even : odd;
+        weights[0][i] = turn[0] ? odd : even;
+        weights[0][i + 1] = turn[0] ? even : odd;
     }
 
     int x[2], y[4], z[4];
-    x[0] = 16 * (x0 + by[0]);
-    x[1] = 16 * (x0 + 1 - by[0]);
+    x[0] = BUNDLE_FLOATS * (x0 + turn[0]);
+    x[1] = BUNDLE_FLOATS * (x0 + 1 - turn[0]);
     VXK_UNROLL
     for (int i = 0; i < 4; i++) {
         const int y_bank = (lane + i) & 3, z_bank = ((lane >> 2) + i) & 3;
+        /* Of four rows from y0, just one has each bank; likewise the slices. */
         y[i] = y_bank + ((y0 + 3 - y_bank) >> 2) * b.y_stride;
         z[i] = 4 * z_bank + ((z0 + 3 - z_bank) >> 2) * b.z_stride;
     }
-#define TAP(i, j, k) (values + x[(i)&1] + y[j] + z[k])[16 * ((i)&2)]
+#define TAP(i, j, k) (values + x[(i)&1] + y[j] + z[k])[BUNDLE_FLOATS * ((i)&2)]
     return CUBIC_VOLUME(TAP, weights);
 #undef TAP
 }
@@ -133,6 +150,7 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
     for (int a = 0; a < 3; a++)
         p.along[a] += map.m[a][0] * i + map.m[a][1] * j + map.m[a][2] * k;
     const int x = x0 + i, y = y0 + j;
+    /* Items past the output have helped to copy, and now get no slices. */
     const int z_end = x < dst_l.nx && y < dst_l.ny ? min(z0 + tile.depth, dst_l.nz) : 0;
     VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z0 + k) + x;
 #pragma unroll 1
@@ -148,7 +166,10 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
 }
 
 /* Wrapping is a kernel apart, since the outputs past a seam, which bypass the box, cost registers.
- */
+ * Fewer of its groups therefore fit a compute unit. */
+#define RESIDENT_GROUPS 5
+#define RESIDENT_WRAPPING_GROUPS 3
+
 #define TILE_KERNEL(name, wrap, resident)                                                          \
     VXK_KERNEL_SIZED(SPLINE_ITEMS, 1, resident)                                                    \
     void name(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,                                  \
@@ -159,5 +180,5 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
         resample_tile(quads, dst, dst_l, src, src_l, map, tile, edges, fill, wrap);                \
     }
 
-TILE_KERNEL(spline_tiles, false, 5)
-TILE_KERNEL(spline_wrapped_tiles, true, 3)
+TILE_KERNEL(spline_tiles, false, RESIDENT_GROUPS)
+TILE_KERNEL(spline_wrapped_tiles, true, RESIDENT_WRAPPING_GROUPS)

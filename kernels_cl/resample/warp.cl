@@ -1,4 +1,4 @@
-/* A frame warped by a shift field that is a cubic B-spline in x and y. A thread takes a short
+/* A frame warped by a shift field that is a cubic B-spline in x and y. An item takes a short
  * column, and so reduces the control points along x only once for each cell that it crosses.
  * In the float kernels the field is summed in integers: a shift of 10 in float is good to only
  * 1e-6, and the steep slopes of a noisy frame multiply that.
@@ -6,8 +6,9 @@
  * NVRTC check: -DOUT=vxk_f64 -DIN=vxk_u8 -DREAL=vxk_f64 -DORDER=1 -DDIMS=2 -DOFFSET=int */
 #include "resample/interpolate.h"
 
-#define COLUMNS (VXK_GPU ? 1 : SPLINE_WARP_CPU_COLUMNS) /* Of one thread. */
+#define COLUMNS (VXK_GPU ? 1 : SPLINE_WARP_CPU_COLUMNS) /* Of one item. */
 
+/* A knot coordinate counts control points. An amount is a weight or a shift. */
 #if IN_DOUBLE
 typedef double amount;
 
@@ -24,11 +25,16 @@ VXK_FN void field_weights(double knot, double *weights)
  * exactly 1, so the bias passes through unchanged. */
 typedef uint amount;
 
+#define WEIGHT_ONE 0x80000000u
+#define WEIGHT_HALF 0x40000000
+
+/* Of two fractions with 32 bits each. */
 VXK_FN uint product(uint a, uint b)
 {
     return (uint)((ulong)a * b >> 32);
 }
 
+/* cubic_weights() in integers. `t` has 32 bits and a weight 31, so each factor of t is halved. */
 VXK_FN void field_weights(long knot, uint *weights)
 {
     const uint t = (uint)knot, s = ~t, square = product(t, t), cube = product(square, t);
@@ -36,13 +42,14 @@ VXK_FN void field_weights(long knot, uint *weights)
     weights[0] = product(product(product(s, s), s), twelfth);
     weights[1] = two_thirds - square / 2 + cube / 4;
     weights[3] = product(cube, twelfth);
-    weights[2] = 0x80000000u - weights[0] - weights[1] - weights[3];
+    weights[2] = WEIGHT_ONE - weights[0] - weights[1] - weights[3];
 }
 
 #define FIELD_SUM(weights, a, b, c, d)                                                             \
     ((ulong)(weights)[0] * (a) + (ulong)(weights)[1] * (b) + (ulong)(weights)[2] * (c) +           \
      (ulong)(weights)[3] * (d))
-#define SUM_AS_AMOUNT(sum) (uint)(((sum) + 0x40000000) >> 31)
+/* A sum has 31 more bits than its terms. It is rounded back, or becomes a spline_coordinate. */
+#define SUM_AS_AMOUNT(sum) (uint)(((sum) + WEIGHT_HALF) >> 31)
 #define SUM_AS_SHIFT(sum, exponent)                                                                \
     ((long)((sum) - ((ulong)SPLINE_WARP_BIAS << 31)) >> ((exponent)-1))
 #endif
@@ -60,8 +67,9 @@ VXK_FN void reduce_rows(amount rows[2][4], VXK_GLOBAL const amount *VXK_RESTRICT
     points += 2 * (cell_y * across + cell_of(knot_x));
     VXK_UNROLL
     for (int i = 0; i < 8; i++) {
-        VXK_GLOBAL const amount *p = points + 2 * (i / 2) * across + i % 2;
-        rows[i % 2][i / 2] = SUM_AS_AMOUNT(FIELD_SUM(weights, p[0], p[2], p[4], p[6]));
+        const int row = i / 2, axis = i % 2;
+        VXK_GLOBAL const amount *p = points + 2 * row * across + axis;
+        rows[axis][row] = SUM_AS_AMOUNT(FIELD_SUM(weights, p[0], p[2], p[4], p[6]));
     }
 }
 
@@ -89,6 +97,7 @@ VXK_KERNEL void spline_warp(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
     VXK_LOCAL row_weights weights[SPLINE_WARP_ROWS];
     VXK_LOCAL int cells[SPLINE_WARP_ROWS];
     const int x0 = vxk_global_id(0) * COLUMNS, y0 = vxk_group_id(1) * SPLINE_WARP_ROWS;
+    /* The weights along y are the same for every column, so the group finds them once. */
     for (int j = vxk_local_id(0); j < SPLINE_WARP_ROWS; j += vxk_group_size(0)) {
         const spline_coordinate knot = MAP_ROW(to_knots, 1, 0, y0 + j, 0);
         row_weights row;
@@ -100,6 +109,7 @@ VXK_KERNEL void spline_warp(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
 
     const int width = min(COLUMNS, l.nx - x0), height = min(SPLINE_WARP_ROWS, l.ny - y0);
     long dst_at = vxk_row(dst_l, y0, 0) + x0, sum_at = vxk_row(sum_l, y0, 0) + x0;
+    /* Each round takes the rows that lie in one cell of the control grid. */
     for (int j = 0; j < height && width > 0;) {
         const int cell = cells[j];
         amount rows[COLUMNS][2][4];
@@ -110,9 +120,9 @@ VXK_KERNEL void spline_warp(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
             const row_weights row = weights[j];
             for (int i = 0; i < COLUMNS && i < width; i++) {
                 const site s = shifted_site(x0 + i, y0 + j, rows[i], row.of, exponent);
-                const interpolated value = taps_fit(s.cell[0], l.nx) && taps_fit(s.cell[1], l.ny)
-                                               ? interpolate_interior(src, l, s)
-                                               : interpolate(src, l, s, border);
+                const bool interior = taps_fit(s.cell[0], l.nx) && taps_fit(s.cell[1], l.ny);
+                const interpolated value =
+                    interior ? interpolate_interior(src, l, s) : interpolate(src, l, s, border);
                 if (dst_l.nx)
                     dst[dst_at + i] = output_pixel(value);
                 if (sum_l.nx)

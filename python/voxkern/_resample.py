@@ -60,6 +60,12 @@ def _holds_ras_vectors(part: ImageLike | None) -> bool:
     return hasattr(header, "get_intent") and header.get_intent()[0] == "displacement vector"
 
 
+def _default_grid(src: Image, field: object, output: Output) -> Grid | Image:
+    if isinstance(output, Image):
+        return output
+    return field.grid if isinstance(field, Field) else src
+
+
 def resample(
     image: ImageLike,
     transform: ArrayLike | None = None,
@@ -82,10 +88,8 @@ def resample(
     with Operation(context, output) as op:
         src = op.read(image)
         parts = None if field is None else [op.optional(part) for part in _components(field)]
-        if like is None and isinstance(output, Image):
-            like = output
-        elif like is None:
-            like = field.grid if isinstance(field, Field) else src
+        if like is None:
+            like = _default_grid(src, field, output)
         dst = op.output(grid_of(like), PIXEL_TYPES[src.dtype])
         moved = ffi.NULL if transform is None else c_transform(transform)
         opts = struct("vxk_resample_opts", fill=cval, **_sampling(order, prefiltered, output))
@@ -97,6 +101,7 @@ def resample(
 
 
 def _index_transform(matrix: ArrayLike, ndim: int) -> Any:
+    """A vxk_transform, whose axes are x, y, z, from a matrix in NumPy's order of z, y, x."""
     rows = np.asarray(matrix, float)
     if rows.shape != (ndim + 1, ndim + 1):
         raise ValueError(f"the matrix has shape {rows.shape}; use {(ndim + 1, ndim + 1)}")

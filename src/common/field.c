@@ -1,3 +1,4 @@
+/* A displacement field: one image for each component, under one count of references. */
 #include "common/base.h"
 
 #include <inttypes.h>

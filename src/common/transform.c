@@ -4,6 +4,9 @@
 #include <math.h>
 #include <voxkern/transform.h>
 
+/* A determinant below this share of what its columns could span is rounding, and not a volume. */
+static const double FLATTEST = 1e-12;
+
 vxk_transform vxk_transform_identity(void)
 {
     return (vxk_transform){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
@@ -16,10 +19,13 @@ vxk_transform vxk_transform_rigid(const double rotation[3], const double centre[
     const double angle = sqrt(x * x + y * y + z * z);
     /* Rodrigues' formula, with half angles so that small turns keep their precision. */
     const double half = angle > 0 ? sin(angle / 2) / angle : 0.5;
-    const double s = 2 * half * cos(angle / 2), v = 2 * half * half, c = 1 - v * angle * angle;
-    vxk_transform t = {{{c + v * x * x, v * x * y - s * z, v * x * z + s * y, 0},
-                        {v * x * y + s * z, c + v * y * y, v * y * z - s * x, 0},
-                        {v * x * z - s * y, v * y * z + s * x, c + v * z * z, 0}}};
+    const double sine = 2 * half * cos(angle / 2); /* sin(angle) / angle */
+    const double versine = 2 * half * half;        /* (1 - cos(angle)) / angle^2 */
+    const double cosine = 1 - versine * angle * angle;
+    const double xy = versine * x * y, xz = versine * x * z, yz = versine * y * z;
+    vxk_transform t = {.m = {{cosine + versine * x * x, xy - sine * z, xz + sine * y, 0},
+                             {xy + sine * z, cosine + versine * y * y, yz - sine * x, 0},
+                             {xz - sine * y, yz + sine * x, cosine + versine * z * z, 0}}};
     double turned[3];
     vxk_transform_point(&t, centre, turned);
     for (int r = 0; r < 3; r++)
@@ -53,6 +59,7 @@ vxk_status vxk_transform_invert(const vxk_transform *transform, vxk_transform *i
     for (int r = 0; r < 3; r++) {
         if (!isfinite(m[r][0] + m[r][1] + m[r][2] + m[r][3]))
             return vxki_fail(VXK_ERR_ARG, "the matrix is not finite in row %d", r + 1);
+        /* The cofactors, transposed. Cyclic indices give each its sign. */
         for (int c = 0; c < 3; c++) {
             const int r1 = (r + 1) % 3, r2 = (r + 2) % 3, c1 = (c + 1) % 3, c2 = (c + 2) % 3;
             t.m[c][r] = m[r1][c1] * m[r2][c2] - m[r1][c2] * m[r2][c1];
@@ -62,7 +69,7 @@ vxk_status vxk_transform_invert(const vxk_transform *transform, vxk_transform *i
     /* Measured against the columns, so that the unit of length does not matter. */
     const double volume =
         column_length(transform, 0) * column_length(transform, 1) * column_length(transform, 2);
-    if (!(fabs(determinant) > 1e-12 * volume))
+    if (!(fabs(determinant) > FLATTEST * volume))
         return vxki_fail(VXK_ERR_ARG, "the matrix is singular: its determinant is %g", determinant);
     for (int r = 0; r < 3; r++) {
         for (int c = 0; c < 3; c++)
@@ -89,9 +96,11 @@ vxk_transform vxk_geometry_to_transform(const vxk_geometry *geometry)
     for (int i = 0; i < 9; i++)
         has_direction = has_direction || geometry->direction[i / 3][i % 3] != 0;
     for (int r = 0; r < 3; r++) {
-        for (int c = 0; c < 3; c++)
-            t.m[r][c] = (has_direction ? geometry->direction[r][c] : r == c) *
-                        (geometry->spacing[c] == 0 ? 1 : geometry->spacing[c]);
+        for (int c = 0; c < 3; c++) { /* Zeros mean the identity, and a spacing of 1. */
+            const double direction = has_direction ? geometry->direction[r][c] : r == c;
+            const double spacing = geometry->spacing[c] == 0 ? 1 : geometry->spacing[c];
+            t.m[r][c] = direction * spacing;
+        }
         t.m[r][3] = geometry->origin[r];
     }
     return t;

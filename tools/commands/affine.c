@@ -1,3 +1,4 @@
+/* voxkern affine: transforms a volume, or each slice of a stack, in voxel units. */
 #include "../resampling.h"
 
 #include <errno.h>
@@ -37,7 +38,8 @@ static bool parse_matrix(request *r)
 {
     double rows[16];
     int count = 9;
-    if (!matrix_flag == !matrices_path)
+    const int forms_given = (matrix_flag != NULL) + (matrices_path != NULL);
+    if (forms_given != 1)
         return tool_refuse("give either --matrix, as in --matrix 1,0,2.5,0,1,0,0,0,1, or "
                            "--matrices");
     if (!tool_parse_numbers("--matrix", matrix_flag, 9, 16, rows, &count))
@@ -81,9 +83,13 @@ static vxk_status read_matrices(vxk_transform *matrices, int64_t count)
     }
     double rows[9];
     int64_t found = 0;
-    while (st == VXK_OK && next_number(file, &rows[found % 9]))
-        if (++found % 9 == 0 && found / 9 <= count)
-            st = vxk_transform_from_matrix(rows, 3, &matrices[found / 9 - 1]);
+    while (st == VXK_OK && next_number(file, &rows[found % 9])) {
+        const int64_t slice = found / 9;
+        found++;
+        /* Numbers past the last slice are only counted, for the message. */
+        if (found % 9 == 0 && slice < count)
+            st = vxk_transform_from_matrix(rows, 3, &matrices[slice]);
+    }
     if (st != VXK_OK) {
         vxk_set_error("%s, slice %" PRId64 ": %s", matrices_path, found / 9 - 1, vxk_last_error());
     } else if (found != 9 * count || !feof(file)) {

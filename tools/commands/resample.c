@@ -1,3 +1,4 @@
+/* voxkern resample: applies a transform or a field in world space, to the voxels or the header. */
 #include "../resampling.h"
 
 #include <inttypes.h>
@@ -33,6 +34,7 @@ static const char *grid_path(void)
     return like_path ? like_path : field_path;
 }
 
+/* Whether the mapping was found with the images placed as ITK places them. */
 static bool comes_from_itk(void)
 {
     vxk_transform_format format;
@@ -54,6 +56,7 @@ static bool parse_placement(int32_t *placement)
     return true;
 }
 
+/* Some formats count in the images' own voxels, so the reader is told of both images. */
 static vxk_status read_linear(const vxk_image_desc *grid, const char *path,
                               const vxk_image_desc *input, vxk_transform *transform)
 {
@@ -76,6 +79,7 @@ static vxk_status resample_by_field(vxk_context *ctx, vxk_image *out, const vxk_
 {
     vxk_status st;
     vxk_field *field = NULL;
+    /* Reading the field in the type of the interpolation saves converting it. */
     const bool in_double =
         vxk_image_describe(in).type == VXK_F64 || vxk_image_describe(out).type == VXK_F64;
     const vxk_read_opts as = {

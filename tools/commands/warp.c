@@ -1,3 +1,4 @@
+/* voxkern warp: streams a movie through a B-spline shift field. */
 #include "../resampling.h"
 
 #include <inttypes.h>
@@ -45,14 +46,15 @@ static vxk_status read_frames(void *user, int64_t first, int64_t count, void *pi
     if (movie->slices)
         return vxk_reader_read(movie->slices, first, count, pixels, bytes);
     vxk_status st = VXK_OK;
-    const size_t each = bytes / (size_t)count;
+    const size_t frame_bytes = bytes / (size_t)count;
     for (int64_t t = 0; t < count && st == VXK_OK; t++) {
         vxk_reader *reader = NULL;
         const vxk_read_opts opts = {
             .struct_size = sizeof opts, .frame = first + t, .frame_chosen = 1};
         st = vxk_reader_open(movie->path, &opts, &reader);
         if (st == VXK_OK)
-            st = vxk_reader_read(reader, 0, 1, (char *)pixels + (size_t)t * each, each);
+            st = vxk_reader_read(reader, 0, 1, (char *)pixels + (size_t)t * frame_bytes,
+                                 frame_bytes);
         vxk_reader_release(reader);
     }
     return st;
@@ -115,8 +117,9 @@ static vxk_status warp_one(vxk_context *ctx, const char *path, movie_file *movie
     TRY(create_frame(ctx, movie, desc->type, &in));
     TRY(create_frame(ctx, movie, opts->write_type, &out));
     TRY(vxk_image_map(in, VXK_WRITE, &map));
+    const size_t pixels = (size_t)(desc->size[0] * desc->size[1]);
     TRY(read_frames(movie, flags.frame, 1, map.pixels,
-                    (size_t)(desc->size[0] * desc->size[1]) * vxk_type_size((vxk_type)desc->type)));
+                    pixels * vxk_type_size((vxk_type)desc->type)));
     vxk_image_unmap(&map);
     TRY(vxk_warp(ctx, out, in, field, flags.frame, opts));
     st = vxk_write_image(path, out, NULL);
@@ -138,9 +141,9 @@ static vxk_status warp_all(vxk_context *ctx, const char *path, movie_file *movie
     if (!sum_only)
         TRY(vxk_writer_create(path, &desc, NULL, &writer));
     /* A sum would overflow the frames' integer type, unless the user asks for just that. */
-    const bool typed = desc.type == VXK_F64 || (sum_only && flags.type);
+    const bool sum_keeps_type = desc.type == VXK_F64 || (sum_only && flags.type);
     if (sum_only || sum_path)
-        TRY(create_frame(ctx, movie, typed ? desc.type : VXK_F32, &sum));
+        TRY(create_frame(ctx, movie, sum_keeps_type ? desc.type : VXK_F32, &sum));
 
     const vxk_source source = {
         .struct_size = sizeof source, .read = read_frames, .user = movie, .desc = movie->desc};
@@ -189,7 +192,10 @@ static int run(const char *const *operands)
                                 .progress = tool_progress,
                                 .progress_user = "warping"};
     TRY(tool_open(&ctx));
-    st = (choices.read.frame_chosen ? warp_one : warp_all)(ctx, operands[1], &movie, &field, &opts);
+    if (choices.read.frame_chosen)
+        st = warp_one(ctx, operands[1], &movie, &field, &opts);
+    else
+        st = warp_all(ctx, operands[1], &movie, &field, &opts);
 done:
     vxk_image_unmap(&grids[0]);
     vxk_image_unmap(&grids[1]);

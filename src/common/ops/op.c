@@ -5,7 +5,9 @@ static const char *in_plain_words(const char *role)
 {
     if (!strcmp(role, "src"))
         return "the input";
-    return !strcmp(role, "dst") ? "the output" : role;
+    if (!strcmp(role, "dst"))
+        return "the output";
+    return role;
 }
 
 vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const char *role,
@@ -31,7 +33,7 @@ vxk_status vxki_check_same_size(const char *caller, const char *role, const vxk_
                                 const char *other_role, const vxk_image *other)
 {
     const int64_t *a = vxki_size(image), *b = vxki_size(other);
-    if (a[0] == b[0] && a[1] == b[1] && a[2] == b[2])
+    if (vxki_sizes_match(image, other))
         return VXK_OK;
     return vxki_fail(VXK_ERR_ARG,
                      "%s: %s is %" PRId64 " x %" PRId64 " x %" PRId64 ", but %s is %" PRId64

@@ -24,6 +24,11 @@ static inline bool vxki_is_real(vxk_type type)
     return type == VXK_F32 || type == VXK_F64;
 }
 
+static inline bool vxki_sizes_match(const vxk_image *a, const vxk_image *b)
+{
+    return !memcmp(vxki_size(a), vxki_size(b), 3 * sizeof(int64_t));
+}
+
 /* `ctx` is usable, and `image`, which the messages call `role`, is not NULL. */
 vxk_status vxki_check_image(const char *caller, const vxk_context *ctx, const char *role,
                             const vxk_image *image);
@@ -52,6 +57,9 @@ static inline vxk_status vxki_scratch_like(const vxk_image *like, vxk_type type,
 vxk_status vxki_apart_from(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
                            vxk_image **apart);
 
+/* What a pixel of the integer `type` holds for `value`: rounded, saturated, and 0 for NaN. */
+double vxki_as_integer_pixel(vxk_type type, double value);
+
 /* A kernel argument of the pixel type `type`, converted as by vxk_copy(). */
 vxki_arg vxki_pixel(vxk_type type, double value);
 
@@ -62,6 +70,7 @@ typedef struct vxki_range {
 } vxki_range;
 
 enum {
+    /* The most device memory that finding a range takes: the results of 1024 groups. */
     VXKI_RANGE_SCRATCH_BYTES = 24 << 10
 };
 

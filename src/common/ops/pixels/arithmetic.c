@@ -6,9 +6,10 @@
 
 typedef struct formula {
     enum arithmetic_formula kind;
-    double p, q;
+    double p, q; /* Its constants, as arithmetic.h defines them. */
 } formula;
 
+/* Whether a float holds every value of its type exactly. */
 static bool fits_float(const vxk_image *image)
 {
     return vxki_type(image) == VXK_F32 || vxk_type_size(vxki_type(image)) < sizeof(float);
@@ -39,18 +40,15 @@ static vxk_status find_if_rounded(vxk_context *ctx, const vxk_image *image, bool
 static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b,
                          formula f)
 {
-    const bool wide =
-        vxki_has_doubles(ctx) && !(vxki_type(dst) == VXK_F32 && fits_float(a) && fits_float(b));
+    const bool float_suffices = vxki_type(dst) == VXK_F32 && fits_float(a) && fits_float(b);
+    const vxk_type real = float_suffices || !vxki_has_doubles(ctx) ? VXK_F32 : VXK_F64;
     const vxki_kernel kernel = vxki_kernel_with(
         "pixels/arithmetic.cl", "arithmetic", "-DOUT=vxk_%s -DA=vxk_%s -DB=vxk_%s -DREAL=%s",
         vxk_type_name(vxki_type(dst)), vxk_type_name(vxki_type(a)), vxk_type_name(vxki_type(b)),
-        wide ? "double" : "float");
-    const vxki_arg args[] = {vxki_out(dst),
-                             vxki_in(a),
-                             vxki_in(b),
-                             vxki_i32((int32_t)f.kind),
-                             wide ? vxki_f64(f.p) : vxki_f32((float)f.p),
-                             wide ? vxki_f64(f.q) : vxki_f32((float)f.q)};
+        real == VXK_F64 ? "double" : "float");
+    const vxki_arg args[] = {
+        vxki_out(dst),         vxki_in(a),           vxki_in(b), vxki_i32((int32_t)f.kind),
+        vxki_pixel(real, f.p), vxki_pixel(real, f.q)};
     return vxki_launch_over(ctx, &kernel, dst, args, VXKI_COUNT(args));
 }
 
@@ -114,12 +112,12 @@ done:
 
 vxk_status vxk_add(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b)
 {
-    return binary(__func__, ctx, dst, a, b, (formula){ARITHMETIC_ADD_SCALED, 1, 0});
+    return binary(__func__, ctx, dst, a, b, (formula){.kind = ARITHMETIC_ADD_SCALED, .p = 1});
 }
 
 vxk_status vxk_subtract(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b)
 {
-    return binary(__func__, ctx, dst, a, b, (formula){ARITHMETIC_ADD_SCALED, -1, 0});
+    return binary(__func__, ctx, dst, a, b, (formula){.kind = ARITHMETIC_ADD_SCALED, .p = -1});
 }
 
 vxk_status vxk_add_scaled(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b,
@@ -127,7 +125,7 @@ vxk_status vxk_add_scaled(vxk_context *ctx, vxk_image *dst, const vxk_image *a, 
 {
     if (!isfinite(gain))
         return vxki_fail(VXK_ERR_ARG, "vxk_add_scaled: gain is %g; use a finite value", gain);
-    return binary(__func__, ctx, dst, a, b, (formula){ARITHMETIC_ADD_SCALED, gain, 0});
+    return binary(__func__, ctx, dst, a, b, (formula){.kind = ARITHMETIC_ADD_SCALED, .p = gain});
 }
 
 vxk_status vxk_multiply(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b)
@@ -156,7 +154,8 @@ vxk_status vxk_scale(vxk_context *ctx, vxk_image *dst, const vxk_image *src, dou
     if (!isfinite(gain) || !isfinite(offset))
         return vxki_fail(VXK_ERR_ARG, "vxk_scale: gain is %g and offset is %g; use finite values",
                          gain, offset);
-    return unary(__func__, ctx, dst, src, (formula){ARITHMETIC_SCALE, gain, offset});
+    return unary(__func__, ctx, dst, src,
+                 (formula){.kind = ARITHMETIC_SCALE, .p = gain, .q = offset});
 }
 
 vxk_status vxk_clamp(vxk_context *ctx, vxk_image *dst, const vxk_image *src, double low,
@@ -165,5 +164,5 @@ vxk_status vxk_clamp(vxk_context *ctx, vxk_image *dst, const vxk_image *src, dou
     if (!(low <= high))
         return vxki_fail(VXK_ERR_ARG, "vxk_clamp: low is %g and high is %g; use low <= high", low,
                          high);
-    return unary(__func__, ctx, dst, src, (formula){ARITHMETIC_CLAMP, low, high});
+    return unary(__func__, ctx, dst, src, (formula){.kind = ARITHMETIC_CLAMP, .p = low, .q = high});
 }

@@ -1,9 +1,12 @@
 /* Fill, copy and conversion. */
 #include "common/ops/op.h"
 
-static double saturate(double value, double low, double high)
+double vxki_as_integer_pixel(vxk_type type, double value)
 {
-    return isnan(value) ? 0 : fmin(fmax(rint(value), low), high);
+    const bool is_signed = type == VXK_I8 || type == VXK_I16 || type == VXK_I32;
+    const double value_count = ldexp(1, 8 * (int)vxk_type_size(type));
+    const double least = is_signed ? -value_count / 2 : 0, greatest = least + value_count - 1;
+    return isnan(value) ? 0 : fmin(fmax(rint(value), least), greatest);
 }
 
 /* The pixel's bits, in the low end of the result. */
@@ -20,9 +23,7 @@ static uint64_t pixel_bits(vxk_type type, double value)
         memcpy(&bits, &narrow, sizeof bits);
         return bits;
     }
-    const double span = ldexp(1, 8 * (int)vxk_type_size(type));
-    const double low = type == VXK_I8 || type == VXK_I16 || type == VXK_I32 ? -span / 2 : 0;
-    return (uint64_t)(int64_t)saturate(value, low, low + span - 1);
+    return (uint64_t)(int64_t)vxki_as_integer_pixel(type, value);
 }
 
 vxki_arg vxki_pixel(vxk_type type, double value)
@@ -36,10 +37,11 @@ vxk_status vxk_fill(vxk_context *ctx, vxk_image *dst, double value)
     VXKI_TRY(vxki_context_check("vxk_fill", ctx));
     VXKI_REQUIRE(dst, VXK_ERR_ARG, "vxk_fill: dst is NULL");
     const uint64_t bits = pixel_bits(vxki_type(dst), value);
+    /* The driver's own fill needs no kernel to be compiled. */
     if (bits == 0 && vxki_spans_storage(dst))
         return vxki_fill_bytes(ctx, dst, 0);
 
-    static const vxki_kernel kernel = {"pixels/fill.cl", "fill", ""};
+    static const vxki_kernel kernel = {.file = "pixels/fill.cl", .name = "fill"};
     const vxki_arg args[] = {vxki_out(dst), vxki_u64(bits),
                              vxki_i32((int32_t)vxk_type_size(vxki_type(dst)))};
     st = vxki_launch_over(ctx, &kernel, dst, args, VXKI_COUNT(args));

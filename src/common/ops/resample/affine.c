@@ -2,34 +2,53 @@
 #include "map.h"
 
 static const char CALLER[] = "vxk_affine";
+/* A matrix that was inverted numerically may miss 0 ... 0 1 by a little. */
+static const double LAST_ROW_TOLERANCE = 1e-9;
+
+/* What `matrix` does within a slice. */
+static vxk_transform without_z(vxk_transform matrix)
+{
+    for (int a = 0; a < 2; a++)
+        matrix.m[2][a] = matrix.m[a][2] = 0;
+    matrix.m[2][2] = 1;
+    matrix.m[2][3] = 0;
+    return matrix;
+}
+
+/* The index that Xmipp counts from. */
+static double central_index(int64_t size)
+{
+    const int64_t index = size / 2;
+    return (double)index;
+}
 
 /* From output indices to input indices. */
 static vxk_status index_map(const vxk_image *dst, const vxk_image *src, vxk_transform matrix,
                             bool inverse, bool stack, vxki_index_map *result)
 {
     vxk_transform map;
-    double offset_error[3] = {0};
-    for (int i = 0; stack && i < 4; i++)
-        matrix.m[2][i] = matrix.m[i % 3][2] = i == 2;
+    if (stack)
+        matrix = without_z(matrix);
+    /* Even where the inverse is not needed, this refuses a singular matrix. */
     const vxk_status st = vxk_transform_invert(&matrix, &map);
     if (st != VXK_OK)
         return st;
     if (inverse)
         map = matrix;
+
+    double offset_error[3] = {0};
     for (int a = 0; a < 3; a++) {
-        const int64_t src_centre = vxki_size(src)[a] / 2;
-        double offset = (double)src_centre;
+        double offset = central_index(vxki_size(src)[a]);
         for (int c = 0; c < 3; c++) {
-            const int64_t dst_centre = vxki_size(dst)[c] / 2;
-            offset -= map.m[a][c] * (double)dst_centre;
-        }
-        map.m[a][3] += offset;
-        for (int c = 0; c < 3; c++) {
+            offset -= map.m[a][c] * central_index(vxki_size(dst)[c]);
+            /* Inverting the matrix mixes the errors of its translation. */
             const double gain = inverse ? a == c : fabs(map.m[a][c]);
             offset_error[a] += gain * vxki_storage_error(matrix.m[c][3]);
         }
+        map.m[a][3] += offset;
     }
-    if (stack && vxki_size(src)[2] == 1)
+    const bool repeats_one_slice = stack && vxki_size(src)[2] == 1;
+    if (repeats_one_slice)
         map.m[2][2] = map.m[2][3] = 0;
     *result = vxki_with_slack(&map, vxki_size(dst), offset_error);
     return VXK_OK;
@@ -70,8 +89,11 @@ static vxk_status affine(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
     VXKI_NEW(maps, count);
     for (int64_t k = 0; k < count; k++) {
         st = index_map(dst, src, matrices[k], o.inverse, stack, &maps[k]);
-        VXKI_REQUIRE(st == VXK_OK || stack, st, "%s: %s", CALLER, vxk_last_error());
-        VXKI_REQUIRE(st == VXK_OK, st, "%s: slice %" PRId64 ": %s", CALLER, k, vxk_last_error());
+        if (stack)
+            VXKI_REQUIRE(st == VXK_OK, st, "%s: slice %" PRId64 ": %s", CALLER, k,
+                         vxk_last_error());
+        else
+            VXKI_REQUIRE(st == VXK_OK, st, "%s: %s", CALLER, vxk_last_error());
     }
     const vxki_map_job job = {.how = how,
                               .maps = maps,
@@ -104,9 +126,8 @@ vxk_status vxk_transform_from_matrix(const double *rows, int32_t side, vxk_trans
     if (side != 3 && side != 4)
         return vxki_fail(VXK_ERR_ARG, "vxk_transform_from_matrix: side is %d; use 3 or 4", side);
     const int last = side - 1;
-    /* A matrix that was inverted numerically may miss by a little. */
     for (int c = 0; c < side; c++)
-        if (!(fabs(rows[last * side + c] - (c == last)) <= 1e-9))
+        if (!(fabs(rows[last * side + c] - (c == last)) <= LAST_ROW_TOLERANCE))
             return vxki_fail(VXK_ERR_ARG,
                              "the matrix has %g in column %d of its last row, which must be %s; "
                              "give it row by row, with the translation in the last column",
@@ -123,10 +144,8 @@ vxk_geometry vxk_affine_geometry(const vxk_image_desc *input, const int64_t size
     const vxk_transform to_world = vxk_geometry_to_transform(&input->geometry);
     vxk_geometry geometry = input->geometry;
     double first_voxel[3]; /* Of the output, in the input's indices. */
-    for (int a = 0; a < 3; a++) {
-        const int64_t shift = input->size[a] / 2 - size[a] / 2;
-        first_voxel[a] = (double)shift;
-    }
+    for (int a = 0; a < 3; a++)
+        first_voxel[a] = central_index(input->size[a]) - central_index(size[a]);
     vxk_transform_point(&to_world, first_voxel, geometry.origin);
     return geometry;
 }

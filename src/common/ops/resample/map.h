@@ -12,8 +12,10 @@ typedef union spline_coordinate {
 
 #include "kernels_cl/resample/plan.h"
 
-/* For a kernel that works in `real`. */
-spline_coordinate vxki_coordinate(vxk_type real, double voxels);
+#define VXKI_FIXED_VOXEL 0x1p32 /* One voxel, as a fixed-point coordinate. */
+
+/* Entry by entry, so that 0 equals -0. */
+bool vxki_transforms_equal(const vxk_transform *a, const vxk_transform *b);
 
 /* Encodes `exact`, which takes the indices of `dst` to those of `src`. An offset too large to hold
  * is replaced by one with the same result. */
@@ -42,7 +44,7 @@ typedef struct vxki_map_job {
     bool check_rounding;
 } vxki_map_job;
 
-/* For a planned sampler. */
+/* Resamples `src` into `dst`, with a sampler that is planned and not yet loaded. */
 vxk_status vxki_map_apply(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                           vxki_sampler sampler, const vxki_map_job *job);
 

@@ -6,46 +6,27 @@
 
 enum {
     FLOAT_RADIUS = 12,     /* The taps beyond add up to 2e-7. */
-    RUN = 16,              /* Outputs of one thread along an axis, in the recursive kernels. */
+    RUN = 16,              /* Outputs of one item along an axis, in the recursive kernels. */
     BAND = 224,            /* Columns of one group in the kernel for planes. */
     NARROWEST_PLANE = 128, /* Below this, most of a band would be idle. */
-    SHORTEST_PLANE = 32,
-    MOST_RUNS = 8,
-    GROUPS_PER_UNIT = 8
+    SHORTEST_PLANE = 32,   /* That kernel folds a row back only once. */
+    FEWEST_RUNS = 2,       /* Of one group, which warms up only once for all of them. */
+    MOST_RUNS = 8,         /* By then the warm-up is a small share of its rows. */
+    GROUPS_PER_UNIT = 8    /* Enough to keep a compute unit busy to the end. */
 };
 
-static vxk_status prefilter_planes(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
-                                   vxk_border border)
+/* Tall groups reread fewer rows, as long as there are enough to fill the device. */
+static int64_t rows_per_group(const vxk_context *ctx, const int64_t size[3])
 {
-    vxk_status st;
-    vxk_image *apart = NULL;
-    VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
-    /* Tall groups reread fewer rows, as long as there are enough to fill the device. */
-    const int64_t *size = vxki_size(dst), bands = vxki_ceil_div(size[0], BAND);
     const int64_t groups = (int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT;
-    const int64_t runs = bands * size[1] * size[2] / RUN / groups;
-    const int64_t height = RUN * VXKI_MIN(VXKI_MAX(runs, 2), MOST_RUNS);
-
-    const vxki_kernel kernel =
-        vxki_kernel_with("resample/prefilter_planes.cl", "spline_prefilter_planes",
-                         "-DT=vxk_%s -DBAND=%d -DRUN=%d", vxk_type_name(vxki_type(src)), BAND, RUN);
-    const vxki_arg args[] = {vxki_out(dst), vxki_in(apart), vxki_i32((int32_t)border),
-                             vxki_i32((int32_t)height)};
-    const vxki_grid grid = {{bands, vxki_ceil_div(size[1], height), size[2]},
-                            {VXKI_GPU_GROUP_ITEMS, 1, 1}};
-    st = vxki_launch(ctx, &kernel, grid, args, VXKI_COUNT(args));
-done:
-    vxk_image_release(apart);
-    return st;
+    const int64_t runs = vxki_ceil_div(size[0], BAND) * size[1] * size[2] / RUN / groups;
+    return RUN * VXKI_MIN(VXKI_MAX(runs, FEWEST_RUNS), MOST_RUNS);
 }
 
-static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int dims,
-                                   vxk_border border)
+/* As a plain separable filter, which serves every size and device. */
+static vxk_status prefilter_by_taps(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                    int dims, vxk_border border)
 {
-    if (dims == 2 && vxki_gpu_variant(ctx) && vxki_size(dst)[0] >= NARROWEST_PLANE &&
-        vxki_size(dst)[1] >= SHORTEST_PLANE)
-        return prefilter_planes(ctx, dst, src, border);
-
     const double pole = sqrt(3) - 2;
     float taps[2 * FLOAT_RADIUS + 1];
     double tap = sqrt(3);
@@ -63,6 +44,34 @@ static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_i
     return vxki_separable_apply(ctx, dst, src, &filter);
 }
 
+static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int dims,
+                                   vxk_border border)
+{
+    const int64_t *size = vxki_size(dst);
+    if (dims != 2 || size[0] < NARROWEST_PLANE || size[1] < SHORTEST_PLANE)
+        return prefilter_by_taps(ctx, dst, src, dims, border);
+
+    const int64_t height = rows_per_group(ctx, size);
+    const vxki_form planes = {
+        .kernel = vxki_kernel_with("resample/prefilter_planes.cl", "spline_prefilter_planes",
+                                   "-DT=vxk_%s -DBAND=%d -DRUN=%d", vxk_type_name(vxki_type(src)),
+                                   BAND, RUN),
+        .grid = {.groups = {vxki_ceil_div(size[0], BAND), vxki_ceil_div(size[1], height), size[2]},
+                 .group_size = {VXKI_GPU_GROUP_ITEMS, 1, 1}}};
+    if (!vxki_takes_gpu_form(ctx, &planes))
+        return prefilter_by_taps(ctx, dst, src, dims, border);
+
+    vxk_status st;
+    vxk_image *apart = NULL;
+    VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
+    const vxki_arg args[] = {vxki_out(dst), vxki_in(apart), vxki_i32((int32_t)border),
+                             vxki_i32((int32_t)height)};
+    st = vxki_launch_gpu(ctx, &planes, args, VXKI_COUNT(args));
+done:
+    vxk_image_release(apart);
+    return st;
+}
+
 static vxk_status double_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int axis,
                               vxk_border border)
 {
@@ -74,7 +83,7 @@ static vxk_status double_pass(vxk_context *ctx, vxk_image *dst, const vxk_image 
         vxki_kernel_with("resample/prefilter.cl", "spline_prefilter", "-DRUN=%d", RUN);
     const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_i32(axis), vxki_i32((int32_t)border),
                              vxki_struct(&layout)};
-    return vxki_launch(ctx, &kernel, vxki_grid_over(ctx, runs), args, VXKI_COUNT(args));
+    return vxki_launch_over_size(ctx, &kernel, runs, args, VXKI_COUNT(args));
 }
 
 /* Passes alternate between dst and one scratch image, and end in dst. */
@@ -84,14 +93,16 @@ static vxk_status prefilter_doubles(vxk_context *ctx, vxk_image *dst, const vxk_
     vxk_status st;
     vxk_image *scratch = NULL;
     VXKI_TRY(vxki_scratch_like(dst, VXK_F64, &scratch));
-    vxk_image *const targets[2] = {scratch, dst};
-    if (vxki_type(src) != VXK_F64 || vxki_images_overlap(targets[dims % 2], src)) {
-        VXKI_TRY(vxk_copy(ctx, targets[(dims + 1) % 2], src));
-        src = targets[(dims + 1) % 2];
+    const bool odd_passes = dims % 2 == 1;
+    vxk_image *target = odd_passes ? dst : scratch, *spare = odd_passes ? scratch : dst;
+    if (vxki_type(src) != VXK_F64 || vxki_images_overlap(target, src)) {
+        VXKI_TRY(vxk_copy(ctx, spare, src));
+        src = spare;
     }
     for (int axis = 0; axis < dims; axis++) {
-        VXKI_TRY(double_pass(ctx, targets[(dims - axis) % 2], src, axis, border));
-        src = targets[(dims - axis) % 2];
+        VXKI_TRY(double_pass(ctx, target, src, axis, border));
+        src = target;
+        target = target == dst ? scratch : dst;
     }
 done:
     vxk_image_release(scratch);
@@ -132,13 +143,13 @@ vxk_status vxk_spline_prefilter(vxk_context *ctx, vxk_image *dst, const vxk_imag
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(vxki_check_image(caller, ctx, "src", src));
     VXKI_TRY(vxki_check_same_size(caller, "dst", dst, "src", src));
-    VXKI_REQUIRE(vxki_type(dst) == VXK_F32 || vxki_type(dst) == VXK_F64, VXK_ERR_ARG,
+    VXKI_REQUIRE(vxki_is_real(vxki_type(dst)), VXK_ERR_ARG,
                  "%s: the output is %s, but must be f32 or f64", caller,
                  vxk_type_name(vxki_type(dst)));
     VXKI_REQUIRE((unsigned)o.kind <= VXK_SPLINE_MIRROR, VXK_ERR_ARG,
                  "%s: kind is %d, which is not a vxk_spline_kind", caller, o.kind);
-    st = vxki_prefilter(ctx, dst, src, o.stack || vxki_size(src)[2] == 1 ? 2 : 3,
-                        vxki_spline_border(o.kind));
+    const bool by_slice = o.stack || vxki_size(src)[2] == 1;
+    st = vxki_prefilter(ctx, dst, src, by_slice ? 2 : 3, vxki_spline_border(o.kind));
 done:
     return st;
 }

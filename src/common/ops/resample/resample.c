@@ -3,8 +3,9 @@
 #include "rounding.h"
 
 static const char CALLER[] = "vxk_resample";
-/* In voxels. Products of matrices leave errors far below this in a map that should be exact. */
-static const double ROUNDING = 1e-13;
+/* Products of matrices leave errors below these in a map that should be exact: the first relative
+ * to the numbers that went into an entry, and the second in voxels. */
+static const double RELATIVE_ROUNDING = 1e-15, OFFSET_ROUNDING = 1e-13;
 
 static vxki_sampling sampling(const vxk_resample_opts *o)
 {
@@ -24,6 +25,7 @@ static vxk_status world_to_index(const vxk_image *src, const vxk_transform *tran
     const vxk_transform to_world = vxk_geometry_to_transform(&src->geometry);
     VXKI_TRY(vxk_transform_invert(&to_world, map));
     if (transform) {
+        /* Only to refuse a singular one. */
         st = vxk_transform_invert(transform, &inverse);
         VXKI_REQUIRE(st == VXK_OK, st, "%s: %s", CALLER, vxk_last_error());
         *map = vxk_transform_compose(map, transform);
@@ -41,8 +43,10 @@ static vxk_transform tidy_map(const vxk_image *dst, const vxk_transform *from_wo
     for (int a = 0; a < 3; a++)
         for (int c = 0; c < 4; c++) {
             const double tidy = round(2 * map.m[a][c]) / 2;
-            const double scale = c < 3 ? 0.01 : 1 + 0.01 * fabs(from_world->m[a][3]);
-            if (fabs(map.m[a][c] - tidy) < ROUNDING * scale)
+            const double of_offset =
+                OFFSET_ROUNDING + RELATIVE_ROUNDING * fabs(from_world->m[a][3]);
+            const double rounding = c == 3 ? of_offset : RELATIVE_ROUNDING;
+            if (fabs(map.m[a][c] - tidy) < rounding)
                 map.m[a][c] = tidy;
         }
     return map;
@@ -57,6 +61,7 @@ static vxk_status index_map(const vxk_image *dst, const vxk_image *src,
     VXKI_TRY(world_to_index(src, NULL, &from_src_world));
     VXKI_TRY(world_to_index(src, transform, &from_dst_world));
 
+    /* Both origins and the translation may have been rounded when they were stored. */
     double offset_error[3] = {0};
     for (int c = 0; c < 3; c++) {
         const double dst_error = vxki_storage_error(dst->geometry.origin[c]);
@@ -96,10 +101,7 @@ static bool same_grid(const vxk_image *a, const vxk_image *b)
 {
     const vxk_transform p = vxk_geometry_to_transform(&a->geometry);
     const vxk_transform q = vxk_geometry_to_transform(&b->geometry);
-    bool same = !memcmp(vxki_size(a), vxki_size(b), 3 * sizeof(int64_t));
-    for (int i = 0; i < 12; i++)
-        same = same && p.m[i / 4][i % 4] == q.m[i / 4][i % 4];
-    return same;
+    return vxki_sizes_match(a, b) && vxki_transforms_equal(&p, &q);
 }
 
 /* `grid` receives one of the components. */
@@ -113,7 +115,8 @@ static vxk_status check_field(const vxk_context *ctx, const vxk_image *const fie
         if (!field[a])
             continue;
         VXKI_TRY(vxki_check_image(CALLER, ctx, roles[a], field[a]));
-        *grid = *grid ? *grid : field[a];
+        if (!*grid)
+            *grid = field[a];
         VXKI_REQUIRE(same_grid(*grid, field[a]), VXK_ERR_ARG,
                      "%s: %s differs in size or geometry from the component before it", CALLER,
                      roles[a]);
@@ -123,6 +126,7 @@ done:
     return st;
 }
 
+/* In the type `real`, and apart from `dst`. An absent component stays NULL. */
 static vxk_status load_component(vxk_context *ctx, const vxk_image *dst, const vxk_image *given,
                                  vxk_type real, vxk_image **component)
 {
@@ -141,8 +145,9 @@ typedef struct field_job {
     vxk_image *components[3]; /* In the sampler's real type. */
     bool aligned;             /* The field lies on the output's grid. */
     vxki_index_map to_field, to_src;
-    double to_voxels[9]; /* From millimetres of displacement. */
-    float to_voxels_narrow[9];
+    /* From millimetres of displacement to voxels of the input, in both real types. */
+    double to_voxels[3][3];
+    float to_voxels_narrow[3][3];
 } field_job;
 
 static vxk_status plan_field(const vxk_image *dst, const vxk_image *src,
@@ -151,10 +156,11 @@ static vxk_status plan_field(const vxk_image *dst, const vxk_image *src,
     vxk_status st;
     vxk_transform map;
     VXKI_TRY(world_to_index(src, transform, &map));
-    for (int i = 0; i < 9; i++) {
-        job->to_voxels[i] = map.m[i / 3][i % 3];
-        job->to_voxels_narrow[i] = (float)job->to_voxels[i];
-    }
+    for (int r = 0; r < 3; r++)
+        for (int c = 0; c < 3; c++) {
+            job->to_voxels[r][c] = map.m[r][c];
+            job->to_voxels_narrow[r][c] = (float)map.m[r][c];
+        }
     VXKI_TRY(index_map(dst, src, transform, &job->to_src));
 
     job->aligned = same_grid(dst, job->grid);

@@ -3,15 +3,16 @@
 #include <voxkern/arithmetic.h>
 
 enum {
-    PROBE_VOXELS = 1 << 18
+    PROBE_VOXELS = 1 << 18 /* At most. That is 1 MiB to wait for, however large the output. */
 };
+/* Of the sum. Ordinary pictures, whose roundings cancel, stay far below it. */
 static const double TOLERATED_CHANGE = 0.01;
 /* A probe's change counts only if it is this many standard deviations from none. */
 static const double SIGNIFICANCE = 4;
 
 bool vxki_rounds(const vxk_image *dst, const vxki_sampler *sampler)
 {
-    return sampler->order > 0 && vxki_type(dst) != VXK_F32 && vxki_type(dst) != VXK_F64;
+    return sampler->order > 0 && !vxki_is_real(vxki_type(dst));
 }
 
 static void warn_if_changed(double change, double magnitude, vxk_type type)
@@ -38,6 +39,7 @@ vxk_status vxki_probe_create(const vxk_image *dst, vxk_type real, vxki_probe *pr
     const int64_t *full = vxki_size(dst);
     int64_t size[3] = {full[0], full[1], full[2]};
     *probe = (vxki_probe){.stride = {1, 1, 1}};
+    /* Thin the longest axis, step by step. */
     while (size[0] * size[1] * size[2] > PROBE_VOXELS) {
         int longest = 0;
         for (int a = 1; a < 3; a++)
@@ -47,14 +49,6 @@ vxk_status vxki_probe_create(const vxk_image *dst, vxk_type real, vxki_probe *pr
         size[longest] = vxki_ceil_div(full[longest], probe->stride[longest]);
     }
     return vxki_scratch(real, size[0], size[1], size[2], &probe->image);
-}
-
-static double stored_as(vxk_type type, double value)
-{
-    const bool is_signed = type == VXK_I8 || type == VXK_I16 || type == VXK_I32;
-    const double values = ldexp(1, 8 * (int)vxk_type_size(type));
-    const double least = is_signed ? -values / 2 : 0;
-    return fmin(fmax(rint(value), least), least + values - 1);
 }
 
 vxk_status vxki_probe_judge(const vxki_probe *probe, vxk_type type)
@@ -69,7 +63,7 @@ vxk_status vxki_probe_judge(const vxki_probe *probe, vxk_type type)
         const double value = in_double ? ((double *)map.pixels)[i] : ((float *)map.pixels)[i];
         if (!isfinite(value))
             continue;
-        const double stored = stored_as(type, value);
+        const double stored = vxki_as_integer_pixel(type, value);
         change += stored - value;
         squared_changes += (stored - value) * (stored - value);
         sum += value;
@@ -93,6 +87,7 @@ vxk_status vxki_tally_add(vxk_context *ctx, vxki_tally *tally, const vxk_image *
         return st;
     tally->sum += s.sum;
     if (s.min < 0) {
+        /* The sum of |value| is at least that of the squares over the largest |value|. */
         const double squares = (double)s.count * (s.variance + s.mean * s.mean);
         tally->magnitude += squares / fmax(-s.min, s.max);
     }

@@ -4,8 +4,10 @@ static vxk_status check_choices(const vxki_sampling *how, const vxk_image *src)
 {
     vxk_status st = VXK_OK;
     const int32_t interpolation = how->interpolation;
-    VXKI_REQUIRE(interpolation >= VXK_INTERPOLATE_NEAREST &&
-                     interpolation <= VXK_INTERPOLATE_CUBIC && interpolation != 2,
+    const bool may_be_cubic =
+        interpolation == VXK_INTERPOLATE_DEFAULT || interpolation == VXK_INTERPOLATE_CUBIC;
+    VXKI_REQUIRE(may_be_cubic || interpolation == VXK_INTERPOLATE_NEAREST ||
+                     interpolation == VXK_INTERPOLATE_LINEAR,
                  VXK_ERR_ARG, "%s: interpolation is %d; use nearest (-1), linear (1) or cubic (3)",
                  how->caller, interpolation);
     VXKI_REQUIRE((unsigned)how->prefiltered <= VXK_SPLINE_MIRROR, VXK_ERR_ARG,
@@ -13,13 +15,29 @@ static vxk_status check_choices(const vxki_sampling *how, const vxk_image *src)
                  how->prefiltered);
     if (!how->prefiltered)
         return VXK_OK;
-    VXKI_REQUIRE(!interpolation || interpolation == VXK_INTERPOLATE_CUBIC, VXK_ERR_ARG,
+    VXKI_REQUIRE(may_be_cubic, VXK_ERR_ARG,
                  "%s: the input is prefiltered, so the interpolation must be cubic", how->caller);
-    VXKI_REQUIRE(vxki_type(src) == VXK_F32 || vxki_type(src) == VXK_F64, VXK_ERR_ARG,
+    VXKI_REQUIRE(vxki_is_real(vxki_type(src)), VXK_ERR_ARG,
                  "%s: the input is %s, but coefficients must be f32 or f64", how->caller,
                  vxk_type_name(vxki_type(src)));
 done:
     return st;
+}
+
+static int order_of(const vxki_sampling *how)
+{
+    if (how->prefiltered)
+        return 3;
+    const int32_t chosen = how->interpolation ? how->interpolation : how->usual_interpolation;
+    return chosen == VXK_INTERPOLATE_NEAREST ? 0 : chosen;
+}
+
+static vxk_border border_of(const vxki_sampling *how, int order)
+{
+    /* A spline continues as its coefficients were made to, even where positions wrap. */
+    if (order == 3)
+        return vxki_spline_border(how->prefiltered ? how->prefiltered : (int32_t)how->usual_kind);
+    return how->wrap ? VXK_BORDER_WRAP : VXK_BORDER_REFLECT;
 }
 
 vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
@@ -31,18 +49,11 @@ vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const
     VXKI_TRY(vxki_check_image(how->caller, ctx, "src", src));
     VXKI_TRY(check_choices(how, src));
 
-    const int32_t interpolation = how->prefiltered     ? VXK_INTERPOLATE_CUBIC
-                                  : how->interpolation ? how->interpolation
-                                                       : how->usual_interpolation;
-    sampler->order = VXKI_MAX(interpolation, 0);
+    sampler->order = order_of(how);
     sampler->dims = how->stack || vxki_size(src)[2] == 1 ? 2 : 3;
     const bool wants_doubles = vxki_type(src) == VXK_F64 || vxki_type(dst) == VXK_F64;
     sampler->real = wants_doubles && vxki_has_doubles(ctx) ? VXK_F64 : VXK_F32;
-    if (sampler->order == 3)
-        sampler->border =
-            vxki_spline_border(how->prefiltered ? how->prefiltered : (int32_t)how->usual_kind);
-    else
-        sampler->border = how->wrap ? VXK_BORDER_WRAP : VXK_BORDER_REFLECT;
+    sampler->border = border_of(how, sampler->order);
 done:
     return st;
 }
@@ -72,6 +83,7 @@ vxk_status vxki_sampler_load(vxk_context *ctx, const vxk_image *dst, const vxk_i
 vxki_kernel vxki_sampler_kernel(const vxki_sampler *sampler, const char *file, const char *name,
                                 vxk_type output)
 {
+    /* Offsets of 32 bits take fewer registers, wherever they can span the storage. */
     const bool huge = vxki_box_voxels(&sampler->image->storage->whole) > INT32_MAX;
     return vxki_kernel_with(
         file, name, "-DOUT=vxk_%s -DIN=vxk_%s -DREAL=vxk_%s -DORDER=%d -DDIMS=%d -DOFFSET=%s",

@@ -15,7 +15,8 @@ typedef struct vxki_sampling {
 } vxki_sampling;
 
 typedef struct vxki_sampler {
-    int order, dims;
+    int order;         /* 0, 1 or 3. */
+    int dims;          /* 2 if z is not interpolated, and else 3. */
     vxk_type real;     /* What it computes in. */
     vxk_border border; /* What a tap beyond the edge reads. */
     bool prefiltered;
@@ -30,7 +31,7 @@ vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const
 vxk_status vxki_sampler_load(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
                              vxki_sampler *sampler);
 
-/* A kernel that includes spline_interpolate.h, for a loaded sampler. */
+/* A kernel that includes resample/interpolate.h, for a loaded sampler. */
 vxki_kernel vxki_sampler_kernel(const vxki_sampler *sampler, const char *file, const char *name,
                                 vxk_type output);
 

@@ -3,8 +3,8 @@
 #include <float.h>
 
 /* In voxels. */
-static const double LEAST_SLACK = 1e-7; /* The kernels' own error is below this. */
-static const double SIX_DECIMALS = 1e-6;
+static const double LEAST_SLACK = 1e-7;  /* The kernels' own error is below this. */
+static const double SIX_DECIMALS = 1e-6; /* The error of an offset that was printed with %f. */
 
 /* The relative error of a number printed with six digits. */
 static const double SIX_DIGITS = 5e-6;
@@ -12,6 +12,7 @@ static const double SIX_DIGITS = 5e-6;
 static const double FINER_THAN_FLOAT = FLT_EPSILON / 8;
 /* Some fraction p / q lies within 1 / q^2 of any number. One this much nearer is no accident. */
 static const double COINCIDENCE = 0.01;
+/* Beyond this, ties are too rare to matter. */
 static const double LARGEST_DENOMINATOR = 1000;
 
 /* Whether `value` is a multiple of `unit`, as far as a float can tell. */
@@ -39,7 +40,7 @@ static double past_multiple(double value, double unit)
 }
 
 /* The denominator of the simple fraction that `value` stands for, or 0 if there is none. The
- * candidates are the convergents of its continued fraction. */
+ * fractions tried are the convergents of its continued fraction. */
 static int64_t denominator_of(double value, double tolerance)
 {
     double rest = value - floor(value), earlier = 0, denominator = 1;
@@ -47,6 +48,7 @@ static int64_t denominator_of(double value, double tolerance)
         const double error = fabs(past_multiple(value, 1 / denominator));
         if (error <= tolerance && error * denominator * denominator <= COINCIDENCE)
             return (int64_t)denominator;
+        /* The recurrence for the next convergent's denominator. */
         const double term = floor(1 / rest), next = term * denominator + earlier;
         rest = 1 / rest - term;
         earlier = denominator;
@@ -81,7 +83,7 @@ static double entry_tolerance(const vxk_transform *map, int row, int column)
 static double row_error(const vxk_transform *map, int row, const int64_t size[3],
                         double offset_error)
 {
-    int64_t common = 1;
+    int64_t common = 1;                  /* The denominator that the entries share. */
     double drift_up = 0, drift_down = 0; /* The most that the error changes from the first voxel. */
     double inherited = 0;
     for (int c = 0; c < 3; c++) {

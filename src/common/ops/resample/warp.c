@@ -7,9 +7,9 @@
 #include "rounding.h"
 
 enum {
-    FEWEST_POINTS = 4,
-    AMOUNT_BITS = 30, /* Of a shift in the float kernels, without its sign. */
-    LANES_X = 128
+    SPLINE_POINTS = 4,      /* That a cubic spline weighs along each axis, and so the fewest. */
+    AMOUNT_BITS = 30,       /* Of a shift in the float kernels, without its sign. */
+    GPU_GROUP_COLUMNS = 128 /* A group's items, which share the weights of their rows. */
 };
 
 vxk_status vxki_shift_field_load(const char *caller, const vxk_shift_field *given,
@@ -20,7 +20,7 @@ vxk_status vxki_shift_field_load(const char *caller, const vxk_shift_field *give
     VXKI_REQUIRE(field->x && field->y, VXK_ERR_ARG, "%s: the field or one of its arrays is NULL",
                  caller);
     const int64_t *n = field->points;
-    VXKI_REQUIRE(VXKI_MIN(VXKI_MIN(n[0], n[1]), n[2]) >= FEWEST_POINTS, VXK_ERR_ARG,
+    VXKI_REQUIRE(VXKI_MIN(VXKI_MIN(n[0], n[1]), n[2]) >= SPLINE_POINTS, VXK_ERR_ARG,
                  "%s: the control grid of %" PRId64 " x %" PRId64 " x %" PRId64
                  " is too small; a cubic spline needs at least 4 points along x, y and time",
                  caller, n[0], n[1], n[2]);
@@ -50,10 +50,18 @@ vxk_status vxki_shift_field_check(const char *caller, const vxk_shift_field *fie
     return VXK_OK;
 }
 
-/* The first of the four layers that a frame depends on, and their weights. */
-static int64_t time_weights(const vxk_shift_field *field, int64_t frame, double weights[4])
+/* The stretches between control points that cover an axis. Further points lie beyond its ends. */
+static int64_t cell_count(const vxk_shift_field *field, int axis)
 {
-    const int64_t scaled = frame * (field->points[2] - 3);
+    return field->points[axis] - (SPLINE_POINTS - 1);
+}
+
+/* The first of the four layers that a frame depends on, and their weights. */
+static int64_t time_weights(const vxk_shift_field *field, int64_t frame,
+                            double weights[SPLINE_POINTS])
+{
+    /* In integers, so that a frame on a knot is exactly on it. */
+    const int64_t scaled = frame * cell_count(field, 2);
     const double t = (double)(scaled % field->frames) / (double)field->frames, s = 1 - t;
     weights[0] = s * s * s / 6;
     weights[1] = t * t * (t / 2 - 1) + 2. / 3;
@@ -68,7 +76,7 @@ static vxk_status upload_scaled(vxk_context *ctx, const double *shifts, size_t c
 {
     vxk_status st;
     uint32_t *scaled = NULL;
-    double largest = 0.5;
+    double largest = 0.5; /* Tiny shifts need no finer unit, and 0 has no exponent. */
     for (size_t i = 0; i < count; i++)
         largest = fmax(largest, fabs(shifts[i]));
     *exponent = VXKI_MAX(AMOUNT_BITS - 1 - ilogb(largest), 1);
@@ -97,13 +105,13 @@ static vxk_status upload_points(const char *caller, vxk_context *ctx, const vxki
                                 vxk_image **table)
 {
     vxk_status st;
-    double weights[4], *shifts = NULL;
+    double weights[SPLINE_POINTS], *shifts = NULL;
     const int64_t first = time_weights(field, frame, weights);
     const int64_t layer = field->points[0] * field->points[1];
     const size_t count = 2 * (size_t)layer;
-    VXKI_TRY(vxki_shift_field_check(caller, field, first, 4));
+    VXKI_TRY(vxki_shift_field_check(caller, field, first, SPLINE_POINTS));
     VXKI_NEW(shifts, count);
-    for (int k = 0; k < 4; k++)
+    for (int k = 0; k < SPLINE_POINTS; k++)
         for (int64_t i = 0; i < layer; i++) {
             shifts[2 * i] -= weights[k] * field->x[(first + k) * layer + i];
             shifts[2 * i + 1] -= weights[k] * field->y[(first + k) * layer + i];
@@ -117,12 +125,12 @@ done:
     return st;
 }
 
-static vxki_grid grid_of_columns(const vxk_context *ctx, const int64_t size[3])
+static vxki_form form_of_columns(vxki_kernel kernel, const int64_t size[3], int columns, int items)
 {
-    const bool gpu = vxki_gpu_variant(ctx);
-    return (vxki_grid){{vxki_ceil_div(size[0], gpu ? LANES_X : SPLINE_WARP_CPU_COLUMNS),
-                        vxki_ceil_div(size[1], SPLINE_WARP_ROWS), 1},
-                       {gpu ? LANES_X : 1, 1, 1}};
+    return (vxki_form){.kernel = kernel,
+                       .grid = {.groups = {vxki_ceil_div(size[0], columns),
+                                           vxki_ceil_div(size[1], SPLINE_WARP_ROWS), 1},
+                                .group_size = {items, 1, 1}}};
 }
 
 vxk_status vxki_warp_frame(vxk_context *ctx, vxk_image *dst, vxk_image *sum, const vxk_image *src,
@@ -133,9 +141,9 @@ vxk_status vxki_warp_frame(vxk_context *ctx, vxk_image *dst, vxk_image *sum, con
     vxk_image *points = NULL;
     int exponent = 0;
     spline_map map;
-    vxk_transform to_knots = {0};
+    vxk_transform to_knots = {0}; /* From pixels to the indices of control points. */
     for (int a = 0; a < 2; a++)
-        to_knots.m[a][a] = (double)(field->points[a] - 3) / (double)vxki_size(src)[a];
+        to_knots.m[a][a] = (double)cell_count(field, a) / (double)vxki_size(src)[a];
     VXKI_TRY(vxki_map_encode(how, sampler.real, src, src, &to_knots, &map));
     VXKI_TRY(upload_points(how->caller, ctx, &sampler, field, frame, &exponent, &points));
     VXKI_TRY(vxki_sampler_load(ctx, dst ? dst : sum, src, &sampler));
@@ -150,13 +158,17 @@ vxk_status vxki_warp_frame(vxk_context *ctx, vxk_image *dst, vxk_image *sum, con
                              vxki_i32(exponent),
                              vxki_struct(&map),
                              vxki_i32((int32_t)sampler.border)};
-    st = vxki_launch(ctx, &kernel, grid_of_columns(ctx, vxki_size(src)), args, VXKI_COUNT(args));
+    const vxki_form gpu =
+        form_of_columns(kernel, vxki_size(src), GPU_GROUP_COLUMNS, GPU_GROUP_COLUMNS);
+    const vxki_form cpu = form_of_columns(kernel, vxki_size(src), SPLINE_WARP_CPU_COLUMNS, 1);
+    st = vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 done:
     vxk_image_release(points);
     vxk_image_release(sampler.image);
     return st;
 }
 
+/* The kernel's sum, of this one frame, holds the values before they are rounded. */
 static vxk_status warp_and_check(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                  const vxki_sampling *how, vxki_sampler sampler,
                                  const vxk_shift_field *field, int64_t frame)
