@@ -2,6 +2,7 @@
  * watch. They report races and overruns; this checks that no kernel escapes them. */
 #include "common/runtime/embedded.h"
 #include "support/operations.h"
+#include "support/without_doubles.h"
 
 #include <fnmatch.h>
 
@@ -46,6 +47,17 @@ static void run_at_size(const test_operation *op, vxk_context *ctx, const int64_
     vxk_image_release(src);
 }
 
+/* Statistics have a kernel of their own there. */
+static void run_without_doubles(void)
+{
+    vxk_context *ctx = test_open_without_doubles(0, (vxk_context_opts){.variant = VXK_VARIANT_GPU});
+    vxk_image *image = test_noise(ctx, 19, 9, 9, 1);
+    assert_ok(
+        vxk_image_statistics(ctx, image, &(vxk_statistics){.struct_size = sizeof(vxk_statistics)}));
+    vxk_image_release(image);
+    vxk_context_release(ctx);
+}
+
 START_TEST(every_gpu_kernel_is_launched)
 {
     static const int64_t usual[3] = {19, 9, 9};
@@ -78,6 +90,7 @@ START_TEST(every_gpu_kernel_is_launched)
             run_at_size(&test_operations[i], ctx, usual);
     }
     vxk_context_release(ctx);
+    run_without_doubles();
     int missed = 0;
     for (const vxki_embedded_file *file = vxki_embedded_files; file->name; file++)
         if (!fnmatch("*.cl", file->name, 0) && fnmatch("*_cpu.cl", file->name, 0))

@@ -1,6 +1,6 @@
 /* f64 pixels on a device whose doubles are hidden. The host's own doubles are the reference. */
 #include "reference/resample.h"
-#include "support/machine.h"
+#include "support/without_doubles.h"
 
 #include <float.h>
 
@@ -10,10 +10,7 @@ enum {
 
 static vxk_context *open_without_doubles(int backend)
 {
-    setenv("VXK_WITHOUT", "doubles", 1);
-    vxk_context *ctx = test_open(backend);
-    ck_assert(!test_device(ctx).has_f64);
-    return ctx;
+    return test_open_without_doubles(backend, (vxk_context_opts){0});
 }
 
 static vxk_image *row_of(vxk_context *ctx, vxk_type type, const double *values)
