@@ -21,14 +21,16 @@ static double *result_of(const test_operation *op, vxk_context *ctx)
     return values;
 }
 
-START_TEST(every_operation_gives_the_same_bits_late)
+START_TEST(every_operation_gives_the_same_values_late)
 {
     vxk_context *prompt = test_open_strict(0), *late = test_open_deferring(0, TEST_MEMORY_APART);
     for (int i = 0; i < test_operation_count; i++) {
         double *want = result_of(&test_operations[i], prompt);
         double *got = result_of(&test_operations[i], late);
-        ck_assert_msg(!memcmp(got, want, sizeof(double[NX * NY * NZ])), "%s differs",
-                      test_operations[i].name);
+        for (int voxel = 0; voxel < NX * NY * NZ; voxel++)
+            if (got[voxel] != want[voxel])
+                ck_abort_msg("%s gives %g at voxel %d, not %g", test_operations[i].name, got[voxel],
+                             voxel, want[voxel]);
         free(want);
         free(got);
     }
@@ -39,5 +41,5 @@ END_TEST
 
 void add_tests(TCase *tc)
 {
-    tcase_add_test(tc, every_operation_gives_the_same_bits_late);
+    tcase_add_test(tc, every_operation_gives_the_same_values_late);
 }
