@@ -86,7 +86,7 @@ static vxk_status read_dimensions(vxk_reader *reader, read_state *s)
 {
     vxk_status st = VXK_OK;
     int ids[NC_MAX_VAR_DIMS], rank = 0, spatial = 0;
-    unsigned seen = 0;
+    bool seen[3] = {false};
 
     mi->MI2varinq(s->file.id, s->file.image, NULL, NULL, &rank, ids, NULL);
     VXKI_REQUIRE(rank <= MOST_DIMENSIONS, VXK_ERR_UNSUPPORTED, "its image has %d dimensions", rank);
@@ -99,8 +99,8 @@ static vxk_status read_dimensions(vxk_reader *reader, read_state *s)
         int world = 0;
         while (world < 3 && strcmp(name, vxki_minc_axes[world]) != 0)
             world++;
-        if (world < 3 && !(seen >> world & 1)) {
-            seen |= 1U << world;
+        if (world < 3 && !seen[world]) {
+            seen[world] = true;
             s->world_axes[spatial] = world;
             s->axes[spatial] = d;
             reader->desc.size[spatial++] = length;
@@ -115,6 +115,7 @@ static vxk_status read_dimensions(vxk_reader *reader, read_state *s)
         }
     }
     VXKI_REQUIRE(spatial >= 2, VXK_ERR_UNSUPPORTED, "it needs two of xspace, yspace and zspace");
+    /* The one that is left of 0, 1 and 2, which a 2-D file does not name. */
     s->world_axes[2] = 3 - s->world_axes[0] - s->world_axes[1];
 done:
     return st;

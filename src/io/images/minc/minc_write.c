@@ -59,7 +59,8 @@ static bool define_image(write_state *s, const vxk_writer *writer)
         return false;
     s->range_variables[0] = mi->micreate_std_variable(file, MIimagemin, NC_DOUBLE, 0, NULL);
     s->range_variables[1] = mi->micreate_std_variable(file, MIimagemax, NC_DOUBLE, 0, NULL);
-    /* Last, because netCDF lets only the last variable pass 2 GiB. */
+    /* A negative code is an unsigned type.
+     * The image comes last, because netCDF lets only the last variable pass 2 GiB. */
     const int image = s->file.image = mi->micreate_std_variable(file, MIimage, abs(code), 3, ids);
     return s->range_variables[0] != MI_ERROR && s->range_variables[1] != MI_ERROR &&
            image != MI_ERROR &&
@@ -147,8 +148,12 @@ vxk_status vxki_minc_finish(vxk_writer *writer)
     write_state *s = writer->state;
     double range[2] = {s->seen.least, s->seen.most};
     /* An empty range would have no slope. Widening it towards 0 keeps it within the type. */
-    if (range[0] == range[1])
-        range[range[0] <= 0] += range[0] > 0 ? -1 : 1;
+    if (range[0] == range[1]) {
+        if (range[0] > 0)
+            range[0]--;
+        else
+            range[1]++;
+    }
     vxk_status st = vxki_minc_enter();
     if (st != VXK_OK)
         return st;
@@ -156,8 +161,11 @@ vxk_status vxki_minc_finish(vxk_writer *writer)
     for (int end = 0; end < 2 && ok; end++)
         ok = mi->mivarput1(s->file.id, s->range_variables[end], (long[NC_MAX_VAR_DIMS]){0},
                            NC_DOUBLE, NULL, &range[end]) != MI_ERROR;
-    errno = ok ? 0 : errno;
-    ok = mi->miclose(s->file.id) != MI_ERROR && ok && errno != ENOSPC && errno != EDQUOT;
+    /* Closing may report success on a full disk, and leave the truth in errno. */
+    if (ok)
+        errno = 0;
+    const bool closed = mi->miclose(s->file.id) != MI_ERROR;
+    ok = ok && closed && errno != ENOSPC && errno != EDQUOT;
     s->file.id = MI_ERROR;
     st = check(writer, ok);
     vxki_minc_leave();

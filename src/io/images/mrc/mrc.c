@@ -9,7 +9,10 @@ typedef vxki_mrc_header header;
 
 enum {
     IMAGE_STACK = 0,
-    ONE_VOLUME = 1
+    ONE_VOLUME = 1,
+    MRC2014 = 20141, /* The year of the standard, and its revision. */
+    BIG_ENDIAN_STAMP = 0x11,
+    LITTLE_ENDIAN_STAMP = 0x44
 };
 
 const vxki_type_code vxki_mrc_types[] = {{VXK_I8, 0},  {VXK_I16, 1},   {VXK_F32, 2},
@@ -19,8 +22,10 @@ const vxki_type_code vxki_mrc_types[] = {{VXK_I8, 0},  {VXK_I16, 1},   {VXK_F32,
 bool vxki_mrc_cell_directions(const float angles[3], vxk_transform *directions)
 {
     double cosine[3];
-    for (int a = 0; a < 3; a++)
-        cosine[a] = angles[a] > 0 && angles[a] != 90 ? cos(angles[a] * RADIANS_PER_DEGREE) : 0;
+    for (int a = 0; a < 3; a++) {
+        const bool is_oblique = angles[a] > 0 && angles[a] != 90; /* Many writers leave 0. */
+        cosine[a] = is_oblique ? cos(angles[a] * RADIANS_PER_DEGREE) : 0;
+    }
     const double sin_gamma = sqrt(1 - cosine[2] * cosine[2]);
     const double c_y = (cosine[0] - cosine[1] * cosine[2]) / sin_gamma;
     const double c_z = sqrt(1 - cosine[1] * cosine[1] - c_y * c_y);
@@ -59,7 +64,7 @@ static void fill_header(header *h, const vxk_writer *writer)
 {
     const vxk_image_desc *d = &writer->desc;
     const bool stack = d->size[2] == 1 || vxki_match_suffix(writer->path, ".mrcs .mrcs.gz");
-    const uint8_t order = VXKI_BIG_ENDIAN ? 0x11 : 0x44;
+    const uint8_t order = VXKI_BIG_ENDIAN ? BIG_ENDIAN_STAMP : LITTLE_ENDIAN_STAMP;
     /* ITK takes the header's lengths for millimetres. */
     const double unit =
         writer->opts.placement == VXK_PLACEMENT_ITK ? 1 : VXKI_MILLIMETRES_PER_ANGSTROM;
@@ -70,7 +75,7 @@ static void fill_header(header *h, const vxk_writer *writer)
                   .mean = -2,
                   .deviation = -1,
                   .space_group = stack ? IMAGE_STACK : ONE_VOLUME,
-                  .version = 20141,
+                  .version = MRC2014,
                   .map = {'M', 'A', 'P', ' '},
                   .machine = {order, order}};
     for (int a = 0; a < 3; a++) {
@@ -93,7 +98,8 @@ static vxk_status begin_mrc(vxk_writer *writer)
     /* Programs disagree on the sign of bytes, so unsigned ones are widened. */
     if (type == VXK_U8) {
         writer->desc.type = VXK_U16;
-    } else if (!vxki_code_of_type(vxki_mrc_types, (int)type) && type != VXK_I8) {
+    } else if (!vxki_code_of_type(vxki_mrc_types, (int)type) &&
+               type != VXK_I8) { /* Its mode is 0. */
         writer->desc.type = VXK_F32;
         vxk_log(VXK_LOG_WARNINGS, "%s: MRC has no %s, so values are rounded to f32", writer->path,
                 vxk_type_name(type));

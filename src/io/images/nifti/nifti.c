@@ -68,7 +68,8 @@ static vxk_status find_partner(const char *path, const char *suffix, char **part
 
     VXKI_TRY(vxki_swap_suffix(path, drop, suffix, partner));
     VXKI_TRY(vxki_swap_suffix(path, drop, packed_suffix, &packed));
-    if (!access(packed, F_OK) && (vxki_ends_with(path, ".gz") || access(*partner, F_OK))) {
+    const bool has_plain = !access(*partner, F_OK), has_packed = !access(packed, F_OK);
+    if (has_packed && (vxki_ends_with(path, ".gz") || !has_plain)) {
         free(*partner);
         *partner = packed;
         packed = NULL;
@@ -89,9 +90,11 @@ static void load_analyze_fields(const char *bytes, bool swapped, vxki_nifti_head
     memcpy(h->analyze_unit, bytes + VOX_UNITS_OFFSET, sizeof h->analyze_unit - 1);
     h->analyze_orient = (uint8_t)bytes[ORIENT_OFFSET];
     memcpy(h->spm_origin, bytes + ORIGINATOR_OFFSET, sizeof h->spm_origin);
-    vxki_swap_bytes(h->spm_origin, 2, swapped ? 3 : 0);
+    if (swapped)
+        vxki_swap_bytes(h->spm_origin, sizeof *h->spm_origin, 3);
 }
 
+/* NIfTI-1 and Analyze are held as NIfTI-2, so that the rest knows only one header. */
 static vxk_status widen_header(nifti_1_header *narrow, bool swapped, vxki_nifti_header *h)
 {
     h->version = !memcmp(narrow->magic, "n+1", 4) || !memcmp(narrow->magic, "ni1", 4);
@@ -118,6 +121,7 @@ static vxk_status load_header(vxki_raw *raw, vxki_nifti_header *h)
     uint32_t size;
 
     VXKI_TRY(vxki_file_read(raw->input, &size, sizeof size));
+    /* A header starts with its own size, which tells both the version and the byte order. */
     raw->swapped = size != sizeof narrow && size != sizeof h->fields;
     size = raw->swapped ? __builtin_bswap32(size) : size;
     VXKI_REQUIRE(size == sizeof narrow || size == sizeof h->fields, VXK_ERR_FORMAT,
@@ -150,7 +154,8 @@ static vxk_status read_layout(vxk_reader *reader, const nifti_2_header *f)
                          f->dim[0]);
     for (int a = 1; a <= 7; a++) {
         /* Analyze writers leave 0 in axes that they do not use. */
-        const int64_t length = a > f->dim[0] || (a > 2 && !f->dim[a]) ? 1 : f->dim[a];
+        const bool is_unused = a > f->dim[0] || (a > 2 && f->dim[a] == 0);
+        const int64_t length = is_unused ? 1 : f->dim[a];
         if (a <= 3)
             reader->desc.size[a - 1] = length;
         else if (length < 0 ||
@@ -236,19 +241,27 @@ static void set_forms(nifti_2_header *f, const vxk_geometry *geometry)
         f->srow_y[c] = ras.m[1][c];
         f->srow_z[c] = ras.m[2][c];
     }
-    double q[10];
-    nifti_dmat44_to_quatern(matrix, q, q + 1, q + 2, q + 3, q + 4, q + 5, q + 7, q + 8, q + 9,
-                            q + 6);
-    f->quatern_b = q[0], f->quatern_c = q[1], f->quatern_d = q[2];
-    f->qoffset_x = q[3], f->qoffset_y = q[4], f->qoffset_z = q[5];
-    for (int i = 0; i < 4; i++)
-        f->pixdim[i] = q[6 + i];
+    /* The header is packed, so its members cannot be written through pointers. */
+    double quaternion[3], offset[3], voxel_size[3], handedness;
+    nifti_dmat44_to_quatern(matrix, &quaternion[0], &quaternion[1], &quaternion[2], &offset[0],
+                            &offset[1], &offset[2], &voxel_size[0], &voxel_size[1], &voxel_size[2],
+                            &handedness);
+    f->quatern_b = quaternion[0];
+    f->quatern_c = quaternion[1];
+    f->quatern_d = quaternion[2];
+    f->qoffset_x = offset[0];
+    f->qoffset_y = offset[1];
+    f->qoffset_z = offset[2];
+    f->pixdim[0] = handedness;
+    for (int a = 0; a < 3; a++)
+        f->pixdim[a + 1] = voxel_size[a];
     f->sform_code = f->qform_code = NIFTI_XFORM_SCANNER_ANAT;
     /* A qform has no shear, and none is better than one that contradicts the sform. */
+    const double least_shear = 1e-3; /* What a quaternion of floats may be off by anyway. */
     const vxk_transform rigid = vxki_nifti_qform(f);
     for (int row = 0; row < 3; row++)
         for (int a = 0; a < 3; a++)
-            if (fabs(rigid.m[row][a] - ras.m[row][a]) > 1e-3 * q[7 + a])
+            if (fabs(rigid.m[row][a] - ras.m[row][a]) > least_shear * voxel_size[a])
                 f->qform_code = NIFTI_XFORM_UNKNOWN;
 }
 

@@ -82,7 +82,8 @@ static vxk_status check_line(const char *line)
         LONGEST_FIELD = 500
     };
     const char *percent = strchr(line, '%'), *colon = strchr(line, ':');
-    if (*line == '#' || !strncmp(line, "content: ", 9) || (colon && colon[1] == '='))
+    const bool is_key_value_pair = colon && colon[1] == '=';
+    if (*line == '#' || !strncmp(line, "content: ", 9) || is_key_value_pair)
         return VXK_OK;
     if (!strncmp(line, "NRRD", 4) && strpbrk(line, " \t"))
         return vxki_fail(VXK_ERR_FORMAT,
@@ -93,7 +94,8 @@ static vxk_status check_line(const char *line)
     if (!percent || strncasecmp(line, "data", 4) != 0)
         return VXK_OK;
     const char *conversion = percent + 1 + strspn(percent + 1, "0123456789");
-    if (!strchr(percent + 1, '%') && conversion - percent <= 3)
+    const bool has_short_width = conversion - percent <= 3; /* Up to two digits. */
+    if (!strchr(percent + 1, '%') && has_short_width)
         return VXK_OK;
     return vxki_fail(VXK_ERR_FORMAT, "its data file's name may have one pattern, such as %%03d");
 }
@@ -135,7 +137,7 @@ static vxk_status load(read_state *s, const char *path, bool with_pixels)
     FILE *file = NULL;
 
     close_nrrd(s);
-    *s = (read_state){nrrdNew(), nrrdIoStateNew()};
+    *s = (read_state){.nrrd = nrrdNew(), .io = nrrdIoStateNew()};
     VXKI_REQUIRE(s->nrrd && s->io, VXK_ERR_MEMORY, "out of host memory");
     s->io->skipData = s->io->keepNrrdDataFileOpen = !with_pixels;
     VXKI_TRY(vxki_sibling_path(path, ".", &s->io->path));
@@ -163,6 +165,7 @@ static unsigned count_spacings(const Nrrd *nrrd)
     return count;
 }
 
+/* By its space direction if any axis has one, else by its spacing or its kind. */
 static bool is_spatial(const Nrrd *nrrd, unsigned axis)
 {
     const int kind = nrrd->axis[axis].kind;
@@ -256,8 +259,9 @@ static vxk_status check_data_files(const vxk_reader *reader, const NrrdIoState *
     VXKI_REQUIRE(files > 0, VXK_ERR_FORMAT, "it names no data file");
     VXKI_TRY(data_file_path(reader->path, io, 0, &path));
     VXKI_TRY(vxki_check_readable(path, &length));
-    VXKI_REQUIRE(bytes / files / (io->encoding == nrrdEncodingRaw ? 1 : 1 << 16) <= length,
-                 VXK_ERR_FORMAT,
+    /* A generous bound, which has only to stop absurd sizes. */
+    const int64_t best_compression = io->encoding == nrrdEncodingRaw ? 1 : 1 << 16;
+    VXKI_REQUIRE(bytes / files / best_compression <= length, VXK_ERR_FORMAT,
                  "its data file %s is truncated: %" PRId64 " bytes cannot hold %" PRId64, path,
                  length, bytes / files);
 done:
@@ -350,7 +354,7 @@ static vxk_status open_nrrd(vxk_reader *reader)
     VXKI_TRY(vxki_check_readable(reader->path, &length));
     VXKI_NEW(s, 1);
     reader->state = s;
-    VXKI_TRY(load(s, reader->path, false));
+    VXKI_TRY(load(s, reader->path, /*with_pixels=*/false));
     VXKI_TRY(read_layout(reader, s->nrrd, spatial, &count));
     VXKI_TRY(guard_data_files(reader->path, s->io));
     VXKI_TRY(locate_pixels(reader, s));

@@ -32,46 +32,48 @@ typedef struct segment {
 } segment;
 
 /* Replaces a row of indices with the palette's values, in bytes or in words. */
-static void look_up(const vxk_reader *reader, const segment *b, const void *indices, size_t count)
+static void look_up(const vxk_reader *reader, const segment *part, const void *indices,
+                    size_t count)
 {
     const vxki_tiff_state *s = reader->state;
     for (size_t i = 0; i < count; i++) {
         const size_t index =
             s->shape.bits > 8 ? ((const uint16_t *)indices)[i] : ((const uint8_t *)indices)[i];
-        const uint16_t value = (uint16_t)(b->colour_map[index] >> s->palette.shift);
+        const uint16_t value = (uint16_t)(part->colour_map[index] >> s->palette.shift);
         if (reader->encoding.type == VXK_U8)
-            ((uint8_t *)b->looked_up)[i] = (uint8_t)value;
+            ((uint8_t *)part->looked_up)[i] = (uint8_t)value;
         else
-            b->looked_up[i] = value;
+            part->looked_up[i] = value;
     }
 }
 
-static vxk_status read_segment(vxk_reader *reader, const segment *b, uint32_t x, uint32_t y,
+static vxk_status read_segment(vxk_reader *reader, const segment *part, uint32_t x, uint32_t y,
                                char *slice)
 {
     vxki_tiff_state *s = reader->state;
     TIFF *tiff = s->file.tiff;
-    const uint16_t plane = b->interleaved > 1 ? 0 : b->sample;
-    const size_t rows = VXKI_MIN(b->height, s->shape.height - y);
-    const size_t columns = VXKI_MIN(b->width, s->shape.width - x);
-    const tmsize_t bytes = (tmsize_t)(rows * b->row_bytes);
-    void *to = b->bytes ? (void *)b->bytes : slice + y * b->row_bytes;
+    const uint16_t plane = part->interleaved > 1 ? 0 : part->sample;
+    const size_t rows = VXKI_MIN(part->height, s->shape.height - y);
+    const size_t columns = VXKI_MIN(part->width, s->shape.width - x);
+    const tmsize_t bytes = (tmsize_t)(rows * part->row_bytes);
+    void *to = part->bytes ? (void *)part->bytes : slice + y * part->row_bytes;
     const tmsize_t got =
         TIFFIsTiled(tiff)
             ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, plane), to, bytes)
             : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, plane), to, bytes);
     if (got != bytes)
         return vxki_tiff_fail_damaged(s);
-    for (size_t row = 0; row < rows && b->bytes; row++) {
-        void *samples = b->bytes + row * b->row_bytes;
-        if (b->unpacked) {
-            unpack(b->unpacked, samples, s->shape.bits, columns * b->interleaved);
-            samples = b->unpacked;
+    for (size_t row = 0; row < rows && part->bytes; row++) {
+        void *samples = part->bytes + row * part->row_bytes;
+        if (part->unpacked) {
+            unpack(part->unpacked, samples, s->shape.bits, columns * part->interleaved);
+            samples = part->unpacked;
         }
-        vxki_keep_channel(samples, (s->shape.bits + 7U) / 8, b->sample, b->interleaved, columns);
-        if (b->colour_map) {
-            look_up(reader, b, samples, columns);
-            samples = b->looked_up;
+        vxki_keep_channel(samples, (s->shape.bits + 7U) / 8, part->sample, part->interleaved,
+                          columns);
+        if (part->colour_map) {
+            look_up(reader, part, samples, columns);
+            samples = part->looked_up;
         }
         vxki_deliver(reader, slice, (int64_t)((y + row) * s->shape.width + x), samples,
                      (int64_t)columns);
@@ -84,6 +86,7 @@ static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_state *s, 
                                   char *slice)
 {
     const int64_t voxels = (int64_t)s->shape.width * s->shape.height;
+    /* Capped, so that a damaged offset cannot overflow the sum below. */
     const int64_t first =
         (int64_t)VXKI_MIN(TIFFGetStrileOffset(s->file.tiff, 0), (uint64_t)1 << 62);
     reader->raw.planar = true;
@@ -97,8 +100,8 @@ static vxk_status read_page(vxk_reader *reader, vxki_tiff_state *s, int64_t page
     vxk_status st = VXK_OK;
     TIFF *tiff = s->file.tiff;
     const vxki_page_shape *shape = &s->shape;
-    segment b = {.sample = s->palette.channels ? 0 : (uint16_t)channel,
-                 .interleaved = shape->planar == PLANARCONFIG_CONTIG ? shape->samples : 1};
+    segment part = {.sample = s->palette.channels ? 0 : (uint16_t)channel,
+                    .interleaved = shape->planar == PLANARCONFIG_CONTIG ? shape->samples : 1};
 
     s->file.error[0] = 0;
     if (!TIFFSetSubDirectory(tiff, s->directories[page]))
@@ -108,33 +111,35 @@ static vxk_status read_page(vxk_reader *reader, vxki_tiff_state *s, int64_t page
     if (vxki_tiff_is_bare(s))
         return read_bare_plane(reader, s, 0, slice);
     const bool tiled = TIFFIsTiled(tiff);
-    b.width = tiled ? vxki_tiff_long(tiff, TIFFTAG_TILEWIDTH, 0) : shape->width;
-    b.height =
+    part.width = tiled ? vxki_tiff_long(tiff, TIFFTAG_TILEWIDTH, 0) : shape->width;
+    part.height =
         vxki_tiff_long(tiff, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, shape->height);
-    b.height = VXKI_MIN(b.height, shape->height);
-    VXKI_REQUIRE(b.width && b.height && b.width <= VXKI_MAX(2 * shape->width, 1U << 14),
-                 VXK_ERR_FORMAT, "its tiles are %u x %u", b.width, b.height);
-    b.row_bytes = (b.width * b.interleaved * shape->bits + 7) / 8;
+    part.height = VXKI_MIN(part.height, shape->height);
+    /* A tile may overhang a small page, but a damaged width must not decide an allocation. */
+    const uint32_t widest_tile = VXKI_MAX(2 * shape->width, 1U << 14);
+    VXKI_REQUIRE(part.width && part.height && part.width <= widest_tile, VXK_ERR_FORMAT,
+                 "its tiles are %u x %u", part.width, part.height);
+    part.row_bytes = (part.width * part.interleaved * shape->bits + 7) / 8;
     if (vxki_tiff_is_packed(shape))
-        VXKI_NEW(b.unpacked, b.width * b.interleaved);
+        VXKI_NEW(part.unpacked, part.width * part.interleaved);
     if (s->palette.channels) {
         uint16_t *maps[3];
         VXKI_REQUIRE(TIFFGetField(tiff, TIFFTAG_COLORMAP, &maps[0], &maps[1], &maps[2]),
                      VXK_ERR_FORMAT, "page %" PRId64 " has no palette", page + 1);
-        b.colour_map = maps[channel];
-        VXKI_NEW(b.looked_up, b.width);
+        part.colour_map = maps[channel];
+        VXKI_NEW(part.looked_up, part.width);
     }
     const bool converted =
         reader->encoding.type != reader->desc.type || reader->encoding.slope != 0;
-    if (tiled || b.unpacked || b.colour_map || b.interleaved > 1 || converted)
-        VXKI_NEW(b.bytes, b.height * b.row_bytes);
-    for (uint32_t y = 0; y < shape->height; y += b.height)
-        for (uint32_t x = 0; x < shape->width; x += b.width)
-            VXKI_TRY(read_segment(reader, &b, x, y, slice));
+    if (tiled || part.unpacked || part.colour_map || part.interleaved > 1 || converted)
+        VXKI_NEW(part.bytes, part.height * part.row_bytes);
+    for (uint32_t y = 0; y < shape->height; y += part.height)
+        for (uint32_t x = 0; x < shape->width; x += part.width)
+            VXKI_TRY(read_segment(reader, &part, x, y, slice));
 done:
-    free(b.bytes);
-    free(b.unpacked);
-    free(b.looked_up);
+    free(part.bytes);
+    free(part.unpacked);
+    free(part.looked_up);
     return st;
 }
 
