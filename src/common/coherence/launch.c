@@ -29,14 +29,6 @@ vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *def
     return kernel;
 }
 
-void vxki_limit_registers(const vxk_context *ctx, vxki_kernel *kernel, int registers)
-{
-    const char *option = vxki_device_of(ctx)->register_option;
-    const size_t used = strlen(kernel->defines);
-    if (option && vxki_gpu_variant(ctx))
-        snprintf(kernel->defines + used, sizeof kernel->defines - used, " %s%d", option, registers);
-}
-
 static vxki_grid cpu_grid_over(const int64_t size[3])
 {
     return (vxki_grid){.groups = {1, vxki_ceil_div(size[1], VXK_CPU_ROWS), size[2]},
@@ -48,11 +40,6 @@ static vxki_grid gpu_grid_over(const int64_t size[3])
     return (vxki_grid){.groups = {vxki_ceil_div(size[0], VXK_GPU_LANES * VXK_GPU_STEPS),
                                   vxki_ceil_div(size[1], VXK_GPU_ROWS), size[2]},
                        .group_size = {VXK_GPU_LANES, VXK_GPU_ROWS, 1}};
-}
-
-vxki_grid vxki_grid_over(const vxk_context *ctx, const int64_t size[3])
-{
-    return vxki_gpu_variant(ctx) ? gpu_grid_over(size) : cpu_grid_over(size);
 }
 
 static bool grid_fits(const vxki_grid *grid, const int64_t max_groups[3])
@@ -320,13 +307,6 @@ vxk_status vxki_launch_either(vxk_context *ctx, const vxki_form *gpu, const vxki
     if (vxki_takes_gpu_form(ctx, gpu))
         return vxki_launch_gpu(ctx, gpu, args, count);
     return vxki_launch_cpu(ctx, cpu, args, count);
-}
-
-vxk_status vxki_launch(vxk_context *ctx, const vxki_kernel *kernel, vxki_grid grid,
-                       const vxki_arg *args, size_t count)
-{
-    const vxki_form form = {.kernel = *kernel, .grid = grid};
-    return launch_form(ctx, &form, ctx && vxki_gpu_variant(ctx), args, count);
 }
 
 vxk_status vxki_launch_over_size(vxk_context *ctx, const vxki_kernel *kernel, const int64_t size[3],

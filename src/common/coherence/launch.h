@@ -61,21 +61,16 @@ typedef struct vxki_kernel {
 vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *defines_format, ...)
     VXK_PRINTF(3, 4);
 
-/* Superseded by vxki_form.occupancy. */
-void vxki_limit_registers(const vxk_context *ctx, vxki_kernel *kernel, int registers);
-
 /* `count` groups of `size` items, along x. */
 static inline vxki_grid vxki_grid_1d(int64_t count, int32_t size)
 {
     return (vxki_grid){.groups = {count, 1, 1}, .group_size = {size, 1, 1}};
 }
 
-/* The grid that VXK_FOR_ROWS and VXK_FOR_X expect, for an image of `size`. */
-vxki_grid vxki_grid_over(const vxk_context *ctx, const int64_t size[3]);
-
 /* Rearranges a grid to fit `max_groups`, by trading x with the one axis that is too long. */
 vxk_status vxki_grid_fit(vxki_grid *grid, const int64_t max_groups[3], int *long_axis);
 
+/* Launches exactly what it is given. Operations use the forms below. */
 vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const char *name,
                                vxki_grid grid, const vxki_arg *args, size_t count);
 
@@ -86,7 +81,8 @@ vxk_status vxki_launch_programs_over(vxk_context *ctx, vxki_program *gpu, vxki_p
                                      size_t count);
 
 /* One way to run a step of an operation. A GPU form is compiled with VXK_GPU=1, and may count on
- * VXKI_GPU_GROUP_ITEMS and VXKI_GPU_LOCAL_BYTES. A CPU form gets VXK_GPU=0, and groups of one. */
+ * VXKI_GPU_GROUP_ITEMS and VXKI_GPU_LOCAL_BYTES. A CPU form gets VXK_GPU=0, and small groups: as a
+ * rule, of one item. */
 typedef struct vxki_form {
     vxki_kernel kernel;
     vxki_grid grid;
@@ -111,10 +107,6 @@ vxk_status vxki_launch_cpu(vxk_context *ctx, const vxki_form *cpu, const vxki_ar
 /* For a kernel that loops over `size` with VXK_FOR_ROWS and VXK_FOR_X, which give it both forms. */
 vxk_status vxki_launch_over_size(vxk_context *ctx, const vxki_kernel *kernel, const int64_t size[3],
                                  const vxki_arg *args, size_t count);
-
-/* In the context's variant, with no fallback. Superseded by the calls above. */
-vxk_status vxki_launch(vxk_context *ctx, const vxki_kernel *kernel, vxki_grid grid,
-                       const vxki_arg *args, size_t count);
 
 /* vxki_launch_over_size() for the size of `image`. */
 vxk_status vxki_launch_over(vxk_context *ctx, const vxki_kernel *kernel, const vxk_image *image,
