@@ -10,7 +10,11 @@ START_TEST(uneven_taps_match_at_every_border)
     vxk_context *ctx = test_open(_i);
     vxk_image *src = test_noise(ctx, 53, 37, 6, 1), *dst = test_noise(ctx, 53, 37, 6, 2);
     for (int32_t border = 0; border <= VXK_BORDER_CONSTANT; border++) {
-        const vxk_convolve_opts o = {sizeof o, border, {x, y, z}, {11, 7, 5}, 0.75};
+        const vxk_convolve_opts o = {.struct_size = sizeof o,
+                                     .border = border,
+                                     .taps = {x, y, z},
+                                     .tap_count = {11, 7, 5},
+                                     .border_value = 0.75};
         double *want = test_values(src), padding = o.border_value;
         for (int a = 0; a < 3; a++) {
             double reversed[11], sum = 0;
@@ -26,6 +30,37 @@ START_TEST(uneven_taps_match_at_every_border)
     }
     vxk_image_release(src);
     vxk_image_release(dst);
+    vxk_context_release(ctx);
+}
+END_TEST
+
+/* A long axis takes a pass of its own, whose padding must have been through the passes before. */
+START_TEST(a_constant_border_pads_once_however_the_passes_divide)
+{
+    static const int radii[][3] = {{13, 13, 13}, {5, 3, 13}, {13, 3, 2}};
+    static const int64_t size[3] = {17, 16, 15};
+    vxk_context *ctx = test_open(_i);
+    for (size_t c = 0; c < sizeof radii / sizeof *radii; c++) {
+        vxk_image *image = test_noise(ctx, size[0], size[1], size[2], c);
+        vxk_convolve_opts o = {
+            .struct_size = sizeof o, .border = VXK_BORDER_CONSTANT, .border_value = 0.75};
+        double taps[3][2 * 13 + 1], *want = test_values(image), padding = o.border_value;
+        for (int axis = 0; axis < 3; axis++) {
+            const int count = 2 * radii[c][axis] + 1;
+            const double sum = 0.5 + 0.75 * axis;
+            for (int k = 0; k < count; k++)
+                taps[axis][k] = sum / count;
+            o.taps[axis] = taps[axis];
+            o.tap_count[axis] = (size_t)count;
+            ref_correlate(want, size, axis, taps[axis], radii[c][axis], VXK_BORDER_CONSTANT,
+                          padding);
+            padding *= sum;
+        }
+        assert_ok(vxk_convolve(ctx, image, image, &o));
+        test_assert_close(image, want, 2e-6); /* Float rounding over three passes of 27 taps. */
+        free(want);
+        vxk_image_release(image);
+    }
     vxk_context_release(ctx);
 }
 END_TEST
@@ -60,11 +95,9 @@ START_TEST(long_taps_match_across_tiles_along_each_axis)
         reversed[TAPS - 1 - k] = taps[k] = sin(k) / TAPS;
     vxk_context *ctx = test_open(_i);
     for (int a = 0; a < 3; a++) {
-        const int64_t size[3] = {a == 0 ? 331 : 35,
-                                 a == 0   ? 35
-                                 : a == 1 ? 331
-                                          : 2,
-                                 a == 2 ? 331 : 2};
+        int64_t size[3] = {2, 2, 2};
+        size[a] = 331;
+        size[a == 0 ? 1 : 0] = 35; /* The axis along which a tile's lines lie. */
         vxk_image *image = test_noise(ctx, size[0], size[1], size[2], 1);
         vxk_convolve_opts o = {.struct_size = sizeof o, .border = 2 * a, .border_value = 0.75};
         o.taps[a] = taps;
@@ -131,6 +164,7 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_on_backends(tc, uneven_taps_match_at_every_border);
+    test_on_backends(tc, a_constant_border_pads_once_however_the_passes_divide);
     test_on_backends(tc, an_impulse_gives_back_long_taps_in_order);
     test_on_backends(tc, long_taps_match_across_tiles_along_each_axis);
     test_on_backends(tc, dog_matches_in_place_for_short_and_long_radii);

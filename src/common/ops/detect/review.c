@@ -1,6 +1,8 @@
 /* The threshold is a share of the range, so whatever sets the image's extremes can hide the beads.
- * This looks for signs of that in the sample and the peaks, which costs a clean image nothing, and
- * only then goes over the image again. */
+ * The pass that measures the range also samples the background's level and noise, and the search
+ * counts the faint peaks: those clear of that noise, but under the threshold. This looks for signs
+ * of trouble in both, which costs a clean image nothing, and only then goes over the image again.
+ */
 #include "detection.h"
 
 /* A bead that spans the range is above this, and a bad row of pixels is under it. */

@@ -17,8 +17,8 @@ done:
 
 static void store_halo(const vxki_separable *filter, int64_t halo[3])
 {
-    for (int a = 0; a < 3; a++)
-        halo[a] = filter->radius[a];
+    for (int axis = 0; axis < 3; axis++)
+        halo[axis] = filter->radius[axis];
 }
 
 vxk_status vxk_gaussian_halo(const vxk_image_desc *desc, const vxk_gaussian_opts *opts,

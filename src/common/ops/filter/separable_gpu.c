@@ -12,14 +12,14 @@ typedef struct fused_plan {
     int32_t depth; /* The slices that one group makes. */
 } fused_plan;
 
-/* `second` is NULL, or a filter that is no wider and shares the pass. */
+/* For one filter, or for two that share the pass, the wider first. */
 static fused_plan plan_fused(const vxk_context *ctx, const vxk_image *src,
-                             const vxki_separable *filter, const vxki_separable *second)
+                             const vxki_separable *filters, int count)
 {
     const vxki_device *device = vxki_device_of(ctx);
-    const int32_t *radius = filter->radius;
+    const int32_t *radius = filters[0].radius;
     const int64_t *size = vxki_size(src);
-    const vxki_fused_tiling tiling = vxki_choose_fused_tiling(device, radius, second ? 2 : 1);
+    const vxki_fused_tiling tiling = vxki_choose_fused_tiling(device, radius, count);
     const int64_t across = vxki_ceil_div(size[0], VXKI_FUSED_TILE_X);
     const int64_t down = vxki_ceil_div(size[1], tiling.tile_y);
     const int64_t groups_at_once = (int64_t)device->info.compute_units * tiling.occupancy.wanted;
@@ -27,15 +27,15 @@ static fused_plan plan_fused(const vxk_context *ctx, const vxk_image *src,
         vxki_choose_fused_depth(across * down, size[2], radius[2], groups_at_once);
 
     char pair[48] = "";
-    if (second)
-        snprintf(pair, sizeof pair, " -DPAIR -DNX=%d -DNY=%d -DNZ=%d", second->radius[0],
-                 second->radius[1], second->radius[2]);
+    if (count == 2)
+        snprintf(pair, sizeof pair, " -DPAIR -DNX=%d -DNY=%d -DNZ=%d", filters[1].radius[0],
+                 filters[1].radius[1], filters[1].radius[2]);
     const char *offset_type = vxki_layout(src).slice > INT32_MAX ? "long" : "int";
     const vxki_kernel kernel = vxki_kernel_with(
         "filter/separable_fused.cl", "separable_fused",
         "-DT=vxk_%s -DRX=%d -DRY=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DPADDED=%d -DOFFSET=%s%s",
         vxk_type_name(vxki_type(src)), radius[0], radius[1], radius[2], VXKI_FUSED_TILE_X,
-        tiling.rows, filter->border == VXK_BORDER_CONSTANT, offset_type, pair);
+        tiling.rows, filters[0].border == VXK_BORDER_CONSTANT, offset_type, pair);
     const vxki_grid grid = {.groups = {across, down, vxki_ceil_div(size[2], depth)},
                             .group_size = {SEPARABLE_ITEMS, 1, 1}};
     return (fused_plan){.form = {.kernel = kernel, .grid = grid, .occupancy = tiling.occupancy},
@@ -59,7 +59,7 @@ static separable_taps pack_taps(const vxki_separable *filter, double gain)
 static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                              const vxki_separable *filter)
 {
-    const fused_plan plan = plan_fused(ctx, src, filter, NULL);
+    const fused_plan plan = plan_fused(ctx, src, filter, 1);
     if (!vxki_takes_gpu_form(ctx, &plan.form))
         return vxki_separable_pass_cpu(ctx, dst, src, filter);
     const separable_taps taps = pack_taps(filter, 1);
@@ -75,7 +75,7 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
 vxk_status vxki_dog_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                          const vxki_dog *dog)
 {
-    const fused_plan plan = plan_fused(ctx, src, &dog->wide, &dog->narrow);
+    const fused_plan plan = plan_fused(ctx, src, (vxki_separable[]){dog->wide, dog->narrow}, 2);
     if (!vxki_takes_gpu_form(ctx, &plan.form))
         return vxki_dog_pass_cpu(ctx, dst, src, dog);
     const separable_taps wide = pack_taps(&dog->wide, -dog->gain);
