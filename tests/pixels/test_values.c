@@ -190,6 +190,29 @@ START_TEST(arithmetic_matches_doubles)
 }
 END_TEST
 
+/* The two differ by 1, which a float would lose if either were converted to it. */
+START_TEST(one_wide_image_makes_the_work_double)
+{
+    vxk_context *ctx = test_open(_i);
+    vxk_image *narrow = test_noise(ctx, 1, 1, 1, 1), *dst = test_noise(ctx, 1, 1, 1, 1);
+    vxk_image *wide = test_noise_as(ctx, (vxk_image_desc){.type = VXK_I32, .size = {1, 1}}, 1);
+    assert_ok(vxk_fill(ctx, narrow, 0x1p24));
+    assert_ok(vxk_fill(ctx, wide, 0x1p24 + 1));
+    if (test_can_use_doubles(ctx, "arithmetic of floats with 32-bit integers")) {
+        assert_ok(vxk_subtract(ctx, dst, wide, narrow));
+        test_assert_close(dst, (double[]){1}, 0);
+        assert_ok(vxk_subtract(ctx, dst, narrow, wide));
+        test_assert_close(dst, (double[]){-1}, 0);
+        assert_ok(vxk_scale(ctx, wide, narrow, 1, 3));
+        test_assert_close(wide, (double[]){0x1p24 + 3}, 0);
+    }
+    vxk_image_release(narrow);
+    vxk_image_release(wide);
+    vxk_image_release(dst);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(arithmetic_in_place_or_overlapping_equals_apart)
 {
     vxk_context *ctx = test_open(_i);
@@ -298,6 +321,7 @@ void add_tests(TCase *tc)
     test_on_backends(tc, fill_and_copy_touch_only_their_box_in_every_type);
     test_on_backends(tc, conversions_round_and_saturate);
     test_on_backends(tc, arithmetic_matches_doubles);
+    test_on_devices(tc, one_wide_image_makes_the_work_double);
     test_on_backends(tc, arithmetic_in_place_or_overlapping_equals_apart);
     test_on_backends(tc, statistics_skip_what_is_not_finite);
     test_on_backends(tc, range_orders_wide_types);

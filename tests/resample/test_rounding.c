@@ -215,6 +215,35 @@ START_TEST(losing_sparse_counts_is_warned_of)
 }
 END_TEST
 
+/* The probe of this stack takes only some slices, and each must keep its own matrix. */
+START_TEST(a_loss_in_any_part_of_a_long_stack_is_warned_of)
+{
+    enum {
+        SIDE = 16,
+        SLICES = 1200,
+        PARTS = 3
+    };
+    vxk_context *ctx = test_open(_i);
+    vxk_image *src = counts(ctx, SIDE, SLICES, 1), *dst = counts(ctx, SIDE, SLICES, 0);
+    vxk_transform *matrices = test_alloc(SLICES, sizeof *matrices);
+    const vxk_affine_opts o = {.struct_size = sizeof o, .interpolation = 1, .check_rounding = 1};
+    test_take_warnings();
+    /* In the last round every shift is whole, and nothing is lost. */
+    for (int lossy_part = 0; lossy_part <= PARTS; lossy_part++) {
+        for (int k = 0; k < SLICES; k++) {
+            matrices[k] = vxk_transform_identity();
+            matrices[k].m[0][3] = matrices[k].m[1][3] = k * PARTS / SLICES == lossy_part ? 0.4 : 1;
+        }
+        assert_ok(vxk_affine_stack(ctx, dst, src, matrices, SLICES, &o));
+        ck_assert_int_eq(strstr(test_take_warnings(), "--type f32") != NULL, lossy_part < PARTS);
+    }
+    free(matrices);
+    vxk_image_release(src);
+    vxk_image_release(dst);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
@@ -223,4 +252,5 @@ void add_tests(TCase *tc)
     test_on_backends(tc, a_half_turn_keeps_its_edges);
     test_on_backends(tc, a_field_and_a_warp_take_ties_upwards);
     test_on_devices(tc, losing_sparse_counts_is_warned_of);
+    test_on_devices(tc, a_loss_in_any_part_of_a_long_stack_is_warned_of);
 }

@@ -106,6 +106,33 @@ START_TEST(affine_planes)
 }
 END_TEST
 
+/* One tile slides over each face of the input. The zooms give what it reads every length modulo 4,
+ * which is how many rows are copied at once. */
+START_TEST(a_tile_crosses_every_face)
+{
+    static const double zooms[] = {1, 1.15, 1.3, 1.45};
+    static const int64_t input[3] = {24, 17, 10}, tile[3] = {16, 8, 4};
+    vxk_context *ctx = test_open(_i);
+    vxk_image *src = test_noise(ctx, input[0], input[1], input[2], 1);
+    for (int axis = 0; axis < 3; axis++)
+        for (size_t z = 0; z < COUNT(zooms); z++)
+            for (int shift = -6; shift <= 6; shift++) {
+                vxk_transform map = vxk_transform_identity();
+                map.m[axis][axis] = zooms[z];
+                map.m[axis][3] = shift + 0.37;
+                for (size_t i = 0; i < COUNT(INTERPOLATIONS); i++) {
+                    const vxk_affine_opts o = {
+                        .struct_size = sizeof o, .interpolation = INTERPOLATIONS[i], .inverse = 1};
+                    const guarded dst = guarded_output(ctx, VXK_F32, tile);
+                    assert_ok(vxk_affine(ctx, dst.inner, src, &map, &o));
+                    check_guarded(dst, ref_affine(dst.inner, src, &map, false, &o), TOLERANCE);
+                }
+            }
+    vxk_image_release(src);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(fields)
 {
     static const int64_t widths[] = {63, 64, 65, 255, 256, 257}, heights[] = {3, 4, 5, 15, 16, 17};
@@ -193,6 +220,7 @@ void add_tests(TCase *tc)
         return;
     test_on_backends(tc, affine_volumes);
     test_on_backends(tc, affine_planes);
+    test_on_backends(tc, a_tile_crosses_every_face);
     test_on_backends(tc, fields);
     test_on_backends(tc, warps);
     test_on_backends(tc, prefilters);

@@ -154,6 +154,37 @@ START_TEST(warp_writes_frames_and_their_sum)
 }
 END_TEST
 
+static int32_t type_of_file(const char *path)
+{
+    vxk_image *image = loaded(path);
+    const int32_t type = vxk_image_describe(image).type;
+    vxk_image_release(image);
+    return type;
+}
+
+START_TEST(a_sum_is_float_unless_it_is_double_or_given_a_type)
+{
+    vxk_image *grid = test_noise(NULL, 4, 4, 4, 1);
+    const char *g = saved("g.mha", grid), *out = test_path("out.mha"), *sum = test_path("sum.mha");
+    for (int wide = 0; wide < 2; wide++) {
+        const vxk_image_desc desc = {.type = wide ? VXK_F64 : VXK_U8, .size = {6, 5, 2}};
+        vxk_image *movie = test_noise_as(NULL, desc, 1);
+        const char *in = saved("in.mha", movie);
+        assert_tool(0, "", "warp", in, out, "--grid-x", g, "--grid-y", g, "--order=1", "--sum",
+                    sum);
+        ck_assert_int_eq(type_of_file(out), desc.type);
+        ck_assert_int_eq(type_of_file(sum), wide ? VXK_F64 : VXK_F32);
+        if (!wide) {
+            assert_tool(0, "", "warp", in, out, "--grid-x", g, "--grid-y", g, "--order=1",
+                        "--sum-only", "--type=u16");
+            ck_assert_int_eq(type_of_file(out), VXK_U16);
+        }
+        vxk_image_release(movie);
+    }
+    vxk_image_release(grid);
+}
+END_TEST
+
 START_TEST(bad_requests_are_named_and_write_nothing)
 {
     vxk_image *image = test_noise(NULL, 6, 5, 3, 1), *other = test_noise(NULL, 6, 5, 4, 1);
@@ -236,6 +267,7 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, resample_reads_fields_in_either_axes);
     tcase_add_test(tc, affine_takes_a_size_and_a_matrix_for_each_slice);
     tcase_add_test(tc, warp_writes_frames_and_their_sum);
+    tcase_add_test(tc, a_sum_is_float_unless_it_is_double_or_given_a_type);
     tcase_add_test(tc, each_command_warns_of_lost_counts);
     tcase_add_test(tc, resample_places_images_as_asked);
     tcase_add_test(tc, bad_requests_are_named_and_write_nothing);
