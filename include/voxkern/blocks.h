@@ -114,18 +114,5 @@ VXK_API vxk_status vxk_run_blocks(vxk_context *ctx, const vxk_sink *dst, const v
                                   const vxk_block_op *op, const vxk_block_opts *opts,
                                   vxk_block_plan *plan);
 
-struct vxk_gaussian_opts;
-struct vxk_dog_opts;
-
-/** For cutting the volume `desc` into chunks yourself: how many voxels vxk_gaussian() needs on each
- *  side of a core. A halo as long as its axis means that the axis cannot be cut. Needs no device.
- */
-VXK_API vxk_status vxk_gaussian_halo(const vxk_image_desc *desc,
-                                     const struct vxk_gaussian_opts *opts, int64_t halo[3]);
-
-/** The same for vxk_dog(). Detection has vxk_detect_halo(). */
-VXK_API vxk_status vxk_dog_halo(const vxk_image_desc *desc, const struct vxk_dog_opts *opts,
-                                int64_t halo[3]);
-
 VXK_END_DECLS
 #endif

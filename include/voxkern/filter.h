@@ -94,6 +94,16 @@ VXK_API vxk_status vxk_dog_blocks(vxk_context *ctx, const vxk_sink *dst, const v
                                   const vxk_dog_opts *opts, const vxk_block_opts *blocks,
                                   vxk_block_plan *plan);
 
+/** For cutting the volume `desc` into chunks yourself: how many voxels vxk_gaussian() needs on each
+ *  side of a core. A halo as long as its axis means that the axis cannot be cut. Needs no device.
+ */
+VXK_API vxk_status vxk_gaussian_halo(const vxk_image_desc *desc, const vxk_gaussian_opts *opts,
+                                     int64_t halo[3]);
+
+/** The same for vxk_dog(). Detection has vxk_detect_halo(). */
+VXK_API vxk_status vxk_dog_halo(const vxk_image_desc *desc, const vxk_dog_opts *opts,
+                                int64_t halo[3]);
+
 /** Options of vxk_gradient(). */
 typedef struct vxk_gradient_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_gradient_opts). */

@@ -23,6 +23,7 @@
 #include "registration.h"
 #include "resample.h"
 #include "scan.h"
+#include "selftest.h"
 #include "transform.h"
 #include "warp.h"
 

@@ -9,14 +9,17 @@
 
 #if VXK_GPU
 #define COUNT(place, amount) atomic_add(place, amount)
-#else
+#define OF_THE_GROUP VXK_LOCAL
+#define TO_THE_GROUPS VXK_LOCAL_POINTER
+#else /* A group of one item needs no local memory, of which a device may have little. */
+#define OF_THE_GROUP
+#define TO_THE_GROUPS
 #define COUNT(place, amount) (*(place) += (amount))
 #endif
 
 /* A fixed intensity falls in its nearest bin. A moving one is shared between two, so that the
  * score changes smoothly with the pose. */
-VXK_FN void count_pair(VXK_LOCAL_POINTER uint *joint, float f, float m, float weight,
-                       score_plan plan)
+VXK_FN void count_pair(TO_THE_GROUPS uint *joint, float f, float m, float weight, score_plan plan)
 {
     const float last = plan.bins - 1, position = clamp(m, 0.0f, 1.0f) * last;
     const int low = min((int)position, plan.bins - 2),
@@ -35,9 +38,9 @@ void score_information(VXK_GLOBAL float *table, int poses_at,
                        VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
                        score_plan plan)
 {
-    VXK_LOCAL uint joint[METRIC_MOST_BINS * METRIC_MOST_BINS], rows[METRIC_MOST_BINS],
+    OF_THE_GROUP uint joint[METRIC_MOST_BINS * METRIC_MOST_BINS], rows[METRIC_MOST_BINS],
         columns[METRIC_MOST_BINS];
-    VXK_LOCAL float parts[METRIC_MOST_BINS];
+    OF_THE_GROUP float parts[METRIC_MOST_BINS];
     const int item = vxk_local_id(0), which = vxk_group_id(0), bins = plan.bins;
     for (int b = item; b < bins * bins; b += ITEMS)
         joint[b] = 0;

@@ -20,7 +20,7 @@ def open_backend(backend):
     if listed := os.environ.get("VXK_TEST_BACKENDS"):
         if backend not in (entry.split(":")[0] for entry in listed.split(",")):
             pytest.skip(f"{backend} is not in VXK_TEST_BACKENDS")
-    elif all(device.backend != backend for device in voxkern.devices()):
+    elif all(device.backend != backend or device.problem for device in voxkern.devices()):
         pytest.skip(f"there is no {backend} device")
     return voxkern.Context(backend=backend)
 

@@ -47,6 +47,7 @@ from ._kernel import Buffer, Kernel, Local, View
 from ._native import lib as _lib
 from ._register import Registration, fit_transform, register, registration_phantom
 from ._resample import affine, resample, spline_filter, warp_movie
+from ._selftest import Check, selftest
 from .errors import (
     ArgumentError,
     BusyError,
@@ -70,6 +71,7 @@ __all__ = [
     "ArgumentError",
     "Buffer",
     "BusyError",
+    "Check",
     "CompileError",
     "Context",
     "DataError",
@@ -124,6 +126,7 @@ __all__ = [
     "registration_phantom",
     "resample",
     "sart",
+    "selftest",
     "set_default_context",
     "spline_filter",
     "statistics",
