@@ -80,7 +80,7 @@ def test_fsl_goes_by_pixdim_in_the_files_own_unit(tmp_path, kind, order, unit, m
     image = kind(noise((4, 5, 6)), np.diag([-4.0, 4, 4, 1]), header)
     image.header["pixdim"][1:4] = 2
     nibabel.save(image, path := tmp_path / "a.nii")
-    (tmp_path / "a.fsl").write_text("1 0 0 0\n0 1 0 0\n0 0 1 6\n0 0 0 1\n")
+    (tmp_path / "a.fsl").write_text("1  0  0  0\n0  1  0  0\n0  0  1  6\n0  0  0  1\n")
     for source in (path, voxkern.read_image(path)):
         got = voxkern.read_transform(tmp_path / "a.fsl", fixed=source, moving=source)
         assert_close(got, rigid((0, 0, 0), (0, 0, -12 * millimetres)), 1e-12)

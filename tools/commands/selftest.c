@@ -2,9 +2,11 @@
 #include "command.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 static int as_json;
 
@@ -47,7 +49,7 @@ static void print_check(void *user, const vxk_selftest_check *check)
         printf("%s\n", check->failure);
     else
         printf("error %.2g (at most %g)\n", check->error, check->tolerance);
-    fflush(stdout); /* If the driver crashes, the next check is the one to report. */
+    fflush(stdout); /* In case the driver crashes. */
 }
 
 static void append_check(void *checks, const vxk_selftest_check *check)
@@ -60,6 +62,17 @@ static void append_check(void *checks, const vxk_selftest_check *check)
                                             check->failure ? json_string(check->failure) : NULL));
 }
 
+/* A miscompiled kernel may take the process down, if the device is a CPU. */
+static void report_crash(int signal_number)
+{
+    static const char message[] = "voxkern: FAILED: the driver crashed in the check after the last "
+                                  "one listed. Please report all of this output.\n";
+    (void)signal_number;
+    const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(EXIT_FAILURE);
+}
+
 static int run(const char *const *operands)
 {
     (void)operands;
@@ -68,6 +81,8 @@ static int run(const char *const *operands)
     if (st != VXK_OK)
         return tool_exit_status(st);
 
+    signal(SIGSEGV, report_crash);
+    signal(SIGBUS, report_crash);
     json_t *setting = describe_setting(ctx);
     const double start = tool_seconds();
     if (as_json) {

@@ -60,7 +60,7 @@ done:
 
 static vxk_status resample_labels(vxki_trial *t)
 {
-    return resample(t, VXK_INTERPOLATE_NEAREST, VXK_U16, label, moved_label);
+    return resample(t, VXK_INTERPOLATE_NEAREST, VXK_F32, label, moved_label);
 }
 
 static vxk_status resample_linearly(vxki_trial *t)

@@ -60,7 +60,11 @@ vxki_scales vxki_scales_for(const vxki_metric_input *fixed, const vxki_metric_in
         scales.sigma[level] = unit * exp2(rung / 2.0);
     }
     const double last = scales.sigma[steps], sharper = SHARPER * last;
-    scales.sharpest = finest > 0 || sharper < size / FINEST_SPAN ? last : sharper;
+    const bool may_sharpen = finest <= 0 && sharper >= fmax(size / FINEST_SPAN, least);
+    /* Intensities need less blur than gradients. So does a small image, whose edges it would merge.
+     */
+    scales.polish_intensities = may_sharpen ? sharper : last;
+    scales.polish_gradients = may_sharpen && size / last < COARSEST_SPAN ? sharper : last;
     return scales;
 }
 

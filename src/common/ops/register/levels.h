@@ -27,7 +27,7 @@ void vxki_levels_free(vxki_levels *levels);
 typedef struct vxki_scales {
     int count;
     double sigma[VXKI_MOST_LEVELS];
-    double sharpest; /* For the last steps with intensities, which need less blur than gradients. */
+    double polish_intensities, polish_gradients;
 } vxki_scales;
 
 /* `smaller` is the body of the image with less data; `finest` is 0 for the default, which is at

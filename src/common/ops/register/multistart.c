@@ -259,10 +259,12 @@ static vxk_status run_polish(multistart *m)
     vxk_status st;
     vxki_candidate *winner = m->candidates;
     const bool oriented = m->stage.kind == VXK_METRIC_ORIENTATION;
+    const vxki_scales *scales = &m->pair.scales;
     vxki_stage_settings settings = POLISH;
     if (m->pair.opts->model != VXK_MODEL_RIGID)
         settings.percentile = settings.softness = BROAD_EDGES;
-    VXKI_TRY(begin_stage(m, &settings, oriented ? m->stage.sigma : m->pair.scales.sharpest, 0.8));
+    VXKI_TRY(begin_stage(m, &settings,
+                         oriented ? scales->polish_gradients : scales->polish_intensities, 0.8));
     VXKI_TRY(vxki_stage_make_symmetric(&m->stage, &winner->pose));
     VXKI_TRY(vxki_stage_optimise(&m->stage, winner, 1));
     /* Samples drawn at the optimum make the result forget the path that led there, which rounding
