@@ -14,10 +14,10 @@ VXK_FN void add_halves(long *high, long *low, long term)
 }
 
 /* value^2 / 2^64, to within 2. */
-VXK_FN long high_half_of_square(ulong value)
+VXK_FN long high_half_of_square(long value)
 {
-    const ulong high = value >> 32, low = (uint)value;
-    return (long)(high * high + (high * low >> 31));
+    const long high = value >> 32, low = (uint)value;
+    return high * high + (high * low >> 31);
 }
 
 VXK_KERNEL_SIZED(ITEMS, 1, 1)
@@ -34,7 +34,7 @@ void sum_fixed_moments(VXK_GLOBAL long *parts, VXK_GLOBAL const T *VXK_RESTRICT 
             if (!vxk_f64_is_finite(value))
                 continue;
             const long deviation = vxk_f64_to_fixed(value, scale.unit) - scale.pivot;
-            const ulong lifted = (ulong)(deviation < 0 ? -deviation : deviation) << scale.lift;
+            const long lifted = (long)((ulong)deviation << scale.lift);
             add_halves(&sums[FIXED_DEVIATIONS_HIGH], &sums[FIXED_DEVIATIONS_LOW], deviation);
             add_halves(&sums[FIXED_SQUARES_HIGH], &sums[FIXED_SQUARES_LOW],
                        high_half_of_square(lifted));

@@ -105,7 +105,9 @@ VXK_FN vxk_f64_bits f64_from_parts(bool negative, uint magnitude, int unit)
 /* For the value of an integer pixel. */
 VXK_FN vxk_f64_bits vxk_f64_from_integer(long value)
 {
-    return f64_from_parts(value < 0, (uint)(value < 0 ? -value : value), 0);
+    /* Times its sign. The usual forms become an abs instruction, which Oclgrind lacks. */
+    const long magnitude = value * (1 - 2 * (long)((ulong)value >> 63));
+    return f64_from_parts(value < 0, (uint)magnitude, 0);
 }
 
 VXK_FN vxk_f64_bits vxk_f64_from_float(float value)
