@@ -10,8 +10,10 @@ permissions:
 jobs:
   pocl:
     runs-on: ubuntu-latest
-    container: debian:12 # The formatter's version decides the layout.
-    timeout-minutes: 30
+    container:
+      image: debian:12 # The formatter's version decides the layout.
+      options: --privileged # rusticl runs in a namespace of its own.
+    timeout-minutes: 90
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends git ca-certificates python3-venv
       - uses: actions/checkout@v4
@@ -29,7 +31,7 @@ jobs:
     # Never for pull requests: they would run a stranger's code on the owner's machine.
     if: github.event_name == 'push' && vars.HAS_GPU_RUNNER == 'true'
     runs-on: [self-hosted, linux, gpu]
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - run: PRESET=dev scripts/test

@@ -1,5 +1,5 @@
 /* Eviction from the kernel cache. */
-#include "common/runtime/disk_cache.h"
+#include "common/runtime/cache/disk_cache.h"
 #include "support/machine.h"
 
 #include <fcntl.h>

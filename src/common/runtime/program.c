@@ -1,6 +1,6 @@
 #include "program.h"
 
-#include "disk_cache.h"
+#include "cache/disk_cache.h"
 #include "embedded.h"
 
 #include <stdio.h>

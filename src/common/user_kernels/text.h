@@ -2,7 +2,7 @@
 #ifndef VXKI_USER_TEXT_H
 #define VXKI_USER_TEXT_H
 
-#include "common/runtime/disk_cache.h"
+#include "common/runtime/cache/disk_cache.h"
 
 #include <voxkern/kernel.h>
 

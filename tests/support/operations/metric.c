@@ -1,6 +1,7 @@
 /* The metrics of registration. */
 #include "support/operations.h"
 
+#include "common/ops/metric/inspect.h"
 #include "common/ops/metric/samples.h"
 
 static vxk_status score(vxk_context *ctx, vxk_image *dst, const vxk_image *src, int32_t kind)

@@ -20,15 +20,6 @@ typedef struct vxki_metric_input {
     double volume, centre[3], variance[3];
 } vxki_metric_input;
 
-/* Checks and surveys an image. `mask` may be NULL. Close the result either way. */
-vxk_status vxki_metric_input_open(vxk_context *ctx, const char *role, const vxk_image *image,
-                                  const vxk_image *mask, vxk_padding padding, double threshold,
-                                  vxki_metric_input *input);
-void vxki_metric_input_close(vxki_metric_input *input);
-
-vxk_status vxki_metric_inputs_check(const vxki_metric_input *fixed,
-                                    const vxki_metric_input *moving);
-
 static inline int vxki_metric_input_rank(const vxki_metric_input *input)
 {
     return vxki_size(input->image)[2] > 1 ? 3 : 2;
@@ -40,6 +31,12 @@ static inline double vxki_median_of_three(const double v[3])
 }
 
 /* The median spacing, which one thick axis does not change. */
-double vxki_metric_input_voxel(const vxki_metric_input *input);
+static inline double vxki_metric_input_voxel(const vxki_metric_input *input)
+{
+    const double *s = input->image->geometry.spacing;
+    if (vxki_metric_input_rank(input) == 2)
+        return fmax(s[0], s[1]);
+    return vxki_median_of_three(s);
+}
 
 #endif

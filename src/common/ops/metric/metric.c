@@ -1,4 +1,5 @@
 /* The public metric object. */
+#include "inspect.h"
 #include "score.h"
 
 struct vxk_metric {

@@ -3,6 +3,7 @@
 #define VXKI_LEVELS_H
 
 #include "common/ops/metric/features.h"
+#include "common/ops/metric/inspect.h"
 #include "motion.h"
 
 enum {

@@ -1,5 +1,4 @@
-/* Checks an image, and decides which of its voxels are data. */
-#include "input.h"
+#include "inspect.h"
 
 #include "binning.h"
 #include "mask.h"
@@ -17,14 +16,6 @@ static const double RIM_WEIGHT = 0.98, PER_POROSITY = 3, LOWEST_RIM_WEIGHT = 0.5
 
 /* Of the box with the data's spread. A ball fills 1.1 of it, and a skull about a third. */
 static const double SPARSEST_FILLING = 0.2;
-
-double vxki_metric_input_voxel(const vxki_metric_input *input)
-{
-    const double *s = input->image->geometry.spacing;
-    if (vxki_metric_input_rank(input) == 2)
-        return fmax(s[0], s[1]);
-    return vxki_median_of_three(s);
-}
 
 static vxk_status check_shape(const vxki_metric_input *input)
 {

@@ -2,7 +2,7 @@
 #ifndef VXKI_DISK_CACHE_H
 #define VXKI_DISK_CACHE_H
 
-#include "backend.h"
+#include "common/runtime/backend.h"
 
 /* A file's name is its key in hexadecimal, and one of these. More letters follow in a draft's. */
 #define VXKI_CACHE_ENTRY_ENDING ".bin"
