@@ -35,7 +35,7 @@ static struct poptOption options[] = {
 /* To the library 0 means the default, so it is refused or translated here. */
 static bool parse_flags(vxk_detect_opts *o)
 {
-    o->image_sigma[0] = o->image_sigma[1] = o->image_sigma[2] = 0.5;
+    o->image_sigma[2] = NAN; /* Two numbers leave z alone. */
     if (!tool_parse_axes("--sigma", sigma_flag, o->sigma) ||
         !tool_parse_axes("--image-sigma", image_sigma_flag, o->image_sigma) ||
         !tool_parse_numbers("--threshold", threshold_flag, 1, 1, &o->threshold, NULL) ||
@@ -56,7 +56,9 @@ static bool parse_flags(vxk_detect_opts *o)
         if (o->image_sigma[a] < 0)
             return tool_refuse("--image-sigma is '%s'; give numbers of 0 or more",
                                image_sigma_flag);
-        if (o->image_sigma[a] == 0)
+        if (isnan(o->image_sigma[a]))
+            o->image_sigma[a] = 0;
+        else if (image_sigma_flag && o->image_sigma[a] == 0)
             o->image_sigma[a] = -1; /* No blur. */
     }
     o->skip_fit = skip_fit;

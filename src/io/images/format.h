@@ -7,8 +7,17 @@
 
 #include "io/file.h"
 #include "io/output.h"
-#include "placement.h"
 #include "samples.h"
+
+/* What a format says of ITK's reading of a file. All zeros mean that it is ours. */
+typedef struct vxki_itk_view {
+    const char *cause; /* Why it may differ, as a clause that follows "ITK". */
+    vxk_transform map; /* From our voxel indices to ITK's world. */
+    bool refused;      /* ITK does not read the file, so there is no map. */
+    bool planar;       /* ITK's world has only x and y. */
+    /* ITK differs on the format's ordinary files, so this matters only beside a transform. */
+    bool customary;
+} vxki_itk_view;
 
 typedef struct vxki_format {
     const char *name;

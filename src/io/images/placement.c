@@ -3,8 +3,6 @@
 #include <math.h>
 #include <strings.h>
 
-#include "format.h"
-
 /* In voxels. Above the rounding of a header's floats, and below what registration resolves. */
 static const double SAME_PLACE = 0.05;
 

@@ -3,17 +3,7 @@
 #ifndef VXKI_IO_PLACEMENT_H
 #define VXKI_IO_PLACEMENT_H
 
-#include "io/support.h"
-
-/* What a format says of ITK's reading of a file. All zeros mean that it is ours. */
-typedef struct vxki_itk_view {
-    const char *cause; /* Why it may differ, as a clause that follows "ITK". */
-    vxk_transform map; /* From our voxel indices to ITK's world. */
-    bool refused;      /* ITK does not read the file, so there is no map. */
-    bool planar;       /* ITK's world has only x and y. */
-    /* ITK differs on the format's ordinary files, so this matters only beside a transform. */
-    bool customary;
-} vxki_itk_view;
+#include "format.h"
 
 /* Checks a placement option, and replaces it with the environment's where it leaves the choice. */
 vxk_status vxki_resolve_placement(int32_t *placement);

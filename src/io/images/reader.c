@@ -1,6 +1,7 @@
 /* vxk_reader: has the format parse the header, chooses the volume, and checks each request. */
 #include "format.h"
 #include "io/guard.h"
+#include "placement.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,5 @@
 /* The level and noise of an image's background, from a sample of its voxels. */
+#include "common/ops/quantile.h"
 #include "prepare.h"
 
 /* Voxels at the extremes may be filler, and are left out if this many places remain. */
@@ -9,32 +10,6 @@ static const double MEDIAN_BEND = 0.826;
 static const double LEAST_NOISE_SHARE = 1e-3;
 /* The spread runs between these quantiles, which leave out the beads. */
 static const double SPREAD_LOW = 0.05, SPREAD_HIGH = 0.95;
-
-/* Reorders the values. Hoare's selection, since sorting would show beside a search on a GPU. */
-static double quantile(double *values, int count, double share)
-{
-    const int wanted = (int)(share * (count - 1));
-    for (int first = 0, last = count - 1; first < last;) {
-        const double pivot = values[wanted];
-        int up = first, down = last;
-        while (up <= down) {
-            while (values[up] < pivot)
-                up++;
-            while (values[down] > pivot)
-                down--;
-            if (up <= down) {
-                const double lower = values[down];
-                values[down--] = values[up];
-                values[up++] = lower;
-            }
-        }
-        if (down < wanted)
-            first = up;
-        if (up > wanted)
-            last = down;
-    }
-    return values[wanted];
-}
 
 /* Of the places whose values all lie strictly between `low` and `high`. Returns their number.
  * A bend is how far the middle value lies off the line between the others, which no slope affects.
@@ -80,10 +55,10 @@ vxki_background vxki_describe_background(const vxki_sample *sample, vxki_range r
     if (count < ENOUGH_PLACES)
         count = gather(sample, -INFINITY, INFINITY, middles, bends);
     if (count) {
-        background.level = quantile(middles, count, 0.5);
+        background.level = vxki_quantile(middles, count, 0.5);
         background.spread =
-            quantile(middles, count, SPREAD_HIGH) - quantile(middles, count, SPREAD_LOW);
-        background.noise = quantile(bends, count, 0.5) / MEDIAN_BEND;
+            vxki_quantile(middles, count, SPREAD_HIGH) - vxki_quantile(middles, count, SPREAD_LOW);
+        background.noise = vxki_quantile(bends, count, 0.5) / MEDIAN_BEND;
     }
     const bool is_real = vxki_is_real(type);
     background.is_noise_free = is_real && background.noise <= LEAST_NOISE_SHARE * background.spread;

@@ -1,5 +1,7 @@
 #include "survey.h"
 
+#include "common/ops/quantile.h"
+
 #include <float.h>
 
 enum {
@@ -140,34 +142,10 @@ double vxki_survey_background(const vxki_survey *survey, const padding_rule *pad
 
 /* Windows */
 
-/* Hoare's selection: reorders `values` until the one of this rank is in its place. */
-static float select_rank(float *values, int count, int rank)
+static vxki_window without_tails(double *values, int count, double share)
 {
-    for (int first = 0, last = count - 1; first < last;) {
-        const float pivot = values[rank];
-        int up = first, down = last;
-        while (up <= down) {
-            while (values[up] < pivot)
-                up++;
-            while (values[down] > pivot)
-                down--;
-            if (up <= down) {
-                const float held = values[up];
-                values[up++] = values[down];
-                values[down--] = held;
-            }
-        }
-        first = down < rank ? up : first;
-        last = rank < up ? down : last;
-    }
-    return values[rank];
-}
-
-static vxki_window without_tails(float *values, int count, double share)
-{
-    const int tail = (int)(share * count);
-    const double low = select_rank(values, count, tail);
-    return (vxki_window){low, select_rank(values, count, count - 1 - tail)};
+    const double low = vxki_quantile(values, count, share);
+    return (vxki_window){.low = low, .high = vxki_quantile(values, count, 1 - share)};
 }
 
 static double clamped(double value, vxki_window window)
@@ -196,7 +174,7 @@ static vxki_window widened(vxki_window window, double spans)
 }
 
 /* What the values inside `fence` span, out to the image's own extremes where those are near. */
-static vxki_window window_within(const float *values, int count, vxki_window fence,
+static vxki_window window_within(const double *values, int count, vxki_window fence,
                                  vxki_window whole)
 {
     vxki_window seen = {INFINITY, -INFINITY};
@@ -225,7 +203,7 @@ vxk_status vxki_survey_windows(const vxki_survey *survey, const padding_rule *pa
 {
     vxk_status st = VXK_OK;
     survey_probe *data = NULL;
-    float *values = NULL;
+    double *values = NULL;
     const vxki_window whole = {survey->range.min, survey->range.max};
     *for_gradients = *for_intensities = whole;
     VXKI_NEW(data, SURVEY_PROBES);

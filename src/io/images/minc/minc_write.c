@@ -1,4 +1,5 @@
 /* Writes MINC 1 and 2. Stored values equal real ones: both ranges are those of the pixels. */
+#include "io/images/placement.h"
 #include "minc_library.h"
 
 #ifdef VXKI_HAVE_MINC

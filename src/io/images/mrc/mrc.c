@@ -1,4 +1,5 @@
 /* MRC: its types and its cell, and writing. */
+#include "io/images/placement.h"
 #include "mrc_header.h"
 
 #include <math.h>

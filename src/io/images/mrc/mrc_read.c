@@ -1,4 +1,5 @@
 /* Reads MRC, with what IMOD and SerialEM have added to it. */
+#include "io/images/placement.h"
 #include "mrc_header.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 #include "nifti_geometry.h"
+#include "io/images/placement.h"
 
 #ifdef VXKI_HAVE_NIFTI
 #include <math.h>

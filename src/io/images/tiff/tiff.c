@@ -1,4 +1,5 @@
 /* TIFF: opening through libtiff, and writing. */
+#include "io/images/placement.h"
 #include "tiff_parts.h"
 
 #define SUFFIXES ".tif .tiff .btf .tf8"
