@@ -107,6 +107,23 @@ VXK_API vxk_status vxk_context_describe(const vxk_context *ctx, vxk_device_info 
 /** Waits for all queued work. Only timing needs this: mapping an image waits by itself. */
 VXK_API vxk_status vxk_context_finish(vxk_context *ctx);
 
+/** Work that the host can wait for, or ask after. One thread may use a fence at a time. */
+typedef struct vxk_fence vxk_fence;
+
+/** Makes a fence that is reached when all that is on the context's queue now has ended, the
+ *  caller's own work included. It does not wait, and later work does not delay the fence. */
+VXK_API vxk_status vxk_fence_create(vxk_context *ctx, vxk_fence **fence);
+
+/** Waits until the fence is reached. Returns how its work ended, each time that it is called. */
+VXK_API vxk_status vxk_fence_wait(vxk_fence *fence);
+
+/** Sets `reached` to 1 or 0, without waiting for queued work. Work that failed has ended too, and
+ *  gives the status of vxk_fence_wait(). */
+VXK_API vxk_status vxk_fence_poll(vxk_fence *fence, int32_t *reached);
+
+/** Frees a fence, reached or not; but see vxk_image_release_async(). NULL is ignored. */
+VXK_API void vxk_fence_release(vxk_fence *fence);
+
 /** Gives the pool's idle memory back to the driver. */
 VXK_API void vxk_context_trim(vxk_context *ctx);
 

@@ -26,7 +26,7 @@ typedef struct vxk_counters {
     uint64_t bytes_pooled;     /**< Device memory kept idle for reuse now. */
     uint64_t buffers_in_use;   /**< Device and pinned buffers held now. */
     uint64_t kernels_resident; /**< Compiled kernels held now. */
-    uint64_t events_pending;   /**< Driver events held now. */
+    uint64_t events_pending;   /**< Driver events held now, for uploads and kernel times. */
 } vxk_counters;
 
 /** Reads the counters. */

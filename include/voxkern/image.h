@@ -97,6 +97,14 @@ VXK_API vxk_image *vxk_image_retain(const vxk_image *image);
 /** Drops a reference. Queued work that uses the pixels is unharmed. */
 VXK_API void vxk_image_release(vxk_image *image);
 
+/** vxk_image_release() that never waits, as that does when the last view of wrapped memory goes.
+ *  The fence takes over: the vxk_fence_poll() or vxk_fence_wait() that finds the work on the pixels
+ *  ended brings the memory up to date, runs its release callback, and returns the status of
+ *  vxk_image_write_back(). Releasing the fence before then waits, as vxk_image_release() would.
+ *  If other references to the pixels remain, the fence is reached at once and the memory stays
+ * lent. After a failure the reference is still the caller's. */
+VXK_API vxk_status vxk_image_release_async(vxk_image *image, vxk_fence **fence);
+
 /** The type, size and geometry, with the defaults filled in. All zero for NULL. */
 VXK_API vxk_image_desc vxk_image_describe(const vxk_image *image);
 
@@ -121,6 +129,7 @@ typedef struct vxk_mapping {
 } vxk_mapping;
 
 /** Waits for queued work on the pixels, and lends them to the host until vxk_image_unmap().
+ *  coherence.md says when it also waits for other work.
  *  A storage allows any number of readers, or one writer; a map or an operation that breaks the
  *  rule gets VXK_ERR_BUSY. Reading pixels that were never written is VXK_ERR_UNWRITTEN. */
 VXK_API vxk_status vxk_image_map(const vxk_image *image, vxk_access access, vxk_mapping *mapping);
@@ -134,6 +143,16 @@ VXK_API vxk_status vxk_image_prefetch(vxk_context *ctx, const vxk_image *image);
 /** Moves the pixels to the host, and returns their device memory to the pools. Wrapped device
  *  memory stays. Nothing may be mapped. */
 VXK_API vxk_status vxk_image_evict(const vxk_image *image);
+
+/** Forgets the pixels, for all views: they count as never written, and are never transferred.
+ *  Wrapped memory goes back with undefined contents, and must not be read-only. It does not wait,
+ *  and queued work is unharmed. `image` must span its storage, and nothing may be mapped. */
+VXK_API vxk_status vxk_image_discard(vxk_image *image);
+
+/** Brings the wrapped memory under `image` up to date, and waits for that. The last release does
+ *  the same, but can only warn of a failure. The memory stays lent. An image that wraps none needs
+ *  nothing. Nothing may be mapped for writing. */
+VXK_API vxk_status vxk_image_write_back(const vxk_image *image);
 
 /** Copies the pixels into a dense array of `bytes` bytes, which must be their size. */
 VXK_API vxk_status vxk_image_get_pixels(const vxk_image *image, void *pixels, size_t bytes);

@@ -256,6 +256,35 @@ static vxk_status fill(vxki_queue *q, void *handle, uint8_t byte, size_t bytes)
         "clEnqueueFillBuffer");
 }
 
+static vxk_status mark(vxki_queue *q, vxki_event **event)
+{
+    const cl_int code = clEnqueueMarkerWithWaitList(q->queue, 0, NULL, (cl_event *)event);
+    clFlush(q->queue); /* Only an event that has been submitted may be polled or followed. */
+    return vxki_cl_check(code, "clEnqueueMarkerWithWaitList");
+}
+
+static vxk_status reach(vxki_queue *q, vxki_event *ours, bool *reached)
+{
+    (void)q;
+    cl_event event = (cl_event)ours;
+    if (!reached)
+        return vxki_cl_check(clWaitForEvents(1, &event), "clWaitForEvents");
+    cl_int state = CL_QUEUED;
+    const cl_int code =
+        clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    *reached = state == CL_COMPLETE;
+    if (state < 0) /* The state of a command that failed is its error. */
+        return vxki_cl_check(state, "queued work");
+    return vxki_cl_check(code, "clGetEventInfo");
+}
+
+static vxk_status follow(vxki_queue *q, vxki_event *ours)
+{
+    cl_event event = (cl_event)ours;
+    return vxki_cl_check(clEnqueueBarrierWithWaitList(q->queue, 1, &event, NULL),
+                         "ordering two queues");
+}
+
 static vxk_status await(vxki_queue *q, vxki_event *ours, double *seconds)
 {
     (void)q;
@@ -294,5 +323,8 @@ const vxki_backend vxki_backend_opencl = {
     .find = vxki_cl_find,
     .forget = vxki_cl_forget,
     .launch = vxki_cl_launch,
+    .mark = mark,
+    .reach = reach,
+    .follow = follow,
     .await = await,
 };

@@ -214,6 +214,33 @@ vxk_status vxki_cuda_event_end(vxki_queue *q, vxki_event **event, vxk_status st)
     return st;
 }
 
+static vxk_status mark(vxki_queue *q, vxki_event **event)
+{
+    vxki_cuda_enter(q);
+    const vxk_status st = vxki_cuda_event_end(q, event, vxki_cuda_event_create(q, false, event));
+    vxki_cuda_leave();
+    return st;
+}
+
+static vxk_status reach(vxki_queue *q, vxki_event *event, bool *reached)
+{
+    vxki_cuda_enter(q);
+    const CUresult code =
+        reached ? vxki_cu.EventQuery(event->end) : vxki_cu.EventSynchronize(event->end);
+    vxki_cuda_leave();
+    if (reached)
+        *reached = code == CUDA_SUCCESS;
+    return code == CUDA_ERROR_NOT_READY ? VXK_OK : vxki_cuda_check(code, "queued work");
+}
+
+static vxk_status follow(vxki_queue *q, vxki_event *event)
+{
+    vxki_cuda_enter(q);
+    const vxk_status st = VXKI_CUDA(StreamWaitEvent, q->stream, event->end, 0);
+    vxki_cuda_leave();
+    return st;
+}
+
 static vxk_status await(vxki_queue *q, vxki_event *event, double *seconds)
 {
     vxki_cuda_enter(q);
@@ -307,5 +334,8 @@ const vxki_backend vxki_backend_cuda = {
     .find = vxki_cuda_find,
     .forget = vxki_cuda_forget,
     .launch = vxki_cuda_launch,
+    .mark = mark,
+    .reach = reach,
+    .follow = follow,
     .await = await,
 };

@@ -47,6 +47,7 @@
     X(LaunchKernel, "")                                                                            \
     X(EventCreate, "")                                                                             \
     X(EventRecord, "")                                                                             \
+    X(EventQuery, "")                                                                              \
     X(EventSynchronize, "")                                                                        \
     X(EventElapsedTime, "")                                                                        \
     X(EventDestroy, "_v2")

@@ -7,7 +7,9 @@
 typedef enum command_kind {
     COPY,
     FILL,
-    LAUNCH
+    LAUNCH,
+    MARK,
+    FOLLOW
 } command_kind;
 
 /* What the library gets for a vxki_event. */
@@ -20,7 +22,8 @@ typedef struct promise {
 typedef struct command {
     struct command *next;
     command_kind kind;
-    promise *promise; /* Or NULL. */
+    promise *promise;  /* Or NULL. */
+    promise *followed; /* The marker that a FOLLOW waits for; NULL once that has run. */
 
     vxki_span dst, src; /* A fill uses `dst.handle` and `extent[0]`. */
     size_t extent[3];
@@ -37,6 +40,7 @@ typedef struct backlog {
     vxki_queue *queue;
     const vxki_backend *real;
     command *oldest, *newest;
+    size_t markers; /* All that it was ever given. */
 } backlog;
 
 static backlog *backlogs;
@@ -65,8 +69,23 @@ static backlog *backlog_of(const vxki_queue *queue)
 
 /* Running what was held back */
 
+static void run_held(backlog *b, const promise *until);
+
+static void keep(promise *kept)
+{
+    kept->kept = true;
+    for (backlog *b = backlogs; b; b = b->next)
+        for (command *c = b->oldest; c; c = c->next)
+            if (c->followed == kept)
+                c->followed = NULL;
+}
+
 static vxk_status submit(const backlog *b, command *c)
 {
+    if (c->followed)
+        run_held(c->followed->backlog, c->followed);
+    if (c->kind == MARK || c->kind == FOLLOW)
+        return b->real->finish(b->queue);
     if (c->kind == COPY)
         return b->real->copy(b->queue, c->dst, c->src, c->extent, true, NULL);
     if (c->kind == FILL)
@@ -83,7 +102,7 @@ static void run_held(backlog *b, const promise *until)
         b->oldest = c->next;
         assert_ok(submit(b, c));
         if (c->promise)
-            c->promise->kept = true;
+            keep(c->promise);
         for (size_t i = 0; i < c->param_count; i++)
             free((void *)c->params[i].value);
         free(c);
@@ -121,6 +140,9 @@ static vxk_status hold(vxki_queue *queue, const command *wanted, vxki_event **ev
         *event = (vxki_event *)c->promise;
     }
     pthread_mutex_lock(&lock);
+    b->markers += c->kind == MARK;
+    if (c->followed && c->followed->kept)
+        c->followed = NULL;
     if (b->oldest)
         b->newest->next = c;
     else
@@ -160,7 +182,30 @@ static vxk_status launch(vxki_queue *queue, vxki_function *function, const vxki_
     return hold(queue, &c, event);
 }
 
+static vxk_status mark(vxki_queue *queue, vxki_event **event)
+{
+    return hold(queue, &(command){.kind = MARK}, event);
+}
+
+static vxk_status follow(vxki_queue *queue, vxki_event *event)
+{
+    return hold(queue, &(command){.kind = FOLLOW, .followed = (promise *)event}, NULL);
+}
+
 /* Calls that wait */
+
+static vxk_status reach(vxki_queue *queue, vxki_event *event, bool *reached)
+{
+    (void)queue;
+    promise *p = (promise *)event;
+    pthread_mutex_lock(&lock);
+    if (reached)
+        *reached = p->kept;
+    else if (!p->kept)
+        run_held(p->backlog, p);
+    pthread_mutex_unlock(&lock);
+    return VXK_OK;
+}
 
 static vxk_status finish(vxki_queue *queue)
 {
@@ -274,6 +319,9 @@ static void wrap_backend(const vxki_backend *real)
     deferring_backend.fill = fill;
     deferring_backend.forget = forget;
     deferring_backend.launch = launch;
+    deferring_backend.mark = mark;
+    deferring_backend.reach = reach;
+    deferring_backend.follow = follow;
     deferring_backend.await = await;
 }
 
@@ -297,7 +345,12 @@ size_t test_held_commands(const vxk_context *ctx)
     size_t count = 0;
     pthread_mutex_lock(&lock);
     for (const command *c = b->oldest; c; c = c->next)
-        count++;
+        count += c->kind != MARK && c->kind != FOLLOW;
     pthread_mutex_unlock(&lock);
     return count;
+}
+
+size_t test_markers_placed(const vxk_context *ctx)
+{
+    return backlog_of(ctx->queue)->markers;
 }

@@ -20,4 +20,7 @@ vxk_context *test_open_deferring(int backend, test_memory memory);
 /* How many commands the context's queue is holding back. */
 size_t test_held_commands(const vxk_context *ctx);
 
+/* How many markers it has been given. Those do not count as commands. */
+size_t test_markers_placed(const vxk_context *ctx);
+
 #endif

@@ -1,6 +1,8 @@
 /* Brackets a device command: lock, check and prepare its images before, and commit after. */
 #include "command.h"
 
+#include "common/runtime/queue.h"
+
 /* Visits each distinct storage in order of address, so that two commands cannot deadlock. */
 static void for_each_lock(const vxki_use *uses, size_t count, int (*action)(pthread_mutex_t *))
 {
@@ -58,6 +60,15 @@ static vxk_status prepare(vxk_context *ctx, vxki_use *uses, size_t which)
     return writes > 1 ? vxki_region_reserve(&storage->unwritten, writes) : VXK_OK;
 }
 
+/* Whether the command takes up the image that the one before it wrote. */
+static bool continues_last_command(const vxk_context *ctx, const vxki_use *uses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (vxki_storage_was_last_written(uses[i].image->storage, ctx))
+            return true;
+    return false;
+}
+
 vxk_status vxki_command_begin(const char *label, vxk_context *ctx, vxki_use *uses, size_t count)
 {
     vxk_status st;
@@ -66,6 +77,8 @@ vxk_status vxki_command_begin(const char *label, vxk_context *ctx, vxki_use *use
     for_each_lock(uses, count, pthread_mutex_lock);
     for (size_t i = 0; i < count && st == VXK_OK; i++) /* A refusal must cost no transfer. */
         st = vxki_storage_check(uses[i].image->storage, &uses[i].image->box, uses[i].access);
+    if (st == VXK_OK && !continues_last_command(ctx, uses, count))
+        vxki_mark_if_affordable(ctx);
     for (size_t i = 0; i < count && st == VXK_OK; i++)
         st = prepare(ctx, uses, i);
     if (st != VXK_OK)
@@ -74,11 +87,23 @@ done:
     return st;
 }
 
-vxk_status vxki_command_end(vxki_use *uses, size_t count, vxk_status st)
+static void commit(vxki_use *uses, size_t count)
 {
-    for (size_t i = 0; i < count && st == VXK_OK; i++)
+    vxk_context *ctx = uses[0].copy->ctx;
+    for (size_t i = 0; i < count; i++)
         vxki_storage_commit(uses[i].image->storage, uses[i].copy, &uses[i].image->box,
                             uses[i].access);
+    for (size_t i = 0; i < count; i++) /* Only now: an image that is given twice has two tickets. */
+        if (uses[i].access & VXK_WRITE)
+            atomic_store_explicit(&ctx->last_write, uses[i].copy->buffer->last_use,
+                                  memory_order_relaxed);
+    vxki_command_queued(ctx);
+}
+
+vxk_status vxki_command_end(vxki_use *uses, size_t count, vxk_status st)
+{
+    if (st == VXK_OK && count)
+        commit(uses, count);
     for_each_lock(uses, count, pthread_mutex_unlock);
     return st;
 }

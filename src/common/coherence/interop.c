@@ -2,6 +2,7 @@
 #include "image.h"
 
 #include "common/runtime/lifetime.h"
+#include "common/runtime/queue.h"
 
 #include <voxkern/cuda.h>
 #include <voxkern/opencl.h>
@@ -25,6 +26,8 @@ static vxk_status get_handles(const char *caller, vxk_backend backend, vxk_conte
     VXKI_TRY(check_backend(caller, backend, ctx));
     VXKI_REQUIRE(result, VXK_ERR_ARG, "%s: handles is NULL", caller);
     *handles = ctx->backend->handles(ctx->queue);
+    vxki_mark_if_affordable(ctx);
+    ctx->is_exposed = true;
 done:
     return st;
 }
@@ -64,6 +67,17 @@ typedef enum who_waits {
     OTHER_WAITS
 } who_waits;
 
+/* Downloads that go round the queue must wait for `other` too, and find that in `barrier`. */
+static vxk_status wait_for(vxk_context *ctx, void *other, void *ours)
+{
+    const vxk_status st = ctx->backend->order(ctx->queue, other, ours);
+    if (st == VXK_OK) {
+        ctx->barrier = vxki_ticket(ctx);
+        vxki_mark_if_affordable(ctx);
+    }
+    return st;
+}
+
 static vxk_status order(const char *caller, vxk_backend backend, vxk_context *ctx, void *other,
                         who_waits waiter)
 {
@@ -74,7 +88,7 @@ static vxk_status order(const char *caller, vxk_backend backend, vxk_context *ct
     if (ours == other) /* One queue is in order already. */
         return VXK_OK;
     if (waiter == WE_WAIT)
-        return ctx->backend->order(ctx->queue, other, ours);
+        return wait_for(ctx, other, ours);
     return ctx->backend->order(ctx->queue, ours, other);
 }
 

@@ -22,6 +22,8 @@ vxk_status vxki_lease_open(const char *caller, vxk_context *ctx, const vxk_image
     VXKI_NEW(lease, 1);
 
     pthread_mutex_lock(&storage->lock);
+    if (ctx && !vxki_storage_was_last_written(storage, ctx))
+        vxki_mark_if_affordable(ctx);
     st = vxki_storage_prepare(storage, ctx, &image->box, access, &lease->copy);
     if (st == VXK_OK) {
         /* Committing now is safe: the lease keeps out all who could tell. */
@@ -47,8 +49,10 @@ void vxki_lease_close(struct vxk_lease *lease)
     vxki_storage *storage = lease->storage;
     pthread_mutex_lock(&storage->lock);
     /* The caller may have queued work since the ticket that the lease was opened with. */
-    if (lease->copy)
+    if (lease->copy) {
         lease->copy->buffer->last_use = vxki_ticket(lease->copy->ctx);
+        vxki_command_queued(lease->copy->ctx);
+    }
     storage->writer = false;
     storage->readers -= lease->access == VXK_READ;
     pthread_mutex_unlock(&storage->lock);
@@ -97,6 +101,26 @@ vxk_status vxk_image_evict(const vxk_image *image)
         return vxki_fail(VXK_ERR_ARG, "vxk_image_evict: image is NULL");
     const vxk_status st = vxki_storage_check_not_orphaned(image->storage);
     return st == VXK_OK ? vxki_storage_evict(image->storage) : st;
+}
+
+vxk_status vxk_image_discard(vxk_image *image)
+{
+    vxk_status st;
+    VXKI_REQUIRE(image, VXK_ERR_ARG, "vxk_image_discard: image is NULL");
+    VXKI_REQUIRE(vxki_spans_storage(image), VXK_ERR_ARG,
+                 "vxk_image_discard: the image is a crop; pass one that spans its storage");
+    VXKI_TRY(vxki_storage_check_not_orphaned(image->storage));
+    st = vxki_storage_discard(image->storage);
+done:
+    return st;
+}
+
+vxk_status vxk_image_write_back(const vxk_image *image)
+{
+    if (!image)
+        return vxki_fail(VXK_ERR_ARG, "vxk_image_write_back: image is NULL");
+    const vxk_status st = vxki_storage_check_not_orphaned(image->storage);
+    return st == VXK_OK ? vxki_storage_write_back(image->storage) : st;
 }
 
 /* Copies the image into the dense array for VXK_READ, and the other way for VXK_WRITE. The array

@@ -172,10 +172,8 @@ static vxk_status refresh_host(vxki_storage *storage)
 
     VXKI_TRY(ensure_host_memory(storage));
     VXKI_TRY(settle_host_memory(storage, current));
-    const size_t extent[3] = {storage->bytes, 1, 1};
-    VXKI_TRY(vxki_queue_copy(current->ctx, (vxki_span){.host = storage->host.pixels},
-                             (vxki_span){.handle = current->buffer->memory.handle}, extent,
-                             current->in_place, NULL));
+    VXKI_TRY(vxki_queue_download(current->ctx, storage->host.pixels, &current->buffer->memory,
+                                 current->buffer->last_use, current->in_place));
     storage->host.valid = true;
 done:
     return st;
@@ -376,6 +374,7 @@ vxk_status vxki_storage_use_buffer(vxki_storage *storage, vxk_context *ctx, void
     *copy->buffer =
         (vxki_buffer){.ctx = ctx, .memory = {.bytes = storage->bytes, .handle = handle}};
     copy->buffer->last_use = vxki_ticket(ctx); /* Covers what the caller has queued on it. */
+    vxki_command_queued(ctx);
     copy->ctx = vxk_context_retain(ctx);
     copy->lender = lender;
     storage->copies = copy;
@@ -409,15 +408,94 @@ done:
     return st;
 }
 
-/* Lenders must not find stale pixels in their memory. */
-static void write_back(vxki_storage *storage)
+vxk_status vxki_storage_discard(vxki_storage *storage)
+{
+    pthread_mutex_lock(&storage->lock);
+    const vxk_status st = vxki_storage_check(storage, &storage->whole, VXK_WRITE);
+    if (st == VXK_OK)
+        take_contents(storage, NULL, VXK_WRITE);
+    pthread_mutex_unlock(&storage->lock);
+    return st;
+}
+
+/* Lenders must not find stale pixels in their memory. An upload is only queued. */
+static vxk_status refresh_lent_memory(vxki_storage *storage)
 {
     vxk_status st = storage->host.lender.claim ? refresh_host(storage) : VXK_OK;
     for (vxki_device_copy *copy = storage->copies; copy && st == VXK_OK; copy = copy->next)
         if (copy->lender.claim)
             st = refresh_device(storage, copy);
-    if (st != VXK_OK)
-        vxk_log(VXK_LOG_WARNINGS, "wrapped memory goes back out of date: %s", vxk_last_error());
+    return st;
+}
+
+/* A lent buffer that is the valid copy needs no transfer, but its work may have failed. */
+static vxk_status await_lent_buffers(vxki_storage *storage)
+{
+    vxk_status st = VXK_OK;
+    for (vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
+        if (copy->lender.claim && copy->valid) {
+            VXKI_TRY(vxki_context_check("writing back", copy->ctx));
+            VXKI_TRY(vxki_wait(copy->ctx, copy->buffer->last_use));
+        }
+done:
+    return st;
+}
+
+vxk_status vxki_storage_write_back(vxki_storage *storage)
+{
+    vxk_status st;
+    pthread_mutex_lock(&storage->lock);
+    if (storage->writer)
+        VXKI_TRY(check_not_leased(storage));
+    VXKI_TRY(refresh_lent_memory(storage));
+    st = await_lent_buffers(storage);
+done:
+    pthread_mutex_unlock(&storage->lock);
+    return st;
+}
+
+bool vxki_storage_release_unless_last(vxki_storage *storage)
+{
+    int references = storage->references;
+    while (references > 1)
+        if (atomic_compare_exchange_weak(&storage->references, &references, references - 1))
+            return true;
+    return false;
+}
+
+static uint64_t last_use_of(const vxki_device_copy *copy)
+{
+    return vxki_after_barrier(copy->ctx, copy->buffer->last_use);
+}
+
+void vxki_storage_mark(vxki_storage *storage)
+{
+    for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
+        vxki_mark(copy->ctx, last_use_of(copy)); /* Settling tries again, and tells of a failure. */
+}
+
+static vxk_status reach_last_uses(vxki_storage *storage, bool *reached)
+{
+    for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next) {
+        const vxk_status st = vxki_reach(copy->ctx, last_use_of(copy), reached);
+        if (st != VXK_OK || (reached && !*reached))
+            return st;
+    }
+    return VXK_OK;
+}
+
+vxk_status vxki_storage_settle(vxki_storage *storage, bool *settled)
+{
+    vxk_status st;
+    VXKI_TRY(reach_last_uses(storage, settled));
+    if (settled && !*settled)
+        return VXK_OK;
+    VXKI_TRY(refresh_lent_memory(storage));
+    VXKI_TRY(reach_last_uses(storage, settled)); /* That may have queued an upload. */
+    if (!settled || *settled)
+        st = await_lent_buffers(storage);
+done:
+    return st;
 }
 
 /* An orphan is leaked: freeing it would call a driver that the fork has left broken. */
@@ -425,7 +503,13 @@ void vxki_storage_release(vxki_storage *storage)
 {
     if (!storage || --storage->references > 0 || vxki_storage_is_orphaned(storage))
         return;
-    write_back(storage);
+    if (refresh_lent_memory(storage) != VXK_OK)
+        vxk_log(VXK_LOG_WARNINGS, "wrapped memory goes back out of date: %s", vxk_last_error());
+    vxki_storage_destroy(storage);
+}
+
+void vxki_storage_destroy(vxki_storage *storage)
+{
     for (vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
         vxki_await(copy->ctx, &copy->upload); /* It may be reading another copy's memory. */
     while (storage->copies) {

@@ -47,6 +47,15 @@ vxk_status vxki_storage_create(vxk_context *home, vxk_type type, const int64_t s
 vxki_storage *vxki_storage_retain(vxki_storage *storage);
 void vxki_storage_release(vxki_storage *storage);
 
+/* A release in steps that need not wait. If the first is false, the caller has the only reference.
+ * It marks the last uses, settles until that succeeds or fails, and destroys. */
+bool vxki_storage_release_unless_last(vxki_storage *storage);
+void vxki_storage_mark(vxki_storage *storage);
+/* Waits for all work on the pixels, and writes them back. If `settled` is given, it stops at work
+ * that has not ended. */
+vxk_status vxki_storage_settle(vxki_storage *storage, bool *settled);
+void vxki_storage_destroy(vxki_storage *storage);
+
 /* In a forked child, only pixels that never met a device are safe to lock and touch. */
 static inline bool vxki_storage_is_orphaned(const vxki_storage *storage)
 {
@@ -67,6 +76,20 @@ vxk_status vxki_storage_use_buffer(vxki_storage *storage, vxk_context *ctx, void
 
 /* Brings the host copy up to date, and frees the device copies. Takes the lock itself. */
 vxk_status vxki_storage_evict(vxki_storage *storage);
+
+/* These two take the lock themselves. */
+vxk_status vxki_storage_discard(vxki_storage *storage);
+vxk_status vxki_storage_write_back(vxki_storage *storage);
+
+/* Whether the last command on `ctx` wrote the storage. */
+static inline bool vxki_storage_was_last_written(const vxki_storage *storage,
+                                                 const vxk_context *ctx)
+{
+    for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
+        if (copy->ctx == ctx)
+            return copy->buffer->last_use == ctx->last_write;
+    return false;
+}
 
 /* Whether the access is allowed. Prepare asks this too. */
 vxk_status vxki_storage_check(const vxki_storage *storage, const vxki_box *box, vxk_access access);

@@ -166,6 +166,12 @@ typedef struct vxki_backend {
     vxk_status (*launch)(vxki_queue *queue, vxki_function *function, const vxki_grid *grid,
                          const vxki_param *params, size_t count, vxki_event **event);
 
+    /* An event that ends when all that is on the queue now has. */
+    vxk_status (*mark)(vxki_queue *queue, vxki_event **event);
+    /* Waits for the event, and keeps it. If `reached` is given, it only looks. */
+    vxk_status (*reach)(vxki_queue *queue, vxki_event *event, bool *reached);
+    /* Makes the queue's later work wait for a marker of a queue that shares its buffers. */
+    vxk_status (*follow)(vxki_queue *queue, vxki_event *event);
     /* Waits for the event and frees it. `seconds` is for a launch's event, or NULL. */
     vxk_status (*await)(vxki_queue *queue, vxki_event *event, double *seconds);
 } vxki_backend;

@@ -51,12 +51,25 @@ typedef struct vxki_runtime {
     uint64_t steps_to_fault[VXKI_FAULT_KINDS];
 } vxki_runtime;
 
+/* See ordering/markers.h. */
+typedef struct vxki_markers {
+    pthread_mutex_t lock; /* Guards the list, and the opening of the context's `side_queue`. */
+    struct vxki_marker *oldest, *newest;
+    _Atomic uint64_t newest_ticket;
+    atomic_int credit; /* In commands. */
+} vxki_markers;
+
 struct vxk_context {
     vxki_runtime *runtime;
     const vxki_backend *backend;
     vxki_queue *queue;
     /* Commands are numbered as they are queued; those up to `completed` are known to have ended. */
     _Atomic uint64_t submitted, completed;
+    _Atomic uint64_t last_write; /* The ticket of the image that the last command wrote. */
+    _Atomic uint64_t barrier;    /* That of the caller's last order to wait for another queue. */
+    atomic_bool is_exposed;      /* The caller has the queue, and may put unseen work on it. */
+    vxki_markers markers;
+    vxki_queue *side_queue; /* Takes only what can run at once; NULL until it is needed. */
 
     pthread_mutex_t staging_lock;
     vxki_memory staging; /* A pinned ring through which small tables move without a wait. */

@@ -77,13 +77,19 @@ static vxk_status queue_create(vxki_runtime *runtime, vxki_queue *driver_queue, 
     (*queue)->backend = runtime->device.backend;
     (*queue)->queue = driver_queue;
     pthread_mutex_init(&(*queue)->staging_lock, NULL);
+    pthread_mutex_init(&(*queue)->markers.lock, NULL);
+    vxki_renew_markers(*queue);
     return VXK_OK;
 }
 
 static void queue_destroy(vxk_context *queue)
 {
     vxki_staging_free(queue);
+    vxki_markers_free(queue);
+    if (queue->side_queue)
+        queue->backend->close(queue->side_queue);
     queue->backend->close(queue->queue);
+    pthread_mutex_destroy(&queue->markers.lock);
     pthread_mutex_destroy(&queue->staging_lock);
     free(queue);
 }
@@ -155,7 +161,8 @@ vxk_status vxki_context_adopt(vxk_backend id, void *native, const vxk_context_op
         backend->close(driver_queue);
         goto done;
     }
-    st = context_build(&device, driver_queue, &settled, ctx);
+    VXKI_TRY(context_build(&device, driver_queue, &settled, ctx));
+    (*ctx)->is_exposed = true;
 done:
     return st;
 }

@@ -13,10 +13,16 @@ static uint64_t device_bytes(const vxki_memory *memory)
     return memory->kind == VXKI_MEMORY_PINNED ? 0 : memory->bytes;
 }
 
+/* OpenCL makes and frees pinned memory by commands, which must not stand behind other work. */
+static vxki_queue *queue_for(vxk_context *ctx, const vxki_memory *memory)
+{
+    return memory->kind == VXKI_MEMORY_PINNED ? vxki_idle_queue(ctx) : ctx->queue;
+}
+
 static void buffer_destroy(vxki_buffer *buffer)
 {
     vxki_wait(buffer->ctx, buffer->last_use);
-    buffer->ctx->backend->free(buffer->ctx->queue, &buffer->memory);
+    buffer->ctx->backend->free(queue_for(buffer->ctx, &buffer->memory), &buffer->memory);
     if (buffer->memory.kind == VXKI_MEMORY_SHARED && !buffer->borrows_host)
         free(buffer->memory.host);
     free(buffer);
@@ -117,10 +123,10 @@ static vxk_status buffer_create(vxk_context *ctx, vxki_memory memory, vxki_buffe
         }
         memory.host = own_host;
     }
-    st = ctx->backend->alloc(ctx->queue, &memory);
+    st = ctx->backend->alloc(queue_for(ctx, &memory), &memory);
     if (st == VXK_ERR_MEMORY) {
         vxk_context_trim(ctx);
-        st = ctx->backend->alloc(ctx->queue, &memory);
+        st = ctx->backend->alloc(queue_for(ctx, &memory), &memory);
     }
     VXKI_TRY(st);
     buffer->ctx = ctx;

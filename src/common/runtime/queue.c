@@ -6,24 +6,25 @@ enum {
     STAGING_ALIGNMENT = 64              /* A cache line. */
 };
 
-/* A failure that surfaces in a wait belongs to some earlier command, whose output is now junk. */
-static vxk_status note_wait(vxk_context *ctx, vxk_status st, uint64_t covered)
+vxki_queue *vxki_idle_queue(vxk_context *ctx)
 {
-    if (st != VXK_OK) {
-        ctx->runtime->lost = true;
-        return st;
-    }
-    /* Another thread may have got further meanwhile, and `completed` only grows. */
-    uint64_t known = ctx->completed;
-    while (known < covered && !atomic_compare_exchange_weak(&ctx->completed, &known, covered))
-        continue;
-    return VXK_OK;
+    if (!ctx->is_exposed && ctx->completed >= ctx->submitted)
+        return ctx->queue;
+    vxki_queue *opened;
+    pthread_mutex_lock(&ctx->markers.lock);
+    if (!ctx->side_queue &&
+        ctx->backend->open(vxki_device_of(ctx), ctx->queue, false, &opened) == VXK_OK)
+        ctx->side_queue = opened;
+    vxki_queue *side = ctx->side_queue;
+    pthread_mutex_unlock(&ctx->markers.lock);
+    return side ? side : ctx->queue; /* The context's own gives the same result, later. */
 }
 
 vxk_status vxki_wait_all(vxk_context *ctx)
 {
     const uint64_t covered = ctx->submitted;
-    return note_wait(ctx, ctx->backend->finish(ctx->queue), covered);
+    vxki_renew_markers(ctx);
+    return vxki_note_wait(ctx, ctx->backend->finish(ctx->queue), covered);
 }
 
 vxk_status vxk_context_finish(vxk_context *ctx)
@@ -34,7 +35,10 @@ vxk_status vxk_context_finish(vxk_context *ctx)
 
 vxk_status vxki_wait(vxk_context *ctx, uint64_t ticket)
 {
-    return ticket <= ctx->completed ? VXK_OK : vxki_wait_all(ctx);
+    if (ticket <= ctx->completed)
+        return VXK_OK;
+    const uint64_t needed = vxki_after_barrier(ctx, ticket);
+    return vxki_is_marked(ctx, needed) ? vxki_reach(ctx, needed, NULL) : vxki_wait_all(ctx);
 }
 
 vxk_status vxki_await(vxk_context *ctx, vxki_event **event)
@@ -44,20 +48,20 @@ vxk_status vxki_await(vxk_context *ctx, vxki_event **event)
     const vxk_status st = ctx->backend->await(ctx->queue, *event, NULL);
     *event = NULL;
     VXKI_TALLY(ctx, events_pending, -1);
-    return note_wait(ctx, st, 0);
+    return vxki_note_wait(ctx, st, 0);
 }
 
-static vxk_status submit_copy(vxk_context *ctx, vxki_span dst, vxki_span src,
+static vxk_status submit_copy(vxk_context *ctx, vxki_queue *queue, vxki_span dst, vxki_span src,
                               const size_t extent[3], bool wait, vxki_event **event)
 {
     vxk_status st;
     VXKI_TRY(vxki_context_check("copy", ctx));
     VXKI_TRY(vxki_fault_check(ctx, VXK_FAULT_COPY));
-    const uint64_t covered = ctx->submitted;
-    st = ctx->backend->copy(ctx->queue, dst, src, extent, wait, event);
+    const uint64_t covered = queue == ctx->queue ? ctx->submitted : 0;
+    st = ctx->backend->copy(queue, dst, src, extent, wait, event);
     /* A copy that found no memory never ran, and so tells nothing about earlier work. */
     if (wait && st != VXK_ERR_MEMORY)
-        note_wait(ctx, st, covered);
+        vxki_note_wait(ctx, st, covered);
     if (event && st == VXK_OK)
         VXKI_TALLY(ctx, events_pending, 1);
 done:
@@ -109,9 +113,31 @@ vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const
         extent = long_rows;
     }
     const bool wait = transfer && !event;
-    const vxk_status st = submit_copy(ctx, dst, src, dense ? line : extent, wait, event);
+    const vxk_status st =
+        submit_copy(ctx, ctx->queue, dst, src, dense ? line : extent, wait, event);
     if (st == VXK_OK && transfer && !in_place)
         count_transfer(ctx, dst.handle != NULL, bytes);
+    return st;
+}
+
+vxk_status vxki_queue_download(vxk_context *ctx, void *host, const vxki_memory *buffer,
+                               uint64_t last_use, bool in_place)
+{
+    vxk_status st;
+    vxki_queue *queue = ctx->queue;
+    const uint64_t needed = vxki_after_barrier(ctx, last_use);
+    VXKI_TRY(vxki_context_check("copy", ctx));
+    if (vxki_is_marked(ctx, needed)) { /* Otherwise only the queue's own order can tell. */
+        VXKI_TRY(vxki_reach(ctx, needed, NULL));
+        queue = vxki_idle_queue(ctx);
+    }
+    vxki_renew_markers(ctx);
+    const size_t extent[3] = {buffer->bytes, 1, 1};
+    VXKI_TRY(submit_copy(ctx, queue, (vxki_span){.host = host},
+                         (vxki_span){.handle = buffer->handle}, extent, true, NULL));
+    if (!in_place)
+        count_transfer(ctx, false, buffer->bytes);
+done:
     return st;
 }
 
@@ -121,7 +147,7 @@ static vxk_status reserve_staging(vxk_context *ctx, size_t bytes, void **place)
     vxk_status st = VXK_OK;
     if (!ctx->staging.host) {
         vxki_memory ring = {.kind = VXKI_MEMORY_PINNED, .bytes = STAGING_BYTES};
-        VXKI_TRY(ctx->backend->alloc(ctx->queue, &ring));
+        VXKI_TRY(ctx->backend->alloc(vxki_idle_queue(ctx), &ring));
         ctx->staging = ring;
     }
     if (ctx->staging_used + bytes > STAGING_BYTES) {
@@ -145,7 +171,8 @@ vxk_status vxki_queue_write(vxk_context *ctx, void *handle, const void *data, si
         VXKI_TRY(reserve_staging(ctx, bytes, &src.host));
         memcpy(src.host, data, bytes);
     }
-    VXKI_TRY(submit_copy(ctx, (vxki_span){.handle = handle}, src, extent, !staged, NULL));
+    VXKI_TRY(
+        submit_copy(ctx, ctx->queue, (vxki_span){.handle = handle}, src, extent, !staged, NULL));
     VXKI_TALLY(ctx, table_transfers, 1);
 done:
     pthread_mutex_unlock(&ctx->staging_lock);
@@ -161,7 +188,7 @@ vxk_status vxki_queue_read(vxk_context *ctx, void *data, void *handle, size_t by
     pthread_mutex_lock(&ctx->staging_lock);
     if (staged)
         VXKI_TRY(reserve_staging(ctx, bytes, &dst.host));
-    VXKI_TRY(submit_copy(ctx, dst, (vxki_span){.handle = handle}, extent, true, NULL));
+    VXKI_TRY(submit_copy(ctx, ctx->queue, dst, (vxki_span){.handle = handle}, extent, true, NULL));
     if (staged)
         memcpy(data, dst.host, bytes);
     ctx->staging_used = 0; /* The wait covered every earlier use of the ring. */

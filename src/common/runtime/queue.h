@@ -3,14 +3,20 @@
 #define VXKI_QUEUE_H
 
 #include "diagnostics.h"
+#include "ordering/markers.h"
 
-/* Call after queueing a command: returns its number, for vxki_wait(). */
-static inline uint64_t vxki_ticket(vxk_context *ctx)
+/* What a buffer's next user must wait for: its last use, and the queues that the caller has made
+ * the context wait for since. */
+static inline uint64_t vxki_after_barrier(const vxk_context *ctx, uint64_t last_use)
 {
-    return ++ctx->submitted;
+    const uint64_t barrier = ctx->barrier;
+    return VXKI_MAX(last_use, barrier);
 }
 
-/* Returns at once if the command is known to have ended. */
+/* A queue on which a blocking call waits for nothing else. */
+vxki_queue *vxki_idle_queue(vxk_context *ctx);
+
+/* Waits for the command, and for those between it and the next marker. */
 vxk_status vxki_wait(vxk_context *ctx, uint64_t ticket);
 vxk_status vxki_wait_all(vxk_context *ctx);
 
@@ -22,6 +28,10 @@ vxk_status vxki_await(vxk_context *ctx, vxki_event **event);
  * for a transfer when the buffer is the host's memory. */
 vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const size_t extent[3],
                            bool in_place, vxki_event **event);
+
+/* Reads a whole buffer as soon as the command `last_use` has ended, and waits for that. */
+vxk_status vxki_queue_download(vxk_context *ctx, void *host, const vxki_memory *buffer,
+                               uint64_t last_use, bool in_place);
 
 /* Queues the upload of a small table. `data` may be reused at once. */
 vxk_status vxki_queue_write(vxk_context *ctx, void *handle, const void *data, size_t bytes);
