@@ -16,7 +16,8 @@ struct CUstream_st;
 
 /** Makes a context that queues its work on the caller's `stream`, which must outlive the context
  *  and every image used on it. NULL is the legacy default stream of the thread's current device.
- *  The options `backend` and `device` are ignored. */
+ *  It shares device copies, built-in kernels and idle memory with the other contexts made this way
+ *  on that device. The options `backend` and `device` are ignored. */
 VXK_API vxk_status vxk_cuda_context_create(struct CUstream_st *stream, const vxk_context_opts *opts,
                                            vxk_context **ctx);
 
@@ -52,7 +53,8 @@ VXK_API vxk_status vxk_cuda_acquire(vxk_context *ctx, const vxk_image *image, vx
 VXK_API void vxk_cuda_release(vxk_cuda_buffer *buffer);
 
 /** Makes an image over the caller's dense array on the device, on the terms of vxk_image_wrap():
- *  until it is given back, use the array only inside an acquire. */
+ *  until it is given back, use the array only inside an acquire. Registered or mapped host memory
+ *  is the same memory under either of its addresses. */
 VXK_API vxk_status vxk_cuda_wrap(vxk_context *ctx, const vxk_image_desc *desc, void *memory,
                                  vxk_access access, vxk_release_fn release, void *user,
                                  vxk_image **image);

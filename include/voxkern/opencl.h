@@ -16,7 +16,8 @@ struct _cl_command_queue;
 struct _cl_mem;
 
 /** Makes a context that queues its work on the caller's in-order `queue`, which it retains.
- *  The options `backend` and `device` are ignored. */
+ *  It shares device copies, built-in kernels and idle memory with the other contexts on that
+ *  cl_context and device. The options `backend` and `device` are ignored. */
 VXK_API vxk_status vxk_opencl_context_create(struct _cl_command_queue *queue,
                                              const vxk_context_opts *opts, vxk_context **ctx);
 
@@ -51,7 +52,8 @@ VXK_API vxk_status vxk_opencl_acquire(vxk_context *ctx, const vxk_image *image, 
 VXK_API void vxk_opencl_release(vxk_opencl_buffer *buffer);
 
 /** Makes an image over the caller's dense buffer, on the terms of vxk_image_wrap(): until it is
- *  given back, use the buffer only inside an acquire. It is not retained. */
+ *  given back, use the buffer only inside an acquire. It is not retained. A sub-buffer
+ *  is its parent's memory, and a buffer made with CL_MEM_USE_HOST_PTR is the array's. */
 VXK_API vxk_status vxk_opencl_wrap(vxk_context *ctx, const vxk_image_desc *desc,
                                    struct _cl_mem *memory, vxk_access access,
                                    vxk_release_fn release, void *user, vxk_image **image);

@@ -151,15 +151,32 @@ static void free_memory(vxki_queue *q, const vxki_memory *memory)
     clReleaseMemObject(memory->handle);
 }
 
+/* A sub-buffer lies in its parent, and a buffer made with CL_MEM_USE_HOST_PTR in the host's array.
+ */
+static vxki_address start_of(cl_mem buffer)
+{
+    cl_mem parent = NULL;
+    size_t offset = 0;
+    void *host = NULL;
+    clGetMemObjectInfo(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent, NULL);
+    if (parent) {
+        clGetMemObjectInfo(buffer, CL_MEM_OFFSET, sizeof offset, &offset, NULL);
+        buffer = parent; /* Sub-buffers do not nest. */
+    }
+    clGetMemObjectInfo(buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
+    if (host)
+        return (vxki_address){.offset = (uintptr_t)host + offset};
+    return (vxki_address){.space = buffer, .offset = offset};
+}
+
 static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool writes,
-                               size_t *addresses)
+                               vxki_address *start)
 {
     cl_context context;
     size_t size;
     cl_mem_object_type type = 0;
     cl_mem_flags flags = 0;
     void *host = NULL;
-    *addresses = 1;
     if (clGetMemObjectInfo(handle, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
         clGetMemObjectInfo(handle, CL_MEM_SIZE, sizeof size, &size, NULL) || context != q->context)
         return vxki_fail(VXK_ERR_ARG, "the buffer belongs to another OpenCL context");
@@ -178,6 +195,7 @@ static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool w
                          writes ? "read and write" : "read");
     if ((uintptr_t)host % VXKI_VECTOR_BYTES)
         return vxki_fail(VXK_ERR_ARG, "the buffer's host pointer must be aligned to 16 bytes");
+    *start = start_of(handle);
     return VXK_OK;
 }
 

@@ -137,24 +137,23 @@ void vxki_cl_forget(vxki_function *function)
     free(function);
 }
 
-/* A process that exits while the driver's threads are still compiling crashes, so the first launch
- * of a shape is waited for. */
-static void await_compilation(vxki_queue *q, vxki_function *function, const size_t global[3],
-                              const size_t local[3])
+/* Needs the function's lock. */
+static bool takes_new_shape(vxki_function *function, const size_t global[3], const size_t local[3])
 {
     /* PoCL compiles apart for grids whose indices fit 16 bits. */
     const bool large = VXKI_MAX(VXKI_MAX(global[0], global[1]), global[2]) >= UINT16_MAX;
     const size_t shape[4] = {local[0], local[1], local[2], large};
-    if (q->compiles_at_launch && memcmp(shape, function->last_shape, sizeof shape) != 0) {
-        memcpy(function->last_shape, shape, sizeof shape);
-        clFinish(q->queue);
-    }
+    if (!memcmp(shape, function->last_shape, sizeof shape))
+        return false;
+    memcpy(function->last_shape, shape, sizeof shape);
+    return true;
 }
 
 vxk_status vxki_cl_launch(vxki_queue *q, vxki_function *function, const vxki_grid *grid,
                           const vxki_param *params, size_t count, vxki_event **event)
 {
     vxk_status st;
+    bool may_compile = false;
     size_t global[3], local[3];
     for (int a = 0; a < 3; a++) {
         local[a] = (size_t)grid->group_size[a];
@@ -172,8 +171,10 @@ vxk_status vxki_cl_launch(vxki_queue *q, vxki_function *function, const vxki_gri
                                                   local, 0, NULL, (cl_event *)event),
                            "clEnqueueNDRangeKernel"));
     clFlush(q->queue); /* Or the driver may hold the work back until someone waits. */
-    await_compilation(q, function, global, local);
+    may_compile = q->compiles_at_launch && takes_new_shape(function, global, local);
 done:
     pthread_mutex_unlock(&function->lock);
+    if (may_compile) /* A process that exits while the driver's threads are compiling crashes. */
+        clFinish(q->queue);
     return st;
 }

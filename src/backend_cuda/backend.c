@@ -155,20 +155,26 @@ static void free_memory(vxki_queue *q, const vxki_memory *memory)
 }
 
 static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool writes,
-                               size_t *addresses)
+                               vxki_address *first_byte)
 {
     (void)writes; /* CUDA has no read-only buffers. */
-    *addresses = bytes;
     const CUdeviceptr address = address_of(handle, 0);
     CUdeviceptr start = 0;
     size_t size = 0;
     int ordinal = -1;
+    unsigned type = CU_MEMORYTYPE_DEVICE;
+    void *host = NULL;
     vxki_cuda_enter(q);
     const bool known =
         !vxki_cu.PointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) &&
         !vxki_cu.PointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) &&
         !vxki_cu.PointerGetAttribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address);
+    if (known)
+        vxki_cu.PointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+    if (type == CU_MEMORYTYPE_HOST) /* Registered memory may have another address on the device. */
+        vxki_cu.PointerGetAttribute(&host, CU_POINTER_ATTRIBUTE_HOST_POINTER, address);
     vxki_cuda_leave();
+    *first_byte = (vxki_address){.offset = (uintptr_t)(host ? host : handle)};
     if (!known || ordinal != q->device)
         return vxki_fail(VXK_ERR_ARG, "the pointer is not to memory of this context's device");
     if (start + size - address < bytes)

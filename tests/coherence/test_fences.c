@@ -1,5 +1,6 @@
 /* Calls that wait for little or nothing, on a queue that runs only what is waited for. */
 #include "common/coherence/transfer.h"
+#include "common/runtime/lifetime.h"
 #include "common/runtime/queue.h"
 #include "support/deferring.h"
 #include "support/machine.h"
@@ -227,6 +228,100 @@ START_TEST(discarded_pixels_are_never_transferred)
 }
 END_TEST
 
+/* Several queues */
+
+START_TEST(a_second_queue_waits_on_the_device_and_only_for_the_image)
+{
+    vxk_context *first = test_open_deferring(0, (test_memory)_i);
+    vxk_context *second = test_open_deferring_relative(first, (test_memory)_i);
+    vxk_image *image = filled(first, 6), *unrelated = filled(first, 1), *copy = filled(second, 0);
+    const size_t held = test_held_commands(first);
+    assert_ok(vxk_copy(second, copy, image));
+    ck_assert_uint_eq(test_held_commands(first), held);
+    ck_assert_uint_eq(last_pixel(copy), 6);
+    ck_assert_uint_eq(test_held_commands(first), held / 2);
+    vxk_image_release(image);
+    vxk_image_release(unrelated);
+    vxk_image_release(copy);
+    vxk_context_release(second);
+    vxk_context_release(first);
+}
+END_TEST
+
+START_TEST(work_in_an_acquire_is_not_overtaken_after_another_queue_has_read)
+{
+    vxk_context *first = test_open_deferring(0, TEST_MEMORY_APART);
+    vxk_context *second = test_open_deferring_relative(first, TEST_MEMORY_APART);
+    vxk_image *image = filled(first, 1);
+    uint8_t seen[BYTES] = {0};
+    vxki_loan loan;
+    assert_ok(vxki_lease_open("test", first, image, VXK_READ, &loan));
+    assert_ok(vxk_image_prefetch(second, image));
+    assert_ok(first->backend->copy(first->queue, (vxki_span){.host = seen},
+                                   (vxki_span){.handle = loan.memory}, (size_t[]){BYTES, 1, 1},
+                                   false, NULL));
+    vxki_lease_close(loan.lease);
+    assert_ok(vxki_fill_bytes(second, image, 2));
+    ck_assert_uint_eq(last_pixel(image), 2);
+    assert_ok(vxk_context_finish(first));
+    ck_assert_uint_eq(seen[0], 1);
+    vxk_image_release(image);
+    vxk_context_release(second);
+    vxk_context_release(first);
+}
+END_TEST
+
+typedef struct worker {
+    vxk_context *contexts[2];
+    const vxk_image *shared;
+    bool failed;
+} worker;
+
+static void *copy_on_both_queues(void *argument)
+{
+    worker *w = argument;
+    for (int i = 0; i < 200 && !w->failed; i++) {
+        array lent = {0};
+        vxk_image *image;
+        vxk_fence *fence = NULL;
+        w->failed = vxk_image_wrap(&ROW, lent.pixels, VXK_WRITE, NULL, NULL, &image) ||
+                    vxki_fill_bytes(w->contexts[i % 2], image, 1) ||
+                    vxk_copy(w->contexts[i / 2 % 2], image, w->shared) ||
+                    vxk_image_release_async(image, &fence) || vxk_fence_wait(fence) ||
+                    lent.pixels[BYTES - 1] != 9;
+        vxk_fence_release(fence);
+    }
+    return NULL;
+}
+
+START_TEST(threads_share_two_queues)
+{
+    enum {
+        THREADS = 4
+    };
+    vxk_context *first = test_open_strict(_i), *further, *second;
+    const vxk_context_opts opts = {.struct_size = sizeof opts, .strict = 1};
+    assert_ok(vxki_context_queue(first, 1, &further));
+    assert_ok(vxki_context_adopt(first->backend->id,
+                                 further->backend->handles(further->queue).queue, &opts, &second));
+    vxk_image *shared = filled(first, 9);
+    worker workers[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (worker){.contexts = {first, second}, .shared = shared};
+        ck_assert(!pthread_create(&threads[i], NULL, copy_on_both_queues, &workers[i]));
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        ck_assert(!workers[i].failed);
+    }
+    ck_assert_uint_eq(test_counters(first).uploads + test_counters(second).uploads, 0);
+    vxk_image_release(shared);
+    vxk_context_release(second);
+    vxk_context_release(first);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
     tcase_add_loop_test(tc, a_map_leaves_unrelated_work_queued, 0, TEST_MEMORY_KINDS);
@@ -236,4 +331,8 @@ void add_tests(TCase *tc)
     tcase_add_loop_test(tc, wrapped_memory_goes_back_through_its_fence, 0, TEST_MEMORY_KINDS);
     tcase_add_test(tc, a_write_back_says_that_it_failed);
     tcase_add_loop_test(tc, discarded_pixels_are_never_transferred, 0, TEST_MEMORY_KINDS);
+    tcase_add_loop_test(tc, a_second_queue_waits_on_the_device_and_only_for_the_image, 0,
+                        TEST_MEMORY_KINDS);
+    tcase_add_test(tc, work_in_an_acquire_is_not_overtaken_after_another_queue_has_read);
+    test_on_devices(tc, threads_share_two_queues);
 }

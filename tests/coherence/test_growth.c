@@ -178,7 +178,7 @@ START_TEST(claims_made_in_order_stay_a_shallow_tree)
     const size_t count = 100000;
     vxki_claim *nodes = test_alloc(count, sizeof *nodes), *claims = NULL;
     for (size_t i = 0; i < count; i++) {
-        nodes[i] = (vxki_claim){.start = 10 * i, .end = 10 * i + 10};
+        nodes[i] = (vxki_claim){.start.offset = 10 * i, .end.offset = 10 * i + 10};
         vxki_claims_insert(&claims, &nodes[i]);
     }
     ck_assert_int_le(depth_of(claims), 70); /* A random tree has about 41 levels. */

@@ -278,6 +278,65 @@ START_TEST(another_queue_can_be_ordered_both_ways)
 }
 END_TEST
 
+START_TEST(two_queues_share_copies_programs_and_idle_buffers)
+{
+    const bench b = bench_open();
+    void *queue = b.api->queue_create(b.ctx);
+    vxk_context *second;
+    const vxk_context_opts opts = {.struct_size = sizeof opts, .strict = 1};
+    assert_ok(b.api->adopt(queue, &opts, &second));
+    vxk_image *image = test_image(NULL, DESC, NULL);
+    float pixels[VOXELS];
+    assert_ok(vxk_fill(b.ctx, image, 0));
+    for (int i = 0; i < 10; i++)
+        assert_ok(vxk_scale(i % 2 ? second : b.ctx, image, image, 2, 1));
+    const vxk_counters ours = test_counters(b.ctx), theirs = test_counters(second);
+    ck_assert_uint_eq(ours.uploads + ours.downloads + theirs.uploads + theirs.downloads, 0);
+    ck_assert_uint_eq(theirs.programs_built + theirs.programs_loaded + theirs.allocations, 0);
+    ck_assert_uint_eq(theirs.launches, 5);
+    assert_ok(vxk_image_get_pixels(image, pixels, BYTES));
+    ck_assert(pixels[0] == 1023 && pixels[VOXELS - 1] == 1023);
+    vxk_image_release(image);
+
+    assert_ok(vxk_context_finish(second));
+    image = test_image(NULL, DESC, NULL);
+    assert_ok(vxk_fill(b.ctx, image, 0));
+    ck_assert_uint_eq(test_counters(b.ctx).allocations, ours.allocations);
+    vxk_context_release(second); /* The programs outlive it. */
+    assert_ok(vxk_scale(b.ctx, image, image, 2, 1));
+    assert_ok(vxk_image_get_pixels(image, pixels, BYTES));
+    ck_assert(pixels[0] == 1);
+    vxk_image_release(image);
+    b.api->queue_release(queue);
+    bench_close(b);
+}
+END_TEST
+
+START_TEST(a_wrapped_buffer_is_written_back_and_released_by_a_fence)
+{
+    const bench b = bench_open();
+    void *memory = b.api->alloc(b.ctx, BYTES), *other = b.api->queue_create(b.ctx);
+    vxk_image *image;
+    vxk_fence *fence;
+    float pixels[VOXELS] = {1}, seen[VOXELS];
+    assert_ok(b.api->wrap(b.ctx, memory, VXK_WRITE, NULL, &image));
+    assert_ok(vxk_image_set_pixels(image, pixels, BYTES));
+    assert_ok(vxk_image_write_back(image));
+    b.api->read(other, memory, seen);
+    ck_assert(seen[0] == 1);
+    pixels[0] = 2;
+    assert_ok(vxk_image_set_pixels(image, pixels, BYTES));
+    assert_ok(vxk_image_release_async(image, &fence));
+    assert_ok(vxk_fence_wait(fence));
+    b.api->read(other, memory, seen);
+    ck_assert(seen[0] == 2);
+    vxk_fence_release(fence);
+    b.api->free(memory);
+    b.api->queue_release(other);
+    bench_close(b);
+}
+END_TEST
+
 START_TEST(the_other_backend_is_refused)
 {
     vxk_context *ctx = test_open(0), *made;
@@ -302,5 +361,7 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, acquires_see_the_latest_pixels_and_their_writes_are_seen);
     tcase_add_test(tc, wrapped_buffers_come_back_up_to_date);
     tcase_add_test(tc, another_queue_can_be_ordered_both_ways);
+    tcase_add_test(tc, two_queues_share_copies_programs_and_idle_buffers);
+    tcase_add_test(tc, a_wrapped_buffer_is_written_back_and_released_by_a_fence);
     tcase_add_test(tc, the_other_backend_is_refused);
 }

@@ -1,6 +1,8 @@
 /* Random scripts of views, grafts, rebinding and partial writes on two contexts, against plain
  * arrays. The model also knows where each storage's pixels are, so it predicts every transfer that
  * is needed. The library's trace must be that one exactly, and so is the same on every backend. */
+#include "common/coherence/image.h"
+#include "common/runtime/lifetime.h"
 #include "support/deferring.h"
 #include "support/machine.h"
 
@@ -38,6 +40,7 @@ typedef struct view {
 
 typedef struct script {
     vxk_context *ctx[2];
+    bool shares_copies; /* The contexts are then one place. */
     uint64_t seed;
     view views[VIEWS];
     int loans;
@@ -99,33 +102,43 @@ static void expect_transfer(script *play, const char *direction)
     play->transfers++;
 }
 
+static unsigned bit_of(const script *play, int place)
+{
+    return play->shares_copies && place != HOST ? 1u : 1u << place;
+}
+
 static void bring_to(script *play, model_storage *storage, int place)
 {
-    if (!storage->current || (storage->current & 1u << place))
+    if (!storage->current || (storage->current & bit_of(play, place)))
         return;
     if (!(storage->current & 1u << HOST))
         expect_transfer(play, "download");
     if (place != HOST)
         expect_transfer(play, "upload");
-    storage->current |= 1u << HOST | 1u << place;
+    storage->current |= 1u << HOST | bit_of(play, place);
 }
 
 static void expect_write(script *play, const view *v, int place)
 {
     if (voxels_of(v) < VOXELS)
         bring_to(play, v->storage, place);
-    v->storage->current = 1u << place;
+    v->storage->current = bit_of(play, place);
 }
 
 /* Making and dropping views */
 
-static void take_back(void *user)
+static void check_array(const loan *lent)
 {
-    loan *lent = user;
     for (int i = 0; lent->expected && i < VOXELS; i++)
         if (lent->expected->written[i] && lent->array[i] != lent->expected->pixels[i])
             ck_abort_msg("a wrapped array came back with %g at %d, not %g", lent->array[i], i,
                          lent->expected->pixels[i]);
+}
+
+static void take_back(void *user)
+{
+    loan *lent = user;
+    check_array(lent);
     --*lent->outstanding;
     free(lent->array);
     free(lent);
@@ -157,12 +170,33 @@ static void forget(model_storage *storage)
         free(storage);
 }
 
+static void end_somehow(script *play, vxk_fence *fence)
+{
+    int32_t reached = 0;
+    if (pick(play, 2))
+        assert_ok(vxk_fence_poll(fence, &reached));
+    if (pick(play, 2) && !reached) /* The script must not depend on the device's pace. */
+        assert_ok(vxk_fence_wait(fence));
+    vxk_fence_release(fence);
+}
+
+static void release_somehow(script *play, vxk_image *image)
+{
+    vxk_fence *fence;
+    if (pick(play, 2)) {
+        vxk_image_release(image);
+        return;
+    }
+    assert_ok(vxk_image_release_async(image, &fence));
+    end_somehow(play, fence);
+}
+
 static void replace_view(script *play, view *slot, view fresh)
 {
     if (fresh.storage)
         fresh.storage->views++;
     expect_drop(play, slot);
-    vxk_image_release(slot->image);
+    release_somehow(play, slot->image);
     forget(slot->storage);
     *slot = fresh;
 }
@@ -325,16 +359,60 @@ static void step_prefetch_or_evict(script *play, view *v, view *other, int place
     }
 }
 
+static void step_discard(script *play, view *v, view *other, int place)
+{
+    (void)play, (void)other;
+    if (voxels_of(v) < VOXELS || place)
+        return;
+    memset(v->storage->written, 0, sizeof v->storage->written);
+    v->storage->current = 0;
+    assert_ok(vxk_image_discard(v->image));
+}
+
+static void step_write_back(script *play, view *v, view *other, int place)
+{
+    (void)other, (void)place;
+    if (v->storage->loan)
+        bring_to(play, v->storage, HOST);
+    assert_ok(vxk_image_write_back(v->image));
+    if (v->storage->loan)
+        check_array(v->storage->loan);
+}
+
+static void step_fence(script *play, view *v, view *other, int place)
+{
+    (void)v, (void)other;
+    vxk_fence *fence;
+    assert_ok(vxk_fence_create(play->ctx[place], &fence));
+    end_somehow(play, fence);
+}
+
+/* The other context reads the pixels while this one has them acquired. */
+static void step_acquire(script *play, view *v, view *other, int place)
+{
+    (void)other;
+    vxki_loan acquired;
+    if (!is_written(v))
+        return;
+    bring_to(play, v->storage, place);
+    bring_to(play, v->storage, !place);
+    assert_ok(vxki_lease_open("test", play->ctx[place], v->image, VXK_READ, &acquired));
+    assert_ok(vxk_image_prefetch(play->ctx[!place], v->image));
+    vxki_lease_close(acquired.lease);
+}
+
 static void (*const steps[])(script *, view *, view *, int) = {
     step_create,     step_move_origin, step_crop,      step_graft,     step_rebind,
     step_host_write, step_host_read,   step_host_read, step_host_read, step_fill,
-    step_fill,       step_transform,   step_transform, step_transform, step_prefetch_or_evict};
+    step_fill,       step_transform,   step_transform, step_transform, step_prefetch_or_evict,
+    step_discard,    step_write_back,  step_fence,     step_acquire};
 
 /* Takes over the contexts. A CPU that works in the host's memory makes fewer transfers than the
  * model, so its script is not `traced`. */
 static void run_script(vxk_context *first, vxk_context *second, long count, bool traced)
 {
-    script play = {.ctx = {first, second}, .seed = (uint64_t)count};
+    script play = {
+        .ctx = {first, second}, .shares_copies = second->runtime->adopted, .seed = (uint64_t)count};
     if (!test_is_forked()) /* A simulator or a sanitizer is watching, and is slow. */
         count /= 100;
     vxk_set_log_handler(VXK_LOG_TRANSFERS, record, &play);
@@ -357,7 +435,7 @@ static void run_script(vxk_context *first, vxk_context *second, long count, bool
 
     ck_assert_int_gt(play.transfers, count / 10);
     ck_assert_int_eq(play.loans, 0);
-    for (int i = 0; i < 2; i++) {
+    for (int i = 1; i >= 0; i--) {
         const vxk_counters left = test_counters(play.ctx[i]);
         ck_assert_uint_eq(left.buffers_in_use + left.bytes_in_use + left.events_pending, 0);
         vxk_context_release(play.ctx[i]);
@@ -399,6 +477,26 @@ START_TEST(deferring_contexts_match_the_model)
 }
 END_TEST
 
+START_TEST(deferring_queues_of_one_driver_context_match_the_model)
+{
+    const test_memory memory = (test_memory)_i;
+    vxk_context *first = test_open_deferring(0, memory);
+    run_script(first, test_open_deferring_relative(first, memory), 10000 + _i,
+               memory != TEST_MEMORY_OF_THE_DEVICE);
+}
+END_TEST
+
+START_TEST(real_queues_of_one_driver_context_match_the_model)
+{
+    vxk_context *first = test_open_strict(0), *further, *second;
+    const vxk_context_opts opts = {.struct_size = sizeof opts, .strict = 1};
+    assert_ok(vxki_context_queue(first, 1, &further));
+    assert_ok(vxki_context_adopt(first->backend->id,
+                                 further->backend->handles(further->queue).queue, &opts, &second));
+    run_script(first, second, 20000, true);
+}
+END_TEST
+
 START_TEST(cuda_and_opencl_together_match_the_model)
 {
     vxk_context *ctx[2];
@@ -417,6 +515,9 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, two_strict_devices_match_the_model);
     tcase_add_loop_test(tc, deferring_contexts_match_the_model, 0,
                         TEST_MEMORY_KINDS * TEST_MEMORY_KINDS);
+    tcase_add_loop_test(tc, deferring_queues_of_one_driver_context_match_the_model, 0,
+                        TEST_MEMORY_KINDS);
+    tcase_add_test(tc, real_queues_of_one_driver_context_match_the_model);
     if (test_can(test_is_forked(), "contexts that are not strict, which need their own process"))
         tcase_add_loop_test(tc, ordinary_contexts_match_the_model, 0, 2);
     if (test_can(VXKI_WITH_OPENCL && test_has_cuda() && test_is_forked(), "CUDA beside OpenCL"))

@@ -2,7 +2,7 @@
  * other call passes straight through. */
 #include "deferring.h"
 
-#include "common/runtime/context.h"
+#include "common/runtime/lifetime.h"
 
 typedef enum command_kind {
     COPY,
@@ -325,9 +325,8 @@ static void wrap_backend(const vxki_backend *real)
     deferring_backend.await = await;
 }
 
-vxk_context *test_open_deferring(int backend, test_memory memory)
+static vxk_context *defer(vxk_context *ctx, test_memory memory)
 {
-    vxk_context *ctx = test_open(backend);
     ck_assert_msg(!backlogs || ctx->backend == real_backend, "defer one backend at a time");
     if (!backlogs)
         wrap_backend(ctx->backend);
@@ -337,6 +336,20 @@ vxk_context *test_open_deferring(int backend, test_memory memory)
     if (memory == TEST_MEMORY_APART)
         ctx->runtime->device.shares_host_memory = false;
     return ctx;
+}
+
+vxk_context *test_open_deferring(int backend, test_memory memory)
+{
+    return defer(test_open(backend), memory);
+}
+
+vxk_context *test_open_deferring_relative(vxk_context *of, test_memory memory)
+{
+    vxk_context *further, *ctx;
+    assert_ok(vxki_context_queue(of, VXKI_MAX_QUEUES - 1, &further));
+    assert_ok(vxki_context_adopt(real_backend->id, real_backend->handles(further->queue).queue,
+                                 NULL, &ctx));
+    return defer(ctx, memory);
 }
 
 size_t test_held_commands(const vxk_context *ctx)

@@ -17,6 +17,10 @@ typedef enum test_memory {
 /* Opens entry `backend` of VXK_TEST_BACKENDS behind such a queue. Its further queues defer too. */
 vxk_context *test_open_deferring(int backend, test_memory memory);
 
+/* Another, as a caller would make it on a second queue of the same driver context. `of` lends the
+ * queue, and must be released after it. */
+vxk_context *test_open_deferring_relative(vxk_context *of, test_memory memory);
+
 /* How many commands the context's queue is holding back. */
 size_t test_held_commands(const vxk_context *ctx);
 

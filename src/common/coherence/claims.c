@@ -9,21 +9,29 @@ static uint64_t priority(const vxki_claim *claim)
     return splitmix_scramble((uintptr_t)claim);
 }
 
+/* The spaces lie end to end, so ranges in different ones never meet. */
+static bool is_below(vxki_address a, vxki_address b)
+{
+    if (a.space != b.space)
+        return (uintptr_t)a.space < (uintptr_t)b.space;
+    return a.offset < b.offset;
+}
+
 /* Claims for reading may start at the same address, so the nodes' own addresses break ties. */
 static bool precedes(const vxki_claim *a, const vxki_claim *b)
 {
-    if (a->start != b->start)
-        return a->start < b->start;
-    return (uintptr_t)a < (uintptr_t)b;
+    if (is_below(b->start, a->start))
+        return false;
+    return is_below(a->start, b->start) || (uintptr_t)a < (uintptr_t)b;
 }
 
 static void update_furthest_end(vxki_claim *node)
 {
     node->furthest_end = node->end;
-    if (node->left)
-        node->furthest_end = VXKI_MAX(node->furthest_end, node->left->furthest_end);
-    if (node->right)
-        node->furthest_end = VXKI_MAX(node->furthest_end, node->right->furthest_end);
+    if (node->left && is_below(node->furthest_end, node->left->furthest_end))
+        node->furthest_end = node->left->furthest_end;
+    if (node->right && is_below(node->furthest_end, node->right->furthest_end))
+        node->furthest_end = node->right->furthest_end;
 }
 
 /* Deals a tree's nodes into those that precede `pivot`, and the rest. */
@@ -82,13 +90,13 @@ void vxki_claims_remove(vxki_claim **claims, const vxki_claim *claim)
 bool vxki_claims_overlap(const vxki_claim *claims, const vxki_claim *wanted,
                          const vxki_claim *except)
 {
-    if (!claims || claims->furthest_end <= wanted->start)
+    if (!claims || !is_below(wanted->start, claims->furthest_end))
         return false;
     if (vxki_claims_overlap(claims->left, wanted, except))
         return true;
-    if (claims->start >= wanted->end) /* So do all on its right. */
+    if (!is_below(claims->start, wanted->end)) /* So do all on its right. */
         return false;
-    if (claims != except && claims->end > wanted->start)
+    if (claims != except && is_below(wanted->start, claims->end))
         return true;
     return vxki_claims_overlap(claims->right, wanted, except);
 }

@@ -3,12 +3,12 @@
 #ifndef VXKI_CLAIMS_H
 #define VXKI_CLAIMS_H
 
-#include "common/base.h"
+#include "common/runtime/backend.h"
 
 /* A node of an interval tree, ordered by `start` and balanced as a treap. NULL is the empty set. */
 typedef struct vxki_claim {
-    uintptr_t start, end;
-    uintptr_t furthest_end; /* Of this node and all below it. */
+    vxki_address start, end;   /* In one space. */
+    vxki_address furthest_end; /* Of this node and all below it. */
     struct vxki_claim *left, *right;
 } vxki_claim;
 

@@ -222,6 +222,8 @@ vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const ch
     binding bound;
     bind(&bound, args, count, uses);
     st = vxki_command_end(uses, use_count, submit(ctx, entry, &grid, &bound));
+    if (!use_count) /* No image has taken a ticket, and releasing the kernel waits for the last. */
+        vxki_ticket(ctx);
 done:
     return st;
 }

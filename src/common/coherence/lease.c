@@ -5,7 +5,8 @@
 
 struct vxk_lease {
     vxki_storage *storage;
-    vxki_device_copy *copy; /* NULL on the host. */
+    vxk_context *ctx; /* A reference. This and the next are NULL on the host. */
+    vxki_device_copy *copy;
     vxk_access access;
 };
 
@@ -31,6 +32,7 @@ vxk_status vxki_lease_open(const char *caller, vxk_context *ctx, const vxk_image
         storage->writer = access & VXK_WRITE;
         storage->readers += access == VXK_READ;
         lease->storage = vxki_storage_retain(storage);
+        lease->ctx = vxk_context_retain(ctx);
         lease->access = access;
         void *memory = lease->copy ? lease->copy->buffer->memory.handle : storage->host.pixels;
         *loan = (vxki_loan){.memory = memory, .layout = vxki_layout(image), .lease = lease};
@@ -49,14 +51,13 @@ void vxki_lease_close(struct vxk_lease *lease)
     vxki_storage *storage = lease->storage;
     pthread_mutex_lock(&storage->lock);
     /* The caller may have queued work since the ticket that the lease was opened with. */
-    if (lease->copy) {
-        lease->copy->buffer->last_use = vxki_ticket(lease->copy->ctx);
-        vxki_command_queued(lease->copy->ctx);
-    }
+    if (lease->copy)
+        vxki_storage_note_use(lease->copy, lease->ctx);
     storage->writer = false;
     storage->readers -= lease->access == VXK_READ;
     pthread_mutex_unlock(&storage->lock);
     vxki_storage_release(storage);
+    vxk_context_release(lease->ctx);
     free(lease);
 }
 

@@ -22,15 +22,15 @@ static bool is_taken(const vxki_claim *wanted, vxk_access access, const vxki_cla
     return (access & VXK_WRITE) && vxki_claims_overlap(read_claims, wanted, ending);
 }
 
-vxk_status vxki_lender_claim(vxki_lender *lender, const void *start, size_t bytes,
+vxk_status vxki_lender_claim(vxki_lender *lender, vxki_address start, size_t bytes,
                              const vxki_lender *replaced)
 {
     vxk_status st = VXK_OK;
     vxki_claim *claim = NULL;
     const vxki_claim *ending = replaced ? replaced->claim : NULL;
     VXKI_NEW(claim, 1);
-    claim->start = (uintptr_t)start;
-    claim->end = claim->start + bytes;
+    claim->start = claim->end = start;
+    claim->end.offset += bytes;
 
     pthread_mutex_lock(&claims_lock);
     const bool taken = is_taken(claim, lender->access, ending);

@@ -3,7 +3,7 @@
 #ifndef VXKI_LENDER_H
 #define VXKI_LENDER_H
 
-#include "common/base.h"
+#include "common/runtime/backend.h"
 
 #include <voxkern/image.h>
 
@@ -15,7 +15,7 @@ typedef struct vxki_lender {
 } vxki_lender;
 
 /* Fails if the bytes overlap a loan other than `replaced`, unless both are read-only. */
-vxk_status vxki_lender_claim(vxki_lender *lender, const void *start, size_t bytes,
+vxk_status vxki_lender_claim(vxki_lender *lender, vxki_address start, size_t bytes,
                              const vxki_lender *replaced);
 
 /* Ends the loan, and runs the caller's callback. A lender without a claim is ignored. */

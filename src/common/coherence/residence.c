@@ -3,10 +3,8 @@
 uint64_t vxki_bytes_to_place(const vxk_context *ctx, const vxk_image *image)
 {
     vxki_storage *storage = image->storage;
-    bool present = false;
     pthread_mutex_lock(&storage->lock);
-    for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
-        present = present || copy->ctx == ctx;
+    const bool present = vxki_storage_find_copy(storage, ctx) != NULL;
     pthread_mutex_unlock(&storage->lock);
     return present ? 0 : storage->bytes;
 }

@@ -1,6 +1,7 @@
 /* Making, refreshing and freeing a storage's copies. storage.h gives the protocol. */
 #include "storage.h"
 
+#include "common/runtime/ordering/family.h"
 #include "common/runtime/queue.h"
 
 enum {
@@ -86,12 +87,53 @@ done:
     return st;
 }
 
-static vxki_device_copy *find_copy(const vxki_storage *storage, const vxk_context *ctx)
+vxki_device_copy *vxki_storage_find_copy(const vxki_storage *storage, const vxk_context *ctx)
 {
-    vxki_device_copy *copy = storage->copies;
-    while (copy && copy->ctx != ctx)
-        copy = copy->next;
-    return copy;
+    vxki_device_copy *shared = NULL;
+    for (vxki_device_copy *copy = storage->copies; copy; copy = copy->next) {
+        if (copy->ctx == ctx)
+            return copy;
+        if ((!shared || copy->valid) && vxki_share_copies(copy->ctx, ctx))
+            shared = copy;
+    }
+    return shared;
+}
+
+static uint64_t last_use_of(const vxki_device_copy *copy)
+{
+    return vxki_after_barrier(copy->ctx, copy->buffer->last_use);
+}
+
+/* Orders the queue of `ctx` after the copy's last use, so that its tickets cover that too. */
+static vxk_status hand_over(vxki_device_copy *copy, vxk_context *ctx)
+{
+    vxk_context *previous = copy->ctx;
+    if (previous == ctx)
+        return VXK_OK;
+    vxki_mark_if_affordable(ctx); /* What it has queued so far need not wait for the other. */
+    const vxk_status st = vxki_follow(ctx, previous, last_use_of(copy));
+    if (st != VXK_OK)
+        return st;
+    if (copy->upload) {
+        VXKI_TALLY(previous, events_pending, -1);
+        VXKI_TALLY(ctx, events_pending, 1);
+    }
+    copy->ctx = copy->buffer->ctx = vxk_context_retain(ctx);
+    copy->buffer->last_use = vxki_ticket(ctx);
+    vxk_context_release(previous);
+    return VXK_OK;
+}
+
+void vxki_storage_note_use(vxki_device_copy *copy, vxk_context *ctx)
+{
+    /* Another context may have read the copy meanwhile. If the queues cannot be ordered, the
+     * host makes sure that the caller's work is over. */
+    if (hand_over(copy, ctx) != VXK_OK) {
+        vxki_wait_all(ctx);
+        return;
+    }
+    copy->buffer->last_use = vxki_ticket(ctx);
+    vxki_command_queued(ctx);
 }
 
 /* Whether a new copy on `ctx` can be the host's own memory. OpenCL leaves two buffers over the same
@@ -108,9 +150,9 @@ static bool can_work_in_place(const vxki_storage *storage, const vxk_context *ct
 static vxk_status ensure_device_copy(vxki_storage *storage, vxk_context *ctx,
                                      vxki_device_copy **found)
 {
-    *found = find_copy(storage, ctx);
+    *found = vxki_storage_find_copy(storage, ctx);
     if (*found)
-        return VXK_OK;
+        return hand_over(*found, ctx);
 
     vxk_status st;
     vxki_device_copy *copy = NULL;
@@ -121,6 +163,7 @@ static vxk_status ensure_device_copy(vxki_storage *storage, vxk_context *ctx,
     VXKI_NEW(copy, 1);
     VXKI_TRY(vxki_buffer_acquire(ctx, wanted, &copy->buffer));
     copy->ctx = vxk_context_retain(ctx);
+    copy->maker = vxk_context_retain(ctx);
     copy->in_place = in_place;
     copy->valid = in_place && storage->host.valid;
     if (in_place) /* If the host had no memory yet, it takes the buffer's. */
@@ -291,6 +334,7 @@ static void device_copy_free(vxki_device_copy *copy)
         vxki_buffer_release(copy->buffer);
     }
     vxk_context_release(copy->ctx);
+    vxk_context_release(copy->maker);
     free(copy);
 }
 
@@ -349,7 +393,8 @@ vxk_status vxki_storage_use_host(vxki_storage *storage, void *pixels, vxki_lende
         VXKI_REQUIRE(copy->lender.access != VXK_READ, VXK_ERR_ARG,
                      "the image wraps a read-only buffer, so its pixels cannot be replaced");
     VXKI_TRY(settle_host_memory(storage, NULL));
-    VXKI_TRY(vxki_lender_claim(&lender, pixels, storage->bytes, &storage->host.lender));
+    const vxki_address start = {.offset = (uintptr_t)pixels};
+    VXKI_TRY(vxki_lender_claim(&lender, start, storage->bytes, &storage->host.lender));
     drop_in_place_copy(storage);
     old = storage->host;
     storage->host = (vxki_host_copy){.pixels = pixels, .lender = lender};
@@ -365,17 +410,18 @@ vxk_status vxki_storage_use_buffer(vxki_storage *storage, vxk_context *ctx, void
 {
     vxk_status st;
     vxki_device_copy *copy = NULL;
-    size_t addresses;
+    vxki_address start;
     VXKI_TRY(ctx->backend->check_buffer(ctx->queue, handle, storage->bytes,
-                                        lender.access & VXK_WRITE, &addresses));
+                                        lender.access & VXK_WRITE, &start));
     VXKI_NEW(copy, 1);
     VXKI_NEW(copy->buffer, 1);
-    VXKI_TRY(vxki_lender_claim(&lender, handle, addresses, NULL));
+    VXKI_TRY(vxki_lender_claim(&lender, start, storage->bytes, NULL));
     *copy->buffer =
         (vxki_buffer){.ctx = ctx, .memory = {.bytes = storage->bytes, .handle = handle}};
     copy->buffer->last_use = vxki_ticket(ctx); /* Covers what the caller has queued on it. */
     vxki_command_queued(ctx);
     copy->ctx = vxk_context_retain(ctx);
+    copy->maker = vxk_context_retain(ctx);
     copy->lender = lender;
     storage->copies = copy;
     take_contents(storage, copy, lender.access);
@@ -461,11 +507,6 @@ bool vxki_storage_release_unless_last(vxki_storage *storage)
         if (atomic_compare_exchange_weak(&storage->references, &references, references - 1))
             return true;
     return false;
-}
-
-static uint64_t last_use_of(const vxki_device_copy *copy)
-{
-    return vxki_after_barrier(copy->ctx, copy->buffer->last_use);
 }
 
 void vxki_storage_mark(vxki_storage *storage)

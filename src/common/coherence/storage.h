@@ -18,7 +18,8 @@ typedef struct vxki_host_copy {
 
 typedef struct vxki_device_copy {
     struct vxki_device_copy *next;
-    vxk_context *ctx;
+    vxk_context *ctx;   /* The last to use it, of those that share it. */
+    vxk_context *maker; /* A second reference: the buffer may count against this one's budget. */
     vxki_buffer *buffer;
     bool valid;
     bool in_place;      /* The buffer is the host copy's memory. At most one copy is. */
@@ -90,6 +91,12 @@ static inline bool vxki_storage_was_last_written(const vxki_storage *storage,
             return copy->buffer->last_use == ctx->last_write;
     return false;
 }
+
+/* The copy that `ctx` would use, which may be another context's now; or NULL. */
+vxki_device_copy *vxki_storage_find_copy(const vxki_storage *storage, const vxk_context *ctx);
+
+/* Records that the caller has queued work of its own on the copy, on the queue of `ctx`. */
+void vxki_storage_note_use(vxki_device_copy *copy, vxk_context *ctx);
 
 /* Whether the access is allowed. Prepare asks this too. */
 vxk_status vxki_storage_check(const vxki_storage *storage, const vxki_box *box, vxk_access access);

@@ -49,6 +49,13 @@ typedef struct vxki_memory {
     void *host;
 } vxki_memory;
 
+/* Where a byte lives, whichever handle leads to it. `space` is NULL for the process's addresses,
+ * which include CUDA's; otherwise it is an OpenCL buffer that is no part of another. */
+typedef struct vxki_address {
+    const void *space;
+    uintptr_t offset;
+} vxki_address;
+
 /* One side of a copy, in bytes: the buffer `handle`, or `host` if that is NULL. */
 typedef struct vxki_span {
     void *handle;
@@ -140,10 +147,9 @@ typedef struct vxki_backend {
     /* `memory` arrives with its kind and size. */
     vxk_status (*alloc)(vxki_queue *queue, vxki_memory *memory);
     void (*free)(vxki_queue *queue, const vxki_memory *memory);
-    /* Checks that the caller's buffer is on this device and large enough. It takes up
-     * `addresses` from `handle` on: its size if the handle is a pointer, and otherwise 1. */
+    /* Checks that the caller's buffer is on this device and large enough, and finds its start. */
     vxk_status (*check_buffer)(vxki_queue *queue, void *handle, size_t bytes, bool writes,
-                               size_t *addresses);
+                               vxki_address *start);
 
     /* `extent` is bytes, rows, slices. `event` may be NULL. */
     vxk_status (*copy)(vxki_queue *queue, vxki_span dst, vxki_span src, const size_t extent[3],

@@ -41,8 +41,9 @@ typedef struct vxki_runtime {
     atomic_bool lost; /* Queued work failed, so no device copy can be trusted. */
     vxk_context *queues[VXKI_MAX_QUEUES];
 
-    pthread_mutex_t build_lock; /* Guards all programs. Taken before `lock`. */
-    struct vxki_program *builtin_programs;
+    bool adopted; /* Its first queue is the caller's. */
+    struct vxki_family *family;
+    struct vxki_runtime *next_in_family;
 
     pthread_mutex_t lock; /* Guards what follows, and `queues`. No other lock is taken under it. */
     vxki_pool pool;

@@ -2,6 +2,7 @@
 
 #include "devices.h"
 #include "diagnostics.h"
+#include "ordering/family.h"
 #include "pool.h"
 #include "program.h"
 #include "queue.h"
@@ -94,8 +95,18 @@ static void queue_destroy(vxk_context *queue)
     free(queue);
 }
 
+static void runtime_free(vxki_runtime *runtime)
+{
+    for (int i = VXKI_MAX_QUEUES - 1; i >= 0; i--)
+        if (runtime->queues[i])
+            queue_destroy(runtime->queues[i]);
+    pthread_mutex_destroy(&runtime->lock);
+    free(runtime->cache_dir);
+    free(runtime);
+}
+
 /* Takes over `driver_queue`, even on failure. */
-static vxk_status context_build(const vxki_device *device, vxki_queue *driver_queue,
+static vxk_status context_build(const vxki_device *device, vxki_queue *driver_queue, bool adopted,
                                 const vxk_context_opts *settled, vxk_context **ctx)
 {
     vxki_runtime *runtime = calloc(1, sizeof *runtime);
@@ -104,7 +115,7 @@ static vxk_status context_build(const vxki_device *device, vxki_queue *driver_qu
         return vxki_fail(VXK_ERR_MEMORY, "out of host memory for a context");
     }
     runtime->device = *device;
-    const vxk_status st = queue_create(runtime, driver_queue, ctx);
+    vxk_status st = queue_create(runtime, driver_queue, ctx);
     if (st != VXK_OK) {
         free(runtime);
         return st;
@@ -118,7 +129,14 @@ static vxk_status context_build(const vxki_device *device, vxki_queue *driver_qu
     runtime->pool.budget =
         settled->memory_budget ? settled->memory_budget : device->info.memory_bytes;
     pthread_mutex_init(&runtime->lock, NULL);
-    pthread_mutex_init(&runtime->build_lock, NULL);
+    runtime->adopted = adopted;
+    (*ctx)->is_exposed = adopted;
+    st = vxki_family_join(runtime);
+    if (st != VXK_OK) {
+        runtime_free(runtime);
+        *ctx = NULL;
+        return st;
+    }
     vxk_log(VXK_LOG_INFO, "opened %s through %s, with %s kernels%s", device->info.name,
             vxk_backend_name(device->backend->id), runtime->gpu_variant ? "GPU" : "CPU",
             runtime->strict ? ", strict" : "");
@@ -137,7 +155,7 @@ vxk_status vxk_context_create(const vxk_context_opts *opts, vxk_context **ctx)
     VXKI_TRY(load_options(&settled, opts));
     VXKI_TRY(vxki_device_choose((vxk_backend)settled.backend, settled.device, &device));
     VXKI_TRY(device.backend->open(&device, NULL, settled.time_kernels, &driver_queue));
-    st = context_build(&device, driver_queue, &settled, ctx);
+    st = context_build(&device, driver_queue, false, &settled, ctx);
 done:
     return st;
 }
@@ -161,8 +179,7 @@ vxk_status vxki_context_adopt(vxk_backend id, void *native, const vxk_context_op
         backend->close(driver_queue);
         goto done;
     }
-    VXKI_TRY(context_build(&device, driver_queue, &settled, ctx));
-    (*ctx)->is_exposed = true;
+    st = context_build(&device, driver_queue, true, &settled, ctx);
 done:
     return st;
 }
@@ -201,13 +218,11 @@ void vxk_context_release(vxk_context *ctx)
             vxki_wait_all(runtime->queues[i]);
     /* Events, buffers and programs each need a queue to be freed, so the queues go last. */
     vxki_timings_clear(runtime);
+    const bool was_last = vxki_family_leave(runtime);
     vxk_context_trim(ctx);
-    vxki_builtin_programs_free(runtime);
-    for (int i = VXKI_MAX_QUEUES - 1; i >= 0; i--)
-        if (runtime->queues[i])
-            queue_destroy(runtime->queues[i]);
-    pthread_mutex_destroy(&runtime->lock);
-    pthread_mutex_destroy(&runtime->build_lock);
-    free(runtime->cache_dir);
-    free(runtime);
+    if (was_last) {
+        vxki_builtin_programs_free(runtime);
+        vxki_family_free(runtime->family);
+    }
+    runtime_free(runtime);
 }

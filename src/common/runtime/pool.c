@@ -1,5 +1,6 @@
 #include "pool.h"
 
+#include "ordering/family.h"
 #include "queue.h"
 
 enum {
@@ -73,18 +74,18 @@ static void count_in_use(vxki_runtime *runtime, const vxki_memory *memory, int s
     runtime->pool.most_in_use = VXKI_MAX(runtime->pool.most_in_use, runtime->pool.bytes_in_use);
 }
 
-static vxki_buffer *take_idle(vxk_context *ctx, const vxki_memory *wanted)
+static vxki_buffer *take_idle(vxki_runtime *runtime, vxk_context *ctx, const vxki_memory *wanted)
 {
-    for (vxki_buffer **link = &ctx->runtime->pool.idle; *link; link = &(*link)->next) {
+    for (vxki_buffer **link = &runtime->pool.idle; *link; link = &(*link)->next) {
         vxki_buffer *buffer = *link;
         /* Within one queue, order alone makes reuse safe. */
         const bool safe = buffer->ctx == ctx || buffer->last_use <= buffer->ctx->completed;
         if (safe && buffer->memory.kind == wanted->kind && buffer->memory.bytes == wanted->bytes) {
             *link = buffer->next;
-            ctx->runtime->counters.bytes_pooled -= device_bytes(wanted);
+            runtime->counters.bytes_pooled -= device_bytes(wanted);
             if (buffer->ctx != ctx) /* A ticket means nothing on another queue. */
                 buffer->last_use = 0;
-            buffer->ctx = ctx;
+            buffer->ctx = buffer->payer = ctx;
             return buffer;
         }
     }
@@ -108,6 +109,31 @@ static vxk_status check_limits(const vxki_runtime *runtime, const vxki_memory *w
     return VXK_ERR_MEMORY;
 }
 
+static vxki_buffer *take_idle_from_family(vxk_context *ctx, const vxki_memory *wanted)
+{
+    vxki_family *family = ctx->runtime->family;
+    vxki_buffer *buffer = NULL;
+    pthread_mutex_lock(&family->members_lock);
+    for (vxki_runtime *member = family->members; member && !buffer;
+         member = member->next_in_family) {
+        if (member == ctx->runtime)
+            continue;
+        pthread_mutex_lock(&member->lock);
+        buffer = take_idle(member, ctx, wanted);
+        pthread_mutex_unlock(&member->lock);
+    }
+    pthread_mutex_unlock(&family->members_lock);
+    return buffer;
+}
+
+static void trim_family(vxki_family *family)
+{
+    pthread_mutex_lock(&family->members_lock);
+    for (vxki_runtime *member = family->members; member; member = member->next_in_family)
+        shrink(member, 0, 0);
+    pthread_mutex_unlock(&family->members_lock);
+}
+
 /* When memory runs out, the idle buffers are given back and it is tried once more. */
 static vxk_status buffer_create(vxk_context *ctx, vxki_memory memory, vxki_buffer **created)
 {
@@ -118,18 +144,18 @@ static vxk_status buffer_create(vxk_context *ctx, vxki_memory memory, vxki_buffe
     buffer->borrows_host = memory.host != NULL;
     if (memory.kind == VXKI_MEMORY_SHARED && !memory.host) {
         if (vxki_host_alloc(memory.bytes, &own_host) != VXK_OK) {
-            vxk_context_trim(ctx);
+            trim_family(ctx->runtime->family);
             VXKI_TRY(vxki_host_alloc(memory.bytes, &own_host));
         }
         memory.host = own_host;
     }
     st = ctx->backend->alloc(queue_for(ctx, &memory), &memory);
     if (st == VXK_ERR_MEMORY) {
-        vxk_context_trim(ctx);
+        trim_family(ctx->runtime->family);
         st = ctx->backend->alloc(queue_for(ctx, &memory), &memory);
     }
     VXKI_TRY(st);
-    buffer->ctx = ctx;
+    buffer->ctx = buffer->payer = ctx;
     buffer->memory = memory;
     if (!buffer->borrows_host)
         VXKI_TALLY(ctx, allocations, 1);
@@ -153,7 +179,7 @@ vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer
     pthread_mutex_lock(&runtime->lock);
     st = check_limits(runtime, &memory);
     if (st == VXK_OK) {
-        *buffer = memory.host ? NULL : take_idle(ctx, &memory);
+        *buffer = memory.host ? NULL : take_idle(runtime, ctx, &memory);
         count_in_use(runtime, &memory, 1);
     }
     const uint64_t unspent = runtime->pool.budget - runtime->counters.bytes_in_use;
@@ -164,6 +190,9 @@ vxk_status vxki_buffer_acquire(vxk_context *ctx, vxki_memory memory, vxki_buffer
         return st;
 
     shrink(runtime, idle_limit, unspent);
+    *buffer = memory.host ? NULL : take_idle_from_family(ctx, &memory);
+    if (*buffer)
+        return VXK_OK;
     st = buffer_create(ctx, memory, buffer);
     if (st != VXK_OK) {
         pthread_mutex_lock(&runtime->lock);
@@ -177,18 +206,22 @@ void vxki_buffer_release(vxki_buffer *buffer)
 {
     if (!buffer)
         return;
-    vxki_runtime *runtime = buffer->ctx->runtime;
-    const bool reusable = !buffer->borrows_host;
-    pthread_mutex_lock(&runtime->lock);
-    count_in_use(runtime, &buffer->memory, -1);
-    if (reusable) {
-        buffer->next = runtime->pool.idle;
-        runtime->pool.idle = buffer;
-        runtime->counters.bytes_pooled += device_bytes(&buffer->memory);
-    }
-    pthread_mutex_unlock(&runtime->lock);
-    if (!reusable)
+    vxki_runtime *payer = buffer->payer->runtime, *runtime = buffer->ctx->runtime;
+    pthread_mutex_lock(&payer->lock);
+    count_in_use(payer, &buffer->memory, -1);
+    if (buffer->borrows_host) {
+        pthread_mutex_unlock(&payer->lock);
         buffer_destroy(buffer);
+        return;
+    }
+    if (runtime != payer) {
+        pthread_mutex_unlock(&payer->lock);
+        pthread_mutex_lock(&runtime->lock);
+    }
+    buffer->next = runtime->pool.idle;
+    runtime->pool.idle = buffer;
+    runtime->counters.bytes_pooled += device_bytes(&buffer->memory);
+    pthread_mutex_unlock(&runtime->lock);
 }
 
 vxk_status vxki_available_bytes(vxk_context *ctx, uint64_t *bytes)

@@ -11,7 +11,9 @@ enum {
 
 typedef struct vxki_buffer {
     struct vxki_buffer *next;
-    vxk_context *ctx; /* Not a reference: whoever holds the buffer holds the context. */
+    /* These are not references: whoever holds the buffer holds both contexts. */
+    vxk_context *ctx;   /* Of its last use. The buffer goes to this one's pool. */
+    vxk_context *payer; /* Whose budget it counts against while it is in use. */
     vxki_memory memory;
     uint64_t last_use; /* The ticket of the last command that touched it. */
     bool borrows_host; /* `memory.host` is not ours, so the buffer cannot be reused. */

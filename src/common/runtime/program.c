@@ -2,6 +2,7 @@
 
 #include "cache/disk_cache.h"
 #include "embedded.h"
+#include "ordering/family.h"
 
 #include <stdio.h>
 
@@ -9,8 +10,10 @@ struct vxki_program {
     vxki_program *next;
     char *label, *text, *options;
     bool builtin, portable, gpu_variant, skips_disk_cache;
-    vxki_module *modules[3]; /* By long axis. */
-    vxki_entry_point *entries;
+
+    pthread_mutex_t build_lock; /* Held over a compile. Guards the modules and new entries. */
+    vxki_module *modules[3];    /* By long axis. */
+    vxki_entry_point *_Atomic entries; /* Grows only at its head, so it is read without a lock. */
 };
 
 vxk_status vxki_program_create(const vxki_program_desc *desc, vxki_program **program)
@@ -23,6 +26,7 @@ vxk_status vxki_program_create(const vxki_program_desc *desc, vxki_program **pro
                         .options = strdup(desc->options),
                         .portable = desc->portable,
                         .gpu_variant = desc->gpu_variant};
+    pthread_mutex_init(&p->build_lock, NULL);
     VXKI_REQUIRE(p->label && p->text && p->options, VXK_ERR_MEMORY,
                  "out of host memory for a kernel's source");
     *program = p;
@@ -46,6 +50,7 @@ void vxki_program_free(vxk_context *ctx, vxki_program *program)
     for (int axis = 0; axis < 3; axis++)
         if (program->modules[axis])
             ctx->backend->unload(ctx->queue, program->modules[axis]);
+    pthread_mutex_destroy(&program->build_lock);
     free(program->label);
     free(program->text);
     free(program->options);
@@ -61,10 +66,10 @@ vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *
                                 bool gpu_variant, vxki_program **program)
 {
     vxk_status st = VXK_OK;
-    vxki_runtime *runtime = ctx->runtime;
+    vxki_family *family = ctx->runtime->family;
     char *text = NULL;
-    pthread_mutex_lock(&runtime->build_lock);
-    for (*program = runtime->builtin_programs; *program; *program = (*program)->next)
+    pthread_mutex_lock(&family->programs_lock);
+    for (*program = family->builtin_programs; *program; *program = (*program)->next)
         if ((*program)->gpu_variant == gpu_variant && !strcmp((*program)->label, file) &&
             !strcmp((*program)->options, defines))
             goto done;
@@ -76,10 +81,10 @@ vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *
                                     .gpu_variant = gpu_variant};
     VXKI_TRY(vxki_program_create(&desc, program));
     (*program)->builtin = true;
-    (*program)->next = runtime->builtin_programs;
-    runtime->builtin_programs = *program;
+    (*program)->next = family->builtin_programs;
+    family->builtin_programs = *program;
 done:
-    pthread_mutex_unlock(&runtime->build_lock);
+    pthread_mutex_unlock(&family->programs_lock);
     free(text);
     return st;
 }
@@ -91,9 +96,10 @@ bool vxki_program_is_builtin(const vxki_program *program)
 
 void vxki_builtin_programs_free(vxki_runtime *runtime)
 {
-    while (runtime->builtin_programs) {
-        vxki_program *program = runtime->builtin_programs;
-        runtime->builtin_programs = program->next;
+    vxki_family *family = runtime->family;
+    while (family->builtin_programs) {
+        vxki_program *program = family->builtin_programs;
+        family->builtin_programs = program->next;
         vxki_program_free(runtime->queues[0], program);
     }
 }
@@ -191,16 +197,28 @@ done:
     return st;
 }
 
+static const vxki_entry_point *find_entry(const vxki_program *program, const char *name,
+                                          int long_axis)
+{
+    for (const vxki_entry_point *entry = program->entries; entry; entry = entry->next)
+        if (entry->long_axis == long_axis && !strcmp(entry->name, name))
+            return entry;
+    return NULL;
+}
+
 vxk_status vxki_program_entry(vxk_context *ctx, vxki_program *program, const char *name,
                               int long_axis, const vxki_entry_point **entry)
 {
+    *entry = find_entry(program, name, long_axis);
+    if (*entry)
+        return VXK_OK;
+
     vxk_status st = VXK_OK;
     vxki_entry_point *fresh = NULL;
-    pthread_mutex_lock(&ctx->runtime->build_lock);
-    for (*entry = program->entries; *entry; *entry = (*entry)->next)
-        if ((*entry)->long_axis == long_axis && !strcmp((*entry)->name, name))
-            goto done;
-
+    pthread_mutex_lock(&program->build_lock);
+    *entry = find_entry(program, name, long_axis); /* Another thread may have been first. */
+    if (*entry)
+        goto done;
     if (!program->modules[long_axis])
         VXKI_TRY(build(ctx, program, long_axis));
     fresh = malloc(sizeof *fresh + strlen(name) + 1);
@@ -213,11 +231,12 @@ vxk_status vxki_program_entry(vxk_context *ctx, vxki_program *program, const cha
     memcpy(fresh->name, name, strlen(name) + 1);
     fresh->long_axis = long_axis;
     fresh->next = program->entries;
-    *entry = program->entries = fresh;
+    program->entries = fresh;
+    *entry = fresh;
     fresh = NULL;
     VXKI_TALLY(ctx, kernels_resident, 1);
 done:
-    pthread_mutex_unlock(&ctx->runtime->build_lock);
+    pthread_mutex_unlock(&program->build_lock);
     free(fresh);
     return st;
 }

@@ -37,12 +37,13 @@ void vxki_program_skip_disk_cache(vxki_program *program);
 vxk_status vxki_program_signature(vxk_context *ctx, const vxki_program *program, const char *name,
                                   vxki_signature *signature);
 
-/* The embedded `file` under `defines`. The context owns the program. */
+/* The embedded `file` under `defines`. The context's family owns the program. */
 vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
                                 bool gpu_variant, vxki_program **program);
 
 bool vxki_program_is_builtin(const vxki_program *program);
 
+/* For the last member of a family. */
 void vxki_builtin_programs_free(vxki_runtime *runtime);
 
 /* Compiles if need be. `long_axis` is the axis of the kernel's grid that runs along the
