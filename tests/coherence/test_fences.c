@@ -83,7 +83,7 @@ START_TEST(markers_are_rationed)
 
     vxk_image *done = filled(ctx, 2);
     for (int i = 0; i < COMMANDS; i++)
-        assert_ok(vxki_fill_bytes(ctx, images[i % 2], 1));
+        assert_ok(vxki_fill_bytes(ctx, images[0], 1));
     ck_assert_uint_eq(last_pixel(done), 2);
     ck_assert_uint_ge(test_held_commands(ctx), COMMANDS - VXKI_COMMANDS_PER_MARKER);
     vxk_image_release(done);

@@ -1,7 +1,7 @@
 #include "launch.h"
 
 #include "command.h"
-#include "common/runtime/diagnostics.h"
+#include "common/runtime/queue.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

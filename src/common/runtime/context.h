@@ -57,7 +57,8 @@ typedef struct vxki_markers {
     pthread_mutex_t lock; /* Guards the list, and the opening of the context's `side_queue`. */
     struct vxki_marker *oldest, *newest;
     _Atomic uint64_t newest_ticket;
-    atomic_int credit; /* In commands. */
+    atomic_int credit;   /* In commands. */
+    atomic_bool is_owed; /* One was wanted and had to be put off. */
 } vxki_markers;
 
 struct vxk_context {

@@ -82,7 +82,10 @@ vxk_status vxki_mark(vxk_context *ctx, uint64_t ticket)
 void vxki_mark_if_affordable(vxk_context *ctx)
 {
     const uint64_t last = ctx->submitted;
-    if (ctx->markers.credit < VXKI_COMMANDS_PER_MARKER || vxki_is_marked(ctx, last))
+    if (vxki_is_marked(ctx, last))
+        return;
+    ctx->markers.is_owed = ctx->markers.credit < VXKI_COMMANDS_PER_MARKER;
+    if (ctx->markers.is_owed)
         return;
     ctx->markers.credit -= VXKI_COMMANDS_PER_MARKER;
     vxki_mark(ctx, last);
@@ -92,7 +95,7 @@ void vxki_command_queued(vxk_context *ctx)
 {
     if (ctx->markers.credit < MOST_CREDIT)
         ctx->markers.credit++;
-    if (ctx->is_exposed)
+    if (ctx->is_exposed || ctx->markers.is_owed)
         vxki_mark_if_affordable(ctx);
 }
 

@@ -25,7 +25,7 @@ vxk_status vxki_note_wait(vxk_context *ctx, vxk_status st, uint64_t covered);
 /* Places a marker after all that is queued, unless one covers `ticket` already. */
 vxk_status vxki_mark(vxk_context *ctx, uint64_t ticket);
 
-/* Marks the end of the queue if the ration allows. Call before work that is unrelated to it. */
+/* Marks the end of the queue now, or as soon as the ration allows. Call before unrelated work. */
 void vxki_mark_if_affordable(vxk_context *ctx);
 
 /* Call after a command has its tickets. It marks a queue on which the caller's work may follow. */
