@@ -52,7 +52,7 @@ void vxki_lease_close(struct vxk_lease *lease)
     pthread_mutex_lock(&storage->lock);
     /* The caller may have queued work since the ticket that the lease was opened with. */
     if (lease->copy)
-        vxki_storage_note_use(lease->copy, lease->ctx);
+        vxki_copy_note_use(lease->copy, lease->ctx);
     storage->writer = false;
     storage->readers -= lease->access == VXK_READ;
     pthread_mutex_unlock(&storage->lock);

@@ -1,7 +1,6 @@
 /* Making, refreshing and freeing a storage's copies. storage.h gives the protocol. */
 #include "storage.h"
 
-#include "common/runtime/ordering/family.h"
 #include "common/runtime/queue.h"
 
 enum {
@@ -87,55 +86,6 @@ done:
     return st;
 }
 
-vxki_device_copy *vxki_storage_find_copy(const vxki_storage *storage, const vxk_context *ctx)
-{
-    vxki_device_copy *shared = NULL;
-    for (vxki_device_copy *copy = storage->copies; copy; copy = copy->next) {
-        if (copy->ctx == ctx)
-            return copy;
-        if ((!shared || copy->valid) && vxki_share_copies(copy->ctx, ctx))
-            shared = copy;
-    }
-    return shared;
-}
-
-static uint64_t last_use_of(const vxki_device_copy *copy)
-{
-    return vxki_after_barrier(copy->ctx, copy->buffer->last_use);
-}
-
-/* Orders the queue of `ctx` after the copy's last use, so that its tickets cover that too. */
-static vxk_status hand_over(vxki_device_copy *copy, vxk_context *ctx)
-{
-    vxk_context *previous = copy->ctx;
-    if (previous == ctx)
-        return VXK_OK;
-    vxki_mark_if_affordable(ctx); /* What it has queued so far need not wait for the other. */
-    const vxk_status st = vxki_follow(ctx, previous, last_use_of(copy));
-    if (st != VXK_OK)
-        return st;
-    if (copy->upload) {
-        VXKI_TALLY(previous, events_pending, -1);
-        VXKI_TALLY(ctx, events_pending, 1);
-    }
-    copy->ctx = copy->buffer->ctx = vxk_context_retain(ctx);
-    copy->buffer->last_use = vxki_ticket(ctx);
-    vxk_context_release(previous);
-    return VXK_OK;
-}
-
-void vxki_storage_note_use(vxki_device_copy *copy, vxk_context *ctx)
-{
-    /* Another context may have read the copy meanwhile. If the queues cannot be ordered, the
-     * host makes sure that the caller's work is over. */
-    if (hand_over(copy, ctx) != VXK_OK) {
-        vxki_wait_all(ctx);
-        return;
-    }
-    copy->buffer->last_use = vxki_ticket(ctx);
-    vxki_command_queued(ctx);
-}
-
 /* Whether a new copy on `ctx` can be the host's own memory. OpenCL leaves two buffers over the same
  * memory undefined, so only the first such device gets it. */
 static bool can_work_in_place(const vxki_storage *storage, const vxk_context *ctx)
@@ -152,7 +102,7 @@ static vxk_status ensure_device_copy(vxki_storage *storage, vxk_context *ctx,
 {
     *found = vxki_storage_find_copy(storage, ctx);
     if (*found)
-        return hand_over(*found, ctx);
+        return vxki_copy_hand_over(*found, ctx);
 
     vxk_status st;
     vxki_device_copy *copy = NULL;
@@ -512,13 +462,14 @@ bool vxki_storage_release_unless_last(vxki_storage *storage)
 void vxki_storage_mark(vxki_storage *storage)
 {
     for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next)
-        vxki_mark(copy->ctx, last_use_of(copy)); /* Settling tries again, and tells of a failure. */
+        vxki_mark(copy->ctx,
+                  vxki_copy_last_use(copy)); /* Settling tries again, and tells of a failure. */
 }
 
 static vxk_status reach_last_uses(vxki_storage *storage, bool *reached)
 {
     for (const vxki_device_copy *copy = storage->copies; copy; copy = copy->next) {
-        const vxk_status st = vxki_reach(copy->ctx, last_use_of(copy), reached);
+        const vxk_status st = vxki_reach(copy->ctx, vxki_copy_last_use(copy), reached);
         if (st != VXK_OK || (reached && !*reached))
             return st;
     }

@@ -95,8 +95,14 @@ static inline bool vxki_storage_was_last_written(const vxki_storage *storage,
 /* The copy that `ctx` would use, which may be another context's now; or NULL. */
 vxki_device_copy *vxki_storage_find_copy(const vxki_storage *storage, const vxk_context *ctx);
 
+/* The ticket, on the copy's context, that its next user must wait for. */
+uint64_t vxki_copy_last_use(const vxki_device_copy *copy);
+
+/* Orders the queue of `ctx` after the copy's last use, so that its tickets cover that too. */
+vxk_status vxki_copy_hand_over(vxki_device_copy *copy, vxk_context *ctx);
+
 /* Records that the caller has queued work of its own on the copy, on the queue of `ctx`. */
-void vxki_storage_note_use(vxki_device_copy *copy, vxk_context *ctx);
+void vxki_copy_note_use(vxki_device_copy *copy, vxk_context *ctx);
 
 /* Whether the access is allowed. Prepare asks this too. */
 vxk_status vxki_storage_check(const vxki_storage *storage, const vxki_box *box, vxk_access access);
