@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #ifdef VXKI_HAVE_ISAL
-#include <isa-l/igzip_lib.h>
+#include "imports/isal.h"
 
 enum {
     LEVEL = 2,                  /* Of ISA-L's 0 to 3. The size of `tables` goes with it. */
@@ -20,12 +20,13 @@ struct vxki_deflater {
 
 vxk_status vxki_check_deflate(void)
 {
-    return VXK_OK;
+    return vxki_import(&vxki_isal_library);
 }
 
 vxk_status vxki_deflater_create(vxki_codec codec, vxki_deflater **deflater)
 {
-    vxk_status st = VXK_OK;
+    vxk_status st;
+    VXKI_TRY(vxki_check_deflate());
     VXKI_NEW(*deflater, 1);
     struct isal_zstream *stream = &(*deflater)->stream;
     isal_deflate_init(stream);

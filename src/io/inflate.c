@@ -2,8 +2,8 @@
 #include "inflate.h"
 
 #ifdef VXKI_HAVE_ISAL
+#include "imports/isal.h"
 #include <errno.h>
-#include <isa-l/igzip_lib.h>
 #include <unistd.h>
 
 enum {
@@ -72,7 +72,8 @@ static vxk_status begin_member(vxki_inflater *inflater, bool *found)
 
 vxk_status vxki_inflater_create(int fd, int64_t start, vxki_inflater **inflater)
 {
-    vxk_status st = VXK_OK;
+    vxk_status st;
+    VXKI_TRY(vxki_import(&vxki_isal_library));
     VXKI_NEW(*inflater, 1);
     (*inflater)->fd = fd;
     (*inflater)->start = start;

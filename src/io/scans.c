@@ -8,7 +8,7 @@
 #include <strings.h>
 
 #ifdef VXKI_HAVE_XML
-#include <libxml/parser.h>
+#include "imports/xml.h"
 #include <pthread.h>
 
 static const char ROOT[] = "RTKThreeDCircularGeometry", RADIUS[] = "RadiusCylindricalDetector";
@@ -150,7 +150,9 @@ done:
 static vxk_status read_scan(const char *path, vxk_scan **scan)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    vxk_status st;
+    vxk_status st = vxki_import(&vxki_xml_library);
+    if (st != VXK_OK)
+        return st;
     char *text = NULL;
     xmlDoc *document = NULL;
     VXKI_TRY(vxki_read_text(path, &text));
@@ -219,6 +221,9 @@ static bool add_scan(xmlNode *root, const vxk_scan *scan)
 
 static vxk_status write_scan(const char *path, const vxk_scan *scan)
 {
+    const vxk_status imported = vxki_import(&vxki_xml_library);
+    if (imported != VXK_OK)
+        return vxki_name_file(imported, "write", path);
     xmlChar *text = NULL;
     int length = 0;
     xmlDoc *document = xmlNewDoc((const xmlChar *)"1.0");

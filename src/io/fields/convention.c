@@ -13,7 +13,7 @@ static void warn(const vxk_reader *reader, const char *doubt)
 }
 
 #ifdef VXKI_HAVE_NIFTI
-#include <nifti2_io.h>
+#include "imports/nifti.h"
 
 /* FNIRT's displacements, and its three kinds of coefficients. */
 enum {
@@ -43,8 +43,10 @@ static vxk_status read_meaning(const char *path, nifti_meaning *meaning)
     const bool swapped = size != sizeof h.one && size != sizeof h.two;
     const uint32_t header_bytes = swapped ? __builtin_bswap32(size) : size;
     const int version = header_bytes == sizeof h.two ? 2 : 1;
-    if (swapped)
-        swap_nifti_header(&h, version);
+    if (swapped && version == 2)
+        nifti_swap_as_nifti2(&h.two);
+    else if (swapped)
+        nifti_swap_as_nifti1(&h.one);
     if (version == 2) {
         *meaning = (nifti_meaning){h.two.intent_code, XYZT_TO_SPACE(h.two.xyzt_units), ""};
         memcpy(meaning->intent_name, h.two.intent_name, sizeof h.two.intent_name);

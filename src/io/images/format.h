@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "io/file.h"
+#include "io/libraries/library.h"
 #include "io/output.h"
 #include "samples.h"
 
@@ -21,9 +22,10 @@ typedef struct vxki_itk_view {
 
 typedef struct vxki_format {
     const char *name;
-    const char *suffixes; /* Between spaces. */
-    const char *missing;  /* The library that this build lacks for it, or NULL. */
-    bool flat;            /* Holds one slice, of 8 or 16 bits. */
+    const char *suffixes;     /* Between spaces. */
+    const char *missing;      /* The library that this build lacks for it, or NULL. */
+    vxki_io_library *library; /* Optional. Imported before `open` and `begin`. */
+    bool flat;                /* Holds one slice, of 8 or 16 bits. */
 
     /* Fills in the reader from the header. */
     vxk_status (*open)(vxk_reader *reader);

@@ -4,8 +4,8 @@
 #include "io/guard.h"
 
 #ifdef VXKI_HAVE_PNG
+#include "imports/png.h"
 #include <math.h>
-#include <png.h>
 
 static void on_error(png_structp png, png_const_charp message)
 {
@@ -274,7 +274,8 @@ typedef struct encoder {
 static void discard_png(void *state)
 {
     encoder *e = state;
-    png_destroy_write_struct(&e->png, &e->info);
+    if (e->png) /* Otherwise libpng may not be loaded. */
+        png_destroy_write_struct(&e->png, &e->info);
 }
 
 static void write_bytes(png_structp png, png_bytep data, size_t bytes)
@@ -350,6 +351,7 @@ vxk_status vxk_write_rgb_png(const char *path, const uint8_t *rgb, int64_t width
                  VXK_ERR_ARG,
                  "vxk_write_rgb_png: the size is %" PRId64 " x %" PRId64 "; each must be 1 to 2^29",
                  width, height);
+    VXKI_TRY(vxki_name_file(vxki_import(&vxki_png_library), "write", path));
     VXKI_TRY(vxk_output_create(path, &output));
     VXKI_TRY(start_encoder(&e, output, (int64_t[]){width, height}, 8, PNG_COLOR_TYPE_RGB));
     VXKI_TRY(encode_rows(&e, rgb, height, true));
@@ -363,6 +365,7 @@ done:
 const vxki_format vxki_png = {.name = "PNG",
                               .suffixes = ".png",
                               .flat = true,
+                              .library = &vxki_png_library,
                               .open = open_png,
                               .read = read_png,
                               .close = close_png,

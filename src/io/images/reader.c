@@ -107,6 +107,8 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_TRY(vxki_resolve_placement(&reader->opts.placement));
     VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "the reserved option is %d; set it to 0", o->reserved);
     VXKI_TRY(vxki_find_format_to_read(reader->path, &reader->format));
+    if (reader->format->library)
+        VXKI_TRY(vxki_import(reader->format->library));
     reader->info = (vxk_file_info){.frames = 1, .channels = 1};
     snprintf(reader->info.format, sizeof reader->info.format, "%s", reader->format->name);
     reader->raw = (vxki_raw){.axes = {0, 1, 2}};

@@ -74,6 +74,8 @@ static vxk_status find_output_format(const char *path, const vxki_format **forma
     if (!path)
         return vxki_fail(VXK_ERR_ARG, "the path to write is NULL");
     vxk_status st = vxki_find_format(path, format);
+    if (st == VXK_OK && (*format)->library)
+        st = vxki_import((*format)->library);
     if (st == VXK_OK && vxki_ends_with(path, ".gz"))
         st = vxki_check_deflate();
     return st == VXK_OK ? vxki_claim_image_files(path) : vxki_name_file(st, "write", path);

@@ -2,7 +2,7 @@
 #include "formats.h"
 
 #ifdef VXKI_HAVE_JANSSON
-#include <jansson.h>
+#include "imports/jansson.h"
 
 static const char SCHEMA[] = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/"
                              "Loadable/Markups/Resources/Schema/markups-schema-v1.0.0.json#";
@@ -61,7 +61,9 @@ done:
 
 vxk_status vxki_parse_markups(char *text, vxki_point_list *list)
 {
-    vxk_status st = VXK_OK;
+    vxk_status st = vxki_import(&vxki_jansson_library);
+    if (st != VXK_OK)
+        return st;
     json_error_t error;
     json_t *root = json_loads(text, 0, &error);
     json_t *markups = json_object_get(root, "markups"), *markup;
@@ -73,13 +75,15 @@ vxk_status vxki_parse_markups(char *text, vxki_point_list *list)
     json_array_foreach (markups, index, markup)
         VXKI_TRY(parse_markup(markup, list));
 done:
-    json_decref(root);
+    json_delete(root);
     return st;
 }
 
 vxk_status vxki_write_markups(vxk_output *output, const vxk_points *points)
 {
-    vxk_status st = VXK_OK;
+    vxk_status st = vxki_import(&vxki_jansson_library);
+    if (st != VXK_OK)
+        return st;
     json_t *list = json_array(), *root = NULL;
     char *text = NULL;
 
@@ -97,8 +101,8 @@ vxk_status vxki_write_markups(vxk_output *output, const vxk_points *points)
     vxk_output_printf(output, "%s\n", text);
 done:
     free(text);
-    json_decref(root);
-    json_decref(list);
+    json_delete(root);
+    json_delete(list);
     return st;
 }
 

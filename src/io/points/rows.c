@@ -85,7 +85,7 @@ bool vxki_is_one_of(const char *word, const char *words)
 }
 
 #ifdef VXKI_HAVE_CSV
-#include <csv.h>
+#include "imports/csv.h"
 
 typedef struct scanner {
     vxki_row row;
@@ -125,6 +125,9 @@ static void on_row(int ending, void *user)
 vxk_status vxki_scan_rows(const char *text, char delimiter, size_t rows_before, vxki_row_fn take,
                           void *user)
 {
+    const vxk_status imported = vxki_import(&vxki_csv_library);
+    if (imported != VXK_OK)
+        return imported;
     scanner s = {
         .row = {.number = rows_before, .delimiter = delimiter}, .take = take, .user = user};
     struct csv_parser parser;
@@ -147,6 +150,7 @@ vxk_status vxki_write_cell(vxk_output *output, const char *prefix, const char *t
         return VXK_OK;
     vxk_status st;
     char *whole = NULL, *quoted = NULL;
+    VXKI_TRY(vxki_import(&vxki_csv_library));
     VXKI_TRY(vxki_format_text(&whole, "%s%s", prefix, text));
     const size_t length = csv_write(NULL, 0, whole, strlen(whole));
     VXKI_NEW(quoted, length);

@@ -24,7 +24,7 @@ static vxk_status read_start(const char *path, char *start)
 }
 
 #ifdef VXKI_HAVE_NIFTI
-#include <nifti2_io.h>
+#include "imports/nifti.h"
 
 /* The header is the file itself, or else its .hdr, which may be compressed. */
 static vxk_status read_nifti_start(const char *path, char *start)
@@ -51,6 +51,7 @@ static vxk_status read_nifti(const char *path, const vxk_image_desc *image,
     nifti_1_header narrow;
     nifti_2_header wide;
 
+    VXKI_TRY(vxki_import(&vxki_nifti_library));
     VXKI_TRY(read_nifti_start(path, start));
     memcpy(&narrow, start, sizeof narrow);
     memcpy(&wide, start, sizeof wide);

@@ -3,7 +3,6 @@
 #define SUFFIXES ".mnc .mnc.gz .mnc2"
 
 #ifdef VXKI_HAVE_MINC
-#include <dlfcn.h>
 #include <pthread.h>
 
 vxki_minc_api vxki_libminc;
@@ -16,35 +15,24 @@ const vxki_type_code vxki_minc_types[] = {
 const char *const vxki_minc_axes[3] = {MIxspace, MIyspace, MIzspace};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool loaded;
 static H5E_auto2_t their_printer;
 static void *their_printer_data;
 
-static bool resolve(void *library, const char *name, void *pointer)
-{
-    void *address = dlsym(library, name);
-    memcpy(pointer, &address, sizeof address);
-    return address;
-}
+#define SYMBOL(name) {#name, &vxki_libminc.name},
+static const vxki_io_symbol SYMBOLS[] = {VXKI_MINC_FUNCTIONS(SYMBOL)};
 
-static vxk_status load(void)
-{
-    void *library = dlopen(VXKI_MINC_SONAME, RTLD_LAZY | RTLD_LOCAL);
-#define RESOLVE(name) &&resolve(library, #name, &vxki_libminc.name)
-    loaded = library VXKI_MINC_FUNCTIONS(RESOLVE);
-    if (loaded)
-        return VXK_OK;
-    return vxki_fail(VXK_ERR_UNSUPPORTED, "MINC needs libminc, which does not load: %s", dlerror());
-}
+static vxki_io_library library = {.purpose = "MINC",
+                                  .soname = VXKI_MINC_SONAME,
+                                  .path = VXKI_MINC_PATH,
+                                  .symbols = SYMBOLS,
+                                  .symbol_count = VXKI_COUNT(SYMBOLS)};
 
 vxk_status vxki_minc_enter(void)
 {
-    pthread_mutex_lock(&lock);
-    const vxk_status st = loaded ? VXK_OK : load();
-    if (st != VXK_OK) {
-        pthread_mutex_unlock(&lock);
+    const vxk_status st = vxki_import(&library);
+    if (st != VXK_OK)
         return st;
-    }
+    pthread_mutex_lock(&lock);
     vxki_libminc.push_ncopts(0);
     vxki_libminc.H5Eget_auto2(H5E_DEFAULT, &their_printer, &their_printer_data);
     vxki_libminc.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);

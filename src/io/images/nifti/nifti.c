@@ -327,6 +327,7 @@ done:
 
 const vxki_format vxki_nifti = {.name = "NIfTI",
                                 .suffixes = SUFFIXES,
+                                .library = &vxki_nifti_library,
                                 .open = open_nifti,
                                 .read = vxki_raw_read,
                                 .begin = begin_nifti,

@@ -5,7 +5,7 @@
 #include "io/images/format.h"
 
 #ifdef VXKI_HAVE_NIFTI
-#include <nifti2_io.h>
+#include "imports/nifti.h"
 
 typedef struct vxki_nifti_header {
     nifti_2_header fields;

@@ -447,6 +447,7 @@ done:
 
 const vxki_format vxki_nrrd = {.name = "NRRD",
                                .suffixes = SUFFIXES,
+                               .library = &vxki_teem_library,
                                .open = open_nrrd,
                                .read = read_nrrd,
                                .close = close_nrrd,

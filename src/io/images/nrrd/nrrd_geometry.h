@@ -5,7 +5,7 @@
 #include "io/images/format.h"
 
 #ifdef VXKI_HAVE_TEEM
-#include <teem/nrrd.h>
+#include "imports/teem.h"
 
 /* Sets the reader's geometry, and ITK's view of it, from the `count` axes in `spatial`. */
 vxk_status vxki_nrrd_place(vxk_reader *reader, const Nrrd *nrrd, const unsigned spatial[3],

@@ -227,6 +227,7 @@ static vxk_status append_tiff(vxk_writer *writer, const void *rows, int64_t coun
 
 const vxki_format vxki_tiff = {.name = "TIFF",
                                .suffixes = SUFFIXES,
+                               .library = &vxki_tiff_library,
                                .open = vxki_tiff_open,
                                .read = vxki_tiff_read,
                                .close = vxki_tiff_close,

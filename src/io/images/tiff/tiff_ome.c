@@ -41,7 +41,7 @@ vxk_status vxki_describe_ome(const vxk_image_desc *desc, char **description)
 }
 
 #ifdef VXKI_HAVE_XML
-#include <libxml/parser.h>
+#include "imports/xml.h"
 #include <pthread.h>
 
 #include "io/guard.h"
@@ -206,8 +206,10 @@ vxk_status vxki_parse_ome(const char *path, const char *description, int64_t pag
                           vxki_stack *stack, int64_t **page_of_plane)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    vxk_status st = vxki_import(&vxki_xml_library);
+    if (st != VXK_OK)
+        return st;
     pthread_once(&once, xmlInitParser);
-    vxk_status st = VXK_OK;
     /* OME-TIFF is always UTF-8; naming it keeps libxml2 from printing about other encodings. */
     xmlDoc *document = xmlReadDoc((const xmlChar *)description, NULL, "UTF-8",
                                   XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING |

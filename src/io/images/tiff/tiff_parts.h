@@ -83,7 +83,7 @@ typedef struct vxki_array {
 vxk_status vxki_parse_tifffile(const char *path, const char *description, vxki_array *array);
 
 #ifdef VXKI_HAVE_TIFF
-#include <tiffio.h>
+#include "imports/tiff.h"
 
 /* An open file, and libtiff's first complaint about it since `error` was cleared. */
 typedef struct vxki_tiff_file {

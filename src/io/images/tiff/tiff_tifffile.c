@@ -9,7 +9,7 @@ static bool is_tifffiles(const char *description)
 }
 
 #ifdef VXKI_HAVE_JANSSON
-#include <jansson.h>
+#include "imports/jansson.h"
 
 /* The axes longer than 1, from the fastest. */
 typedef struct shape {
@@ -131,6 +131,9 @@ vxk_status vxki_parse_tifffile(const char *path, const char *description, vxki_a
 {
     if (!is_tifffiles(description))
         return VXK_OK;
+    const vxk_status imported = vxki_import(&vxki_jansson_library);
+    if (imported != VXK_OK)
+        return imported;
     char *modern = NULL;
     /* Before 2015 the description was "shape=(5,2,10,12)". */
     if (description[0] != '{') {
@@ -153,7 +156,7 @@ vxk_status vxki_parse_tifffile(const char *path, const char *description, vxki_a
                 "its pages, which are read as one stack",
                 path);
     }
-    json_decref(root);
+    json_delete(root);
     free(modern);
     return VXK_OK;
 }

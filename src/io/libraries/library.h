@@ -1,0 +1,32 @@
+/* Outside libraries are never linked, because their names would join the host program's: ITK, for
+ * one, has another nifti_image_write() than libnifti2's. Each is loaded out of the host's sight,
+ * when a file first needs it.
+ *
+ * Code includes "imports/NAME.h", which CMake writes, in place of the library's own header. It
+ * calls vxki_import() once, and then the library's functions by their usual names. The
+ * header's inline functions would still call the library directly, so Jansson's json_decref() gives
+ * way to json_delete(). */
+#ifndef VXKI_IO_LIBRARY_H
+#define VXKI_IO_LIBRARY_H
+
+#include "common/base.h"
+
+/* A function or variable of the library, and our pointer that receives its address. */
+typedef struct vxki_io_symbol {
+    const char *name;
+    void *pointer;
+} vxki_io_symbol;
+
+typedef struct vxki_io_library {
+    const char *purpose; /* For the message, if it does not load. */
+    const char *soname;
+    const char *path; /* Where the build found it, which the dynamic loader may not search. */
+    const vxki_io_symbol *symbols;
+    size_t symbol_count;
+    bool loaded;
+} vxki_io_library;
+
+/* Loads the library and sets its pointers, unless that is done. Any thread may call it. */
+vxk_status vxki_import(vxki_io_library *library);
+
+#endif
