@@ -1,4 +1,4 @@
-"""PyTorch and CuPy on a CUDA device: no transfers, and the right order between streams."""
+"""PyTorch, CuPy and Numba on a CUDA device: no transfers, and the right order between streams."""
 
 import numpy as np
 import pytest
@@ -192,3 +192,65 @@ def test_half_floats_are_widened(library):
     halves = noise().astype(np.float16)
     result = voxkern.gaussian(library.upload(halves), 1)
     assert_close(result, np.array(voxkern.gaussian(halves.astype(np.float32), 1)), 0)
+
+
+class InterfaceOnly:
+    """Hides DLPack, as the arrays of RTK have none."""
+
+    def __init__(self, array):
+        self.array = array
+
+    @property
+    def __cuda_array_interface__(self):
+        return self.array.__cuda_array_interface__
+
+
+@pytest.fixture(scope="module")
+def cupy(cuda):
+    library = CuPy()
+    library.stall()
+    voxkern.gaussian(library.upload(noise()), SIGMA).astype("f4")
+    library.finish()
+    return library
+
+
+def test_the_cuda_array_interface_is_taken_without_a_transfer(library, cuda):
+    array, output = library.upload(noise()), library.upload(noise(seed=1))
+    cuda.reset_counters()
+    voxkern.gaussian(InterfaceOnly(array), SIGMA, output=InterfaceOnly(output))
+    assert transfers(cuda) == (0, 0)
+    assert_close(library.download(output), blurred(noise()), BLUR_TOLERANCE)
+
+
+def test_the_stream_that_the_interface_names_is_awaited(cupy):
+    array, fresh = cupy.upload(noise(seed=1)), cupy.upload(noise(seed=2))
+    cupy.finish()
+    with cupy.on_new_stream():
+        cupy.stall()
+        cupy.assign(array, fresh)
+        result = voxkern.gaussian(InterfaceOnly(array), SIGMA)
+    assert_close(result, blurred(noise(seed=2)), BLUR_TOLERANCE)
+
+
+def test_each_side_of_the_interface_sees_the_others_writes(cupy):
+    image, fresh = voxkern.gaussian(noise(), SIGMA), cupy.upload(noise(seed=6))
+    np.array(image)  # The host now has a copy that could go stale.
+    shared = cupy.cupy.asarray(image)
+    assert cupy.address(shared) == image.__cuda_array_interface__["data"][0]
+    assert_close(cupy.download(shared), blurred(noise()), BLUR_TOLERANCE)
+    stream = cupy.on_new_stream()
+    with stream:
+        cupy.stall()
+        cupy.assign(shared, fresh)
+    assert_close(image, noise(seed=6), 0)
+    voxkern.gaussian(image, SIGMA, output=image)
+    assert_close(cupy.download(shared), blurred(noise(seed=6)), BLUR_TOLERANCE)
+
+
+def test_numba_arrays_go_in_and_out(cuda):
+    numba = pytest.importorskip("numba.cuda")
+    array = numba.to_device(noise())
+    cuda.reset_counters()
+    result = numba.as_cuda_array(voxkern.gaussian(array, SIGMA))
+    assert transfers(cuda) == (0, 0)
+    assert_close(result.copy_to_host(), blurred(noise()), BLUR_TOLERANCE)

@@ -18,7 +18,14 @@ from ._conebeam import (
     write_scan,
 )
 from ._context import Context, Device, default_context, devices, set_default_context
-from ._convert import from_nibabel, from_simpleitk, to_nibabel, to_simpleitk
+from ._convert import (
+    from_nibabel,
+    from_simpleitk,
+    from_simpleitk_transform,
+    to_nibabel,
+    to_simpleitk,
+    to_simpleitk_transform,
+)
 from ._detect import Peaks, detect
 from ._field import Field, read_field
 from ._files import (
@@ -110,6 +117,7 @@ __all__ = [
     "from_dlpack",
     "from_nibabel",
     "from_simpleitk",
+    "from_simpleitk_transform",
     "gaussian",
     "gradient",
     "line_integrals",
@@ -132,6 +140,7 @@ __all__ = [
     "statistics",
     "to_nibabel",
     "to_simpleitk",
+    "to_simpleitk_transform",
     "warp_movie",
     "write_image",
     "write_points",

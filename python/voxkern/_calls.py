@@ -4,6 +4,7 @@ import atexit
 import inspect
 import os
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -65,7 +66,8 @@ def _error(status: int, message: str) -> errors.VoxkernError:
     if status == lib.VXK_ERR_BUSY:
         message += (
             "\nWhat np.asarray and from_dlpack return shares the pixels until it is deleted. "
-            "For a copy, use np.array."
+            "For a copy, use np.array. An Image that gave its __cuda_array_interface__ shares them "
+            "until it is deleted itself."
         )
     return _ERRORS.get(status, errors.VoxkernError)(message)
 
@@ -139,6 +141,11 @@ def type_name(value: object) -> str:
     if package not in ("builtins", "__main__"):
         name = f"{package}.{name}"
     return f"an {name}" if name[0].lower() in "aeiou" else f"a {name}"
+
+
+def is_instance_of(value: object, module: str, name: str) -> bool:
+    """isinstance() that does not import an optional package."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def expect(parameter: str, value: object, kind: type[_T]) -> _T:

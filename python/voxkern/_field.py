@@ -14,7 +14,7 @@ from ._native import ffi, lib
 class Field:
     """Displacements in LPS millimetres, which move world point p to p + field(p).
 
-    `read_field` makes one, and `resample` takes it as `field`.
+    `read_field` and `from_simpleitk_transform` make one, and `resample` takes it as `field`.
     """
 
     __slots__ = ("_context", "_handle")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._calls import Path, c_path, c_string, check, choice, created, struct, text
 from ._context import Context, handle_or_null
-from ._grid import Floats, Grid, c_transform, matrix_of
+from ._grid import Floats, Grid, TransformLike, c_transform, homogeneous_matrix, matrix_of
 from ._image import Image, ImageLike, image_handle, is_nibabel, pixel_type
 from ._native import ffi, lib
 from ._operation import Operation, grid_of
@@ -142,7 +142,7 @@ def read_transform(
 
 def write_transform(
     path: Path,
-    transform: ArrayLike,
+    transform: TransformLike,
     *,
     axes: Axes = "lps",
     fixed: GridLike | None = None,
@@ -157,7 +157,7 @@ def write_transform(
     """
     matrix, options = c_transform(transform), _transform_options(axes, format, fixed, moving)
     images_decide = fixed is not None and moving is not None
-    if dimensions is None and not images_decide and np.shape(transform) == (3, 3):
+    if dimensions is None and not images_decide and len(homogeneous_matrix(transform)) == 3:
         dimensions = 2
     opts = struct("vxk_transform_file_opts", dimensions=dimensions or 0, **options)
     check(lib.vxk_write_transform(c_path(path), matrix, opts))

@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._calls import PerAxis, check, positive, type_name, xyz
+from ._itk_transforms import is_itk_transform, itk_matrix
 from ._native import ffi, lib
 
 Floats: TypeAlias = NDArray[np.float64]
+TransformLike: TypeAlias = Any
+"""A homogeneous matrix, a Registration, or a linear transform of SimpleITK."""
 
 
 def check_rank(shape: tuple[int, ...]) -> None:
@@ -20,8 +23,10 @@ def check_rank(shape: tuple[int, ...]) -> None:
         )
 
 
-def c_transform(matrix: ArrayLike) -> Any:
-    """A vxk_transform from a homogeneous matrix: 4x4, or 3x3 in 2-D."""
+def homogeneous_matrix(matrix: TransformLike) -> Floats:
+    """4x4, or 3x3 in 2-D."""
+    if is_itk_transform(matrix):
+        return itk_matrix(matrix)
     try:
         rows = np.ascontiguousarray(matrix, float)
     except (TypeError, ValueError) as error:
@@ -30,6 +35,11 @@ def c_transform(matrix: ArrayLike) -> Any:
         ) from error
     if rows.shape not in ((3, 3), (4, 4)):
         raise ValueError(f"the matrix has shape {rows.shape}; use 4x4, or 3x3 in 2-D")
+    return rows
+
+
+def c_transform(matrix: TransformLike) -> Any:
+    rows = homogeneous_matrix(matrix)
     transform = ffi.new("vxk_transform *")
     check(lib.vxk_transform_from_matrix(ffi.from_buffer("double[]", rows), len(rows), transform))
     return transform

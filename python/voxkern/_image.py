@@ -1,15 +1,16 @@
 """Images, and the ways in which arrays become them."""
 
-import sys
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _dlpack
-from ._calls import PerAxis, check, created, expect, type_name, warn
+from . import _cuda_array, _dlpack
+from ._calls import PerAxis, check, created, expect, is_instance_of, type_name, warn
 from ._context import Context, context_near, default_context, given_context, handle_or_null
 from ._dtypes import DTYPES, held_dtype, in_held_type
 from ._dtypes import PIXEL_TYPES as PIXEL_TYPES
@@ -18,9 +19,10 @@ from ._grid import Grid, check_rank
 from ._native import ffi, lib
 
 ImageLike: TypeAlias = Any
-"""An Image, an array-like, a DLPack array, or an image of SimpleITK or nibabel."""
+"""An Image, an array-like, a DLPack or CUDA array, or an image of SimpleITK or nibabel."""
 
 image_handle = partial(created, "vxk_image **", lib.vxk_image_release)
+_lending = threading.Lock()
 
 
 @lru_cache
@@ -58,11 +60,6 @@ def dense_array(source: Any) -> NDArray[Any]:
     return array
 
 
-def is_instance_of(value: object, module: str, name: str) -> bool:
-    """isinstance() that does not import an optional package."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
 def is_simpleitk(value: object) -> bool:
     return is_instance_of(value, "SimpleITK", "Image")
 
@@ -94,11 +91,12 @@ class Image:
 
     `Image(array)` copies an array; the other arguments are those of `Grid`. `np.asarray(image)`
     is a read-only view, and `np.array(image)` a copy. While a view lives, nothing may write the
-    image. PyTorch and CuPy take it with `from_dlpack`.
+    image. PyTorch and CuPy take it with `from_dlpack`, and Numba with `as_cuda_array`.
     """
 
-    __slots__ = ("__weakref__", "_context", "_handle", "_ndim", "_shape")
+    __slots__ = ("__weakref__", "_context", "_handle", "_loan", "_ndim", "_shape")
     _handle: Any
+    _loan: _cuda_array.Loan | None  # Once __cuda_array_interface__ has been asked for.
     _ndim: int
     _shape: tuple[int, ...] | None  # None until it is known.
     _context: Context | None
@@ -121,6 +119,7 @@ class Image:
     def _adopt(cls, handle: Any, ndim: int, context: Context | None) -> "Image":
         image = cls.__new__(cls)
         image._handle, image._ndim, image._context, image._shape = handle, ndim, context, None
+        image._loan = None
         return image
 
     @classmethod
@@ -183,11 +182,14 @@ class Image:
         """A copy, made on the device. Unlike NumPy's, integers are rounded and saturated."""
         context = self.context
         copy = Image.empty(self.grid, dtype, context=context)
-        check(lib.vxk_copy(context._handle, copy._handle, self._handle))
+        with self._loan.taken_back() if self._loan else nullcontext():
+            check(lib.vxk_copy(context._handle, copy._handle, self._handle))
         return copy
 
     def numpy(self, *, writable: bool = False) -> NDArray[Any]:
         """A view on the host. While a writable one lives, any other use is a `BusyError`."""
+        if self._loan and not writable:  # A view would miss what the borrower writes later.
+            return self.astype(self.dtype).numpy()
         return np.asarray(_Map(self, writable))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -217,10 +219,20 @@ class Image:
         device = own if dl_device is None else tuple(dl_device)
         if device not in (own, (_dlpack.CPU, 0)) or (device != own and copy is False):
             raise BufferError(f"the image is on DLPack device {own}, not {device}")
+        _dlpack.check_stream(stream, on_host=own[0] == _dlpack.CPU)
         image = self.astype(self.dtype) if copy else self
         cuda = self._context if device[0] == _dlpack.CUDA else None
         versioned = max_version is not None and max_version[0] >= 1
-        return _dlpack.export_tensor(image._handle, self._ndim, cuda, stream, versioned)
+        return _dlpack.export_tensor(image._handle, self._ndim, cuda, stream, versioned, bool(copy))
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        if self._context is None or self._context.cuda_ordinal is None:
+            raise AttributeError("the image is not on a CUDA device, so it has no CUDA interface")
+        with _lending:
+            if self._loan is None:
+                self._loan = _cuda_array.Loan(self._handle, self._ndim, self.dtype, self._context)
+        return dict(self._loan.interface)
 
     def __getstate__(self) -> tuple[NDArray[Any], Grid]:
         return np.array(self), self.grid
@@ -229,6 +241,7 @@ class Image:
         pixels, grid = dense_array(state[0]), state[1]
         self._handle = Image.empty(grid, pixels.dtype)._handle
         self._ndim, self._context, self._shape = pixels.ndim, None, pixels.shape
+        self._loan = None
         check(lib.vxk_image_set_pixels(self._handle, ffi.from_buffer(pixels), pixels.nbytes))
 
     def __repr__(self) -> str:

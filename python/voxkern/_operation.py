@@ -1,11 +1,12 @@
 """The images of one call. Arrays are borrowed for its duration, and then given back."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _dlpack
+from . import _cuda_array, _dlpack
 from ._calls import check, type_name
 from ._context import Context, context_near, default_context, given_context
 from ._convert import from_nibabel, from_simpleitk
@@ -68,6 +69,7 @@ class Operation:
         self._wrapped: list[Image] = []  # With bare handles, which cost less than ffi.gc.
         self._kept: list[object] = []  # What C points into.
         self._staged: list[tuple[Any, Image]] = []  # Targets, and the copies written instead.
+        self._loans: ExitStack | None = None  # Of images that other libraries also use.
         self.result: Any = None
 
     def __enter__(self) -> "Operation":
@@ -78,6 +80,8 @@ class Operation:
             _give_back(self._wrapped, lib.vxk_image_release)
         if self._borrowed:
             _give_back(self._borrowed, ffi.release)
+        if self._loans is not None:
+            self._loans.close()
         if kind is None:
             for target, image in self._staged:
                 _copy_back(target, image)
@@ -108,6 +112,8 @@ class Operation:
             return self._use(source)
         if cuda := _dlpack.context_for(source, self._context):
             return self._borrow_tensor(in_held_type(source), cuda, lib.VXK_READ)
+        if cuda := _cuda_array.context_for(source, self._context, lib.VXK_READ):
+            return self._borrow_tensor(source, cuda, lib.VXK_READ)
         array = dense_array(source)
         return self._borrow_array(array, dense_desc(array), lib.VXK_READ)
 
@@ -122,6 +128,7 @@ class Operation:
         cuda = None
         if not isinstance(target, np.ndarray):
             cuda = _dlpack.context_for(target, self._context)
+            cuda = cuda or _cuda_array.context_for(target, self._context, lib.VXK_READ_WRITE)
             target = target if cuda else _host_array(target)
         if not cuda and not target.flags.writeable:
             raise ValueError("the array to be written is read-only; pass a copy")
@@ -165,6 +172,9 @@ class Operation:
     def _use(self, image: Image) -> Image:
         self._context = self._context or image._context
         self._kept.append(image)
+        if image._loan:
+            self._loans = self._loans or ExitStack()
+            self._loans.enter_context(image._loan.taken_back())
         return image
 
     def _borrow_array(self, array: Any, desc: Any, access: int) -> Image:
@@ -178,7 +188,11 @@ class Operation:
         return image
 
     def _borrow_tensor(self, tensor: Any, cuda: Context, access: int) -> Image:
-        handle, ndim = _dlpack.import_tensor(tensor, cuda, access)
+        if hasattr(tensor, "__dlpack_device__"):
+            handle, ndim = _dlpack.import_tensor(tensor, cuda, access)
+        else:
+            self._kept.append(tensor)
+            handle, ndim = _cuda_array.import_array(tensor, cuda, access)
         image = Image._adopt(handle, ndim, cuda)
         self._borrowed.append(image)
         self._context = self._context or context_near(cuda)

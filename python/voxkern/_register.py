@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._calls import Progress, check, choice, enum_names, positive, struct, zero_as_off
 from ._context import Context
-from ._grid import Floats, c_transform, matrix_of
+from ._grid import Floats, TransformLike, c_transform, matrix_of
 from ._image import Image, ImageLike
 from ._native import ffi, lib
 from ._operation import Operation, with_geometry
@@ -70,7 +70,7 @@ def register(
     fixed_mask: ImageLike | None = None,
     moving_mask: ImageLike | None = None,
     padding: Literal["zero", "none"] | float = "zero",
-    start: ArrayLike | None = None,
+    start: TransformLike | None = None,
     search_distance: float | None = None,
     search_degrees: float | None = None,
     align_centres: bool = False,

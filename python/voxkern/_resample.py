@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from ._calls import Progress, check, choice, struct, warn
 from ._context import Context
+from ._convert import from_simpleitk_transform
 from ._field import Field
-from ._grid import Grid, c_transform
+from ._grid import Grid, TransformLike, c_transform
 from ._image import PIXEL_TYPES, Image, ImageLike, is_nibabel, is_simpleitk
+from ._itk_transforms import is_itk_field, is_itk_transform, itk_matrix_and_field
 from ._native import ffi, lib
 from ._operation import Operation, Output, grid_of
 
@@ -68,7 +70,7 @@ def _default_grid(src: Image, field: object, output: Output) -> Grid | Image:
 
 def resample(
     image: ImageLike,
-    transform: ArrayLike | None = None,
+    transform: TransformLike | None = None,
     like: Grid | ImageLike | None = None,
     *,
     order: Order | None = None,
@@ -80,11 +82,18 @@ def resample(
 ) -> Image | Any:
     """Resamples as ITK does: the voxel at world point p takes the value at transform(p + field(p)).
 
-    `transform` is a homogeneous matrix or a `Registration`. `field` is a `Field`, or images of
-    the x, y and z displacements in LPS millimetres. The result has the image's type, and the grid
-    of `like`; by default that of an Image given as `output`, or else of a `Field`, or else of the
-    image. `order` is by default 1, or 3 if the image is `prefiltered`.
+    `transform` is a homogeneous matrix, a `Registration` or a transform of SimpleITK, which may
+    start with a displacement field. `field` is a `Field`, or images of the x, y and z displacements
+    in LPS millimetres. The result has the image's type, and the grid of `like`; by default that of
+    an Image given as `output`, or else of a `Field`, or else of the image. `order` is by default 1,
+    or 3 if the image is `prefiltered`.
     """
+    if is_itk_field(field):
+        field = cast(Field, from_simpleitk_transform(field))
+    elif field is None and is_itk_transform(transform):
+        transform, first_step = itk_matrix_and_field(transform)
+        if first_step is not None:  # As components, so that the default grid stays the image's.
+            field = cast(Field, from_simpleitk_transform(first_step)).components
     with Operation(context, output) as op:
         src = op.read(image)
         parts = None if field is None else [op.optional(part) for part in _components(field)]
@@ -134,6 +143,8 @@ def affine(
     `shape // 2`. An array of n 3x3 matrices transforms n slices, or one slice n times. A result
     of another shape keeps the image's spacing, direction and centre.
     """
+    if is_itk_transform(matrix):
+        raise TypeError("affine maps indices; for a transform of SimpleITK, use resample")
     matrices = np.asarray(matrix, float)
     with Operation(context, output) as op:
         src = op.read(image)

@@ -19,13 +19,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _detect, _filters
-from ._calls import PerAxis, check, choice, expect, positive, struct, xyz
+from ._calls import PerAxis, check, choice, expect, is_instance_of, positive, struct, xyz
 from ._detect import Peaks
 from ._dtypes import held_dtype
 from ._files import read_image
 from ._filters import Mode, Units
 from ._grid import Grid, check_rank
-from ._image import Image, ImageLike, is_instance_of
+from ._image import Image, ImageLike
 from ._native import ffi, lib
 from ._operation import with_geometry
 from ._register import Registration, register
