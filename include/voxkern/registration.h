@@ -71,8 +71,8 @@ typedef struct vxk_register_result {
     double score;            /**< The metric over the overlap, at the last level. */
     double overlap; /**< The fraction of the smaller image's samples on the other's data. */
     /** The result's score above chance, over that of the best clearly different optimum: at
-     *  most 10, and 0 if unchecked. Under 1.27 is ambiguous. Under 1, the better
-     *  optimum lies outside the search. */
+     *  most 10, and 0 if unchecked. Under 1.15 is ambiguous, and so is under 1.35 where the other
+     * evidence is weak. Under 1, the better optimum lies outside the search. */
     double margin;
     int64_t poses_scored;
 

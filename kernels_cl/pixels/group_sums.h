@@ -3,7 +3,7 @@
 #ifndef VXK_GROUP_SUMS_H
 #define VXK_GROUP_SUMS_H
 
-#include "primitives/runs.h"
+#include "pixels/runs.h"
 
 /* `shared` is the kernel's VXK_LOCAL SUM [SUM_COUNT][ITEMS]. Items are added in order. */
 VXK_FN void store_group_sums(VXK_GLOBAL SUM *parts, VXK_LOCAL_POINTER SUM (*shared)[ITEMS],

@@ -3,7 +3,7 @@
  * NVRTC check: -DT=vxk_f32
  * NVRTC check: -DT=vxk_f64
  * NVRTC check: -DT=vxk_u32 */
-#include "primitives/runs.h"
+#include "pixels/runs.h"
 #include "primitives/types.h"
 
 #if !VXK_TRAIT(T, _IS_REAL)

@@ -29,15 +29,22 @@ static vxk_image *float_like(const vxk_image *like)
 }
 
 /* On a context of its own, so that the one under test holds no memory. */
-static double *blur_whole(int backend, const vxk_image *src, const vxk_gaussian_opts *o)
+/* The two variants may differ in the last bit, so this takes that of the blocks. */
+static double *blur_whole_as(int backend, vxk_kernel_variant variant, const vxk_image *src,
+                             const vxk_gaussian_opts *o)
 {
-    vxk_context *ctx = test_open(backend);
+    vxk_context *ctx = test_open_with(backend, (vxk_context_opts){.variant = (int32_t)variant});
     vxk_image *dst = float_like(src);
     assert_ok(vxk_gaussian(ctx, dst, src, o));
     double *values = test_values(dst);
     vxk_image_release(dst);
     vxk_context_release(ctx);
     return values;
+}
+
+static double *blur_whole(int backend, const vxk_image *src, const vxk_gaussian_opts *o)
+{
+    return blur_whole_as(backend, VXK_VARIANT_DEFAULT, src, o);
 }
 
 /* From image to image, then from callback to callback. Returns the second plan. */
@@ -109,7 +116,7 @@ START_TEST(a_gpu_uploads_the_halo_along_z_only_once)
     assert_ok(vxk_gaussian_blocks(ctx, &sink, &source, &o, &blocks, NULL));
     if (test_can(vxki_gpu_variant(ctx), "reusing halos: the groups are too small for a GPU's plan"))
         ck_assert_uint_eq(test_counters(ctx).upload_bytes, test_voxels(src) * sizeof(float));
-    double *want = blur_whole(_i, src, &o);
+    double *want = blur_whole_as(_i, VXK_VARIANT_GPU, src, &o);
     test_assert_close(dst, want, 0);
     free(want);
     vxk_image_release(src);

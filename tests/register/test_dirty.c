@@ -285,6 +285,25 @@ START_TEST(a_repeating_pattern_has_rivals)
 }
 END_TEST
 
+START_TEST(pipes_slide_along_their_axis)
+{
+    static double values[VOXELS];
+    vxk_context *ctx = test_open(0);
+    vxk_image *images[2];
+    uint64_t seed = 2;
+    for (int i = 0; i < 2; i++) {
+        for (int v = 0; v < VOXELS; v++) /* Oval, so that only the shift is free. */
+            values[v] = 5 + sin(hypot(v % N - 20, 1.6 * fmod(floor((double)v / N), N) - 40) / 2) +
+                        test_uniform(&seed) / 5;
+        images[i] = test_image(NULL, (vxk_image_desc){.type = VXK_F32, .size = {N, N, N}}, values);
+    }
+    ck_assert_uint_eq(test_register(ctx, images[0], images[1], LOCAL).doubts, VXK_DOUBT_RIVAL);
+    vxk_image_release(images[0]);
+    vxk_image_release(images[1]);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(metres_taken_for_millimetres_are_named)
 {
     phantom_pair p = phantom_pair_open(0);
@@ -307,5 +326,6 @@ void add_tests(TCase *tc)
     /* These prove the host's logic, which is the same on every backend. */
     tcase_add_test(tc, each_doubt_has_its_cause);
     tcase_add_test(tc, a_repeating_pattern_has_rivals);
+    tcase_add_test(tc, pipes_slide_along_their_axis);
     tcase_add_test(tc, metres_taken_for_millimetres_are_named);
 }

@@ -5,6 +5,7 @@
 #include "common/ops/filter/separable.h"
 
 enum {
+    GRADIENT_PROBES = 2048, /* The first of the survey. Second moments need no more. */
     FEWEST_BINS = 8 /* Along an axis; fewer would leave it no gradient away from its faces. */
 };
 
@@ -128,7 +129,7 @@ vxk_status vxki_features_survey(vxk_context *ctx, vxki_features *features)
     vxk_image *table = NULL;
     float(*entries)[4] = NULL;
     const int64_t *n = vxki_size(features->strength);
-    VXKI_NEW(entries, SURVEY_PROBES);
+    VXKI_NEW(entries, GRADIENT_PROBES);
     VXKI_TRY(vxki_scratch(VXK_F32, 4 * SURVEY_PROBES, 1, 1, &table));
     static const vxki_kernel kernel = {"metric/features.cl", "survey_features", ""};
     const vxki_arg args[] = {
@@ -136,10 +137,10 @@ vxk_status vxki_features_survey(vxk_context *ctx, vxki_features *features)
         vxki_i32((int32_t)n[0]), vxki_i32((int32_t)n[1]),           vxki_i32((int32_t)n[2])};
     VXKI_TRY(vxki_launch_over_size(ctx, &kernel, (int64_t[]){SURVEY_PROBES, 1, 1}, args,
                                    VXKI_COUNT(args)));
-    VXKI_TRY(vxki_table_read(ctx, table, entries, SURVEY_PROBES * sizeof *entries));
+    VXKI_TRY(vxki_table_read(ctx, table, entries, GRADIENT_PROBES * sizeof *entries));
 
-    VXKI_NEW(features->gradients, SURVEY_PROBES);
-    for (int i = 0; i < SURVEY_PROBES; i++)
+    VXKI_NEW(features->gradients, GRADIENT_PROBES);
+    for (int i = 0; i < GRADIENT_PROBES; i++)
         if (entries[i][3] > 0)
             memcpy(features->gradients[features->gradient_count++], entries[i], sizeof(float[3]));
 done:

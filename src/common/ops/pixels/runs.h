@@ -1,9 +1,9 @@
-/* The launch of a kernel that reduces an image with primitives/runs.h. */
+/* The launch of a kernel that reduces an image with pixels/runs.h. */
 #ifndef VXKI_RUNS_H
 #define VXKI_RUNS_H
 
 #include "common/ops/op.h"
-#include "kernels_cl/pixels/range.h"
+#include "kernels_cl/pixels/reductions.h"
 
 enum {
     VXKI_MOST_RUN_GROUPS = VXKI_RANGE_SCRATCH_BYTES / sizeof(range_part)

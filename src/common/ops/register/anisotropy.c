@@ -54,19 +54,16 @@ vxki_anisotropy vxki_anisotropy_of(const vxki_features *sampled, float least,
 
 double vxki_anisotropy_bias(const vxki_anisotropy *anisotropy, const vxk_transform *pose)
 {
-    /* The sampled moments as the pose turns them, A S A', are brought to a trace of 1. */
+    /* The sampled moments as the pose turns them, A S A', are brought to a trace of 1. Their
+     * product with the looked-up ones, H, is the sum over the entries of (A S) times those of (H
+     * A). */
+    const double(*a)[4] = pose->m, (*s)[3] = anisotropy->sampled, (*h)[3] = anisotropy->looked_up;
     double product = 0, trace = 0;
-    for (int r = 0; r < 3; r++) {
-        double row[3] = {0};
-        for (int k = 0; k < 3; k++)
-            for (int c = 0; c < 3; c++)
-                row[c] += pose->m[r][k] * anisotropy->sampled[k][c];
+    for (int r = 0; r < 3; r++)
         for (int c = 0; c < 3; c++) {
-            const double turned =
-                row[0] * pose->m[c][0] + row[1] * pose->m[c][1] + row[2] * pose->m[c][2];
-            product += turned * anisotropy->looked_up[r][c];
-            trace += r == c ? turned : 0;
+            const double as = a[r][0] * s[0][c] + a[r][1] * s[1][c] + a[r][2] * s[2][c];
+            product += as * (h[r][0] * a[0][c] + h[r][1] * a[1][c] + h[r][2] * a[2][c]);
+            trace += as * a[r][c];
         }
-    }
     return trace > 0 ? product / trace : 0;
 }

@@ -63,7 +63,7 @@ vxki_scales vxki_scales_for(const vxki_metric_input *fixed, const vxki_metric_in
     const bool may_sharpen = finest <= 0 && sharper >= fmax(size / FINEST_SPAN, least);
     /* Intensities need less blur than gradients. So does a small image, whose edges it would merge.
      */
-    scales.polish_intensities = may_sharpen ? sharper : last;
+    scales.polish_intensities = may_sharpen ? fmax(last / 2, size / FINEST_SPAN) : last;
     scales.polish_gradients = may_sharpen && size / last < COARSEST_SPAN ? sharper : last;
     return scales;
 }

@@ -234,6 +234,8 @@ static vxk_status run_final(multistart *m)
     vxk_status st;
     const vxki_body *body = &m->pair.body;
     const double apart = vxki_rival_distance(body);
+    const bool outsider_leads =
+        m->outsider_count && m->outsiders[0].merit > best_candidate(m)->merit;
     const size_t count = vxki_candidates_thin(body, m->candidates, m->count, FINALISTS, apart);
     /* A finalist that ascends to the winner still competes from where it entered. */
     vxki_candidate *entered = m->candidates + count;
@@ -248,7 +250,7 @@ static vxk_status run_final(multistart *m)
         m->evidence.over_rival =
             vxki_margin_over_rival(&m->stage, &m->candidates[0], &m->candidates[1]);
     m->count = 1;
-    if (m->outsider_count)
+    if (outsider_leads)
         st = score_outsider(m);
 done:
     return st;

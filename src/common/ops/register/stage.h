@@ -54,6 +54,15 @@ static inline double vxki_above_chance(const vxki_stage *stage, const vxki_candi
     return candidate->merit - stage->objective.forward.scorer.chance;
 }
 
+/* Scores above chance that are within this ratio are alike. */
+#define VXKI_TIE 1.1
+
+/* How far apart two poses must be to count as different answers. */
+static inline double vxki_rival_distance(const vxki_body *body)
+{
+    return vxki_body_size(body) / 5;
+}
+
 void vxki_stage_free(vxki_stage *stage);
 
 #endif

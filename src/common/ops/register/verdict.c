@@ -1,18 +1,12 @@
 #include "verdict.h"
 
-/* The thresholds lie between the right and the wrong results of bench/verdicts.py. */
-static const double LEAST_MARGIN = 1.27, LARGEST_MARGIN = 10;
-static const double LEAST_OVERLAP = 0.25;
-static const double LEAST_SIGNIFICANCE = 6, CLEAR_AGREEMENT = 0.2;
-static const double LEAST_LONE_SIGNIFICANCE = 7; /* Where no rival was met. */
-static const double TIE = 1.1;                   /* Scores within this ratio are alike. */
+#include "edge_check.h"
 
-static const double RIVAL_DISTANCE = 0.2; /* Of the smaller image's size. */
-
-double vxki_rival_distance(const vxki_body *body)
-{
-    return RIVAL_DISTANCE * vxki_body_size(body);
-}
+/* The thresholds lie between the right and the wrong results of bench/verdicts.py. A result is firm
+ * if it is clearly significant and has ample overlap, and then needs a smaller margin. */
+static const double LEAST_SIGNIFICANCE = 6, FIRM_SIGNIFICANCE = 7, CLEAR_AGREEMENT = 0.2;
+static const double LEAST_OVERLAP = 0.25, AMPLE_OVERLAP = 0.75;
+static const double LEAST_MARGIN = 1.35, FIRM_MARGIN = 1.15, LARGEST_MARGIN = 10;
 
 double vxki_margin(double winner_above_chance, double rival_above_chance)
 {
@@ -27,87 +21,50 @@ double vxki_margin_over_rival(const vxki_stage *stage, const vxki_candidate *win
     const double margin = vxki_margin(winner->merit - chance, rival->merit - chance);
     const double in_overlap = vxki_margin(winner->agreement - chance, rival->agreement - chance);
     /* In a repeating pattern the winner has only the larger overlap, which proves nothing. */
-    const bool repeats = rival->overlap > winner->overlap / 2 && in_overlap < TIE;
+    const bool repeats = rival->overlap > winner->overlap / 2 && in_overlap < VXKI_TIE;
     return repeats ? fmin(margin, fmax(in_overlap, 1)) : margin;
-}
-
-/* Significance. It is always that of the edges: intensities agree wherever two outlines roughly
- * overlap, but edges only where they are the same ones. */
-
-enum {
-    WRONG_POSES = 160 /* Their deviation is then known to 6%. */
-};
-
-/* Wrong poses lie from 0.3 to about 0.7 of the smaller image's size away. The last is in radians.
- */
-static const double NEAREST_WRONG = 0.3, LONGEST_WRONG_SHIFT = 0.5, WIDEST_WRONG_TURN = 1.5;
-
-static const vxki_stage_settings CHECK = {
-    .name = "check", .samples = 4000, .percentile = 0.45, .softness = 0.4, .exponent = 2};
-
-typedef struct edge_check {
-    double above_chance, significance;
-} edge_check;
-
-static vxk_status check_edges(vxki_pair *pair, const vxk_transform *pose, double sigma,
-                              edge_check *check)
-{
-    vxk_status st;
-    vxki_candidate poses[1 + WRONG_POSES] = {{.pose = *pose}};
-    /* Fresh samples do not share the luck of those that chose the pose. */
-    vxki_stage stage = {.pair = pair,
-                        .settings = CHECK,
-                        .kind = VXK_METRIC_ORIENTATION,
-                        .sigma = sigma,
-                        .seed = pair->opts->seed + 1};
-    const double size = vxki_body_size(&pair->body);
-    vxki_search around = {.start = *pose,
-                          .distance = LONGEST_WRONG_SHIFT * size,
-                          .radians = WIDEST_WRONG_TURN,
-                          .seed = stage.seed};
-    for (int i = 1; i <= WRONG_POSES; i++)
-        do
-            poses[i].pose = vxki_search_draw(&pair->body, &around);
-        while (vxki_pose_distance(&pair->body, &poses[i].pose, pose) < NEAREST_WRONG * size);
-    VXKI_TRY(vxki_stage_begin(&stage));
-    stage.objective.unstrained = NULL;
-    VXKI_TRY(vxki_objective_score(&stage.objective, poses, VXKI_COUNT(poses)));
-
-    double mean = 0, variance = 0;
-    for (int i = 1; i <= WRONG_POSES; i++)
-        mean += poses[i].merit / WRONG_POSES;
-    for (int i = 1; i <= WRONG_POSES; i++)
-        variance += pow(poses[i].merit - mean, 2) / (WRONG_POSES - 1);
-    check->above_chance = vxki_above_chance(&stage, &poses[0]);
-    check->significance = variance > 0 ? (poses[0].merit - mean) / sqrt(variance) : 0;
-done:
-    vxki_stage_free(&stage);
-    return st;
 }
 
 /* A smooth outline agrees in part at every wrong pose, which widens their spread. So an agreement
  * that is high in itself needs less significance. */
-static bool beats_chance(edge_check check, double least)
+static bool reaches(vxki_edge_check check, double significance)
 {
-    return check.significance >= least ||
+    return check.significance >= significance ||
            (check.above_chance >= CLEAR_AGREEMENT && check.significance >= LEAST_SIGNIFICANCE / 2);
 }
 
-static vxk_status test_against_chance(vxki_pair *pair, const vxk_transform *pose,
-                                      vxk_register_result *result)
+/* A false optimum tends to give up overlap, since a part fits by luck more easily than the whole.
+ */
+static double significance_needed(double margin, double overlap)
+{
+    const double least = margin == 0 ? FIRM_SIGNIFICANCE : LEAST_SIGNIFICANCE;
+    return least + LEAST_SIGNIFICANCE * fmax(AMPLE_OVERLAP - overlap, 0);
+}
+
+/* Sets the significance, and the doubts that follow from it and from the margin. */
+static vxk_status weigh_edges(vxki_pair *pair, const vxki_candidate *winner,
+                              vxk_register_result *result)
 {
     vxk_status st;
-    edge_check fine, coarse;
-    VXKI_TRY(check_edges(pair, pose, pair->scales.sigma[pair->scales.count - 1], &fine));
-    result->significance = fine.significance;
-    if (beats_chance(fine, result->margin == 0 ? LEAST_LONE_SIGNIFICANCE : LEAST_SIGNIFICANCE))
-        return VXK_OK;
-    /* Noise may drown the finest edges. A second try has to clear a higher bar. */
-    VXKI_TRY(check_edges(pair, pose, pair->scales.sigma[0], &coarse));
-    if (coarse.significance >= 1.5 * LEAST_SIGNIFICANCE)
-        result->significance = coarse.significance;
-    else
-        result->doubts |= VXK_DOUBT_CHANCE;
+    vxki_edge_check check;
+    const double needed = significance_needed(result->margin, winner->overlap);
+    VXKI_TRY(
+        vxki_check_edges(pair, &winner->pose, pair->scales.sigma[pair->scales.count - 1], &check));
+    if (check.slides)
+        result->margin = 1;
+    if (!reaches(check, needed)) {
+        /* Noise may drown the finest edges. A second try has to clear a higher bar. */
+        vxki_edge_check coarse;
+        VXKI_TRY(vxki_check_edges(pair, &winner->pose, pair->scales.sigma[0], &coarse));
+        if (coarse.significance >= 1.5 * needed)
+            check = coarse;
+        else
+            result->doubts |= VXK_DOUBT_CHANCE;
+    }
+    result->significance = check.significance;
+    const bool firm = reaches(check, FIRM_SIGNIFICANCE) && winner->overlap >= AMPLE_OVERLAP;
+    if (result->margin > 0 && result->margin < (firm ? FIRM_MARGIN : LEAST_MARGIN))
+        result->doubts |= VXK_DOUBT_RIVAL;
 done:
     return st;
 }
@@ -155,7 +112,7 @@ static bool lies_beyond(const vxki_pair *pair, const vxki_evidence *e, double di
 static bool loses_to_outsider(const vxki_body *body, const vxki_candidate *winner,
                               const vxki_evidence *e)
 {
-    return e->over_outsider > 0 && e->over_outsider < 1 / TIE &&
+    return e->over_outsider > 0 && e->over_outsider < 1 / VXKI_TIE &&
            vxki_pose_distance(body, &winner->pose, &e->outsider) >= vxki_rival_distance(body);
 }
 
@@ -178,9 +135,7 @@ vxk_status vxki_judge(vxki_pair *pair, const vxki_candidate *winner, const vxki_
     if (winner->overlap < LEAST_OVERLAP)
         result->doubts |= VXK_DOUBT_LOW_OVERLAP;
     result->margin = margin_within_search(&pair->body, e);
-    VXKI_TRY(test_against_chance(pair, &winner->pose, result));
-    if (result->margin > 0 && result->margin < LEAST_MARGIN)
-        result->doubts |= VXK_DOUBT_RIVAL;
+    VXKI_TRY(weigh_edges(pair, winner, result));
     if (loses_to_outsider(&pair->body, winner, e)) {
         const bool mirrored = vxki_poses_differ_by_mirror(&winner->pose, &e->outsider);
         result->doubts |= mirrored ? VXK_DOUBT_MIRRORED : VXK_DOUBT_BETTER_ELSEWHERE;

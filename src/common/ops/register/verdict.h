@@ -13,9 +13,6 @@ typedef struct vxki_evidence {
     vxk_transform outsider;
 } vxki_evidence;
 
-/* How far apart two poses must be to count as different answers. */
-double vxki_rival_distance(const vxki_body *body);
-
 double vxki_margin(double winner_above_chance, double rival_above_chance);
 
 double vxki_margin_over_rival(const vxki_stage *stage, const vxki_candidate *winner,

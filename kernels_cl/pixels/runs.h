@@ -2,7 +2,7 @@
 #ifndef VXK_RUNS_H
 #define VXK_RUNS_H
 
-#include "pixels/range.h"
+#include "pixels/reductions.h"
 
 #define LANES (VXK_GPU ? 32 : 1) /* A warp, so that it reads neighbouring addresses. */
 #define ITEMS (VXK_GPU ? RANGE_GPU_ITEMS : 1)

@@ -1,6 +1,6 @@
 /* Shared by the host and the kernels that reduce an image: range.cl and the two for moments. */
-#ifndef VXK_RANGE_H
-#define VXK_RANGE_H
+#ifndef VXK_REDUCTIONS_H
+#define VXK_REDUCTIONS_H
 
 #define RANGE_GPU_ITEMS 256
 #define RANGE_RUN 4096 /* Rows are shared out in runs of at most this many voxels. */
