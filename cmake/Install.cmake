@@ -17,8 +17,15 @@ endfunction()
 
 vxk_check_umbrella(voxkern.h *.h io.h opencl.h cuda.h dlpack.h)
 vxk_check_umbrella(io.h io/*.h)
+vxk_check_umbrella(itk.hpp itk/*.hpp)
 
-install(DIRECTORY include/voxkern TYPE INCLUDE)
+# The one header that is generated, so that the version lives in project() alone.
+configure_file(cmake/version.h.in include/voxkern/version.h @ONLY)
+foreach(library voxkern voxkern_static)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+endforeach()
+
+install(DIRECTORY include/voxkern ${PROJECT_BINARY_DIR}/include/voxkern TYPE INCLUDE)
 install(EXPORT voxkern NAMESPACE voxkern:: FILE voxkernConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(voxkernConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/voxkernConfigVersion.cmake DESTINATION ${package_dir})
