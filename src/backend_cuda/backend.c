@@ -317,6 +317,7 @@ static vxk_status fill(vxki_queue *q, void *handle, uint8_t byte, size_t bytes)
 
 const vxki_backend vxki_backend_cuda = {
     .id = VXK_BACKEND_CUDA,
+    .handles_are_addresses = true,
     .prelude = "prelude_cuda.h",
     .traded_prelude = "traded_cuda.h",
     .list = vxki_cuda_list,

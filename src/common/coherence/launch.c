@@ -143,20 +143,22 @@ static vxk_status check_groups(const vxki_device *device, const vxki_entry_point
     return blame_hidden_features(device, builtin ? VXK_ERR_UNSUPPORTED : VXK_ERR_ARG);
 }
 
-static vxk_layout layout_on_device(const vxk_image *image, const void *handle)
+static vxk_layout layout_on_device(const vxk_context *ctx, const vxk_image *image,
+                                   const void *handle)
 {
     if (!image)
         return (vxk_layout){0};
     vxk_layout layout = vxki_layout(image);
-    /* A CUDA handle is the address. An OpenCL handle is a heap pointer, so it too passes. */
+    const uintptr_t address = ctx->backend->handles_are_addresses ? (uintptr_t)handle : 0;
     const uintptr_t starts =
         (uintptr_t)(layout.offset | layout.row) * vxk_type_size(vxki_type(image));
-    layout.rows_aligned = (starts | (uintptr_t)handle) % VXKI_VECTOR_BYTES == 0;
+    layout.rows_aligned = (starts | address) % VXKI_VECTOR_BYTES == 0;
     return layout;
 }
 
 /* `uses` has one element for each argument with an image, in their order. */
-static void bind(binding *bound, const vxki_arg *args, size_t count, const vxki_use *uses)
+static void bind(const vxk_context *ctx, binding *bound, const vxki_arg *args, size_t count,
+                 const vxki_use *uses)
 {
     bound->count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -174,7 +176,7 @@ static void bind(binding *bound, const vxki_arg *args, size_t count, const vxki_
         bound->params[bound->count++] =
             (vxki_param){.value = &bound->handles[i], .size = sizeof(void *), .is_buffer = true};
         if (arg->kind == VXKI_ARG_IMAGE) {
-            bound->layouts[i] = layout_on_device(arg->image, bound->handles[i]);
+            bound->layouts[i] = layout_on_device(ctx, arg->image, bound->handles[i]);
             bound->params[bound->count++] =
                 (vxki_param){.value = &bound->layouts[i], .size = sizeof(vxk_layout)};
         }
@@ -220,7 +222,7 @@ vxk_status vxki_launch_program(vxk_context *ctx, vxki_program *program, const ch
             uses[use_count++] = (vxki_use){.image = args[i].image, .access = args[i].access};
     VXKI_TRY(vxki_command_begin(name, ctx, uses, use_count));
     binding bound;
-    bind(&bound, args, count, uses);
+    bind(ctx, &bound, args, count, uses);
     st = vxki_command_end(uses, use_count, submit(ctx, entry, &grid, &bound));
     if (!use_count) /* No image has taken a ticket, and releasing the kernel waits for the last. */
         vxki_ticket(ctx);

@@ -122,7 +122,9 @@ typedef struct vxki_bytes {
 typedef struct vxki_backend {
     vxk_backend id;
     bool has_cpu_variant; /* The CPU forms use vector types that only OpenCL C has. */
-    const char *prelude;  /* The embedded file that gives kernels the portable dialect. */
+    /* Otherwise a buffer's handle is opaque, and the driver aligns its start for any vector. */
+    bool handles_are_addresses;
+    const char *prelude; /* The embedded file that gives kernels the portable dialect. */
     /* Optional: the embedded file that hides a trade of grid axes from a native kernel. */
     const char *traded_prelude;
 
