@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(voxkern VERSION 0.1.0 LANGUAGES C DESCRIPTION "Image kernels on any GPU or CPU")
+project(voxkern VERSION 0.2.0 LANGUAGES C DESCRIPTION "Image kernels on any GPU or CPU")
 
 option(VXK_WITH_OPENCL "Build the OpenCL backend" ON)
 option(VXK_WITH_CUDA "Build the CUDA backend, if the toolkit's headers are found" ON)

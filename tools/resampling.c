@@ -7,7 +7,6 @@ bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
 {
     static const int32_t interpolations[] = {VXK_INTERPOLATE_DEFAULT, VXK_INTERPOLATE_NEAREST,
                                              VXK_INTERPOLATE_LINEAR, VXK_INTERPOLATE_CUBIC};
-    const bool has_frame = flags->frame != FRAME_UNSET;
     const bool fills_nan = flags->fill && !strcasecmp(flags->fill, "nan");
     /* Places in the lists of choices. -1, for a flag that is not given, maps to 0 below. */
     int32_t order = -1, type = -1;
@@ -16,15 +15,9 @@ bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
         !tool_parse_choice("--type", flags->type, "u8|i8|u16|i16|u32|i32|f32|f64", &type) ||
         (!fills_nan && !tool_parse_numbers("--fill", flags->fill, 1, 1, &fill, NULL)))
         return false;
-    if (has_frame && flags->frame < 0)
-        return tool_refuse("--frame is %d; it counts from 0", flags->frame);
-    *choices = (sampling_choices){.interpolation = interpolations[order + 1],
-                                  .type = VXK_U8 + type,
-                                  .fill = fill,
-                                  .read = {.struct_size = sizeof choices->read,
-                                           .frame = has_frame ? flags->frame : 0,
-                                           .frame_chosen = has_frame}};
-    return true;
+    *choices = (sampling_choices){
+        .interpolation = interpolations[order + 1], .type = VXK_U8 + type, .fill = fill};
+    return tool_parse_volume(&choices->read);
 }
 
 vxk_status sampling_describe(const char *path, int32_t placement, vxk_image_desc *desc,

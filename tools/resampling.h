@@ -4,16 +4,9 @@
 
 #include "command.h"
 
-#include <limits.h>
-
-enum {
-    FRAME_UNSET = INT_MIN
-};
-
-/* The values of --order, --fill, --type and --frame. */
+/* The values of --order, --fill and --type. */
 typedef struct sampling_flags {
     char *order, *fill, *type;
-    int frame;
 } sampling_flags;
 
 #define TYPE_OPTION(flags)                                                                         \
@@ -25,7 +18,7 @@ typedef struct sampling_flags {
 typedef struct sampling_choices {
     int32_t interpolation, type; /* 0 if not given. */
     double fill;
-    vxk_read_opts read; /* Chooses the frame. */
+    vxk_read_opts read; /* Chooses the frame and the channel. */
 } sampling_choices;
 
 /* Prints a usage error when it returns false. */

@@ -2,11 +2,9 @@
 #include "stream.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 
 static char *units_flag, *border_flag, *fill_flag, *memory_flag, *host_memory_flag, **more_devices;
-static long frame = LONG_MIN, channel = LONG_MIN; /* Until they are given. */
 static int plan_only;
 
 struct poptOption tool_stream_options[] = {
@@ -14,8 +12,7 @@ struct poptOption tool_stream_options[] = {
     {"border", 0, POPT_ARG_STRING, &border_flag, 0,
      "mirror (default), reflect, nearest, wrap or constant", "NAME"},
     {"fill", 0, POPT_ARG_STRING, &fill_flag, 0, "the constant border's value (default: 0)", "V"},
-    {"frame", 0, POPT_ARG_LONG, &frame, 0, "the volume of a 4-D file, from 0", "T"},
-    {"channel", 0, POPT_ARG_LONG, &channel, 0, "the channel of a file, from 0", "C"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     {"memory", 0, POPT_ARG_STRING, &memory_flag, 0,
      "the most to use on each device, as in 256M (default: 75% of what is free)", "SIZE"},
     {"host-memory", 0, POPT_ARG_STRING, &host_memory_flag, 0,
@@ -57,14 +54,10 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
         MICROMETRES
     };
     int32_t unit = VOXELS;
-    const bool has_frame = frame != LONG_MIN, has_channel = channel != LONG_MIN;
-    if ((has_frame && frame < 0) || (has_channel && channel < 0))
-        return tool_refuse("--frame and --channel count from 0");
-    *s = (tool_stream){.read = {.struct_size = sizeof s->read,
-                                .frame = has_frame ? frame : 0,
-                                .channel = has_channel ? channel : 0,
-                                .frame_chosen = has_frame,
-                                .channel_chosen = has_channel},
+    vxk_read_opts read = {0};
+    if (!tool_parse_volume(&read))
+        return false;
+    *s = (tool_stream){.read = read,
                        .blocks = {.struct_size = sizeof s->blocks,
                                   .plan_only = plan_only,
                                   .more_contexts = s->more,

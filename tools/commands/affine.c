@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static sampling_flags flags = {.frame = FRAME_UNSET};
+static sampling_flags flags;
 static char *matrix_flag, *matrices_path, *size_flag;
 static int inverse, wrap;
 
@@ -23,7 +23,7 @@ static struct poptOption options[] = {
     {"fill", 0, POPT_ARG_STRING, &flags.fill, 0, "the value outside IN, or nan (default: 0)", "V"},
     {"size", 0, POPT_ARG_STRING, &size_flag, 0, "of the output (default: IN's)", "X,Y[,Z]"},
     TYPE_OPTION(flags),
-    {"frame", 0, POPT_ARG_INT, &flags.frame, 0, "the volume of a 4-D file, from 0", "N"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     POPT_TABLEEND,
 };
 

@@ -1,20 +1,17 @@
 /* `voxkern convert`: copies an image to another format or type, slab by slab. */
 #include "../command.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 enum {
-    SLAB_BYTES = 16 << 20, /* Enough for long reads, and little for any host. */
-    UNSET = INT_MIN
+    SLAB_BYTES = 16 << 20 /* Enough for long reads, and little for any host. */
 };
 
-static int frame = UNSET, channel = UNSET, compress, version;
+static int compress, version;
 static char *type_name;
 
 static struct poptOption options[] = {
-    {"frame", 0, POPT_ARG_INT, &frame, 0, "The volume of a 4-D file, from 0", "T"},
-    {"channel", 0, POPT_ARG_INT, &channel, 0, "The channel or colour, from 0", "C"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     {"type", 0, POPT_ARG_STRING, &type_name, 0,
      "Store as u8, i8, u16, i16, u32, i32, f32 or f64, rounding and clamping", "TYPE"},
     {"compress", 0, POPT_ARG_NONE, &compress, 0, "Compress NRRD, MetaImage, MINC or TIFF", NULL},
@@ -53,19 +50,15 @@ static int run(const char *const *operands)
     int32_t type_index = -1; /* From VXK_U8, so this comes to 0, which keeps the type. */
     if (!tool_parse_choice("--type", type_name, "u8|i8|u16|i16|u32|i32|f32|f64", &type_index))
         return EXIT_USAGE;
-    if ((frame < 0 && frame != UNSET) || (channel < 0 && channel != UNSET))
-        return tool_usage_error("--frame and --channel count from 0");
+    vxk_read_opts read_opts = {0};
+    if (!tool_parse_volume(&read_opts))
+        return EXIT_USAGE;
     if (version < 0 || version > 2)
         return tool_usage_error("--format-version is %d; use 1 or 2", version);
 
     vxk_status st;
     vxk_reader *reader = NULL;
     vxk_writer *writer = NULL;
-    const vxk_read_opts read_opts = {.struct_size = sizeof read_opts,
-                                     .frame = frame == UNSET ? 0 : frame,
-                                     .channel = channel == UNSET ? 0 : channel,
-                                     .frame_chosen = frame != UNSET,
-                                     .channel_chosen = channel != UNSET};
     const vxk_write_opts write_opts = {.struct_size = sizeof write_opts,
                                        .type = VXK_U8 + type_index,
                                        .compress = compress,

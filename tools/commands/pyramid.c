@@ -17,6 +17,7 @@ static struct poptOption options[] = {
      "lowpass5 (the default for integers), gaussian (for floats) or isotropic", "KIND"},
     {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0,
      "of the Gaussian, in voxels of the finer level (default: 1)", "S"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     POPT_TABLEEND,
 };
 
@@ -65,13 +66,14 @@ static int run(const char *const *operands)
     vxk_context *ctx = NULL;
     vxk_image *in = NULL, *levels[VXK_MAX_DEPTH] = {0};
     vxk_pyramid_opts opts = {.struct_size = sizeof opts};
-    if (!parse_flags(&opts))
+    vxk_read_opts volume = {0};
+    if (!parse_flags(&opts) || !tool_parse_volume(&volume))
         return EXIT_USAGE;
 
     for (int level = first_level; level < depth; level++)
         TRY(vxk_check_image_output(level_path(operands[1], level)));
     TRY(tool_open(&ctx));
-    TRY(vxk_read_image(ctx, operands[0], NULL, &in));
+    TRY(vxk_read_image(ctx, operands[0], &volume, &in));
     const int32_t type = vxk_image_describe(in).type;
     if (!kind_flag)
         opts.kind = (int32_t)vxk_pyramid_default_kind((vxk_type)type, opts.sigma);

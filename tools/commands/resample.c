@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static sampling_flags flags = {.frame = FRAME_UNSET};
+static sampling_flags flags;
 static char *transform_path, *like_path, *field_path, *placement_flag;
 static int invert, header_only;
 
@@ -19,7 +19,7 @@ static struct poptOption options[] = {
      "0 nearest, for labels; 1 linear (default); 3 cubic", "0|1|3"},
     {"fill", 0, POPT_ARG_STRING, &flags.fill, 0, "the value outside IN, or nan (default: 0)", "V"},
     TYPE_OPTION(flags),
-    {"frame", 0, POPT_ARG_INT, &flags.frame, 0, "the volume of a 4-D file, from 0", "N"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     {"header-only", 0, POPT_ARG_NONE, &header_only, 0,
      "keep the voxels, and change only where they lie", NULL},
     {"placement", 0, POPT_ARG_STRING, &placement_flag, 0,

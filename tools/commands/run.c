@@ -25,6 +25,7 @@ static struct poptOption options[] = {
      "the work-group size; the kernel must then skip items outside the image", "X[,Y[,Z]]"},
     {"language", 0, POPT_ARG_STRING, &language_flag, 0,
      "auto, portable, opencl or cuda (default: auto, from the text)", "NAME"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     POPT_TABLEEND};
 
 static bool parse_real(const char *text, bool wide, vxk_arg *arg)
@@ -99,6 +100,7 @@ typedef struct job {
     vxk_launch_opts launch;
     vxk_arg args[MOST_ARGS];
     size_t arg_count;
+    vxk_read_opts read;
 } job;
 
 /* A native kernel takes its own backend, unless the user has named one. */
@@ -123,11 +125,10 @@ static vxk_status run_job(job *j)
     vxk_context *ctx = NULL;
     vxk_kernel *kernel = NULL;
     vxk_image *in = NULL, *out = NULL;
-    const vxk_read_opts as_float = {.struct_size = sizeof as_float, .type = VXK_F32};
     TRY(vxk_check_image_output(j->output));
     TRY(open_for(j, &ctx));
     TRY(vxk_kernel_load(ctx, j->file, j->name, &j->build, &kernel));
-    TRY(vxk_read_image(ctx, j->input, &as_float, &in));
+    TRY(vxk_read_image(ctx, j->input, &j->read, &in));
     TRY(vxk_image_create_like(ctx, in, VXK_F32, &out));
     TRY(vxk_fill(ctx, out, 0)); /* The kernel need not set every voxel. */
 
@@ -153,7 +154,8 @@ done:
 
 static int run(const char *const *operands)
 {
-    job j = {.file = operands[0],
+    job j = {.read.type = VXK_F32,
+             .file = operands[0],
              .name = operands[1],
              .input = operands[2],
              .output = operands[3],
@@ -162,6 +164,8 @@ static int run(const char *const *operands)
                        .build_options = build_options},
              .launch = {.struct_size = sizeof j.launch},
              .arg_count = FIXED_ARGS};
+    if (!tool_parse_volume(&j.read))
+        return EXIT_USAGE;
     for (const char **flag = arg_flags; flag && *flag; flag++) {
         if (j.arg_count == MOST_ARGS)
             return tool_usage_error("--arg is given more than %d times", MOST_ARGS - FIXED_ARGS);

@@ -2,9 +2,15 @@
 #include "../resampling.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
-static sampling_flags flags = {.frame = FRAME_UNSET};
+enum {
+    EVERY_FRAME = INT_MIN
+};
+
+static sampling_flags flags;
+static int only_frame = EVERY_FRAME;
 static char *grid_paths[2], *sum_path;
 static int sum_only;
 
@@ -16,7 +22,7 @@ static struct poptOption options[] = {
     TYPE_OPTION(flags),
     {"sum", 0, POPT_ARG_STRING, &sum_path, 0, "also write the sum of the warped frames", "SUM"},
     {"sum-only", 0, POPT_ARG_NONE, &sum_only, 0, "write that sum to OUT, and no frames", NULL},
-    {"frame", 0, POPT_ARG_INT, &flags.frame, 0, "warp only this frame, from 0", "T"},
+    {"frame", 0, POPT_ARG_INT, &only_frame, 0, "warp only this frame, from 0", "T"},
     POPT_TABLEEND,
 };
 
@@ -109,8 +115,8 @@ static vxk_status warp_one(vxk_context *ctx, const char *path, movie_file *movie
     vxk_image *in = NULL, *out = NULL;
     vxk_mapping map = {0};
     const vxk_image_desc *desc = &movie->desc;
-    if (flags.frame >= field->frames) {
-        vxk_set_error("frame %d is out of range; %s has frames 0 to %" PRId64, flags.frame,
+    if (only_frame >= field->frames) {
+        vxk_set_error("frame %d is out of range; %s has frames 0 to %" PRId64, only_frame,
                       movie->path, field->frames - 1);
         return VXK_ERR_ARG;
     }
@@ -118,10 +124,10 @@ static vxk_status warp_one(vxk_context *ctx, const char *path, movie_file *movie
     TRY(create_frame(ctx, movie, opts->write_type, &out));
     TRY(vxk_image_map(in, VXK_WRITE, &map));
     const size_t pixels = (size_t)(desc->size[0] * desc->size[1]);
-    TRY(read_frames(movie, flags.frame, 1, map.pixels,
+    TRY(read_frames(movie, only_frame, 1, map.pixels,
                     pixels * vxk_type_size((vxk_type)desc->type)));
     vxk_image_unmap(&map);
-    TRY(vxk_warp(ctx, out, in, field, flags.frame, opts));
+    TRY(vxk_warp(ctx, out, in, field, only_frame, opts));
     st = vxk_write_image(path, out, NULL);
 done:
     vxk_image_unmap(&map);
@@ -171,12 +177,15 @@ static int run(const char *const *operands)
         return EXIT_USAGE;
     if (!grid_paths[0] || !grid_paths[1])
         return tool_usage_error("give the control points with --grid-x and --grid-y");
-    if ((sum_path != NULL) + sum_only + choices.read.frame_chosen > 1)
+    const bool has_frame = only_frame != EVERY_FRAME;
+    if (has_frame && only_frame < 0)
+        return tool_usage_error("--frame is %d; it counts from 0", only_frame);
+    if ((sum_path != NULL) + sum_only + has_frame > 1)
         return tool_usage_error("give only one of --sum, --sum-only and --frame");
     if (sum_path && !strcmp(sum_path, operands[1]))
         return tool_usage_error("--sum names OUT itself; for the sum alone, use --sum-only");
 
-    const bool writes_every_frame = !sum_only && !choices.read.frame_chosen;
+    const bool writes_every_frame = !sum_only && !has_frame;
     if (writes_every_frame)
         TRY(vxk_guard_allow_in_place(operands[0], operands[1]));
     TRY(vxk_check_image_output(operands[1]));
@@ -192,7 +201,7 @@ static int run(const char *const *operands)
                                 .progress = tool_progress,
                                 .progress_user = "warping"};
     TRY(tool_open(&ctx));
-    if (choices.read.frame_chosen)
+    if (has_frame)
         st = warp_one(ctx, operands[1], &movie, &field, &opts);
     else
         st = warp_all(ctx, operands[1], &movie, &field, &opts);
