@@ -114,7 +114,7 @@ START_TEST(a_scan_circle_does_not_hold_the_images_still)
         /* The organ's outline is round, so its turn is known only from the faint inside. */
         ck_assert_double_lt(test_transform_distance(&result.transform, &truth, 8), VOXEL / 3);
         /* Zero is water, so the air stands in for it. */
-        ck_assert_double_eq_tol(result.background, FILLERS[f] ? FILLERS[f] : -1000, 11);
+        ck_assert_double_eq_tol(result.background, FILLERS[f] != 0 ? FILLERS[f] : -1000, 11);
         vxk_image_release(fixed);
         vxk_image_release(moving);
     }

@@ -25,9 +25,9 @@ typedef struct vxki_device {
     int64_t max_groups[3];
     int32_t max_group_size[3];
     int32_t max_group_items;
-    int32_t kernel_group_items; /* If not 0, caps what the driver allows each kernel. */
     uint64_t local_bytes;
     const char *register_option; /* NULL, or a compiler option that takes a limit on registers. */
+    int32_t kernel_group_items;  /* If not 0, caps what the driver allows each kernel. */
     bool bounds_registers;       /* By that option, or by the hint of VXK_KERNEL_SIZED. */
     bool fetches_lines;          /* It takes PTX's hint to fetch a whole cache line. */
     bool shares_host_memory;

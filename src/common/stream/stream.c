@@ -156,13 +156,16 @@ static bool is_complete(const vxki_stream *stream, const position *at)
 static void serve_workers(team *t)
 {
     const vxki_stream *stream = t->stream;
+    /* Each task but the last is reported here, so the calls do not depend on the threads' timing.
+     */
+    const int64_t to_report = stream->task_count - 1;
     int64_t reported = 0;
-    while (t->status == VXK_OK && !is_complete(stream, &t->at)) {
+    while (t->status == VXK_OK && (!is_complete(stream, &t->at) || reported < to_report)) {
         const position at = t->at;
         const int64_t oldest = oldest_task(t);
         const bool writes = may_write(stream, &at, oldest);
         int64_t inputs = writes ? 0 : VXKI_MAX(readable_inputs(stream, &at, oldest), 0);
-        const bool reports = reported < at.tasks_finished && at.tasks_finished < stream->task_count;
+        const bool reports = reported < VXKI_MIN(at.tasks_finished, to_report);
         if (!writes && !inputs && !reports) {
             pthread_cond_wait(&t->changed, &t->lock);
             continue;
@@ -175,8 +178,7 @@ static void serve_workers(team *t)
         else if (inputs)
             st = stream->read(stream->client, at.inputs_read, &inputs);
         if (st == VXK_OK && reports)
-            st = report(stream, at.tasks_finished);
-        reported = at.tasks_finished;
+            st = report(stream, ++reported);
         pthread_mutex_lock(&t->lock);
 
         t->at.outputs_written += writes;
