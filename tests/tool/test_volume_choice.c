@@ -15,9 +15,9 @@ START_TEST(each_filter_takes_the_chosen_channel)
     char like[4200];
     snprintf(like, sizeof like, "--like=%s", in);
     const char *const commands[][2] = {
-        {"blur", "--sigma=1"},     {"lowpass", "--kind=5"},
-        {"pyramid", "--depth=1"},  {"affine", "--matrix=1,0,0,0,1,0,0,0,1"},
-        {"resample", like}, {"convert", "--type=f32"}};
+        {"blur", "--sigma=1"},    {"lowpass", "--kind=5"},
+        {"pyramid", "--depth=1"}, {"affine", "--matrix=1,0,0,0,1,0,0,0,1"},
+        {"resample", like},       {"convert", "--type=f32"}};
     for (size_t c = 0; c < sizeof commands / sizeof *commands; c++) {
         const char *name = commands[c][0], *flag = commands[c][1];
         vxk_image *result;
