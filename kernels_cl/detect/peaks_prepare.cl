@@ -15,7 +15,7 @@
 #define MIRRORED_WEIGHT 0.999f
 
 /* Gives 0 for the values that lie outside the block. */
-VXK_KERNEL_SIZED(SAMPLE_GROUP, 1, 1)
+VXK_KERNEL_SIZED(VXK_GPU ? SAMPLE_GROUP : 1, 1, 1)
 void take_sample(VXK_GLOBAL WIDE *values, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
                  sample_layout sample)
 {

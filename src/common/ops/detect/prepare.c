@@ -33,9 +33,10 @@ vxk_status vxki_sample_start(vxk_context *ctx, const vxk_image *block, const sam
     const vxki_kernel kernel = kernel_for("take_sample", type);
     VXKI_TRY(vxki_scratch(VXK_U8, VALUES * (int64_t)wide_arg(type, 0).size, 1, 1, table));
     const vxki_arg args[] = {vxki_buffer_out(*table), vxki_in(block), vxki_struct(layout)};
-    const vxki_form form = {.kernel = kernel,
-                            .grid = vxki_grid_1d(VALUES / SAMPLE_GROUP, SAMPLE_GROUP)};
-    st = vxki_launch_either(ctx, &form, &form, args, VXKI_COUNT(args));
+    const vxki_form gpu = {.kernel = kernel,
+                           .grid = vxki_grid_1d(VALUES / SAMPLE_GROUP, SAMPLE_GROUP)};
+    const vxki_form cpu = {.kernel = kernel, .grid = vxki_grid_1d(VALUES, 1)};
+    st = vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 done:
     return st;
 }
