@@ -1,6 +1,7 @@
 /* The integer filters on a GPU. Each does both passes with one read of the input.
  * NVRTC check: -DT=vxk_i32
  * NVRTC check: -DT=vxk_u8 */
+#include "primitives/compilers.h"
 #include "pyramid/lowpass.h"
 #include "pyramid/lowpass_rules.h"
 
@@ -42,12 +43,14 @@ VXK_FN int_quad widened(input_quad quad)
 VXK_FN void load_quads(int_quad *quads, int count, VXK_GLOBAL const T *VXK_RESTRICT src,
                        vxk_layout l, int x, int y)
 {
+#if !MAY_BE_RUSTICL /* Seen in 25.0: these loads of whole vectors give zeros. */
     if (l.rows_aligned && x + 4 <= l.nx) {
         VXK_UNROLL
         for (int j = 0; j < count; j++)
             quads[j] = widened(*(VXK_GLOBAL const input_quad *)(nearest_row(src, l, y + j) + x));
         return;
     }
+#endif
     VXK_UNROLL
     for (int j = 0; j < count; j++) {
         VXK_UNROLL

@@ -3,17 +3,13 @@
  * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=2 -DOFFSET=int
  * NVRTC check: -DOUT=vxk_u32 -DIN=vxk_u32 -DREAL=vxk_f32 -DORDER=0 -DDIMS=3 -DOFFSET=long
  * NVRTC check: -DOUT=vxk_i16 -DIN=vxk_f64 -DREAL=vxk_f64 -DORDER=3 -DDIMS=2 -DOFFSET=int */
+#include "primitives/compilers.h"
 #include "resample/interpolate.h"
 
 /* Mesa's rusticl (seen in 25.0) unrolls the loop of interior_run() whatever the pragma says, and at
- * order 0 then loads from wrong addresses: labels come out wrong, or the program crashes. So every
- * compiler that targets SPIR gets a bound that it cannot know to be constant. Mesa undefines
- * __SPIR__ and __SPIRV__, but not these. Make the 1 below a 0 to see the fault. */
-#if defined(__SPIRV64__) || defined(__SPIRV32__) || defined(__SPIR64__) || defined(__SPIR32__)
-#define HIDES_RUN_LENGTH 1
-#else
-#define HIDES_RUN_LENGTH 0
-#endif
+ * order 0 then loads from wrong addresses: labels come out wrong, or the program crashes. So it
+ * gets a bound that it cannot know to be constant. */
+#define HIDES_RUN_LENGTH MAY_BE_RUSTICL
 
 /* Always SPLINE_RUN, since no width is negative. */
 #define RUN_LENGTH(l) (SPLINE_RUN + (HIDES_RUN_LENGTH && (l).nx < 0))

@@ -175,7 +175,9 @@ static vxk_status halve(vxki_trial *t)
 {
     vxk_status st;
     vxk_image *image, *half;
-    VXKI_TRY(vxki_trial_image(t, VXKI_TRIAL_VOLUME, VXK_I32, chequered_slope, &image));
+    vxk_image_desc desc = VXKI_TRIAL_VOLUME;
+    desc.size[0] = 80; /* Aligned rows are read as vectors. */
+    VXKI_TRY(vxki_trial_image(t, desc, VXK_I32, chequered_slope, &image));
     VXKI_TRY(
         vxki_trial_image(t, vxk_lowpass5_describe(image, VXK_LOWPASS_XY), VXK_I32, NULL, &half));
     VXKI_TRY(vxk_lowpass5(t->ctx, half, image, VXK_LOWPASS_XY));
