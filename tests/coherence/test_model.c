@@ -414,7 +414,7 @@ static void run_script(vxk_context *first, vxk_context *second, long count, bool
     script play = {
         .ctx = {first, second}, .shares_copies = second->runtime->adopted, .seed = (uint64_t)count};
     if (!test_is_forked()) /* A simulator or a sanitizer is watching, and is slow. */
-        count /= 100;
+        count = VXKI_MAX(count / 100, 200);
     vxk_set_log_handler(VXK_LOG_TRANSFERS, record, &play);
     for (int i = 0; i < VIEWS; i++)
         step_create(&play, &play.views[i], NULL, i % 2);
