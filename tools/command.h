@@ -93,4 +93,10 @@ bool tool_parse_bytes(const char *flag, const char *text, uint64_t *bytes);
 /* The position of `text` in `choices`, which is written as "mirror|reflect|nearest". */
 bool tool_parse_choice(const char *flag, const char *text, const char *choices, int32_t *index);
 
+/* --type, as a pixel type such as VXK_U8. */
+bool tool_parse_type(const char *text, int32_t *type);
+
+/* --fill of a resampled image: a finite number, or nan. */
+bool tool_parse_fill(const char *text, double *fill);
+
 #endif

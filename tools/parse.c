@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* Returns how many finite numbers lie between the commas, or -1 for anything else or too many. */
 static int scan_numbers(const char *text, int most, double *values)
@@ -87,4 +88,24 @@ bool tool_parse_choice(const char *flag, const char *text, const char *choices, 
         choice += length + (choice[length] == '|');
     }
     return tool_refuse("%s is '%s'; choose from %s", flag, text, choices);
+}
+
+bool tool_parse_type(const char *text, int32_t *type)
+{
+    if (!text)
+        return true;
+    int32_t index = 0;
+    if (!tool_parse_choice("--type", text, "u8|i8|u16|i16|u32|i32|f32|f64", &index))
+        return false;
+    *type = VXK_U8 + index;
+    return true;
+}
+
+bool tool_parse_fill(const char *text, double *fill)
+{
+    if (text && !strcasecmp(text, "nan")) {
+        *fill = NAN;
+        return true;
+    }
+    return tool_parse_numbers("--fill", text, 1, 1, fill, NULL);
 }

@@ -1,22 +1,17 @@
 #include "resampling.h"
 
-#include <math.h>
-#include <strings.h>
-
 bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
 {
     static const int32_t interpolations[] = {VXK_INTERPOLATE_DEFAULT, VXK_INTERPOLATE_NEAREST,
                                              VXK_INTERPOLATE_LINEAR, VXK_INTERPOLATE_CUBIC};
-    const bool fills_nan = flags->fill && !strcasecmp(flags->fill, "nan");
-    /* Places in the lists of choices. -1, for a flag that is not given, maps to 0 below. */
-    int32_t order = -1, type = -1;
-    double fill = fills_nan ? NAN : 0;
+    int32_t order = -1; /* A place in the list of choices, or -1 if the flag is not given. */
+    int32_t type = 0;
+    double fill = 0;
     if (!tool_parse_choice("--order", flags->order, "0|1|3", &order) ||
-        !tool_parse_choice("--type", flags->type, "u8|i8|u16|i16|u32|i32|f32|f64", &type) ||
-        (!fills_nan && !tool_parse_numbers("--fill", flags->fill, 1, 1, &fill, NULL)))
+        !tool_parse_type(flags->type, &type) || !tool_parse_fill(flags->fill, &fill))
         return false;
-    *choices = (sampling_choices){
-        .interpolation = interpolations[order + 1], .type = VXK_U8 + type, .fill = fill};
+    *choices =
+        (sampling_choices){.interpolation = interpolations[order + 1], .type = type, .fill = fill};
     return tool_parse_volume(&choices->read);
 }
 

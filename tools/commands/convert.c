@@ -47,8 +47,8 @@ done:
 
 static int run(const char *const *operands)
 {
-    int32_t type_index = -1; /* From VXK_U8, so this comes to 0, which keeps the type. */
-    if (!tool_parse_choice("--type", type_name, "u8|i8|u16|i16|u32|i32|f32|f64", &type_index))
+    int32_t type = 0; /* Keeps the input's. */
+    if (!tool_parse_type(type_name, &type))
         return EXIT_USAGE;
     vxk_read_opts read_opts = {0};
     if (!tool_parse_volume(&read_opts))
@@ -59,10 +59,8 @@ static int run(const char *const *operands)
     vxk_status st;
     vxk_reader *reader = NULL;
     vxk_writer *writer = NULL;
-    const vxk_write_opts write_opts = {.struct_size = sizeof write_opts,
-                                       .type = VXK_U8 + type_index,
-                                       .compress = compress,
-                                       .version = version};
+    const vxk_write_opts write_opts = {
+        .struct_size = sizeof write_opts, .type = type, .compress = compress, .version = version};
 
     TRY(vxk_reader_open(operands[0], &read_opts, &reader));
     const vxk_image_desc desc = vxk_reader_describe(reader);

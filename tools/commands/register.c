@@ -116,9 +116,7 @@ static bool parse_flags(vxk_register_opts *o)
 {
     if (flag.fill && !flag.resampled)
         return tool_refuse("--fill goes with --resampled");
-    if (flag.fill && !strcasecmp(flag.fill, "nan"))
-        parsed.fill = NAN;
-    else if (!tool_parse_numbers("--fill", flag.fill, 1, 1, &parsed.fill, NULL))
+    if (!tool_parse_fill(flag.fill, &parsed.fill))
         return false;
     if (!flag.output)
         return tool_refuse("name the transform to write, as in -o out.tfm");

@@ -2,16 +2,8 @@
  * sform says, with x reversed if the axes are right-handed. */
 #include "conventions.h"
 
+#include "common/determinant.h"
 #include <math.h>
-
-static double determinant(const vxk_transform *t)
-{
-    double sum = 0;
-    for (int c = 0; c < 3; c++)
-        sum += t->m[0][c] * (t->m[1][(c + 1) % 3] * t->m[2][(c + 2) % 3] -
-                             t->m[1][(c + 2) % 3] * t->m[2][(c + 1) % 3]);
-    return sum;
-}
 
 vxk_status vxki_world_to_fsl(const vxk_image_desc *image, const char *image_path,
                              vxk_transform *result)
@@ -25,7 +17,7 @@ vxk_status vxki_world_to_fsl(const vxk_image_desc *image, const char *image_path
     vxk_transform grid = vxk_geometry_to_transform(&image->geometry), scaled = {0};
     for (int a = 0; a < 3; a++)
         scaled.m[a][a] = header.pixdim[a] > 0 ? header.pixdim[a] : vxki_column_length(&grid, a);
-    if (determinant(&grid) > 0) {
+    if (vxki_determinant(&grid) > 0) {
         scaled.m[0][3] = scaled.m[0][0] * (double)(image->size[0] - 1);
         scaled.m[0][0] *= -1;
     }

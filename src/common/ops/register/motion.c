@@ -1,5 +1,7 @@
 #include "motion.h"
 
+#include "common/determinant.h"
+
 static double dot(const double a[3], const double b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -133,16 +135,7 @@ size_t vxki_pose_symmetries(const vxki_body *body, const vxk_transform *pose,
     return count;
 }
 
-static double determinant(const vxk_transform *t)
-{
-    double sum = 0;
-    for (int c = 0; c < 3; c++)
-        sum += t->m[0][c] * (t->m[1][(c + 1) % 3] * t->m[2][(c + 2) % 3] -
-                             t->m[1][(c + 2) % 3] * t->m[2][(c + 1) % 3]);
-    return sum;
-}
-
 bool vxki_poses_differ_by_mirror(const vxk_transform *a, const vxk_transform *b)
 {
-    return determinant(a) * determinant(b) < 0;
+    return vxki_determinant(a) * vxki_determinant(b) < 0;
 }
