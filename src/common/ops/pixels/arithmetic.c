@@ -61,7 +61,8 @@ static vxk_status compute(vxk_context *ctx, vxk_image *dst, const vxk_image *a, 
     if (vxki_is_real(vxki_type(dst)))
         return launch(ctx, dst, a, b, f);
     VXKI_TRY(find_if_rounded(ctx, a, &rounded));
-    VXKI_TRY(find_if_rounded(ctx, b, &rounded));
+    if (b != a)
+        VXKI_TRY(find_if_rounded(ctx, b, &rounded));
     VXKI_TRY(launch(ctx, dst, a, b, f));
     VXKI_TRY(find_if_rounded(ctx, dst, &rounded));
     if (rounded)
