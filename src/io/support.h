@@ -6,6 +6,11 @@
 #include <locale.h>
 #include <voxkern/io.h>
 
+/* Any reader may run in a turn of vxki_parallel_for(), which holds its lines back for the caller.
+ */
+void vxki_log_in_order(vxk_log_topic topic, const char *format, ...) VXK_PRINTF(2, 3);
+#define vxk_log(...) vxki_log_in_order(__VA_ARGS__)
+
 /* Whether `path` ends with `suffix`, in either case. */
 bool vxki_ends_with(const char *path, const char *suffix);
 

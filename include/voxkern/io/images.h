@@ -32,6 +32,10 @@ typedef struct vxk_read_opts {
     int32_t channel_chosen; /**< The same for channel 0. Colour is read only by chosen channel. */
     int32_t placement;      /**< A vxk_placement. */
     int32_t reserved;       /**< Must be 0. */
+    /** The path of an array inside an HDF5 file or a Zarr. Default: the only image there. Read only
+     *  while the file is opened. */
+    const char *dataset;
+    int64_t level; /**< The level of an OME-Zarr pyramid, from 0, the finest. */
 } vxk_read_opts;
 
 /** Options of vxk_write_image() and vxk_writer_create(). */
@@ -84,6 +88,7 @@ typedef struct vxk_file_info {
      *  reader delivers them as they are stored. */
     int32_t ras_vectors;
     int32_t reserved; /**< Always 0. */
+    int64_t levels;   /**< 1, or the number of levels of a pyramid. */
 } vxk_file_info;
 
 /** Reads the header, and checks that the file is long enough for it. Keeps no pixels, and reads

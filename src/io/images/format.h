@@ -26,6 +26,7 @@ typedef struct vxki_format {
     const char *missing;      /* The library that this build lacks for it, or NULL. */
     vxki_io_library *library; /* Optional. Imported before `open` and `begin`. */
     bool flat;                /* Holds one slice, of 8 or 16 bits. */
+    bool has_datasets;        /* Heeds the option `dataset`. */
 
     /* Fills in the reader from the header. */
     vxk_status (*open)(vxk_reader *reader);

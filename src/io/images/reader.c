@@ -62,6 +62,7 @@ static vxk_status choose_volume(vxk_reader *reader)
     const vxk_file_info *info = &reader->info;
     bool unseen_channels = info->channels > 1 && !o->channel && !o->channel_chosen;
 
+    VXKI_TRY(check_choice("level", o->level, info->levels));
     VXKI_TRY(check_choice("frame", o->frame, info->frames));
     VXKI_TRY(check_choice("channel", o->channel, info->channels));
     if (unseen_channels && reader->colour)
@@ -107,9 +108,12 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_TRY(vxki_resolve_placement(&reader->opts.placement));
     VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "the reserved option is %d; set it to 0", o->reserved);
     VXKI_TRY(vxki_find_format_to_read(reader->path, &reader->format));
+    VXKI_REQUIRE(!o->dataset || reader->format->has_datasets, VXK_ERR_ARG,
+                 "the dataset \"%s\" was asked for, but %s has no datasets; HDF5 and Zarr do",
+                 o->dataset, reader->format->name);
     if (reader->format->library)
         VXKI_TRY(vxki_import(reader->format->library));
-    reader->info = (vxk_file_info){.frames = 1, .channels = 1};
+    reader->info = (vxk_file_info){.frames = 1, .channels = 1, .levels = 1};
     snprintf(reader->info.format, sizeof reader->info.format, "%s", reader->format->name);
     reader->raw = (vxki_raw){.axes = {0, 1, 2}};
     VXKI_TRY(reader->format->open(reader));
