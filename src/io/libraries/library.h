@@ -5,7 +5,10 @@
  * Code includes "imports/NAME.h", which CMake writes, in place of the library's own header. It
  * calls vxki_import() once, and then the library's functions by their usual names. The
  * header's inline functions would still call the library directly, so Jansson's json_decref() gives
- * way to json_delete(). */
+ * way to json_delete().
+ *
+ * A library in C++ is reached through a module of ours, which is loaded in the same way. Modules
+ * lie in voxkern-modules/, beside this library; Libraries.cmake declares both kinds. */
 #ifndef VXKI_IO_LIBRARY_H
 #define VXKI_IO_LIBRARY_H
 
