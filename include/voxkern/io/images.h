@@ -36,6 +36,15 @@ typedef struct vxk_read_opts {
      *  while the file is opened. */
     const char *dataset;
     int64_t level; /**< The level of an OME-Zarr pyramid, from 0, the finest. */
+    /** Which series of DICOM, of OME-TIFF or of a folder: a name or a description that
+     *  vxk_list_series() gives, or DICOM's series UID. Default: the only one; of OME-TIFF the
+     * first, with a warning. Read only while the file is opened. */
+    const char *series;
+    /** Non-zero interpolates uneven, repeated or missing slices of DICOM or of a folder onto even
+     *  steps. Default: they are refused. */
+    int32_t resample_slices;
+    /** Non-zero delivers DICOM's padding value as it is. Default: it becomes air in CT, else 0. */
+    int32_t keep_padding;
 } vxk_read_opts;
 
 /** Options of vxk_write_image() and vxk_writer_create(). */
@@ -71,6 +80,21 @@ VXK_API vxk_status vxk_check_image_output(const char *path);
 
 /** Names the side of the patient that each axis runs most nearly towards, as in "LPS" or "RAS". */
 VXK_API void vxk_name_orientation(const vxk_geometry *geometry, char letters[4]);
+
+/** One of the series that a file or a folder holds. Fields may be added at the end. */
+typedef struct vxk_series_entry {
+    const char *name;        /**< What chooses it in vxk_read_opts. */
+    const char *description; /**< May be empty. */
+    int64_t size[2];         /**< Of one slice. */
+    int64_t planes;          /**< The slices of all its frames and channels. */
+} vxk_series_entry;
+
+/** Receives one series. The entry and its strings last only for the call. */
+typedef void (*vxk_series_visitor)(void *user, const vxk_series_entry *entry);
+
+/** Calls `visit` for each series of DICOM, of OME-TIFF or of a folder, even one that cannot be
+ *  read. Other formats have no series to choose from, and get no call. */
+VXK_API vxk_status vxk_list_series(const char *path, vxk_series_visitor visit, void *user);
 
 /** An open image file, from which slabs of z slices can be read. */
 typedef struct vxk_reader vxk_reader;

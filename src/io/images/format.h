@@ -30,6 +30,8 @@ typedef struct vxki_format {
 
     /* Fills in the reader from the header. */
     vxk_status (*open)(vxk_reader *reader);
+    /* Optional. Does vxk_list_series(). A format that has it heeds the option `series`. */
+    vxk_status (*list)(const char *path, vxk_series_visitor visit, void *user);
     /* Passes these slices to vxki_deliver(). */
     vxk_status (*read)(vxk_reader *reader, int64_t first, int64_t count, void *pixels);
     /* Optional. Frees what `state` holds, which is not NULL; the caller frees `state` itself. */

@@ -111,6 +111,9 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_REQUIRE(!o->dataset || reader->format->has_datasets, VXK_ERR_ARG,
                  "the dataset \"%s\" was asked for, but %s has no datasets; HDF5 and Zarr do",
                  o->dataset, reader->format->name);
+    VXKI_REQUIRE(!o->series || reader->format->list, VXK_ERR_ARG,
+                 "the series \"%s\" was asked for, but %s has no series to choose from", o->series,
+                 reader->format->name);
     if (reader->format->library)
         VXKI_TRY(vxki_import(reader->format->library));
     reader->info = (vxk_file_info){.frames = 1, .channels = 1, .levels = 1};
@@ -146,6 +149,23 @@ vxk_status vxk_reader_open(const char *path, const vxk_read_opts *opts, vxk_read
     opened = NULL;
 done:
     vxk_reader_release(opened);
+    uselocale(theirs);
+    return vxki_name_file(st, "read", path);
+}
+
+vxk_status vxk_list_series(const char *path, vxk_series_visitor visit, void *user)
+{
+    vxk_status st;
+    const vxki_format *format;
+    const locale_t theirs = vxki_use_c_locale();
+
+    VXKI_REQUIRE(path && visit, VXK_ERR_ARG, "the path or the function to call is NULL");
+    VXKI_TRY(vxki_find_format_to_read(path, &format));
+    if (format->list && format->library)
+        VXKI_TRY(vxki_import(format->library));
+    if (format->list)
+        VXKI_TRY(format->list(path, visit, user));
+done:
     uselocale(theirs);
     return vxki_name_file(st, "read", path);
 }
