@@ -24,21 +24,19 @@ function(vxk_write_catalogue)
 endfunction()
 
 function(vxk_place_module target)
+  set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${io_module_folder})
   set_target_properties(${target} PROPERTIES PREFIX "" INSTALL_RPATH ""
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${io_module_folder})
+    LIBRARY_OUTPUT_DIRECTORY ${folder} RUNTIME_OUTPUT_DIRECTORY ${folder})
   set_property(GLOBAL APPEND PROPERTY VXK_MODULES ${target})
 endfunction()
 
-# Installs a MODULE library of ours where vxki_import() finds it by the soname "<target>.so". It may
-# link anything but voxkern, which its host may hold statically. The further arguments are the paths
-# of the outside libraries that it links. The sources see VXKI_<TARGET>_PATH.
+# Installs a program or a MODULE library of ours where vxki_find_module() finds it, and puts it in
+# the wheel. It may link anything but voxkern, which its host may hold statically. The further
+# arguments are the paths of the outside libraries that it links.
 function(vxk_io_module target)
   vxk_place_module(${target})
   install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${io_module_folder})
   vxk_catalogue(${target}.so ${target}.so ${ARGN})
-  string(TOUPPER ${target} name)
-  set(io_definitions ${io_definitions}
-    VXKI_${name}_PATH="${CMAKE_INSTALL_FULL_LIBDIR}/${io_module_folder}/${target}.so" PARENT_SCOPE)
 endfunction()
 
 # A module with no code, which only links the library <path>. auditwheel sees that link, and so puts

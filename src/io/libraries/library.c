@@ -1,7 +1,6 @@
 #include "library.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -64,7 +63,7 @@ static bool find_own_folder(char folder[PATH_MAX])
     return true;
 }
 
-static bool find_module(const char *module, char path[PATH_MAX])
+bool vxki_find_module(const char *module, char path[PATH_MAX])
 {
     char folder[PATH_MAX];
     if (!*module || !find_own_folder(folder))
@@ -89,7 +88,7 @@ static vxk_status load(const vxki_io_library *library)
 {
     const int flags = RTLD_LAZY | RTLD_LOCAL | binding_flag();
     char module[PATH_MAX];
-    const bool is_beside_us = find_module(entry_of(library)->module, module);
+    const bool is_beside_us = vxki_find_module(entry_of(library)->module, module);
     void *handle = dlopen(is_beside_us ? module : library->soname, flags);
     if (!handle) {
         char why[256];

@@ -7,12 +7,14 @@
  * header's inline functions would still call the library directly, so Jansson's json_decref() gives
  * way to json_delete().
  *
- * A library in C++ is reached through a module of ours, which is loaded in the same way. Modules
- * lie in voxkern-modules/, beside this library; Libraries.cmake declares both kinds. */
+ * A library that needs code of ours beside it, such as one in C++, is reached through a module.
+ * Modules lie in voxkern-modules/, beside this library. Libraries.cmake declares both kinds. */
 #ifndef VXKI_IO_LIBRARY_H
 #define VXKI_IO_LIBRARY_H
 
 #include "common/base.h"
+
+#include <limits.h>
 
 /* A function or variable of the library, and our pointer that receives its address. */
 typedef struct vxki_io_symbol {
@@ -31,5 +33,8 @@ typedef struct vxki_io_library {
 
 /* Loads the library and sets its pointers, unless that is done. Any thread may call it. */
 vxk_status vxki_import(vxki_io_library *library);
+
+/* The path of a file of ours in voxkern-modules/; false if it is not there. */
+bool vxki_find_module(const char *module, char path[PATH_MAX]);
 
 #endif
