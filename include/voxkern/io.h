@@ -15,6 +15,7 @@
 #include "io/output.h"
 #include "io/points.h"
 #include "io/scans.h"
+#include "io/series.h"
 #include "io/transforms.h"
 
 #endif

@@ -24,6 +24,7 @@
 #include "resample.h"
 #include "scan.h"
 #include "selftest.h"
+#include "series.h"
 #include "transform.h"
 #include "warp.h"
 

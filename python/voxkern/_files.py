@@ -9,8 +9,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._calls import Path, c_path, c_string, check, choice, created, struct, text
+from ._calls import Path, c_path, c_string, check, choice, created, expect, struct, text
 from ._context import Context, handle_or_null
+from ._field import Field
 from ._grid import Floats, Grid, TransformLike, c_transform, homogeneous_matrix, matrix_of
 from ._image import Image, ImageLike, image_handle, is_nibabel, pixel_type
 from ._native import ffi, lib
@@ -59,6 +60,15 @@ def read_image(
     return image
 
 
+def write_options(dtype: DTypeLike | None, compress: bool, placement: Placement) -> Any:
+    return struct(
+        "vxk_write_opts",
+        type=0 if dtype is None else pixel_type(dtype),
+        compress=compress,
+        placement=choice("placement", placement, "vxk_placement"),
+    )
+
+
 def write_image(
     path: Path,
     image: ImageLike,
@@ -71,14 +81,17 @@ def write_image(
 
     With `placement="itk"`, MRC, MINC and TIFF are written so that ITK finds the geometry.
     """
-    opts = struct(
-        "vxk_write_opts",
-        type=0 if dtype is None else pixel_type(dtype),
-        compress=compress,
-        placement=choice("placement", placement, "vxk_placement"),
-    )
+    opts = write_options(dtype, compress, placement)
     with Operation(None) as op:
         check(lib.vxk_write_image(c_path(path), op.read(image)._handle, opts))
+
+
+def write_field(
+    path: Path, field: Field, *, dtype: DTypeLike | None = None, compress: bool = False
+) -> None:
+    """Writes NIfTI, NRRD or MetaImage that ITK and ANTs read as the same displacements."""
+    opts = write_options(dtype, compress, "default")
+    check(lib.vxk_write_field(c_path(path), expect("field", field, Field)._handle, opts))
 
 
 def _desc(source: GridLike | None) -> Any:

@@ -18,5 +18,15 @@ VXK_BEGIN_DECLS
 VXK_API vxk_status vxk_read_field(vxk_context *ctx, const char *path, const vxk_read_opts *opts,
                                   vxk_field **field);
 
+/** Writes a field as ITK and ANTs read it: a vector image of LPS millimetres, which in NIfTI has
+ *  intent 1007. In the others, two components on a slice off the plane z = 0 gain a third, of 0.
+ *  @param opts Its `type` may be VXK_F32 or VXK_F64.
+ *  @return VXK_ERR_UNSUPPORTED for a format other than these three. */
+VXK_API vxk_status vxk_write_field(const char *path, const vxk_field *field,
+                                   const vxk_write_opts *opts);
+
+/** vxk_check_image_output() for a field. */
+VXK_API vxk_status vxk_check_field_output(const char *path);
+
 VXK_END_DECLS
 #endif

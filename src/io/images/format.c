@@ -39,6 +39,21 @@ void vxki_header_units(const char *path, const char *const units[3], double mill
     }
 }
 
+double vxki_header_seconds(const char *unit)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } UNITS[] = {{"", 1},        {"s", 1},       {"sec", 1},     {"second", 1},
+                 {"seconds", 1}, {"ms", 1e-3},   {"msec", 1e-3}, {"millisecond", 1e-3},
+                 {"us", 1e-6},   {"µs", 1e-6},   {"usec", 1e-6}, {"microsecond", 1e-6},
+                 {"min", 60},    {"minute", 60}, {"h", 3600},    {"hour", 3600}};
+    for (size_t i = 0; i < VXKI_COUNT(UNITS); i++)
+        if (!strcasecmp(unit ? unit : "", UNITS[i].name))
+            return UNITS[i].seconds;
+    return 0;
+}
+
 vxk_status vxki_complete_desc(vxk_image_desc *desc)
 {
     vxk_image *empty = NULL; /* Takes no memory for pixels. */

@@ -235,6 +235,10 @@ static vxk_status read_geometry(vxk_reader *reader, const header *h)
     reader->itk = (vxki_itk_view){.cause = unit != 1 ? "ignores the unit in DistanceUnits"
                                                      : "ignores keys in the wrong case",
                                   .map = index_to_world(h, seen_by_itk, 1)};
+    if (h->values[AXES][0] == MOST_AXES) {
+        reader->time_step = h->values[given[SPACING] ? SPACING : EXTENT][3];
+        reader->time_origin = h->values[ORIGIN][3];
+    }
     const vxk_transform map = index_to_world(h, given, unit);
     return vxki_reader_place(reader, &map);
 }
@@ -350,20 +354,29 @@ typedef struct size_slot {
     int64_t data_start;
 } size_slot;
 
-static void write_geometry(vxk_output *output, const vxk_image_desc *desc, size_t axes)
+/* As for ITK, time is a fourth axis, at right angles to the others. */
+static void write_geometry(vxk_output *output, const vxk_writer *writer, size_t axes)
 {
-    const vxk_geometry *g = &desc->geometry;
+    const vxk_geometry *g = &writer->desc.geometry;
+    const size_t spatial = VXKI_MIN(axes, 3), temporal = axes - spatial;
+    const double time_step = writer->time_step > 0 ? writer->time_step : 1;
     vxk_output_printf(output, "TransformMatrix =");
     for (size_t axis = 0; axis < axes; axis++) /* The file lists each axis in turn. */
-        for (size_t row = 0; row < axes; row++)
-            vxki_output_numbers(output, " ", &g->direction[row][axis], 1);
+        for (size_t row = 0; row < axes; row++) {
+            const double cosine = row < 3 && axis < 3 ? g->direction[row][axis] : row == axis;
+            vxki_output_numbers(output, " ", &cosine, 1);
+        }
     vxk_output_printf(output, "\nOffset =");
-    vxki_output_numbers(output, " ", g->origin, axes);
+    vxki_output_numbers(output, " ", g->origin, spatial);
+    vxki_output_numbers(output, " ", &writer->time_origin, temporal);
     vxk_output_printf(output, "\nElementSpacing =");
-    vxki_output_numbers(output, " ", g->spacing, axes);
+    vxki_output_numbers(output, " ", g->spacing, spatial);
+    vxki_output_numbers(output, " ", &time_step, temporal);
     vxk_output_printf(output, "\nDimSize =");
     for (size_t a = 0; a < axes; a++)
-        vxk_output_printf(output, " %" PRId64, desc->size[a]);
+        vxk_output_printf(output, " %" PRId64, a < 3 ? writer->desc.size[a] : writer->frames);
+    if (writer->channels > 1)
+        vxk_output_printf(output, "\nElementNumberOfChannels = %" PRId64, writer->channels);
 }
 
 static const char *type_name(int type)
@@ -380,7 +393,7 @@ static vxk_status begin_metaimage(vxk_writer *writer)
     char *data_path = NULL;
     size_slot *slot = NULL;
     const bool compress = writer->opts.compress;
-    const size_t axes = vxki_is_plane(&writer->desc) ? 2 : 3;
+    const size_t axes = (size_t)vxki_file_axes(writer);
 
     VXKI_TRY(vxk_output_create(writer->path, &writer->output));
     if (vxki_ends_with(writer->path, ".mhd"))
@@ -396,7 +409,7 @@ static vxk_status begin_metaimage(vxk_writer *writer)
         vxk_output_printf(output, "CompressedDataSize = %*s\n", SIZE_DIGITS, "");
         slot->offset = vxki_output_tell(output) - SIZE_DIGITS - 1;
     }
-    write_geometry(output, &writer->desc, axes);
+    write_geometry(output, writer, axes);
     VXKI_TRY(vxk_output_printf(output, "\nElementType = %s\nElementDataFile = %s\n",
                                type_name(writer->desc.type),
                                data_path ? vxki_base_name(data_path) : "LOCAL"));
@@ -424,6 +437,7 @@ static vxk_status finish_metaimage(vxk_writer *writer)
 
 const vxki_format vxki_metaimage = {.name = "MetaImage",
                                     .suffixes = ".mha .mhd",
+                                    .series = VXKI_CHANNELS_INTERLEAVED,
                                     .open = open_metaimage,
                                     .read = vxki_raw_read,
                                     .begin = begin_metaimage,

@@ -21,14 +21,19 @@ static int64_t interleaved_channels(const vxk_reader *reader)
     return reader->raw.planar ? 1 : reader->info.channels;
 }
 
-/* Moves to a voxel of the chosen frame, counted in the file's order. */
-static vxk_status seek_voxel(vxk_reader *reader, int64_t voxel)
+/* Of a voxel of the chosen frame, counted in the file's order. */
+static int64_t voxel_offset(const vxk_reader *reader, int64_t voxel)
 {
     const int64_t *size = reader->desc.size;
     const int64_t step =
         interleaved_channels(reader) * (int64_t)vxki_sample_size(reader->encoding.type);
     voxel += reader->opts.frame * size[0] * size[1] * size[2];
-    return vxki_file_seek(reader->raw.input, reader->raw.offset + voxel * step);
+    return reader->raw.offset + voxel * step;
+}
+
+static vxk_status seek_voxel(vxk_reader *reader, int64_t voxel)
+{
+    return vxki_file_seek(reader->raw.input, voxel_offset(reader, voxel));
 }
 
 static size_t chunk_voxels(const vxk_reader *reader)
@@ -100,6 +105,26 @@ done:
     return st;
 }
 
+/* A checksum comes at the stream's end, which a series reaches by itself. */
+static vxk_status verify_at_the_end(vxk_reader *reader)
+{
+    vxki_raw *raw = &reader->raw;
+    if (raw->verified || reader->series.more_to_come)
+        return VXK_OK;
+    const vxk_status st = vxki_file_verify(raw->input, raw->end);
+    raw->verified = st == VXK_OK;
+    return st;
+}
+
+/* With several channels in each of several frames, going back for one channel is sure to be
+ * followed by more of the same, each time decoding the stream from its start. */
+static bool would_decode_again_and_again(const vxk_reader *reader)
+{
+    const vxki_file *input = reader->raw.input;
+    return reader->series.frames > 1 && reader->series.channels > 1 &&
+           vxki_file_compressed(input) && voxel_offset(reader, 0) < vxki_file_tell(input);
+}
+
 vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
 {
     vxk_status st;
@@ -107,6 +132,9 @@ vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void 
     const int64_t slice = reader->desc.size[0] * reader->desc.size[1];
 
     VXKI_NEW(scratch, scratch_doubles(reader));
+    vxki_raw_drop_copy_of_other_frame(reader);
+    if (first == 0 && would_decode_again_and_again(reader))
+        VXKI_TRY(vxki_raw_decode_once(reader));
     /* Else each slab would take a pass over the whole file. */
     if (reader->raw.axes[2] != 2 && count < reader->desc.size[2])
         VXKI_TRY(vxki_raw_put_z_last(reader));
@@ -117,8 +145,36 @@ vxk_status vxki_raw_read(vxk_reader *reader, int64_t first, int64_t count, void 
     } else {
         VXKI_TRY(read_permuted(reader, first, count, pixels, scratch));
     }
-    if (first + count == reader->desc.size[2]) /* A checksum comes at the stream's end. */
-        VXKI_TRY(vxki_file_verify(reader->raw.input, reader->raw.end));
+    if (first + count == reader->desc.size[2])
+        VXKI_TRY(verify_at_the_end(reader));
+done:
+    free(scratch);
+    return st;
+}
+
+vxk_status vxki_raw_read_channels(vxk_reader *reader, const vxk_mapping *channels)
+{
+    vxk_status st;
+    double *scratch = NULL;
+    const size_t size = vxki_sample_size(reader->encoding.type), chunk = chunk_voxels(reader);
+    const size_t count = (size_t)reader->info.channels;
+    const size_t voxels =
+        (size_t)(reader->desc.size[0] * reader->desc.size[1] * reader->desc.size[2]);
+
+    VXKI_NEW(scratch, scratch_doubles(reader));
+    char *samples = (char *)(scratch + chunk);
+    VXKI_TRY(seek_voxel(reader, 0));
+    for (size_t at = 0; at < voxels; at += chunk) {
+        const size_t n = VXKI_MIN(voxels - at, chunk);
+        VXKI_TRY(vxki_file_read(reader->raw.input, samples, n * count * size));
+        if (reader->raw.swapped)
+            vxki_swap_bytes(samples, size, n * count);
+        for (size_t c = 0; c < count; c++) {
+            vxki_copy_strided(scratch, 1, samples + c * size, count, size, n);
+            vxki_deliver(reader, channels[c].pixels, (int64_t)at, scratch, (int64_t)n);
+        }
+    }
+    VXKI_TRY(verify_at_the_end(reader));
 done:
     free(scratch);
     return st;
@@ -138,7 +194,9 @@ done:
 
 vxk_status vxki_raw_append(vxk_writer *writer, const void *rows, int64_t count)
 {
-    const size_t size = vxk_type_size((vxk_type)writer->desc.type);
+    const bool interleaved = writer->format->series == VXKI_CHANNELS_INTERLEAVED;
+    const size_t size =
+        vxk_type_size((vxk_type)writer->desc.type) * (size_t)(interleaved ? writer->channels : 1);
     return vxk_output_write(writer->data_output ? writer->data_output : writer->output, rows,
                             (size_t)(count * writer->desc.size[0]) * size);
 }

@@ -1,5 +1,5 @@
-/* Reorders an array whose slowest axis is not z into a temporary file where it is. Reading slabs
- * from the original would take a pass over it for each. */
+/* Temporary copies of an array, for requests that would each take a pass over the original: one in
+ * which z is the slowest axis, and one that is not compressed. */
 #include "format.h"
 
 #include <unistd.h>
@@ -57,24 +57,44 @@ done:
     return st;
 }
 
+static vxk_status create_copy(FILE **copy)
+{
+    char *path = NULL;
+    const vxk_status st = vxki_create_scratch_file(&path, copy);
+    if (st == VXK_OK)
+        unlink(path);
+    free(path);
+    return st;
+}
+
+/* Takes over `copy`, and sets it to NULL. */
+static vxk_status open_copy(const vxki_raw *raw, FILE **copy, vxki_file **input)
+{
+    FILE *file = *copy;
+    *copy = NULL;
+    if (!fseeko(file, 0, SEEK_SET))
+        return vxki_file_adopt(file, raw->end, input);
+    const vxk_status st = vxki_fail_scratch_file();
+    fclose(file);
+    return st;
+}
+
 vxk_status vxki_raw_put_z_last(vxk_reader *reader)
 {
     vxk_status st;
     vxki_raw *raw = &reader->raw;
     const matrix m = matrix_of(reader);
-    char *path = NULL;
     FILE *copy = NULL;
     vxki_file *reordered = NULL;
 
-    VXKI_TRY(vxki_create_scratch_file(&path, &copy));
-    unlink(path);
+    VXKI_TRY(create_copy(&copy));
     VXKI_TRY(transpose(raw->input, &m, copy));
-    VXKI_TRY(vxki_file_verify(raw->input, raw->end));
-    rewind(copy);
-    st = vxki_file_adopt(copy, raw->end, &reordered);
-    copy = NULL;
-    VXKI_TRY(st);
-    vxki_file_close(raw->input);
+    if (!reader->series.more_to_come)
+        VXKI_TRY(vxki_file_verify(raw->input, raw->end));
+    VXKI_TRY(open_copy(raw, &copy, &reordered));
+    raw->original = raw->input;
+    memcpy(raw->original_axes, raw->axes, sizeof raw->axes);
+    raw->copied_frame = reader->opts.frame;
     raw->input = reordered;
     if (raw->axes[0] == 2)
         raw->axes[0] = raw->axes[1];
@@ -83,6 +103,44 @@ vxk_status vxki_raw_put_z_last(vxk_reader *reader)
 done:
     if (copy)
         fclose(copy);
-    free(path);
+    return st;
+}
+
+void vxki_raw_drop_copy_of_other_frame(vxk_reader *reader)
+{
+    vxki_raw *raw = &reader->raw;
+    if (!raw->original || raw->copied_frame == reader->opts.frame)
+        return;
+    vxki_file_close(raw->input);
+    raw->input = raw->original;
+    raw->original = NULL;
+    memcpy(raw->axes, raw->original_axes, sizeof raw->axes);
+}
+
+vxk_status vxki_raw_decode_once(vxk_reader *reader)
+{
+    vxk_status st;
+    vxki_raw *raw = &reader->raw;
+    char *chunk = NULL;
+    FILE *copy = NULL;
+    vxki_file *decoded = NULL;
+
+    VXKI_NEW(chunk, CHUNK_BYTES);
+    VXKI_TRY(create_copy(&copy));
+    VXKI_TRY(vxki_file_seek(raw->input, 0));
+    for (int64_t at = 0; at < raw->end; at += CHUNK_BYTES) {
+        const size_t bytes = (size_t)VXKI_MIN(raw->end - at, CHUNK_BYTES);
+        VXKI_TRY(vxki_file_read(raw->input, chunk, bytes));
+        if (fwrite(chunk, 1, bytes, copy) != bytes)
+            VXKI_TRY(vxki_fail_scratch_file());
+    }
+    VXKI_TRY(vxki_file_verify(raw->input, raw->end));
+    VXKI_TRY(open_copy(raw, &copy, &decoded));
+    vxki_file_close(raw->input);
+    raw->input = decoded;
+done:
+    if (copy)
+        fclose(copy);
+    free(chunk);
     return st;
 }

@@ -2,6 +2,7 @@
 #include "format.h"
 #include "io/guard.h"
 #include "placement.h"
+#include "series/volumes.h"
 
 #include <stdio.h>
 
@@ -38,41 +39,11 @@ void vxki_deliver(vxk_reader *reader, void *pixels, int64_t index, const void *s
                                             type, samples, &reader->encoding, (size_t)count);
 }
 
-static vxk_status check_choice(const char *noun, int64_t wanted, int64_t count)
+void vxki_warn_of_changed_values(const vxk_reader *reader)
 {
-    if (wanted < 0 || wanted >= count)
-        return vxki_fail(VXK_ERR_ARG, "there is no %s %" PRId64 "; the file has %ss 0 to %" PRId64,
-                         noun, wanted, noun, count - 1);
-    return VXK_OK;
-}
-
-static void warn_only_first(const char *path, const char *noun, int64_t count)
-{
-    vxk_log(VXK_LOG_WARNINGS,
-            "%s has %" PRId64 " %ss, and only the first is read; "
-            "`voxkern convert --%s N` extracts another",
-            path, count, noun, noun);
-}
-
-/* Checks the frame and the channel, and warns of others that the caller may not know of. */
-static vxk_status choose_volume(vxk_reader *reader)
-{
-    vxk_status st;
-    const vxk_read_opts *o = &reader->opts;
-    const vxk_file_info *info = &reader->info;
-    bool unseen_channels = info->channels > 1 && !o->channel && !o->channel_chosen;
-
-    VXKI_TRY(check_choice("level", o->level, info->levels));
-    VXKI_TRY(check_choice("frame", o->frame, info->frames));
-    VXKI_TRY(check_choice("channel", o->channel, info->channels));
-    if (unseen_channels && reader->colour)
-        VXKI_TRY(vxki_require_grey(reader, &unseen_channels));
-    if (info->frames > 1 && !o->frame && !o->frame_chosen)
-        warn_only_first(reader->path, "frame", info->frames);
-    if (unseen_channels)
-        warn_only_first(reader->path, "channel", info->channels);
-done:
-    return st;
+    if (reader->changed)
+        vxk_log(VXK_LOG_WARNINGS, "%s: %zu values were rounded or clamped to fit %s", reader->path,
+                reader->changed, vxk_type_name((vxk_type)reader->desc.type));
 }
 
 /* A header with the wrong type or size often shows only in what it leaves over. */
@@ -118,6 +89,7 @@ static vxk_status read_header(vxk_reader *reader)
         VXKI_TRY(vxki_import(reader->format->library));
     reader->info = (vxk_file_info){.frames = 1, .channels = 1, .levels = 1};
     snprintf(reader->info.format, sizeof reader->info.format, "%s", reader->format->name);
+    reader->components = 1;
     reader->raw = (vxki_raw){.axes = {0, 1, 2}};
     VXKI_TRY(reader->format->open(reader));
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
@@ -127,13 +99,14 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_REQUIRE(vxki_complete_desc(&reader->desc) == VXK_OK, VXK_ERR_FORMAT, "%s",
                  vxk_last_error());
     warn_of_unused_bytes(reader);
-    VXKI_TRY(choose_volume(reader));
+    VXKI_TRY(vxki_choose_volumes(reader));
     VXKI_TRY(vxki_settle_placement(reader));
 done:
     return st;
 }
 
-vxk_status vxk_reader_open(const char *path, const vxk_read_opts *opts, vxk_reader **reader)
+static vxk_status open_reader(const char *path, const vxk_read_opts *opts, bool as_series,
+                              vxk_reader **reader)
 {
     vxk_status st;
     vxk_reader *opened = NULL;
@@ -142,6 +115,7 @@ vxk_status vxk_reader_open(const char *path, const vxk_read_opts *opts, vxk_read
     VXKI_REQUIRE(path && reader, VXK_ERR_ARG, "the path or the place for the result is NULL");
     *reader = NULL;
     VXKI_NEW(opened, 1);
+    opened->series.whole = as_series;
     VXKI_TRY(vxki_opts_load(&opened->opts, sizeof opened->opts, opts));
     VXKI_TRY(vxki_format_text(&opened->path, "%s", path));
     VXKI_TRY(read_header(opened));
@@ -170,6 +144,16 @@ done:
     return vxki_name_file(st, "read", path);
 }
 
+vxk_status vxk_reader_open(const char *path, const vxk_read_opts *opts, vxk_reader **reader)
+{
+    return open_reader(path, opts, /*as_series=*/false, reader);
+}
+
+vxk_status vxk_reader_open_series(const char *path, const vxk_read_opts *opts, vxk_reader **reader)
+{
+    return open_reader(path, opts, /*as_series=*/true, reader);
+}
+
 vxk_image_desc vxk_reader_describe(const vxk_reader *reader)
 {
     return reader ? reader->desc : (vxk_image_desc){0};
@@ -192,15 +176,13 @@ vxk_status vxk_reader_read(vxk_reader *reader, int64_t first, int64_t count, voi
     VXKI_TRY(vxki_check_slab(&reader->desc, (vxk_type)reader->desc.type, first, count, bytes));
     reader->changed = 0;
     VXKI_TRY(reader->format->read(reader, first, count, pixels));
-    const bool is_ras_x_or_y = reader->info.ras_vectors && reader->opts.frame < 2;
+    const bool is_ras_x_or_y = reader->info.ras_vectors && vxki_is_ras_x_or_y(reader);
     if (is_ras_x_or_y && first == 0) /* Once for the volume, not for each slab. */
         vxk_log(VXK_LOG_WARNINGS,
                 "%s is a displacement field in RAS, so as an LPS component this one goes the wrong "
                 "way; read it whole with `resample --field`, or read_field in Python",
                 reader->path);
-    if (reader->changed)
-        vxk_log(VXK_LOG_WARNINGS, "%s: %zu values were rounded or clamped to fit %s", reader->path,
-                reader->changed, vxk_type_name((vxk_type)reader->desc.type));
+    vxki_warn_of_changed_values(reader);
 done:
     uselocale(theirs);
     return vxki_name_file(st, "read", reader->path);
@@ -214,6 +196,7 @@ void vxk_reader_release(vxk_reader *reader)
         reader->format->close(reader->state);
     free(reader->state);
     vxki_file_close(reader->raw.input);
+    vxki_file_close(reader->raw.original);
     free(reader->path);
     free(reader);
 }
@@ -223,22 +206,12 @@ vxk_status vxk_read_image(vxk_context *ctx, const char *path, const vxk_read_opt
 {
     vxk_status st;
     vxk_reader *reader = NULL;
-    vxk_image *made = NULL;
-    vxk_mapping mapping = {0};
 
     VXKI_REQUIRE(image, VXK_ERR_ARG, "vxk_read_image: the place for the image is NULL");
     *image = NULL;
     VXKI_TRY(vxk_reader_open(path, opts, &reader));
-    const vxk_image_desc *desc = &reader->desc;
-    const size_t bytes = (size_t)(desc->size[0] * desc->size[1] * desc->size[2]) *
-                         vxk_type_size((vxk_type)desc->type);
-    VXKI_TRY(vxki_name_file(vxk_image_create(ctx, desc, &made), "read", path));
-    VXKI_TRY(vxki_name_file(vxk_image_map(made, VXK_WRITE, &mapping), "read", path));
-    VXKI_TRY(vxk_reader_read(reader, 0, desc->size[2], mapping.pixels, bytes));
-    *image = vxk_image_retain(made);
+    st = vxk_reader_read_image(ctx, reader, image);
 done:
-    vxk_image_unmap(&mapping);
-    vxk_image_release(made);
     vxk_reader_release(reader);
     return st;
 }

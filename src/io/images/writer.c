@@ -3,7 +3,9 @@
 
 #include <math.h>
 
+#include "common/series/desc.h"
 #include "data_files.h"
+#include "series/reorder.h"
 
 enum {
     CHUNK_BYTES = 256 << 10 /* Of converted rows, which then stay in the cache until written. */
@@ -29,6 +31,15 @@ bool vxki_is_plane(const vxk_image_desc *desc)
         if (g->direction[a][2] != (a == 2) || g->direction[2][a] != (a == 2))
             return false;
     return desc->size[2] == 1 && g->origin[2] == 0 && g->spacing[2] == 1;
+}
+
+int vxki_file_axes(const vxk_writer *writer)
+{
+    if (writer->frames > 1)
+        return 4;
+    /* ITK takes three components for displacements only in 3-D. Colours are integers. */
+    const bool may_be_field = writer->channels == 3 && writer->desc.type >= VXK_F32;
+    return vxki_is_plane(&writer->desc) && !may_be_field ? 2 : 3;
 }
 
 bool vxki_uncalibrated(const vxk_geometry *geometry)
@@ -87,7 +98,38 @@ vxk_status vxk_check_image_output(const char *path)
     return find_output_format(path, &format);
 }
 
-static vxk_status load_request(vxk_writer *writer, const vxk_image_desc *desc,
+static int64_t volume_count(const vxk_writer *writer)
+{
+    return writer->frames * writer->channels;
+}
+
+static vxk_status load_series(vxk_writer *writer, const vxk_series_desc *desc)
+{
+    vxk_status st;
+    vxk_series_desc series;
+
+    VXKI_TRY(vxki_load_series_desc(&series, desc));
+    VXKI_TRY(vxki_complete_desc(&series.image));
+    writer->desc = series.image;
+    writer->frames = series.frames;
+    writer->channels = series.channels;
+    writer->time_step = series.time_step;
+    writer->time_origin = series.time_origin;
+    const int64_t *size = series.image.size;
+    const int64_t bytes =
+        size[0] * size[1] * size[2] * (int64_t)vxk_type_size((vxk_type)series.image.type);
+    VXKI_REQUIRE(volume_count(writer) <= VXK_MAX_BYTES / bytes, VXK_ERR_ARG,
+                 "%" PRId64 " volumes of %" PRId64 " bytes are past the limit of 2^46 bytes",
+                 volume_count(writer), bytes);
+    VXKI_REQUIRE(volume_count(writer) == 1 || writer->format->series, VXK_ERR_UNSUPPORTED,
+                 "voxkern writes one volume in %s, and the series has %" PRId64
+                 " frames of %" PRId64 " channels; use .nii, .nrrd or .mha",
+                 writer->format->name, series.frames, series.channels);
+done:
+    return st;
+}
+
+static vxk_status load_request(vxk_writer *writer, const vxk_series_desc *desc,
                                const vxk_write_opts *opts)
 {
     vxk_status st;
@@ -98,13 +140,13 @@ static vxk_status load_request(vxk_writer *writer, const vxk_image_desc *desc,
                  "the type option is %d; use 0 or a vxk_type", o->type);
     VXKI_REQUIRE(o->version >= 0 && o->version <= 2, VXK_ERR_ARG,
                  "the format version is %d; use 1 or 2", o->version);
-    writer->desc = *desc;
-    VXKI_TRY(vxki_complete_desc(&writer->desc));
+    VXKI_TRY(load_series(writer, desc));
     VXKI_REQUIRE(!writer->format->flat || writer->desc.size[2] == 1, VXK_ERR_ARG,
                  "%s holds one slice, and the image has %" PRId64 "; use .tif or .nii",
                  writer->format->name, writer->desc.size[2]);
-    writer->given_type = (vxk_type)desc->type;
-    writer->desc.type = o->type ? o->type : desc->type;
+    writer->given_type = (vxk_type)writer->desc.type;
+    if (o->type)
+        writer->desc.type = o->type;
 done:
     return vxki_name_file(st, "write", writer->path);
 }
@@ -120,8 +162,8 @@ static vxk_status begin(vxk_writer *writer)
     return st;
 }
 
-vxk_status vxk_writer_create(const char *path, const vxk_image_desc *desc,
-                             const vxk_write_opts *opts, vxk_writer **writer)
+vxk_status vxki_writer_create(const char *path, const vxk_series_desc *desc,
+                              const vxk_write_opts *opts, bool in_file_order, vxk_writer **writer)
 {
     vxk_status st;
     vxk_writer *made = NULL;
@@ -137,12 +179,29 @@ vxk_status vxk_writer_create(const char *path, const vxk_image_desc *desc,
     /* A flat format waits for the pixels, which decide its depth. */
     if (!made->format->flat)
         VXKI_TRY(begin(made));
+    if (!in_file_order || made->format->series == VXKI_CHANNELS_INTERLEAVED)
+        VXKI_TRY(vxki_reorder_create(made, /*by_slice=*/in_file_order));
     *writer = made;
     made = NULL;
 done:
     vxk_writer_release(made);
     uselocale(theirs);
     return st;
+}
+
+vxk_status vxk_writer_create_series(const char *path, const vxk_series_desc *desc,
+                                    const vxk_write_opts *opts, vxk_writer **writer)
+{
+    return vxki_writer_create(path, desc, opts, /*in_file_order=*/false, writer);
+}
+
+vxk_status vxk_writer_create(const char *path, const vxk_image_desc *desc,
+                             const vxk_write_opts *opts, vxk_writer **writer)
+{
+    if (!desc)
+        return vxk_writer_create_series(path, NULL, opts, writer);
+    const vxk_series_desc single = {.struct_size = sizeof single, .image = *desc};
+    return vxk_writer_create_series(path, &single, opts, writer);
 }
 
 /* The depth of a PNG or PGM: 8 bits, unless the values need 16. */
@@ -161,12 +220,18 @@ static vxk_type picture_type(const vxk_writer *writer, const char *pixels, size_
     return seen.most > most_in_8_bits ? VXK_U16 : VXK_U8;
 }
 
+vxk_status vxki_append_to_format(vxk_writer *writer, const void *rows, int64_t count)
+{
+    const vxk_status st = writer->format->append(writer, rows, count);
+    if (st == VXK_OK)
+        writer->rows_written += count;
+    return st;
+}
+
 static vxk_status append_rows(vxk_writer *writer, const char *rows, size_t count)
 {
-    const vxk_status st = writer->format->append(writer, rows, (int64_t)count);
-    if (st == VXK_OK)
-        writer->rows_written += (int64_t)count;
-    return st;
+    return writer->reorder ? vxki_reorder_rows(writer, rows, (int64_t)count)
+                           : vxki_append_to_format(writer, rows, (int64_t)count);
 }
 
 /* Packs a slice's rows in the stored type, a chunk at a time. */
@@ -209,34 +274,49 @@ static vxk_status write_slice(vxk_writer *writer, const char *pixels, size_t row
     return append_converted(writer, pixels, row_bytes);
 }
 
-static vxk_status write_slices(vxk_writer *writer, const void *pixels, int64_t row_stride,
-                               int64_t slice_stride, int64_t count)
+vxk_status vxki_write_mapped(vxk_writer *writer, const vxk_mapping *map, int64_t first,
+                             int64_t count)
 {
     vxk_status st = VXK_OK;
     const locale_t theirs = vxki_use_c_locale();
     const size_t size = vxk_type_size(writer->given_type);
-    for (int64_t z = 0; z < count && st == VXK_OK; z++)
-        st = write_slice(writer, (const char *)pixels + (size_t)(z * slice_stride) * size,
-                         (size_t)row_stride * size);
+    for (int64_t z = first; z < first + count && st == VXK_OK; z++)
+        st = write_slice(writer, (const char *)map->pixels + (size_t)(z * map->slice_stride) * size,
+                         (size_t)map->row_stride * size);
+    writer->slices_taken += count;
     writer->ended = st != VXK_OK;
     uselocale(theirs);
     return st;
 }
 
-/* Checks that the writer can go on, and has had exactly `slices`. */
-static vxk_status check_progress(const vxk_writer *writer, int64_t slices)
+static vxk_status check_going(const vxk_writer *writer)
 {
     if (!writer)
         return vxki_fail(VXK_ERR_ARG, "the writer is NULL");
     if (writer->ended)
         return vxki_writer_fail(writer, VXK_ERR_ARG, "the writer has failed or been committed");
-    const int64_t written = writer->rows_written / writer->desc.size[1];
-    if (written != slices)
+    return VXK_OK;
+}
+
+static vxk_status check_written(const vxk_writer *writer, int64_t needed, int64_t written)
+{
+    if (written != needed)
         return vxki_writer_fail(writer, VXK_ERR_ARG,
                                 "this step needs %" PRId64 " slices written, and %" PRId64
                                 " are; write every slab, in order of z",
-                                slices, written);
+                                needed, written);
     return VXK_OK;
+}
+
+/* Checks that the writer can go on, and that its volume has had exactly `slices`. */
+static vxk_status check_progress(const vxk_writer *writer, int64_t slices)
+{
+    const vxk_status st = check_going(writer);
+    if (st != VXK_OK)
+        return st;
+    const int64_t depth = writer->desc.size[2];
+    const bool is_full = writer->slices_taken == volume_count(writer) * depth;
+    return check_written(writer, slices, is_full ? depth : writer->slices_taken % depth);
 }
 
 vxk_status vxk_writer_write(vxk_writer *writer, int64_t first, int64_t count, const void *pixels,
@@ -248,8 +328,38 @@ vxk_status vxk_writer_write(vxk_writer *writer, int64_t first, int64_t count, co
     const int64_t *size = writer->desc.size;
     VXKI_TRY(vxki_name_file(vxki_check_slab(&writer->desc, writer->given_type, first, count, bytes),
                             "write", writer->path));
-    VXKI_TRY(write_slices(writer, pixels, size[0], size[0] * size[1], count));
+    const vxk_mapping slab = {
+        .pixels = (void *)pixels, .row_stride = size[0], .slice_stride = size[0] * size[1]};
+    VXKI_TRY(vxki_write_mapped(writer, &slab, 0, count));
 done:
+    return st;
+}
+
+static vxk_status check_fits(const vxk_writer *writer, const vxk_image *image)
+{
+    const vxk_image_desc given = vxk_image_describe(image);
+    const int64_t *size = writer->desc.size;
+    if (given.type == (int32_t)writer->given_type && !memcmp(given.size, size, sizeof given.size))
+        return VXK_OK;
+    return vxki_writer_fail(
+        writer, VXK_ERR_ARG,
+        "the image is %" PRId64 " x %" PRId64 " x %" PRId64 " of %s, but the writer takes %" PRId64
+        " x %" PRId64 " x %" PRId64 " of %s",
+        given.size[0], given.size[1], given.size[2], vxk_type_name((vxk_type)given.type), size[0],
+        size[1], size[2], vxk_type_name(writer->given_type));
+}
+
+vxk_status vxk_writer_write_image(vxk_writer *writer, const vxk_image *image)
+{
+    vxk_status st;
+    vxk_mapping mapping = {0};
+
+    VXKI_TRY(check_progress(writer, 0));
+    VXKI_TRY(check_fits(writer, image));
+    VXKI_TRY(vxki_name_file(vxk_image_map(image, VXK_READ, &mapping), "write", writer->path));
+    VXKI_TRY(vxki_write_mapped(writer, &mapping, 0, writer->desc.size[2]));
+done:
+    vxk_image_unmap(&mapping);
     return st;
 }
 
@@ -257,8 +367,11 @@ vxk_status vxk_writer_commit(vxk_writer *writer)
 {
     vxk_status st;
     const locale_t theirs = vxki_use_c_locale();
-    VXKI_TRY(check_progress(writer, writer ? writer->desc.size[2] : 0));
+    VXKI_TRY(check_going(writer));
+    VXKI_TRY(
+        check_written(writer, volume_count(writer) * writer->desc.size[2], writer->slices_taken));
     writer->ended = true;
+    VXKI_TRY(vxki_reorder_finish(writer));
     if (writer->format->finish)
         VXKI_TRY(writer->format->finish(writer));
     VXKI_TRY(vxki_output_commit_pair(writer->output, writer->data_output));
@@ -277,6 +390,7 @@ void vxk_writer_release(vxk_writer *writer)
     if (writer->state && writer->format->discard)
         writer->format->discard(writer->state);
     free(writer->state);
+    vxki_reorder_release(writer->reorder);
     vxk_output_release(writer->output);
     vxk_output_release(writer->data_output);
     free(writer->path);
@@ -292,8 +406,7 @@ vxk_status vxk_write_image(const char *path, const vxk_image *image, const vxk_w
 
     VXKI_TRY(vxki_name_file(vxk_image_map(image, VXK_READ, &mapping), "write", path));
     VXKI_TRY(vxk_writer_create(path, &desc, opts, &writer));
-    VXKI_TRY(write_slices(writer, mapping.pixels, mapping.row_stride, mapping.slice_stride,
-                          desc.size[2]));
+    VXKI_TRY(vxki_write_mapped(writer, &mapping, 0, desc.size[2]));
     VXKI_TRY(vxk_writer_commit(writer));
 done:
     vxk_writer_release(writer);

@@ -42,6 +42,7 @@ static const vxki_type_code TYPES[] = {{VXK_U8, DT_UINT8},
         COPY_FIELD(to, from, scl_slope);                                                           \
         COPY_FIELD(to, from, scl_inter);                                                           \
         COPY_FIELD(to, from, xyzt_units);                                                          \
+        COPY_FIELD(to, from, toffset);                                                             \
         COPY_FIELD(to, from, qform_code);                                                          \
         COPY_FIELD(to, from, sform_code);                                                          \
         COPY_FIELD(to, from, quatern_b);                                                           \
@@ -173,6 +174,45 @@ static vxk_status read_layout(vxk_reader *reader, const nifti_2_header *f)
     return VXK_OK;
 }
 
+/* 0 for a fourth axis that is not time, such as a spectrum's. */
+static double seconds_in_time_unit(const nifti_2_header *f)
+{
+    switch (XYZT_TO_TIME(f->xyzt_units)) {
+    case NIFTI_UNITS_UNKNOWN:
+        return f->pixdim[4] == 1 ? 0 : 1; /* Writers that know no time step leave a bare 1. */
+    case NIFTI_UNITS_SEC:
+        return 1;
+    case NIFTI_UNITS_MSEC:
+        return 1e-3;
+    case NIFTI_UNITS_USEC:
+        return 1e-6;
+    default:
+        return 0;
+    }
+}
+
+/* The fourth axis is time, and those after it are components. Call it once the sizes are checked.
+ */
+static void read_series_axes(vxk_reader *reader, const vxki_nifti_header *h)
+{
+    const nifti_2_header *f = &h->fields;
+    const int64_t volumes = reader->info.frames;
+    const int64_t times = f->dim[0] >= 4 && f->dim[4] > 0 ? f->dim[4] : 1;
+    /* Some programs put the components of displacements on the fourth. */
+    const bool is_all_components = reader->info.ras_vectors && times == volumes;
+    reader->components = is_all_components ? volumes : volumes / times;
+    if (h->version && reader->components < volumes) {
+        reader->time_step = f->pixdim[4] * seconds_in_time_unit(f);
+        reader->time_origin = f->toffset * seconds_in_time_unit(f);
+    }
+    const bool is_plain = !f->intent_code || f->intent_code == NIFTI_INTENT_VECTOR;
+    if (h->version && reader->series.whole && reader->components > 1 && !is_plain &&
+        !reader->info.ras_vectors && f->intent_code < NIFTI_INTENT_FSL_FNIRT_DISPLACEMENT_FIELD)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: its components are read as plain channels, without the meaning of intent %d",
+                reader->path, f->intent_code);
+}
+
 /* Makes the pair's file with this suffix the reader's input. */
 static vxk_status open_part(vxk_reader *reader, const char *suffix)
 {
@@ -224,6 +264,7 @@ static vxk_status open_nifti(vxk_reader *reader)
     else if (reader->raw.offset < h.fields.sizeof_hdr)
         reader->raw.offset = h.fields.sizeof_hdr + EXTENSION_FLAG_BYTES;
     VXKI_TRY(vxki_raw_check(reader));
+    read_series_axes(reader, &h);
     VXKI_TRY(vxki_nifti_place(reader, &h));
     if (!h.version)
         VXKI_TRY(warn_of_spm_matrix(reader->path));
@@ -265,19 +306,34 @@ static void set_forms(nifti_2_header *f, const vxk_geometry *geometry)
                 f->qform_code = NIFTI_XFORM_UNKNOWN;
 }
 
+/* As ITK does: time on the fourth axis, and channels as vectors on the fifth. */
+static void set_series_axes(nifti_2_header *f, const vxk_writer *writer)
+{
+    f->dim[0] = writer->channels > 1 ? 5 : vxki_file_axes(writer);
+    f->dim[4] = writer->frames;
+    f->dim[5] = writer->channels;
+    if (writer->channels > 1)
+        f->intent_code = NIFTI_INTENT_VECTOR;
+    if (writer->frames > 1 && writer->time_step > 0) {
+        f->xyzt_units |= NIFTI_UNITS_SEC;
+        f->pixdim[4] = writer->time_step;
+        f->toffset = writer->time_origin;
+    }
+}
+
 static vxk_status write_header(vxk_writer *writer, int version, bool single)
 {
     const vxk_image_desc *d = &writer->desc;
-    const bool plane = vxki_is_plane(d);
     nifti_2_header wide = {.sizeof_hdr = sizeof wide,
                            .datatype = (int16_t)vxki_code_of_type(TYPES, d->type),
                            .bitpix = (int16_t)(8 * vxk_type_size((vxk_type)d->type)),
-                           .dim = {plane ? 2 : 3, d->size[0], d->size[1], d->size[2], 1, 1, 1, 1},
+                           .dim = {3, d->size[0], d->size[1], d->size[2], 1, 1, 1, 1},
                            .pixdim = {1, 1, 1, 1, 1, 1, 1, 1},
                            .vox_offset = single ? sizeof wide + EXTENSION_FLAG_BYTES : 0,
                            .scl_slope = 1,
                            .xyzt_units = NIFTI_UNITS_MM};
     set_forms(&wide, &d->geometry);
+    set_series_axes(&wide, writer);
     if (version == 2) {
         memcpy(wide.magic, single ? "n+2\0\r\n\032\n" : "ni2\0\r\n\032\n", sizeof wide.magic);
         vxk_output_write(writer->output, &wide, sizeof wide);
@@ -306,7 +362,8 @@ static vxk_status begin_nifti(vxk_writer *writer)
 {
     vxk_status st;
     const int64_t *size = writer->desc.size;
-    const int64_t longest = VXKI_MAX(VXKI_MAX(size[0], size[1]), size[2]);
+    const int64_t longest_in_space = VXKI_MAX(VXKI_MAX(size[0], size[1]), size[2]);
+    const int64_t longest = VXKI_MAX(longest_in_space, VXKI_MAX(writer->frames, writer->channels));
     const bool single = vxki_match_suffix(writer->path, ".nii .nii.gz");
     const bool packed = vxki_ends_with(writer->path, ".gz");
 
@@ -328,6 +385,7 @@ done:
 const vxki_format vxki_nifti = {.name = "NIfTI",
                                 .suffixes = SUFFIXES,
                                 .library = &vxki_nifti_library,
+                                .series = VXKI_CHANNELS_LAST,
                                 .open = open_nifti,
                                 .read = vxki_raw_read,
                                 .begin = begin_nifti,

@@ -359,6 +359,8 @@ static vxk_status open_nrrd(vxk_reader *reader)
     VXKI_TRY(guard_data_files(reader->path, s->io));
     VXKI_TRY(locate_pixels(reader, s));
     VXKI_TRY(vxki_nrrd_place(reader, s->nrrd, spatial, count));
+    if (count && spatial[count - 1] + 2 == s->nrrd->dim) /* One axis has all the frames. */
+        vxki_nrrd_read_time(reader, s->nrrd);
     warn_of_unused_fields(reader->path, s->nrrd);
 done:
     return st;
@@ -398,31 +400,47 @@ done:
     return st;
 }
 
-static void write_vector(vxk_output *output, const vxk_transform *map, int column, int axes)
+/* Column 4 is the origin. As for ITK, time is a fourth axis of space. */
+static void write_vector(vxk_output *output, const vxk_writer *writer, int column, int axes)
 {
+    const vxk_transform map = vxk_geometry_to_transform(&writer->desc.geometry);
+    double m[4][5] = {
+        [3] = {0, 0, 0, writer->time_step > 0 ? writer->time_step : 1, writer->time_origin}};
+    for (int row = 0; row < 3; row++) {
+        memcpy(m[row], map.m[row], 3 * sizeof(double));
+        m[row][4] = map.m[row][3];
+    }
     for (int row = 0; row < axes; row++)
-        vxki_output_numbers(output, row ? "," : " (", &map->m[row][column], 1);
+        vxki_output_numbers(output, row ? "," : " (", &m[row][column], 1);
     vxk_output_printf(output, ")");
 }
 
 /* Teem writes only whole arrays, so the few lines of the header are ours. */
-static void write_header(vxk_output *output, const vxk_image_desc *desc, bool compress)
+static void write_header(vxk_output *output, const vxk_writer *writer)
 {
-    const int axes = vxki_is_plane(desc) ? 2 : 3;
-    const vxk_transform map = vxk_geometry_to_transform(&desc->geometry);
-    vxk_output_printf(output, "NRRD0004\ntype: %s\ndimension: %d\n%s\nsizes:",
-                      airEnumStr(nrrdType, vxki_code_of_type(TYPES, desc->type)), axes,
-                      axes == 3 ? "space: left-posterior-superior" : "space dimension: 2");
+    const int axes = vxki_file_axes(writer);
+    const bool vectors = writer->channels > 1;
+    vxk_output_printf(output, "NRRD0004\ntype: %s\ndimension: %d\n",
+                      airEnumStr(nrrdType, vxki_code_of_type(TYPES, writer->desc.type)),
+                      axes + vectors);
+    if (axes == 3)
+        vxk_output_printf(output, "space: left-posterior-superior\nsizes:");
+    else
+        vxk_output_printf(output, "space dimension: %d\nsizes:", axes);
+    if (vectors)
+        vxk_output_printf(output, " %" PRId64, writer->channels);
     for (int a = 0; a < axes; a++)
-        vxk_output_printf(output, " %" PRId64, desc->size[a]);
-    vxk_output_printf(output, "\nspace directions:");
+        vxk_output_printf(output, " %" PRId64, a < 3 ? writer->desc.size[a] : writer->frames);
+    vxk_output_printf(output, "\nspace directions:%s", vectors ? " none" : "");
     for (int a = 0; a < axes; a++)
-        write_vector(output, &map, a, axes);
+        write_vector(output, writer, a, axes);
     vxk_output_printf(output, "\nspace origin:");
-    write_vector(output, &map, 3, axes);
-    vxk_output_printf(output, "\nkinds: domain domain%s\nendian: %s\nencoding: %s\n",
-                      axes == 3 ? " domain" : "", VXKI_BIG_ENDIAN ? "big" : "little",
-                      compress ? "gzip" : "raw");
+    write_vector(output, writer, 4, axes);
+    vxk_output_printf(output, "\nkinds:%s", vectors ? " vector" : "");
+    for (int a = 0; a < axes; a++)
+        vxk_output_printf(output, " domain");
+    vxk_output_printf(output, "\nendian: %s\nencoding: %s\n", VXKI_BIG_ENDIAN ? "big" : "little",
+                      writer->opts.compress ? "gzip" : "raw");
 }
 
 static vxk_status begin_nrrd(vxk_writer *writer)
@@ -432,7 +450,7 @@ static vxk_status begin_nrrd(vxk_writer *writer)
     const bool compress = writer->opts.compress;
 
     VXKI_TRY(vxk_output_create(writer->path, &writer->output));
-    write_header(writer->output, &writer->desc, compress);
+    write_header(writer->output, writer);
     if (vxki_ends_with(writer->path, ".nhdr")) {
         VXKI_TRY(vxki_writer_detach(writer, compress ? ".raw.gz" : ".raw", &data_path));
         vxk_output_printf(writer->output, "data file: %s", vxki_base_name(data_path));
@@ -448,6 +466,7 @@ done:
 const vxki_format vxki_nrrd = {.name = "NRRD",
                                .suffixes = SUFFIXES,
                                .library = &vxki_teem_library,
+                               .series = VXKI_CHANNELS_INTERLEAVED,
                                .open = open_nrrd,
                                .read = read_nrrd,
                                .close = close_nrrd,

@@ -86,4 +86,16 @@ vxk_status vxki_nrrd_place(vxk_reader *reader, const Nrrd *nrrd, const unsigned 
     const vxk_transform map = index_to_world(nrrd, spatial, count, &ours);
     return vxki_reader_place(reader, &map);
 }
+
+void vxki_nrrd_read_time(vxk_reader *reader, const Nrrd *nrrd)
+{
+    enum {
+        TIME = 3 /* Its row in a space of four dimensions. */
+    };
+    const NrrdAxisInfo *axis = &nrrd->axis[nrrd->dim - 1];
+    const bool in_space = nrrd->spaceDim > TIME && isfinite(axis->spaceDirection[TIME]);
+    const double unit = vxki_header_seconds(in_space ? nrrd->spaceUnits[TIME] : axis->units);
+    reader->time_step = unit * (in_space ? axis->spaceDirection[TIME] : axis->spacing);
+    reader->time_origin = unit * (in_space ? nrrd->spaceOrigin[TIME] : axis->min);
+}
 #endif
