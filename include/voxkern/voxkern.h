@@ -7,6 +7,7 @@
 #include "arithmetic.h"
 #include "base.h"
 #include "blocks.h"
+#include "chain.h"
 #include "context.h"
 #include "detect.h"
 #include "diagnostics.h"

@@ -5,6 +5,7 @@
 
 #include "primitives/border.h"
 #include "resample/positions.h"
+#include "resample/weights.h"
 
 #define TAPS (ORDER + 1)
 #define TAPS_Z (DIMS == 3 ? TAPS : 1)
@@ -44,41 +45,6 @@ VXK_FN bool is_interior(position p, vxk_layout l, spline_edges edges)
     return taps_fit(cell_of(p.along[0]), l.nx) && taps_fit(cell_of(p.along[1]), l.ny) &&
            (DIMS == 3 ? taps_fit(cell_of(p.along[2]), l.nz) : has_slice);
 }
-
-/* The cubic B-spline at the four taps around a fraction `t`. */
-VXK_FN void cubic_weights(REAL t, REAL *weights)
-{
-    const REAL s = 1 - t, sixth = (REAL)1 / 6, two_thirds = (REAL)2 / 3, one_half = (REAL)1 / 2;
-    weights[0] = s * s * (s * sixth);
-    weights[1] = t * t * (t * one_half - 1) + two_thirds;
-    weights[2] = s * s * (s * one_half - 1) + two_thirds;
-    weights[3] = t * t * (t * sixth);
-}
-
-VXK_FN REAL weigh_four(const REAL *weights, REAL a, REAL b, REAL c, REAL d)
-{
-    return weights[0] * a + weights[1] * b + weights[2] * c + weights[3] * d;
-}
-
-VXK_FN REAL between(REAL a, REAL b, REAL t)
-{
-    return a + t * (b - a);
-}
-
-/* These combine TAP(i, j, k) along x, then y, then z, given the fractions `t` or the weights `w` of
- * each axis. TAP is a macro, since each kernel finds its taps in a place of its own. */
-#define LINEAR_ROW(TAP, j, k, t) between((REAL)TAP(0, j, k), (REAL)TAP(1, j, k), (t)[0])
-#define LINEAR_SLICE(TAP, k, t) between(LINEAR_ROW(TAP, 0, k, t), LINEAR_ROW(TAP, 1, k, t), (t)[1])
-#define LINEAR_VOLUME(TAP, t) between(LINEAR_SLICE(TAP, 0, t), LINEAR_SLICE(TAP, 1, t), (t)[2])
-
-#define CUBIC_ROW(TAP, j, k, w)                                                                    \
-    weigh_four((w)[0], TAP(0, j, k), TAP(1, j, k), TAP(2, j, k), TAP(3, j, k))
-#define CUBIC_SLICE(TAP, k, w)                                                                     \
-    weigh_four((w)[1], CUBIC_ROW(TAP, 0, k, w), CUBIC_ROW(TAP, 1, k, w), CUBIC_ROW(TAP, 2, k, w),  \
-               CUBIC_ROW(TAP, 3, k, w))
-#define CUBIC_VOLUME(TAP, w)                                                                       \
-    weigh_four((w)[2], CUBIC_SLICE(TAP, 0, w), CUBIC_SLICE(TAP, 1, w), CUBIC_SLICE(TAP, 2, w),     \
-               CUBIC_SLICE(TAP, 3, w))
 
 /* What interpolation yields. Order 0 keeps the pixel itself, so that labels stay exact. */
 #if ORDER == 0

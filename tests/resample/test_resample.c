@@ -165,7 +165,7 @@ START_TEST(bad_arguments_are_named)
     assert_fails(vxk_resample_field(ctx, dst, src, (const vxk_image *[3]){NULL}, NULL, NULL),
                  VXK_ERR_ARG, "no component");
     assert_fails(vxk_resample_field(ctx, dst, src, (const vxk_image *[3]){src, dst}, NULL, NULL),
-                 VXK_ERR_ARG, "field[1] differs");
+                 VXK_ERR_ARG, "field[1] is 53 x 37");
     vxk_resample_opts o = {.struct_size = sizeof o, .interpolation = 2};
     assert_fails(vxk_resample(ctx, dst, src, NULL, &o), VXK_ERR_ARG, "interpolation is 2");
     o.interpolation = VXK_INTERPOLATE_LINEAR;

@@ -83,8 +83,7 @@ vxk_status vxki_sampler_load(vxk_context *ctx, const vxk_image *dst, const vxk_i
 vxki_kernel vxki_sampler_kernel(const vxki_sampler *sampler, const char *file, const char *name,
                                 vxk_type output)
 {
-    /* Offsets of 32 bits take fewer registers, wherever they can span the storage. */
-    const bool huge = vxki_box_voxels(&sampler->image->storage->whole) > INT32_MAX;
+    const bool huge = sampler->long_offsets || vxki_needs_long_offsets(sampler->image);
     return vxki_kernel_with(
         file, name, "-DOUT=vxk_%s -DIN=vxk_%s -DREAL=vxk_%s -DORDER=%d -DDIMS=%d -DOFFSET=%s",
         vxk_type_name(output), vxk_type_name(vxki_type(sampler->image)),

@@ -20,8 +20,15 @@ typedef struct vxki_sampler {
     vxk_type real;     /* What it computes in. */
     vxk_border border; /* What a tap beyond the edge reads. */
     bool prefiltered;
-    vxk_image *image; /* Once loaded: samples or coefficients, apart from the output. */
+    bool long_offsets; /* The kernel indexes another image with OFFSET, which needs 64 bits. */
+    vxk_image *image;  /* Once loaded: samples or coefficients, apart from the output. */
 } vxki_sampler;
+
+/* Offsets of 32 bits take fewer registers, wherever they can span the storage. */
+static inline bool vxki_needs_long_offsets(const vxk_image *image)
+{
+    return vxki_box_voxels(&image->storage->whole) > INT32_MAX;
+}
 
 /* Checks the images and the choices, and queues nothing. */
 vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const vxk_image *src,

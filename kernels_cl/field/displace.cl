@@ -1,0 +1,30 @@
+/* Resampling through a route and then an affine map.
+ * NVRTC check: -DOUT=vxk_u8 -DIN=vxk_u8 -DREAL=vxk_f32 -DORDER=0 -DDIMS=3 -DOFFSET=int -DCOMPONENTS=3 -DFIELDS=1 -DALIGNED=1
+ * NVRTC check: -DOUT=vxk_f64 -DIN=vxk_f64 -DREAL=vxk_f64 -DORDER=3 -DDIMS=2 -DOFFSET=int -DCOMPONENTS=2 -DFIELDS=2 -DALIGNED=0 */
+#include "field/lookup.h"
+#include "resample/interpolate.h"
+
+/* A displacement and a spacing that were floats may miss a tie by this part of their ratio. */
+#define DISPLACEMENT_SLACK 0x1p-21f
+
+/* The route's effects are in voxels of the input. */
+VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
+                                VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
+                                FIELD_PARAMETERS(first, VXK_RESTRICT),
+                                FIELD_PARAMETERS(second, VXK_RESTRICT), field_route route,
+                                spline_map map, spline_edges edges, OUT fill)
+{
+    const field first = FIELD_OF(first), second = FIELD_OF(second);
+    FOR_NODES (x, y, z, dst_l) {
+        vector voxels = follow(first, second, route, x, y, z);
+        bool lost = false;
+        FOR_AXES (a) {
+            if (ORDER == 0) /* Up, since a tie goes to the higher index. */
+                voxels.along[a] += fabs(voxels.along[a]) * DISPLACEMENT_SLACK;
+            lost |= !(fabs(voxels.along[a]) < SPLINE_FARTHEST); /* True for NaN too. */
+        }
+        const position p = MAP_VOXEL(map, x, y, z);
+        dst[node_offset(dst_l, x, y, z)] =
+            lost ? fill : resample_at(src, src_l, displaced(p, voxels), edges, fill);
+    }
+}
