@@ -16,9 +16,15 @@ enum {
 /* Every command runs as a guarded job (vxk_guard_begin), so no output replaces an input or another
  * output. Where `operands` has the very words IN and OUT, OUT may replace IN. */
 typedef struct command {
-    const char *summary;        /* One line, for `voxkern --help`. */
-    const char *operands;       /* As in "FIXED MOVING -o OUT.tfm". */
-    const char *details;        /* Printed after the options by --help; ends with an example. */
+    const char *summary;  /* One line, for `voxkern --help`. */
+    const char *operands; /* As in "FIXED MOVING -o OUT.tfm". */
+    const char *details;  /* Printed after the options by --help; ends with an example. */
+    /* The operands and flags that name images, as in "IN --like". It adds the flags of
+     * inputs/choices.h. Or NULL. */
+    const char *images;
+    /* The one of them that --all-frames runs through, with inputs/volumes.h. Or NULL. */
+    const char *series;
+    bool series_alone;          /* With --all-frames, one operand may stand for both of two. */
     int operand_count;          /* How many are needed. */
     bool more_operands;         /* Whether any number may follow. */
     bool uses_device;           /* Adds --backend and --device, for tool_open(). */
@@ -55,6 +61,9 @@ bool tool_backend_is_named(void);
 /* A vxk_progress_fn whose `user` is a label. Draws a bar if standard error is a terminal. */
 int tool_progress(void *label, double fraction);
 
+/* From now on the bar shows each fraction as that of part `index` of `count`. */
+void tool_progress_part(int64_t index, int64_t count);
+
 /* Prints `value` on standard output, and drops the reference. */
 void tool_print_json(json_t *value);
 
@@ -64,6 +73,9 @@ json_t *tool_json_numbers(const double *values, size_t count);
 json_t *tool_json_transform(const vxk_transform *transform);
 
 double tool_seconds(void);
+
+/* OUT_007.ext for OUT.ext, with at least `digits`. It lasts until the next call. */
+const char *tool_numbered_path(const char *pattern, int64_t number, int digits);
 
 /* A length to three digits, in the unit that suits it: "12.3 mm", "45.6 um" or "0.106 nm".
  * Use it within one statement, as in printf("%s", tool_length(error).text). */

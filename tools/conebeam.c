@@ -113,14 +113,11 @@ bool tool_scan_parse(tool_scan *s, bool needs_geometry)
 vxk_status tool_scan_open(tool_scan *s, const char *output, bool makes_stack)
 {
     vxk_status st;
-    vxk_reader *like = NULL;
     TRY(vxk_check_image_output(output));
     if (geometry_flag)
         TRY(vxk_read_scan(geometry_flag, &s->scan));
-    if (like_flag) {
-        TRY(vxk_reader_open(like_flag, NULL, &like));
-        s->grid = vxk_reader_describe(like);
-    }
+    if (like_flag)
+        TRY(tool_describe(like_flag, VXK_PLACEMENT_DEFAULT, &s->grid, NULL));
     s->grid.type = VXK_F32;
     /* A stack given with --like must match the scan; a single slice is only the detector. */
     if (makes_stack && s->scan && (!like_flag || s->grid.size[2] == 1)) {
@@ -129,13 +126,12 @@ vxk_status tool_scan_open(tool_scan *s, const char *output, bool makes_stack)
         s->grid.geometry.spacing[2] = 1;
     }
     if (flat_flag)
-        TRY(vxk_read_image(NULL, flat_flag, NULL, &s->flat));
+        TRY(tool_read_image(NULL, flat_flag, &s->flat));
     if (dark_flag)
-        TRY(vxk_read_image(NULL, dark_flag, NULL, &s->dark));
+        TRY(tool_read_image(NULL, dark_flag, &s->dark));
     s->counts.flat = s->flat;
     s->counts.dark = s->dark;
 done:
-    vxk_reader_release(like);
     return st;
 }
 

@@ -2,7 +2,7 @@
 #ifndef VOXKERN_TOOL_CONEBEAM_H
 #define VOXKERN_TOOL_CONEBEAM_H
 
-#include "command.h"
+#include "inputs/volumes.h"
 
 typedef struct tool_scan {
     vxk_scan *scan;      /* NULL without --geometry. */

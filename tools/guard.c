@@ -1,5 +1,6 @@
 /* Tells the guard every word of the command line that could be a path. */
 #include "guard.h"
+#include "inputs/choices.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +67,7 @@ vxk_status tool_guard_begin(const command *c, const char *const *operands)
     TRY(vxk_guard_begin(list.words, list.count));
 
     const char *input = find_operand(c, operands, "IN"), *output = find_operand(c, operands, "OUT");
-    if (input && output)
+    if (input && output && !tool_all_frames())
         st = vxk_guard_allow_in_place(input, output);
 done:
     free(list.words);

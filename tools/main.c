@@ -1,6 +1,7 @@
 /* The voxkern command: finds the subcommand, parses its flags and runs it. */
 #include "command.h"
 #include "guard.h"
+#include "inputs/choices.h"
 #include "messages.h"
 
 #include <stdarg.h>
@@ -102,6 +103,29 @@ static void print_overview(FILE *out)
           out);
 }
 
+static int run_guarded(const command *c, const char *const *operands)
+{
+    int status = EXIT_USAGE;
+    const vxk_status st = tool_guard_begin(c, operands);
+    if (st != VXK_OK)
+        status = tool_exit_status(st);
+    else if (tool_choices_begin(c, operands))
+        status = c->run(operands);
+    tool_choices_end();
+    vxk_guard_end();
+    return status;
+}
+
+/* The second is a copy, since inputs are told apart by the addresses of their paths. */
+static int run_on_one_file_twice(const command *c, const char *path)
+{
+    char *again = strdup(path);
+    const char *const both[] = {path, again, NULL};
+    const int status = again ? run_guarded(c, both) : tool_usage_error("out of host memory");
+    free(again);
+    return status;
+}
+
 static int run_parsed(const command *c, poptContext parser)
 {
     static const char *const none[] = {NULL};
@@ -109,19 +133,17 @@ static int run_parsed(const command *c, poptContext parser)
     int count = 0;
     while (operands && operands[count])
         count++;
-    if (count < c->operand_count)
+    const bool stands_alone = count == 1 && c->series_alone && tool_all_frames();
+    if (count < c->operand_count && !stands_alone)
         return tool_usage_error("too few operands; the usage is voxkern %s %s", running,
                                 c->operands);
     if (operands && count > c->operand_count && !c->more_operands)
         return tool_usage_error("unexpected operand '%s'", operands[c->operand_count]);
     if (!tool_parse_choice("--backend", backend_flag, "auto|opencl|cuda", &backend_choice))
         return EXIT_USAGE;
-    if (!operands)
-        operands = none;
-    const vxk_status st = tool_guard_begin(c, operands);
-    const int status = st == VXK_OK ? c->run(operands) : tool_exit_status(st);
-    vxk_guard_end();
-    return status;
+    if (stands_alone)
+        return run_on_one_file_twice(c, operands[0]);
+    return run_guarded(c, operands ? operands : none);
 }
 
 static int run_command(const command *c, int argc, const char **argv)
@@ -131,6 +153,10 @@ static int run_command(const command *c, int argc, const char **argv)
                                   POPT_TABLEEND};
     const struct poptOption options[] = {
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, c->options ? c->options : no_options, 0, NULL, NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, c->series ? tool_all_frames_options : no_options, 0, NULL,
+         NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, c->images ? tool_choice_options : no_options, 0, NULL,
+         NULL},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, c->uses_device ? device_options : no_options, 0, NULL,
          NULL},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, common, 0, NULL, NULL},
@@ -148,6 +174,7 @@ static int run_command(const command *c, int argc, const char **argv)
         status = tool_usage_error("%s: %s", poptBadOption(parser, 0), poptStrerror(code));
     } else if (help) {
         poptPrintHelp(parser, stdout, 0);
+        tool_print_choice_help(c);
         if (c->details)
             printf("\n%s\n", c->details);
     } else {

@@ -33,12 +33,21 @@ tool_length_text tool_length(double millimetres)
     return length;
 }
 
+static int64_t part_index, part_count = 1;
+
+void tool_progress_part(int64_t index, int64_t count)
+{
+    part_index = index;
+    part_count = count;
+}
+
 int tool_progress(void *label, double fraction)
 {
     static const char bar[] = "##############################";
     const int width = (int)sizeof bar - 1;
     if (!isatty(STDERR_FILENO))
         return 0;
+    fraction = ((double)part_index + fraction) / (double)part_count;
     /* The cursor goes back to the start, so that a message overwrites the bar. */
     fputs("\033[K", stderr);
     if (fraction < 1)

@@ -12,7 +12,6 @@ struct poptOption tool_stream_options[] = {
     {"border", 0, POPT_ARG_STRING, &border_flag, 0,
      "mirror (default), reflect, nearest, wrap or constant", "NAME"},
     {"fill", 0, POPT_ARG_STRING, &fill_flag, 0, "the constant border's value (default: 0)", "V"},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     {"memory", 0, POPT_ARG_STRING, &memory_flag, 0,
      "the most to use on each device, as in 256M (default: 75% of what is free)", "SIZE"},
     {"host-memory", 0, POPT_ARG_STRING, &host_memory_flag, 0,
@@ -54,11 +53,7 @@ bool tool_stream_parse(tool_stream *s, const char *label, double sigma[3])
         MICROMETRES
     };
     int32_t unit = VOXELS;
-    vxk_read_opts read = {0};
-    if (!tool_parse_volume(&read))
-        return false;
-    *s = (tool_stream){.read = read,
-                       .blocks = {.struct_size = sizeof s->blocks,
+    *s = (tool_stream){.blocks = {.struct_size = sizeof s->blocks,
                                   .plan_only = plan_only,
                                   .more_contexts = s->more,
                                   .progress = tool_progress,
@@ -95,11 +90,11 @@ vxk_status tool_write_slab(void *writer, int64_t first, int64_t count, const voi
 vxk_status tool_stream_open(tool_stream *s, const char *path)
 {
     vxk_status st;
-    TRY(vxk_reader_open(path, &s->read, &s->reader));
+    TRY(tool_volumes_open(&s->in, path, NULL));
     s->source = (vxk_source){.struct_size = sizeof s->source,
                              .read = tool_read_slab,
-                             .user = s->reader,
-                             .desc = vxk_reader_describe(s->reader)};
+                             .user = s->in.reader,
+                             .desc = s->in.series.image};
     TRY(tool_open(&s->ctx));
     TRY(tool_open_more_devices(more_devices, s->more));
 done:
@@ -123,10 +118,11 @@ void tool_stream_print_plan(const tool_stream *s)
     printf("host memory    %.1f MiB\n", (double)s->plan.host_bytes / (1 << 20));
 }
 
-void tool_stream_close(tool_stream *s)
+vxk_status tool_stream_finish(tool_stream *s, vxk_status st)
 {
-    vxk_reader_release(s->reader);
+    st = tool_volumes_finish(&s->in, st);
     vxk_context_release(s->ctx);
     for (size_t d = 0; d < s->blocks.more_count; d++)
         vxk_context_release(s->more[d]);
+    return st;
 }

@@ -2,12 +2,11 @@
 #ifndef VOXKERN_TOOL_STREAM_H
 #define VOXKERN_TOOL_STREAM_H
 
-#include "command.h"
+#include "inputs/volumes.h"
 
 typedef struct tool_stream {
     vxk_context *ctx, *more[VXK_MAX_BLOCK_DEVICES - 1];
-    vxk_reader *reader;
-    vxk_read_opts read;
+    tool_volumes in;
     vxk_source source;
     vxk_block_opts blocks;
     vxk_block_plan plan;
@@ -33,11 +32,12 @@ extern struct poptOption tool_stream_options[];
  * micrometres becomes millimetres. */
 bool tool_stream_parse(tool_stream *stream, const char *label, double sigma[3]);
 
-/* Close it either way. */
+/* Finish it either way. */
 vxk_status tool_stream_open(tool_stream *stream, const char *path);
 
 void tool_stream_print_plan(const tool_stream *stream);
 
-void tool_stream_close(tool_stream *stream);
+/* As tool_volumes_finish(), and closes the devices. */
+vxk_status tool_stream_finish(tool_stream *stream, vxk_status st);
 
 #endif

@@ -1,4 +1,5 @@
 /* voxkern affine: transforms a volume, or each slice of a stack, in voxel units. */
+#include "../inputs/volumes.h"
 #include "../resampling.h"
 
 #include <errno.h>
@@ -23,7 +24,6 @@ static struct poptOption options[] = {
     {"fill", 0, POPT_ARG_STRING, &flags.fill, 0, "the value outside IN, or nan (default: 0)", "V"},
     {"size", 0, POPT_ARG_STRING, &size_flag, 0, "of the output (default: IN's)", "X,Y[,Z]"},
     TYPE_OPTION(flags),
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     POPT_TABLEEND,
 };
 
@@ -133,32 +133,45 @@ static vxk_image_desc output_desc(const vxk_image *in, const request *r)
     return desc;
 }
 
+static vxk_status transform_volume(vxk_context *ctx, tool_volumes *volumes, const char *path,
+                                   const request *r)
+{
+    vxk_status st;
+    vxk_image *in = NULL, *out = NULL;
+    const vxk_affine_opts opts = {.struct_size = sizeof opts,
+                                  .interpolation = r->choices.interpolation,
+                                  .fill = r->choices.fill,
+                                  .inverse = inverse,
+                                  .wrap = wrap,
+                                  .check_rounding = 1};
+    TRY(vxk_reader_read_image(ctx, volumes->reader, &in));
+    const vxk_image_desc desc = output_desc(in, r);
+    TRY(vxk_image_create(ctx, &desc, &out));
+    TRY(r->by_slice ? transform_slices(ctx, out, in, r, &opts)
+                    : vxk_affine(ctx, out, in, &r->matrix, &opts));
+    st = tool_volumes_write(volumes, path, out, NULL);
+done:
+    vxk_image_release(in);
+    vxk_image_release(out);
+    return st;
+}
+
 static int run(const char *const *operands)
 {
     vxk_status st;
     request r = {0};
     vxk_context *ctx = NULL;
-    vxk_image *in = NULL, *out = NULL;
+    tool_volumes volumes = {0};
     if (!sampling_parse(&flags, &r.choices) || !parse_matrix(&r) || !parse_size(&r))
         return EXIT_USAGE;
-    const vxk_affine_opts opts = {.struct_size = sizeof opts,
-                                  .interpolation = r.choices.interpolation,
-                                  .fill = r.choices.fill,
-                                  .inverse = inverse,
-                                  .wrap = wrap,
-                                  .check_rounding = 1};
 
     TRY(vxk_check_image_output(operands[1]));
     TRY(tool_open(&ctx));
-    TRY(vxk_read_image(ctx, operands[0], &r.choices.read, &in));
-    const vxk_image_desc desc = output_desc(in, &r);
-    TRY(vxk_image_create(ctx, &desc, &out));
-    TRY(r.by_slice ? transform_slices(ctx, out, in, &r, &opts)
-                   : vxk_affine(ctx, out, in, &r.matrix, &opts));
-    st = vxk_write_image(operands[1], out, NULL);
+    TRY(tool_volumes_open(&volumes, operands[0], NULL));
+    while (tool_volumes_next(&volumes))
+        TRY(transform_volume(ctx, &volumes, operands[1], &r));
 done:
-    vxk_image_release(in);
-    vxk_image_release(out);
+    st = tool_volumes_finish(&volumes, st);
     vxk_context_release(ctx);
     return tool_exit_status(st);
 }
@@ -171,6 +184,8 @@ const command command_affine = {
                "saturated. To work in millimetres, use `voxkern resample`.\n\n"
                "Examples: voxkern affine in.mrc out.mrc --matrix 0,1,0,-1,0,2.5,0,0,1 --wrap\n"
                "          voxkern affine particles.mrcs aligned.mrcs --matrices poses.txt",
+    .images = "IN",
+    .series = "IN",
     .operand_count = 2,
     .uses_device = true,
     .options = options,

@@ -9,11 +9,25 @@ static struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
+static vxk_status blur_volume(tool_stream *stream, const char *path, const vxk_gaussian_opts *opts)
+{
+    vxk_status st;
+    vxk_writer *writer = NULL;
+    vxk_image_desc desc = stream->source.desc;
+    desc.type = VXK_F32;
+    if (!stream->blocks.plan_only)
+        TRY(tool_volumes_writer(&stream->in, path, &desc, NULL, &writer));
+    const vxk_sink sink = {.struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
+    st = vxk_gaussian_blocks(stream->ctx, &sink, &stream->source, opts, &stream->blocks,
+                             &stream->plan);
+done:
+    return st;
+}
+
 static int run(const char *const *operands)
 {
     vxk_status st;
     tool_stream stream;
-    vxk_writer *writer = NULL;
     vxk_gaussian_opts opts = {.struct_size = sizeof opts};
     if (!sigma_flag)
         return tool_usage_error("give the width of the blur, as in --sigma 2");
@@ -28,21 +42,15 @@ static int run(const char *const *operands)
 
     TRY(vxk_check_image_output(operands[1]));
     TRY(tool_stream_open(&stream, operands[0]));
-    vxk_image_desc desc = stream.source.desc;
-    desc.type = VXK_F32;
-    if (!stream.blocks.plan_only)
-        TRY(vxk_writer_create(operands[1], &desc, NULL, &writer));
-    const vxk_sink sink = {.struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
-    TRY(vxk_gaussian_blocks(stream.ctx, &sink, &stream.source, &opts, &stream.blocks,
-                            &stream.plan));
-    if (stream.blocks.plan_only)
-        tool_stream_print_plan(&stream);
-    else
-        st = vxk_writer_commit(writer);
+    while (tool_volumes_next(&stream.in)) {
+        TRY(blur_volume(&stream, operands[1], &opts));
+        if (stream.blocks.plan_only) {
+            tool_stream_print_plan(&stream);
+            break;
+        }
+    }
 done:
-    vxk_writer_release(writer);
-    tool_stream_close(&stream);
-    return tool_exit_status(st);
+    return tool_exit_status(tool_stream_finish(&stream, st));
 }
 
 const command command_blur = {
@@ -51,6 +59,8 @@ const command command_blur = {
     .details = "Writes floats. The files stream through in slabs, so they may be larger than the\n"
                "device's memory, or the host's.\n\n"
                "Example: voxkern blur stack.tif smooth.tif --sigma 2,2,1 --memory 256M",
+    .images = "IN",
+    .series = "IN",
     .operand_count = 2,
     .uses_device = true,
     .options = options,

@@ -1,5 +1,5 @@
 /* `voxkern convert`: copies an image to another format or type, slab by slab. */
-#include "../command.h"
+#include "../inputs/volumes.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,6 @@ static int compress, version;
 static char *type_name;
 
 static struct poptOption options[] = {
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     {"type", 0, POPT_ARG_STRING, &type_name, 0,
      "Store as u8, i8, u16, i16, u32, i32, f32 or f64, rounding and clamping", "TYPE"},
     {"compress", 0, POPT_ARG_NONE, &compress, 0, "Compress NRRD, MetaImage, MINC or TIFF", NULL},
@@ -50,30 +49,25 @@ static int run(const char *const *operands)
     int32_t type = 0; /* Keeps the input's. */
     if (!tool_parse_type(type_name, &type))
         return EXIT_USAGE;
-    vxk_read_opts read_opts = {0};
-    if (!tool_parse_volume(&read_opts))
-        return EXIT_USAGE;
     if (version < 0 || version > 2)
         return tool_usage_error("--format-version is %d; use 1 or 2", version);
 
     vxk_status st;
-    vxk_reader *reader = NULL;
-    vxk_writer *writer = NULL;
+    tool_volumes in;
     const vxk_write_opts write_opts = {
         .struct_size = sizeof write_opts, .type = type, .compress = compress, .version = version};
 
-    TRY(vxk_reader_open(operands[0], &read_opts, &reader));
-    const vxk_image_desc desc = vxk_reader_describe(reader);
-    TRY(vxk_writer_create(operands[1], &desc, &write_opts, &writer));
-    st = copy_slabs(reader, writer);
-    if (st == VXK_ERR_MEMORY) /* Other failures name their file already. */
-        vxk_set_error("cannot convert %s: %s", operands[0], vxk_last_error());
-    TRY(st);
-    TRY(vxk_writer_commit(writer));
+    TRY(tool_volumes_open(&in, operands[0], NULL));
+    while (tool_volumes_next(&in)) {
+        vxk_writer *writer;
+        TRY(tool_volumes_writer(&in, operands[1], &in.series.image, &write_opts, &writer));
+        st = copy_slabs(in.reader, writer);
+        if (st == VXK_ERR_MEMORY) /* Other failures name their file already. */
+            vxk_set_error("cannot convert %s: %s", operands[0], vxk_last_error());
+        TRY(st);
+    }
 done:
-    vxk_writer_release(writer);
-    vxk_reader_release(reader);
-    return tool_exit_status(st);
+    return tool_exit_status(tool_volumes_finish(&in, st));
 }
 
 const command command_convert = {
@@ -82,7 +76,10 @@ const command command_convert = {
     .details = "The extensions choose the formats: .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha, .mhd,\n"
                ".mnc, .tif, .mrc, .mrcs, .map, .png and .pgm. The image keeps its place in the\n"
                "world, or a warning says what OUT cannot hold. Volumes are copied slab by slab.\n\n"
-               "Example: voxkern convert bold.nii.gz first.mha --frame 0 --compress",
+               "Examples: voxkern convert bold.nii.gz first.mha --frame 0 --compress\n"
+               "          voxkern convert bold.nii.gz bold.nrrd --all-frames",
+    .images = "IN",
+    .series = "IN",
     .operand_count = 2,
     .options = options,
     .run = run,

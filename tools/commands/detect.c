@@ -2,6 +2,7 @@
 #include "../overview.h"
 #include "../stream.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,24 +90,31 @@ static bool names_other_format(const char *path)
     return has_suffix(path, others) || vxk_check_image_output(path) == VXK_OK;
 }
 
-static vxk_status write_table(const vxk_peaks *peaks)
+/* `*table` is NULL before the first volume. */
+static vxk_status append_to_table(const tool_stream *stream, const char *path,
+                                  const vxk_peaks *peaks, vxk_output **table)
 {
     static const char *const kinds[] = {"bright", "dark"};
     static const char *const fits[] = {"converged", "failed", "skipped"};
-    vxk_status st;
-    vxk_output *out = NULL;
+    vxk_status st = VXK_OK;
     const char gap = has_suffix(output_path, (const char *[]){".tsv", NULL}) ? '\t' : ',';
-    TRY(vxk_output_create(output_path, &out));
-    TRY(vxk_output_printf(out, "x%cy%cz%cvalue%cworld_x%cworld_y%cworld_z%ckind%cfit\n", gap, gap,
-                          gap, gap, gap, gap, gap, gap));
+    char more_names[32] = "", volume[48] = "";
+    if (tool_all_frames()) {
+        snprintf(more_names, sizeof more_names, "%cframe%cchannel", gap, gap);
+        snprintf(volume, sizeof volume, "%c%" PRId64 "%c%" PRId64, gap, stream->in.frame, gap,
+                 tool_read_options(path).channel + stream->in.channel);
+    }
+    if (!*table) {
+        TRY(vxk_output_create(output_path, table));
+        TRY(vxk_output_printf(*table, "x%cy%cz%cvalue%cworld_x%cworld_y%cworld_z%ckind%cfit%s\n",
+                              gap, gap, gap, gap, gap, gap, gap, gap, more_names));
+    }
     for (const vxk_peak *p = peaks->peaks; p < peaks->peaks + peaks->count; p++)
-        TRY(vxk_output_printf(out, "%.4f%c%.4f%c%.4f%c%.7g%c%.10g%c%.10g%c%.10g%c%s%c%s\n",
+        TRY(vxk_output_printf(*table, "%.4f%c%.4f%c%.4f%c%.7g%c%.10g%c%.10g%c%.10g%c%s%c%s%s\n",
                               p->position[0], gap, p->position[1], gap, p->position[2], gap,
                               p->value, gap, p->world[0], gap, p->world[1], gap, p->world[2], gap,
-                              kinds[p->kind], gap, fits[p->fit]));
-    st = vxk_output_commit(out);
+                              kinds[p->kind], gap, fits[p->fit], volume));
 done:
-    vxk_output_release(out);
     return st;
 }
 
@@ -126,10 +134,10 @@ static vxk_status write_points(const vxk_peaks *peaks)
     return st;
 }
 
-static vxk_status write_peaks(const vxk_peaks *peaks)
+static bool writes_points(void)
 {
     static const char *const point_formats[] = {".json", ".fcsv", ".tag", NULL};
-    return has_suffix(output_path, point_formats) ? write_points(peaks) : write_table(peaks);
+    return has_suffix(output_path, point_formats);
 }
 
 static double ring_radius(const vxk_detect_opts *o, const vxk_image_desc *desc)
@@ -140,11 +148,37 @@ static double ring_radius(const vxk_detect_opts *o, const vxk_image_desc *desc)
     return fmax(sigmas * o->sigma[0] / voxel, least_voxels);
 }
 
+static vxk_status detect_in_volume(tool_stream *stream, const char *path,
+                                   const vxk_detect_opts *opts, vxk_output **table)
+{
+    vxk_status st;
+    vxk_peaks *peaks = NULL;
+    const tool_volumes *in = &stream->in;
+    TRY(vxk_detect_blocks(stream->ctx, &stream->source, opts, &stream->blocks, &peaks,
+                          &stream->plan));
+    if (stream->blocks.plan_only)
+        goto done;
+    TRY(writes_points() ? write_points(peaks) : append_to_table(stream, path, peaks, table));
+    if (*table && in->begun == in->series.frames * in->series.channels)
+        TRY(vxk_output_commit(*table));
+    fprintf(stderr, "%zu peak%s, with intensities scaled from %g to %g\n", peaks->count,
+            peaks->count == 1 ? "" : "s", peaks->range[0], peaks->range[1]);
+    if (png_path) {
+        vxk_context_trim(stream->ctx);
+        st = tool_write_overview(png_path, path, tool_read_options(path), peaks,
+                                 opts->find == VXK_PEAK_DARK,
+                                 ring_radius(opts, &stream->source.desc));
+    }
+done:
+    vxk_peaks_release(peaks);
+    return st;
+}
+
 static int run(const char *const *operands)
 {
     vxk_status st;
     tool_stream stream;
-    vxk_peaks *peaks = NULL;
+    vxk_output *table = NULL;
     vxk_detect_opts opts = {.struct_size = sizeof opts};
     if (!parse_flags(&opts) || !tool_stream_parse(&stream, "detect", opts.sigma))
         return EXIT_USAGE;
@@ -156,6 +190,9 @@ static int run(const char *const *operands)
         names_other_format(png_path))
         return tool_usage_error("--png is '%s', but the picture is a PNG; end its name in .png",
                                 png_path);
+    if (tool_all_frames() && (png_path || writes_points()))
+        return tool_usage_error("--all-frames writes one table, .csv or .tsv; for points or --png, "
+                                "choose a volume with --frame");
     opts.border = stream.border;
     opts.border_value = stream.fill;
     opts.units = stream.units;
@@ -164,23 +201,16 @@ static int run(const char *const *operands)
     if (png_path)
         TRY(vxk_check_output(png_path));
     TRY(tool_stream_open(&stream, operands[0]));
-    TRY(vxk_detect_blocks(stream.ctx, &stream.source, &opts, &stream.blocks, &peaks, &stream.plan));
-    if (stream.blocks.plan_only) {
-        tool_stream_print_plan(&stream);
-        goto done;
+    while (tool_volumes_next(&stream.in)) {
+        TRY(detect_in_volume(&stream, operands[0], &opts, &table));
+        if (stream.blocks.plan_only) {
+            tool_stream_print_plan(&stream);
+            break;
+        }
     }
-    TRY(write_peaks(peaks));
-    fprintf(stderr, "%zu peak%s, with intensities scaled from %g to %g\n", peaks->count,
-            peaks->count == 1 ? "" : "s", peaks->range[0], peaks->range[1]);
-    vxk_context_trim(stream.ctx);
-    if (png_path)
-        st = tool_write_overview(png_path, operands[0], stream.read, peaks,
-                                 opts.find == VXK_PEAK_DARK,
-                                 ring_radius(&opts, &stream.source.desc));
 done:
-    vxk_peaks_release(peaks);
-    tool_stream_close(&stream);
-    return tool_exit_status(st);
+    vxk_output_release(table);
+    return tool_exit_status(tool_stream_finish(&stream, st));
 }
 
 const command command_detect = {
@@ -189,8 +219,11 @@ const command command_detect = {
     .details =
         "The defaults are those of Fiji's SPIM Registration. The columns are x,y,z in voxels\n"
         "from 0, value (positive for a bright blob), world_x,world_y,world_z in LPS mm, kind\n"
-        "and fit. The file streams through in slabs, so it may be larger than memory.\n\n"
+        "and fit. The file streams through in slabs, so it may be larger than memory.\n"
+        "--all-frames adds the columns frame and channel; --range then scales all alike.\n\n"
         "Example: voxkern detect stack.tif -o beads.csv --threshold 0.03 --png beads.png",
+    .images = "IN",
+    .series = "IN",
     .operand_count = 1,
     .uses_device = true,
     .options = options,

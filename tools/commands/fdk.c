@@ -39,7 +39,7 @@ static int run(const char *const *operands)
     vxk_status st;
     tool_scan s;
     vxk_context *ctx = NULL, *more[VXK_MAX_BLOCK_DEVICES - 1] = {NULL};
-    vxk_reader *reader = NULL;
+    tool_volumes stacks = {0};
     vxk_writer *writer = NULL;
     vxk_fdk_opts opts = {.struct_size = sizeof opts,
                          .more_contexts = more,
@@ -50,21 +50,20 @@ static int run(const char *const *operands)
     opts.counts = s.has_counts ? &s.counts : NULL;
 
     TRY(tool_scan_open(&s, operands[1], /*makes_stack=*/false));
-    TRY(vxk_reader_open(operands[0], NULL, &reader));
+    TRY(tool_volumes_open(&stacks, operands[0], NULL));
     TRY(tool_open(&ctx));
     TRY(tool_open_more_devices(more_devices, more));
-    TRY(vxk_writer_create(operands[1], &s.grid, NULL, &writer));
+    TRY(tool_volumes_writer(&stacks, operands[1], &s.grid, NULL, &writer));
     vxk_source source = {.struct_size = sizeof source,
                          .read = tool_read_slab,
-                         .user = reader,
-                         .desc = vxk_reader_describe(reader)};
+                         .user = stacks.reader,
+                         .desc = stacks.series.image};
     const vxk_sink sink = {.struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
     tool_scan_place(&s, &source.desc);
-    TRY(vxk_fdk_streamed(ctx, &sink, &s.grid, &source, s.scan, &opts));
-    st = vxk_writer_commit(writer);
+    while (tool_volumes_next(&stacks))
+        TRY(vxk_fdk_streamed(ctx, &sink, &s.grid, &source, s.scan, &opts));
 done:
-    vxk_writer_release(writer);
-    vxk_reader_release(reader);
+    st = tool_volumes_finish(&stacks, st);
     for (size_t d = 0; d < opts.more_count; d++)
         vxk_context_release(more[d]);
     vxk_context_release(ctx);
@@ -79,6 +78,8 @@ const command command_fdk = {
                "read in batches and the volume is made in slabs, so neither has to fit in memory.\n"
                "\nExample:\n  voxkern fdk views.mha head.mha --geometry orbit.xml --size 256 "
                "--window hann",
+    .images = "PROJECTIONS --like --flat --dark",
+    .series = "PROJECTIONS",
     .operand_count = 2,
     .uses_device = true,
     .options = options,

@@ -1,5 +1,5 @@
 /* `voxkern info`: prints what an image's header says. */
-#include "../command.h"
+#include "../inputs/choices.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -77,7 +77,8 @@ static int run(const char *const *operands)
 {
     vxk_status st;
     vxk_reader *reader = NULL;
-    const vxk_read_opts opts = {.struct_size = sizeof opts, .frame_chosen = 1, .channel_chosen = 1};
+    vxk_read_opts opts = tool_read_options(operands[0]);
+    opts.frame_chosen = opts.channel_chosen = 1;
     vxk_file_info info = {.struct_size = sizeof info};
     char letters[4];
 
@@ -100,6 +101,7 @@ const command command_info = {
     .details = "Reads only the header. Positions are LPS, as in ITK, and the JSON's lengths are\n"
                "always millimetres. The orientation names the side that each axis runs towards.\n\n"
                "Example: voxkern info t1.nii.gz --json",
+    .images = "IN",
     .operand_count = 1,
     .options = options,
     .run = run,

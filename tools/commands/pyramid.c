@@ -1,10 +1,6 @@
 /* The pyramid command, which writes a file for each level. */
+#include "../inputs/volumes.h"
 #include "../resampling.h"
-
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <strings.h>
 
 static int depth, first_level;
 static char *kind_flag, *sigma_flag;
@@ -17,32 +13,12 @@ static struct poptOption options[] = {
      "lowpass5 (the default for integers), gaussian (for floats) or isotropic", "KIND"},
     {"sigma", 0, POPT_ARG_STRING, &sigma_flag, 0,
      "of the Gaussian, in voxels of the finer level (default: 1)", "S"},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     POPT_TABLEEND,
 };
 
-/* Where the extension begins; .gz counts with the one before it, and .ome with the one after. */
-static size_t stem_length(const char *path)
-{
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    const char *stem_end = name + strlen(name);
-    bool found = false;
-    for (const char *dot = stem_end; dot > name; dot--) {
-        if (*dot != '.')
-            continue;
-        if (!found || !strcasecmp(stem_end, ".gz") || !strncasecmp(dot, ".ome.", 5))
-            stem_end = dot;
-        found = true;
-    }
-    return (size_t)(stem_end - path);
-}
-
 static const char *level_path(const char *pattern, int level)
 {
-    static char path[PATH_MAX + 16];
-    const size_t stem = stem_length(pattern);
-    snprintf(path, sizeof path, "%.*s_%d%s", (int)stem, pattern, level, pattern + stem);
-    return path;
+    return tool_numbered_path(pattern, level, 1);
 }
 
 static bool parse_flags(vxk_pyramid_opts *opts)
@@ -60,35 +36,48 @@ static bool parse_flags(vxk_pyramid_opts *opts)
     return true;
 }
 
+static vxk_status write_levels(vxk_context *ctx, tool_volumes *volumes, const char *pattern,
+                               const vxk_pyramid_opts *opts)
+{
+    vxk_status st;
+    vxk_image *in = NULL, *levels[VXK_MAX_DEPTH] = {0};
+    const bool in_integers = opts->kind == VXK_PYRAMID_LOWPASS5;
+    /* The integer levels lie within the range of the input, so its type holds them. */
+    const vxk_write_opts as = {.struct_size = sizeof as,
+                               .type = in_integers ? volumes->series.image.type : 0};
+    TRY(vxk_reader_read_image(ctx, volumes->reader, &in));
+    TRY(vxk_pyramid(ctx, in, depth, opts, levels));
+    if (in_integers && depth > 1)
+        TRY(tool_warn_of_lost_counts(ctx, levels[first_level ? first_level : 1], in));
+    for (int level = first_level; level < depth; level++)
+        TRY(tool_volumes_write(volumes, level_path(pattern, level), levels[level], &as));
+done:
+    for (int level = 0; level < depth; level++)
+        vxk_image_release(levels[level]);
+    vxk_image_release(in);
+    return st;
+}
+
 static int run(const char *const *operands)
 {
     vxk_status st;
     vxk_context *ctx = NULL;
-    vxk_image *in = NULL, *levels[VXK_MAX_DEPTH] = {0};
+    tool_volumes volumes = {0};
     vxk_pyramid_opts opts = {.struct_size = sizeof opts};
-    vxk_read_opts volume = {0};
-    if (!parse_flags(&opts) || !tool_parse_volume(&volume))
+    if (!parse_flags(&opts))
         return EXIT_USAGE;
 
     for (int level = first_level; level < depth; level++)
         TRY(vxk_check_image_output(level_path(operands[1], level)));
     TRY(tool_open(&ctx));
-    TRY(vxk_read_image(ctx, operands[0], &volume, &in));
-    const int32_t type = vxk_image_describe(in).type;
+    TRY(tool_volumes_open(&volumes, operands[0], NULL));
     if (!kind_flag)
-        opts.kind = (int32_t)vxk_pyramid_default_kind((vxk_type)type, opts.sigma);
-    TRY(vxk_pyramid(ctx, in, depth, &opts, levels));
-    if (opts.kind == VXK_PYRAMID_LOWPASS5 && depth > 1)
-        TRY(tool_warn_of_lost_counts(ctx, levels[first_level ? first_level : 1], in));
-    /* The integer levels lie within the range of the input, so its type holds them. */
-    const vxk_write_opts as = {.struct_size = sizeof as,
-                               .type = opts.kind == VXK_PYRAMID_LOWPASS5 ? type : 0};
-    for (int level = first_level; level < depth; level++)
-        TRY(vxk_write_image(level_path(operands[1], level), levels[level], &as));
+        opts.kind =
+            (int32_t)vxk_pyramid_default_kind((vxk_type)volumes.series.image.type, opts.sigma);
+    while (tool_volumes_next(&volumes))
+        TRY(write_levels(ctx, &volumes, operands[1], &opts));
 done:
-    for (int level = 0; level < depth; level++)
-        vxk_image_release(levels[level]);
-    vxk_image_release(in);
+    st = tool_volumes_finish(&volumes, st);
     vxk_context_release(ctx);
     return tool_exit_status(st);
 }
@@ -102,6 +91,8 @@ const command command_pyramid = {
         "The gaussian kind halves z too, and writes floats. The isotropic kind is like it,\n"
         "but leaves an axis alone until the others have become about as coarse.\n\n"
         "Example: voxkern pyramid t1.nii.gz level.nii.gz --depth 4 --kind gaussian",
+    .images = "IN",
+    .series = "IN",
     .operand_count = 2,
     .uses_device = true,
     .options = options,

@@ -1,13 +1,13 @@
+#include "inputs/choices.h"
 #include "registration.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static struct {
     char *output, *model, *metric, *fixed_mask, *moving_mask, *padding, *start;
     char *distance, *degrees, *sigma, *landmarks, *moving_landmarks, *resampled, *report;
-    char *frame, *channel, *placement, *fill;
+    char *placement, *fill;
     int fixed_first, as_json;
     long long seed;
 } flag;
@@ -22,11 +22,6 @@ static struct poptOption options[] = {
     TEXT("model", model, "rigid (default), similarity or affine", "NAME"),
     TEXT("metric", metric,
          "orientation (default; any modalities), mi (MR, CT) or ncc (one modality)", "NAME"),
-    TEXT("frame", frame,
-         "the volume of a 4-D file, from 0; one number for each image, or for those that have "
-         "several",
-         "T[,T]"),
-    TEXT("channel", channel, "the channel, likewise", "C[,C]"),
     TEXT(
         "placement", placement,
         "voxkern, or itk to place the images as ITK does where it differs (default: VXK_PLACEMENT)",
@@ -80,27 +75,10 @@ static bool parse_padding(vxk_register_opts *o)
     return tool_parse_choice("--padding", flag.padding, "zero|none", &o->padding);
 }
 
-/* A frame or a channel, for FIXED and for MOVING. */
-typedef struct selection {
-    int count; /* Of the numbers given. */
-    double index[2];
-} selection;
-
 static struct {
-    selection frame, channel;
     int32_t placement;
     double fill;
 } parsed;
-
-static bool parse_selection(const char *name, const char *text, selection *s)
-{
-    if (!tool_parse_numbers(name, text, 1, 2, s->index, &s->count))
-        return false;
-    for (int i = 0; i < s->count; i++)
-        if (s->index[i] < 0 || s->index[i] > INT32_MAX || s->index[i] != floor(s->index[i]))
-            return tool_refuse("%s is '%s'; give whole numbers, from 0", name, text);
-    return true;
-}
 
 static bool parse_reading(void)
 {
@@ -108,8 +86,7 @@ static bool parse_reading(void)
     if (!tool_parse_choice("--placement", flag.placement, "voxkern|itk", &whose))
         return false;
     parsed.placement = whose < 0 ? VXK_PLACEMENT_FOR_TRANSFORM : VXK_PLACEMENT_VOXKERN + whose;
-    return parse_selection("--frame", flag.frame, &parsed.frame) &&
-           parse_selection("--channel", flag.channel, &parsed.channel);
+    return true;
 }
 
 static bool parse_flags(vxk_register_opts *o)
@@ -147,55 +124,12 @@ done:
     return st;
 }
 
-/* One number spares an image that has no choice to make, unless neither has. */
-static int64_t index_for(const selection *s, int image, const int64_t available[2])
+/* `path` may be NULL. */
+static vxk_status read_input(const char *path, vxk_image **image)
 {
-    if (s->count == 1 && available[image] == 1 && available[1 - image] > 1)
-        return 0;
-    return (int64_t)s->index[s->count == 2 ? image : 0];
-}
-
-static vxk_status count_volumes(const char *path, int64_t *frames, int64_t *channels)
-{
-    vxk_reader *reader = NULL;
-    vxk_file_info info = {.struct_size = sizeof info};
-    const vxk_read_opts first = {.struct_size = sizeof first,
-                                 .frame_chosen = 1,
-                                 .channel_chosen = 1,
-                                 .placement = VXK_PLACEMENT_VOXKERN};
-    vxk_status st = vxk_reader_open(path, &first, &reader);
-    if (st == VXK_OK)
-        st = vxk_reader_info(reader, &info);
-    vxk_reader_release(reader);
-    *frames = info.frames;
-    *channels = info.channels;
-    return st;
-}
-
-static vxk_status read_pair(const char *const paths[2], registration *r)
-{
-    vxk_status st;
-    vxk_image **images[2] = {&r->fixed, &r->moving};
-    int64_t frames[2] = {1, 1}, channels[2] = {1, 1};
-    for (int i = 0; i < 2 && (parsed.frame.count == 1 || parsed.channel.count == 1); i++)
-        TRY(count_volumes(paths[i], &frames[i], &channels[i]));
-    for (int i = 0; i < 2; i++) {
-        const vxk_read_opts o = {.struct_size = sizeof o,
-                                 .frame = index_for(&parsed.frame, i, frames),
-                                 .channel = index_for(&parsed.channel, i, channels),
-                                 .frame_chosen = parsed.frame.count > 0,
-                                 .channel_chosen = parsed.channel.count > 0,
-                                 .placement = parsed.placement};
-        TRY(vxk_read_image(NULL, paths[i], &o, images[i]));
-    }
-done:
-    return st;
-}
-
-static vxk_status read_mask(const char *path, vxk_image **mask)
-{
-    const vxk_read_opts o = {.struct_size = sizeof o, .placement = parsed.placement};
-    return path ? vxk_read_image(NULL, path, &o, mask) : VXK_OK;
+    vxk_read_opts o = tool_read_options(path);
+    o.placement = parsed.placement;
+    return path ? vxk_read_image(NULL, path, &o, image) : VXK_OK;
 }
 
 static vxk_status read_landmarks(const vxk_transform_file_opts *images, vxk_points *files[2],
@@ -269,9 +203,10 @@ static int run(const char *const *paths)
     vxk_points *point_files[2] = {NULL, NULL};
     vxk_transform start;
     TRY(check_outputs());
-    TRY(read_pair(paths, &r));
-    TRY(read_mask(flag.fixed_mask, &masks[0]));
-    TRY(read_mask(flag.moving_mask, &masks[1]));
+    TRY(read_input(paths[0], &r.fixed));
+    TRY(read_input(paths[1], &r.moving));
+    TRY(read_input(flag.fixed_mask, &masks[0]));
+    TRY(read_input(flag.moving_mask, &masks[1]));
     o.fixed_mask = masks[0];
     o.moving_mask = masks[1];
     const vxk_image_desc fixed = vxk_image_describe(r.fixed), moving = vxk_image_describe(r.moving);
@@ -311,6 +246,7 @@ const command command_register = {
         "The transform takes points of FIXED to points of MOVING, as in ITK. The exit status\n"
         "is 3 if the result is doubtful; the outputs are written all the same.\n\n"
         "Example:\n  voxkern register us.nii.gz flair.nii.gz -o out.tfm --report out.png",
+    .images = "FIXED MOVING --fixed-mask --moving-mask",
     .operand_count = 2,
     .uses_device = true,
     .options = options,

@@ -1,5 +1,5 @@
 /* `voxkern run`: compiles the user's kernel, and launches it on an image. */
-#include "../command.h"
+#include "../inputs/volumes.h"
 
 #include <errno.h>
 #include <math.h>
@@ -25,7 +25,6 @@ static struct poptOption options[] = {
      "the work-group size; the kernel must then skip items outside the image", "X[,Y[,Z]]"},
     {"language", 0, POPT_ARG_STRING, &language_flag, 0,
      "auto, portable, opencl or cuda (default: auto, from the text)", "NAME"},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     POPT_TABLEEND};
 
 static bool parse_real(const char *text, bool wide, vxk_arg *arg)
@@ -100,7 +99,6 @@ typedef struct job {
     vxk_launch_opts launch;
     vxk_arg args[MOST_ARGS];
     size_t arg_count;
-    vxk_read_opts read;
 } job;
 
 /* A native kernel takes its own backend, unless the user has named one. */
@@ -119,16 +117,11 @@ done:
     return st;
 }
 
-static vxk_status run_job(job *j)
+static vxk_status run_on_volume(job *j, vxk_context *ctx, vxk_kernel *kernel, tool_volumes *volumes)
 {
     vxk_status st;
-    vxk_context *ctx = NULL;
-    vxk_kernel *kernel = NULL;
     vxk_image *in = NULL, *out = NULL;
-    TRY(vxk_check_image_output(j->output));
-    TRY(open_for(j, &ctx));
-    TRY(vxk_kernel_load(ctx, j->file, j->name, &j->build, &kernel));
-    TRY(vxk_read_image(ctx, j->input, &j->read, &in));
+    TRY(vxk_reader_read_image(ctx, volumes->reader, &in));
     TRY(vxk_image_create_like(ctx, in, VXK_F32, &out));
     TRY(vxk_fill(ctx, out, 0)); /* The kernel need not set every voxel. */
 
@@ -143,10 +136,29 @@ static vxk_status run_job(job *j)
                       "int nz), then each --arg.",
                       vxk_last_error());
     if (st == VXK_OK)
-        st = vxk_write_image(j->output, out, NULL);
+        st = tool_volumes_write(volumes, j->output, out, NULL);
 done:
     vxk_image_release(in);
     vxk_image_release(out);
+    return st;
+}
+
+static vxk_status run_job(job *j)
+{
+    vxk_status st;
+    vxk_context *ctx = NULL;
+    vxk_kernel *kernel = NULL;
+    tool_volumes volumes = {0};
+    vxk_read_opts as_floats = tool_read_options(j->input);
+    as_floats.type = VXK_F32;
+    TRY(vxk_check_image_output(j->output));
+    TRY(open_for(j, &ctx));
+    TRY(vxk_kernel_load(ctx, j->file, j->name, &j->build, &kernel));
+    TRY(tool_volumes_open(&volumes, j->input, &as_floats));
+    while (tool_volumes_next(&volumes))
+        TRY(run_on_volume(j, ctx, kernel, &volumes));
+done:
+    st = tool_volumes_finish(&volumes, st);
     vxk_kernel_release(kernel);
     vxk_context_release(ctx);
     return st;
@@ -154,8 +166,7 @@ done:
 
 static int run(const char *const *operands)
 {
-    job j = {.read.type = VXK_F32,
-             .file = operands[0],
+    job j = {.file = operands[0],
              .name = operands[1],
              .input = operands[2],
              .output = operands[3],
@@ -164,8 +175,6 @@ static int run(const char *const *operands)
                        .build_options = build_options},
              .launch = {.struct_size = sizeof j.launch},
              .arg_count = FIXED_ARGS};
-    if (!tool_parse_volume(&j.read))
-        return EXIT_USAGE;
     for (const char **flag = arg_flags; flag && *flag; flag++) {
         if (j.arg_count == MOST_ARGS)
             return tool_usage_error("--arg is given more than %d times", MOST_ARGS - FIXED_ARGS);
@@ -188,6 +197,8 @@ const command command_run = {
         "The input is converted to float, and the output starts as zeros. The file may hold\n"
         "OpenCL C, CUDA or the portable dialect; the first two choose their own backend.\n\n"
         "Example:\n  voxkern run ramp.cl ramp in.nii out.nii --arg f32:2.5",
+    .images = "IN",
+    .series = "IN",
     .operand_count = 4,
     .uses_device = true,
     .options = options,

@@ -38,6 +38,8 @@ static bool check_flags(void)
         return tool_refuse("--iterations is %d; give 1 or more", iterations);
     if (!(lambda > 0 && lambda < 2))
         return tool_refuse("--lambda is %g; give a value above 0 and below 2", lambda);
+    if (residuals && tool_all_frames())
+        return tool_refuse("--residuals are those of one volume; choose it with --frame");
     if (subset < 1)
         return tool_refuse("--subset is %ld; give 1 or more", subset);
     return tool_take_one("--start", start_flags, "give one", &start_flag) &&
@@ -78,20 +80,24 @@ static int show_progress(void *label, const vxk_sart_state *state)
     return 0;
 }
 
-static vxk_status read_projections(vxk_context *ctx, const tool_scan *s, const char *path,
-                                   vxk_image **placed)
+static vxk_status reconstruct(vxk_context *ctx, tool_volumes *stacks, const char *path,
+                              const tool_scan *s, const vxk_sart_opts *opts)
 {
     vxk_status st;
-    vxk_image *stack = NULL;
-    const vxk_read_opts as_floats = {.struct_size = sizeof as_floats, .type = VXK_F32};
-    TRY(vxk_read_image(ctx, path, &as_floats, &stack));
+    vxk_image *stack = NULL, *placed = NULL, *volume = NULL;
+    TRY(vxk_reader_read_image(ctx, stacks->reader, &stack));
     if (s->has_counts)
         TRY(vxk_line_integrals(ctx, stack, stack, &s->counts));
     vxk_image_desc desc = vxk_image_describe(stack);
     tool_scan_place(s, &desc);
-    st = vxk_image_view(stack, &desc.geometry, placed);
+    TRY(vxk_image_view(stack, &desc.geometry, &placed));
+    TRY(vxk_image_create(ctx, &s->grid, &volume));
+    TRY(vxk_sart(ctx, volume, placed, s->scan, opts));
+    st = tool_volumes_write(stacks, path, volume, NULL);
 done:
     vxk_image_release(stack);
+    vxk_image_release(placed);
+    vxk_image_release(volume);
     return st;
 }
 
@@ -100,7 +106,8 @@ static int run(const char *const *operands)
     vxk_status st;
     tool_scan s;
     vxk_context *ctx = NULL;
-    vxk_image *stack = NULL, *start = NULL, *volume = NULL;
+    tool_volumes stacks = {0};
+    vxk_image *start = NULL;
     double *weights = NULL;
     if (!tool_scan_parse(&s, /*needs_geometry=*/true) || !check_flags())
         return EXIT_USAGE;
@@ -110,9 +117,10 @@ static int run(const char *const *operands)
         TRY(read_weights(vxk_scan_count(s.scan), &weights));
     TRY(tool_open(&ctx));
     if (start_flag)
-        TRY(vxk_read_image(ctx, start_flag, NULL, &start));
-    TRY(read_projections(ctx, &s, operands[0], &stack));
-    TRY(vxk_image_create(ctx, &s.grid, &volume));
+        TRY(tool_read_image(ctx, start_flag, &start));
+    vxk_read_opts as_floats = tool_read_options(operands[0]);
+    as_floats.type = VXK_F32;
+    TRY(tool_volumes_open(&stacks, operands[0], &as_floats));
     const vxk_sart_opts opts = {.struct_size = sizeof opts,
                                 .iterations = iterations,
                                 .relaxation = lambda,
@@ -124,13 +132,12 @@ static int run(const char *const *operands)
                                 .start = start,
                                 .progress = show_progress,
                                 .progress_user = "sart"};
-    TRY(vxk_sart(ctx, volume, stack, s.scan, &opts));
-    st = vxk_write_image(operands[1], volume, NULL);
+    while (tool_volumes_next(&stacks))
+        TRY(reconstruct(ctx, &stacks, operands[1], &s, &opts));
 done:
+    st = tool_volumes_finish(&stacks, st);
     free(weights);
-    vxk_image_release(stack);
     vxk_image_release(start);
-    vxk_image_release(volume);
     vxk_context_release(ctx);
     tool_scan_close(&s);
     return tool_exit_status(st);
@@ -143,6 +150,8 @@ const command command_sart = {
                "faces. The projections and two volumes must fit the device.\n\n"
                "Example:\n  voxkern sart views.mha head.mha --geometry orbit.xml --size 256 "
                "--positive",
+    .images = "PROJECTIONS --like --flat --dark --start",
+    .series = "PROJECTIONS",
     .operand_count = 2,
     .uses_device = true,
     .options = options,

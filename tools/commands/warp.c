@@ -1,16 +1,11 @@
 /* voxkern warp: streams a movie through a B-spline shift field. */
+#include "../inputs/volumes.h"
 #include "../resampling.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
-enum {
-    EVERY_FRAME = INT_MIN
-};
-
 static sampling_flags flags;
-static int only_frame = EVERY_FRAME;
 static char *grid_paths[2], *sum_path;
 static int sum_only;
 
@@ -22,7 +17,6 @@ static struct poptOption options[] = {
     TYPE_OPTION(flags),
     {"sum", 0, POPT_ARG_STRING, &sum_path, 0, "also write the sum of the warped frames", "SUM"},
     {"sum-only", 0, POPT_ARG_NONE, &sum_only, 0, "write that sum to OUT, and no frames", NULL},
-    {"frame", 0, POPT_ARG_INT, &only_frame, 0, "warp only this frame, from 0", "T"},
     POPT_TABLEEND,
 };
 
@@ -30,39 +24,56 @@ static struct poptOption options[] = {
 typedef struct movie_file {
     const char *path;
     vxk_image_desc desc; /* With frames along z. */
-    vxk_reader *slices;  /* NULL for a 4-D file. */
+    vxk_reader *reader;
+    bool is_series, along_fifth_axis;
 } movie_file;
 
 static vxk_status open_movie(const char *path, movie_file *movie)
 {
-    vxk_file_info info;
+    vxk_status st;
+    vxk_series_desc series = {.struct_size = sizeof series};
+    vxk_file_info info = {.struct_size = sizeof info};
+    vxk_read_opts opts = tool_read_options(path);
+    opts.frame = opts.frame_chosen = 0; /* --frame counts the movie's frames. */
     movie->path = path;
-    const vxk_status st = sampling_describe(path, VXK_PLACEMENT_DEFAULT, &movie->desc, &info);
-    if (st != VXK_OK)
-        return st;
-    if (movie->desc.size[2] > 1 || info.frames == 1)
-        return vxk_reader_open(path, NULL, &movie->slices);
-    movie->desc.size[2] = info.frames;
-    return VXK_OK;
+    TRY(vxk_reader_open_series(path, &opts, &movie->reader));
+    TRY(vxk_reader_describe_series(movie->reader, &series));
+    TRY(vxk_reader_info(movie->reader, &info));
+    movie->desc = series.image;
+    /* NIfTI may count the frames where a vector has its components. */
+    movie->along_fifth_axis = series.frames == 1 && series.channels == info.frames;
+    const int64_t frames = movie->along_fifth_axis ? series.channels : series.frames;
+    movie->is_series = movie->desc.size[2] == 1 && frames > 1;
+    if (movie->is_series) {
+        movie->desc.size[2] = frames;
+        if (series.channels > 1 && !movie->along_fifth_axis)
+            vxk_log(VXK_LOG_WARNINGS,
+                    "%s has %" PRId64
+                    " channels, and only the first is read; choose with --channel",
+                    path, series.channels);
+    } else if (series.frames * series.channels > 1) { /* The plain reader warns of the others. */
+        vxk_reader_release(movie->reader);
+        st = vxk_reader_open(path, &opts, &movie->reader);
+        movie->desc = vxk_reader_describe(movie->reader);
+    }
+done:
+    return st;
 }
 
 static vxk_status read_frames(void *user, int64_t first, int64_t count, void *pixels, size_t bytes)
 {
     const movie_file *movie = user;
-    if (movie->slices)
-        return vxk_reader_read(movie->slices, first, count, pixels, bytes);
+    if (!movie->is_series)
+        return vxk_reader_read(movie->reader, first, count, pixels, bytes);
     vxk_status st = VXK_OK;
     const size_t frame_bytes = bytes / (size_t)count;
-    for (int64_t t = 0; t < count && st == VXK_OK; t++) {
-        vxk_reader *reader = NULL;
-        const vxk_read_opts opts = {
-            .struct_size = sizeof opts, .frame = first + t, .frame_chosen = 1};
-        st = vxk_reader_open(movie->path, &opts, &reader);
-        if (st == VXK_OK)
-            st = vxk_reader_read(reader, 0, 1, (char *)pixels + (size_t)t * frame_bytes,
-                                 frame_bytes);
-        vxk_reader_release(reader);
+    for (int64_t t = 0; t < count; t++) {
+        TRY(movie->along_fifth_axis ? vxk_reader_select(movie->reader, 0, first + t)
+                                    : vxk_reader_select(movie->reader, first + t, 0));
+        TRY(vxk_reader_read(movie->reader, 0, 1, (char *)pixels + (size_t)t * frame_bytes,
+                            frame_bytes));
     }
+done:
     return st;
 }
 
@@ -77,8 +88,9 @@ static vxk_status read_grids(vxk_mapping maps[2], vxk_shift_field *field)
 {
     vxk_status st = VXK_OK;
     vxk_image *grids[2] = {NULL};
-    const vxk_read_opts opts = {.struct_size = sizeof opts, .type = VXK_F64};
     for (int a = 0; a < 2; a++) {
+        vxk_read_opts opts = tool_read_options(grid_paths[a]);
+        opts.type = VXK_F64;
         TRY(vxk_read_image(NULL, grid_paths[a], &opts, &grids[a]));
         TRY(vxk_image_map(grids[a], VXK_READ, &maps[a]));
     }
@@ -115,8 +127,9 @@ static vxk_status warp_one(vxk_context *ctx, const char *path, movie_file *movie
     vxk_image *in = NULL, *out = NULL;
     vxk_mapping map = {0};
     const vxk_image_desc *desc = &movie->desc;
+    const int64_t only_frame = tool_read_options(movie->path).frame;
     if (only_frame >= field->frames) {
-        vxk_set_error("frame %d is out of range; %s has frames 0 to %" PRId64, only_frame,
+        vxk_set_error("frame %" PRId64 " is out of range; %s has frames 0 to %" PRId64, only_frame,
                       movie->path, field->frames - 1);
         return VXK_ERR_ARG;
     }
@@ -177,9 +190,7 @@ static int run(const char *const *operands)
         return EXIT_USAGE;
     if (!grid_paths[0] || !grid_paths[1])
         return tool_usage_error("give the control points with --grid-x and --grid-y");
-    const bool has_frame = only_frame != EVERY_FRAME;
-    if (has_frame && only_frame < 0)
-        return tool_usage_error("--frame is %d; it counts from 0", only_frame);
+    const bool has_frame = tool_read_options(operands[0]).frame_chosen;
     if ((sum_path != NULL) + sum_only + has_frame > 1)
         return tool_usage_error("give only one of --sum, --sum-only and --frame");
     if (sum_path && !strcmp(sum_path, operands[1]))
@@ -208,7 +219,7 @@ static int run(const char *const *operands)
 done:
     vxk_image_unmap(&grids[0]);
     vxk_image_unmap(&grids[1]);
-    vxk_reader_release(movie.slices);
+    vxk_reader_release(movie.reader);
     vxk_context_release(ctx);
     return tool_exit_status(st);
 }
@@ -219,8 +230,9 @@ const command command_warp = {
     .details =
         "Xmipp's applyBSplineTransform. The grids are Lx x Ly x Lt images of shifts in\n"
         "pixels, with at least 4 points along each axis. Frames are streamed one by one.\n"
-        "The sum is f32, or f64 if the frames are.\n\n"
+        "The sum is f32, or f64 if the frames are. --frame warps only that frame.\n\n"
         "Example: voxkern warp movie.mrcs sum.mrc --grid-x gx.mrc --grid-y gy.mrc --sum-only",
+    .images = "MOVIE --grid-x --grid-y",
     .operand_count = 2,
     .uses_device = true,
     .options = options,
