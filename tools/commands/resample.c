@@ -1,4 +1,5 @@
 /* voxkern resample: applies a transform or a field in world space, to the voxels or the header. */
+#include "../inputs/volumes.h"
 #include "../resampling.h"
 
 #include <inttypes.h>
@@ -19,7 +20,6 @@ static struct poptOption options[] = {
      "0 nearest, for labels; 1 linear (default); 3 cubic", "0|1|3"},
     {"fill", 0, POPT_ARG_STRING, &flags.fill, 0, "the value outside IN, or nan (default: 0)", "V"},
     TYPE_OPTION(flags),
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, tool_volume_options, 0, NULL, NULL},
     {"header-only", 0, POPT_ARG_NONE, &header_only, 0,
      "keep the voxels, and change only where they lie", NULL},
     {"placement", 0, POPT_ARG_STRING, &placement_flag, 0,
@@ -73,94 +73,123 @@ static vxk_status read_linear(const vxk_image_desc *grid, const char *path,
     return st == VXK_OK && invert ? vxk_transform_invert(transform, transform) : st;
 }
 
-static vxk_status resample_by_field(vxk_context *ctx, vxk_image *out, const vxk_image *in,
-                                    int32_t placement, const vxk_transform *transform,
-                                    const vxk_resample_opts *opts)
+/* What is read once, and serves every volume. */
+typedef struct job {
+    sampling_choices choices;
+    int32_t placement;
+    vxk_image_desc grid; /* Of the output. */
+    vxk_transform transform;
+    vxk_field *field;
+    vxk_context *ctx;
+} job;
+
+static vxk_status read_field(job *j, int32_t input_type)
 {
-    vxk_status st;
-    vxk_field *field = NULL;
     /* Reading the field in the type of the interpolation saves converting it. */
-    const bool in_double =
-        vxk_image_describe(in).type == VXK_F64 || vxk_image_describe(out).type == VXK_F64;
-    const vxk_read_opts as = {
-        .struct_size = sizeof as, .type = in_double ? VXK_F64 : VXK_F32, .placement = placement};
-    TRY(vxk_read_field(ctx, field_path, &as, &field));
-    const vxk_image *const components[3] = {vxk_field_component(field, 0),
-                                            vxk_field_component(field, 1),
-                                            vxk_field_component(field, 2)};
-    st = vxk_resample_field(ctx, out, in, components, transform, opts);
-done:
-    vxk_field_release(field);
-    return st;
+    vxk_read_opts as = tool_read_options(field_path);
+    as.type = input_type == VXK_F64 || j->grid.type == VXK_F64 ? VXK_F64 : VXK_F32;
+    as.placement = j->placement;
+    return vxk_read_field(j->ctx, field_path, &as, &j->field);
 }
 
-static vxk_status resample(const char *path, const sampling_choices *choices, vxk_image_desc grid,
-                           const vxk_transform *transform, vxk_image **out)
+static vxk_status resample(const job *j, vxk_reader *reader, vxk_image **out)
 {
     vxk_status st;
-    vxk_context *ctx = NULL;
     vxk_image *in = NULL;
     const vxk_resample_opts opts = {.struct_size = sizeof opts,
-                                    .interpolation = choices->interpolation,
-                                    .fill = choices->fill,
+                                    .interpolation = j->choices.interpolation,
+                                    .fill = j->choices.fill,
                                     .check_rounding = 1};
-    TRY(tool_open(&ctx));
-    TRY(vxk_read_image(ctx, path, &choices->read, &in));
-    const int32_t type = vxk_image_describe(in).type;
-    grid.type = choices->type ? choices->type : type;
-    TRY(vxk_image_create(ctx, &grid, out));
-    if (field_path)
-        st = resample_by_field(ctx, *out, in, choices->read.placement, transform, &opts);
+    const vxk_image *const components[3] = {vxk_field_component(j->field, 0),
+                                            vxk_field_component(j->field, 1),
+                                            vxk_field_component(j->field, 2)};
+    TRY(vxk_reader_read_image(j->ctx, reader, &in));
+    TRY(vxk_image_create(j->ctx, &j->grid, out));
+    if (j->field)
+        st = vxk_resample_field(j->ctx, *out, in, components, &j->transform, &opts);
     else
-        st = vxk_resample(ctx, *out, in, transform, &opts);
+        st = vxk_resample(j->ctx, *out, in, &j->transform, &opts);
 done:
     vxk_image_release(in);
-    vxk_context_release(ctx);
     return st;
 }
 
-/* Keeping the voxels is the whole point of --header-only, and a file is written with one volume. */
-static vxk_status check_keeps_voxels(const char *path, const vxk_file_info *info,
-                                     const sampling_choices *choices)
+/* Keeping the voxels is the whole point of --header-only. */
+static vxk_status check_keeps_voxels(const char *path, int32_t placement)
 {
-    if (info->channels > 1)
-        vxk_set_error("%s has %" PRId64 " channels, and --header-only would keep only one; extract "
-                      "each with `voxkern convert --channel N` first",
-                      path, info->channels);
-    else if (info->frames > 1 && !choices->read.frame_chosen)
-        vxk_set_error("%s has %" PRId64 " frames, and --header-only would keep only one; choose "
-                      "each in turn with --frame",
-                      path, info->frames);
+    vxk_image_desc desc;
+    vxk_file_info info;
+    const vxk_read_opts chosen = tool_read_options(path);
+    const vxk_status st = tool_describe(path, placement, &desc, &info);
+    if (st != VXK_OK || tool_all_frames())
+        return st;
+    if (info.channels > 1 && !chosen.channel_chosen)
+        vxk_set_error("%s has %" PRId64 " channels, and --header-only would keep only one; give "
+                      "--all-frames, or choose one with --channel",
+                      path, info.channels);
+    else if (info.frames > 1 && !chosen.frame_chosen)
+        vxk_set_error("%s has %" PRId64 " frames, and --header-only would keep only one; give "
+                      "--all-frames, or choose one with --frame",
+                      path, info.frames);
     else
         return VXK_OK;
     return VXK_ERR_UNSUPPORTED;
 }
 
-static vxk_status move_header(const char *path, const sampling_choices *choices,
-                              vxk_geometry geometry, const vxk_transform *transform,
-                              vxk_image **out)
+static vxk_status move_header(const job *j, vxk_reader *reader, vxk_image **out)
 {
     vxk_status st;
     vxk_image *in = NULL;
-    vxk_read_opts opts = choices->read;
-    opts.type = choices->type;
-    TRY(vxk_geometry_move(&geometry, transform, &geometry));
-    TRY(vxk_read_image(NULL, path, &opts, &in));
+    vxk_geometry geometry = vxk_reader_describe(reader).geometry;
+    TRY(vxk_geometry_move(&geometry, &j->transform, &geometry));
+    TRY(vxk_reader_read_image(NULL, reader, &in));
     st = vxk_image_view(in, &geometry, out);
 done:
     vxk_image_release(in);
     return st;
 }
 
+static vxk_status prepare(job *j, const char *path, tool_volumes *volumes)
+{
+    vxk_status st;
+    vxk_read_opts read = tool_read_options(path);
+    read.placement = j->placement;
+    if (header_only) {
+        TRY(check_keeps_voxels(path, j->placement));
+        read.type = j->choices.type;
+    }
+    TRY(tool_volumes_open(volumes, path, &read));
+    const vxk_image_desc *input = &volumes->series.image;
+    j->grid = *input;
+    if (grid_path())
+        TRY(tool_describe(grid_path(), j->placement, &j->grid, NULL));
+    TRY(read_linear(&j->grid, path, input, &j->transform));
+    j->grid.type = j->choices.type ? j->choices.type : input->type;
+    if (!header_only)
+        TRY(tool_open(&j->ctx));
+    if (field_path)
+        TRY(read_field(j, input->type));
+done:
+    return st;
+}
+
+static vxk_status write_volume(const job *j, tool_volumes *volumes, const char *path)
+{
+    vxk_image *out = NULL;
+    const vxk_write_opts write = {.struct_size = sizeof write, .placement = j->placement};
+    vxk_status st = (header_only ? move_header : resample)(j, volumes->reader, &out);
+    if (st == VXK_OK)
+        st = tool_volumes_write(volumes, path, out, &write);
+    vxk_image_release(out);
+    return st;
+}
+
 static int run(const char *const *operands)
 {
     vxk_status st;
-    sampling_choices choices;
-    vxk_image_desc input, grid;
-    vxk_file_info info;
-    vxk_transform transform;
-    vxk_image *out = NULL;
-    if (!sampling_parse(&flags, &choices) || !parse_placement(&choices.read.placement))
+    job j = {0};
+    tool_volumes volumes = {0};
+    if (!sampling_parse(&flags, &j.choices) || !parse_placement(&j.placement))
         return EXIT_USAGE;
     if (!transform_path && (invert || header_only))
         return tool_usage_error("%s needs --transform", invert ? "--invert" : "--header-only");
@@ -170,21 +199,14 @@ static int run(const char *const *operands)
         return tool_usage_error("--header-only keeps the voxels, so it takes no --field, --order "
                                 "or --fill");
 
-    const int32_t placement = choices.read.placement;
     TRY(vxk_check_image_output(operands[1]));
-    TRY(sampling_describe(operands[0], placement, &input, &info));
-    if (header_only)
-        TRY(check_keeps_voxels(operands[0], &info, &choices));
-    grid = input;
-    if (grid_path())
-        TRY(sampling_describe(grid_path(), placement, &grid, NULL));
-    TRY(read_linear(&grid, operands[0], &input, &transform));
-    TRY(header_only ? move_header(operands[0], &choices, input.geometry, &transform, &out)
-                    : resample(operands[0], &choices, grid, &transform, &out));
-    const vxk_write_opts write = {.struct_size = sizeof write, .placement = placement};
-    st = vxk_write_image(operands[1], out, &write);
+    TRY(prepare(&j, operands[0], &volumes));
+    while (tool_volumes_next(&volumes))
+        TRY(write_volume(&j, &volumes, operands[1]));
 done:
-    vxk_image_release(out);
+    st = tool_volumes_finish(&volumes, st);
+    vxk_field_release(j.field);
+    vxk_context_release(j.ctx);
     return tool_exit_status(st);
 }
 
@@ -195,7 +217,10 @@ const command command_resample = {
                "rounded and saturated. Nothing is smoothed: blur before shrinking.\n\n"
                "Examples: voxkern resample mr.nii out.nii --transform mr_to_us.tfm --like us.nii\n"
                "          voxkern resample labels.nii out.nii --field warp.nii.gz --order 0\n"
+               "          voxkern resample bold.nii out.nii --transform t.tfm --all-frames\n"
                "          voxkern resample mr.nii out.nii --transform mr_to_us.tfm --header-only",
+    .images = "IN --like --field",
+    .series = "IN",
     .operand_count = 2,
     .uses_device = true,
     .options = options,
