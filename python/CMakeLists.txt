@@ -26,4 +26,4 @@ target_link_libraries(voxkern_python PRIVATE Python::Module voxkern::voxkern_io_
 # Hidden, so that they cannot be mixed up with those of a libvoxkern in the same process.
 target_link_options(voxkern_python PRIVATE LINKER:--exclude-libs,ALL)
 install(TARGETS voxkern_python DESTINATION voxkern COMPONENT python EXCLUDE_FROM_ALL)
-include(Bundle.cmake)
+include(bundle/Bundle.cmake)

@@ -13,11 +13,12 @@ if(modules)
   install(TARGETS ${modules} DESTINATION voxkern/voxkern-modules ${in_package})
 endif()
 
-if(TARGET voxkern_tool)
+if(TARGET voxkern_tool AND SKBUILD)
   # A wheel has no symbolic links, which a shared library's soname would need.
   get_target_property(links voxkern_tool LINK_LIBRARIES)
   list(TRANSFORM links APPEND _static REGEX "^voxkern")
   set_target_properties(voxkern_tool PROPERTIES LINK_LIBRARIES "${links}" INSTALL_RPATH "")
   add_dependencies(voxkern_python voxkern_tool)
   install(TARGETS voxkern_tool DESTINATION voxkern ${in_package})
+  install(PROGRAMS bundle/voxkern DESTINATION ${SKBUILD_SCRIPTS_DIR} ${in_package})
 endif()
