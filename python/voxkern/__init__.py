@@ -5,19 +5,35 @@ They return an `Image`, which `np.asarray` and `from_dlpack` accept, or fill and
 Axes are in NumPy's order, (z, y, x); world points are (x, y, z), in LPS millimetres.
 """
 
+from . import interop
+from ._arithmetic import add, clamp, copy, divide, fill, maximum, minimum, multiply, scale, subtract
+from ._calls import set_log_handler
 from ._calls import text as _text
 from ._conebeam import (
+    Ellipsoid,
     SartState,
     Scan,
     back_project,
+    draw_phantom,
     fdk,
     line_integrals,
     project,
+    project_phantom,
     read_scan,
     sart,
+    shepp_logan,
     write_scan,
 )
-from ._context import Context, Device, default_context, devices, set_default_context
+from ._context import (
+    Context,
+    Device,
+    Fence,
+    KernelTime,
+    backend_problem,
+    default_context,
+    devices,
+    set_default_context,
+)
 from ._convert import (
     from_nibabel,
     from_simpleitk,
@@ -49,11 +65,27 @@ from ._filters import (
     pyramid,
     statistics,
 )
-from ._grid import Grid
+from ._grid import Grid, rigid_transform
 from ._image import Image, from_dlpack
 from ._kernel import Buffer, Kernel, Local, View
 from ._native import lib as _lib
-from ._register import Registration, fit_transform, register, registration_phantom
+from ._outputs import (
+    TransformFileInfo,
+    check_output,
+    describe_transform_file,
+    guard,
+    write_file,
+    write_rgb_png,
+)
+from ._register import (
+    Metric,
+    Prepared,
+    Registration,
+    Scores,
+    fit_transform,
+    register,
+    registration_phantom,
+)
 from ._resample import affine, resample, spline_filter, warp_movie
 from ._selftest import Check, selftest
 from .errors import (
@@ -85,6 +117,8 @@ __all__ = [
     "DataError",
     "Device",
     "DeviceError",
+    "Ellipsoid",
+    "Fence",
     "Field",
     "FileError",
     "ForkedError",
@@ -92,28 +126,42 @@ __all__ = [
     "Grid",
     "Image",
     "Kernel",
+    "KernelTime",
     "Local",
+    "Metric",
     "NoDeviceError",
     "OutOfMemoryError",
     "Peaks",
     "Points",
+    "Prepared",
     "Registration",
     "SartState",
     "Scan",
+    "Scores",
     "Statistics",
+    "TransformFileInfo",
     "UnsupportedError",
     "UnwrittenError",
     "View",
     "VoxkernError",
     "VoxkernWarning",
+    "add",
     "affine",
     "back_project",
+    "backend_problem",
+    "check_output",
+    "clamp",
     "convolve",
+    "copy",
     "default_context",
+    "describe_transform_file",
     "detect",
     "devices",
+    "divide",
     "dog",
+    "draw_phantom",
     "fdk",
+    "fill",
     "fit_transform",
     "from_dlpack",
     "from_nibabel",
@@ -121,10 +169,16 @@ __all__ = [
     "from_simpleitk_transform",
     "gaussian",
     "gradient",
+    "guard",
+    "interop",
     "line_integrals",
     "lowpass5",
     "lowpass9",
+    "maximum",
+    "minimum",
+    "multiply",
     "project",
+    "project_phantom",
     "pyramid",
     "read_field",
     "read_image",
@@ -134,18 +188,25 @@ __all__ = [
     "register",
     "registration_phantom",
     "resample",
+    "rigid_transform",
     "sart",
+    "scale",
     "selftest",
     "set_default_context",
+    "set_log_handler",
+    "shepp_logan",
     "spline_filter",
     "statistics",
+    "subtract",
     "to_nibabel",
     "to_simpleitk",
     "to_simpleitk_transform",
     "warp_movie",
     "write_field",
+    "write_file",
     "write_image",
     "write_points",
+    "write_rgb_png",
     "write_scan",
     "write_transform",
 ]

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from types import TracebackType
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -39,6 +39,7 @@ _ERRORS = {
 # What callbacks leave for the end of the call, by thread.
 _warnings: dict[int, list[str]] = {}
 _raised_in_callback: dict[int, BaseException] = {}
+_log_handler: Callable[[str, str], object] | None = None
 
 
 def text(chars: Any) -> str:
@@ -75,7 +76,7 @@ def _error(status: int, message: str) -> errors.VoxkernError:
 def warn(line: str) -> None:
     """The warning points at the first caller outside this package."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(line, errors.VoxkernWarning, stacklevel=level)
 
@@ -188,6 +189,16 @@ def _keep_exception(kind: type, error: BaseException, traceback: TracebackType |
     _raised_in_callback.setdefault(threading.get_ident(), error.with_traceback(traceback))
 
 
+def callback(ctype: str, function: Callable[..., Any], on_error: int | None = None) -> Any:
+    """A C function for one call. What it raises, on any thread, that call's `check` raises."""
+    caller = threading.get_ident()
+
+    def keep(kind: type, error: BaseException, traceback: TracebackType | None) -> None:
+        _raised_in_callback.setdefault(caller, error.with_traceback(traceback))
+
+    return ffi.callback(ctype, function, on_error, keep)
+
+
 # Python handles signals on entering these, so Ctrl-C cancels even a call with no callback.
 def on_progress(user: Any, fraction: float) -> int:
     if callback := ffi.from_handle(user):
@@ -202,11 +213,30 @@ def on_sart_progress(user: Any, state: Any) -> int:
 
 
 def on_warning(user: Any, topic: int, line: Any) -> None:
-    _warnings.setdefault(threading.get_ident(), []).append(_message(line))
+    if topic == lib.VXK_LOG_WARNINGS:
+        _warnings.setdefault(threading.get_ident(), []).append(_message(line))
+    elif handler := _log_handler:
+        handler(enum_names("vxk_log_topic")[topic], _message(line))
+
+
+def set_log_handler(
+    handler: Callable[[str, str], object] | None,
+    topics: Sequence[Literal["info", "transfers", "kernels"]] = ("info",),
+) -> None:
+    """Calls `handler(topic, line)` for the log lines of the whole process; None removes it.
+
+    "info" has the devices opened, programs built, plans and stages; "transfers" each copy to or
+    from a device; and "kernels" each launch. Warnings are always `VoxkernWarning`s. The handler may
+    run on any thread, and must not call voxkern.
+    """
+    global _log_handler
+    wanted = {choice("a topic", topic, "vxk_log_topic") for topic in topics if handler}
+    _log_handler = handler
+    lib.vxk_set_log_handler(sum(wanted | {lib.VXK_LOG_WARNINGS}), lib.on_warning, ffi.NULL)
 
 
 ffi.def_extern(error=1, onerror=_keep_exception)(on_progress)
 ffi.def_extern(error=1, onerror=_keep_exception)(on_sart_progress)
 ffi.def_extern(onerror=_keep_exception)(on_warning)
-lib.vxk_set_log_handler(lib.VXK_LOG_WARNINGS, lib.on_warning, ffi.NULL)
+set_log_handler(None)
 atexit.register(lib.vxk_set_log_handler, 0, ffi.NULL, ffi.NULL)

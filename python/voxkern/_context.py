@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn
 
@@ -75,11 +76,47 @@ def devices() -> list[Device]:
     return [_describe(lib.vxk_device_describe, i) for i in range(lib.vxk_device_count())]
 
 
+def backend_problem(backend: Literal["opencl", "cuda"]) -> str | None:
+    """Why the backend has no usable device, or None if it has one."""
+    problem = lib.vxk_backend_problem(choice("backend", backend, "vxk_backend"))
+    return text(problem) if problem else None
+
+
+@dataclass(frozen=True)
+class KernelTime:
+    """The device time spent in one kernel."""
+
+    name: str
+    launches: int
+    seconds: float
+    """Of all its launches together."""
+
+
+class Fence:
+    """A point in a context's queue, from `Context.fence`. One thread may use it at a time."""
+
+    def __init__(self, context: "Context") -> None:
+        handle = expect("context", context, Context)._handle
+        self._handle = created("vxk_fence **", lib.vxk_fence_release, lib.vxk_fence_create, handle)
+
+    def wait(self) -> None:
+        """Waits until the work before it has ended, and raises if that failed."""
+        check(lib.vxk_fence_wait(self._handle))
+
+    def poll(self) -> bool:
+        """Whether that work has ended. It does not wait, and raises if the work failed."""
+        reached = ffi.new("int32_t *")
+        check(lib.vxk_fence_poll(self._handle, reached))
+        return bool(reached[0])
+
+
 class Context:
     """A device, its queue, its compiled kernels and its memory pool. Threads may share it.
 
     `device` is an index into `devices()`, a UUID, part of a name, "gpu" or "cpu". What is not
-    given comes from VXK_DEVICE, VXK_BACKEND, VXK_CACHE_DIR and VXK_STRICT.
+    given comes from VXK_DEVICE, VXK_BACKEND, VXK_CACHE_DIR, VXK_STRICT and VXK_VARIANT.
+    `time_kernels` collects `kernel_times`. `variant` forces the kernels that are shaped for a GPU,
+    or for a CPU.
     """
 
     def __init__(
@@ -90,6 +127,8 @@ class Context:
         memory_budget: int | None = None,
         cache_dir: Path | None = None,
         strict: bool = False,
+        time_kernels: bool = False,
+        variant: Literal["default", "gpu", "cpu"] = "default",
     ) -> None:
         wanted = c_string(None if device is None else str(device))
         folder = ffi.NULL if cache_dir is None else c_path(cache_dir)
@@ -100,10 +139,22 @@ class Context:
             cache_dir=folder,
             memory_budget=int(positive("memory_budget", memory_budget)),
             strict=strict,
+            time_kernels=time_kernels,
+            variant=choice("variant", variant, "vxk_kernel_variant"),
         )
-        self._handle = created(
-            "vxk_context **", lib.vxk_context_release, lib.vxk_context_create, opts
-        )
+        self._set_handle(self._create(opts))
+
+    def _create(self, opts: Any) -> Any:
+        return created("vxk_context **", lib.vxk_context_release, lib.vxk_context_create, opts)
+
+    @classmethod
+    def _retained(cls, handle: Any) -> "Context":
+        context = cls.__new__(cls)
+        context._set_handle(ffi.gc(lib.vxk_context_retain(handle), lib.vxk_context_release))
+        return context
+
+    def _set_handle(self, handle: Any) -> None:
+        self._handle = handle
         self.device = _describe(lib.vxk_context_describe, self._handle)
         self.cuda_ordinal: int | None = None
         self.cuda_stream: int | None = None
@@ -117,20 +168,46 @@ class Context:
         """Waits for all queued work. Only timing needs this."""
         check(lib.vxk_context_finish(self._handle))
 
+    def fence(self) -> Fence:
+        """Marks all that is queued now. Later work does not delay the fence."""
+        return Fence(self)
+
     def trim(self) -> None:
         """Gives the pool's idle memory back to the driver, for PyTorch or CuPy to use."""
         lib.vxk_context_trim(self._handle)
 
     def counters(self) -> dict[str, int]:
-        """The fields of vxk_counters: uploads, downloads, launches, peak_bytes and more."""
+        """What the context has done since it was opened or reset, and what it holds now.
+
+        - uploads, downloads, upload_bytes, download_bytes: copies of pixels. A CPU device that
+          works in the host's memory makes none, unless it is strict.
+        - table_transfers: copies of operations' parameters and results.
+        - launches: kernels queued. allocations: requests that the pool passed to the driver.
+        - programs_built, programs_loaded: compiled from source, and read from the disk cache.
+        - bytes_in_use, peak_bytes: device memory held by images and scratch, now and at most.
+        - bytes_pooled: device memory that is kept idle for reuse.
+        - buffers_in_use, kernels_resident, events_pending: the driver's objects held now.
+        """
         counters = struct("vxk_counters")
         check(lib.vxk_context_counters(self._handle, counters))
         names = (name for name, _ in ffi.typeof("vxk_counters").fields)
         return {n: getattr(counters, n) for n in names if n not in ("struct_size", "reserved")}
 
     def reset_counters(self) -> None:
-        """Zeroes the running totals."""
+        """Zeroes the running totals and the kernel times."""
         lib.vxk_context_reset_counters(self._handle)
+
+    def kernel_times(self) -> list[KernelTime]:
+        """Waits, and lists the kernels in the order of their first launch. Needs `time_kernels`."""
+        count = ffi.new("size_t *")
+        check(lib.vxk_context_kernel_times(self._handle, ffi.NULL, 0, count))
+        rows = ffi.new("vxk_kernel_time[]", count[0])
+        check(lib.vxk_context_kernel_times(self._handle, rows, len(rows), count))
+        return [KernelTime(text(r.name), r.launches, r.seconds) for r in list(rows)[: count[0]]]
+
+    def inject_failure(self, kind: Literal["allocation", "copy", "launch"], nth: int = 1) -> None:
+        """Makes the `nth` such step from now fail, once, to test your error paths. 0 disarms."""
+        check(lib.vxk_context_inject_failure(self._handle, choice("kind", kind, "vxk_fault"), nth))
 
     def __repr__(self) -> str:
         return f"<voxkern.Context on {self.device.name} ({self.device.backend})>"
@@ -153,6 +230,12 @@ def given_context(context: Context | None) -> Context | None:
 
 def handle_or_null(context: Context | None) -> Any:
     return ffi.NULL if context is None else expect("context", context, Context)._handle
+
+
+def context_list(contexts: Sequence[Context]) -> Any:
+    """For an option `more_contexts`."""
+    handles = [expect("each of more_contexts", each, Context)._handle for each in contexts]
+    return ffi.new("vxk_context *[]", handles) if handles else ffi.NULL
 
 
 def default_context() -> Context:
@@ -182,8 +265,7 @@ def cuda_context(ordinal: int, preferred: Context | None) -> Context:
         if ordinal not in _by_ordinal:
             indices = [i for i, device in enumerate(devices()) if device.backend == "cuda"]
             if ordinal >= len(indices):
-                problem = lib.vxk_backend_problem(lib.VXK_BACKEND_CUDA)
-                why = text(problem) if problem else f"there are {len(indices)}"
+                why = backend_problem("cuda") or f"there are {len(indices)}"
                 raise NoDeviceError(f"the array is on CUDA device {ordinal}, but {why}")
             _by_ordinal[ordinal] = Context(indices[ordinal], backend="cuda")
         return _by_ordinal[ordinal]

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._calls import PerAxis, check, positive, type_name, xyz
+from ._calls import PerAxis, check, positive, text, type_name, xyz
 from ._itk_transforms import is_itk_transform, itk_matrix
 from ._native import ffi, lib
 
@@ -45,6 +45,18 @@ def c_transform(matrix: TransformLike) -> Any:
     return transform
 
 
+def c_transforms(batch: Sequence[TransformLike] | Floats) -> Any:
+    """An array of vxk_transform."""
+    if isinstance(batch, np.ndarray):
+        if batch.ndim != 3:
+            raise ValueError(f"the transforms have shape {batch.shape}; use (n, 4, 4)")
+        # A large batch skips the call for each matrix, unless C has something to say of one.
+        if batch.shape[1:] == (4, 4) and (batch[:, 3] == (0, 0, 0, 1)).all():
+            return ffi.from_buffer("vxk_transform[]", np.ascontiguousarray(batch[:, :3], float))
+    each = [c_transform(matrix) for matrix in batch]
+    return ffi.new("vxk_transform[]", [transform[0] for transform in each])
+
+
 def matrix_of(transform: Any) -> Floats:
     return np.array([*map(list, transform.m), [0, 0, 0, 1]], float)
 
@@ -57,6 +69,26 @@ def _world(parameter: str, values: ArrayLike, leading: tuple[int, ...]) -> Float
     vectors = np.zeros((*leading, 3))
     vectors[..., : given.shape[-1]] = given
     return vectors
+
+
+def world_vector(parameter: str, values: ArrayLike) -> list[float]:
+    return list(_world(parameter, values, ()))
+
+
+def rigid_transform(
+    rotation: ArrayLike = (0, 0, 0),
+    translation: ArrayLike = (0, 0, 0),
+    centre: ArrayLike = (0, 0, 0),
+) -> Floats:
+    """The 4x4 matrix that turns about `centre`, and then translates.
+
+    `rotation` is the axis, times the angle in radians. To compose, invert and apply matrices, use
+    NumPy's `@` and `np.linalg.inv`.
+    """
+    if np.shape(rotation) != (3,):
+        raise ValueError(f"rotation has shape {np.shape(rotation)}; use (3,), or (0, 0, a) in 2-D")
+    given = {"rotation": rotation, "centre": centre, "translation": translation}
+    return matrix_of(lib.vxk_transform_rigid(*(world_vector(*item) for item in given.items())))
 
 
 class Grid:
@@ -126,6 +158,20 @@ class Grid:
     @property
     def direction(self) -> Floats:
         return np.array(self._geometry["direction"]).T[: len(self._shape)][::-1]
+
+    @property
+    def orientation(self) -> str:
+        """The side of the patient that x, y and z run most nearly towards, as in "LPS"."""
+        letters = ffi.new("char[4]")
+        lib.vxk_name_orientation(ffi.new("vxk_geometry *", self._geometry), letters)
+        return text(letters)
+
+    def moved(self, transform: TransformLike) -> "Grid":
+        """The grid on which an image, with its pixels unchanged, lies where `resample` with this
+        transform would show it. Pass it to `with_grid`."""
+        geometry = ffi.new("vxk_geometry *", self._geometry)
+        check(lib.vxk_geometry_move(geometry, c_transform(transform), geometry))
+        return self._from_c(self._shape, geometry)
 
     def to_world(self, indices: ArrayLike) -> Floats:
         """The world points of array indices, which lie along the last axis."""

@@ -6,7 +6,18 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ._calls import Path, c_path, c_string, check, choice, created, positive, struct, type_name
+from ._calls import (
+    Path,
+    c_path,
+    c_string,
+    check,
+    choice,
+    created,
+    enum_names,
+    positive,
+    struct,
+    type_name,
+)
 from ._context import Context, default_context, given_context
 from ._dtypes import refuse_conversion
 from ._image import Image, ImageLike
@@ -47,12 +58,17 @@ class Local:
     nbytes: int
 
 
+def access_code(access: str) -> int:
+    if access not in _ACCESS:
+        raise ValueError(f"access is {access!r}; use 'r', 'w' or 'rw'")
+    return int(_ACCESS[access])
+
+
 def _image_args(op: Operation, args: Sequence[Any]) -> dict[int, Any]:
     """By position. An array passed twice becomes one image, so it can be read and written."""
     buffers = {i: arg for i, arg in enumerate(args) if isinstance(arg, Buffer)}
     for buffer in buffers.values():
-        if buffer.access not in _ACCESS:
-            raise ValueError(f"access is {buffer.access!r}; use 'r', 'w' or 'rw'")
+        access_code(buffer.access)
         refuse_conversion(buffer.image)
     # Operation wants every read before the first write.
     written = {id(b.image): b.image for b in buffers.values() if b.access != "r"}
@@ -97,7 +113,8 @@ class Kernel:
     """A kernel in OpenCL C, CUDA or the portable dialect, compiled for one context.
 
     Its arguments are `Buffer`, `View` and `Local`; an int or a float, for 32 bits; a NumPy scalar,
-    for any other number; and bytes, for a struct.
+    for any other number; and bytes, for a struct. `file_name` names the source in compile errors,
+    and quoted includes are looked for beside it.
     """
 
     def __init__(
@@ -108,10 +125,12 @@ class Kernel:
         preamble: str | None = None,
         build_options: str | None = None,
         language: Language = "auto",
+        file_name: Path | None = None,
         context: Context | None = None,
     ) -> None:
         self.context = given_context(context) or default_context()
-        self._compile(lib.vxk_kernel_create, source, name, preamble, build_options, language)
+        create = lib.vxk_kernel_create
+        self._compile(create, source, name, preamble, build_options, language, file_name)
 
     @classmethod
     def load(
@@ -130,6 +149,13 @@ class Kernel:
         kernel._compile(lib.vxk_kernel_load, path, name, preamble, build_options, language)
         return kernel
 
+    @staticmethod
+    def language_of(path: Path) -> str:
+        """What a file is written in, for choosing a backend; "auto" if its text does not tell."""
+        language = ffi.new("vxk_language *")
+        check(lib.vxk_kernel_file_language(c_path(path), language))
+        return enum_names("vxk_language")[language[0]]
+
     def _compile(
         self,
         function: Any,
@@ -138,8 +164,13 @@ class Kernel:
         preamble: str | None,
         build_options: str | None,
         language: Language,
+        file_name: Path | None = None,
     ) -> None:
-        texts = {"preamble": c_string(preamble), "build_options": c_string(build_options)}
+        texts = {
+            "preamble": c_string(preamble),
+            "build_options": c_string(build_options),
+            "file_name": ffi.NULL if file_name is None else c_path(file_name),
+        }
         opts = struct(
             "vxk_kernel_opts", language=choice("language", language, "vxk_language"), **texts
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from .errors import BusyError
 Output: TypeAlias = Any
 """None for a new Image; a dtype for a new Image of that type; or an Image or array to fill."""
 
+_T = TypeVar("_T")
 _DTYPE_LIKE = (type, str, np.dtype)
 _HANDLE, _NULL = ffi.typeof("vxk_image **"), ffi.NULL
 
@@ -168,6 +169,11 @@ class Operation:
         """A view that lasts for this call."""
         self._borrowed.append(image.with_grid(grid))
         return self._borrowed[-1]
+
+    def keep(self, value: _T) -> _T:
+        """Keeps alive what a struct points to, until the call is over."""
+        self._kept.append(value)
+        return value
 
     def _use(self, image: Image) -> Image:
         self._context = self._context or image._context

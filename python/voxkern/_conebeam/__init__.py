@@ -1,0 +1,26 @@
+"""Cone-beam projection and reconstruction, in RTK's conventions.
+
+Projections have shape (views, v, u), and their grid gives each pixel its place on the detector.
+Wherever a bare array or a shape stands for a grid here, it is centred, with 1 mm spacing.
+"""
+
+from .phantom import Ellipsoid, draw_phantom, project_phantom, shepp_logan
+from .projectors import back_project, line_integrals, project
+from .reconstruction import SartState, fdk, sart
+from .scan import Scan, read_scan, write_scan
+
+__all__ = [
+    "Ellipsoid",
+    "SartState",
+    "Scan",
+    "back_project",
+    "draw_phantom",
+    "fdk",
+    "line_integrals",
+    "project",
+    "project_phantom",
+    "read_scan",
+    "sart",
+    "shepp_logan",
+    "write_scan",
+]

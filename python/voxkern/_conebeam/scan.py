@@ -1,0 +1,131 @@
+"""Where the source and the detector stand in each view."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._calls import Path, c_path, check, created, expect, struct
+from .._grid import Floats
+from .._native import ffi, lib
+
+
+class Scan:
+    """The views of a scan. Angles are degrees, and lengths millimetres.
+
+    `sid` is from the source to the isocentre, and `sdd` to the detector (0 for parallel rays).
+    Each argument holds for all views or has one entry for each; an offset is (u, v). Each is
+    also an attribute, with an entry for each view. A `detector_radius` above 0 makes the detector a
+    cylinder, which can be written and inspected, but not projected onto.
+    """
+
+    def __init__(
+        self,
+        angles: ArrayLike,
+        sid: ArrayLike,
+        sdd: ArrayLike,
+        *,
+        out_of_plane_angle: ArrayLike = 0.0,
+        in_plane_angle: ArrayLike = 0.0,
+        detector_offset: ArrayLike = (0.0, 0.0),
+        source_offset: ArrayLike = (0.0, 0.0),
+        detector_radius: float = 0.0,
+    ) -> None:
+        count = np.size(angles)
+        given = {
+            "gantry_angle": angles,
+            "sid": sid,
+            "sdd": sdd,
+            "out_of_plane_angle": out_of_plane_angle,
+            "in_plane_angle": in_plane_angle,
+            "detector_offset": detector_offset,
+            "source_offset": source_offset,
+        }
+        views = ffi.new("vxk_scan_view[]", count)
+        for name, values in given.items():
+            shape = (count, 2) if name.endswith("offset") else (count,)
+            try:
+                column = np.broadcast_to(np.asarray(values, float), shape).tolist()
+            except ValueError:
+                raise ValueError(f"{name} has shape {np.shape(values)}; use {shape}") from None
+            for view, value in zip(views, column, strict=True):
+                setattr(view, name, value)
+        opts = struct("vxk_scan_opts", detector_radius=detector_radius)
+        self._open(lib.vxk_scan_create, views, count, opts)
+
+    def _open(self, function: Any, *args: Any) -> None:
+        self._handle = created("vxk_scan **", lib.vxk_scan_release, function, *args)
+
+    def __getstate__(self) -> tuple[bytes, float]:
+        views = ffi.buffer(
+            lib.vxk_scan_views(self._handle), len(self) * ffi.sizeof("vxk_scan_view")
+        )
+        return bytes(views), self.detector_radius
+
+    def __setstate__(self, state: tuple[bytes, float]) -> None:
+        views = ffi.from_buffer("vxk_scan_view[]", state[0])
+        opts = struct("vxk_scan_opts", detector_radius=state[1])
+        self._open(lib.vxk_scan_create, views, len(views), opts)
+
+    def __len__(self) -> int:
+        return int(lib.vxk_scan_count(self._handle))
+
+    def _column(self, name: str) -> Floats:
+        values = [getattr(view, name) for view in lib.vxk_scan_views(self._handle)[0 : len(self)]]
+        return np.array([list(pair) for pair in values] if name.endswith("offset") else values)
+
+    @property
+    def angles(self) -> Floats:
+        return self._column("gantry_angle")
+
+    @property
+    def sid(self) -> Floats:
+        return self._column("sid")
+
+    @property
+    def sdd(self) -> Floats:
+        return self._column("sdd")
+
+    @property
+    def out_of_plane_angle(self) -> Floats:
+        return self._column("out_of_plane_angle")
+
+    @property
+    def in_plane_angle(self) -> Floats:
+        return self._column("in_plane_angle")
+
+    @property
+    def detector_offset(self) -> Floats:
+        return self._column("detector_offset")
+
+    @property
+    def source_offset(self) -> Floats:
+        return self._column("source_offset")
+
+    @property
+    def detector_radius(self) -> float:
+        return float(lib.vxk_scan_detector_radius(self._handle))
+
+    @property
+    def matrices(self) -> Floats:
+        """For each view, the 3x4 matrix from (x, y, z, 1) to (u w, v w, w)."""
+        views, result = lib.vxk_scan_views(self._handle), np.empty((len(self), 3, 4))
+        for i, matrix in enumerate(result):
+            lib.vxk_scan_view_matrix(views + i, ffi.from_buffer("double[][4]", matrix))
+        return result
+
+
+def scan_handle(scan: Scan) -> Any:
+    return expect("scan", scan, Scan)._handle
+
+
+def read_scan(path: Path) -> Scan:
+    """Reads RTK's XML geometry."""
+    scan = Scan.__new__(Scan)
+    scan._open(lib.vxk_read_scan, c_path(path))
+    return scan
+
+
+def write_scan(path: Path, scan: Scan) -> None:
+    """Writes RTK's XML geometry."""
+    check(lib.vxk_write_scan(c_path(path), scan_handle(scan)))
