@@ -23,6 +23,9 @@ VXK_BEGIN_DECLS
 
 /** How values between voxel centres are found. */
 typedef enum vxk_interpolation {
+    /** For labels: of those at the taps of order 1, the one with the most weight, as by ITK's
+     *  label-linear and ANTs' GenericLabel. A tie goes to the lowest. Values are copied exactly. */
+    VXK_INTERPOLATE_LABELS = -2,
     VXK_INTERPOLATE_NEAREST = -1, /**< Order 0. A tie goes to the higher index. */
     VXK_INTERPOLATE_DEFAULT = 0,  /**< Each operation names its own. */
     VXK_INTERPOLATE_LINEAR = 1,   /**< Order 1. */
@@ -51,7 +54,7 @@ typedef struct vxk_spline_opts {
 VXK_API vxk_status vxk_spline_prefilter(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                         const vxk_spline_opts *opts);
 
-/** Options of vxk_resample() and vxk_resample_field(). */
+/** Options of vxk_resample(), vxk_resample_field() and vxk_resample_chain(). */
 typedef struct vxk_resample_opts {
     uint32_t struct_size;  /**< Set to sizeof(vxk_resample_opts). */
     int32_t interpolation; /**< A vxk_interpolation. Default: linear, or cubic if prefiltered. */
@@ -61,6 +64,10 @@ typedef struct vxk_resample_opts {
     /** Non-zero warns if rounding to an integer `dst` changes the sum of the interpolated values by
      *  over 1%, as it does with sparse counts. The call then waits for a sample of them. */
     int64_t check_rounding;
+    /** Non-zero moves a position beyond the outermost centres of `src` back onto them, along each
+     *  of its axes, so that the edge values continue in place of `fill`. */
+    int32_t clamp_to_edge;
+    int32_t reserved_too; /**< Leave 0. */
 } vxk_resample_opts;
 
 /** Resamples onto the grid of `dst`, as ITK does: the voxel at world point p takes the value of
@@ -83,6 +90,17 @@ VXK_API vxk_status vxk_resample_field(vxk_context *ctx, vxk_image *dst, const vx
  *  change to its pixels. Use it with vxk_image_view(). `moved` may be `geometry`. */
 VXK_API vxk_status vxk_geometry_move(const vxk_geometry *geometry, const vxk_transform *transform,
                                      vxk_geometry *moved);
+
+/** A grid with the middle and the directions of `grid`, and as many voxels of `spacing` as come
+ *  nearest to covering it. A spacing of 0 keeps that axis, and so does z of a 2-D grid.
+ *  `result` may be `grid`. */
+VXK_API vxk_status vxk_grid_with_spacing(const vxk_image_desc *grid, const double spacing[3],
+                                         vxk_image_desc *result);
+
+/** A grid of `size` voxels that covers exactly what `grid` does. A size of 0 keeps that axis.
+ *  `result` may be `grid`. */
+VXK_API vxk_status vxk_grid_with_size(const vxk_image_desc *grid, const int64_t size[3],
+                                      vxk_image_desc *result);
 
 /** Options of vxk_affine() and vxk_affine_stack(). */
 typedef struct vxk_affine_opts {

@@ -45,6 +45,8 @@ VXK_FN long vxk_row(vxk_layout layout, int y, int z)
     return layout.offset + y * layout.row + z * layout.slice;
 }
 
+#include "dialect/interpolation.h"
+
 /* Nested, these visit every voxel once: a few for each GPU item, whole rows for a CPU item. */
 #if VXK_GPU
 /* A loop that runs once or not at all, since only a `for` can declare y and z for its body. */

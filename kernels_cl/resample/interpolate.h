@@ -1,11 +1,19 @@
 /* The one interpolation: of ORDER 0, 1 or 3, over the first DIMS axes of an image of type IN,
- * computed in REAL. OFFSET is an integer type that can index the image's storage. */
+ * computed in REAL. OFFSET is an integer type that can index the image's storage.
+ * With LABELS, the taps of order 1 vote. With CLAMPS, no position is outside. */
 #ifndef VXK_SPLINE_INTERPOLATE_H
 #define VXK_SPLINE_INTERPOLATE_H
 
 #include "primitives/border.h"
 #include "resample/positions.h"
 #include "resample/weights.h"
+
+#ifndef LABELS
+#define LABELS 0
+#endif
+#ifndef CLAMPS
+#define CLAMPS 0
+#endif
 
 #define TAPS (ORDER + 1)
 #define TAPS_Z (DIMS == 3 ? TAPS : 1)
@@ -46,8 +54,8 @@ VXK_FN bool is_interior(position p, vxk_layout l, spline_edges edges)
            (DIMS == 3 ? taps_fit(cell_of(p.along[2]), l.nz) : has_slice);
 }
 
-/* What interpolation yields. Order 0 keeps the pixel itself, so that labels stay exact. */
-#if ORDER == 0
+/* What interpolation yields. Labels stay exact, since the pixel itself is kept. */
+#if ORDER == 0 || LABELS
 #define INTERPOLATED IN
 #else
 #define INTERPOLATED REAL
@@ -59,6 +67,10 @@ VXK_FN OUT output_pixel(interpolated value)
     return VXK_CONVERT(OUT, INTERPOLATED, value);
 }
 
+#if LABELS
+#include "resample/labels.h"
+#endif
+
 /* Tap (i, j, k) is first[x[i] + y[j] + z[k]]. */
 VXK_FN interpolated combine_taps(VXK_GLOBAL const IN *VXK_RESTRICT first, const int *x,
                                  const OFFSET *y, const OFFSET *z, const REAL *fraction)
@@ -66,6 +78,12 @@ VXK_FN interpolated combine_taps(VXK_GLOBAL const IN *VXK_RESTRICT first, const 
 #define TAP(i, j, k) (first + (y[j] + z[k]))[x[i]]
 #if ORDER == 0
     return TAP(0, 0, 0);
+#elif LABELS
+    IN labels[VOTERS];
+    VXK_UNROLL
+    for (int i = 0; i < VOTERS; i++)
+        labels[i] = TAP(i & 1, i >> 1 & 1, i >> 2);
+    return heaviest_label(labels, fraction);
 #elif ORDER == 1 && DIMS == 2
     return LINEAR_SLICE(TAP, 0, fraction);
 #elif ORDER == 1
@@ -159,7 +177,9 @@ VXK_FN interpolated interpolate(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layou
 VXK_FN OUT resample_at(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, position p,
                        spline_edges edges, OUT fill)
 {
-    if (edges.wrap)
+    if (CLAMPS)
+        p = clamped(p, l);
+    else if (edges.wrap)
         p = folded(p, l, edges);
     else if (!is_inside(p, l, edges))
         return fill;

@@ -81,7 +81,7 @@ void spline_linear(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
         const site s = site_of(p);
         const bool fits = taps_all_fit(s, src_l);
         *out = fits ? output_pixel(interpolate_by_parity(src, src_l, s)) : fill;
-        const bool may_be_inside = (edges.wrap != 0) | is_near(s, src_l);
+        const bool may_be_inside = CLAMPS | (edges.wrap != 0) | is_near(s, src_l);
         postponed = 2 * postponed + (!fits & may_be_inside);
         p = advanced(p, step, 1);
         out += dst_l.slice;

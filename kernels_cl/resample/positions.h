@@ -122,6 +122,15 @@ VXK_FN bool both_outside(position p, position q, vxk_layout l, spline_edges edge
     return outside;
 }
 
+/* Moves onto the outermost centres, along each axis that leads past them. */
+VXK_FN position clamped(position p, vxk_layout l)
+{
+    VXK_UNROLL
+    for (int a = 0; a < 3; a++)
+        p.along[a] = clamp(p.along[a], (spline_coordinate)0, (length_of(l, a) - 1) * ONE_VOXEL);
+    return p;
+}
+
 /* Moves by whole periods to between the edges. */
 VXK_FN position folded(position p, vxk_layout l, spline_edges edges)
 {

@@ -2,6 +2,7 @@
  * wholly in the interior or wholly outside, and are tested only at their ends.
  * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=1 -DDIMS=2 -DOFFSET=int
  * NVRTC check: -DOUT=vxk_u32 -DIN=vxk_u32 -DREAL=vxk_f32 -DORDER=0 -DDIMS=3 -DOFFSET=long
+ * NVRTC check: -DOUT=vxk_u16 -DIN=vxk_u16 -DREAL=vxk_f32 -DORDER=1 -DDIMS=3 -DOFFSET=int -DLABELS=1 -DCLAMPS=1
  * NVRTC check: -DOUT=vxk_i16 -DIN=vxk_f64 -DREAL=vxk_f64 -DORDER=3 -DDIMS=2 -DOFFSET=int */
 #include "primitives/compilers.h"
 #include "resample/interpolate.h"
@@ -20,7 +21,7 @@ VXK_FN void interior_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride,
                          VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, position first,
                          position step)
 {
-#if HIDES_RUN_LENGTH || !VXK_GPU || (ORDER == 3 && DIMS == 3)
+#if HIDES_RUN_LENGTH || !VXK_GPU || LABELS || (ORDER == 3 && DIMS == 3)
 #pragma unroll 1
 #elif ORDER == 3
 #pragma unroll 4
@@ -42,7 +43,7 @@ VXK_FN void resample_run(VXK_GLOBAL OUT *VXK_RESTRICT out, long stride, int coun
     const position last = advanced(first, step, count - 1);
     if (count == SPLINE_RUN && is_interior(first, l, edges) && is_interior(last, l, edges)) {
         interior_run(out, stride, src, l, first, step);
-    } else if (!edges.wrap && both_outside(first, last, l, edges)) {
+    } else if (!CLAMPS && !edges.wrap && both_outside(first, last, l, edges)) {
         for (int k = 0; k < count; k++)
             out[k * stride] = fill;
     } else {

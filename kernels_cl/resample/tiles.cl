@@ -159,16 +159,16 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
             *out = output_pixel(
                 interpolate_box((VXK_LOCAL_POINTER const float *)quads, b, site_of(p), item));
         else
-            *out = wrap ? resample_at(src, src_l, p, edges, fill) : fill;
+            *out = wrap | CLAMPS ? resample_at(src, src_l, p, edges, fill) : fill;
         p = advanced(p, step, SPLINE_TILE_Z);
         out += SPLINE_TILE_Z * dst_l.slice;
     }
 }
 
 /* Wrapping is a kernel apart, since the outputs past a seam, which bypass the box, cost registers.
- * Fewer of its groups therefore fit a compute unit. */
-#define RESIDENT_GROUPS 5
+ * Fewer of its groups therefore fit a compute unit. So it is with clamping. */
 #define RESIDENT_WRAPPING_GROUPS 3
+#define RESIDENT_GROUPS (CLAMPS ? RESIDENT_WRAPPING_GROUPS : 5)
 
 #define TILE_KERNEL(name, wrap, resident)                                                          \
     VXK_KERNEL_SIZED(SPLINE_ITEMS, 1, resident)                                                    \

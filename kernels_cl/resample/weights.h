@@ -5,11 +5,7 @@
 /* The cubic B-spline at the four taps around a fraction `t`. */
 VXK_FN void cubic_weights(REAL t, REAL *weights)
 {
-    const REAL s = 1 - t, sixth = (REAL)1 / 6, two_thirds = (REAL)2 / 3, one_half = (REAL)1 / 2;
-    weights[0] = s * s * (s * sixth);
-    weights[1] = t * t * (t * one_half - 1) + two_thirds;
-    weights[2] = s * s * (s * one_half - 1) + two_thirds;
-    weights[3] = t * t * (t * sixth);
+    VXK_CUBIC_WEIGHTS(REAL, t, weights);
 }
 
 VXK_FN REAL weigh_four(const REAL *weights, REAL a, REAL b, REAL c, REAL d)

@@ -157,6 +157,8 @@ double *ref_resample(const vxk_image *dst, const vxk_image *src, const vxk_image
         if (transform)
             vxk_transform_point(transform, points[i], points[i]);
         vxk_transform_point(&to_src, points[i], points[i]);
+        for (int a = 0; a < 3 && opts->clamp_to_edge; a++)
+            points[i][a] = fmin(fmax(points[i][a], 0), (double)f.size[a] - 1);
         out[i] = value_or(&f, points[i], 0.5, opts->fill);
     }
     free(points);

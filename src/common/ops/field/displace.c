@@ -58,7 +58,7 @@ vxk_status vxk_resample_chain(vxk_context *ctx, vxk_image *dst, const vxk_image 
     if (!chain->count)
         return vxk_resample(ctx, dst, src, &linear, opts);
 
-    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
+    VXKI_TRY(vxki_resample_opts_load(&o, opts));
     job.how = vxki_world_sampling(&o);
     VXKI_TRY(vxki_sampler_plan(ctx, dst, src, &job.how, &job.sampler));
     VXKI_TRY(vxki_world_map(dst, src, &linear, &job.to_src));

@@ -87,7 +87,7 @@ spline_edges vxki_edges(const vxki_sampler *sampler, vxki_bounds bounds, const v
         /* With order 0 the positions have moved up, and only the upper centre must follow. */
         const bool moved = sampler->order == 0;
         double before, after;
-        if (bounds == VXKI_BOUNDS_CENTRES) {
+        if (bounds == VXKI_BOUNDS_CENTRES || sampler->clamps) {
             before = fmax(CENTRE_MARGIN, slack);
             after = before + (moved ? slack : 0);
         } else {

@@ -185,7 +185,7 @@ static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxki_sampler *s
     const bool is_float_volume = sampler->dims == 3 && sampler->real == VXK_F32;
     if (is_float_volume && sampler->order == 3)
         st = launch_cubic(&p);
-    else if (is_float_volume && sampler->order == 1)
+    else if (is_float_volume && sampler->order == 1 && !sampler->labels)
         st = launch_linear(&p);
     else
         st = launch_general(&p);

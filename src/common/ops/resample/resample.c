@@ -12,7 +12,17 @@ vxki_sampling vxki_world_sampling(const vxk_resample_opts *o)
                            .interpolation = o->interpolation,
                            .prefiltered = o->prefiltered,
                            .usual_interpolation = VXK_INTERPOLATE_LINEAR,
-                           .usual_kind = VXK_SPLINE_MIRROR};
+                           .usual_kind = VXK_SPLINE_MIRROR,
+                           .clamps = o->clamp_to_edge};
+}
+
+vxk_status vxki_resample_opts_load(vxk_resample_opts *ours, const vxk_resample_opts *theirs)
+{
+    const vxk_status st = vxki_opts_load(ours, sizeof *ours, theirs);
+    if (st == VXK_OK && ours->reserved_too)
+        return vxki_fail(VXK_ERR_ARG, "%s: reserved_too is %d; leave it 0", CALLER,
+                         ours->reserved_too);
+    return st;
 }
 
 vxk_status vxki_world_to_index(const vxk_image *src, const vxk_transform *transform,
@@ -81,7 +91,7 @@ vxk_status vxk_resample(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
     vxk_resample_opts o;
     vxki_sampler sampler;
     vxki_index_map map;
-    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
+    VXKI_TRY(vxki_resample_opts_load(&o, opts));
     const vxki_map_job job = {.how = vxki_world_sampling(&o),
                               .maps = &map,
                               .bounds = VXKI_BOUNDS_FACES,

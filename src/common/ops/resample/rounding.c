@@ -12,7 +12,7 @@ static const double SIGNIFICANCE = 4;
 
 bool vxki_rounds(const vxk_image *dst, const vxki_sampler *sampler)
 {
-    return sampler->order > 0 && !vxki_is_real(vxki_type(dst));
+    return !vxki_copies_values(sampler) && !vxki_is_real(vxki_type(dst));
 }
 
 static void warn_if_changed(double change, double magnitude, vxk_type type)

@@ -7,8 +7,10 @@ static vxk_status check_choices(const vxki_sampling *how, const vxk_image *src)
     const bool may_be_cubic =
         interpolation == VXK_INTERPOLATE_DEFAULT || interpolation == VXK_INTERPOLATE_CUBIC;
     VXKI_REQUIRE(may_be_cubic || interpolation == VXK_INTERPOLATE_NEAREST ||
-                     interpolation == VXK_INTERPOLATE_LINEAR,
-                 VXK_ERR_ARG, "%s: interpolation is %d; use nearest (-1), linear (1) or cubic (3)",
+                     interpolation == VXK_INTERPOLATE_LINEAR ||
+                     interpolation == VXK_INTERPOLATE_LABELS,
+                 VXK_ERR_ARG,
+                 "%s: interpolation is %d; use nearest (-1), linear (1), cubic (3) or labels (-2)",
                  how->caller, interpolation);
     VXKI_REQUIRE((unsigned)how->prefiltered <= VXK_SPLINE_MIRROR, VXK_ERR_ARG,
                  "%s: prefiltered is %d, which is not a vxk_spline_kind", how->caller,
@@ -29,6 +31,8 @@ static int order_of(const vxki_sampling *how)
     if (how->prefiltered)
         return 3;
     const int32_t chosen = how->interpolation ? how->interpolation : how->usual_interpolation;
+    if (chosen == VXK_INTERPOLATE_LABELS)
+        return 1;
     return chosen == VXK_INTERPOLATE_NEAREST ? 0 : chosen;
 }
 
@@ -44,7 +48,9 @@ vxk_status vxki_sampler_plan(const vxk_context *ctx, const vxk_image *dst, const
                              const vxki_sampling *how, vxki_sampler *sampler)
 {
     vxk_status st;
-    *sampler = (vxki_sampler){.prefiltered = how->prefiltered};
+    *sampler = (vxki_sampler){.prefiltered = how->prefiltered,
+                              .clamps = how->clamps,
+                              .labels = how->interpolation == VXK_INTERPOLATE_LABELS};
     VXKI_TRY(vxki_check_image(how->caller, ctx, "dst", dst));
     VXKI_TRY(vxki_check_image(how->caller, ctx, "src", src));
     VXKI_TRY(check_choices(how, src));
@@ -64,7 +70,7 @@ static bool reads_directly(const vxki_sampler *sampler, const vxk_image *src)
     if (sampler->order == 3)
         return sampler->prefiltered && vxki_type(src) == sampler->real;
     /* Without doubles, each pixel is converted once beforehand, and not once for each tap. */
-    return sampler->order == 0 || vxki_type(src) != VXK_F64 || sampler->real == VXK_F64;
+    return vxki_copies_values(sampler) || vxki_type(src) != VXK_F64 || sampler->real == VXK_F64;
 }
 
 vxk_status vxki_sampler_load(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
@@ -85,7 +91,8 @@ vxki_kernel vxki_sampler_kernel(const vxki_sampler *sampler, const char *file, c
 {
     const bool huge = sampler->long_offsets || vxki_needs_long_offsets(sampler->image);
     return vxki_kernel_with(
-        file, name, "-DOUT=vxk_%s -DIN=vxk_%s -DREAL=vxk_%s -DORDER=%d -DDIMS=%d -DOFFSET=%s",
+        file, name, "-DOUT=vxk_%s -DIN=vxk_%s -DREAL=vxk_%s -DORDER=%d -DDIMS=%d -DOFFSET=%s%s%s",
         vxk_type_name(output), vxk_type_name(vxki_type(sampler->image)),
-        vxk_type_name(sampler->real), sampler->order, sampler->dims, huge ? "long" : "int");
+        vxk_type_name(sampler->real), sampler->order, sampler->dims, huge ? "long" : "int",
+        sampler->labels ? " -DLABELS=1" : "", sampler->clamps ? " -DCLAMPS=1" : "");
 }

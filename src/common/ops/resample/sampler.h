@@ -12,6 +12,7 @@ typedef struct vxki_sampling {
     vxk_spline_kind usual_kind;
     bool stack; /* Slices are separate images. */
     bool wrap;
+    bool clamps; /* Positions outside move onto the outermost centres. */
 } vxki_sampling;
 
 typedef struct vxki_sampler {
@@ -19,10 +20,17 @@ typedef struct vxki_sampler {
     int dims;          /* 2 if z is not interpolated, and else 3. */
     vxk_type real;     /* What it computes in. */
     vxk_border border; /* What a tap beyond the edge reads. */
-    bool prefiltered;
+    bool prefiltered, clamps;
+    bool labels;       /* The taps of order 1 vote. */
     bool long_offsets; /* The kernel indexes another image with OFFSET, which needs 64 bits. */
     vxk_image *image;  /* Once loaded: samples or coefficients, apart from the output. */
 } vxki_sampler;
+
+/* Whether every output is one of the input's pixels. */
+static inline bool vxki_copies_values(const vxki_sampler *sampler)
+{
+    return sampler->order == 0 || sampler->labels;
+}
 
 /* Offsets of 32 bits take fewer registers, wherever they can span the storage. */
 static inline bool vxki_needs_long_offsets(const vxk_image *image)
