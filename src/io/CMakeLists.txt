@@ -60,3 +60,4 @@ target_include_directories(voxkern_io_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR
 target_include_directories(voxkern_io_objects SYSTEM PRIVATE ${io_includes})
 target_link_libraries(voxkern_io PUBLIC voxkern)
 target_link_libraries(voxkern_io_static PUBLIC voxkern_static)
+add_subdirectory(images/dicom/module)

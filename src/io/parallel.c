@@ -56,8 +56,21 @@ static void hold_line(const worker *w, vxk_log_topic topic, const char *text)
     pthread_mutex_unlock(&w->loop->lock);
 }
 
+static _Thread_local int *line_counter;
+
+int *vxki_count_log_lines(int *counter)
+{
+    int *before = line_counter;
+    line_counter = counter;
+    return before;
+}
+
 void vxki_log_in_order(vxk_log_topic topic, const char *format, ...)
 {
+    if (line_counter) {
+        ++*line_counter;
+        return;
+    }
     char text[LINE_BYTES];
     va_list args;
     va_start(args, format);

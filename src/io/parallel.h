@@ -24,4 +24,8 @@ int vxki_worker_count(int64_t count, size_t bytes);
  * failed, and the turns' vxk_log() lines, in the order of their indices and on its own thread. */
 vxk_status vxki_parallel_for(int64_t count, int workers, vxki_task task, void *user);
 
+/* Until the next call, this thread's vxk_log() lines are counted in `counter` and go no further.
+ * For a reader of many files that would all say the same. Returns the counter before, or NULL. */
+int *vxki_count_log_lines(int *counter);
+
 #endif

@@ -391,10 +391,6 @@ END_TEST
 
 START_TEST(files_that_we_do_not_read_get_advice)
 {
-    const bytes dicom = {.data = {[128] = 'D', 'I', 'C', 'M'}};
-    assert_fails(try_open(test_save("IM0001", dicom.data, 200), 0), VXK_ERR_UNSUPPORTED,
-                 "dcm2niix");
-    assert_fails(try_open(test_path(""), 0), VXK_ERR_UNSUPPORTED, "folder");
     assert_fails(try_open(test_save_text("a.raw", "x"), 0), VXK_ERR_UNSUPPORTED, ".mhd");
     assert_fails(try_open(test_path("absent.nii"), 0), VXK_ERR_IO, "absent.nii: No such file");
 }

@@ -303,17 +303,6 @@ START_TEST(an_ome_name_gives_ome_tiff)
 }
 END_TEST
 
-START_TEST(a_folder_gets_advice_for_what_it_holds)
-{
-    ck_assert_int_eq(mkdir(test_path("slices"), 0700), 0);
-    test_save_text("slices/1.tif", "II");
-    assert_fails(try_open(test_path("slices"), 0), VXK_ERR_UNSUPPORTED, "folder of TIFF files");
-    ck_assert_ptr_null(strstr(vxk_last_error(), "dcm2niix"));
-    test_save_text("slices/1.dcm", "x");
-    assert_fails(try_open(test_path("slices"), 0), VXK_ERR_UNSUPPORTED, "dcm2niix");
-}
-END_TEST
-
 void add_tests(TCase *tc)
 {
     tcase_add_loop_test(tc, tifffiles_axes_choose_the_pages, 0, 2);
@@ -326,5 +315,4 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, every_unit_comes_to_millimetres);
     tcase_add_test(tc, what_is_not_honoured_is_named);
     tcase_add_loop_test(tc, an_ome_name_gives_ome_tiff, 0, 2);
-    tcase_add_test(tc, a_folder_gets_advice_for_what_it_holds);
 }

@@ -11,7 +11,8 @@ static struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
-static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters)
+static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters,
+                       json_t *series)
 {
     const vxk_geometry *g = &desc->geometry;
     const vxk_transform matrix = vxk_geometry_to_transform(g);
@@ -33,6 +34,8 @@ static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, co
     json_object_set_new(all, "direction", direction);
     json_object_set_new(all, "orientation", json_string(letters));
     json_object_set_new(all, "index_to_world", tool_json_transform(&matrix));
+    if (series)
+        json_object_set(all, "series", series);
     tool_print_json(all);
 }
 
@@ -73,6 +76,50 @@ static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, co
                g->direction[row][1], g->direction[row][2]);
 }
 
+/* A file's name need not be UTF-8. */
+static json_t *json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    return string ? string : json_string("?");
+}
+
+static void add_series(void *all, const vxk_series_entry *entry)
+{
+    json_array_append_new(all, json_pack("{so so s[II] sI}", "name", json_text(entry->name),
+                                         "description", json_text(entry->description), "size",
+                                         (json_int_t)entry->size[0], (json_int_t)entry->size[1],
+                                         "planes", (json_int_t)entry->planes));
+}
+
+static void print_series(const json_t *all)
+{
+    size_t i;
+    json_t *entry;
+    printf("%-12s %13s %7s  %s\n", "series", "size", "planes", "description");
+    json_array_foreach (all, i, entry) {
+        const char *name, *description;
+        json_int_t width, height, planes;
+        json_unpack(entry, "{ss ss s[II] sI}", "name", &name, "description", &description, "size",
+                    &width, &height, "planes", &planes);
+        printf("%-12s %5lld x %5lld %7lld  %s\n", name, width, height, planes, description);
+    }
+}
+
+/* What can be chosen, if there is a choice and none is made. Else NULL. */
+static vxk_status list_choices(const char *path, const vxk_read_opts *opts, json_t **series)
+{
+    *series = NULL;
+    if (opts->series)
+        return VXK_OK;
+    json_t *all = json_array();
+    const vxk_status st = vxk_list_series(path, add_series, all);
+    if (st == VXK_OK && json_array_size(all) > 1)
+        *series = all;
+    else
+        json_decref(all);
+    return st;
+}
+
 static int run(const char *const *operands)
 {
     vxk_status st;
@@ -81,16 +128,30 @@ static int run(const char *const *operands)
     opts.frame_chosen = opts.channel_chosen = 1;
     vxk_file_info info = {.struct_size = sizeof info};
     char letters[4];
+    json_t *series = NULL;
 
-    TRY(vxk_reader_open(operands[0], &opts, &reader));
+    TRY(list_choices(operands[0], &opts, &series));
+    st = vxk_reader_open(operands[0], &opts, &reader);
+    if (st == VXK_ERR_ARG && series) { /* None of them is the default. */
+        if (as_json)
+            tool_print_json(json_pack("{sO}", "series", series));
+        else
+            print_series(series);
+        st = VXK_OK;
+        goto done;
+    }
+    TRY(st);
     TRY(vxk_reader_info(reader, &info));
     const vxk_image_desc desc = vxk_reader_describe(reader);
     vxk_name_orientation(&desc.geometry, letters);
     if (as_json)
-        print_json(&desc, &info, letters);
+        print_json(&desc, &info, letters, series);
     else
         print_text(&desc, &info, letters);
+    if (series && !as_json)
+        print_series(series);
 done:
+    json_decref(series);
     vxk_reader_release(reader);
     return tool_exit_status(st);
 }
@@ -99,7 +160,8 @@ const command command_info = {
     .summary = "Show an image's format, type, size and geometry",
     .operands = "IN",
     .details = "Reads only the header. Positions are LPS, as in ITK, and the JSON's lengths are\n"
-               "always millimetres. The orientation names the side that each axis runs towards.\n\n"
+               "always millimetres. The orientation names the side that each axis runs towards.\n"
+               "Where IN holds several series, it lists the names that --series takes.\n\n"
                "Example: voxkern info t1.nii.gz --json",
     .images = "IN",
     .operand_count = 1,

@@ -58,7 +58,7 @@ typedef struct vxki_format {
 } vxki_format;
 
 extern const vxki_format vxki_nifti, vxki_nrrd, vxki_metaimage, vxki_minc, vxki_tiff, vxki_mrc,
-    vxki_png, vxki_pgm;
+    vxki_png, vxki_pgm, vxki_folder;
 
 /* The format that the extension of `path` names, if this build has it. */
 vxk_status vxki_find_format(const char *path, const vxki_format **format);
