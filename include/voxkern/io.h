@@ -16,6 +16,7 @@
 #include "io/points.h"
 #include "io/scans.h"
 #include "io/series.h"
+#include "io/tomography.h"
 #include "io/transforms.h"
 
 #endif

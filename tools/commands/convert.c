@@ -13,8 +13,10 @@ static char *type_name;
 static struct poptOption options[] = {
     {"type", 0, POPT_ARG_STRING, &type_name, 0,
      "Store as u8, i8, u16, i16, u32, i32, f32 or f64, rounding and clamping", "TYPE"},
-    {"compress", 0, POPT_ARG_NONE, &compress, 0, "Compress NRRD, MetaImage, MINC or TIFF", NULL},
-    {"format-version", 0, POPT_ARG_INT, &version, 0, "1 or 2, for NIfTI or MINC", "N"},
+    {"compress", 0, POPT_ARG_NONE, &compress, 0,
+     "Compress NRRD, MetaImage, MINC or TIFF, and Zarr harder", NULL},
+    {"format-version", 0, POPT_ARG_INT, &version, 0, "1 or 2, for NIfTI or MINC; 2 or 3, for Zarr",
+     "N"},
     POPT_TABLEEND,
 };
 
@@ -49,8 +51,8 @@ static int run(const char *const *operands)
     int32_t type = 0; /* Keeps the input's. */
     if (!tool_parse_type(type_name, &type))
         return EXIT_USAGE;
-    if (version < 0 || version > 2)
-        return tool_usage_error("--format-version is %d; use 1 or 2", version);
+    if (version < 0 || version > 3)
+        return tool_usage_error("--format-version is %d; use 1 or 2, or for Zarr 2 or 3", version);
 
     vxk_status st;
     tool_volumes in;
@@ -74,8 +76,9 @@ const command command_convert = {
     .summary = "Convert an image to another format or type",
     .operands = "IN OUT",
     .details = "The extensions choose the formats: .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha, .mhd,\n"
-               ".mnc, .tif, .mrc, .mrcs, .map, .png and .pgm. The image keeps its place in the\n"
-               "world, or a warning says what OUT cannot hold. Volumes are copied slab by slab.\n\n"
+               ".mnc, .tif, .mrc, .mrcs, .map, .png, .pgm and .ome.zarr; IN may also be HDF5.\n"
+               "The image keeps its place in the world, or a warning says what OUT cannot hold.\n"
+               "Volumes are copied slab by slab.\n\n"
                "Examples: voxkern convert bold.nii.gz first.mha --frame 0 --compress\n"
                "          voxkern convert bold.nii.gz bold.nrrd --all-frames",
     .images = "IN",

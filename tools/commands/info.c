@@ -1,5 +1,6 @@
 /* `voxkern info`: prints what an image's header says. */
 #include "../inputs/choices.h"
+#include "../inputs/raw_scan.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@ static struct poptOption options[] = {
 };
 
 static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters,
-                       json_t *series)
+                       json_t *series, json_t *scan)
 {
     const vxk_geometry *g = &desc->geometry;
     const vxk_transform matrix = vxk_geometry_to_transform(g);
@@ -29,6 +30,7 @@ static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, co
     json_object_set_new(all, "size", size);
     json_object_set_new(all, "frames", json_integer(info->frames));
     json_object_set_new(all, "channels", json_integer(info->channels));
+    json_object_set_new(all, "levels", json_integer(info->levels));
     json_object_set_new(all, "spacing", tool_json_numbers(g->spacing, 3));
     json_object_set_new(all, "origin", tool_json_numbers(g->origin, 3));
     json_object_set_new(all, "direction", direction);
@@ -36,6 +38,8 @@ static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, co
     json_object_set_new(all, "index_to_world", tool_json_transform(&matrix));
     if (series)
         json_object_set(all, "series", series);
+    if (scan)
+        json_object_set(all, "scan", scan);
     tool_print_json(all);
 }
 
@@ -65,6 +69,8 @@ static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, co
         printf("frames       %" PRId64 "\n", info->frames);
     if (info->channels > 1)
         printf("channels     %" PRId64 "\n", info->channels);
+    if (info->levels > 1)
+        printf("levels       %" PRId64 "\n", info->levels);
     const length_unit u = unit_for(g->spacing[0]);
     printf("spacing      %g x %g x %g %s\n", g->spacing[0] * u.per_mm, g->spacing[1] * u.per_mm,
            g->spacing[2] * u.per_mm, u.name);
@@ -128,7 +134,7 @@ static int run(const char *const *operands)
     opts.frame_chosen = opts.channel_chosen = 1;
     vxk_file_info info = {.struct_size = sizeof info};
     char letters[4];
-    json_t *series = NULL;
+    json_t *series = NULL, *scan = NULL;
 
     TRY(list_choices(operands[0], &opts, &series));
     st = vxk_reader_open(operands[0], &opts, &reader);
@@ -144,13 +150,17 @@ static int run(const char *const *operands)
     TRY(vxk_reader_info(reader, &info));
     const vxk_image_desc desc = vxk_reader_describe(reader);
     vxk_name_orientation(&desc.geometry, letters);
+    scan = tool_describe_raw_scan(reader);
     if (as_json)
-        print_json(&desc, &info, letters, series);
+        print_json(&desc, &info, letters, series, scan);
     else
         print_text(&desc, &info, letters);
+    if (scan && !as_json)
+        tool_print_raw_scan(scan);
     if (series && !as_json)
         print_series(series);
 done:
+    json_decref(scan);
     json_decref(series);
     vxk_reader_release(reader);
     return tool_exit_status(st);
@@ -161,7 +171,8 @@ const command command_info = {
     .operands = "IN",
     .details = "Reads only the header. Positions are LPS, as in ITK, and the JSON's lengths are\n"
                "always millimetres. The orientation names the side that each axis runs towards.\n"
-               "Where IN holds several series, it lists the names that --series takes.\n\n"
+               "Where IN holds several series, it lists the names that --series takes.\n"
+               "Of a raw tomography file, it also gives the flats, darks and angles.\n\n"
                "Example: voxkern info t1.nii.gz --json",
     .images = "IN",
     .operand_count = 1,

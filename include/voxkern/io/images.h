@@ -1,5 +1,6 @@
 /** @file
- *  Image files, whole or by slab: NIfTI, Analyze, NRRD, MetaImage, MINC, TIFF, MRC, PNG and PGM. */
+ *  Image files, whole or by slab: NIfTI, Analyze, NRRD, MetaImage, MINC, TIFF, MRC, PNG, PGM,
+ *  DICOM, HDF5 and OME-Zarr. */
 #ifndef VOXKERN_IO_IMAGES_H
 #define VOXKERN_IO_IMAGES_H
 
@@ -35,7 +36,7 @@ typedef struct vxk_read_opts {
     /** The path of an array inside an HDF5 file or a Zarr. Default: the only image there. Read only
      *  while the file is opened. */
     const char *dataset;
-    int64_t level; /**< The level of an OME-Zarr pyramid, from 0, the finest. */
+    int64_t level; /**< The level of an OME-Zarr or Imaris pyramid, from 0, the finest. */
     /** Which series of DICOM, of OME-TIFF or of a folder: a name or a description that
      *  vxk_list_series() gives, or DICOM's series UID. Default: the only one; of OME-TIFF the
      * first, with a warning. Read only while the file is opened. */
@@ -54,9 +55,10 @@ typedef struct vxk_write_opts {
      *  nearest that the format has. */
     int32_t type;
     /** Non-zero compresses NRRD, MetaImage, MINC and TIFF. For NIfTI and MRC, end the name in .gz.
-     */
+     *  OME-Zarr is always compressed, and with this more tightly. */
     int32_t compress;
-    /** 1 or 2, for NIfTI and MINC. Default: MINC 2, and NIfTI-1 unless an axis is too long. */
+    /** 1 or 2, for NIfTI and MINC. Default: MINC 2, and NIfTI-1 unless an axis is too long.
+     *  For Zarr, 2 (OME-Zarr 0.4) or 3 (0.5, the default). */
     int32_t version;
     /** A vxk_placement. With ITK's, MRC, MINC and TIFF are written so that ITK finds the image's
      *  geometry in them. */

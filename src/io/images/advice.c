@@ -22,6 +22,8 @@ static vxk_status advise(const char *path, const vxki_format **format)
 
 vxk_status vxki_find_format_to_read(const char *path, const vxki_format **format)
 {
+    if (vxki_is_zarr(path))
+        return vxki_find_format(".zarr", format);
     if (vxki_names_many_files(path)) {
         *format = &vxki_folder;
         return VXK_OK;

@@ -4,7 +4,8 @@
 #include <strings.h>
 
 static const vxki_format *const FORMATS[] = {&vxki_nifti, &vxki_nrrd, &vxki_metaimage, &vxki_minc,
-                                             &vxki_tiff,  &vxki_mrc,  &vxki_png,       &vxki_pgm};
+                                             &vxki_tiff,  &vxki_mrc,  &vxki_png,       &vxki_pgm,
+                                             &vxki_hdf5,  &vxki_zarr};
 
 vxk_status vxki_find_format(const char *path, const vxki_format **format)
 {
@@ -14,9 +15,10 @@ vxk_status vxki_find_format(const char *path, const vxki_format **format)
             return FORMATS[i]->missing ? vxki_fail_without(FORMATS[i]->missing, FORMATS[i]->name)
                                        : VXK_OK;
     }
-    return vxki_fail(VXK_ERR_UNSUPPORTED,
-                     "its extension names no image format; use .nii, .nii.gz, .hdr, .nrrd, .nhdr, "
-                     ".mha, .mhd, .mnc, .tif, .mrc, .mrcs, .map, .png or .pgm");
+    return vxki_fail(
+        VXK_ERR_UNSUPPORTED,
+        "its extension names no image format; use .nii, .nii.gz, .hdr, .nrrd, .nhdr, "
+        ".mha, .mhd, .mnc, .tif, .mrc, .mrcs, .map, .png, .pgm or .ome.zarr, or .h5 to read");
 }
 
 double vxki_header_unit(const char *path, const char *unit)

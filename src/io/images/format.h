@@ -47,7 +47,13 @@ typedef struct vxki_format {
     /* Optional. Frees what `state` holds, which is not NULL; the caller frees `state` itself. */
     void (*close)(void *state);
 
-    /* Creates the outputs and writes the header. May change the stored type. */
+    /* Optional. For flats, darks, angles and bands. */
+    const struct vxki_tomography_hooks *tomography;
+
+    /* For a format that writes a folder, and so has no `output`: does vxk_check_image_output(). */
+    vxk_status (*claim_folder)(const char *path);
+    /* Creates the outputs and writes the header. May change the stored type. NULL if it is only
+     * read. */
     vxk_status (*begin)(vxk_writer *writer);
     /* Takes the next rows, dense and in the stored type. They lie in one slice. */
     vxk_status (*append)(vxk_writer *writer, const void *rows, int64_t count);
@@ -58,7 +64,10 @@ typedef struct vxki_format {
 } vxki_format;
 
 extern const vxki_format vxki_nifti, vxki_nrrd, vxki_metaimage, vxki_minc, vxki_tiff, vxki_mrc,
-    vxki_png, vxki_pgm, vxki_folder;
+    vxki_png, vxki_pgm, vxki_folder, vxki_hdf5, vxki_zarr;
+
+/* Whether `path` is called like a Zarr, or is a folder with a Zarr's metadata. */
+bool vxki_is_zarr(const char *path);
 
 /* The format that the extension of `path` names, if this build has it. */
 vxk_status vxki_find_format(const char *path, const vxki_format **format);

@@ -54,7 +54,8 @@ vxk_status vxk_guard_allow_in_place(const char *input, const char *output)
     const vxki_format *format;
     if (!input || !output)
         return vxki_fail(VXK_ERR_ARG, "vxk_guard_allow_in_place: a path is NULL");
-    if (!are_called_alike(input, output))
+    /* A Zarr may hold labels and other arrays beside its image. */
+    if (!are_called_alike(input, output) || vxki_is_zarr(input))
         return VXK_OK;
 
     /* Opening an image makes its data files known too. */

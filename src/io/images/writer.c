@@ -85,11 +85,17 @@ static vxk_status find_output_format(const char *path, const vxki_format **forma
     if (!path)
         return vxki_fail(VXK_ERR_ARG, "the path to write is NULL");
     vxk_status st = vxki_find_format(path, format);
+    if (st == VXK_OK && !(*format)->begin)
+        st = vxki_fail(VXK_ERR_UNSUPPORTED,
+                       "voxkern reads %s images but does not write them; use .ome.zarr or .nii",
+                       (*format)->name);
     if (st == VXK_OK && (*format)->library)
         st = vxki_import((*format)->library);
     if (st == VXK_OK && vxki_ends_with(path, ".gz"))
         st = vxki_check_deflate();
-    return st == VXK_OK ? vxki_claim_image_files(path) : vxki_name_file(st, "write", path);
+    if (st != VXK_OK)
+        return vxki_name_file(st, "write", path);
+    return (*format)->claim_folder ? (*format)->claim_folder(path) : vxki_claim_image_files(path);
 }
 
 vxk_status vxk_check_image_output(const char *path)
@@ -138,8 +144,9 @@ static vxk_status load_request(vxk_writer *writer, const vxk_series_desc *desc,
     VXKI_TRY(vxki_opts_load(&writer->opts, sizeof writer->opts, opts));
     VXKI_REQUIRE(!o->type || vxk_type_size((vxk_type)o->type), VXK_ERR_ARG,
                  "the type option is %d; use 0 or a vxk_type", o->type);
-    VXKI_REQUIRE(o->version >= 0 && o->version <= 2, VXK_ERR_ARG,
-                 "the format version is %d; use 1 or 2", o->version);
+    const int oldest = writer->format == &vxki_zarr ? 2 : 1;
+    VXKI_REQUIRE(!o->version || o->version == oldest || o->version == oldest + 1, VXK_ERR_ARG,
+                 "the format version is %d; use %d or %d", o->version, oldest, oldest + 1);
     VXKI_TRY(load_series(writer, desc));
     VXKI_REQUIRE(!writer->format->flat || writer->desc.size[2] == 1, VXK_ERR_ARG,
                  "%s holds one slice, and the image has %" PRId64 "; use .tif or .nii",
@@ -374,7 +381,8 @@ vxk_status vxk_writer_commit(vxk_writer *writer)
     VXKI_TRY(vxki_reorder_finish(writer));
     if (writer->format->finish)
         VXKI_TRY(writer->format->finish(writer));
-    VXKI_TRY(vxki_output_commit_pair(writer->output, writer->data_output));
+    if (writer->output)
+        VXKI_TRY(vxki_output_commit_pair(writer->output, writer->data_output));
     if (writer->changed)
         vxk_log(VXK_LOG_WARNINGS, "%s: %zu values were rounded or clamped to fit %s", writer->path,
                 writer->changed, vxk_type_name((vxk_type)writer->desc.type));

@@ -5,12 +5,10 @@
 #include "io/hdf5_library.h"
 
 #ifdef VXKI_HAVE_HDF5
-static const vxki_hdf5_api *const h5 = &vxki_libhdf5;
-
 static hssize_t element_count(hid_t dataset)
 {
-    const hid_t space = h5->H5Dget_space(dataset);
-    const hssize_t count = h5->H5Sget_simple_extent_npoints(space);
+    const hid_t space = H5Dget_space(dataset);
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
     vxki_hdf5_close(space);
     return count;
 }
@@ -19,23 +17,23 @@ static vxk_status begin_entry(hid_t group, vxki_itk_entry *entry)
 {
     vxk_status st;
     char *allocated = NULL, name[sizeof entry->name] = "";
-    const hid_t dataset = h5->H5Dopen2(group, "TransformType", H5P_DEFAULT);
-    const hid_t type = h5->H5Dget_type(dataset);
+    const hid_t dataset = H5Dopen2(group, "TransformType", H5P_DEFAULT);
+    const hid_t type = H5Dget_type(dataset);
 
-    VXKI_REQUIRE(h5->H5Tget_class(type) == H5T_STRING && element_count(dataset) == 1,
-                 VXK_ERR_FORMAT, "a transform has no TransformType");
+    VXKI_REQUIRE(H5Tget_class(type) == H5T_STRING && element_count(dataset) == 1, VXK_ERR_FORMAT,
+                 "a transform has no TransformType");
     void *destination = &allocated;
-    if (h5->H5Tis_variable_str(type) <= 0) {
-        VXKI_REQUIRE(h5->H5Tset_size(type, sizeof name) >= 0 &&
-                         h5->H5Tset_strpad(type, H5T_STR_NULLTERM) >= 0,
+    if (H5Tis_variable_str(type) <= 0) {
+        VXKI_REQUIRE(H5Tset_size(type, sizeof name) >= 0 &&
+                         H5Tset_strpad(type, H5T_STR_NULLTERM) >= 0,
                      VXK_ERR_FORMAT, "a TransformType is of an unknown kind of text");
         destination = name;
     }
-    VXKI_REQUIRE(h5->H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, destination) >= 0,
+    VXKI_REQUIRE(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, destination) >= 0,
                  VXK_ERR_FORMAT, "a TransformType is damaged");
     st = vxki_itk_begin(entry, allocated ? allocated : name);
 done:
-    h5->H5free_memory(allocated);
+    H5free_memory(allocated);
     vxki_hdf5_close(type);
     vxki_hdf5_close(dataset);
     return st;
@@ -45,15 +43,15 @@ done:
 static vxk_status read_vector(hid_t group, const char *name, size_t capacity, double *values,
                               size_t *count)
 {
-    if (h5->H5Lexists(group, name, H5P_DEFAULT) <= 0)
+    if (H5Lexists(group, name, H5P_DEFAULT) <= 0)
         return VXK_OK;
     vxk_status st = VXK_OK;
-    const hid_t dataset = h5->H5Dopen2(group, name, H5P_DEFAULT);
+    const hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
     const hssize_t length = element_count(dataset);
     VXKI_REQUIRE(length <= (hssize_t)capacity, VXK_ERR_FORMAT, "%s has more than %zu numbers", name,
                  capacity);
-    VXKI_REQUIRE(length >= 0 && h5->H5Dread(dataset, *h5->native_double, H5S_ALL, H5S_ALL,
-                                            H5P_DEFAULT, values) >= 0,
+    VXKI_REQUIRE(length >= 0 && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                                        values) >= 0,
                  VXK_ERR_FORMAT, "%s is damaged", name);
     *count = (size_t)length;
 done:
@@ -70,7 +68,7 @@ static vxk_status read_entry(hid_t transforms, hsize_t index, vxki_itk_list *lis
     vxki_itk_entry entry;
     char name[24];
     snprintf(name, sizeof name, "%llu", (unsigned long long)index);
-    const hid_t group = h5->H5Gopen2(transforms, name, H5P_DEFAULT);
+    const hid_t group = H5Gopen2(transforms, name, H5P_DEFAULT);
 
     VXKI_REQUIRE(group >= 0, VXK_ERR_FORMAT, "its TransformGroup lacks transform %s", name);
     VXKI_TRY(begin_entry(group, &entry));
@@ -90,12 +88,12 @@ static vxk_status read_entries(const char *path, vxki_itk_list *list)
 {
     vxk_status st = VXK_OK;
     H5G_info_t info;
-    const hid_t file = h5->H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    const hid_t transforms = h5->H5Gopen2(file, "TransformGroup", H5P_DEFAULT);
+    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    const hid_t transforms = H5Gopen2(file, "TransformGroup", H5P_DEFAULT);
 
     VXKI_REQUIRE(file >= 0, VXK_ERR_FORMAT,
                  "it does not open as HDF5: it is damaged, or another program is writing it");
-    VXKI_REQUIRE(h5->H5Gget_info(transforms, &info) >= 0, VXK_ERR_FORMAT,
+    VXKI_REQUIRE(H5Gget_info(transforms, &info) >= 0, VXK_ERR_FORMAT,
                  "it is an HDF5 file, but has no TransformGroup, as ITK's transforms do");
     for (hsize_t i = 0; i < info.nlinks; i++)
         VXKI_TRY(read_entry(transforms, i, list));
@@ -122,10 +120,10 @@ done:
 static bool write_dataset(hid_t group, const char *name, hid_t type, const void *values,
                           hsize_t count)
 {
-    const hid_t space = h5->H5Screate_simple(1, &count, NULL);
+    const hid_t space = H5Screate_simple(1, &count, NULL);
     const hid_t dataset =
-        h5->H5Dcreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    const bool written = h5->H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+        H5Dcreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    const bool written = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
     vxki_hdf5_close(dataset);
     vxki_hdf5_close(space);
     return written;
@@ -134,12 +132,12 @@ static bool write_dataset(hid_t group, const char *name, hid_t type, const void 
 static bool write_entry(hid_t file, const vxki_itk_entry *entry)
 {
     const char *name = entry->name;
-    const hid_t real = *h5->native_double, text = h5->H5Tcopy(*h5->c_string);
+    const hid_t real = H5T_NATIVE_DOUBLE, text = H5Tcopy(H5T_C_S1);
     const hid_t transforms =
-        h5->H5Gcreate2(file, "TransformGroup", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    const hid_t group = h5->H5Gcreate2(transforms, "0", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+        H5Gcreate2(file, "TransformGroup", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t group = H5Gcreate2(transforms, "0", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     const bool written =
-        h5->H5Tset_size(text, H5T_VARIABLE) >= 0 &&
+        H5Tset_size(text, H5T_VARIABLE) >= 0 &&
         write_dataset(group, "TransformType", text, (const void *)&name, 1) &&
         write_dataset(group, "TransformFixedParameters", real, entry->fixed, entry->fixed_count) &&
         write_dataset(group, "TransformParameters", real, entry->parameters,
@@ -159,16 +157,16 @@ static vxk_status write_through_memory(vxk_output *output, const vxki_itk_entry 
     vxk_status st = VXK_OK;
     char *bytes = NULL;
     hid_t file = -1;
-    const hid_t access = h5->H5Pcreate(*h5->file_access);
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 
     /* HDF5 would load a file that has the name, and none can have this one. */
-    if (h5->H5Pset_fapl_core(access, GROWTH_BYTES, /*backing_store=*/false) >= 0)
-        file = h5->H5Fcreate("/dev/null/transform.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    const bool built = write_entry(file, entry) && h5->H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
-    const ssize_t length = built ? h5->H5Fget_file_image(file, NULL, 0) : -1;
+    if (H5Pset_fapl_core(access, GROWTH_BYTES, /*backing_store=*/false) >= 0)
+        file = H5Fcreate("/dev/null/transform.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    const bool built = write_entry(file, entry) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
+    const ssize_t length = built ? H5Fget_file_image(file, NULL, 0) : -1;
     VXKI_REQUIRE(length > 0, VXK_ERR_IO, "libhdf5 failed to build the file");
     VXKI_NEW(bytes, length);
-    VXKI_REQUIRE(h5->H5Fget_file_image(file, bytes, (size_t)length) == length, VXK_ERR_IO,
+    VXKI_REQUIRE(H5Fget_file_image(file, bytes, (size_t)length) == length, VXK_ERR_IO,
                  "libhdf5 failed to hand over the file");
     vxk_output_write(output, bytes, (size_t)length);
 done:
