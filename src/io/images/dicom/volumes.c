@@ -1,5 +1,6 @@
 /* Sorts the slices of a series into channels (echoes, and kinds of image) and frames (time). */
 #include "dicom_parts.h"
+#include "io/images/folder/choice.h"
 
 static int compare_contrasts(const vxki_dicom_slice *a, const vxki_dicom_slice *b)
 {
@@ -234,20 +235,10 @@ vxk_status vxki_dicom_find_volume(const vxk_reader *reader, int64_t frame, int64
                                 : "; choose another volume");
 }
 
-/* An acquisition that was stopped early still has whole volumes, so only those wanted must be. */
-static vxk_status check_wanted_volumes(const vxk_reader *reader)
+static vxk_status check_volume(const vxk_reader *reader, int64_t frame, int64_t channel)
 {
-    vxk_status st = VXK_OK;
-    const vxk_read_opts *o = &reader->opts;
-    const bool all_frames = reader->series.whole && !o->frame && !o->frame_chosen;
-    const bool all_channels = reader->series.whole && !o->channel && !o->channel_chosen;
     int64_t first, count;
-    for (int64_t channel = 0; channel < reader->info.channels; channel++)
-        for (int64_t frame = 0; frame < reader->info.frames; frame++)
-            if ((all_frames || frame == o->frame) && (all_channels || channel == o->channel))
-                VXKI_TRY(vxki_dicom_find_volume(reader, frame, channel, &first, &count));
-done:
-    return st;
+    return vxki_dicom_find_volume(reader, frame, channel, &first, &count);
 }
 
 vxk_status vxki_dicom_stack(vxk_reader *reader, vxki_dicom_state *s)
@@ -268,7 +259,7 @@ vxk_status vxki_dicom_stack(vxk_reader *reader, vxki_dicom_state *s)
     const int64_t volumes = reader->info.frames * reader->info.channels / header->pixels.samples;
     s->interpolates = reader->opts.resample_slices &&
                       (s->steps.evenness != VXKI_EVEN || s->slice_count / volumes < places);
-    VXKI_TRY(check_wanted_volumes(reader));
+    VXKI_TRY(vxki_check_wanted_volumes(reader, check_volume));
     /* In other series, such as those of the heart, the repetition time is not that of a frame. */
     if (reader->info.frames > 1 && header->planes > 1 && header->planes == places)
         reader->time_step = header->repetition_seconds;

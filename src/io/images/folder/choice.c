@@ -69,3 +69,21 @@ vxk_status vxki_choose_series(const vxk_series_entry *entries, size_t count, con
     return vxki_fail(VXK_ERR_ARG, "%s series matches \"%.80s\"; choose one by name:%s",
                      found ? "more than one" : "no", wanted, list);
 }
+
+vxk_status vxki_check_wanted_volumes(const vxk_reader *reader,
+                                     vxk_status (*check)(const vxk_reader *reader, int64_t frame,
+                                                         int64_t channel))
+{
+    const vxk_read_opts *o = &reader->opts;
+    const vxk_file_info *info = &reader->info;
+    if (o->frame < 0 || o->frame >= info->frames || o->channel < 0 || o->channel >= info->channels)
+        return VXK_OK; /* The reader refuses that choice. */
+    const bool all_frames = reader->series.whole && !o->frame && !o->frame_chosen;
+    const bool all_channels = reader->series.whole && !o->channel && !o->channel_chosen;
+    const int64_t frames = all_frames ? info->frames : 1,
+                  channels = all_channels ? info->channels : 1;
+    vxk_status st = VXK_OK;
+    for (int64_t i = 0; i < frames * channels && st == VXK_OK; i++)
+        st = check(reader, o->frame + i / channels, o->channel + i % channels);
+    return st;
+}

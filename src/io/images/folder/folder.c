@@ -3,6 +3,7 @@
 
 #include "choice.h"
 #include "io/images/dicom/dicom.h"
+#include "io/images/tiff/ome.h"
 #include "io/parallel.h"
 #include "names.h"
 
@@ -251,15 +252,42 @@ done:
     return st;
 }
 
+/* Narrows the listing to one file, if that leads to all the others as a set of OME-TIFF. */
+static vxk_status collapse_set(vxki_listing *listing, size_t *set_size)
+{
+    vxk_status st = VXK_OK;
+    bool *wanted = NULL;
+    size_t tiffs = 0, first = 0;
+    for (size_t i = 0; i < listing->count; i++)
+        if (format_of(listing->paths[i]) == &vxki_tiff && !tiffs++)
+            first = i;
+    *set_size = tiffs ? vxki_ome_set_size(listing->paths[first]) : 0;
+    if (*set_size < 2 || *set_size < tiffs)
+        return VXK_OK;
+    VXKI_NEW(wanted, listing->count);
+    wanted[first] = true;
+    vxki_listing_keep(listing, wanted);
+done:
+    free(wanted);
+    return st;
+}
+
 static vxk_status open_images(vxk_reader *reader, vxki_listing *listing)
 {
+    vxk_status st;
+    size_t set_size;
+    VXKI_TRY(collapse_set(listing, &set_size));
     if (listing->count > 1) {
-        const vxk_status st = choose_group(reader, listing);
-        if (st != VXK_OK)
-            return st;
+        VXKI_TRY(choose_group(reader, listing));
+        VXKI_TRY(collapse_set(listing, &set_size));
     }
-    return listing->count > 1 ? vxki_open_slices(reader, listing)
-                              : open_first_file(reader, listing);
+    VXKI_REQUIRE(listing->count == 1 || set_size < 2, VXK_ERR_ARG,
+                 "%s is of a set of %zu OME-TIFF files, which the others are not all in; name one "
+                 "file of the set that you want",
+                 vxki_listed_name(listing, 0), set_size);
+    st = listing->count > 1 ? vxki_open_slices(reader, listing) : open_first_file(reader, listing);
+done:
+    return st;
 }
 
 static vxk_status open_folder(vxk_reader *reader)
@@ -275,10 +303,14 @@ static vxk_status open_folder(vxk_reader *reader)
 
 static vxk_status list_images(vxki_listing *listing, vxk_series_visitor visit, void *user)
 {
+    size_t set_size;
+    vxk_status st = collapse_set(listing, &set_size);
+    if (st != VXK_OK)
+        return st;
     if (listing->count == 1)
         return vxk_list_series(listing->paths[0], visit, user);
     groups g = {0};
-    const vxk_status st = find_groups(listing, &g);
+    st = find_groups(listing, &g);
     measure_groups(listing, &g);
     for (size_t i = 0; st == VXK_OK && i < g.count; i++)
         visit(user, &g.entries[i]);

@@ -1,6 +1,6 @@
 /* TIFF: opening through libtiff, and writing. */
 #include "io/images/placement.h"
-#include "tiff_parts.h"
+#include "ome.h"
 
 #define SUFFIXES ".tif .tiff .btf .tf8"
 
@@ -65,7 +65,11 @@ typedef struct write_state {
     vxki_tiff_file file;
     double resolution[2];
     int resolution_unit;
-    char *description;
+    bool is_ome, is_big;
+    const char *unit; /* Of the resolution. */
+    vxki_ome_files files;
+    vxk_output **others; /* Of a set. The first file's is the writer's own. */
+    char *description;   /* Of the file that is being written. */
 } write_state;
 
 static void discard_tiff(void *state)
@@ -73,6 +77,10 @@ static void discard_tiff(void *state)
     write_state *s = state;
     if (s->file.tiff)
         TIFFClose(s->file.tiff);
+    for (int64_t i = 1; s->others && i < s->files.count; i++)
+        vxk_output_release(s->others[i]);
+    free(s->others);
+    vxki_ome_clear_files(&s->files);
     free(s->description);
 }
 
@@ -84,21 +92,28 @@ static vxk_status check(const vxk_writer *writer, bool succeeded)
     return vxki_writer_fail(writer, VXK_ERR_IO, "%s (%s)", strerror(errno), s->file.error);
 }
 
-/* ImageJ's description carries the unit, the z spacing and the origin. */
-static vxk_status describe_for_imagej(write_state *s, const vxk_image_desc *desc, const char *unit)
+/* ImageJ's description carries the axes, the unit, the z spacing and the origin. */
+static vxk_status describe_for_imagej(write_state *s, const vxk_writer *writer)
 {
-    const vxk_geometry *g = &desc->geometry;
-    char geometry[300] = "";
+    const vxk_geometry *g = &writer->desc.geometry;
+    char geometry[300] = "", axes[200] = "", interval[60] = "";
     if (!vxki_uncalibrated(g))
         snprintf(geometry, sizeof geometry,
-                 "unit=%s\nspacing=%s\nxorigin=%s\nyorigin=%s\nzorigin=%s\n", unit,
-                 vxki_exact(g->spacing[2] / vxki_unit_millimetres(unit)).text,
+                 "unit=%s\nspacing=%s\nxorigin=%s\nyorigin=%s\nzorigin=%s\n", s->unit,
+                 vxki_exact(g->spacing[2] / vxki_unit_millimetres(s->unit)).text,
                  vxki_exact(-g->origin[0] / g->spacing[0]).text,
                  vxki_exact(-g->origin[1] / g->spacing[1]).text,
                  vxki_exact(-g->origin[2] / g->spacing[2]).text);
+    /* ImageJ's own order has the channels fastest, and it knows one other. */
+    const bool needs_order = writer->channels > 1 && writer->desc.size[2] > 1;
+    if (writer->frames > 1 || writer->channels > 1)
+        snprintf(axes, sizeof axes, "channels=%" PRId64 "\nframes=%" PRId64 "\nhyperstack=true\n%s",
+                 writer->channels, writer->frames, needs_order ? "order=zct\n" : "");
+    if (writer->frames > 1 && writer->time_step > 0)
+        snprintf(interval, sizeof interval, "finterval=%s\n", vxki_exact(writer->time_step).text);
     return vxki_format_text(&s->description,
-                            "ImageJ=1.11a\nimages=%" PRId64 "\nslices=%" PRId64 "\n%s",
-                            desc->size[2], desc->size[2], geometry);
+                            "ImageJ=1.11a\nimages=%" PRId64 "\nslices=%" PRId64 "\n%s%s%s",
+                            s->files.pages, writer->desc.size[2], axes, interval, geometry);
 }
 
 static const char *fitting_unit(double millimetres)
@@ -108,19 +123,16 @@ static const char *fitting_unit(double millimetres)
     return millimetres >= 1e-5 ? "micron" : "nm";
 }
 
-static vxk_status describe(write_state *s, const vxk_writer *writer)
+static void choose_resolution(write_state *s, const vxk_writer *writer)
 {
     const vxk_geometry *g = &writer->desc.geometry;
-    const bool ome = vxki_match_suffix(writer->path, ".ome.tif .ome.tiff .ome.btf .ome.tf8");
     /* ITK takes its spacing from the resolution, and only in a unit that TIFF itself has. */
     const bool in_centimetres =
-        (ome || writer->opts.placement == VXK_PLACEMENT_ITK) && !vxki_uncalibrated(g);
-    const char *unit = in_centimetres ? "cm" : fitting_unit(g->spacing[0]);
+        (s->is_ome || writer->opts.placement == VXK_PLACEMENT_ITK) && !vxki_uncalibrated(g);
+    s->unit = in_centimetres ? "cm" : fitting_unit(g->spacing[0]);
     s->resolution_unit = in_centimetres ? RESUNIT_CENTIMETER : RESUNIT_NONE;
     for (int a = 0; a < 2; a++)
-        s->resolution[a] = vxki_unit_millimetres(unit) / g->spacing[a];
-    return ome ? vxki_describe_ome(&writer->desc, &s->description)
-               : describe_for_imagej(s, &writer->desc, unit);
+        s->resolution[a] = vxki_unit_millimetres(s->unit) / g->spacing[a];
 }
 
 /* What the file's readers will find of the geometry. ITK finds no origin and no z spacing. */
@@ -164,35 +176,60 @@ static bool set_tags(const vxk_writer *writer, bool first_page)
  * between the pages. They all go first, and each learns later where its one strip is. */
 static bool write_directories(const vxk_writer *writer)
 {
-    TIFF *tiff = ((write_state *)writer->state)->file.tiff;
+    const write_state *s = writer->state;
+    TIFF *tiff = s->file.tiff;
     bool ok = true;
-    for (int64_t z = 0; z < writer->desc.size[2] && ok; z++)
-        ok = set_tags(writer, z == 0) && TIFFDeferStrileArrayWriting(tiff) &&
+    for (int64_t page = 0; page < s->files.pages && ok; page++)
+        ok = set_tags(writer, page == 0) && TIFFDeferStrileArrayWriting(tiff) &&
              TIFFWriteCheck(tiff, 0, "voxkern") && TIFFWriteDirectory(tiff);
     return ok && TIFFSetDirectory(tiff, 0);
+}
+
+static vxk_status begin_file(const vxk_writer *writer, int64_t number)
+{
+    write_state *s = writer->state;
+    if (s->file.tiff)
+        TIFFClose(s->file.tiff);
+    s->file.tiff = NULL;
+    free(s->description);
+    s->description = NULL;
+    const vxk_status st = s->is_ome ? vxki_describe_ome(writer, &s->files, number, &s->description)
+                                    : describe_for_imagej(s, writer);
+    if (st != VXK_OK)
+        return st;
+    const vxk_output *output = number ? s->others[number] : writer->output;
+    vxki_tiff_attach(&s->file, fcntl(vxki_output_fd(output), F_DUPFD_CLOEXEC, 0),
+                     s->is_big ? "w8c" : "wc");
+    return check(writer, s->file.tiff && (writer->opts.compress || write_directories(writer)));
 }
 
 static vxk_status begin_tiff(vxk_writer *writer)
 {
     vxk_status st;
     write_state *s;
-    const int64_t *size = writer->desc.size;
-    /* The margins cover directories, and data that grows under compression. */
-    const double bytes =
-        ((double)row_bytes(&writer->desc) * (double)size[1] + 400) * (double)size[2];
-    const bool big = 1.02 * bytes > UINT32_MAX || vxki_match_suffix(writer->path, ".btf .tf8");
 
     VXKI_NEW(s, 1);
     writer->state = s;
+    s->is_ome = vxki_match_suffix(writer->path, ".ome.tif .ome.tiff .ome.btf .ome.tf8");
+    VXKI_TRY(vxki_ome_plan_files(writer, s->is_ome, &s->files));
+    /* The margins cover directories, and data that grows under compression. */
+    const double page_bytes = (double)row_bytes(&writer->desc) * (double)writer->desc.size[1] + 400;
+    s->is_big = 1.02 * page_bytes * (double)s->files.pages > UINT32_MAX ||
+                vxki_match_suffix(writer->path, ".btf .tf8");
     VXKI_TRY(vxki_resolve_placement(&writer->opts.placement));
-    VXKI_TRY(describe(s, writer));
-    VXKI_TRY(vxk_output_create(writer->path, &writer->output));
-    vxki_tiff_attach(&s->file, fcntl(vxki_output_fd(writer->output), F_DUPFD_CLOEXEC, 0),
-                     big ? "w8c" : "wc");
-    VXKI_TRY(check(writer, s->file.tiff && (writer->opts.compress || write_directories(writer))));
+    choose_resolution(s, writer);
+    VXKI_NEW(s->others, s->files.count);
+    for (int64_t i = 0; i < s->files.count; i++)
+        VXKI_TRY(vxk_output_create(s->files.paths[i], i ? &s->others[i] : &writer->output));
+    VXKI_TRY(begin_file(writer, 0));
     vxki_warn_lost_geometry(writer, held_geometry(writer));
 done:
     return st;
+}
+
+static int64_t rows_in_file(const vxk_writer *writer)
+{
+    return ((const write_state *)writer->state)->files.pages * writer->desc.size[1];
 }
 
 static bool put_plain_rows(const vxk_writer *writer, const void *rows, int64_t count,
@@ -210,7 +247,7 @@ static bool put_packed_rows(const vxk_writer *writer, const void *rows, int64_t 
 {
     TIFF *tiff = ((write_state *)writer->state)->file.tiff;
     const int64_t first = writer->rows_written % writer->desc.size[1];
-    bool ok = first > 0 || set_tags(writer, writer->rows_written == 0);
+    bool ok = first > 0 || set_tags(writer, writer->rows_written % rows_in_file(writer) == 0);
     /* With the host's byte order and no predictor, libtiff does not write to the row. */
     for (int64_t y = 0; y < count && ok; y++)
         ok = TIFFWriteScanline(tiff, (char *)rows + (size_t)y * row_bytes(&writer->desc),
@@ -221,18 +258,36 @@ static bool put_packed_rows(const vxk_writer *writer, const void *rows, int64_t 
 static vxk_status append_tiff(vxk_writer *writer, const void *rows, int64_t count)
 {
     const bool ends_page = (writer->rows_written + count) % writer->desc.size[1] == 0;
+    if (writer->rows_written && writer->rows_written % rows_in_file(writer) == 0) {
+        const vxk_status st = begin_file(writer, writer->rows_written / rows_in_file(writer));
+        if (st != VXK_OK)
+            return st;
+    }
     return check(writer, (writer->opts.compress ? put_packed_rows
                                                 : put_plain_rows)(writer, rows, count, ends_page));
+}
+
+/* The first file, which describes the set, is left to the writer, and so appears last. */
+static vxk_status finish_tiff(vxk_writer *writer)
+{
+    const write_state *s = writer->state;
+    vxk_status st = VXK_OK;
+    for (int64_t i = 1; i < s->files.count && st == VXK_OK; i++)
+        st = vxk_output_commit(s->others[i]);
+    return st;
 }
 
 const vxki_format vxki_tiff = {.name = "TIFF",
                                .suffixes = SUFFIXES,
                                .library = &vxki_tiff_library,
+                               .series = VXKI_CHANNELS_IN_FRAMES,
                                .open = vxki_tiff_open,
+                               .list = vxki_tiff_list,
                                .read = vxki_tiff_read,
                                .close = vxki_tiff_close,
                                .begin = begin_tiff,
                                .append = append_tiff,
+                               .finish = finish_tiff,
                                .discard = discard_tiff};
 #else
 const vxki_format vxki_tiff = {.name = "TIFF", .suffixes = SUFFIXES, .missing = "libtiff 4.5"};

@@ -42,6 +42,7 @@ vxk_status vxki_stack_planes(const vxki_stack *stack, int64_t *planes)
 enum {
     IMAGES = 3,
     SPACING,
+    INTERVAL,
     X_ORIGIN,
     FUNCTION = X_ORIGIN + 3, /* Which curve calibrates the values, and two of its coefficients. */
     CONSTANT,
@@ -56,6 +57,7 @@ enum {
 typedef struct fields {
     double numbers[NUMERIC_KEYS];
     const char *units[3]; /* NULL if not given. */
+    const char *time_unit;
     bool grey_mode, inverted_y;
     const char *order; /* Such as "zct", or NULL. */
 } fields;
@@ -67,6 +69,7 @@ static vxk_status parse_field(fields *f, const char *key, const char *value)
                                                       [VXKI_FRAME] = "frames",
                                                       [IMAGES] = "images",
                                                       [SPACING] = "spacing",
+                                                      [INTERVAL] = "finterval",
                                                       [X_ORIGIN] = "xorigin",
                                                       "yorigin",
                                                       "zorigin",
@@ -81,6 +84,8 @@ static vxk_status parse_field(fields *f, const char *key, const char *value)
     for (int a = 0; a < 3; a++)
         if (!strcmp(key, UNITS[a]))
             f->units[a] = value;
+    if (!strcmp(key, "tunit"))
+        f->time_unit = value;
     if (!strcmp(key, "order"))
         f->order = value;
     if (!strcmp(key, "inverty"))
@@ -175,6 +180,7 @@ vxk_status vxki_parse_imagej(const char *path, const char *description,
     VXKI_TRY(set_lengths(path, &f, pages, stack));
     set_geometry(path, &f, resolution, stack);
     set_calibration(path, &f, stack);
+    stack->time_step = f.numbers[INTERVAL] * vxki_header_seconds(f.time_unit);
 done:
     free(text);
     return st;

@@ -3,12 +3,40 @@
 #include "tiff_parts.h"
 
 #ifdef VXKI_HAVE_TIFF
+#include <fcntl.h>
 #include <math.h>
 
 vxk_status vxki_tiff_fail_damaged(const vxki_tiff_state *s)
 {
     return vxki_fail(VXK_ERR_FORMAT, "it is truncated, damaged or not TIFF: %s",
                      s->file.error[0] ? s->file.error : "a directory or a strip cannot be read");
+}
+
+vxk_status vxki_tiff_open_file(vxk_reader *reader, vxki_tiff_state *s, const char *path)
+{
+    if (s->file.tiff)
+        TIFFClose(s->file.tiff);
+    s->file = (vxki_tiff_file){0};
+    vxki_file_close(reader->raw.input);
+    reader->raw.input = NULL;
+    const vxk_status st = vxki_file_open(path, &reader->raw.input);
+    if (st != VXK_OK)
+        return st;
+    /* "m": no mapping, which would count the whole file against the process. */
+    vxki_tiff_attach(&s->file, open(path, O_RDONLY | O_CLOEXEC), "rm");
+    return s->file.tiff ? VXK_OK : vxki_tiff_fail_damaged(s);
+}
+
+vxk_status vxki_tiff_turn_to(vxk_reader *reader, vxki_tiff_state *s, vxki_tiff_plane plane)
+{
+    if (!s->file.tiff || s->open_file != plane.file) {
+        s->open_file = plane.file;
+        const vxk_status st = vxki_tiff_open_file(reader, s, s->paths[plane.file]);
+        if (st != VXK_OK)
+            return st;
+    }
+    s->file.error[0] = 0;
+    return TIFFSetSubDirectory(s->file.tiff, plane.directory) ? VXK_OK : vxki_tiff_fail_damaged(s);
 }
 
 uint16_t vxki_tiff_short(TIFF *tiff, uint32_t tag, uint16_t absent)
@@ -138,13 +166,15 @@ done:
     return st;
 }
 
-vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_state *s, int64_t *alike)
+vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_state *s, bool all,
+                                int64_t *alike)
 {
     vxk_status st;
     TIFF *tiff = s->file.tiff;
+    const uint32_t skipped = all ? 0 : FILETYPE_REDUCEDIMAGE | FILETYPE_MASK;
     bool has_mask = false;
 
-    VXKI_TRY(list_pages(reader, s, FILETYPE_REDUCEDIMAGE | FILETYPE_MASK, alike, &has_mask));
+    VXKI_TRY(list_pages(reader, s, skipped, alike, &has_mask));
     if (!s->pages) {
         if (!TIFFSetDirectory(tiff, 0))
             return vxki_tiff_fail_damaged(s);

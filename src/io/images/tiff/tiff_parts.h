@@ -16,6 +16,7 @@ typedef struct vxki_stack {
     int order[3];      /* The same names, from the one that changes fastest among the pages. */
     double spacing[3]; /* Along x, y, z in millimetres; 0 if not given. */
     double origin[3];
+    double time_step;                    /* In seconds; 0 if not given. */
     double value_slope, value_intercept; /* ImageJ's calibration; the slope is 0 without one. */
 } vxki_stack;
 
@@ -37,15 +38,6 @@ typedef struct vxki_resolution {
 /* Reads ImageJ's lines of key=value. */
 vxk_status vxki_parse_imagej(const char *path, const char *description,
                              const vxki_resolution *resolution, int64_t pages, vxki_stack *stack);
-
-/* Reads the first image of OME-XML, whose pages have `samples` channels each. `page_of_plane`
- * receives, for the caller to free, the page of each plane in the stack's order, or -1 for a plane
- * in another file. It stays NULL if the XML describes no pixels. */
-vxk_status vxki_parse_ome(const char *path, const char *description, int64_t pages, int64_t samples,
-                          vxki_stack *stack, int64_t **page_of_plane);
-
-/* OME-XML for one volume, for the caller to free. */
-vxk_status vxki_describe_ome(const vxk_image_desc *desc, char **description);
 
 /* What an axis of tifffile's array is to us. The first three are the image's own. */
 typedef enum vxki_role {
@@ -111,18 +103,42 @@ typedef struct vxki_palette {
     int shift;    /* From an entry of the colour map to a value. */
 } vxki_palette;
 
+/* Where a page is. */
+typedef struct vxki_tiff_plane {
+    int32_t file;       /* Among the state's paths. */
+    uint64_t directory; /* Its offset in that file; 0 if the page is missing. */
+} vxki_tiff_plane;
+
 /* The state of a reader. */
 typedef struct vxki_tiff_state {
     vxki_tiff_file file;
+    int32_t open_file; /* Which of the paths that is. */
+    char **paths;      /* The file that was named, and the others of its set. */
+    int32_t path_count;
+    struct vxki_tiff_lane
+        *lanes; /* For threads other than the caller's; NULL until one is needed. */
     vxki_page_shape shape;
     vxki_palette palette;
     uint64_t *directories; /* The file offset of each page. */
     int64_t pages;
     vxki_stack stack;
-    int64_t *page_of_plane; /* NULL where pages are in the stack's order. */
-    vxki_array array;       /* Stands in for the stack if it has pages. */
-    bool one_directory;     /* In large stacks, all planes may follow the first. */
+    vxki_tiff_plane *planes; /* In the stack's order; NULL where the directories are. */
+    vxki_array array;        /* Stands in for the stack if it has pages. */
+    bool one_directory;      /* In large stacks, all planes may follow the first. */
 } vxki_tiff_state;
+
+/* A copy of a reader, with files of its own, for one more thread. */
+typedef struct vxki_tiff_lane {
+    vxk_reader reader;
+    vxki_tiff_state state;
+} vxki_tiff_lane;
+
+/* Opens `file` and the reader's `raw`, in place of any that are open. */
+vxk_status vxki_tiff_open_file(vxk_reader *reader, vxki_tiff_state *tiff_state, const char *path);
+
+/* Makes a page the present one, in whichever file it is. */
+vxk_status vxki_tiff_turn_to(vxk_reader *reader, vxki_tiff_state *tiff_state,
+                             vxki_tiff_plane plane);
 
 /* Each is of the present page. */
 uint16_t vxki_tiff_short(TIFF *tiff, uint32_t tag, uint16_t absent);
@@ -143,9 +159,9 @@ int64_t vxki_tiff_page_channels(const vxki_tiff_state *tiff_state);
 
 vxk_status vxki_tiff_fail_damaged(const vxki_tiff_state *tiff_state);
 
-/* Lists the pages, without thumbnails and masks, and returns to the first. `alike` counts those
- * before the first of another shape. */
-vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_state *tiff_state,
+/* Lists the pages, without thumbnails and masks unless `all`, and returns to the first. `alike`
+ * counts those before the first of another shape. */
+vxk_status vxki_tiff_list_pages(const vxk_reader *reader, vxki_tiff_state *tiff_state, bool all,
                                 int64_t *alike);
 
 /* Sets the encoding and the palette. `for_display` says that a palette, or white for 0, is only how

@@ -1,5 +1,6 @@
 /* Decodes TIFF pages into slices. */
-#include "tiff_parts.h"
+#include "io/parallel.h"
+#include "ome.h"
 
 #ifdef VXKI_HAVE_TIFF
 /* Widens `count` samples of 1 to 15 bits to bytes or to 16-bit words. */
@@ -94,22 +95,28 @@ static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_state *s, 
     return vxki_raw_read_run(reader, first + later * voxels * (s->shape.bits / 8), voxels, slice);
 }
 
+/* One of `count` equal shares of a page's rows of strips or tiles. */
+typedef struct band {
+    int64_t index, count;
+} band;
+
 static vxk_status read_page(vxk_reader *reader, vxki_tiff_state *s, int64_t page, int64_t channel,
-                            char *slice)
+                            band rows, char *slice)
 {
-    vxk_status st = VXK_OK;
-    TIFF *tiff = s->file.tiff;
+    vxk_status st;
     const vxki_page_shape *shape = &s->shape;
     segment part = {.sample = s->palette.channels ? 0 : (uint16_t)channel,
                     .interleaved = shape->planar == PLANARCONFIG_CONTIG ? shape->samples : 1};
 
-    s->file.error[0] = 0;
-    if (!TIFFSetSubDirectory(tiff, s->directories[page]))
-        return vxki_tiff_fail_damaged(s);
+    VXKI_TRY(vxki_tiff_turn_to(
+        reader, s, s->planes ? s->planes[page] : (vxki_tiff_plane){0, s->directories[page]}));
+    TIFF *tiff = s->file.tiff;
     VXKI_REQUIRE(vxki_tiff_has_first_shape(s), VXK_ERR_FORMAT,
                  "page %" PRId64 " differs from the first in size or type", page + 1);
-    if (vxki_tiff_is_bare(s))
-        return read_bare_plane(reader, s, 0, slice);
+    if (vxki_tiff_is_bare(s)) {
+        st = rows.index ? VXK_OK : read_bare_plane(reader, s, 0, slice);
+        goto done;
+    }
     const bool tiled = TIFFIsTiled(tiff);
     part.width = tiled ? vxki_tiff_long(tiff, TIFFTAG_TILEWIDTH, 0) : shape->width;
     part.height =
@@ -133,10 +140,14 @@ static vxk_status read_page(vxk_reader *reader, vxki_tiff_state *s, int64_t page
         reader->encoding.type != reader->desc.type || reader->encoding.slope != 0;
     if (tiled || part.unpacked || part.colour_map || part.interleaved > 1 || converted)
         VXKI_NEW(part.bytes, part.height * part.row_bytes);
-    for (uint32_t y = 0; y < shape->height; y += part.height)
+    const int64_t down = vxki_ceil_div(shape->height, part.height);
+    for (int64_t i = down * rows.index / rows.count; i < down * (rows.index + 1) / rows.count; i++)
         for (uint32_t x = 0; x < shape->width; x += part.width)
-            VXKI_TRY(read_segment(reader, &part, x, y, slice));
+            VXKI_TRY(read_segment(reader, &part, x, (uint32_t)i * part.height, slice));
 done:
+    if (st != VXK_OK && s->open_file)
+        vxk_set_error("%s, of its set: %s", vxki_base_name(s->paths[s->open_file]),
+                      vxk_last_error());
     free(part.bytes);
     free(part.unpacked);
     free(part.looked_up);
@@ -144,36 +155,38 @@ done:
 }
 
 /* Reads one of a page's channels. */
-static vxk_status read_plane(vxk_reader *reader, int64_t page, int64_t channel, char *plane)
+static vxk_status read_plane(vxk_reader *reader, int64_t page, int64_t channel, band rows,
+                             char *plane)
 {
     vxki_tiff_state *s = reader->state;
     return s->one_directory ? read_bare_plane(reader, s, page, plane)
-                            : read_page(reader, s, page, channel, plane);
+                            : read_page(reader, s, page, channel, rows, plane);
 }
 
-static vxk_status read_stack(vxk_reader *reader, int64_t first, int64_t count, char *pixels)
+typedef struct slab {
+    vxk_reader *readers[VXKI_MOST_WORKERS]; /* The caller's, and then the lanes'. */
+    int64_t first, count;
+    int64_t bands; /* In a page: more than 1 if there are fewer pages than workers. */
+    char *pixels;
+} slab;
+
+static vxk_status read_band_of_stack(void *user, int64_t index, int worker)
 {
-    vxk_status st = VXK_OK;
+    const slab *job = user;
+    vxk_reader *reader = job->readers[worker];
     const vxki_tiff_state *s = reader->state;
-    const int64_t page_channels = vxki_tiff_page_channels(s);
+    const int64_t page_channels = vxki_tiff_page_channels(s), z = index / job->bands;
     const size_t slice_bytes =
         (size_t)s->shape.width * s->shape.height * vxk_type_size((vxk_type)reader->desc.type);
-    for (int64_t z = 0; z < count; z++) {
-        const int64_t position[3] = {[VXKI_CHANNEL] = reader->opts.channel / page_channels,
-                                     [VXKI_SLICE] = first + z,
-                                     [VXKI_FRAME] = reader->opts.frame};
-        const int64_t plane = vxki_stack_page(&s->stack, position);
-        const int64_t page = s->page_of_plane ? s->page_of_plane[plane] : plane;
-        VXKI_REQUIRE(page >= 0, VXK_ERR_UNSUPPORTED,
-                     "slice %" PRId64
-                     " of this frame and channel is missing, or in another file of "
-                     "the set; choose another, or join the files with `bfconvert`",
-                     first + z);
-        VXKI_TRY(read_plane(reader, page, reader->opts.channel % page_channels,
-                            pixels + (size_t)z * slice_bytes));
-    }
-done:
-    return st;
+    const int64_t position[3] = {[VXKI_CHANNEL] = reader->opts.channel / page_channels,
+                                 [VXKI_SLICE] = job->first + z,
+                                 [VXKI_FRAME] = reader->opts.frame};
+    const int64_t page = vxki_stack_page(&s->stack, position);
+    if (s->planes && !s->planes[page].directory)
+        return vxki_ome_check_volume(s, position[VXKI_FRAME], position[VXKI_CHANNEL]);
+    return read_plane(reader, page, reader->opts.channel % page_channels,
+                      (band){index % job->bands, job->bands},
+                      job->pixels + (size_t)z * slice_bytes);
 }
 
 /* The part of an array that a read asks for, in each role. */
@@ -229,14 +242,17 @@ static void scatter_plane(const vxki_array *array, const selection *wanted,
         }
 }
 
-static vxk_status read_array(vxk_reader *reader, int64_t first, int64_t count, char *pixels)
+static vxk_status read_page_of_array(void *user, int64_t page, int worker)
 {
     vxk_status st = VXK_OK;
+    const slab *job = user;
+    vxk_reader *reader = job->readers[worker];
     const vxki_tiff_state *s = reader->state;
     const vxki_array *array = &s->array;
     const int64_t *size = reader->desc.size, colours = VXKI_MAX(s->palette.channels, 1);
-    const selection wanted = {{0, 0, first, reader->opts.channel / colours, reader->opts.frame},
-                              {size[0], size[1], count, 1, 1}};
+    const selection wanted = {
+        {0, 0, job->first, reader->opts.channel / colours, reader->opts.frame},
+        {size[0], size[1], job->count, 1, 1}};
     const size_t pixel_size = vxk_type_size((vxk_type)reader->desc.type);
     const bool planes_are_slices = array->columns.role == VXKI_ROLE_X &&
                                    array->columns.length == size[0] &&
@@ -246,27 +262,72 @@ static vxk_status read_array(vxk_reader *reader, int64_t first, int64_t count, c
 
     extent[array->rows.role] += (array->rows.length - 1) * array->rows.step;
     extent[array->columns.role] += (array->columns.length - 1) * array->columns.step;
-    if (!planes_are_slices)
-        VXKI_NEW(plane, (size_t)(array->rows.length * array->columns.length) * pixel_size);
-    for (int64_t page = 0; page < array->pages; page++)
-        for (int64_t sample = 0; sample < array->samples.length; sample++) {
-            locate_plane(array, page, sample, corner);
-            if (!meets(&wanted, corner, extent))
-                continue;
-            const int64_t channel = s->palette.channels ? reader->opts.channel % colours : sample;
-            char *to = plane ? plane : pixels + slab_index(&wanted, corner) * pixel_size;
-            VXKI_TRY(read_plane(reader, page, channel, to));
-            if (plane)
-                scatter_plane(array, &wanted, corner, plane, pixel_size, pixels);
-        }
+    for (int64_t sample = 0; sample < array->samples.length; sample++) {
+        locate_plane(array, page, sample, corner);
+        if (!meets(&wanted, corner, extent))
+            continue;
+        if (!planes_are_slices && !plane)
+            VXKI_NEW(plane, (size_t)(array->rows.length * array->columns.length) * pixel_size);
+        const int64_t channel = s->palette.channels ? reader->opts.channel % colours : sample;
+        char *to = plane ? plane : job->pixels + slab_index(&wanted, corner) * pixel_size;
+        VXKI_TRY(read_plane(reader, page, channel, (band){0, 1}, to));
+        if (plane)
+            scatter_plane(array, &wanted, corner, plane, pixel_size, job->pixels);
+    }
 done:
     free(plane);
     return st;
 }
 
-vxk_status vxki_tiff_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
+static int count_workers(const vxk_reader *reader, int64_t count)
 {
     const vxki_tiff_state *s = reader->state;
-    return (s->array.pages ? read_array : read_stack)(reader, first, count, pixels);
+    /* Less than this is done before a thread has started and opened the file. */
+    const int64_t least_bytes = reader->info.compressed ? 128 << 10 : 2 << 20;
+    const int64_t slice_bytes = reader->desc.size[0] * reader->desc.size[1] *
+                                (int64_t)vxk_type_size((vxk_type)reader->desc.type);
+    const int64_t page_bytes =
+        (int64_t)s->shape.width * s->shape.height * s->shape.samples * s->shape.bits / 8;
+    return vxki_worker_count(count * slice_bytes / least_bytes,
+                             reader->info.compressed ? (size_t)page_bytes : 0);
+}
+
+/* Brings a lane up to date with the reader. It keeps its own files. */
+static vxk_status prepare_lane(const vxk_reader *reader, vxki_tiff_lane *lane)
+{
+    const vxki_tiff_lane own = *lane;
+    lane->reader = *reader;
+    lane->reader.state = &lane->state;
+    lane->reader.raw.input = own.reader.raw.input;
+    lane->reader.changed = 0;
+    lane->state = *(const vxki_tiff_state *)reader->state;
+    lane->state.file = own.state.file;
+    lane->state.open_file = own.state.open_file;
+    if (!lane->state.one_directory || lane->state.file.tiff)
+        return VXK_OK;
+    return vxki_tiff_turn_to(&lane->reader, &lane->state,
+                             (vxki_tiff_plane){0, lane->state.directories[0]});
+}
+
+vxk_status vxki_tiff_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels)
+{
+    vxk_status st;
+    vxki_tiff_state *s = reader->state;
+    const int workers = count_workers(reader, count);
+    slab job = {.readers = {reader}, .first = first, .count = count, .pixels = pixels};
+
+    job.bands = reader->info.compressed ? vxki_ceil_div(workers, count) : 1;
+    if (workers > 1 && !s->lanes)
+        VXKI_NEW(s->lanes, VXKI_MOST_WORKERS);
+    for (int w = 1; w < workers; w++) {
+        VXKI_TRY(prepare_lane(reader, &s->lanes[w]));
+        job.readers[w] = &s->lanes[w].reader;
+    }
+    st = s->array.pages ? vxki_parallel_for(s->array.pages, workers, read_page_of_array, &job)
+                        : vxki_parallel_for(count * job.bands, workers, read_band_of_stack, &job);
+    for (int w = 1; w < workers; w++)
+        reader->changed += job.readers[w]->changed;
+done:
+    return st;
 }
 #endif

@@ -1,9 +1,11 @@
 /* Opens a TIFF, and finds the axes that its pages lie along. */
 #include "io/guard.h"
-#include "tiff_parts.h"
+#include "io/images/folder/choice.h"
+#include "io/parallel.h"
+#include "ome.h"
 
 #ifdef VXKI_HAVE_TIFF
-#include <fcntl.h>
+#include <errno.h>
 
 void vxki_tiff_close(void *state)
 {
@@ -11,7 +13,16 @@ void vxki_tiff_close(void *state)
     if (s->file.tiff)
         TIFFClose(s->file.tiff);
     free(s->directories);
-    free(s->page_of_plane);
+    free(s->planes);
+    for (int32_t i = 0; i < s->path_count; i++)
+        free(s->paths[i]);
+    free(s->paths);
+    for (int w = 0; s->lanes && w < VXKI_MOST_WORKERS; w++) {
+        if (s->lanes[w].state.file.tiff)
+            TIFFClose(s->lanes[w].state.file.tiff);
+        vxki_file_close(s->lanes[w].reader.raw.input);
+    }
+    free(s->lanes);
 }
 
 static vxk_status require_alike(int64_t alike, int64_t pages)
@@ -117,24 +128,34 @@ done:
     return st;
 }
 
-static vxk_status read_description(vxk_reader *reader, vxki_tiff_state *s, int64_t alike)
+static const char *description_of(const vxki_tiff_state *s)
 {
-    vxk_status st;
     const char *description = "";
     TIFFGetField(s->file.tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
+    return description;
+}
+
+static vxk_status read_description(vxk_reader *reader, vxki_tiff_state *s)
+{
+    vxk_status st;
+    const bool ome = vxki_is_ome(description_of(s));
+    int64_t alike = 0;
+
+    VXKI_TRY(vxki_tiff_list_pages(reader, s, /*all=*/ome, &alike)); /* OME counts them all. */
+    s->stack =
+        (vxki_stack){.length = {1, s->pages, 1}, .order = {VXKI_CHANNEL, VXKI_SLICE, VXKI_FRAME}};
+    if (ome)
+        VXKI_TRY(vxki_ome_open(reader, s, description_of(s)));
+    VXKI_REQUIRE(s->planes || !reader->opts.series, VXK_ERR_ARG,
+                 "the series \"%s\" was asked for, but only OME-TIFF has series to choose from",
+                 reader->opts.series);
+    const char *description = description_of(s);
     const bool imagej = !strncmp(description, "ImageJ=", 7);
-    const bool ome = !imagej && strstr(description, "OME") &&
-                     (strstr(description, "DimensionOrder") || strstr(description, "BinaryOnly"));
     /* tifffile marks every array of booleans min-is-white. */
     const bool booleans = s->shape.bits == 1 && strstr(description, "\"shape\"");
 
     VXKI_TRY(vxki_tiff_read_type(reader, s, imagej || ome || booleans));
-    s->stack =
-        (vxki_stack){.length = {1, s->pages, 1}, .order = {VXKI_CHANNEL, VXKI_SLICE, VXKI_FRAME}};
-    if (ome)
-        VXKI_TRY(vxki_parse_ome(reader->path, description, s->pages, s->shape.samples, &s->stack,
-                                &s->page_of_plane));
-    if (s->page_of_plane) {
+    if (s->planes) {
         snprintf(reader->info.format, sizeof reader->info.format, "OME-TIFF");
     } else if (imagej) {
         VXKI_TRY(require_alike(alike, s->pages));
@@ -157,6 +178,7 @@ static void take_sizes_of_stack(vxk_reader *reader, vxki_tiff_state *s)
     memcpy(reader->desc.size, (int64_t[]){s->shape.width, s->shape.height, length[VXKI_SLICE]},
            sizeof reader->desc.size);
     reader->info.frames = length[VXKI_FRAME];
+    reader->time_step = length[VXKI_FRAME] > 1 ? s->stack.time_step : 0;
     reader->info.channels = length[VXKI_CHANNEL] * vxki_tiff_page_channels(s);
 }
 
@@ -173,7 +195,7 @@ static vxk_status check_length(const vxk_reader *reader, const vxki_tiff_state *
     int64_t bytes;
     const vxk_status st = vxki_stored_bytes(reader, &bytes);
     const bool stored_in_full = !reader->info.compressed && !vxki_tiff_is_packed(&s->shape) &&
-                                !s->palette.channels && !s->page_of_plane;
+                                !s->palette.channels && !s->planes;
     if (st != VXK_OK || !stored_in_full)
         return st;
     /* Even pages that have been checked may share their strips. */
@@ -181,26 +203,31 @@ static vxk_status check_length(const vxk_reader *reader, const vxki_tiff_state *
     return vxki_file_require(reader->raw.input, (int64_t)start, bytes);
 }
 
+static vxk_status check_volume(const vxk_reader *reader, int64_t frame, int64_t channel)
+{
+    const vxki_tiff_state *s = reader->state;
+    return vxki_ome_check_volume(s, frame, channel / vxki_tiff_page_channels(s));
+}
+
 vxk_status vxki_tiff_open(vxk_reader *reader)
 {
     vxk_status st;
     vxki_tiff_state *s;
-    int64_t alike = 0;
 
-    VXKI_TRY(vxki_file_open(reader->path, &reader->raw.input));
     VXKI_NEW(s, 1);
     reader->state = s;
-    /* "m": no mapping, which would count the whole file against the process. */
-    vxki_tiff_attach(&s->file, open(reader->path, O_RDONLY | O_CLOEXEC), "rm");
-    if (!s->file.tiff)
-        return vxki_tiff_fail_damaged(s);
-    VXKI_TRY(vxki_tiff_list_pages(reader, s, &alike));
-    VXKI_TRY(read_description(reader, s, alike));
+    VXKI_TRY(vxki_tiff_open_file(reader, s, reader->path));
+    VXKI_NEW(s->paths, 1);
+    s->paths[s->path_count++] = realpath(reader->path, NULL);
+    VXKI_REQUIRE(s->paths[0], VXK_ERR_IO, "%s", strerror(errno));
+    VXKI_TRY(read_description(reader, s));
     if (s->array.pages)
         take_sizes_of_array(reader, s);
     else
         take_sizes_of_stack(reader, s);
     VXKI_TRY(check_length(reader, s));
+    if (s->planes)
+        VXKI_TRY(vxki_check_wanted_volumes(reader, check_volume));
     VXKI_TRY(vxki_tiff_place(reader, s));
 done:
     return st;
