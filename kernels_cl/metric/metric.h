@@ -75,6 +75,7 @@ typedef struct sample_rule {
 
 typedef struct score_plan {
     int sample_count, stride, pose_count;
+    int first_pose;      /* Launches may share a table. */
     int chunk;           /* The samples of one group. */
     int poses_per_group; /* A power of two. */
     int exponent, bins;
@@ -83,5 +84,9 @@ typedef struct score_plan {
     float softness, chance;
     float quantum; /* A whole sample's count in the joint histogram. */
 } score_plan;
+
+/* A table of 32-bit words holds each pose's sums, and then the poses from byte `poses_at` on. */
+#define POSE_IN(table, poses_at, index)                                                            \
+    ((VXK_GLOBAL const affine_rows *)((table) + (poses_at) / 4))[index]
 
 #endif

@@ -41,13 +41,12 @@ void score_information(VXK_GLOBAL float *table, int poses_at,
     OF_THE_GROUP uint joint[METRIC_MOST_BINS * METRIC_MOST_BINS], rows[METRIC_MOST_BINS],
         columns[METRIC_MOST_BINS];
     OF_THE_GROUP float parts[METRIC_MOST_BINS];
-    const int item = vxk_local_id(0), which = vxk_group_id(0), bins = plan.bins;
+    const int item = vxk_local_id(0), which = plan.first_pose + vxk_group_id(0), bins = plan.bins;
     for (int b = item; b < bins * bins; b += ITEMS)
         joint[b] = 0;
     VXK_BARRIER();
 
-    const affine_rows to_index =
-        compose(grid.to_index, ((VXK_GLOBAL const affine_rows *)(table + poses_at / 4))[which]);
+    const affine_rows to_index = compose(grid.to_index, POSE_IN(table, poses_at, which));
     for (int s = item; s < plan.sample_count; s += VXK_GPU ? ITEMS : SAMPLE_VECTOR) {
         const pair p = pair_at(samples, s, plan, features, grid, to_index);
         const per_sample m = moving_intensity(p);

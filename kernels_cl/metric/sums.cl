@@ -17,7 +17,7 @@ void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VX
     const int end = min((vxk_group_id(1) + 1) * plan.chunk, plan.sample_count);
     int sums[SUMS] = {0};
     if (which < plan.pose_count) {
-        const affine_rows pose = ((VXK_GLOBAL const affine_rows *)(table + poses_at / 4))[which];
+        const affine_rows pose = POSE_IN(table, poses_at, plan.first_pose + which);
         const affine_rows to_index = compose(grid.to_index, pose);
         const int step = METRIC_GPU_ITEMS / width;
         for (int s = vxk_group_id(1) * plan.chunk + item / width; s < end; s += step) {
@@ -37,7 +37,7 @@ void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VX
             shared[k][item] += shared[k][item + active];
     }
     for (int k = 0; k < SUMS && item < width && which < plan.pose_count; k++)
-        add_to_sum(table + 2 * (which * SUMS + k), shared[k][item]);
+        add_to_sum(table + 2 * ((plan.first_pose + which) * SUMS + k), shared[k][item]);
 }
 #else
 /* An item scores a chunk of samples under several poses, while its voxels are in the cache. */
@@ -48,7 +48,7 @@ void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VX
     const int first = vxk_group_id(0) * plan.poses_per_group, start = vxk_group_id(1) * plan.chunk;
     const int end = min(start + plan.chunk, plan.sample_count);
     for (int which = first; which < min(first + plan.poses_per_group, plan.pose_count); which++) {
-        const affine_rows pose = ((VXK_GLOBAL const affine_rows *)(table + poses_at / 4))[which];
+        const affine_rows pose = POSE_IN(table, poses_at, plan.first_pose + which);
         const affine_rows to_index = compose(grid.to_index, pose);
         int8 sums[SUMS] = {0};
         for (int s = start; s < end; s += SAMPLE_VECTOR) {
@@ -63,7 +63,7 @@ void score_sums(VXK_GLOBAL uint *table, int poses_at, VXK_GLOBAL const float *VX
             long total = 0;
             for (int i = 0; i < SAMPLE_VECTOR; i++)
                 total += sums[k][i];
-            add_to_sum(table + 2 * (which * SUMS + k), total);
+            add_to_sum(table + 2 * ((plan.first_pose + which) * SUMS + k), total);
         }
     }
 }

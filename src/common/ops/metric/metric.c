@@ -127,7 +127,8 @@ vxk_status vxk_metric_evaluate(const vxk_metric *metric, const vxk_transform *tr
                      "vxk_metric_evaluate: transform %zu is not finite, or has an entry past 1e15",
                      i);
     VXKI_NEW(found, count);
-    VXKI_TRY(vxki_score_poses(&metric->scorer, transforms, count, found));
+    const vxki_scoring scoring = {.scorer = &metric->scorer, .poses = transforms, .scores = found};
+    VXKI_TRY(vxki_score_poses(&scoring, 1, count));
     const bool over_all_samples = metric->scorer.kind == VXK_METRIC_ORIENTATION;
     for (size_t i = 0; i < count; i++) {
         scores[i] = found[i].value * (over_all_samples ? found[i].overlap : 1);

@@ -1,7 +1,7 @@
 #include "score.h"
 
 enum {
-    MOST_POSES = 16384,       /* Of one launch, so that its table moves through the staging ring. */
+    MOST_POSES = 16384,       /* Of one table, so that it moves through the staging ring. */
     FEW_POSES_PER_GROUP = 32, /* One warp's lanes, which then share their lookups' cache lines. */
     MANY_POSES = 1024,        /* From here, a last group that is mostly empty matters little. */
     GROUPS_PER_UNIT = 96,     /* Many short groups, so that no compute unit waits at the end. */
@@ -93,49 +93,67 @@ static vxki_score read_score(vxk_metric_kind kind, const int64_t *sums, const sc
                         (double)sums[0] / SCORE_UNIT / plan->sample_count};
 }
 
-static vxk_status score_batch(const vxki_scorer *s, const vxk_transform *poses, size_t count,
-                              vxki_score *scores)
+static score_plan plan_for(const vxki_scorer *s, size_t first_pose, size_t pose_count)
+{
+    return (score_plan){
+        .sample_count = s->samples->count,
+        .stride = s->samples->stride,
+        .pose_count = (int)pose_count,
+        .first_pose = (int)first_pose,
+        .exponent = s->exponent,
+        .bins = s->bins,
+        .softness = s->softness,
+        .chance = s->chance,
+        /* A sample counts as finely as 32 bits allow in the joint histogram, up to 16 bits. */
+        .quantum = (float)fmin(0x1p16, floor(0x1p31 / s->samples->count))};
+}
+
+/* Scores `count` poses of each scoring, from `first` on. */
+static vxk_status score_batch(const vxki_scoring *scorings, size_t scoring_count, size_t first,
+                              size_t count)
 {
     vxk_status st;
     vxk_image *table = NULL;
     int64_t *host = NULL;
+    vxk_context *ctx = scorings->scorer->ctx;
+    const vxk_metric_kind kind = scorings->scorer->kind;
     /* One upload carries the poses and zeroes the sums. Few distinct sizes suit the pool. */
-    const size_t room = (size_t)power_of_two_above(count),
-                 per_pose = (size_t)sums_per_pose(s->kind);
+    const size_t total = scoring_count * count, room = (size_t)power_of_two_above(total);
+    const size_t per_pose = (size_t)sums_per_pose(kind);
     const size_t poses_at = room * per_pose * sizeof *host;
     const size_t bytes = poses_at + room * sizeof(affine_rows);
     VXKI_NEW(host, bytes / sizeof *host);
-    for (size_t i = 0; i < count; i++) {
-        const affine_rows rows =
-            vxki_centred_rows(&poses[i], s->samples->centre, s->features->centre);
-        memcpy((char *)host + poses_at + i * sizeof rows, &rows, sizeof rows);
+    affine_rows *rows = (affine_rows *)(host + room * per_pose);
+    for (size_t k = 0; k < scoring_count; k++) {
+        const vxki_scorer *s = scorings[k].scorer;
+        for (size_t i = first; i < first + count; i++)
+            *rows++ =
+                vxki_centred_rows(&scorings[k].poses[i], s->samples->centre, s->features->centre);
     }
 
-    /* A sample counts as finely as 32 bits allow in the joint histogram, up to 16 bits. */
-    score_plan plan = {.sample_count = s->samples->count,
-                       .stride = s->samples->stride,
-                       .pose_count = (int)count,
-                       .exponent = s->exponent,
-                       .bins = s->bins,
-                       .softness = s->softness,
-                       .chance = s->chance,
-                       .quantum = (float)fmin(0x1p16, floor(0x1p31 / s->samples->count))};
-    VXKI_TRY(vxki_table_create(s->ctx, host, bytes, &table));
-    VXKI_TRY(launch(s, table, poses_at, &plan));
-    VXKI_TRY(vxki_table_read(s->ctx, table, host, count * per_pose * sizeof *host));
-    for (size_t i = 0; i < count; i++)
-        scores[i] = read_score(s->kind, host + i * per_pose, &plan);
+    VXKI_TRY(vxki_table_create(ctx, host, bytes, &table));
+    for (size_t k = 0; k < scoring_count; k++) {
+        score_plan plan = plan_for(scorings[k].scorer, k * count, count);
+        VXKI_TRY(launch(scorings[k].scorer, table, poses_at, &plan));
+    }
+    VXKI_TRY(vxki_table_read(ctx, table, host, total * per_pose * sizeof *host));
+    for (size_t k = 0; k < scoring_count; k++) {
+        const score_plan plan = plan_for(scorings[k].scorer, k * count, count);
+        for (size_t i = 0; i < count; i++)
+            scorings[k].scores[first + i] =
+                read_score(kind, host + (k * count + i) * per_pose, &plan);
+    }
 done:
     free(host);
     vxk_image_release(table);
     return st;
 }
 
-vxk_status vxki_score_poses(const vxki_scorer *scorer, const vxk_transform *poses, size_t count,
-                            vxki_score *scores)
+vxk_status vxki_score_poses(const vxki_scoring *scorings, size_t scoring_count, size_t pose_count)
 {
     vxk_status st = VXK_OK;
-    for (size_t at = 0; at < count && st == VXK_OK; at += MOST_POSES)
-        st = score_batch(scorer, poses + at, VXKI_MIN(count - at, MOST_POSES), scores + at);
+    const size_t most = MOST_POSES / scoring_count;
+    for (size_t first = 0; first < pose_count && st == VXK_OK; first += most)
+        st = score_batch(scorings, scoring_count, first, VXKI_MIN(pose_count - first, most));
     return st;
 }

@@ -18,8 +18,15 @@ typedef struct vxki_score {
     double overlap; /* Their fraction. */
 } vxki_score;
 
-/* A pose takes the samples' world to the feature map's. */
-vxk_status vxki_score_poses(const vxki_scorer *scorer, const vxk_transform *poses, size_t count,
-                            vxki_score *scores);
+/* Poses take the samples' world to the feature map's. */
+typedef struct vxki_scoring {
+    const vxki_scorer *scorer;
+    const vxk_transform *poses;
+    vxki_score *scores;
+} vxki_scoring;
+
+/* Scores `pose_count` poses for each scoring. They must have one context and one kind, since they
+ * share one trip to the device. */
+vxk_status vxki_score_poses(const vxki_scoring *scorings, size_t scoring_count, size_t pose_count);
 
 #endif

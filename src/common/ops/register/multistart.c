@@ -154,11 +154,8 @@ done:
 
 /* Outsiders */
 
-static vxk_status advance_outsiders(multistart *m)
+static void drop_lagging_outsiders(multistart *m)
 {
-    const vxk_status st = vxki_stage_optimise(&m->stage, m->outsiders, m->outsider_count);
-    if (st != VXK_OK)
-        return st;
     const vxki_candidate *best = best_candidate(m);
     const double least = KEEPING_UP * vxki_above_chance(&m->stage, best);
     size_t ahead = 0;
@@ -168,7 +165,6 @@ static vxk_status advance_outsiders(multistart *m)
             m->outsiders[ahead++] = m->outsiders[i];
     m->outsider_count = vxki_candidates_thin(&m->pair.body, m->outsiders, ahead, OUTSIDERS,
                                              vxki_rival_distance(&m->pair.body));
-    return VXK_OK;
 }
 
 /* A rounded body, such as a head, fits well on its side or mirrored, and may have no rival nearby.
@@ -189,7 +185,8 @@ static vxk_status find_outsiders(multistart *m)
                                    m->outsiders + m->outsider_count, AUDIT_STARTS));
         m->outsider_count += AUDIT_STARTS;
     }
-    st = advance_outsiders(m);
+    VXKI_TRY(vxki_stage_optimise(&m->stage, m->outsiders, m->outsider_count));
+    drop_lagging_outsiders(m);
 done:
     return st;
 }
@@ -209,8 +206,13 @@ static vxk_status run_round(multistart *m, int level)
         if (are_rivals(m, &m->candidates[0], &m->candidates[i]) || near_best++ < places / 2)
             m->candidates[m->count++] = m->candidates[i];
     VXKI_TRY(begin_stage(m, &ROUND, scales->sigma[level], 0.4 + 0.3 * level / scales->count));
-    VXKI_TRY(vxki_stage_optimise(&m->stage, m->candidates, m->count));
-    st = advance_outsiders(m);
+
+    /* The outsiders ascend in the same batches, which saves their trips to the device. */
+    vxki_candidate *outsiders = m->candidates + m->count;
+    memcpy(outsiders, m->outsiders, m->outsider_count * sizeof *outsiders);
+    VXKI_TRY(vxki_stage_optimise(&m->stage, m->candidates, m->count + m->outsider_count));
+    memcpy(m->outsiders, outsiders, m->outsider_count * sizeof *outsiders);
+    drop_lagging_outsiders(m);
 done:
     return st;
 }

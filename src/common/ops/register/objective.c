@@ -30,23 +30,24 @@ static double agreement_of(const vxki_objective *objective, const vxki_compariso
     /* Fisher's z tells 0.99 from 0.95, which a bright outline alone would give. */
     if (comparison->scorer.kind == VXK_METRIC_NCC && !objective->within_overlap)
         return atanh(fmax(-BEST_CORRELATION, fmin(score.value, BEST_CORRELATION)));
+    if (comparison->scorer.kind != VXK_METRIC_ORIENTATION)
+        return score.value;
     return score.value - vxki_anisotropy_bias(&comparison->anisotropy, pose);
 }
 
 /* Adds `share` of one direction's result to each candidate. */
-static vxk_status add_comparison(const vxki_objective *objective, const vxki_comparison *comparison,
-                                 const vxk_transform *poses, size_t count, double share,
-                                 vxki_score *scores, vxki_candidate *candidates)
+static void add_comparison(const vxki_objective *objective, const vxki_comparison *comparison,
+                           const vxki_scoring *scoring, double share, vxki_candidate *candidates,
+                           size_t count)
 {
-    const vxk_status st = vxki_score_poses(&comparison->scorer, poses, count, scores);
-    for (size_t i = 0; i < count && st == VXK_OK; i++) {
-        const double agreement = agreement_of(objective, comparison, &poses[i], scores[i]);
-        const double counted = objective->within_overlap ? 1 : scores[i].overlap;
+    for (size_t i = 0; i < count; i++) {
+        const vxki_score score = scoring->scores[i];
+        const double agreement = agreement_of(objective, comparison, &scoring->poses[i], score);
+        const double counted = objective->within_overlap ? 1 : score.overlap;
         candidates[i].agreement += share * agreement;
         candidates[i].merit +=
             share * (counted * agreement + (1 - counted) * comparison->scorer.chance);
     }
-    return st;
 }
 
 static void charge_for_strain(const vxki_objective *objective, vxki_candidate *candidate)
@@ -64,25 +65,26 @@ vxk_status vxki_objective_score(const vxki_objective *objective, vxki_candidate 
     vxk_transform *poses = NULL;
     vxki_score *scores = NULL;
     const bool symmetric = objective->backward.scorer.samples != NULL;
-    const double share = symmetric ? 0.5 : 1;
-    VXKI_NEW(poses, count);
-    VXKI_NEW(scores, count);
+    const size_t directions = symmetric ? 2 : 1;
+    const vxki_comparison *comparisons[] = {&objective->forward, &objective->backward};
+    VXKI_NEW(poses, directions * count);
+    VXKI_NEW(scores, directions * count);
     for (size_t i = 0; i < count; i++) {
         poses[i] = candidates[i].pose;
-        candidates[i].merit = candidates[i].agreement = 0;
+        if (symmetric)
+            VXKI_TRY(vxk_transform_invert(&poses[i], &poses[count + i]));
     }
-    VXKI_TRY(
-        add_comparison(objective, &objective->forward, poses, count, share, scores, candidates));
-    for (size_t i = 0; i < count; i++)
-        candidates[i].overlap = scores[i].overlap;
+    const vxki_scoring scorings[] = {
+        {.scorer = &objective->forward.scorer, .poses = poses, .scores = scores},
+        {.scorer = &objective->backward.scorer, .poses = poses + count, .scores = scores + count}};
+    VXKI_TRY(vxki_score_poses(scorings, directions, count));
     *objective->poses_scored += (int64_t)count;
 
-    if (symmetric) {
-        for (size_t i = 0; i < count; i++)
-            VXKI_TRY(vxk_transform_invert(&poses[i], &poses[i]));
-        VXKI_TRY(add_comparison(objective, &objective->backward, poses, count, share, scores,
-                                candidates));
-    }
+    for (size_t i = 0; i < count; i++)
+        candidates[i] = (vxki_candidate){.pose = poses[i], .overlap = scores[i].overlap};
+    for (size_t d = 0; d < directions; d++)
+        add_comparison(objective, comparisons[d], &scorings[d], 1.0 / (double)directions,
+                       candidates, count);
     for (size_t i = 0; i < count && objective->unstrained && !objective->within_overlap; i++)
         charge_for_strain(objective, &candidates[i]);
 done:

@@ -17,7 +17,7 @@ typedef struct vxki_candidate {
 /* One image's samples, looked up in the other's feature map. */
 typedef struct vxki_comparison {
     vxki_scorer scorer;
-    vxki_anisotropy anisotropy; /* All 0 unless orientations are compared. */
+    vxki_anisotropy anisotropy; /* Only where orientations are compared. */
 } vxki_comparison;
 
 typedef struct vxki_objective {
@@ -45,7 +45,7 @@ typedef struct vxki_optimiser {
     double reach;     /* The longest step; all three are in mm. */
     double probe;     /* The step of the differences. A wide one steps over noise. */
     double tolerance; /* A shorter step ends the ascent. */
-    int most_steps;
+    int most_steps;   /* At least 1. */
 } vxki_optimiser;
 
 /* Moves every candidate up to its nearest optimum, all of them in the same batches. */

@@ -103,9 +103,12 @@ static void choose_direction(ascent *c, const vxki_candidate *probes, int n, dou
         c->direction[i] *= reach / length;
 }
 
-static vxk_status find_directions(batch *b)
+/* At the first step, the candidates themselves are scored in the same batch. */
+static vxk_status find_directions(batch *b, bool is_first_step)
 {
     const size_t each = 2 * (size_t)b->n;
+    vxki_candidate *starts = b->trials + b->active * each;
+    const size_t start_count = is_first_step ? b->active : 0;
     for (size_t k = 0; k < b->active; k++)
         for (size_t t = 0; t < each; t++) {
             const ascent *c = &b->ascents[k];
@@ -113,10 +116,17 @@ static vxk_status find_directions(batch *b)
             axis[t / 2] = t % 2 ? -1 : 1;
             b->trials[k * each + t].pose = pose_along(b, c, axis, c->probe);
         }
-    const vxk_status st = vxki_objective_score(b->objective, b->trials, b->active * each);
-    for (size_t k = 0; k < b->active && st == VXK_OK; k++)
+    for (size_t k = 0; k < start_count; k++)
+        starts[k].pose = b->ascents[k].origin;
+    const vxk_status st =
+        vxki_objective_score(b->objective, b->trials, b->active * each + start_count);
+    if (st != VXK_OK)
+        return st;
+    for (size_t k = 0; k < start_count; k++)
+        *b->ascents[k].candidate = starts[k];
+    for (size_t k = 0; k < b->active; k++)
         choose_direction(&b->ascents[k], b->trials + k * each, b->n, b->settings.reach);
-    return st;
+    return VXK_OK;
 }
 
 /* Returns whether there is more to gain. */
@@ -141,10 +151,10 @@ static bool take_best_step(ascent *c, const vxki_candidate *trials, int n, doubl
     return c->probe >= tolerance;
 }
 
-static vxk_status step(batch *b)
+static vxk_status step(batch *b, bool is_first)
 {
     vxk_status st;
-    VXKI_TRY(find_directions(b));
+    VXKI_TRY(find_directions(b, is_first));
     for (size_t k = 0; k < b->active; k++)
         for (size_t t = 0; t < LENGTHS; t++)
             b->trials[k * LENGTHS + t].pose =
@@ -163,20 +173,19 @@ done:
 vxk_status vxki_optimise(const vxki_objective *objective, const vxki_body *body,
                          vxki_optimiser settings, vxki_candidate *candidates, size_t count)
 {
-    vxk_status st;
+    vxk_status st = VXK_OK;
     batch b = {.objective = objective,
                .body = body,
                .settings = settings,
                .n = vxki_param_count(body, settings.model),
                .active = count};
     VXKI_NEW(b.ascents, count);
-    VXKI_NEW(b.trials, count * 2 * (size_t)b.n);
-    VXKI_TRY(vxki_objective_score(objective, candidates, count));
+    VXKI_NEW(b.trials, count * (2 * (size_t)b.n + 1));
     for (size_t k = 0; k < count; k++)
         b.ascents[k] = (ascent){
             .candidate = &candidates[k], .origin = candidates[k].pose, .probe = settings.probe};
     for (int s = 0; s < settings.most_steps && b.active; s++)
-        VXKI_TRY(step(&b));
+        VXKI_TRY(step(&b, s == 0));
 done:
     free(b.ascents);
     free(b.trials);
