@@ -1,9 +1,11 @@
 /* The percentile of the gradient's strength, and the choice of samples.
  * NVRTC check: */
 #include "metric/lookup.h"
+#include "primitives/bits.h"
 #include "primitives/splitmix.h"
 
 #define ITEMS (VXK_GPU ? METRIC_GPU_ITEMS : 1)
+#define MARKS 32 /* The bits of a uint. */
 
 /* Keeps the strengths of the voxels that `to_index` takes onto usable voxels of another feature
  * map. */
@@ -82,8 +84,25 @@ VXK_FN void write_sample(VXK_GLOBAL float *out, int stride,
     out[5 * stride] = scale * entry.z;
 }
 
+/* A bit for each of the next MARKS voxels of a row's lattice, from `x` on, that is a sample. */
+VXK_FN uint mark_samples(VXK_GLOBAL const float *VXK_RESTRICT strength, long row, int x, int nx,
+                         sample_rule rule)
+{
+    uint marks = 0;
+    const int count = min(MARKS, (nx - x + rule.step - 1) / rule.step);
+#if VXK_GPU
+    VXK_STREAM
+#endif
+    for (int i = 0; i < count; i++) {
+        const long at = row + x + i * rule.step;
+        if (!(strength[at] < rule.least_strength) && draw(rule.seed, at) <= rule.chance)
+            marks |= 1u << i;
+    }
+    return marks;
+}
+
 /* One item a row. Without `samples` it counts each row's into `places`; with them, it writes each
- * row's from its place on. */
+ * row's from its place on. Marking first lets a warp's items write their samples in step. */
 VXK_KERNEL void choose_samples(VXK_GLOBAL int *places, VXK_GLOBAL float *samples, int stride,
                                VXK_GLOBAL const float *VXK_RESTRICT strength, vxk_layout l,
                                VXK_GLOBAL const float4 *VXK_RESTRICT features, feature_grid grid,
@@ -94,17 +113,17 @@ VXK_KERNEL void choose_samples(VXK_GLOBAL int *places, VXK_GLOBAL float *samples
         return;
     int place = samples ? places[row] : 0;
     const bool on_lattice = y % rule.step == rule.start[1] && z % rule.step == rule.start[2];
-    for (int x = rule.start[0]; x < l.nx && on_lattice; x += rule.step) {
-        const long at = vxk_row(l, y, z) + x;
-        if (strength[at] < rule.least_strength || draw(rule.seed, at) > rule.chance)
-            continue;
-        if (samples) {
-            const float4 offset = offset_in_voxel(rule, at, l.nz > 1);
+    const long start = vxk_row(l, y, z);
+    for (int first = rule.start[0]; first < l.nx && on_lattice; first += MARKS * rule.step)
+        for (uint marks = mark_samples(strength, start, first, l.nx, rule); marks;
+             marks &= marks - 1, place++) {
+            if (!samples)
+                continue;
+            const int x = first + lowest_bit(marks) * rule.step;
+            const float4 offset = offset_in_voxel(rule, start + x, l.nz > 1);
             write_sample(samples + place, stride, features, grid, to_world, x + offset.x,
                          y + offset.y, z + offset.z, holds_intensity);
         }
-        place++;
-    }
     if (!samples)
         places[row] = place;
 }

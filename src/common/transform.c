@@ -1,5 +1,6 @@
 /* Linear transforms on the host. */
 #include "base.h"
+#include "linear.h"
 
 #include <math.h>
 #include <voxkern/transform.h>
@@ -15,34 +16,12 @@ vxk_transform vxk_transform_identity(void)
 vxk_transform vxk_transform_rigid(const double rotation[3], const double centre[3],
                                   const double translation[3])
 {
-    const double x = rotation[0], y = rotation[1], z = rotation[2];
-    const double angle = sqrt(x * x + y * y + z * z);
-    /* Rodrigues' formula, with half angles so that small turns keep their precision. */
-    const double half = angle > 0 ? sin(angle / 2) / angle : 0.5;
-    const double sine = 2 * half * cos(angle / 2); /* sin(angle) / angle */
-    const double versine = 2 * half * half;        /* (1 - cos(angle)) / angle^2 */
-    const double cosine = 1 - versine * angle * angle;
-    const double xy = versine * x * y, xz = versine * x * z, yz = versine * y * z;
-    vxk_transform t = {.m = {{cosine + versine * x * x, xy - sine * z, xz + sine * y, 0},
-                             {xy + sine * z, cosine + versine * y * y, yz - sine * x, 0},
-                             {xz - sine * y, yz + sine * x, cosine + versine * z * z, 0}}};
-    double turned[3];
-    vxk_transform_point(&t, centre, turned);
-    for (int r = 0; r < 3; r++)
-        t.m[r][3] = centre[r] - turned[r] + translation[r];
-    return t;
+    return vxki_rigid(rotation, centre, translation);
 }
 
 vxk_transform vxk_transform_compose(const vxk_transform *outer, const vxk_transform *inner)
 {
-    vxk_transform t;
-    for (int r = 0; r < 3; r++) {
-        const double *row = outer->m[r];
-        for (int c = 0; c < 4; c++)
-            t.m[r][c] = row[0] * inner->m[0][c] + row[1] * inner->m[1][c] + row[2] * inner->m[2][c];
-        t.m[r][3] += row[3];
-    }
-    return t;
+    return vxki_compose(outer, inner);
 }
 
 static double column_length(const vxk_transform *t, int c)
@@ -82,11 +61,7 @@ vxk_status vxk_transform_invert(const vxk_transform *transform, vxk_transform *i
 
 void vxk_transform_point(const vxk_transform *transform, const double point[3], double mapped[3])
 {
-    const double x = point[0], y = point[1], z = point[2];
-    for (int r = 0; r < 3; r++) {
-        const double *row = transform->m[r];
-        mapped[r] = row[0] * x + row[1] * y + row[2] * z + row[3];
-    }
+    vxki_map_point(transform, point, mapped);
 }
 
 vxk_transform vxk_geometry_to_transform(const vxk_geometry *geometry)

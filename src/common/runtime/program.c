@@ -62,6 +62,23 @@ void vxki_program_skip_disk_cache(vxki_program *program)
     program->skips_disk_cache = true;
 }
 
+/* Needs the programs' lock. What is found moves to the front, so that a loop's kernels are found at
+ * once however many others there are. */
+static vxki_program *find_builtin(vxki_family *family, const char *file, const char *defines,
+                                  bool gpu_variant)
+{
+    for (vxki_program **link = &family->builtin_programs; *link; link = &(*link)->next) {
+        vxki_program *program = *link;
+        if (program->gpu_variant != gpu_variant || strcmp(program->label, file) != 0 ||
+            strcmp(program->options, defines) != 0)
+            continue;
+        *link = program->next;
+        program->next = family->builtin_programs;
+        return family->builtin_programs = program;
+    }
+    return NULL;
+}
+
 vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
                                 bool gpu_variant, vxki_program **program)
 {
@@ -69,10 +86,8 @@ vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *
     vxki_family *family = ctx->runtime->family;
     char *text = NULL;
     pthread_mutex_lock(&family->programs_lock);
-    for (*program = family->builtin_programs; *program; *program = (*program)->next)
-        if ((*program)->gpu_variant == gpu_variant && !strcmp((*program)->label, file) &&
-            !strcmp((*program)->options, defines))
-            goto done;
+    if ((*program = find_builtin(family, file, defines, gpu_variant)))
+        goto done;
     VXKI_TRY(vxki_text_expand(file, &text));
     const vxki_program_desc desc = {.label = file,
                                     .text = text,

@@ -2,7 +2,7 @@
  * sform says, with x reversed if the axes are right-handed. */
 #include "conventions.h"
 
-#include "common/determinant.h"
+#include "common/linear.h"
 #include <math.h>
 
 vxk_status vxki_world_to_fsl(const vxk_image_desc *image, const char *image_path,

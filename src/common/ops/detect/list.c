@@ -1,6 +1,7 @@
 /* Gathers peaks on the host, puts them in order, and merges duplicates. */
 #include "peaks.h"
 
+#include "common/linear.h"
 #include "common/runtime/pool.h"
 
 enum {
@@ -209,12 +210,7 @@ static size_t publish(const peak_record *records, size_t count, shape volume,
             peak->voxel[axis] = (int32_t)voxel[axis];
             peak->position[axis] = at[axis] = (double)voxel[axis] + record.offset[axis];
         }
-        /* vxk_transform_point(), written out since it runs for every peak. */
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++) {
-            const double *m = to_world.m[axis];
-            peak->world[axis] = m[0] * at[0] + m[1] * at[1] + m[2] * at[2] + m[3];
-        }
+        vxki_map_point(&to_world, at, peak->world);
         peak->value = record.value;
         peak->kind = (int32_t)(record.key & 1);
         peak->fit = record.fit;

@@ -1,6 +1,7 @@
 #include "features.h"
 
 #include "binning.h"
+#include "common/linear.h"
 #include "common/ops/filter/gradient.h"
 #include "common/ops/filter/separable.h"
 
@@ -17,7 +18,7 @@ affine_rows vxki_centred_rows(const vxk_transform *transform, const double from[
 {
     affine_rows rows;
     double moved[3];
-    vxk_transform_point(transform, from, moved);
+    vxki_map_point(transform, from, moved);
     for (int r = 0; r < 3; r++) {
         for (int c = 0; c < 3; c++)
             rows.m[r][c] = (float)transform->m[r][c];

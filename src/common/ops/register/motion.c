@@ -1,6 +1,6 @@
 #include "motion.h"
 
-#include "common/determinant.h"
+#include "common/linear.h"
 
 static double dot(const double a[3], const double b[3])
 {
@@ -25,6 +25,8 @@ vxki_body vxki_body_of(const vxki_metric_input *input)
             axis[r] /= length;
         body.variance[a] = a < body.rank ? input->variance[a] : 0;
     }
+    for (int a = 0; a < 3; a++)
+        body.lever[a] = sqrt(body.variance[(a + 1) % 3] + body.variance[(a + 2) % 3]);
     return body;
 }
 
@@ -64,6 +66,7 @@ int vxki_param_count(const vxki_body *body, vxk_model model)
 
 static void to_world(const vxki_body *body, const double local[3], double world[3])
 {
+#pragma GCC unroll 3
     for (int r = 0; r < 3; r++)
         world[r] =
             local[0] * body->axes[0][r] + local[1] * body->axes[1][r] + local[2] * body->axes[2][r];
@@ -75,8 +78,8 @@ vxk_transform vxki_pose_turned(const vxki_body *body, const vxk_transform *pose,
     double rotation[3], translation[3];
     to_world(body, turn, rotation);
     to_world(body, shift, translation);
-    const vxk_transform motion = vxk_transform_rigid(rotation, body->centre, translation);
-    return vxk_transform_compose(pose, &motion);
+    const vxk_transform motion = vxki_rigid(rotation, body->centre, translation);
+    return vxki_compose(pose, &motion);
 }
 
 /* `pose`, after adding `strain` (along the body's axes) times each point's offset from the centre.
@@ -93,7 +96,7 @@ static vxk_transform pose_strained(const vxki_body *body, const vxk_transform *p
                     motion.m[r][c] += gain * body->axes[b][c];
                 motion.m[r][3] -= gain * dot(body->axes[b], body->centre);
             }
-    return vxk_transform_compose(pose, &motion);
+    return vxki_compose(pose, &motion);
 }
 
 vxk_transform vxki_pose_moved(const vxki_body *body, vxk_model model, const vxk_transform *pose,
@@ -105,7 +108,7 @@ vxk_transform vxki_pose_moved(const vxki_body *body, vxk_model model, const vxk_
         shift[a] = *params++;
     if (model != VXK_MODEL_AFFINE)
         for (int a = body->rank == 2 ? 2 : 0; a < 3; a++)
-            turn[a] = *params++ / sqrt(v[(a + 1) % 3] + v[(a + 2) % 3]);
+            turn[a] = *params++ / body->lever[a];
     const vxk_transform rigid = vxki_pose_turned(body, pose, turn, shift);
     if (model == VXK_MODEL_RIGID)
         return rigid;

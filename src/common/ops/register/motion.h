@@ -16,6 +16,7 @@ enum {
 typedef struct vxki_body {
     int rank;
     double centre[3], axes[3][3], variance[3];
+    double lever[3]; /* The RMS distance of the data from each axis. */
 } vxki_body;
 
 vxki_body vxki_body_of(const vxki_metric_input *input);

@@ -1,9 +1,10 @@
 /* The global search: random rigid poses around a start. */
+#include "common/ops/quantile.h"
 #include "objective.h"
 #include "random.h"
 
 enum {
-    BATCH = 8192 /* Poses scored at once: enough to fill a GPU, and bounded in memory. */
+    BATCH = 4096 /* Poses scored at once: enough to fill a GPU, and few enough for the cache. */
 };
 
 /* Rotations are uniform within the range. Shifts are denser near the start, which is likelier. */
@@ -28,13 +29,31 @@ vxk_transform vxki_search_draw(const vxki_body *body, vxki_search *search)
     return vxki_pose_turned(body, &search->start, turn, shift);
 }
 
+/* Drops those that cannot be among the best `most`, which is much quicker than to sort them all.
+ * `merits` is scratch. */
+static size_t drop_worst(vxki_candidate *pool, size_t count, size_t most, double *merits)
+{
+    if (count <= most)
+        return count;
+    for (size_t i = 0; i < count; i++)
+        merits[i] = pool[i].merit;
+    const double bar = vxki_quantile(merits, (int)count, (double)(count - most) / (double)count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (pool[i].merit >= bar)
+            pool[kept++] = pool[i];
+    return kept;
+}
+
 vxk_status vxki_search_poses(const vxki_objective *objective, const vxki_body *body,
                              vxki_search search, vxki_candidate *best, size_t count)
 {
     vxk_status st = VXK_OK;
     vxki_candidate *pool = NULL;
+    double *merits = NULL;
     size_t held = 0;
     VXKI_NEW(pool, count + BATCH);
+    VXKI_NEW(merits, count + BATCH);
     for (int64_t drawn = 0; drawn < search.pose_count || held < count; drawn += BATCH) {
         const size_t fresh =
             (size_t)VXKI_MIN(BATCH, VXKI_MAX(search.pose_count - drawn, (int64_t)count));
@@ -42,16 +61,12 @@ vxk_status vxki_search_poses(const vxki_objective *objective, const vxki_body *b
         for (size_t i = 0; i < fresh; i++)
             batch[i].pose = vxki_search_draw(body, &search);
         VXKI_TRY(vxki_objective_score(objective, batch, fresh));
-
-        /* Most fall below the worst that is held, and need no sorting. */
-        const double bar = held == count ? pool[count - 1].merit : -INFINITY;
-        for (size_t i = 0; i < fresh; i++)
-            if (batch[i].merit > bar)
-                pool[held++] = batch[i];
-        held = vxki_candidates_thin(body, pool, held, count, 0);
+        held = vxki_candidates_thin(body, pool, drop_worst(pool, held + fresh, count, merits),
+                                    count, 0);
     }
     memcpy(best, pool, count * sizeof *best);
 done:
     free(pool);
+    free(merits);
     return st;
 }
