@@ -1,4 +1,4 @@
-#include "common/determinant.h"
+#include "common/linear.h"
 #include "operands.h"
 
 vxk_status vxk_field_jacobian(vxk_context *ctx, vxk_image *dst, const vxk_field *field)
