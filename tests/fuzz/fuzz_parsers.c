@@ -6,6 +6,7 @@
 #include "io/images/minc/netcdf_length.h"
 #include "io/images/tiff/tiff_parts.h"
 #include "io/text.h"
+#include "sources.h"
 
 enum {
     MOST_IMAGE_BYTES = 1 << 22
@@ -81,18 +82,25 @@ static void read_tiff(const char *path)
     read_image(path);
     char *text = NULL;
     size_t length;
-    int64_t *page_of_plane = NULL;
     vxki_stack stack = {0};
     if (vxki_read_bytes(path, &text, &length) != VXK_OK)
         return;
-    if (text[0] == '<')
-        vxki_parse_ome(path, text, 12, 1, &stack, &page_of_plane);
-    else if (text[0] == '{')
+    if (text[0] == '{')
         vxki_parse_tifffile(
             path, text, &(vxki_array){.columns.length = 4, .rows.length = 3, .samples.length = 1});
     else
         vxki_parse_imagej(path, text, &(vxki_resolution){{2, 3}, 10}, 12, &stack);
-    free(page_of_plane);
+    free(text);
+}
+
+static void read_ome(const char *path)
+{
+    char *text = NULL;
+    if (vxki_read_text(path, &text) == VXK_OK) {
+        fuzz_save_tiff("ome.tif", text);
+        read_image("ome.tif");
+        read_image_with("ome.tif", (vxk_read_opts){.series = "1"});
+    }
     free(text);
 }
 
@@ -120,6 +128,9 @@ static const target TARGETS[] = {
     {"mrc", read_image, {"input.mrc"}},
     {"pgm", read_image, {"input.pgm"}},
     {"tiff", read_tiff, {"input.tif"}},
+    {"ome", read_ome, {"input.txt"}},
+    {"dicom", fuzz_dicom_headers, {"input.txt"}},
+    {"folder", fuzz_file_names, {"input.txt"}},
     {"netcdf", check_netcdf, {"input.mnc"}},
     {"itk", read_transform, {"input.mat"}},
     {"matrix", read_transform, {"input.4x4", "input.fsl"}},
@@ -137,6 +148,8 @@ static void write_seeds(const char *folder, const char *file)
     const vxk_transform transform = vxk_transform_identity();
     char path[4096];
     snprintf(path, sizeof path, "%s/%s", folder, file);
+    if (vxki_ends_with(file, ".txt"))
+        return;
     if (chosen->read == read_transform)
         vxk_write_transform(path, &transform, NULL);
     if (chosen->read == read_transform || chosen->read == read_points || chosen->read == read_scan)

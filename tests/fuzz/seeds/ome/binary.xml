@@ -1,0 +1,1 @@
+<OME UUID="1"><BinaryOnly MetadataFile="ome.tif"/></OME>
