@@ -44,6 +44,12 @@ endforeach()
 add_dependencies(test_coherence_process voxkern) # It opens the shared library itself.
 target_link_libraries(test_coherence_process PRIVATE ${CMAKE_DL_LIBS})
 
+if(VXK_BUILD_IO AND VXK_WITH_HDF5 AND VXK_HDF5_LIBRARY AND VXK_HDF5_INCLUDE_DIR) # To write its inputs.
+  target_compile_definitions(test_io_hdf5 PRIVATE VXKI_TEST_HAS_HDF5)
+  target_include_directories(test_io_hdf5 SYSTEM PRIVATE ${VXK_HDF5_INCLUDE_DIR})
+  target_link_libraries(test_io_hdf5 PRIVATE ${VXK_HDF5_LIBRARY})
+endif()
+
 if(VXK_BUILD_IO)
   add_subdirectory(fuzz)
 endif()

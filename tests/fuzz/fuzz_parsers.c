@@ -1,6 +1,7 @@
 /* libFuzzer targets for the parsers that are ours. The program's name chooses the target. Each
  * input is saved under the target's file names, and read as a caller would read it. */
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/images/minc/netcdf_length.h"
@@ -116,6 +117,32 @@ static void check_netcdf(const char *path)
     vxki_check_netcdf_length(path);
 }
 
+/* The input is a group's metadata, its array's and a chunk, with a tilde after each of the first
+ * two. */
+static void read_zarr(const char *path)
+{
+    static const char *const NAMES[2][3] = {
+        {"a.zarr/zarr.json", "a.zarr/0/zarr.json", "a.zarr/0/0.0"},
+        {"a.zarr/.zattrs", "a.zarr/0/.zarray", "a.zarr/0/0.0"}};
+    char *all = NULL;
+    size_t length;
+    if (vxki_read_bytes(path, &all, &length) != VXK_OK)
+        return;
+    const char *const *names = NAMES[strstr(all, "dtype") != NULL];
+    mkdir("a.zarr", 0777);
+    mkdir("a.zarr/0", 0777);
+    for (size_t part = 0, at = 0; part < 3 && at < length; part++) {
+        const size_t size = part < 2 ? strcspn(all + at, "~") : length - at;
+        FILE *file = fopen(names[part], "wb");
+        require(file && fwrite(all + at, 1, size, file) == size && !fclose(file));
+        at += size + 1;
+    }
+    read_image("a.zarr");
+    for (int part = 0; part < 3; part++)
+        unlink(names[part]);
+    free(all);
+}
+
 typedef struct target {
     const char *name;
     void (*read)(const char *path);
@@ -131,6 +158,7 @@ static const target TARGETS[] = {
     {"ome", read_ome, {"input.txt"}},
     {"dicom", fuzz_dicom_headers, {"input.txt"}},
     {"folder", fuzz_file_names, {"input.txt"}},
+    {"zarr", read_zarr, {"input.txt"}},
     {"netcdf", check_netcdf, {"input.mnc"}},
     {"itk", read_transform, {"input.mat"}},
     {"matrix", read_transform, {"input.4x4", "input.fsl"}},

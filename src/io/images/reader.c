@@ -99,6 +99,9 @@ static vxk_status read_header(vxk_reader *reader)
     VXKI_REQUIRE(vxki_complete_desc(&reader->desc) == VXK_OK, VXK_ERR_FORMAT, "%s",
                  vxk_last_error());
     warn_of_unused_bytes(reader);
+    VXKI_REQUIRE(o->level >= 0 && o->level < reader->info.levels, VXK_ERR_ARG,
+                 "there is no level %" PRId64 "; the file has levels 0 to %" PRId64, o->level,
+                 reader->info.levels - 1);
     VXKI_TRY(vxki_choose_volumes(reader));
     VXKI_TRY(vxki_settle_placement(reader));
 done:

@@ -29,7 +29,7 @@ void vxki_ruler_from_sizes(const vxki_volume *volume, const char *path, const ch
     for (int d = 0, next = 0; d < rank && usable; d++) {
         if (!is_spatial(volume, d))
             continue;
-        const int index = count == rank ? d : VXKI_MIN(next++, count - 1);
+        const int index = count == rank ? d : next++ % count;
         found.step[d] = sizes[index] * millimetres;
         usable = isfinite(sizes[index]) && sizes[index] > 0;
     }

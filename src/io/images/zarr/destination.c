@@ -229,9 +229,24 @@ static int create_file(int folder, const char *name)
     return openat(folder, name, flags, 0666);
 }
 
+/* The guard knows a file by its folder's inode, which the rename keeps. So it will see that a
+ * second output of this name would replace the first. */
+static vxk_status announce(const vxki_zarr_destination *destination, const char *name)
+{
+    char *path = NULL;
+    vxk_status st = vxki_format_text(&path, "%s/%s", destination->temporary, name);
+    if (st == VXK_OK)
+        st = vxki_guard_create(path);
+    free(path);
+    return st;
+}
+
 vxk_status vxki_zarr_destination_put(const vxki_zarr_destination *destination, const char *name,
                                      const void *data, size_t bytes)
 {
+    const vxk_status st = vxki_is_zarr_metadata(name) ? announce(destination, name) : VXK_OK;
+    if (st != VXK_OK)
+        return st;
     const int fd = create_file(destination->folder, name);
     int error = fd < 0 ? errno : 0;
     for (size_t put = 0; put < bytes && !error;) {
