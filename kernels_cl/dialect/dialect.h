@@ -39,6 +39,8 @@ typedef double vxk_f64;
 #define vxk_group_count(axis) vxk_device_group_count(VXK_DEVICE_AXIS(axis))
 #define vxk_global_id(axis) (vxk_group_id(axis) * vxk_group_size(axis) + vxk_local_id(axis))
 
+#include "dialect/groups.h"
+
 /* The index in the buffer of voxel (0, y, z). */
 VXK_FN long vxk_row(vxk_layout layout, int y, int z)
 {

@@ -35,7 +35,7 @@ START_TEST(the_planner_counts_what_the_compiler_does)
                          VXKI_FUSED_TILE_X);
     vxki_program *program;
     const vxki_entry_point *entry;
-    assert_ok(vxki_program_builtin(ctx, kernel.file, kernel.defines, true, &program));
+    assert_ok(vxki_program_builtin(ctx, kernel.file, NULL, kernel.defines, true, &program));
     assert_ok(vxki_program_entry(ctx, program, kernel.name, 0, &entry));
     const size_t counted = vxki_fused_local_bytes(6, (int32_t[]){3, 3, 0}, 2);
     ck_assert_uint_ge(entry->info.local_bytes, counted);

@@ -241,7 +241,8 @@ static vxk_status program_of(vxk_context *ctx, const vxki_form *form, bool gpu_v
     if (gpu_variant)
         vxki_occupancy_options(vxki_device_of(ctx), form->occupancy, (int)group_items(&form->grid),
                                options, sizeof options);
-    return vxki_program_builtin(ctx, form->kernel.file, options, gpu_variant, program);
+    return vxki_program_builtin(ctx, form->kernel.file, form->kernel.preamble, options, gpu_variant,
+                                program);
 }
 
 static vxk_status launch_form(vxk_context *ctx, const vxki_form *form, bool gpu_variant,

@@ -56,6 +56,7 @@ typedef struct vxki_arg {
 typedef struct vxki_kernel {
     const char *file, *name;
     char defines[224]; /* As in "-DT=vxk_u8 -DRADIUS=6". Each distinct text is one compilation. */
+    const char *preamble; /* NULL, or generated lines that are compiled before the file's. */
 } vxki_kernel;
 
 vxki_kernel vxki_kernel_with(const char *file, const char *name, const char *defines_format, ...)

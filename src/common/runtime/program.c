@@ -9,6 +9,7 @@
 struct vxki_program {
     vxki_program *next;
     char *label, *text, *options;
+    size_t preamble_length; /* Of a built-in program, whose text starts with it. */
     bool builtin, portable, gpu_variant, skips_disk_cache;
 
     pthread_mutex_t build_lock; /* Held over a compile. Guards the modules and new entries. */
@@ -62,15 +63,21 @@ void vxki_program_skip_disk_cache(vxki_program *program)
     program->skips_disk_cache = true;
 }
 
+static bool has_preamble(const vxki_program *program, const char *preamble)
+{
+    return !strncmp(program->text, preamble, program->preamble_length) &&
+           !preamble[program->preamble_length];
+}
+
 /* Needs the programs' lock. What is found moves to the front, so that a loop's kernels are found at
  * once however many others there are. */
-static vxki_program *find_builtin(vxki_family *family, const char *file, const char *defines,
-                                  bool gpu_variant)
+static vxki_program *find_builtin(vxki_family *family, const char *file, const char *preamble,
+                                  const char *defines, bool gpu_variant)
 {
     for (vxki_program **link = &family->builtin_programs; *link; link = &(*link)->next) {
         vxki_program *program = *link;
         if (program->gpu_variant != gpu_variant || strcmp(program->label, file) != 0 ||
-            strcmp(program->options, defines) != 0)
+            strcmp(program->options, defines) != 0 || !has_preamble(program, preamble))
             continue;
         *link = program->next;
         program->next = family->builtin_programs;
@@ -79,16 +86,20 @@ static vxki_program *find_builtin(vxki_family *family, const char *file, const c
     return NULL;
 }
 
-vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
-                                bool gpu_variant, vxki_program **program)
+vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *preamble,
+                                const char *defines, bool gpu_variant, vxki_program **program)
 {
     vxk_status st = VXK_OK;
     vxki_family *family = ctx->runtime->family;
-    char *text = NULL;
+    char *body = NULL, *text = NULL;
+    if (!preamble)
+        preamble = "";
     pthread_mutex_lock(&family->programs_lock);
-    if ((*program = find_builtin(family, file, defines, gpu_variant)))
+    if ((*program = find_builtin(family, file, preamble, defines, gpu_variant)))
         goto done;
-    VXKI_TRY(vxki_text_expand(file, &text));
+    VXKI_TRY(vxki_text_expand(file, &body));
+    VXKI_NEW(text, strlen(preamble) + strlen(body) + 1);
+    stpcpy(stpcpy(text, preamble), body);
     const vxki_program_desc desc = {.label = file,
                                     .text = text,
                                     .options = defines,
@@ -96,10 +107,12 @@ vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *
                                     .gpu_variant = gpu_variant};
     VXKI_TRY(vxki_program_create(&desc, program));
     (*program)->builtin = true;
+    (*program)->preamble_length = strlen(preamble);
     (*program)->next = family->builtin_programs;
     family->builtin_programs = *program;
 done:
     pthread_mutex_unlock(&family->programs_lock);
+    free(body);
     free(text);
     return st;
 }

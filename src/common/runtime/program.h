@@ -37,9 +37,10 @@ void vxki_program_skip_disk_cache(vxki_program *program);
 vxk_status vxki_program_signature(vxk_context *ctx, const vxki_program *program, const char *name,
                                   vxki_signature *signature);
 
-/* The embedded `file` under `defines`. The context's family owns the program. */
-vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *defines,
-                                bool gpu_variant, vxki_program **program);
+/* The embedded `file` under `defines`, after `preamble` unless that is NULL. The context's family
+ * owns the program. */
+vxk_status vxki_program_builtin(vxk_context *ctx, const char *file, const char *preamble,
+                                const char *defines, bool gpu_variant, vxki_program **program);
 
 bool vxki_program_is_builtin(const vxki_program *program);
 
