@@ -1,40 +1,45 @@
-/* Shares an image out for a reduction: rows are cut into runs, and LANES items take each run. */
+/* Shares out the runs of a run_plan. LANES items take each run together. */
 #ifndef VXK_RUNS_H
 #define VXK_RUNS_H
 
-#include "pixels/reductions.h"
+#include "pixels/run_plan.h"
 
-#define LANES (VXK_GPU ? 32 : 1) /* A warp, so that it reads neighbouring addresses. */
-#define ITEMS (VXK_GPU ? RANGE_GPU_ITEMS : 1)
+#define LANES (VXK_GPU ? RUN_GPU_LANES : 1)
+#define ITEMS (VXK_GPU ? RUN_GPU_ITEMS : 1)
 
-VXK_FN int runs_per_row(vxk_layout l)
+typedef struct pixel_run {
+    long x; /* Along its line, which starts at voxel (0, y, z). */
+    int y, z;
+    int length;
+} pixel_run;
+
+/* Loops over the numbers of this item's runs, in rising order. */
+#define FOR_RUNS(number, plan)                                                                     \
+    for (long number = (long)vxk_group_id(0) * (ITEMS / LANES) + vxk_local_id(0) / LANES;          \
+         number < (plan).run_count; number += (long)vxk_group_count(0) * (ITEMS / LANES))
+
+VXK_FN int run_lane(void)
 {
-    return (l.nx + RANGE_RUN - 1) / RANGE_RUN;
+    return VXK_GPU ? vxk_local_id(0) % LANES : 0;
 }
 
-VXK_FN long run_count(vxk_layout l)
+VXK_FN pixel_run run_numbered(run_plan plan, long number)
 {
-    return (long)runs_per_row(l) * l.ny * l.nz;
+    pixel_run run = {number * plan.run_length, 0, 0, 0};
+    if (plan.run_count > plan.runs_per_line) { /* Whole images are spared the divisions. */
+        const long line = number / plan.runs_per_line;
+        run.x = (number - line * plan.runs_per_line) * plan.run_length;
+        run.z = (int)(line / plan.lines_per_slice);
+        run.y = (int)(line - (long)run.z * plan.lines_per_slice);
+    }
+    run.length = (int)min(plan.line_length - run.x, (long)plan.run_length);
+    return run;
 }
 
-/* This item's runs are first_run(), and every run_step() after it. */
-VXK_FN int first_run(void)
+/* The index of its first pixel in a buffer. */
+VXK_FN long run_start(vxk_layout layout, pixel_run run)
 {
-    return vxk_global_id(0) / LANES;
-}
-
-VXK_FN int run_step(void)
-{
-    return vxk_group_count(0) * ITEMS / LANES;
-}
-
-/* The index of the run's first pixel. */
-VXK_FN long run_start(vxk_layout l, long run, int *length)
-{
-    const long row = run / runs_per_row(l);
-    const int x = (int)(run - row * runs_per_row(l)) * RANGE_RUN, z = (int)(row / l.ny);
-    *length = min(l.nx - x, RANGE_RUN);
-    return vxk_row(l, (int)(row - (long)z * l.ny), z) + x;
+    return vxk_row(layout, run.y, run.z) + run.x;
 }
 
 #endif

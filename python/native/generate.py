@@ -13,6 +13,7 @@ import cffi
 from headers import declarations, includes
 
 GLUE = """
+#define VXK_MAX_BINS ...
 #define VXK_MAX_DEPTH ...
 extern void *const capsule_make_address;
 extern void *const capsule_take_address;

@@ -43,6 +43,7 @@ from ._convert import (
     to_simpleitk_transform,
 )
 from ._detect import Peaks, detect
+from ._expression import evaluate
 from ._field import Field, read_field
 from ._files import (
     Points,
@@ -77,6 +78,8 @@ from ._outputs import (
     write_file,
     write_rgb_png,
 )
+from ._reduce import Extremes, dot, extremes, histogram, norm, percentile
+from ._reduce import sum as sum  # Not in __all__, where `import *` would hide Python's own.
 from ._register import (
     Metric,
     Prepared,
@@ -108,6 +111,13 @@ from .errors import (
 __version__ = _text(_lib.vxk_version())
 
 __all__ = [
+    "Extremes",
+    "dot",
+    "evaluate",
+    "extremes",
+    "histogram",
+    "norm",
+    "percentile",
     "ArgumentError",
     "Buffer",
     "BusyError",

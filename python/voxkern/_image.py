@@ -17,6 +17,7 @@ from ._dtypes import PIXEL_TYPES as PIXEL_TYPES
 from ._dtypes import pixel_type as pixel_type
 from ._grid import Grid, check_rank
 from ._native import ffi, lib
+from ._operators import Operators
 
 ImageLike: TypeAlias = Any
 """An Image, an array-like, a DLPack or CUDA array, or an image of SimpleITK or nibabel."""
@@ -86,12 +87,15 @@ class _Map:
         }
 
 
-class Image:
+class Image(Operators):
     """Pixels on a `Grid`, which stay on the device until the host asks for them.
 
     `Image(array)` copies an array; the other arguments are those of `Grid`. `np.asarray(image)`
     is a read-only view, and `np.array(image)` a copy. While a view lives, nothing may write the
     image. PyTorch and CuPy take it with `from_dlpack`, and Numba with `as_cuda_array`.
+
+    Arithmetic with another Image or a Python number runs on the device, as `evaluate` does. With an
+    array or a scalar of NumPy's it is NumPy's own, and gives an array.
     """
 
     __slots__ = ("__weakref__", "_context", "_handle", "_loan", "_ndim", "_shape")

@@ -106,7 +106,7 @@ vxk_status vxki_features_create(vxk_context *ctx, const vxki_metric_input *input
     for (int a = 0; a < 3; a++)
         unitless.spacing[a] /= vxki_metric_input_voxel(input);
     const gradient_basis basis = vxki_gradient_basis(&unitless);
-    static const vxki_kernel kernel = {"metric/features.cl", "make_features", ""};
+    static const vxki_kernel kernel = {.file = "metric/features.cl", .name = "make_features"};
     const vxki_arg args[] = {vxki_buffer_inout(features->entries),
                              vxki_struct(&features->grid),
                              vxki_out(features->strength),
@@ -132,7 +132,7 @@ vxk_status vxki_features_survey(vxk_context *ctx, vxki_features *features)
     const int64_t *n = vxki_size(features->strength);
     VXKI_NEW(entries, GRADIENT_PROBES);
     VXKI_TRY(vxki_scratch(VXK_F32, 4 * SURVEY_PROBES, 1, 1, &table));
-    static const vxki_kernel kernel = {"metric/features.cl", "survey_features", ""};
+    static const vxki_kernel kernel = {.file = "metric/features.cl", .name = "survey_features"};
     const vxki_arg args[] = {
         vxki_out(table),         vxki_buffer_in(features->entries), vxki_struct(&features->grid),
         vxki_i32((int32_t)n[0]), vxki_i32((int32_t)n[1]),           vxki_i32((int32_t)n[2])};

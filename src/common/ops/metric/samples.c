@@ -36,7 +36,7 @@ static vxk_status restrict_to(vxk_context *ctx, vxk_image *kept, const vxki_feat
     chain = vxk_transform_compose(&to_index, &chain);
     const affine_rows rows = vxki_centred_rows(&chain, NO_OFFSET, NO_OFFSET);
 
-    static const vxki_kernel kernel = {"metric/samples.cl", "restrict_strength", ""};
+    static const vxki_kernel kernel = {.file = "metric/samples.cl", .name = "restrict_strength"};
     const vxki_arg args[] = {vxki_out(kept), vxki_buffer_in(features->strength),
                              vxki_buffer_in(other->entries), vxki_struct(&other->grid),
                              vxki_struct(&rows)};
@@ -54,7 +54,7 @@ static vxk_status count_strengths(vxk_context *ctx, const vxki_eligible *c, uint
         VXKI_MIN((int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT,
                  vxki_ceil_div(voxels, STRENGTH_BINS));
     VXKI_TRY(vxki_table_create(ctx, NULL, bytes, &table));
-    static const vxki_kernel kernel = {"metric/samples.cl", "count_strengths", ""};
+    static const vxki_kernel kernel = {.file = "metric/samples.cl", .name = "count_strengths"};
     const vxki_arg args[] = {vxki_buffer_inout(table), vxki_buffer_in(c->strength),
                              vxki_i64(voxels),         vxki_f32(c->least),
                              vxki_u32(prefix),         vxki_i32(shift)};
@@ -149,7 +149,7 @@ static vxk_status visit_rows(vxk_context *ctx, const vxki_eligible *c, const sam
     const int64_t *n = vxki_size(c->strength);
     const int64_t row_count = n[1] * n[2];
 
-    static const vxki_kernel kernel = {"metric/samples.cl", "choose_samples", ""};
+    static const vxki_kernel kernel = {.file = "metric/samples.cl", .name = "choose_samples"};
     const vxki_arg args[] = {samples->planes ? vxki_buffer_in(places) : vxki_buffer_out(places),
                              vxki_buffer_inout(samples->planes),
                              vxki_i32(samples->stride),

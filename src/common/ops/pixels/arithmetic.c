@@ -1,6 +1,6 @@
 /* Pixel-wise arithmetic. */
 #include "kernels_cl/pixels/arithmetic.h"
-#include "common/ops/op.h"
+#include "pixelwise.h"
 
 #include <voxkern/arithmetic.h>
 
@@ -9,38 +9,11 @@ typedef struct formula {
     double p, q; /* Its constants, as arithmetic.h defines them. */
 } formula;
 
-/* Whether a float holds every value of its type exactly. */
-static bool fits_float(const vxk_image *image)
-{
-    return vxki_type(image) == VXK_F32 || vxk_type_size(vxki_type(image)) < sizeof(float);
-}
-
-/* Each pixel is read before it is written, so only a partial overlap needs a copy. */
-static vxk_status operand(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
-                          vxk_image **usable)
-{
-    if (!vxki_same_pixels(dst, src))
-        return vxki_apart_from(ctx, dst, src, usable);
-    *usable = vxk_image_retain(src);
-    return VXK_OK;
-}
-
-/* Without doubles, 32-bit integers are exact only up to 2^24. This waits for their range. */
-static vxk_status find_if_rounded(vxk_context *ctx, const vxk_image *image, bool *rounded)
-{
-    const double exact_below = 0x1p24;
-    vxki_range range;
-    if (*rounded || vxki_has_doubles(ctx) || fits_float(image) || vxki_type(image) == VXK_F64)
-        return VXK_OK;
-    const vxk_status st = vxki_find_range(ctx, image, &range);
-    *rounded = st == VXK_OK && fmax(-range.min, range.max) >= exact_below;
-    return st;
-}
-
 static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxk_image *a, const vxk_image *b,
                          formula f)
 {
-    const bool float_suffices = vxki_type(dst) == VXK_F32 && fits_float(a) && fits_float(b);
+    const bool float_suffices =
+        vxki_type(dst) == VXK_F32 && vxki_fits_float(a) && vxki_fits_float(b);
     const vxk_type real = float_suffices || !vxki_has_doubles(ctx) ? VXK_F32 : VXK_F64;
     const vxki_kernel kernel = vxki_kernel_with(
         "pixels/arithmetic.cl", "arithmetic", "-DOUT=vxk_%s -DA=vxk_%s -DB=vxk_%s -DREAL=%s",
@@ -60,15 +33,13 @@ static vxk_status compute(vxk_context *ctx, vxk_image *dst, const vxk_image *a, 
     bool rounded = false;
     if (vxki_is_real(vxki_type(dst)))
         return launch(ctx, dst, a, b, f);
-    VXKI_TRY(find_if_rounded(ctx, a, &rounded));
+    VXKI_TRY(vxki_find_if_rounded(ctx, a, &rounded));
     if (b != a)
-        VXKI_TRY(find_if_rounded(ctx, b, &rounded));
+        VXKI_TRY(vxki_find_if_rounded(ctx, b, &rounded));
     VXKI_TRY(launch(ctx, dst, a, b, f));
-    VXKI_TRY(find_if_rounded(ctx, dst, &rounded));
+    VXKI_TRY(vxki_find_if_rounded(ctx, dst, &rounded));
     if (rounded)
-        vxk_log(VXK_LOG_WARNINGS,
-                "%s has no doubles, so arithmetic on integers beyond 16777216 keeps only 7 digits",
-                vxki_device_of(ctx)->info.name);
+        vxki_warn_of_rounding(ctx);
 done:
     return st;
 }
@@ -88,8 +59,8 @@ static vxk_status binary(const char *caller, vxk_context *ctx, vxk_image *dst, c
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(check_input(caller, ctx, dst, "a", a));
     VXKI_TRY(check_input(caller, ctx, dst, "b", b));
-    VXKI_TRY(operand(ctx, dst, a, &first));
-    VXKI_TRY(operand(ctx, dst, b, &second));
+    VXKI_TRY(vxki_pixelwise_input(ctx, dst, a, &first));
+    VXKI_TRY(vxki_pixelwise_input(ctx, dst, b, &second));
     st = compute(ctx, dst, first, second, f);
 done:
     vxk_image_release(first);
@@ -104,7 +75,7 @@ static vxk_status unary(const char *caller, vxk_context *ctx, vxk_image *dst, co
     vxk_image *input = NULL;
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(check_input(caller, ctx, dst, "src", src));
-    VXKI_TRY(operand(ctx, dst, src, &input));
+    VXKI_TRY(vxki_pixelwise_input(ctx, dst, src, &input));
     st = compute(ctx, dst, input, input, f);
 done:
     vxk_image_release(input);

@@ -1,38 +1,51 @@
 #include "runs.h"
 
 enum {
-    GROUPS_PER_UNIT = 8 /* Enough to keep each compute unit busy, and few for the host to add. */
+    RUNS_PER_GPU_GROUP = RUN_GPU_ITEMS / RUN_GPU_LANES,
+    SHORTEST_GPU_RUN = 256,    /* One batch of loads for each lane. */
+    GPU_RUNS_PER_UNIT = 32 * 8 /* Several for each warp, so that all finish at about one time. */
 };
 
-static int64_t group_count(const vxk_context *ctx, const vxk_image *image)
+run_plan vxki_plan_runs(const vxk_context *ctx, const vxk_image *const *images, size_t count,
+                        int gpu_length)
 {
-    const int64_t *size = vxki_size(image);
-    const int64_t runs = vxki_ceil_div(size[0], RANGE_RUN) * size[1] * size[2];
-    const int64_t wanted = (int64_t)vxki_device_of(ctx)->info.compute_units * GROUPS_PER_UNIT;
-    return VXKI_MIN(VXKI_MIN(wanted, runs), VXKI_MOST_RUN_GROUPS);
+    const int64_t *size = vxki_size(images[0]), voxels = vxki_voxels(images[0]);
+    bool rows_join = true, slices_join = true;
+    for (size_t i = 0; i < count; i++) {
+        if (!images[i])
+            continue;
+        const vxk_layout layout = vxki_layout(images[i]);
+        rows_join &= layout.row == size[0];
+        slices_join &= layout.slice == size[0] * size[1];
+    }
+    run_plan plan = {.line_length = size[0], .lines_per_slice = (int)size[1]};
+    if (rows_join) {
+        plan.line_length = slices_join ? voxels : size[0] * size[1];
+        plan.lines_per_slice = 1;
+    }
+
+    plan.run_length = RUN_LONGEST;
+    if (vxki_gpu_variant(ctx)) {
+        const int64_t wanted = (int64_t)vxki_device_of(ctx)->info.compute_units * GPU_RUNS_PER_UNIT;
+        plan.run_length = gpu_length;
+        while (plan.run_length > SHORTEST_GPU_RUN && voxels / plan.run_length < wanted)
+            plan.run_length /= 2;
+    }
+    plan.runs_per_line = vxki_ceil_div(plan.line_length, plan.run_length);
+    plan.run_count = plan.runs_per_line * (voxels / plan.line_length);
+    return plan;
 }
 
-vxk_status vxki_reduce_runs(vxk_context *ctx, const vxk_image *image, const char *file,
-                            const char *name, const vxki_arg *extra, size_t part_bytes, void *parts,
-                            int64_t *groups)
+int64_t vxki_groups_with_runs(const vxk_context *ctx, const run_plan *plan)
 {
-    vxk_status st;
-    vxk_image *table = NULL;
-    *groups = group_count(ctx, image);
-    const size_t bytes = (size_t)*groups * part_bytes;
-    VXKI_TRY(vxki_scratch(VXK_U8, (int64_t)bytes, 1, 1, &table));
+    return vxki_ceil_div(plan->run_count, vxki_gpu_variant(ctx) ? RUNS_PER_GPU_GROUP : 1);
+}
 
-    const vxki_kernel kernel =
-        vxki_kernel_with(file, name, "-DT=vxk_%s", vxk_type_name(vxki_type(image)));
-    const vxki_form gpu = {.kernel = kernel, .grid = vxki_grid_1d(*groups, RANGE_GPU_ITEMS)};
-    const vxki_form cpu = {.kernel = kernel, .grid = vxki_grid_1d(*groups, 1)};
-    vxki_arg args[3] = {vxki_buffer_out(table), vxki_in(image)};
-    size_t count = 2;
-    if (extra)
-        args[count++] = *extra;
-    VXKI_TRY(vxki_launch_either(ctx, &gpu, &cpu, args, count));
-    st = vxki_table_read(ctx, table, parts, bytes);
-done:
-    vxk_image_release(table);
-    return st;
+vxk_status vxki_launch_runs(vxk_context *ctx, const vxki_kernel *kernel, int64_t groups,
+                            int64_t layers, const vxki_arg *args, size_t count)
+{
+    vxki_form gpu = {.kernel = *kernel, .grid = vxki_grid_1d(groups, RUN_GPU_ITEMS)};
+    vxki_form cpu = {.kernel = *kernel, .grid = vxki_grid_1d(groups, 1)};
+    gpu.grid.groups[1] = cpu.grid.groups[1] = layers;
+    return vxki_launch_either(ctx, &gpu, &cpu, args, count);
 }

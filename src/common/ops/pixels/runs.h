@@ -1,19 +1,20 @@
-/* The launch of a kernel that reduces an image with pixels/runs.h. */
+/* The host's side of the kernels that walk their images in runs, with pixels/runs.h. */
 #ifndef VXKI_RUNS_H
 #define VXKI_RUNS_H
 
 #include "common/ops/op.h"
-#include "kernels_cl/pixels/reductions.h"
+#include "kernels_cl/pixels/run_plan.h"
 
-enum {
-    VXKI_MOST_RUN_GROUPS = VXKI_RANGE_SCRATCH_BYTES / sizeof(range_part)
-};
+/* For `count` images of one size. All but the first may be NULL. Runs are at most `gpu_length` long
+ * on a GPU, and shorter where that is needed to keep it busy. */
+run_plan vxki_plan_runs(const vxk_context *ctx, const vxk_image *const *images, size_t count,
+                        int gpu_length);
 
-/* Runs kernel `name` of `file` for the type of `image`. Its arguments are a table, the image and
- * `extra`, if that is not NULL. Each group writes `part_bytes`, and this waits to read them into
- * `parts`, which has room for VXKI_MOST_RUN_GROUPS. */
-vxk_status vxki_reduce_runs(vxk_context *ctx, const vxk_image *image, const char *file,
-                            const char *name, const vxki_arg *extra, size_t part_bytes, void *parts,
-                            int64_t *groups);
+/* The most groups that the plan has work for. */
+int64_t vxki_groups_with_runs(const vxk_context *ctx, const run_plan *plan);
+
+/* Launches `groups` x `layers` groups, in whichever form the device takes. */
+vxk_status vxki_launch_runs(vxk_context *ctx, const vxki_kernel *kernel, int64_t groups,
+                            int64_t layers, const vxki_arg *args, size_t count);
 
 #endif

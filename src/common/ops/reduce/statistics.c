@@ -1,6 +1,7 @@
 /* An image's sum, mean and variance. Deviations are summed about the middle of its range, so that
  * a large mean cannot cancel the variance away. */
-#include "runs.h"
+#include "kernels_cl/reduce/moments.h"
+#include "reduction.h"
 
 #include <voxkern/arithmetic.h>
 
@@ -21,19 +22,19 @@ static double variance_of(double deviations, double squares, int64_t count)
 }
 
 /* This and the next set the sum and the variance, from the count and the range. */
-static vxk_status sum_in_double(vxk_context *ctx, const vxk_image *image, vxk_statistics *s)
+static vxk_status sum_in_double(const vxki_reduction *r, vxk_statistics *s)
 {
     vxk_status st;
-    double parts[VXKI_MOST_RUN_GROUPS][MOMENT_COUNT], sums[MOMENT_COUNT] = {0};
-    int64_t groups;
+    moments parts[VXKI_MOST_PARTS], sums = {0};
     const vxki_arg pivot = vxki_f64(s->min / 2 + s->max / 2);
-    VXKI_TRY(vxki_reduce_runs(ctx, image, "pixels/moments.cl", "sum_moments", &pivot, sizeof *parts,
-                              parts, &groups));
-    for (int64_t g = 0; g < groups; g++)
-        for (int m = 0; m < MOMENT_COUNT; m++)
-            sums[m] += parts[g][m];
-    s->sum = sums[MOMENT_VALUES];
-    s->variance = variance_of(sums[MOMENT_DEVIATIONS], sums[MOMENT_SQUARES], s->count);
+    VXKI_TRY(vxki_read_parts(r, "reduce/moments.cl", "sum_moments", &pivot, sizeof *parts, parts));
+    for (int32_t g = 0; g < r->groups; g++) {
+        sums.values += parts[g].values;
+        sums.deviations += parts[g].deviations;
+        sums.squares += parts[g].squares;
+    }
+    s->sum = sums.values;
+    s->variance = variance_of(sums.deviations, sums.squares, s->count);
 done:
     return st;
 }
@@ -60,17 +61,17 @@ static wide_integer from_halves(int64_t high, int64_t low)
     return high * ((wide_integer)1 << 32) + low;
 }
 
-static vxk_status sum_in_fixed_point(vxk_context *ctx, const vxk_image *image, vxk_statistics *s)
+static vxk_status sum_in_fixed_point(const vxki_reduction *r, vxk_statistics *s)
 {
     vxk_status st;
-    int64_t parts[VXKI_MOST_RUN_GROUPS][FIXED_SUM_COUNT], groups;
+    fixed_moments parts[VXKI_MOST_PARTS];
     const fixed_scale scale = fixed_scale_for(s->min, s->max);
-    VXKI_TRY(vxki_reduce_runs(ctx, image, "pixels/moments_fixed.cl", "sum_fixed_moments",
-                              &vxki_struct(&scale), sizeof *parts, parts, &groups));
+    VXKI_TRY(vxki_read_parts(r, "reduce/moments_fixed.cl", "sum_fixed_moments",
+                             &vxki_struct(&scale), sizeof *parts, parts));
     wide_integer deviations = 0, high_squares = 0;
-    for (int64_t g = 0; g < groups; g++) {
-        deviations += from_halves(parts[g][FIXED_DEVIATIONS_HIGH], parts[g][FIXED_DEVIATIONS_LOW]);
-        high_squares += from_halves(parts[g][FIXED_SQUARES_HIGH], parts[g][FIXED_SQUARES_LOW]);
+    for (int32_t g = 0; g < r->groups; g++) {
+        deviations += from_halves(parts[g].deviations_high, parts[g].deviations_low);
+        high_squares += from_halves(parts[g].squares_high, parts[g].squares_low);
     }
     /* The kernel dropped the low 64 bits of each lifted square. */
     const double squares = ldexp((double)high_squares, 64 - 2 * scale.lift);
@@ -91,10 +92,10 @@ vxk_status vxk_image_statistics(vxk_context *ctx, const vxk_image *image,
     s.non_finite = range.non_finite;
     s.count = vxki_voxels(image) - range.non_finite;
     if (s.count) {
+        const vxki_reduction r = vxki_reduction_of_finite(ctx, image);
         s.min = range.min;
         s.max = range.max;
-        VXKI_TRY(vxki_has_doubles(ctx) ? sum_in_double(ctx, image, &s)
-                                       : sum_in_fixed_point(ctx, image, &s));
+        VXKI_TRY(vxki_has_doubles(ctx) ? sum_in_double(&r, &s) : sum_in_fixed_point(&r, &s));
         s.mean = s.sum / (double)s.count;
     }
     st = vxki_result_store(statistics, &s, sizeof s);
