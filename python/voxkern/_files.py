@@ -4,12 +4,12 @@ import os
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._calls import Path, c_path, c_string, check, choice, created, expect, struct, text
+from ._calls import Path, c_path, c_string, callback, check, choice, created, expect, struct, text
 from ._context import Context, handle_or_null
 from ._field import Field
 from ._grid import Floats, Grid, TransformLike, c_transform, homogeneous_matrix, matrix_of
@@ -18,7 +18,7 @@ from ._native import ffi, lib
 from ._operation import Operation, grid_of
 
 Axes: TypeAlias = Literal["lps", "ras"]
-Placement: TypeAlias = Literal["default", "voxkern", "itk"]
+Placement: TypeAlias = Literal["default", "voxkern", "itk", "for_transform"]
 TransformFormat: TypeAlias = Literal[
     "auto", "itk", "mni", "fsl", "matrix", "lta", "afni", "greedy", "niftyreg"
 ]
@@ -27,6 +27,41 @@ GridLike: TypeAlias = Grid | ImageLike | Path
 
 # Transform files for FSL and ITK depend on more of an image's header than its grid holds.
 _file_of_image: weakref.WeakKeyDictionary[Image, str] = weakref.WeakKeyDictionary()
+_strings_of_options: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
+
+
+def read_options(
+    *,
+    dtype: DTypeLike | None = None,
+    frame: int | None = None,
+    channel: int | None = None,
+    placement: Placement = "default",
+    series: str | int | None = None,
+    dataset: str | None = None,
+    level: int = 0,
+    resample_slices: bool = False,
+    keep_padding: bool = False,
+) -> Any:
+    """A vxk_read_opts, which keeps its strings alive."""
+    strings = {
+        "series": c_string(None if series is None else str(series)),
+        "dataset": c_string(dataset),
+    }
+    opts = struct(
+        "vxk_read_opts",
+        type=0 if dtype is None else pixel_type(dtype),
+        frame=frame or 0,
+        channel=channel or 0,
+        frame_chosen=frame is not None,
+        channel_chosen=channel is not None,
+        placement=choice("placement", placement, "vxk_placement"),
+        level=level,
+        resample_slices=resample_slices,
+        keep_padding=keep_padding,
+        **strings,
+    )
+    _strings_of_options[opts] = strings
+    return opts
 
 
 def read_image(
@@ -37,20 +72,30 @@ def read_image(
     channel: int | None = None,
     context: Context | None = None,
     placement: Placement = "default",
+    series: str | int | None = None,
+    dataset: str | None = None,
+    level: int = 0,
+    resample_slices: bool = False,
+    keep_padding: bool = False,
 ) -> Image:
     """Reads one volume with its geometry. A single slice comes back in 2-D.
 
     With a `context`, it is read into memory from which that device uploads at the full rate.
     `placement` says whose rules place it in the world, where ITK's and voxkern's differ.
+    `series` is a name from `list_series`, `dataset` the path of an array in HDF5 or Zarr, and
+    `level` one of an OME-Zarr pyramid. `resample_slices` interpolates uneven or missing slices
+    onto even steps, and `keep_padding` leaves DICOM's padding value as it is.
     """
-    opts = struct(
-        "vxk_read_opts",
-        type=0 if dtype is None else pixel_type(dtype),
-        frame=frame or 0,
-        channel=channel or 0,
-        frame_chosen=frame is not None,
-        channel_chosen=channel is not None,
-        placement=choice("placement", placement, "vxk_placement"),
+    opts = read_options(
+        dtype=dtype,
+        frame=frame,
+        channel=channel,
+        placement=placement,
+        series=series,
+        dataset=dataset,
+        level=level,
+        resample_slices=resample_slices,
+        keep_padding=keep_padding,
     )
     home = handle_or_null(context)
     handle = image_handle(lib.vxk_read_image, home, c_path(path), opts)
@@ -60,12 +105,44 @@ def read_image(
     return image
 
 
-def write_options(dtype: DTypeLike | None, compress: bool, placement: Placement) -> Any:
+class SeriesEntry(NamedTuple):
+    """One of the series that a file or a folder holds."""
+
+    name: str
+    """What chooses it, as the `series` of `read_image`."""
+    description: str
+    shape: tuple[int, int]
+    """Of one slice."""
+    planes: int
+    """The slices of all its frames and channels."""
+
+
+def list_series(path: Path) -> list[SeriesEntry]:
+    """The series of DICOM, of OME-TIFF or of a folder. Other formats have none to choose from."""
+    found = []
+
+    def visit(user: Any, entry: Any) -> None:
+        shape = (entry.size[1], entry.size[0])
+        found.append(SeriesEntry(text(entry.name), text(entry.description), shape, entry.planes))
+
+    check(lib.vxk_list_series(c_path(path), callback("vxk_series_visitor", visit), ffi.NULL))
+    return found
+
+
+def write_options(
+    *,
+    dtype: DTypeLike | None = None,
+    compress: bool = False,
+    placement: Placement = "default",
+    version: int | None = None,
+) -> Any:
+    """A vxk_write_opts."""
     return struct(
         "vxk_write_opts",
         type=0 if dtype is None else pixel_type(dtype),
         compress=compress,
         placement=choice("placement", placement, "vxk_placement"),
+        version=version or 0,
     )
 
 
@@ -76,12 +153,14 @@ def write_image(
     dtype: DTypeLike | None = None,
     compress: bool = False,
     placement: Placement = "default",
+    version: int | None = None,
 ) -> None:
     """Writes a file whole or not at all. To compress NIfTI or MRC, end the name in .gz.
 
     With `placement="itk"`, MRC, MINC and TIFF are written so that ITK finds the geometry.
+    `version` is that of NIfTI, MINC or Zarr.
     """
-    opts = write_options(dtype, compress, placement)
+    opts = write_options(dtype=dtype, compress=compress, placement=placement, version=version)
     with Operation(None) as op:
         check(lib.vxk_write_image(c_path(path), op.read(image)._handle, opts))
 
@@ -90,7 +169,7 @@ def write_field(
     path: Path, field: Field, *, dtype: DTypeLike | None = None, compress: bool = False
 ) -> None:
     """Writes NIfTI, NRRD or MetaImage that ITK and ANTs read as the same displacements."""
-    opts = write_options(dtype, compress, "default")
+    opts = write_options(dtype=dtype, compress=compress)
     check(lib.vxk_write_field(c_path(path), expect("field", field, Field)._handle, opts))
 
 
@@ -209,15 +288,28 @@ def read_points(
 
 
 def write_points(
-    path: Path, positions: ArrayLike, labels: Sequence[str] | None = None, *, axes: Axes = "lps"
+    path: Path,
+    positions: ArrayLike,
+    labels: Sequence[str] | None = None,
+    *,
+    axes: Axes = "lps",
+    partners: ArrayLike | None = None,
 ) -> None:
-    """Writes world points of shape (n, 3), such as the `world` of `Peaks`."""
+    """Writes world points of shape (n, 3), such as the `world` of `Peaks`.
+
+    `partners` are the same landmarks in a second volume.
+    """
     rows = np.ascontiguousarray(positions, float)
     if rows.shape[1:] != (3,) or (labels is not None and len(labels) != len(rows)):
         raise ValueError(f"the points have shape {rows.shape}; use (n, 3), and n labels or none")
     names = [] if labels is None else [c_string(label) for label in labels]
     table = ffi.new("char *[]", names) if names else ffi.NULL
     numbers = ffi.from_buffer("double[]", rows)
-    points = struct("vxk_points", count=len(rows), positions=numbers, labels=table)
+    others = ffi.NULL
+    if partners is not None:
+        if np.shape(partners) != rows.shape:
+            raise ValueError(f"the partners have shape {np.shape(partners)}, not {rows.shape}")
+        others = ffi.from_buffer("double[]", np.ascontiguousarray(partners, float))
+    points = struct("vxk_points", count=len(rows), positions=numbers, partners=others, labels=table)
     opts = struct("vxk_points_file_opts", axes=choice("axes", axes, "vxk_axes"))
     check(lib.vxk_write_points(c_path(path), points, opts))
