@@ -4,6 +4,7 @@
 #ifndef VOXKERN_VOXKERN_H
 #define VOXKERN_VOXKERN_H
 
+#include "adjoint.h"
 #include "arithmetic.h"
 #include "base.h"
 #include "blocks.h"

@@ -3,6 +3,7 @@
 #define VXK_METRIC_TERMS_H
 
 #include "metric/lookup.h"
+#include "primitives/wide_sums.h"
 
 #define TINY 1e-30f
 #define NEGLIGIBLE 1e-9f /* Smaller powers would become denormals, which are slow on a CPU. */
@@ -49,14 +50,5 @@ VXK_FN void weigh_terms(per_sample *terms, pair p, affine_rows pose, score_plan 
     terms[5] = p.mx * p.fx;
 }
 #endif
-
-/* A 64-bit sum from 32-bit atomics, which are all that OpenCL promises. */
-VXK_FN void add_to_sum(VXK_GLOBAL uint *sum, long amount)
-{
-    const uint low = (uint)amount, before = atomic_add(sum, low);
-    const uint high = (uint)((ulong)amount >> 32) + (before + low < before);
-    if (high)
-        atomic_add(sum + 1, high);
-}
 
 #endif

@@ -1,0 +1,70 @@
+/* The taps from which resampling makes one output, with their weights spelled out. */
+#ifndef VXK_ADJOINT_TAPS_H
+#define VXK_ADJOINT_TAPS_H
+
+#include "field/lookup.h"
+#include "resample/interpolate.h"
+
+/* Tap (i, j, k) is element offsets[0][i] + offsets[1][j] + offsets[2][k], and weighs the product of
+ * its three weights. */
+typedef struct stencil {
+    OFFSET offsets[3][TAPS];
+    REAL weights[3][TAPS];
+    REAL slopes[3][TAPS]; /* Of the weights, for a step of one voxel in the position. */
+} stencil;
+
+#define FOR_TAPS(i, count)                                                                         \
+    VXK_UNROLL                                                                                     \
+    for (int i = 0; i < (count); i++)
+
+VXK_FN void weigh_taps(REAL t, REAL *weights, REAL *slopes)
+{
+#if ORDER == 0
+    weights[0] = 1;
+    slopes[0] = 0;
+#elif ORDER == 1
+    weights[0] = 1 - t;
+    weights[1] = t;
+    slopes[0] = -1;
+    slopes[1] = 1;
+#else
+    const REAL s = 1 - t;
+    cubic_weights(t, weights);
+    slopes[0] = -s * s / 2;
+    slopes[1] = t * (3 * t / 2 - 2);
+    slopes[2] = -s * (3 * s / 2 - 2);
+    slopes[3] = t * t / 2;
+#endif
+}
+
+/* For position `p`, displaced by `voxels`. False if the output takes the fill value. */
+VXK_FN bool find_stencil(vxk_layout l, position p, vector voxels, spline_edges edges, stencil *taps)
+{
+    bool lost = false;
+    FOR_AXES (a) { /* As in field/displace.cl. */
+        if (ORDER == 0)
+            voxels.along[a] += fabs(voxels.along[a]) * 0x1p-21f;
+        lost |= !(fabs(voxels.along[a]) < SPLINE_FARTHEST);
+    }
+    p = displaced(p, voxels);
+    if (lost || !(CLAMPS || is_inside(p, l, edges)))
+        return false;
+    const position held = CLAMPS ? clamped(p, l) : p;
+    const site s = site_of(held);
+    const OFFSET strides[3] = {1, (OFFSET)l.row, (OFFSET)l.slice};
+    FOR_AXES (a) {
+        const int n = length_of(l, a);
+        const OFFSET start = a == 0 ? (OFFSET)l.offset : 0;
+        const bool is_flat = a >= DIMS, can_move = !is_flat && held.along[a] == p.along[a];
+        weigh_taps(s.fraction[a], taps->weights[a], taps->slopes[a]);
+        FOR_TAPS (i, TAPS) {
+            const int index = border_index(s.cell[a] + i - TAPS_BEFORE, n, edges.border);
+            taps->offsets[a][i] = is_flat ? 0 : start + index * strides[a];
+            taps->weights[a][i] = is_flat ? 1 : taps->weights[a][i];
+            taps->slopes[a][i] = can_move ? taps->slopes[a][i] : 0;
+        }
+    }
+    return true;
+}
+
+#endif
