@@ -20,8 +20,8 @@ VXK_BEGIN_DECLS
 VXK_API vxk_status vxk_gaussian_adjoint(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                         const vxk_gaussian_opts *opts);
 
-/** The adjoint of vxk_resample_chain() with the same options: each voxel of `src` is spread over the
- *  voxels of `dst` from which it would be interpolated. Labels are VXK_ERR_ARG.
+/** The adjoint of vxk_resample_chain() with the same options: each voxel of `src` is spread over
+ * the voxels of `dst` from which it would be interpolated. Labels are VXK_ERR_ARG.
  *
  *  The sums are kept in fixed point, in 8 bytes of scratch memory for each voxel of `dst`. With n
  *  voxels in `src`, each term is good to n / 2^58 of the largest of them. One that is not finite

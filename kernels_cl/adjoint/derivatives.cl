@@ -11,12 +11,15 @@
 VXK_FN vector slope_at(VXK_GLOBAL const IN *VXK_RESTRICT src, const stencil *taps)
 {
     vector slope = no_vector();
-    FOR_TAPS (k, TAPS_Z) {
+    FOR_TAPS(k, TAPS_Z)
+    {
         REAL value = 0, along_x = 0, along_y = 0; /* Of slice k. */
-        FOR_TAPS (j, TAPS) {
+        FOR_TAPS(j, TAPS)
+        {
             VXK_GLOBAL const IN *row = src + (taps->offsets[1][j] + taps->offsets[2][k]);
             REAL row_value = 0, row_slope = 0;
-            FOR_TAPS (i, TAPS) {
+            FOR_TAPS(i, TAPS)
+            {
                 const REAL tap = (REAL)row[taps->offsets[0][i]];
                 row_value += taps->weights[0][i] * tap;
                 row_slope += taps->slopes[0][i] * tap;
@@ -38,12 +41,12 @@ VXK_FN void sum_over_group(VXK_LOCAL_POINTER REAL (*shared)[ITEMS], int item, RE
 #if VXK_GPU
     for (int half_count = ITEMS / 2; half_count > 0; half_count /= 2) {
         if (item >= half_count && item < 2 * half_count)
-            FOR_TAPS (n, TRANSFORM_NUMBERS)
-                shared[n][item] = sums[n];
+            FOR_TAPS(n, TRANSFORM_NUMBERS)
+        shared[n][item] = sums[n];
         VXK_BARRIER();
         if (item < half_count)
-            FOR_TAPS (n, TRANSFORM_NUMBERS)
-                sums[n] += shared[n][item + half_count];
+            FOR_TAPS(n, TRANSFORM_NUMBERS)
+        sums[n] += shared[n][item + half_count];
     }
 #endif
 }
@@ -94,8 +97,8 @@ VXK_KERNEL void resample_derivatives(OUTPUT_PARAMETERS, VXK_GLOBAL REAL *parts, 
         vxk_group_id(0);
     sum_over_group(shared, item, sums);
     if (item == 0)
-        FOR_TAPS (n, TRANSFORM_NUMBERS)
-            parts[group * TRANSFORM_NUMBERS + n] = sums[n];
+        FOR_TAPS(n, TRANSFORM_NUMBERS)
+    parts[group * TRANSFORM_NUMBERS + n] = sums[n];
 }
 
 /* One group. `to_world` takes a derivative by the input's indices to one by its world points. */
@@ -107,12 +110,13 @@ VXK_KERNEL void sum_derivatives(VXK_GLOBAL REAL *dst, vxk_layout dst_l,
     const int item = vxk_local_id(0);
     REAL sums[TRANSFORM_NUMBERS] = {0};
     for (int part = item; part < parts_l.ny; part += ITEMS)
-        FOR_TAPS (n, TRANSFORM_NUMBERS)
-            sums[n] += parts[vxk_row(parts_l, part, 0) + n];
+        FOR_TAPS(n, TRANSFORM_NUMBERS)
+    sums[n] += parts[vxk_row(parts_l, part, 0) + n];
     sum_over_group(shared, item, sums);
     if (item != 0)
         return;
-    FOR_TAPS (c, 4) {
+    FOR_TAPS(c, 4)
+    {
         const vector by_index = {{sums[c], sums[4 + c], sums[8 + c]}};
         const vector column = product(matrix_of(to_world), by_index);
         FOR_AXES (r)

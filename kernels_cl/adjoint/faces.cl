@@ -18,8 +18,8 @@ VXK_KERNEL void weigh_faces(VXK_GLOBAL REAL *pixels, vxk_layout l, int dims, flo
     }
 }
 
-/* Adds to both ends of each line along `axis` what a filter read beyond them. tails[i] is the sum of
- * the taps that lie beyond an end, for the output i voxels from it. `lines` is the image's size,
+/* Adds to both ends of each line along `axis` what a filter read beyond them. tails[i] is the sum
+ * of the taps that lie beyond an end, for the output i voxels from it. `lines` is the image's size,
  * but 1 along the axis. */
 VXK_KERNEL void add_tails(VXK_GLOBAL REAL *VXK_RESTRICT dst, vxk_layout dst_l,
                           VXK_GLOBAL const REAL *VXK_RESTRICT src, vxk_layout src_l,

@@ -7,8 +7,8 @@
 
 /* Linear maps between the spaces that a derivative passes through. */
 typedef struct derivative_frames {
-    field_matrix to_field;  /* A derivative by the input's indices, to one by the displacement. */
-    field_matrix to_world;  /* The output's indices, to its world points less `origin`. */
+    field_matrix to_field; /* A derivative by the input's indices, to one by the displacement. */
+    field_matrix to_world; /* The output's indices, to its world points less `origin`. */
     field_vector origin;
     field_matrix to_vector; /* A displacement in the input's voxels, to the field's vector. */
 } derivative_frames;

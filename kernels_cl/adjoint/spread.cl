@@ -22,16 +22,18 @@ VXK_KERNEL void spread_to_taps(VXK_GLOBAL long *sums, vxk_layout sums_l,
             continue;
         const bool is_finite = fabs(value) < INFINITY;
         const REAL scaled = ldexp(value, scale);
-        FOR_TAPS (k, TAPS_Z)
-            FOR_TAPS (j, TAPS) {
-                VXK_GLOBAL long *row = sums + (taps.offsets[1][j] + taps.offsets[2][k]);
-                const REAL of_row = scaled * taps.weights[2][k] * taps.weights[1][j];
-                FOR_TAPS (i, TAPS) {
-                    if (is_finite)
-                        add_term(row + taps.offsets[0][i], of_row * taps.weights[0][i]);
-                    else
-                        spoil_sum(row + taps.offsets[0][i]);
-                }
+        FOR_TAPS(k, TAPS_Z)
+        FOR_TAPS(j, TAPS)
+        {
+            VXK_GLOBAL long *row = sums + (taps.offsets[1][j] + taps.offsets[2][k]);
+            const REAL of_row = scaled * taps.weights[2][k] * taps.weights[1][j];
+            FOR_TAPS(i, TAPS)
+            {
+                if (is_finite)
+                    add_term(row + taps.offsets[0][i], of_row * taps.weights[0][i]);
+                else
+                    spoil_sum(row + taps.offsets[0][i]);
             }
+        }
     }
 }

@@ -1,11 +1,12 @@
-/* Sums in fixed point, which come out the same in whatever order their terms arrive. A sum counts in
- * steps of 2, and its lowest bit says that a term was not finite. */
+/* Sums in fixed point, which come out the same in whatever order their terms arrive. A sum counts
+ * in steps of 2, and its lowest bit says that a term was not finite. */
 #ifndef VXK_ADJOINT_SUMS_H
 #define VXK_ADJOINT_SUMS_H
 
 #include "primitives/wide_sums.h"
 
-/* Added to an exponent, so that the least of a double's is above the 0 that the table starts with. */
+/* Added to an exponent, so that the least of a double's is above the 0 that the table starts with.
+ */
 #define EXPONENT_BIAS 2048
 
 /* The power of 2 that takes the largest term to under 2^bits. */

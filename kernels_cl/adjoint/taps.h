@@ -57,7 +57,8 @@ VXK_FN bool find_stencil(vxk_layout l, position p, vector voxels, spline_edges e
         const OFFSET start = a == 0 ? (OFFSET)l.offset : 0;
         const bool is_flat = a >= DIMS, can_move = !is_flat && held.along[a] == p.along[a];
         weigh_taps(s.fraction[a], taps->weights[a], taps->slopes[a]);
-        FOR_TAPS (i, TAPS) {
+        FOR_TAPS(i, TAPS)
+        {
             const int index = border_index(s.cell[a] + i - TAPS_BEFORE, n, edges.border);
             taps->offsets[a][i] = is_flat ? 0 : start + index * strides[a];
             taps->weights[a][i] = is_flat ? 1 : taps->weights[a][i];

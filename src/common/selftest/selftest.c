@@ -10,7 +10,7 @@ static const struct {
 } FAMILIES[] = {{"pixels", vxki_pixels_checks},     {"filter", vxki_filter_checks},
                 {"detect", vxki_detect_checks},     {"pyramid", vxki_pyramid_checks},
                 {"resample", vxki_resample_checks}, {"metric", vxki_metric_checks},
-                {"conebeam", vxki_conebeam_checks}};
+                {"conebeam", vxki_conebeam_checks}, {"adjoint", vxki_adjoint_checks}};
 
 static vxk_selftest_check run_check(vxk_context *ctx, const char *family, const vxki_check *check)
 {

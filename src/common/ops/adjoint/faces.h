@@ -5,7 +5,8 @@
 
 #include "common/ops/op.h"
 
-/* D^-1 and D along the first `dims` axes, in place, on an image of a type that `ctx` computes in. */
+/* D^-1 and D along the first `dims` axes, in place, on an image of a type that `ctx` computes in.
+ */
 vxk_status vxki_double_faces(vxk_context *ctx, vxk_image *image, int dims);
 vxk_status vxki_halve_faces(vxk_context *ctx, vxk_image *image, int dims);
 

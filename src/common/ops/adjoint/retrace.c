@@ -47,8 +47,9 @@ vxki_kernel vxki_retrace_kernel(const vxki_retrace *retrace, const vxk_image *in
     vxki_sampler sampler = retrace->sampler;
     sampler.image = (vxk_image *)input;
     const vxki_kernel plain = vxki_sampler_kernel(&sampler, file, name, sampler.real);
-    return vxki_kernel_with(file, name, "%s -DCOMPONENTS=%d -DFIELDS=%d -DALIGNED=%d", plain.defines,
-                            vxki_route_components(route), route->count, route->aligned);
+    return vxki_kernel_with(file, name, "%s -DCOMPONENTS=%d -DFIELDS=%d -DALIGNED=%d",
+                            plain.defines, vxki_route_components(route), route->count,
+                            route->aligned);
 }
 
 vxk_status vxki_stand_in(vxk_image *dst, vxk_type real, vxk_image **stand_in)
