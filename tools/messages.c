@@ -23,6 +23,7 @@ static const struct {
     {"flat_value", "--flat-value"},
     {"dark_value", "--dark-value"},
     {"finest_sigma", "--sigma"},
+    {"finest_spacing", "--finest-spacing"},
     {"search_distance", "--search-distance"},
     {"search_degrees", "--search-degrees"},
 };

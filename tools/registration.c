@@ -16,10 +16,10 @@ vxk_status registration_run(registration *r, vxk_register_opts opts)
     return st;
 }
 
-const char *registration_verdict_name(const vxk_register_result *result)
+const char *registration_verdict_name(int32_t verdict)
 {
     static const char *const names[] = {"trusted", "ambiguous", "low_overlap", "unchecked"};
-    return names[result->verdict];
+    return names[verdict];
 }
 
 bool registration_is_doubtful(const vxk_register_result *result)
@@ -27,13 +27,9 @@ bool registration_is_doubtful(const vxk_register_result *result)
     return result->verdict == VXK_VERDICT_AMBIGUOUS || result->verdict == VXK_VERDICT_LOW_OVERLAP;
 }
 
-typedef struct errors {
-    double mean, worst;
-} errors;
-
-static errors landmark_errors(const point_pairs *pairs, const vxk_transform *transform)
+point_errors registration_errors(const point_pairs *pairs, const vxk_transform *transform)
 {
-    errors e = {0, 0};
+    point_errors e = {0, 0};
     for (size_t i = 0; i < pairs->count; i++) {
         double p[3];
         const double *partner = pairs->moving + 3 * i;
@@ -44,6 +40,23 @@ static errors landmark_errors(const point_pairs *pairs, const vxk_transform *tra
         e.worst = fmax(e.worst, distance);
     }
     return e;
+}
+
+json_t *registration_errors_as_json(size_t count, const point_errors errors[2])
+{
+    if (!count)
+        return json_null();
+    return json_pack("{sI sf sf sf sf}", "count", (json_int_t)count, "mean_before", errors[0].mean,
+                     "max_before", errors[0].worst, "mean_after", errors[1].mean, "max_after",
+                     errors[1].worst);
+}
+
+void registration_print_errors(size_t count, const point_errors errors[2])
+{
+    if (count)
+        printf("landmarks  mean error %s before, %s after (worst %s of %zu)\n",
+               tool_length(errors[0].mean).text, tool_length(errors[1].mean).text,
+               tool_length(errors[1].worst).text, count);
 }
 
 static const struct {
@@ -62,24 +75,25 @@ static const struct {
      "under a quarter of the smaller image overlaps the other", "try --start centres"},
     {VXK_DOUBT_RIVAL, "rival", "a different alignment scores nearly as well",
      "give a --start and a narrower search, or try another --metric"},
+    {VXK_DOUBT_FOLDED, "folded", "the field folds, so it has no inverse", "raise --smoothness"},
 };
 static const size_t DOUBT_COUNT = sizeof DOUBTS / sizeof *DOUBTS;
 
-static json_t *doubts_as_json(const vxk_register_result *result)
+json_t *registration_doubts_as_json(uint64_t doubts)
 {
     json_t *names = json_array();
     for (size_t i = 0; i < DOUBT_COUNT; i++)
-        if (result->doubts & DOUBTS[i].doubt)
+        if (doubts & DOUBTS[i].doubt)
             json_array_append_new(names, json_string(DOUBTS[i].name));
     return names;
 }
 
-static void warn_if_doubtful(const vxk_register_result *result)
+void registration_warn_of_doubts(uint64_t doubts)
 {
-    if (result->doubts)
+    if (doubts)
         fputs("voxkern: the result is doubtful; look at --report.\n", stderr);
     for (size_t i = 0; i < DOUBT_COUNT; i++)
-        if (result->doubts & DOUBTS[i].doubt)
+        if (doubts & DOUBTS[i].doubt)
             fprintf(stderr, "  - %s: %s\n", DOUBTS[i].meaning, DOUBTS[i].advice);
 }
 
@@ -87,37 +101,29 @@ int registration_print(const registration *r, bool as_json)
 {
     const vxk_register_result *result = &r->result;
     const vxk_transform headers = vxk_transform_identity();
-    const errors before = landmark_errors(&r->landmarks, &headers);
-    const errors after = landmark_errors(&r->landmarks, &result->transform);
+    const point_errors errors[2] = {registration_errors(&r->landmarks, &headers),
+                                    registration_errors(&r->landmarks, &result->transform)};
     vxk_device_info device = {.struct_size = sizeof device};
     vxk_context_describe(r->ctx, &device);
     const char *backend = vxk_backend_name((vxk_backend)device.backend);
 
     if (as_json) {
-        json_t *landmarks =
-            r->landmarks.count
-                ? json_pack("{sI sf sf sf sf}", "count", (json_int_t)r->landmarks.count,
-                            "mean_before", before.mean, "max_before", before.worst, "mean_after",
-                            after.mean, "max_after", after.worst)
-                : json_null();
+        json_t *landmarks = registration_errors_as_json(r->landmarks.count, errors);
         tool_print_json(json_pack(
             "{so ss sb sf sf sf sI sf ss ss so so sf}", "matrix",
-            tool_json_transform(&result->transform), "verdict", registration_verdict_name(result),
-            "doubtful", registration_is_doubtful(result), "score", result->score, "overlap",
-            result->overlap, "margin", result->margin, "poses_scored",
-            (json_int_t)result->poses_scored, "seconds", r->seconds, "device", device.name,
-            "backend", backend, "landmarks", landmarks, "doubts", doubts_as_json(result),
-            "significance", result->significance));
+            tool_json_transform(&result->transform), "verdict",
+            registration_verdict_name(result->verdict), "doubtful",
+            registration_is_doubtful(result), "score", result->score, "overlap", result->overlap,
+            "margin", result->margin, "poses_scored", (json_int_t)result->poses_scored, "seconds",
+            r->seconds, "device", device.name, "backend", backend, "landmarks", landmarks, "doubts",
+            registration_doubts_as_json(result->doubts), "significance", result->significance));
     } else {
         printf("verdict    %s (margin %.2f, overlap %.0f%%, score %.3f)\n",
-               registration_verdict_name(result), result->margin, 100 * result->overlap,
+               registration_verdict_name(result->verdict), result->margin, 100 * result->overlap,
                result->score);
-        if (r->landmarks.count)
-            printf("landmarks  mean error %s before, %s after (worst %s of %zu)\n",
-                   tool_length(before.mean).text, tool_length(after.mean).text,
-                   tool_length(after.worst).text, r->landmarks.count);
+        registration_print_errors(r->landmarks.count, errors);
         printf("time       %.3f s on %s, through %s\n", r->seconds, device.name, backend);
     }
-    warn_if_doubtful(result);
+    registration_warn_of_doubts(result->doubts);
     return registration_is_doubtful(result) ? EXIT_DOUBTFUL : EXIT_SUCCESS;
 }

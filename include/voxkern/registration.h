@@ -60,7 +60,8 @@ typedef enum vxk_doubt {
     VXK_DOUBT_BEYOND_SEARCH = 4,    /**< The result lies outside the search that was asked for. */
     VXK_DOUBT_BETTER_ELSEWHERE = 8, /**< An alignment outside the search scores better. */
     VXK_DOUBT_MIRRORED = 16,        /**< The images fit better with one of them mirrored. */
-    VXK_DOUBT_CHANCE = 32           /**< The edges agree no better than unrelated images' would. */
+    VXK_DOUBT_CHANCE = 32,          /**< The edges agree no better than unrelated images' would. */
+    VXK_DOUBT_FOLDED = 64           /**< A deformable registration's field folds somewhere. */
 } vxk_doubt;
 
 /** What a registration found. */

@@ -10,6 +10,7 @@
 #include "blocks.h"
 #include "chain.h"
 #include "context.h"
+#include "deformable.h"
 #include "detect.h"
 #include "diagnostics.h"
 #include "expression.h"

@@ -1,3 +1,4 @@
+#include "deformable/deformable.h"
 #include "inputs/choices.h"
 #include "registration.h"
 
@@ -18,8 +19,9 @@ static struct {
     }
 static struct poptOption options[] = {
     {"output", 'o', POPT_ARG_STRING, &flag.output, 0,
-     "the transform to write: .tfm, .mat, .xfm and so on", "OUT.tfm"},
-    TEXT("model", model, "rigid (default), similarity or affine", "NAME"),
+     "the transform to write: .tfm, .mat, .xfm and so on; for a field, .nii.gz, .nrrd or .mha",
+     "OUT.tfm"},
+    TEXT("model", model, "rigid (default), similarity, affine or deformable", "NAME"),
     TEXT("metric", metric,
          "orientation (default; any modalities), mi (MR, CT) or ncc (one modality)", "NAME"),
     TEXT(
@@ -48,11 +50,17 @@ static struct poptOption options[] = {
     TEXT("fill", fill, "the value in that where MOVING ends (default: MOVING's background)", "V"),
     TEXT("report", report, "also write a picture of before and after", "OUT.png"),
     {"json", 0, POPT_ARG_NONE, &flag.as_json, 0, "print the result as JSON", NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, deformable_options, 0, "With --model deformable:", NULL},
     POPT_TABLEEND};
 
 static bool starts_at(const char *keyword)
 {
     return flag.start && !strcmp(flag.start, keyword);
+}
+
+static bool is_deformable(void)
+{
+    return flag.model && !strcmp(flag.model, "deformable");
 }
 
 /* The API takes 0 as its default and a negative range as none; here 0 is none. */
@@ -105,7 +113,9 @@ static bool parse_flags(vxk_register_opts *o)
         return tool_refuse("--sigma is '%s'; give a number above 0", flag.sigma);
     o->seed = (uint64_t)flag.seed;
     o->align_centres = starts_at("centres") || starts_at("centers");
-    return tool_parse_choice("--model", flag.model, "rigid|similarity|affine", &o->model) &&
+    return tool_parse_choice("--model", flag.model, "rigid|similarity|affine|deformable",
+                             &o->model) &&
+           deformable_parse(is_deformable()) &&
            tool_parse_choice("--metric", flag.metric, "orientation|mi|ncc", &o->metric) &&
            parse_padding(o) && parse_reading() &&
            parse_range("--search-distance", flag.distance, &o->search_distance) &&
@@ -191,6 +201,35 @@ done:
     return st;
 }
 
+static int run_deformable(const registration *r, const vxk_register_opts *o)
+{
+    return deformable_run(&(deformable_job){.ctx = r->ctx,
+                                            .fixed = r->fixed,
+                                            .moving = r->moving,
+                                            .landmarks = r->landmarks,
+                                            .linear = *o,
+                                            .output = flag.output,
+                                            .resampled = flag.resampled,
+                                            .report = flag.report,
+                                            .fill = flag.fill ? &parsed.fill : NULL,
+                                            .placement = parsed.placement,
+                                            .as_json = flag.as_json});
+}
+
+static vxk_status run_linear(registration *r, const vxk_register_opts *o,
+                             const vxk_transform_file_opts *file)
+{
+    vxk_status st;
+    TRY(registration_run(r, *o));
+    TRY(vxk_write_transform(flag.output, &r->result.transform, file));
+    if (flag.resampled)
+        TRY(write_resampled(r));
+    if (flag.report)
+        TRY(registration_write_report(r, flag.report));
+done:
+    return st;
+}
+
 static int run(const char *const *paths)
 {
     vxk_register_opts o = {0};
@@ -198,6 +237,7 @@ static int run(const char *const *paths)
         return EXIT_USAGE;
 
     vxk_status st;
+    int status = EXIT_FAILURE;
     registration r = {0};
     vxk_image *masks[2] = {NULL, NULL};
     vxk_points *point_files[2] = {NULL, NULL};
@@ -215,20 +255,19 @@ static int run(const char *const *paths)
                                           .moving = &moving,
                                           .fixed_path = paths[0],
                                           .moving_path = paths[1]};
-    TRY(vxk_check_transform_output(flag.output, &file));
+    if (!is_deformable())
+        TRY(vxk_check_transform_output(flag.output, &file));
     if (flag.landmarks)
         TRY(read_landmarks(&file, point_files, &r.landmarks));
     TRY(read_start(&r, &file, &o, &start));
 
     TRY(tool_open(&r.ctx));
-    TRY(registration_run(&r, o));
-    TRY(vxk_write_transform(flag.output, &r.result.transform, &file));
-    if (flag.resampled)
-        TRY(write_resampled(&r));
-    if (flag.report)
-        TRY(registration_write_report(&r, flag.report));
-done:;
-    const int status = st == VXK_OK ? registration_print(&r, flag.as_json) : tool_exit_status(st);
+    if (!is_deformable())
+        TRY(run_linear(&r, &o, &file));
+    status = is_deformable() ? run_deformable(&r, &o) : registration_print(&r, flag.as_json);
+done:
+    if (st != VXK_OK)
+        status = tool_exit_status(st);
     for (int i = 0; i < 2; i++) {
         vxk_image_release(masks[i]);
         vxk_points_release(point_files[i]);
@@ -245,8 +284,9 @@ const command command_register = {
     .details =
         "The transform takes points of FIXED to points of MOVING, as in ITK. The exit status\n"
         "is 3 if the result is doubtful; the outputs are written all the same.\n\n"
-        "Example:\n  voxkern register us.nii.gz flair.nii.gz -o out.tfm --report out.png",
-    .images = "FIXED MOVING --fixed-mask --moving-mask",
+        "Examples:\n  voxkern register us.nii.gz flair.nii.gz -o out.tfm --report out.png\n"
+        "  voxkern register exhale.nii.gz inhale.nii.gz --model deformable -o field.nii.gz",
+    .images = "FIXED MOVING --fixed-mask --moving-mask --fixed-labels --moving-labels",
     .operand_count = 2,
     .uses_device = true,
     .options = options,
