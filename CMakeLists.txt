@@ -21,6 +21,7 @@ if(VXK_BUILD_TOOL OR VXK_BUILD_TESTS)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(src/fft)
 if(VXK_BUILD_IO)
   add_subdirectory(src/io)
 endif()

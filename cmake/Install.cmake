@@ -15,7 +15,7 @@ function(vxk_check_umbrella umbrella pattern)
   endforeach()
 endfunction()
 
-vxk_check_umbrella(voxkern.h *.h io.h opencl.h cuda.h dlpack.h)
+vxk_check_umbrella(voxkern.h *.h io.h fft.h opencl.h cuda.h dlpack.h)
 vxk_check_umbrella(io.h io/*.h)
 vxk_check_umbrella(itk.hpp itk/*.hpp)
 
@@ -42,6 +42,7 @@ function(vxk_install_pkg_config name description requires)
 endfunction()
 
 vxk_install_pkg_config(voxkern "${PROJECT_DESCRIPTION}" "")
+vxk_install_pkg_config(voxkern_fft "Fourier transforms for voxkern" voxkern)
 if(VXK_BUILD_IO)
   vxk_install_pkg_config(voxkern_io "File formats for voxkern" voxkern)
 endif()

@@ -22,7 +22,8 @@ set_target_properties(voxkern_python PROPERTIES OUTPUT_NAME _native PREFIX "" SU
   INSTALL_RPATH "" COMPILE_OPTIONS "-O1;-Werror=incompatible-pointer-types")
 target_compile_definitions(voxkern_python PRIVATE Py_LIMITED_API=0x030A0000)
 target_include_directories(voxkern_python PRIVATE native)
-target_link_libraries(voxkern_python PRIVATE Python::Module voxkern::voxkern_io_static)
+target_link_libraries(voxkern_python PRIVATE Python::Module voxkern::voxkern_io_static
+  voxkern::voxkern_fft_static)
 # Hidden, so that they cannot be mixed up with those of a libvoxkern in the same process.
 target_link_options(voxkern_python PRIVATE LINKER:--exclude-libs,ALL)
 install(TARGETS voxkern_python DESTINATION voxkern COMPONENT python EXCLUDE_FROM_ALL)

@@ -42,6 +42,8 @@ typedef struct vxk_device_info {
     char driver[128];          /**< Platform and driver version. */
     char without[128];         /**< The features that VXK_WITHOUT hides, with commas between. */
     char problem[384];         /**< Why the device cannot be used; empty if it can. */
+    int32_t max_group_items;   /**< The most work-items in one group of a kernel. */
+    int32_t local_bytes;       /**< The most local memory that one group can declare. */
 } vxk_device_info;
 
 /** "opencl", "cuda", "auto" or "default". */

@@ -108,6 +108,14 @@ VXK_API vxk_status vxk_image_release_async(vxk_image *image, vxk_fence **fence);
 /** The type, size and geometry, with the defaults filled in. All zero for NULL. */
 VXK_API vxk_image_desc vxk_image_describe(const vxk_image *image);
 
+/** Non-zero if the image spans its storage, and starts on a multiple of 16 bytes on every device.
+ *  A kernel may then take it as a dense array of vectors. Only a crop, or an image that wraps
+ *  device memory, can fail to be so. */
+VXK_API int32_t vxk_image_is_packed(const vxk_image *image);
+
+/** Non-zero if the two are views that have a pixel in common. */
+VXK_API int32_t vxk_images_overlap(const vxk_image *a, const vxk_image *b);
+
 /** Makes a view of the same pixels, with `geometry`, or with the same if that is NULL. */
 VXK_API vxk_status vxk_image_view(const vxk_image *image, const vxk_geometry *geometry,
                                   vxk_image **view);

@@ -27,6 +27,7 @@ static const struct {
     {.name = "long", .dialect_name = "", .number = VXKI_SIGNED, .size = 8},
     {.name = "float", .dialect_name = "vxk_f32", .number = VXKI_REAL, .size = 4},
     {.name = "double", .dialect_name = "vxk_f64", .number = VXKI_REAL, .size = 8},
+    {.name = "float2", .dialect_name = "", .number = VXKI_NOT_A_NUMBER, .size = 8},
     {.name = "vxk_layout",
      .dialect_name = "",
      .number = VXKI_NOT_A_NUMBER,

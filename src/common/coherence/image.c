@@ -187,6 +187,24 @@ vxk_image_desc vxk_image_describe(const vxk_image *image)
                             .geometry = image->geometry};
 }
 
+int32_t vxk_image_is_packed(const vxk_image *image)
+{
+    if (!image || !vxki_spans_storage(image) || vxki_storage_is_orphaned(image->storage))
+        return false;
+    bool aligned = true;
+    pthread_mutex_lock(&image->storage->lock);
+    for (const vxki_device_copy *copy = image->storage->copies; copy; copy = copy->next)
+        if (copy->ctx->backend->handles_are_addresses)
+            aligned = aligned && (uintptr_t)copy->buffer->memory.handle % VXKI_VECTOR_BYTES == 0;
+    pthread_mutex_unlock(&image->storage->lock);
+    return aligned;
+}
+
+int32_t vxk_images_overlap(const vxk_image *a, const vxk_image *b)
+{
+    return a && b && vxki_images_overlap(a, b);
+}
+
 vxk_status vxk_image_view(const vxk_image *image, const vxk_geometry *geometry, vxk_image **view)
 {
     vxk_status st;

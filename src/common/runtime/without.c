@@ -80,6 +80,9 @@ vxk_status vxki_hide_features(vxki_device *device)
         word += length;
         word += strspn(word, separators);
     }
+    /* Only now are the limits that callers see final. */
+    device->info.max_group_items = device->max_group_items;
+    device->info.local_bytes = (int32_t)VXKI_MIN(device->local_bytes, INT32_MAX);
 done:
     return st;
 }
