@@ -1,5 +1,7 @@
 /* `voxkern transform`: reads a chain of transform files, and writes or applies the result. */
-#include "../command.h"
+#include "../inputs/choices.h"
+#include "../inputs/steps.h"
+#include "../points.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -44,16 +46,8 @@ static vxk_status describe(const char *path, vxk_image_desc *desc, const vxk_ima
 {
     if (!path)
         return VXK_OK;
-    vxk_reader *reader = NULL;
-    const vxk_read_opts opts = {.struct_size = sizeof opts,
-                                .frame_chosen = 1,
-                                .channel_chosen = 1,
-                                .placement = VXK_PLACEMENT_FOR_TRANSFORM};
-    const vxk_status st = vxk_reader_open(path, &opts, &reader);
-    *desc = vxk_reader_describe(reader);
     *given = desc;
-    vxk_reader_release(reader);
-    return st;
+    return tool_describe(path, VXK_PLACEMENT_FOR_TRANSFORM, desc, NULL);
 }
 
 /* What the files of a chain have in common. */
@@ -62,6 +56,18 @@ typedef struct chain_info {
     bool planar;
 } chain_info;
 
+/* Adds to the failure to read `path` as a transform, if it is an image. */
+static vxk_status point_to_fields(const char *path, vxk_status st)
+{
+    char message[1024];
+    tool_steps steps;
+    snprintf(message, sizeof message, "%s", vxk_last_error());
+    const bool is_image =
+        tool_steps_identify((const char *[]){path, NULL}, &steps) == VXK_OK && steps.first_field;
+    vxk_set_error("%s%s", message, is_image ? "; for a displacement field, use `voxkern field`" : "");
+    return st;
+}
+
 static vxk_status describe_chain(const char *const *paths, const vxk_transform_file_opts *opts,
                                  chain_info *chain)
 {
@@ -69,13 +75,14 @@ static vxk_status describe_chain(const char *const *paths, const vxk_transform_f
     *chain = (chain_info){.planar = true};
     for (size_t i = 0; paths[i]; i++) {
         vxk_transform_file_info file = {.struct_size = sizeof file};
-        TRY(vxk_describe_transform_file(paths[i], opts, &file));
+        st = vxk_describe_transform_file(paths[i], opts, &file);
+        if (st != VXK_OK)
+            return point_to_fields(paths[i], st);
         const int32_t side = file.moving_to_fixed ? FROM_MOVING : FROM_FIXED;
         const bool agrees = i == 0 || side == chain->native_side;
         chain->native_side = agrees ? side : FROM_UNSET;
         chain->planar = chain->planar && file.dimensions == 2;
     }
-done:
     return st;
 }
 
@@ -107,24 +114,6 @@ static vxk_transform printed_axes(void)
     return flip;
 }
 
-static void print_points(const vxk_points *points)
-{
-    const vxk_transform flip = printed_axes();
-    json_t *list = as_json ? json_array() : NULL;
-    if (!as_json)
-        puts(ras ? "r,a,s" : "x,y,z");
-    for (size_t i = 0; i < points->count; i++) {
-        double p[3];
-        vxk_transform_point(&flip, points->positions + 3 * i, p);
-        if (as_json)
-            json_array_append_new(list, tool_json_numbers(p, 3));
-        else
-            printf("%.12g,%.12g,%.12g\n", p[0], p[1], p[2]);
-    }
-    if (as_json)
-        tool_print_json(json_pack("{s:s, s:o}", "axes", ras ? "RAS" : "LPS", "points", list));
-}
-
 static void print_matrix(const vxk_transform *transform)
 {
     const vxk_transform flip = printed_axes(), half = vxk_transform_compose(transform, &flip);
@@ -143,42 +132,33 @@ static void print_matrix(const vxk_transform *transform)
             tool_length(hypot(hypot(t.m[0][3], t.m[1][3]), t.m[2][3])).text);
 }
 
-/* Returns how far the point moved. */
-static double move_point(const vxk_transform *transform, double point[3])
+static vxk_status move_points(const void *transform, vxk_points *points)
 {
-    const double before[3] = {point[0], point[1], point[2]};
-    vxk_transform_point(transform, before, point);
-    return hypot(hypot(point[0] - before[0], point[1] - before[1]), point[2] - before[2]);
+    for (size_t i = 0; i < points->count; i++)
+        vxk_transform_point(transform, points->positions + 3 * i, points->positions + 3 * i);
+    return VXK_OK;
 }
 
 static vxk_status map_points(vxk_transform transform, int32_t from,
                              const vxk_transform_file_opts *file)
 {
     vxk_status st;
-    vxk_points *points = NULL;
-    double farthest = 0;
-    const bool start_in_fixed = (from == FROM_FIXED) != invert;
-    const vxk_points_file_opts opts = {.struct_size = sizeof opts,
-                                       .axes = file->axes,
-                                       .image = start_in_fixed ? file->fixed : file->moving,
-                                       .partner_image =
-                                           start_in_fixed ? file->moving : file->fixed};
-
-    TRY(vxk_read_points(points_path, &opts, &points));
+    const tool_points_job job = {.input = points_path,
+                                 .output = output,
+                                 .ras = ras,
+                                 .starts_in_fixed = (from == FROM_FIXED) != invert,
+                                 .fixed = file->fixed,
+                                 .moving = file->moving,
+                                 .move = move_points,
+                                 .user = &transform,
+                                 .report = as_json ? json_object() : NULL};
     if (from == FROM_MOVING)
         TRY(vxk_transform_invert(&transform, &transform));
-    for (size_t i = 0; i < points->count; i++)
-        farthest = fmax(farthest, move_point(&transform, points->positions + 3 * i));
-    if (output)
-        TRY(vxk_write_points(output, points, &opts));
-    if (!output || as_json)
-        print_points(points);
-    fprintf(stderr, "mapped %zu point%s from %s, by up to %s%s\n", points->count,
-            points->count == 1 ? "" : "s", start_in_fixed ? "fixed to moving" : "moving to fixed",
-            tool_length(farthest).text,
-            points->partners ? "; the second volume's stay where they are" : "");
+    TRY(tool_map_points(&job));
+    if (as_json)
+        tool_print_json(json_incref(job.report));
 done:
-    vxk_points_release(points);
+    json_decref(job.report);
     return st;
 }
 
@@ -239,9 +219,10 @@ const command command_transform = {
         "direction. FSL matrices, writing .lta and points in voxels need --fixed and --moving.\n"
         "Points go through the transforms in the order given, as the files' own tools take them:\n"
         "from the moving image for MNI, FSL and FreeSurfer, and else from the fixed image.\n"
-        "Without -o, the result is printed.\n\n"
+        "Without -o, the result is printed. For displacement fields, see `voxkern field`.\n\n"
         "Examples: voxkern transform mr_to_us.tfm -o mr_to_us.xfm\n"
         "          voxkern transform a.tfm b.tfm --invert --points in.csv -o out.mrk.json",
+    .images = "--fixed --moving",
     .operand_count = 1,
     .more_operands = true,
     .options = options,
