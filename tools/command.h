@@ -94,11 +94,6 @@ bool tool_parse_numbers(const char *flag, const char *text, int least, int most,
 /* One number for all three axes, two for x and y (z is left alone), or three. */
 bool tool_parse_axes(const char *flag, const char *text, double values[3]);
 
-/* --frame and --channel, for POPT_ARG_INCLUDE_TABLE; and what they say, into options that are
- * otherwise left as they are. */
-extern struct poptOption tool_volume_options[];
-bool tool_parse_volume(vxk_read_opts *opts);
-
 /* A size such as 64M or 1.5G, in powers of 1024. */
 bool tool_parse_bytes(const char *flag, const char *text, uint64_t *bytes);
 

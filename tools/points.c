@@ -55,11 +55,11 @@ vxk_status tool_map_points(const tool_points_job *job)
     vxk_status st;
     vxk_points *points = NULL;
     double farthest = 0;
-    const vxk_points_file_opts opts = {
-        .struct_size = sizeof opts,
-        .axes = job->ras ? VXK_AXES_RAS : VXK_AXES_LPS,
-        .image = job->starts_in_fixed ? job->fixed : job->moving,
-        .partner_image = job->starts_in_fixed ? job->moving : job->fixed};
+    const vxk_points_file_opts opts = {.struct_size = sizeof opts,
+                                       .axes = job->ras ? VXK_AXES_RAS : VXK_AXES_LPS,
+                                       .image = job->starts_in_fixed ? job->fixed : job->moving,
+                                       .partner_image =
+                                           job->starts_in_fixed ? job->moving : job->fixed};
 
     TRY(vxk_read_points(job->input, &opts, &points));
     TRY(move_points(job, points, &farthest));

@@ -6,7 +6,8 @@
 bool sampling_parse(const sampling_flags *flags, sampling_choices *choices)
 {
     static const int32_t interpolations[] = {VXK_INTERPOLATE_DEFAULT, VXK_INTERPOLATE_NEAREST,
-                                             VXK_INTERPOLATE_LINEAR, VXK_INTERPOLATE_CUBIC, VXK_INTERPOLATE_LABELS};
+                                             VXK_INTERPOLATE_LINEAR, VXK_INTERPOLATE_CUBIC,
+                                             VXK_INTERPOLATE_LABELS};
     int32_t order = -1; /* A place in the list of choices, or -1 if the flag is not given. */
     int32_t type = 0;
     double fill = 0;

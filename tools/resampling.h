@@ -29,10 +29,17 @@ typedef struct grid_flags {
 } grid_flags;
 
 #define GRID_OPTIONS(flags)                                                                        \
-    {"spacing", 0, POPT_ARG_STRING, &(flags).spacing, 0,                                           \
-     "cover the grid with voxels of this side, in millimetres; 0 keeps an axis", "S[,S,S]"},       \
-    {"size", 0, POPT_ARG_STRING, &(flags).size, 0,                                                 \
-     "cover the grid with this many voxels; 0 keeps an axis", "N,N[,N]"}
+    {"spacing",                                                                                    \
+     0,                                                                                            \
+     POPT_ARG_STRING,                                                                              \
+     &(flags).spacing,                                                                             \
+     0,                                                                                            \
+     "cover the grid with voxels of this side, in millimetres; 0 keeps an axis",                   \
+     "S[,S,S]"},                                                                                   \
+    {                                                                                              \
+        "size", 0, POPT_ARG_STRING, &(flags).size, 0,                                              \
+            "cover the grid with this many voxels; 0 keeps an axis", "N,N[,N]"                     \
+    }
 
 typedef struct grid_choices {
     double spacing[3];
@@ -50,9 +57,12 @@ bool grid_parse(const grid_flags *flags, grid_choices *choices);
 vxk_status grid_apply(const grid_choices *choices, vxk_image_desc *grid);
 
 #define PLACEMENT_OPTION(flag)                                                                     \
-    {"placement", 0, POPT_ARG_STRING, &(flag), 0,                                                  \
-     "voxkern, or itk to place the images as ITK does where it differs (default: VXK_PLACEMENT)",  \
-     "WHOSE"}
+    {                                                                                              \
+        "placement", 0, POPT_ARG_STRING, &(flag), 0,                                               \
+            "voxkern, or itk to place the images as ITK does where it differs (default: "          \
+            "VXK_PLACEMENT)",                                                                      \
+            "WHOSE"                                                                                \
+    }
 
 /* `from_itk` says that the mapping was found with the images placed as ITK places them. */
 bool tool_parse_placement(const char *text, bool from_itk, int32_t *placement);

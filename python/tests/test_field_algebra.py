@@ -88,7 +88,9 @@ def test_the_algebra_of_a_swelling():
     twice = velocity.compose(velocity)
     np.testing.assert_allclose(np.array(twice), -0.19 * offsets, atol=1e-5)
     middle = (slice(3, -3),) * 3
-    np.testing.assert_allclose(np.array(twice.smooth(1))[middle], np.array(twice)[middle], atol=1e-5)
+    np.testing.assert_allclose(
+        np.array(twice.smooth(1))[middle], np.array(twice)[middle], atol=1e-5
+    )
 
     coarse, residuals = GRID.with_shape((5, 6, 7)), voxkern.Image.empty((5, 6, 7))
     inverse = velocity.invert(coarse, residuals=residuals)

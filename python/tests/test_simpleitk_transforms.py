@@ -72,9 +72,10 @@ def test_a_written_transform_keeps_its_dimension(tmp_path, dimension):
 
 def test_what_has_no_equal_is_refused():
     linear_then_field = sitk.CompositeTransform([field(3), rigid(3)])
-    for transform in (sitk.BSplineTransform(3), linear_then_field):
-        with pytest.raises(ValueError, match="no matrix"):
-            voxkern.resample(noise(), transform)
+    with pytest.raises(ValueError, match="no matrix"):
+        voxkern.resample(noise(), sitk.BSplineTransform(3))
+    with pytest.raises(ValueError, match="no matrix"):
+        voxkern.from_simpleitk_transform(linear_then_field)
     with pytest.raises(ValueError, match="leaves the plane"):
         voxkern.to_simpleitk_transform(rigid(3), dimensions=2)
     with pytest.raises(TypeError, match="use resample"):

@@ -9,6 +9,7 @@ from . import interop
 from ._arithmetic import add, clamp, copy, divide, fill, maximum, minimum, multiply, scale, subtract
 from ._calls import set_log_handler
 from ._calls import text as _text
+from ._chain import Chain
 from ._conebeam import (
     Ellipsoid,
     SartState,
@@ -37,10 +38,8 @@ from ._context import (
 from ._convert import (
     from_nibabel,
     from_simpleitk,
-    from_simpleitk_transform,
     to_nibabel,
     to_simpleitk,
-    to_simpleitk_transform,
 )
 from ._detect import Peaks, detect
 from ._expression import evaluate
@@ -55,7 +54,7 @@ from ._fft import (
     multiply_spectra,
     rfftn,
 )
-from ._field import Field, read_field
+from ._field import Field, Residual, read_field
 from ._files import (
     Points,
     read_image,
@@ -79,6 +78,7 @@ from ._filters import (
 )
 from ._grid import Grid, rigid_transform
 from ._image import Image, from_dlpack
+from ._itk_fields import from_simpleitk_transform, to_simpleitk_transform
 from ._kernel import Buffer, Kernel, Local, View
 from ._native import lib as _lib
 from ._outputs import (
@@ -135,7 +135,9 @@ __all__ = [
     "Ellipsoid",
     "Extremes",
     "Fence",
+    "Chain",
     "Field",
+    "Residual",
     "FileError",
     "ForkedError",
     "FormatError",

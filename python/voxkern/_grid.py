@@ -173,6 +173,23 @@ class Grid:
         check(lib.vxk_geometry_move(geometry, c_transform(transform), geometry))
         return self._from_c(self._shape, geometry)
 
+    def with_spacing(self, spacing: PerAxis) -> "Grid":
+        """A grid about the same middle, of as many such voxels as come nearest to covering it."""
+        steps = [positive("spacing", step) for step in xyz("spacing", spacing, len(self._shape))]
+        return self._changed(lib.vxk_grid_with_spacing, steps)
+
+    def with_shape(self, shape: Sequence[int]) -> "Grid":
+        """A grid that covers exactly the same space with this many voxels."""
+        other = Grid(shape).shape
+        if len(other) != len(self._shape):
+            raise ValueError(f"shape is {other}, but the grid has {len(self._shape)} axes")
+        return self._changed(lib.vxk_grid_with_size, other[::-1])
+
+    def _changed(self, function: Any, wanted: Sequence[float]) -> "Grid":
+        desc = self._desc()
+        check(function(desc, [*wanted, 0][:3], desc))
+        return Grid._from_c(tuple(desc.size)[: len(self._shape)][::-1], desc.geometry)
+
     def to_world(self, indices: ArrayLike) -> Floats:
         """The world points of array indices, which lie along the last axis."""
         points: Floats = (np.asarray(indices, float) * self.spacing) @ self.direction + self.origin

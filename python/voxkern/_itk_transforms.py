@@ -12,13 +12,13 @@ def is_itk_transform(value: object) -> bool:
     return is_instance_of(value, "SimpleITK", "Transform")
 
 
-def _steps(transform: Any) -> list[Any]:
+def itk_steps(transform: Any) -> list[Any]:
     """The parts of a composite, the first to be applied last, as matrices are multiplied."""
     transform = transform.Downcast()
     if not is_instance_of(transform, "SimpleITK", "CompositeTransform"):
         return [transform]
     parts = map(transform.GetNthTransform, range(transform.GetNumberOfTransforms()))
-    return [step for part in parts for step in _steps(part)]
+    return [step for part in parts for step in itk_steps(part)]
 
 
 def _product(steps: list[Any], dimension: int) -> NDArray[np.float64]:
@@ -27,8 +27,8 @@ def _product(steps: list[Any], dimension: int) -> NDArray[np.float64]:
     for step in steps:
         if not step.IsLinear():
             raise ValueError(
-                f"the transform holds a {step.GetName()}, which no matrix can stand for. resample "
-                "takes one displacement field followed by linear steps; SimpleITK's "
+                f"the transform holds a {step.GetName()}, which no matrix can stand for. A "
+                "Chain takes displacement fields too, and SimpleITK's "
                 "TransformToDisplacementField makes such a field from any transform"
             )
         matrix = np.eye(dimension + 1)
@@ -41,15 +41,7 @@ def _product(steps: list[Any], dimension: int) -> NDArray[np.float64]:
 
 def itk_matrix(transform: Any) -> NDArray[np.float64]:
     """The homogeneous matrix of a linear transform: 4x4, or 3x3 in 2-D."""
-    return _product(_steps(transform), transform.GetDimension())
-
-
-def itk_matrix_and_field(transform: Any) -> tuple[NDArray[np.float64], Any]:
-    """For matrix(p + field(p)). The field is a DisplacementFieldTransform, or None."""
-    steps, field = _steps(transform), None
-    if steps and is_itk_field(steps[-1]):
-        field = steps.pop()
-    return _product(steps, transform.GetDimension()), field
+    return _product(itk_steps(transform), transform.GetDimension())
 
 
 def is_itk_field(value: Any) -> bool:

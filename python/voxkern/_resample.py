@@ -7,30 +7,32 @@ from typing import Any, Literal, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._calls import Progress, check, choice, struct, warn
+from ._calls import PerAxis, Progress, check, choice, struct, warn
+from ._chain import Chain
 from ._context import Context
-from ._convert import from_simpleitk_transform
-from ._field import Field
+from ._field import Field, GridLike, Outside, clamps_to_edge, field_grid
 from ._grid import Grid, TransformLike, c_transform
 from ._image import PIXEL_TYPES, Image, ImageLike, is_nibabel, is_simpleitk
-from ._itk_transforms import is_itk_field, is_itk_transform, itk_matrix_and_field
+from ._itk_fields import from_simpleitk_transform
+from ._itk_transforms import is_itk_field, is_itk_transform
 from ._native import ffi, lib
-from ._operation import Operation, Output, grid_of
+from ._operation import Operation, Output
 
-Order: TypeAlias = Literal[0, 1, 3]
+Order: TypeAlias = Literal[0, 1, 3, "labels"]
 Spline: TypeAlias = Literal["reflect", "mirror"]
 
-_ORDERS = {
+_ORDERS: dict[Order | None, int] = {
     None: lib.VXK_INTERPOLATE_DEFAULT,
     0: lib.VXK_INTERPOLATE_NEAREST,
     1: lib.VXK_INTERPOLATE_LINEAR,
     3: lib.VXK_INTERPOLATE_CUBIC,
+    "labels": lib.VXK_INTERPOLATE_LABELS,
 }
 
 
-def _sampling(order: int | None, prefiltered: Spline | None, output: Output) -> dict[str, int]:
+def _sampling(order: Order | None, prefiltered: Spline | None, output: Output) -> dict[str, int]:
     if order not in _ORDERS:
-        raise ValueError(f"order is {order}; use 0, 1 or 3")
+        raise ValueError(f"order is {order}; use 0, 1 or 3, or 'labels'")
     kind = choice("prefiltered", prefiltered or "none", "vxk_spline_kind")
     # The check waits for the device, so it is left out where the caller has chosen the type.
     return {"interpolation": _ORDERS[order], "prefiltered": kind, "check_rounding": output is None}
@@ -62,46 +64,82 @@ def _holds_ras_vectors(part: ImageLike | None) -> bool:
     return hasattr(header, "get_intent") and header.get_intent()[0] == "displacement vector"
 
 
-def _default_grid(src: Image, field: object, output: Output) -> Grid | Image:
+def _default_grid(src: Image, first_step: object, output: Output) -> Grid | Image:
     if isinstance(output, Image):
         return output
-    return field.grid if isinstance(field, Field) else src
+    if isinstance(first_step, Chain):
+        first_step = first_step._first_field()
+    return first_step.grid if isinstance(first_step, Field) else src
+
+
+def _changed_grid(grid: Grid, spacing: PerAxis | None, shape: Sequence[int] | None) -> Grid:
+    if shape is None:
+        return grid if spacing is None else grid.with_spacing(spacing)
+    if spacing is not None:
+        raise ValueError("give spacing or shape, but not both")
+    return grid.with_shape(shape)
+
+
+def _as_chain(transform: object, field: object) -> Chain | None:
+    """None if `transform` is linear."""
+    is_linear = transform is None or not (
+        isinstance(transform, (Chain, Field))
+        or (is_itk_transform(transform) and not cast(Any, transform).IsLinear())
+    )
+    if is_linear:
+        return None
+    if field is None:
+        return transform if isinstance(transform, Chain) else Chain(transform)
+    if not isinstance(field, Field):
+        raise TypeError("before a transform that is not linear, field must be a Field")
+    return Chain(field, transform)
 
 
 def resample(
     image: ImageLike,
-    transform: TransformLike | None = None,
-    like: Grid | ImageLike | None = None,
+    transform: TransformLike | Field | Chain | None = None,
+    like: GridLike | None = None,
     *,
     order: Order | None = None,
+    mode: Outside = "constant",
     cval: float = 0.0,
     field: Field | Sequence[ImageLike | None] | None = None,
+    spacing: PerAxis | None = None,
+    shape: Sequence[int] | None = None,
     prefiltered: Spline | None = None,
     output: Output = None,
     context: Context | None = None,
 ) -> Image | Any:
     """Resamples as ITK does: the voxel at world point p takes the value at transform(p + field(p)).
 
-    `transform` is a homogeneous matrix, a `Registration` or a transform of SimpleITK, which may
-    start with a displacement field. `field` is a `Field`, or images of the x, y and z displacements
-    in LPS millimetres. The result has the image's type, and the grid of `like`; by default that of
-    an Image given as `output`, or else of a `Field`, or else of the image. `order` is by default 1,
-    or 3 if the image is `prefiltered`.
+    `transform` is a homogeneous matrix, a `Registration`, a `Field`, a `Chain` or a transform of
+    SimpleITK. `field` is a `Field`, or images of the x, y and z displacements in LPS millimetres.
+
+    The result has the image's type, and the grid of `like`; by default that of an Image given as
+    `output`, or else of a `Field` that comes first, or else of the image. `spacing` or `shape`
+    covers that grid with other voxels. Nothing is smoothed.
+
+    `order` is by default 1, or 3 if the image is `prefiltered`. "labels" takes the label with the
+    most linear weight. With `mode="nearest"`, the edge values continue in place of `cval`.
     """
     if is_itk_field(field):
         field = cast(Field, from_simpleitk_transform(field))
-    elif field is None and is_itk_transform(transform):
-        transform, first_step = itk_matrix_and_field(transform)
-        if first_step is not None:  # As components, so that the default grid stays the image's.
-            field = cast(Field, from_simpleitk_transform(first_step)).components
+    chain = _as_chain(transform, field)
     with Operation(context, output) as op:
         src = op.read(image)
-        parts = None if field is None else [op.optional(part) for part in _components(field)]
+        has_parts = field is not None and chain is None
+        parts = [op.optional(part) for part in _components(cast(Any, field))] if has_parts else None
         if like is None:
-            like = _default_grid(src, field, output)
-        dst = op.output(grid_of(like), PIXEL_TYPES[src.dtype])
+            like = _default_grid(src, transform if field is None else field, output)
+        dst = op.output(_changed_grid(field_grid(like), spacing, shape), PIXEL_TYPES[src.dtype])
+        sampling = _sampling(order, prefiltered, output)
+        opts = struct(
+            "vxk_resample_opts", fill=cval, clamp_to_edge=clamps_to_edge(mode), **sampling
+        )
+        if chain is not None:
+            check(lib.vxk_resample_chain(op.ctx, dst, src._handle, chain._handle, opts))
+            return op.result
         moved = ffi.NULL if transform is None else c_transform(transform)
-        opts = struct("vxk_resample_opts", fill=cval, **_sampling(order, prefiltered, output))
         if parts is None:
             check(lib.vxk_resample(op.ctx, dst, src._handle, moved, opts))
         else:

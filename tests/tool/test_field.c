@@ -14,8 +14,10 @@ typedef struct registration {
 
 static registration saved_registration(int64_t nz, double amplitude)
 {
-    vxk_field *field =
-        ref_wavy_field(ref_field_grid(VXK_F32, 25, 21, nz, 0.3), nz > 1 ? 3 : 2, amplitude, 1);
+    const vxk_image_desc flat = {
+        .type = VXK_F32, .size = {25, 21, 1}, .geometry = {.origin = {-12, -10}}};
+    const vxk_image_desc grid = nz > 1 ? ref_field_grid(VXK_F32, 25, 21, nz, 0.3) : flat;
+    vxk_field *field = ref_wavy_field(grid, nz > 1 ? 3 : 2, amplitude, 1);
     const registration r = {
         .field = ref_field_of(field),
         .linear = vxk_transform_rigid((double[]){0, 0, 0.2}, (double[3]){0}, (double[]){1, -2, 0}),

@@ -162,15 +162,18 @@ static vxk_status report_jacobian(const job *j)
     const vxk_status st = measure_jacobian(j, jacobian_path, &f);
     if (st != VXK_OK)
         return st;
-    fprintf(stderr, "the Jacobian runs from %.4g to %.4g, and is not positive at %" PRId64 " of %" PRId64 " nodes\n",
+    fprintf(stderr,
+            "the Jacobian runs from %.4g to %.4g, and is not positive at %" PRId64 " of %" PRId64
+            " nodes\n",
             f.least, f.greatest, f.folded, f.nodes);
     if (f.not_finite)
         vxk_log(VXK_LOG_WARNINGS, "the field is not finite at or beside %" PRId64 " nodes",
                 f.not_finite);
     json_object_set_new(j->report, "jacobian",
-                        json_pack("{s:o, s:o, s:I, s:I, s:I}", "min", number_or_null(f.least), "max",
-                                  number_or_null(f.greatest), "nodes", (json_int_t)f.nodes, "folded",
-                                  (json_int_t)f.folded, "not_finite", (json_int_t)f.not_finite));
+                        json_pack("{s:o, s:o, s:I, s:I, s:I}", "min", number_or_null(f.least),
+                                  "max", number_or_null(f.greatest), "nodes", (json_int_t)f.nodes,
+                                  "folded", (json_int_t)f.folded, "not_finite",
+                                  (json_int_t)f.not_finite));
     return VXK_OK;
 }
 

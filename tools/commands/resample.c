@@ -19,13 +19,15 @@ static struct poptOption options[] = {
      "F"},
     {"through", 0, POPT_ARG_ARGV, &through, 0,
      "in place of those: a field, a transform or inverse:TRANSFORM; repeat it for a chain", "STEP"},
-    {"like", 0, POPT_ARG_STRING, &like_path, 0, "the output's grid (default: that of a field that comes first, or else IN's)",
-     "REF"},
+    {"like", 0, POPT_ARG_STRING, &like_path, 0,
+     "the output's grid (default: that of a field that comes first, or else IN's)", "REF"},
     GRID_OPTIONS(regridding),
     {"order", 0, POPT_ARG_STRING, &flags.order, 0,
-     "0 nearest; 1 linear (default); 3 cubic; labels, for the one with the most weight", "0|1|3|labels"},
+     "0 nearest; 1 linear (default); 3 cubic; labels, for the one with the most weight",
+     "0|1|3|labels"},
     {"fill", 0, POPT_ARG_STRING, &flags.fill, 0, "the value outside IN, or nan (default: 0)", "V"},
-    {"clamp-to-edge", 0, POPT_ARG_NONE, &clamp, 0, "continue the edge values outside IN instead", NULL},
+    {"clamp-to-edge", 0, POPT_ARG_NONE, &clamp, 0, "continue the edge values outside IN instead",
+     NULL},
     TYPE_OPTION(flags),
     {"header-only", 0, POPT_ARG_NONE, &header_only, 0,
      "keep the voxels, and change only where they lie", NULL},
@@ -99,7 +101,8 @@ static vxk_status resample(const job *j, vxk_reader *reader, vxk_image **out)
     const vxk_resample_opts opts = {.struct_size = sizeof opts,
                                     .interpolation = j->choices.interpolation,
                                     .fill = j->choices.fill,
-                                    .check_rounding = 1, .clamp_to_edge = clamp};
+                                    .check_rounding = 1,
+                                    .clamp_to_edge = clamp};
     TRY(vxk_reader_read_image(j->ctx, reader, &in));
     TRY(vxk_image_create(j->ctx, &j->grid, out));
     st = vxk_resample_chain(j->ctx, *out, in, j->chain, &opts);
@@ -182,14 +185,17 @@ static bool parse(job *j)
         return false;
     const bool regrids = grid_is_chosen(&regridding);
     if (through && (transform_path || field_path))
-        return tool_refuse("--through gives the whole chain, so it takes no --transform or --field");
+        return tool_refuse(
+            "--through gives the whole chain, so it takes no --transform or --field");
     if (!transform_path && (invert || header_only))
         return tool_refuse("%s needs --transform", invert ? "--invert" : "--header-only");
     if (!transform_path && !like_path && !field_path && !through && !regrids)
-        return tool_refuse("give --like, --transform or --field; or --through, --spacing or --size");
+        return tool_refuse(
+            "give --like, --transform or --field; or --through, --spacing or --size");
     if (header_only && (field_path || flags.order || flags.fill || clamp || regrids))
-        return tool_refuse("--header-only keeps the voxels, so it takes no --field, --order, --fill, "
-                           "--clamp-to-edge, --spacing or --size");
+        return tool_refuse(
+            "--header-only keeps the voxels, so it takes no --field, --order, --fill, "
+            "--clamp-to-edge, --spacing or --size");
     if (clamp && flags.fill)
         return tool_refuse("give --fill or --clamp-to-edge, but not both");
     return true;
@@ -222,15 +228,16 @@ static int run(const char *const *operands)
 const command command_resample = {
     .summary = "Resample an image onto another grid, through transforms and fields",
     .operands = "IN OUT --transform T --like REF",
-    .details = "The output at world point p is IN at T(p + F(p)), as in ITK. With --through, p\n"
-               "passes the steps in the order given, as with ANTs' -t, and IN is interpolated once.\n"
-               "Integer output is rounded and saturated. Nothing is smoothed: blur before shrinking.\n\n"
-               "Examples: voxkern resample mr.nii out.nii --transform mr_to_us.tfm --like us.nii\n"
-               "          voxkern resample labels.nii out.nii --field warp.nii --order labels\n"
-               "          voxkern resample mr.nii out.nii --through warp.nii --through affine.mat\n"
-               "          voxkern resample mr.nii out.nii --spacing 1\n"
-               "          voxkern resample bold.nii out.nii --transform t.tfm --all-frames\n"
-               "          voxkern resample mr.nii out.nii --transform mr_to_us.tfm --header-only",
+    .details =
+        "The output at world point p is IN at T(p + F(p)), as in ITK. With --through, p\n"
+        "passes the steps in the order given, as with ANTs' -t, and IN is interpolated once.\n"
+        "Integer output is rounded and saturated. Nothing is smoothed: blur before shrinking.\n\n"
+        "Examples: voxkern resample mr.nii out.nii --transform mr_to_us.tfm --like us.nii\n"
+        "          voxkern resample labels.nii out.nii --field warp.nii --order labels\n"
+        "          voxkern resample mr.nii out.nii --through warp.nii --through affine.mat\n"
+        "          voxkern resample mr.nii out.nii --spacing 1\n"
+        "          voxkern resample bold.nii out.nii --transform t.tfm --all-frames\n"
+        "          voxkern resample mr.nii out.nii --transform mr_to_us.tfm --header-only",
     .images = "IN --like --field",
     .series = "IN",
     .operand_count = 2,

@@ -64,7 +64,8 @@ static vxk_status point_to_fields(const char *path, vxk_status st)
     snprintf(message, sizeof message, "%s", vxk_last_error());
     const bool is_image =
         tool_steps_identify((const char *[]){path, NULL}, &steps) == VXK_OK && steps.first_field;
-    vxk_set_error("%s%s", message, is_image ? "; for a displacement field, use `voxkern field`" : "");
+    vxk_set_error("%s%s", message,
+                  is_image ? "; for a displacement field, use `voxkern field`" : "");
     return st;
 }
 

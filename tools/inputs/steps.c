@@ -80,7 +80,7 @@ vxk_status tool_read_step(const char *path, bool inverse, const vxk_transform_fi
 }
 
 static vxk_status append_transform(vxk_chain *chain, const char *path, bool inverse,
-                                 const vxk_transform_file_opts *ends)
+                                   const vxk_transform_file_opts *ends)
 {
     vxk_transform transform;
     const vxk_status st = tool_read_step(path, inverse, ends, &transform);
