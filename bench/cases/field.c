@@ -199,8 +199,8 @@ static vxk_status want_jacobian(const work *w, const double p[3], double *want)
         m[i / 3][i % 3] = (ends[i / 3][1][i % 3] - ends[i / 3][0][i % 3]) / 2;
     *want = 0;
     for (int c = 0; c < 3; c++)
-        *want += m[0][c] * (m[1][(c + 1) % 3] * m[2][(c + 2) % 3] -
-                            m[1][(c + 2) % 3] * m[2][(c + 1) % 3]);
+        *want += m[0][c] *
+                 (m[1][(c + 1) % 3] * m[2][(c + 2) % 3] - m[1][(c + 2) % 3] * m[2][(c + 1) % 3]);
 done:
     return st;
 }
@@ -225,7 +225,8 @@ typedef struct field_case {
 static const field_case CASES[] = {
     {"warp", ", linear", warp, want_warped, BY_INNER, false, 1, 2, 1e-5},
     {"warp", ", labels", warp_labels, want_label, BY_INNER, false, 1, 2, 1e-9},
-    {"warp", ", two fields and a turn", warp, want_warped, BY_COARSE_TURN_OUTER, false, 1.125, 2, 1e-5},
+    {"warp", ", two fields and a turn", warp, want_warped, BY_COARSE_TURN_OUTER, false, 1.125, 2,
+     1e-5},
     {"compose", "", flatten, want_flattened, BY_BOTH, true, 3, 0, 1e-5},
     {"regrid", ", from half", flatten, want_flattened, BY_COARSE, true, 1.125, 0, 1e-5},
     {"invert", "", invert, want_inverse, BY_INNER, true, 2, 0, 2e-3},

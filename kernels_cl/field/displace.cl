@@ -4,9 +4,6 @@
 #include "field/lookup.h"
 #include "resample/interpolate.h"
 
-/* A displacement and a spacing that were floats may miss a tie by this part of their ratio. */
-#define DISPLACEMENT_SLACK 0x1p-21f
-
 /* The route's effects are in voxels of the input. */
 VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                                 VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
@@ -17,12 +14,7 @@ VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst
     const field first = FIELD_OF(first), second = FIELD_OF(second);
     FOR_NODES (x, y, z, dst_l) {
         vector voxels = follow(first, second, route, x, y, z);
-        bool lost = false;
-        FOR_AXES (a) {
-            if (ORDER == 0) /* Up, since a tie goes to the higher index. */
-                voxels.along[a] += fabs(voxels.along[a]) * DISPLACEMENT_SLACK;
-            lost |= !(fabs(voxels.along[a]) < SPLINE_FARTHEST); /* True for NaN too. */
-        }
+        const bool lost = !settle_displacement(&voxels);
         const position p = MAP_VOXEL(map, x, y, z);
         dst[node_offset(dst_l, x, y, z)] =
             lost ? fill : resample_at(src, src_l, displaced(p, voxels), edges, fill);

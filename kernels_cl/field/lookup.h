@@ -59,6 +59,23 @@ VXK_FN vector look_up(field f, field_place place, position p)
     return outside && !place.clamps ? no_vector() : interpolate_field(f, p);
 }
 
+#ifdef ORDER
+/* A displacement and a spacing that were floats may miss a tie by this part of their ratio. */
+#define DISPLACEMENT_SLACK 0x1p-21f
+
+/* Readies a displacement for an interpolation of this ORDER. False if it is too large, or NaN. */
+VXK_FN bool settle_displacement(vector *voxels)
+{
+    bool usable = true;
+    FOR_AXES (a) {
+        if (ORDER == 0) /* Up, since a tie goes to the higher index. */
+            voxels->along[a] += fabs(voxels->along[a]) * DISPLACEMENT_SLACK;
+        usable &= fabs(voxels->along[a]) < SPLINE_FARTHEST;
+    }
+    return usable;
+}
+#endif
+
 #ifdef FIELDS
 /* The effect of a route's FIELDS fields on output (x, y, z). If ALIGNED, the first has a node for
  * each output, and needs no interpolation. */

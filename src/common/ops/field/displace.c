@@ -94,7 +94,7 @@ vxk_status vxk_resample_field(vxk_context *ctx, vxk_image *dst, const vxk_image 
             continue;
         if (first < 0)
             first = a;
-        VXKI_TRY(vxki_check_same_nodes(caller, roles[a], field[a], roles[first], field[first]));
+        VXKI_TRY(vxki_check_same_grid(caller, roles[a], field[a], roles[first], field[first]));
         link.field.along[a] = (vxk_image *)field[a];
     }
     VXKI_REQUIRE(first >= 0, VXK_ERR_ARG, "%s: the field has no component", caller);

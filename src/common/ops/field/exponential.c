@@ -46,7 +46,7 @@ vxk_status vxk_field_exponentiate(vxk_context *ctx, vxk_field *dst, const vxk_fi
     VXKI_TRY(vxki_check_fields(CALLER, ctx, dst, velocity));
     const vxki_components output = vxki_components_of(dst), input = vxki_components_of(velocity);
     const vxk_image *grid = input.along[0];
-    VXKI_TRY(vxki_check_same_nodes(CALLER, "the output", output.along[0], "the velocity", grid));
+    VXKI_TRY(vxki_check_same_grid(CALLER, "the output", output.along[0], "the velocity", grid));
     VXKI_REQUIRE(o.steps >= 0 && o.steps <= VXK_MAX_EXPONENTIAL_STEPS, VXK_ERR_ARG,
                  "%s: steps is %d; use 1 to %d", CALLER, o.steps, VXK_MAX_EXPONENTIAL_STEPS);
     VXKI_REQUIRE(isfinite(o.time), VXK_ERR_ARG, "%s: time is %g; use a finite value", CALLER,

@@ -54,7 +54,7 @@ static vxk_status check_components(const char *caller, vxk_image *const *compone
     vxk_status st = VXK_OK;
     for (int a = 0; a < dimension; a++) {
         VXKI_REQUIRE(components[a], VXK_ERR_ARG, "%s: %s is NULL", caller, roles[a]);
-        VXKI_TRY(vxki_check_same_nodes(caller, roles[a], components[a], roles[0], components[0]));
+        VXKI_TRY(vxki_check_same_grid(caller, roles[a], components[a], roles[0], components[0]));
         VXKI_REQUIRE(vxki_type(components[a]) == vxki_type(components[0]), VXK_ERR_ARG,
                      "%s: %s is %s, but component x is %s", caller, roles[a],
                      vxk_type_name(vxki_type(components[a])),

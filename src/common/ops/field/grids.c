@@ -24,8 +24,8 @@ static double distance_between(const vxk_image *image, const vxk_image *other)
     return farthest;
 }
 
-vxk_status vxki_check_same_nodes(const char *caller, const char *role, const vxk_image *image,
-                                 const char *other_role, const vxk_image *other)
+vxk_status vxki_check_same_grid(const char *caller, const char *role, const vxk_image *image,
+                                const char *other_role, const vxk_image *other)
 {
     const vxk_status st = vxki_check_same_size(caller, role, image, other_role, other);
     if (st != VXK_OK)

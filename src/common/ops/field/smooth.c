@@ -21,7 +21,7 @@ vxk_status vxk_field_smooth(vxk_context *ctx, vxk_field *dst, const vxk_field *s
     const vxki_components output = vxki_components_of(dst), input = vxki_components_of(src);
     const int dimension = vxk_field_dimension(dst);
     VXKI_TRY(
-        vxki_check_same_nodes(caller, "the output", output.along[0], "the input", input.along[0]));
+        vxki_check_same_grid(caller, "the output", output.along[0], "the input", input.along[0]));
 
     const bool stages =
         vxki_type(output.along[0]) != VXK_F32 || crosses(&output, &input, dimension);
