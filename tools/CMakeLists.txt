@@ -11,7 +11,7 @@ vxk_list_stems(${CMAKE_CURRENT_BINARY_DIR}/benchmarks.inc ${benchmarks})
 add_executable(voxkern_tool ${shared} ${commands} ${benchmarks})
 set_target_properties(voxkern_tool PROPERTIES OUTPUT_NAME voxkern)
 target_include_directories(voxkern_tool PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(voxkern_tool PRIVATE voxkern_io PkgConfig::TOOL_LIBRARIES m)
+target_link_libraries(voxkern_tool PRIVATE voxkern_io voxkern_fft PkgConfig::TOOL_LIBRARIES m)
 install(TARGETS voxkern_tool)
 
 if(NOT CMAKE_CROSSCOMPILING AND NOT VXK_SANITIZE) # It runs the tool.

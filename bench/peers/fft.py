@@ -1,0 +1,33 @@
+"""cuFFT through CuPy, or SciPy's transforms on all cores. Both keep their plans."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from . import Array, Job, Output, Peer, arrays, noise, rms_at_probes, shape_of
+
+
+def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
+    if "fftn" not in name:
+        return
+    shape = shape_of(name)
+    axes = (-1,) if name.endswith("rows") else tuple(range(len(shape)))
+    lengths = [shape[axis] for axis in axes]
+
+    def relative_distance(ours: Output, theirs: Array) -> float:
+        floats = theirs.reshape(-1).view(np.float32)
+        return rms_at_probes(ours, floats) / float(np.sqrt(np.prod(lengths)))
+
+    def prepare(_: Output) -> Job:
+        if on_gpu:
+            from cupy import fft
+        else:
+            from scipy import fft
+        options = {"axes": axes} if on_gpu else {"axes": axes, "workers": -1}
+        src = noise(1, shape, arrays(on_gpu)[0])
+        if name.startswith("rfftn"):
+            return Job(lambda: fft.rfftn(src, **options), relative_distance)
+        spectrum = fft.rfftn(src, **options)
+        return Job(lambda: fft.irfftn(spectrum, lengths, **options))
+
+    yield Peer("cuFFT" if on_gpu else "SciPy", 1e-5, prepare)
