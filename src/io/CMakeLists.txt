@@ -23,21 +23,19 @@ if(VXK_HDF5_INCLUDE_DIR)
 endif()
 vxk_io_library(MINC "MINC" HEADER minc.h LIBRARY minc2)
 vxk_io_library(HDF5 "HDF5" HEADER hdf5.h SUBFOLDER hdf5/serial LIBRARY hdf5 ALIAS hdf5_serial
-  IMPORTS H5Aexists H5Aget_space H5Aget_type H5Aopen H5Aread H5Dcreate2 H5Dgather
-    H5Dget_chunk_storage_size H5Dget_create_plist H5Dget_num_chunks H5Dget_offset H5Dget_space
-    H5Dget_storage_size H5Dget_type H5Dopen2 H5Dread H5Dread_chunk H5Dscatter H5Dvlen_reclaim
-    H5Dwrite H5Eget_auto2 H5Eset_auto2 H5Ewalk2 H5Fcreate H5Fflush H5Fget_file_image H5Fget_name
-    H5Fget_vfd_handle H5Fopen H5Gcreate2 H5Gget_info H5Gget_objinfo H5Giterate H5Gopen2 H5Idec_ref
-    H5Iget_file_id H5Iget_name H5Iget_type H5Lexists H5Oopen H5P_CLS_FILE_ACCESS_ID_g
-    H5P_CLS_LINK_ACCESS_ID_g H5Pcreate H5Pget_chunk H5Pget_chunk_opts H5Pget_external_count
-    H5Pget_fill_value H5Pget_filter2 H5Pget_layout H5Pget_nfilters H5Pget_virtual_count
-    H5Pget_virtual_dsetname H5Pget_virtual_filename H5Pget_virtual_srcspace H5Pget_virtual_vspace
-    H5Pset_cache H5Pset_elink_cb H5Pset_fapl_core H5Pset_fapl_sec2 H5Rdereference2 H5Screate_simple
-    H5Sextent_copy H5Sget_regular_hyperslab H5Sget_select_bounds H5Sget_select_npoints
-    H5Sget_select_type H5Sget_simple_extent_dims H5Sget_simple_extent_ndims
-    H5Sget_simple_extent_npoints H5Sis_regular_hyperslab H5Sselect_adjust H5Sselect_copy
-    H5Sselect_hyperslab H5Sselect_project_intersection H5T_C_S1_g H5T_NATIVE_DOUBLE_g
-    H5T_STD_REF_OBJ_g H5Tcopy H5Tcreate H5Tequal H5Tget_class H5Tget_fields H5Tget_order
+  IMPORTS H5Aexists H5Aget_space H5Aget_type H5Aopen H5Aread H5Dcreate2 H5Dget_chunk_storage_size
+    H5Dget_create_plist H5Dget_num_chunks H5Dget_offset H5Dget_space H5Dget_storage_size H5Dget_type
+    H5Dopen2 H5Dread H5Dread_chunk H5Dvlen_reclaim H5Dwrite H5Eget_auto2 H5Eset_auto2 H5Ewalk2
+    H5Fcreate H5Fflush H5Fget_file_image H5Fget_name H5Fget_vfd_handle H5Fopen H5Gcreate2
+    H5Gget_info H5Gget_objinfo H5Giterate H5Gopen2 H5Idec_ref H5Iget_file_id H5Iget_name H5Iget_type
+    H5Lexists H5Oopen H5P_CLS_FILE_ACCESS_ID_g H5P_CLS_LINK_ACCESS_ID_g H5Pcreate
+    H5Pfill_value_defined H5Pget_chunk H5Pget_chunk_opts H5Pget_external_count H5Pget_fill_value
+    H5Pget_filter2 H5Pget_layout H5Pget_nfilters H5Pget_virtual_count H5Pget_virtual_dsetname
+    H5Pget_virtual_filename H5Pget_virtual_srcspace H5Pget_virtual_vspace H5Pset_cache
+    H5Pset_elink_cb H5Pset_fapl_core H5Pset_fapl_sec2 H5Rdereference2 H5Screate_simple
+    H5Sget_regular_hyperslab H5Sget_select_npoints H5Sget_select_type H5Sget_simple_extent_dims
+    H5Sget_simple_extent_ndims H5Sget_simple_extent_npoints H5Sselect_hyperslab H5T_C_S1_g
+    H5T_NATIVE_DOUBLE_g H5T_STD_REF_OBJ_g H5Tcopy H5Tequal H5Tget_class H5Tget_fields H5Tget_order
     H5Tget_precision H5Tget_sign H5Tget_size H5Tis_variable_str H5Tset_offset H5Tset_precision
     H5Tset_size H5Tset_strpad H5Tvlen_create H5Zfilter_avail H5free_memory H5open)
 vxk_io_library(BLOSC "Blosc and OME-Zarr" HEADER blosc.h LIBRARY blosc

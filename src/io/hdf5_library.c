@@ -42,8 +42,16 @@ static herr_t keep_innermost(unsigned index, const H5E_error2_t *error, void *us
     return 0;
 }
 
+static void stop_printing(void)
+{
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
 vxk_status vxki_hdf5_fail(void)
 {
+    /* After a damaged file, the library's own exit handler prints a screenful. Ours runs first. */
+    static bool quiet_at_exit;
+    quiet_at_exit = quiet_at_exit || !atexit(stop_printing);
     vxk_set_error("libhdf5 gives no reason");
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, NULL);
     return VXK_ERR_FORMAT;

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "hyperslab.h"
+
 enum {
     MOST_NESTING = 4,
     MOST_IDLE_SOURCES = 16
@@ -13,37 +15,13 @@ enum {
 
 struct vxki_hdf5_mapping {
     char *file, *path;
-    hid_t here, there;         /* The selections in the virtual dataset and in the source. */
-    vxki_selection bounds;     /* Of `here`. */
-    vxki_hdf5_dataset *source; /* NULL while it is closed. */
+    vxki_hyperslab here, there; /* In the virtual dataset, and in the source. */
+    vxki_hdf5_dataset *source;  /* NULL while it is closed. */
     int users;
 };
 
 static vxk_status open_nested(hid_t place, const char *path, int nesting,
                               vxki_hdf5_dataset **result);
-
-static bool find_bounds(hid_t selection, int rank, vxki_selection *bounds)
-{
-    hsize_t first[H5S_MAX_RANK], last[H5S_MAX_RANK];
-    if (H5Sget_simple_extent_ndims(selection) != rank ||
-        H5Sget_select_bounds(selection, first, last) < 0)
-        return false;
-    for (int d = 0; d < rank; d++) {
-        if (last[d] >= VXK_MAX_AXIS || first[d] > last[d])
-            return false;
-        bounds->start[d] = (int64_t)first[d];
-        bounds->count[d] = (int64_t)(last[d] - first[d] + 1);
-    }
-    return true;
-}
-
-static bool lies_within(const vxki_selection *bounds, const vxki_chunked *samples)
-{
-    for (int d = 0; d < samples->rank; d++)
-        if (bounds->start[d] + bounds->count[d] > samples->shape[d])
-            return false;
-    return true;
-}
 
 static vxk_status open_source(vxki_hdf5_dataset *dataset, vxki_hdf5_mapping *m)
 {
@@ -73,159 +51,75 @@ static void close_if_idle(vxki_hdf5_dataset *dataset, vxki_hdf5_mapping *m)
     dataset->open_sources--;
 }
 
-/* What a piece takes from one source. */
-typedef struct share {
-    hid_t in_source, in_piece;
-    vxki_selection box; /* Bounds `in_source`. */
-    size_t count;
-    bool fills_box;
-} share;
-
-static vxk_status find_share(const vxki_chunked *samples, const vxki_piece *piece,
-                             const vxki_hdf5_mapping *m, share *s)
+/* Keeps a mapping's source open until a release, even if this fails. */
+static vxk_status acquire_source(vxki_hdf5_dataset *dataset, vxki_hdf5_mapping *m)
 {
-    vxk_status st = VXK_OK;
-    const hid_t wanted = vxki_hdf5_space(samples->shape, samples->rank);
-    const hid_t memory = vxki_hdf5_space(piece->wanted.count, samples->rank);
-    const vxki_chunked *source = &m->source->stored.samples;
-
-    if (!vxki_hdf5_select(wanted, &piece->wanted, samples->rank) ||
-        (s->in_source = H5Sselect_project_intersection(m->here, m->there, wanted)) < 0 ||
-        (s->in_piece = H5Sselect_project_intersection(wanted, memory, m->here)) < 0)
-        VXKI_TRY(vxki_hdf5_fail());
-    s->count = (size_t)H5Sget_select_npoints(s->in_piece);
-    if (!s->count)
-        goto done;
-    VXKI_REQUIRE(H5Sget_select_npoints(s->in_source) == (hssize_t)s->count &&
-                     find_bounds(s->in_source, source->rank, &s->box) &&
-                     lies_within(&s->box, source),
-                 VXK_ERR_FORMAT, "it has changed since it was opened");
-    s->fills_box = (size_t)vxki_product(s->box.count, source->rank) == s->count;
-done:
-    vxki_hdf5_close(memory);
-    vxki_hdf5_close(wanted);
+    vxki_hdf5_enter(); /* It is loaded, so this cannot fail. */
+    m->users++;
+    vxk_status st = open_source(dataset, m);
+    if (st == VXK_OK && !vxki_hyperslab_fits(&m->there, &m->source->stored.samples))
+        st = vxki_fail(VXK_ERR_FORMAT, "%s has changed since it was opened", m->file);
+    vxki_hdf5_leave();
     return st;
 }
 
-typedef struct dense_run {
-    void *data;
-    size_t bytes;
-} dense_run;
-
-static herr_t give_run(const void **data, size_t *bytes, void *user)
+static void release_source(vxki_hdf5_dataset *dataset, vxki_hdf5_mapping *m)
 {
-    const dense_run *run = user;
-    *data = run->data;
-    *bytes = run->bytes;
-    return 0;
+    vxki_hdf5_enter();
+    m->users--;
+    close_if_idle(dataset, m);
+    vxki_hdf5_leave();
 }
 
-/* Moves a share from the dense box that bounds it to its places in the piece. */
-static vxk_status spread_share(const vxki_chunked *samples, const share *s, int source_rank,
-                               void *box, void *room)
-{
-    vxk_status st = VXK_OK;
-    const size_t size = vxki_sample_size(samples->type);
-    const hid_t element = H5Tcreate(H5T_OPAQUE, size);
-    const hid_t extent = vxki_hdf5_space(s->box.count, source_rank);
-    dense_run run = {box, s->count * size};
-    char *gathered = NULL;
-
-    if (!s->fills_box) {
-        hssize_t corner[VXKI_MOST_DIMENSIONS] = {0};
-        for (int d = 0; d < source_rank; d++)
-            corner[d] = s->box.start[d];
-        VXKI_NEW(gathered, run.bytes);
-        run.data = gathered;
-        if (H5Sselect_adjust(s->in_source, corner) < 0 ||
-            H5Sselect_copy(extent, s->in_source) < 0 ||
-            H5Dgather(extent, box, element, run.bytes, gathered, NULL, NULL) < 0)
-            VXKI_TRY(vxki_hdf5_fail());
-    }
-    if (H5Dscatter(give_run, &run, element, s->in_piece, room) < 0)
-        st = vxki_hdf5_fail();
-done:
-    free(gathered);
-    vxki_hdf5_close(extent);
-    vxki_hdf5_close(element);
-    return st;
-}
-
-/* Lets other threads into the library while the source is decoded. `filled` says whether `room` has
- * a value everywhere. */
-static vxk_status read_share(const vxki_chunked *samples, const vxki_piece *piece,
-                             const vxki_hdf5_mapping *m, const share *s, void *room, bool *filled)
+static vxk_status read_share(vxki_hdf5_dataset *dataset, vxki_hdf5_mapping *m,
+                             const vxki_share *share, void *room)
 {
     vxk_status st;
-    vxki_chunked *source = &m->source->stored.samples;
-    const size_t total = (size_t)vxki_product(piece->wanted.count, samples->rank);
-    const bool is_direct = s->fills_box && s->count == total;
-    vxki_destination to = {
-        .pixels = room, .type = (vxk_type)samples->type, .row_dimension = source->rank - 1};
+    const vxk_type type = (vxk_type)dataset->stored.samples.type;
+    const int64_t in_box = vxki_product(share->box.count, m->there.rank);
+    const bool is_direct =
+        share->count == in_box && share->count == vxki_product(share->wanted->count, m->here.rank);
+    vxki_destination to = {.pixels = room, .type = type, .row_dimension = m->there.rank - 1};
     char *box = NULL;
     size_t changed = 0;
 
+    VXKI_TRY(acquire_source(dataset, m));
     if (!is_direct) {
-        VXKI_NEW(box, (size_t)vxki_product(s->box.count, source->rank) * vxk_type_size(to.type));
+        VXKI_NEW(box, (size_t)in_box * vxk_type_size(type));
         to.pixels = box;
     }
-    vxki_dense_strides(s->box.count, source->rank, to.stride);
-    vxki_hdf5_leave();
-    if (!*filled && s->count < total)
-        vxki_fill_pixels(room, to.type, samples->fill, total);
-    *filled = true;
-    st = vxki_chunked_read(source, &s->box, &to, &changed);
-    vxki_hdf5_enter(); /* It is loaded, so this cannot fail. */
-    VXKI_TRY(st);
-    VXKI_REQUIRE(!changed, VXK_ERR_FORMAT, "its values do not fit the virtual dataset's type, %s",
-                 vxk_type_name(to.type));
+    vxki_dense_strides(share->box.count, m->there.rank, to.stride);
+    st = vxki_chunked_read(&m->source->stored.samples, &share->box, &to, &changed);
+    VXKI_REQUIRE(st == VXK_OK, st, "its source %s: %s", m->file, vxk_last_error());
+    VXKI_REQUIRE(!changed, VXK_ERR_FORMAT, "its source %s has values that do not fit its type, %s",
+                 m->file, vxk_type_name(type));
     if (!is_direct)
-        st = spread_share(samples, s, source->rank, box, room);
+        vxki_spread_share(share, box, room, vxk_type_size(type));
 done:
+    release_source(dataset, m);
     free(box);
     return st;
-}
-
-static vxk_status read_mapping(vxki_hdf5_dataset *dataset, vxki_hdf5_mapping *m,
-                               const vxki_piece *piece, void *room, bool *filled)
-{
-    share s = {0};
-    vxk_status st = vxki_hdf5_enter();
-    if (st != VXK_OK)
-        return st;
-    m->users++;
-    VXKI_TRY(open_source(dataset, m));
-    st = find_share(&dataset->stored.samples, piece, m, &s);
-    if (st == VXK_OK && s.count)
-        st = read_share(&dataset->stored.samples, piece, m, &s, room, filled);
-    if (st != VXK_OK)
-        vxk_set_error("its source %s: %s", m->file, vxk_last_error());
-done:
-    m->users--;
-    close_if_idle(dataset, m);
-    vxki_hdf5_close(s.in_source);
-    vxki_hdf5_close(s.in_piece);
-    vxki_hdf5_leave();
-    return st;
-}
-
-static bool overlap(const vxki_selection *a, const vxki_selection *b, int rank)
-{
-    for (int d = 0; d < rank; d++)
-        if (a->start[d] >= b->start[d] + b->count[d] || b->start[d] >= a->start[d] + a->count[d])
-            return false;
-    return true;
 }
 
 static vxk_status fetch_virtual(vxki_chunked *samples, vxki_piece *piece)
 {
     vxki_hdf5_dataset *dataset = (vxki_hdf5_dataset *)samples;
+    const int64_t total = vxki_product(piece->wanted.count, samples->rank);
     bool filled = false;
     void *room;
     vxk_status st = vxki_piece_room(samples, piece, &room);
-    for (size_t i = 0; i < dataset->mapping_count && st == VXK_OK; i++)
-        if (overlap(&dataset->mappings[i].bounds, &piece->wanted, samples->rank))
-            st = read_mapping(dataset, &dataset->mappings[i], piece, room, &filled);
+    for (size_t i = 0; i < dataset->mapping_count && st == VXK_OK; i++) {
+        vxki_hdf5_mapping *m = &dataset->mappings[i];
+        if (!m->here.rank)
+            continue;
+        const vxki_share share = vxki_find_share(&m->here, &m->there, &piece->wanted);
+        if (!share.count)
+            continue;
+        if (!filled && share.count < total)
+            vxki_fill_pixels(room, (vxk_type)samples->type, samples->fill, (size_t)total);
+        filled = true;
+        st = read_share(dataset, m, &share, room);
+    }
     if (!filled)
         piece->samples = NULL;
     return st;
@@ -259,21 +153,51 @@ static bool unescape(char *name)
     return true;
 }
 
-static bool is_unlimited(hid_t selection)
+/* Returns false for a selection that is irregular or has no limit. */
+static bool convert_selection(hid_t selection, const vxki_chunked *array, vxki_hyperslab *slab)
 {
     hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
-    if (H5Sget_select_type(selection) != H5S_SEL_HYPERSLABS ||
-        H5Sis_regular_hyperslab(selection) <= 0 ||
+    if (H5Sget_select_type(selection) == H5S_SEL_ALL) {
+        *slab = (vxki_hyperslab){.rank = array->rank};
+        for (int d = 0; d < array->rank; d++)
+            slab->stride[d] = slab->block[d] = slab->length[d] = array->shape[d];
+        return true;
+    }
+    const int rank = H5Sget_simple_extent_ndims(selection);
+    if (rank < 1 || rank > VXKI_MOST_DIMENSIONS ||
         H5Sget_regular_hyperslab(selection, start, stride, count, block) < 0)
         return false;
-    for (int d = 0; d < H5Sget_simple_extent_ndims(selection); d++)
-        if (count[d] == H5S_UNLIMITED || block[d] == H5S_UNLIMITED)
-            return true;
-    return false;
+    for (int d = 0; d < rank; d++) {
+        const hsize_t most = VXK_MAX_AXIS;
+        const bool is_solid = count[d] == 1 || stride[d] == block[d];
+        if (start[d] > most || !count[d] || !block[d] || count[d] > most / block[d] ||
+            (!is_solid && (stride[d] > most || stride[d] < block[d])))
+            return false;
+        slab->start[d] = (int64_t)start[d];
+        slab->length[d] = (int64_t)(count[d] * block[d]);
+        slab->block[d] = is_solid ? slab->length[d] : (int64_t)block[d];
+        slab->stride[d] = is_solid ? slab->length[d] : (int64_t)stride[d];
+    }
+    slab->rank = rank;
+    return true;
 }
 
-static vxk_status load_mapping(vxki_hdf5_dataset *dataset, hid_t properties, size_t index,
-                               bool *grows)
+static vxk_status check_fit(const vxki_hdf5_dataset *dataset, const vxki_hdf5_mapping *m)
+{
+    const vxki_chunked *source = &m->source->stored.samples;
+    if (vxki_hyperslab_fits(&m->here, &dataset->stored.samples) &&
+        vxki_hyperslab_fits(&m->there, source) &&
+        vxki_product(m->here.length, m->here.rank) == vxki_product(m->there.length, m->there.rank))
+        return VXK_OK;
+    return vxki_fail(VXK_ERR_FORMAT,
+                     "%s is virtual, and the part that it takes from %s in %s does not fit that "
+                     "dataset's shape, %s",
+                     dataset->stored.name, m->path, m->file,
+                     vxki_name_shape(source->shape, source->rank).text);
+}
+
+/* Leaves the source closed if its name is a pattern. */
+static vxk_status find_source(vxki_hdf5_dataset *dataset, hid_t properties, size_t index)
 {
     vxk_status st;
     vxki_hdf5_mapping *m = &dataset->mappings[index];
@@ -281,9 +205,7 @@ static vxk_status load_mapping(vxki_hdf5_dataset *dataset, hid_t properties, siz
 
     H5Pget_virtual_filename(properties, index, file.text, sizeof file.text - 1);
     H5Pget_virtual_dsetname(properties, index, path.text, sizeof path.text - 1);
-    m->here = H5Pget_virtual_vspace(properties, index);
-    *grows |= is_unlimited(m->here);
-    if (!unescape(file.text) || !unescape(path.text) || !H5Sget_select_npoints(m->here))
+    if (!unescape(file.text) || !unescape(path.text))
         return VXK_OK;
     VXKI_TRY(locate(vxki_hdf5_file_of(dataset->stored.id).text, file.text, &m->file));
     VXKI_TRY(vxki_format_text(&m->path, "%s", path.text));
@@ -292,32 +214,20 @@ done:
     return st;
 }
 
-/* Gives both selections their true extents, which the file does not keep. */
-static vxk_status fit_mapping(const vxki_hdf5_dataset *dataset, hid_t properties, size_t index)
+/* Returns false if only the library can follow the mapping. One that selects nothing keeps rank 0.
+ */
+static bool convert_mapping(const vxki_hdf5_dataset *dataset, hid_t properties, size_t index)
 {
     vxki_hdf5_mapping *m = &dataset->mappings[index];
-    const vxki_chunked *samples = &dataset->stored.samples, *source = &m->source->stored.samples;
-    const hid_t listed = H5Pget_virtual_srcspace(properties, index);
-    const hid_t extent = vxki_hdf5_space(samples->shape, samples->rank);
-    vxki_selection used;
-
-    m->there = vxki_hdf5_space(source->shape, source->rank);
-    const bool takes_all = H5Sget_select_type(listed) == H5S_SEL_ALL;
-    const bool fits =
-        (takes_all || (find_bounds(listed, source->rank, &used) && lies_within(&used, source) &&
-                       H5Sselect_copy(m->there, listed) >= 0)) &&
-        find_bounds(m->here, samples->rank, &m->bounds) && lies_within(&m->bounds, samples) &&
-        H5Sextent_copy(m->here, extent) >= 0 &&
-        H5Sget_select_npoints(m->here) == H5Sget_select_npoints(m->there);
-    vxki_hdf5_close(extent);
-    vxki_hdf5_close(listed);
-    if (fits)
-        return VXK_OK;
-    return vxki_fail(VXK_ERR_FORMAT,
-                     "%s is virtual, and the part that it takes from %s in %s does not fit that "
-                     "dataset's shape, %s",
-                     dataset->stored.name, m->path, m->file,
-                     vxki_name_shape(source->shape, source->rank).text);
+    const hid_t here = H5Pget_virtual_vspace(properties, index);
+    const hid_t there = H5Pget_virtual_srcspace(properties, index);
+    const bool converted =
+        m->source && (H5Sget_select_type(here) == H5S_SEL_NONE ||
+                      (convert_selection(here, &dataset->stored.samples, &m->here) &&
+                       convert_selection(there, &m->source->stored.samples, &m->there)));
+    vxki_hdf5_close(there);
+    vxki_hdf5_close(here);
+    return converted;
 }
 
 /* Pieces then usually coincide with the sources' chunks. */
@@ -349,30 +259,33 @@ static vxk_status prepare_virtual(vxki_hdf5_dataset *dataset, hid_t properties)
     vxki_chunked *samples = &dataset->stored.samples;
     size_t count = 0;
     double mapped = 0;
-    bool grows = false;
+    bool regular = true;
 
     VXKI_REQUIRE(dataset->nesting < MOST_NESTING, VXK_ERR_FORMAT,
                  "virtual datasets form a circle, or lie more than %d deep", MOST_NESTING);
     H5Pget_virtual_count(properties, &count);
+    VXKI_REQUIRE(count, VXK_ERR_FORMAT, "%s is virtual, and has no source", dataset->stored.name);
     VXKI_NEW(dataset->mappings, count);
     dataset->mapping_count = count;
     for (size_t i = 0; i < count; i++) {
         vxki_hdf5_mapping *m = &dataset->mappings[i];
-        VXKI_TRY(load_mapping(dataset, properties, i, &grows));
+        VXKI_TRY(find_source(dataset, properties, i));
+        if (!i) /* Only now, since one that grows is empty if its source is missing. */
+            VXKI_TRY(vxki_hdf5_invent_chunks(samples));
         if (m->source && m->source->stored.samples.compressed && !samples->compressed)
             VXKI_TRY(adopt_chunks(samples, &m->source->stored.samples));
-        if (m->source && !grows) {
-            VXKI_TRY(fit_mapping(dataset, properties, i));
-            mapped += (double)H5Sget_select_npoints(m->here);
+        regular = regular && convert_mapping(dataset, properties, i);
+        if (regular && m->here.rank) {
+            VXKI_TRY(check_fit(dataset, m));
+            mapped += (double)vxki_product(m->here.length, m->here.rank);
         }
         close_if_idle(dataset, m);
     }
-    if (grows) {
-        vxk_log(
-            VXK_LOG_WARNINGS,
-            "%s: the virtual %s grows with its sources, so it may end early or read as %g where "
-            "one is missing or short",
-            vxki_hdf5_file_of(dataset->stored.id).text, dataset->stored.name, samples->fill);
+    if (!regular) {
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: the virtual %s grows with its sources or takes irregular parts of them, so it "
+                "may end early or read as %g where one is missing or short",
+                vxki_hdf5_file_of(dataset->stored.id).text, dataset->stored.name, samples->fill);
         samples->fetch = vxki_hdf5_fetch_by_library;
         return VXK_OK;
     }
@@ -424,8 +337,6 @@ void vxki_hdf5_dataset_release(vxki_hdf5_dataset *dataset)
     for (size_t i = 0; i < dataset->mapping_count; i++) {
         vxki_hdf5_mapping *m = &dataset->mappings[i];
         vxki_hdf5_dataset_release(m->source);
-        vxki_hdf5_close(m->here);
-        vxki_hdf5_close(m->there);
         free(m->file);
         free(m->path);
     }

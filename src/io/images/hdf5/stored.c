@@ -14,24 +14,6 @@ enum {
     SMALL_CHUNK_BYTES = 256 << 10
 };
 
-hid_t vxki_hdf5_space(const int64_t *lengths, int rank)
-{
-    hsize_t theirs[VXKI_MOST_DIMENSIONS] = {0};
-    for (int d = 0; d < rank; d++)
-        theirs[d] = (hsize_t)lengths[d];
-    return H5Screate_simple(rank, theirs, NULL);
-}
-
-bool vxki_hdf5_select(hid_t space, const vxki_selection *box, int rank)
-{
-    hsize_t start[VXKI_MOST_DIMENSIONS] = {0}, count[VXKI_MOST_DIMENSIONS] = {0};
-    for (int d = 0; d < rank; d++) {
-        start[d] = (hsize_t)box->start[d];
-        count[d] = (hsize_t)box->count[d];
-    }
-    return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
-}
-
 static vxk_status name_piece(vxk_status st, const vxki_hdf5_stored *dataset,
                              const vxki_piece *piece)
 {
@@ -55,9 +37,14 @@ vxk_status vxki_hdf5_fetch_by_library(vxki_chunked *samples, vxki_piece *piece)
                (size_t)vxki_product(piece->wanted.count, samples->rank) *
                    vxki_sample_size(samples->type));
     VXKI_TRY(vxki_hdf5_enter());
-    const hid_t memory = vxki_hdf5_space(piece->wanted.count, samples->rank);
+    hsize_t start[VXKI_MOST_DIMENSIONS] = {0}, count[VXKI_MOST_DIMENSIONS] = {0};
+    for (int d = 0; d < samples->rank; d++) {
+        start[d] = (hsize_t)piece->wanted.start[d];
+        count[d] = (hsize_t)piece->wanted.count[d];
+    }
+    const hid_t memory = H5Screate_simple(samples->rank, count, NULL);
     const hid_t space = H5Dget_space(dataset->id);
-    if (!vxki_hdf5_select(space, &piece->wanted, samples->rank) ||
+    if (H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
         H5Dread(dataset->id, dataset->memory_type, memory, space, H5P_DEFAULT, room) < 0)
         st = vxki_hdf5_fail();
     vxki_hdf5_close(space);
@@ -75,7 +62,7 @@ static vxk_status load_chunk(const vxki_hdf5_stored *dataset, vxki_piece *piece,
     hsize_t corner[VXKI_MOST_DIMENSIONS + 1] = {0};
     void *stored = NULL;
     for (int d = 0; d < samples->rank; d++)
-        corner[d] = (hsize_t)(piece->wanted.start[d] / samples->chunk[d] * samples->chunk[d]);
+        corner[d] = (hsize_t)(piece->wanted.start[d] - piece->wanted.start[d] % samples->chunk[d]);
 
     vxk_status st = vxki_hdf5_enter();
     if (st != VXK_OK)
@@ -178,9 +165,9 @@ vxk_status vxki_hdf5_describe(vxki_hdf5_stored *dataset, hid_t properties)
                  "%s has %d dimensions, and an image has 2 to %d", dataset->name, samples->rank,
                  VXKI_MOST_DIMENSIONS);
     VXKI_TRY(describe_type(dataset));
-    if (H5Pget_fill_value(properties, H5T_NATIVE_DOUBLE, &samples->fill) < 0)
-        samples->fill = 0;
-    st = vxki_hdf5_invent_chunks(samples);
+    H5D_fill_value_t fill;
+    if (H5Pfill_value_defined(properties, &fill) >= 0 && fill == H5D_FILL_VALUE_USER_DEFINED)
+        H5Pget_fill_value(properties, H5T_NATIVE_DOUBLE, &samples->fill);
 done:
     return st;
 }
@@ -338,6 +325,9 @@ vxk_status vxki_hdf5_prepare(vxki_hdf5_stored *dataset, hid_t properties)
     const bool is_plain = H5Tequal(type, dataset->memory_type) > 0;
     vxki_hdf5_close(type);
 
+    const vxk_status st = vxki_hdf5_invent_chunks(&dataset->samples);
+    if (st != VXK_OK)
+        return st;
     dataset->samples.fetch = vxki_hdf5_fetch_by_library;
     if (layout == H5D_CHUNKED)
         return prepare_chunks(dataset, properties, is_plain);

@@ -23,7 +23,7 @@ typedef struct vxki_hdf5_stored {
 /* Finds the shape, type and fill value of `id`, whose creation properties are `properties`. */
 vxk_status vxki_hdf5_describe(vxki_hdf5_stored *dataset, hid_t properties);
 
-/* Then checks its filters and its storage, and chooses how to read it. */
+/* Then checks its size, its filters and its storage, and chooses how to read it. */
 vxk_status vxki_hdf5_prepare(vxki_hdf5_stored *dataset, hid_t properties);
 
 /* Gives a dataset without chunks of its own a grid by which to share out the work. */
@@ -31,10 +31,6 @@ vxk_status vxki_hdf5_invent_chunks(vxki_chunked *samples);
 
 /* A `fetch` that leaves everything to the library. */
 vxk_status vxki_hdf5_fetch_by_library(vxki_chunked *samples, vxki_piece *piece);
-
-/* A space of these lengths with all selected, and the selection of a box in a space. */
-hid_t vxki_hdf5_space(const int64_t *lengths, int rank);
-bool vxki_hdf5_select(hid_t space, const vxki_selection *box, int rank);
 #endif
 
 #endif
