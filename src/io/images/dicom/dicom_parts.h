@@ -82,6 +82,9 @@ vxk_status vxki_dicom_stack(vxk_reader *reader, vxki_dicom_state *state);
 vxk_status vxki_dicom_find_volume(const vxk_reader *reader, int64_t frame, int64_t channel,
                                   int64_t *first, int64_t *count);
 
+/* Whether two slices are one, in two files. */
+bool vxki_dicom_is_copy(const vxki_dicom_slice *a, const vxki_dicom_slice *b);
+
 /* Sets each slice's `along` and `place`, and sorts them by that. Returns the number of places. */
 int64_t vxki_dicom_find_places(vxki_dicom_state *state);
 

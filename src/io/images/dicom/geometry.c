@@ -41,6 +41,14 @@ static int compare_along(const void *first, const void *second)
     return 0;
 }
 
+/* Stands in for a position. The slices are in the order of their numbers, and a copy of a file
+ * shares the place of its original. */
+static double rank_of(const vxki_dicom_slice *slices, int64_t index)
+{
+    const vxki_dicom_slice *slice = &slices[index];
+    return index ? slice[-1].along + !vxki_dicom_is_copy(slice - 1, slice) : 0;
+}
+
 int64_t vxki_dicom_find_places(vxki_dicom_state *s)
 {
     vxki_dicom_slice *slices = s->slices;
@@ -49,7 +57,7 @@ int64_t vxki_dicom_find_places(vxki_dicom_state *s)
     double normal[3];
     find_normal(slices->plane, normal);
     for (int64_t i = 0; i < s->slice_count; i++)
-        slices[i].along = placed ? dot(slices[i].plane->position, normal) : (double)i;
+        slices[i].along = placed ? dot(slices[i].plane->position, normal) : rank_of(slices, i);
     qsort(slices, (size_t)s->slice_count, sizeof *slices, compare_along);
     for (int64_t i = 1; i < s->slice_count; i++) {
         const bool moved = slices[i].along - slices[i - 1].along > same_place;

@@ -58,7 +58,7 @@ static void sort(vxki_dicom_slice *slices, int64_t count,
     qsort(slices, (size_t)count, sizeof *slices, compare);
 }
 
-static bool is_copy(const vxki_dicom_slice *a, const vxki_dicom_slice *b)
+bool vxki_dicom_is_copy(const vxki_dicom_slice *a, const vxki_dicom_slice *b)
 {
     const vxki_dicom_header *first = &a->file->header, *second = &b->file->header;
     return a->file != b->file && first->instance && first->instance == second->instance &&
@@ -72,7 +72,7 @@ static void drop_copies(const vxk_reader *reader, vxki_dicom_state *s)
 {
     int64_t kept = 1;
     for (int64_t i = 1; i < s->slice_count; i++) {
-        if (!is_copy(&s->slices[kept - 1], &s->slices[i]))
+        if (!vxki_dicom_is_copy(&s->slices[kept - 1], &s->slices[i]))
             s->slices[kept++] = s->slices[i];
         else if (kept == i)
             vxk_log(VXK_LOG_WARNINGS, "%s: %s is a duplicate of %s; such copies are ignored",
@@ -260,8 +260,10 @@ vxk_status vxki_dicom_stack(vxk_reader *reader, vxki_dicom_state *s)
     s->interpolates = reader->opts.resample_slices &&
                       (s->steps.evenness != VXKI_EVEN || s->slice_count / volumes < places);
     VXKI_TRY(vxki_check_wanted_volumes(reader, check_volume));
-    /* In other series, such as those of the heart, the repetition time is not that of a frame. */
-    if (reader->info.frames > 1 && header->planes > 1 && header->planes == places)
+    /* Only echo-planar series, with a volume in each file, take a frame in one repetition. */
+    const double quickest_volume = 0.1;
+    if (reader->info.frames > 1 && header->planes > 1 && header->planes == places &&
+        header->repetition_seconds >= quickest_volume)
         reader->time_step = header->repetition_seconds;
 done:
     return st;

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -103,6 +104,10 @@ void prepare_process()
     dup2(memfd_create("complaints", 0), STDERR_FILENO);
     gdcm::Trace::WarningOff();
     gdcm::Trace::ErrorOff();
+
+    // GDCM makes several copies of each frame. Faulting them in anew would take a third of the time.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
 
     // JPEG 2000 starts a thread for each processor, and their stacks count towards the limit.
     pthread_attr_t small_stack;
