@@ -29,6 +29,7 @@ typedef struct vxki_dicom_slice {
 typedef struct vxki_dicom_series {
     vxki_dicom_slice *slices;
     int64_t count;
+    double number;
     char name[48];
 } vxki_dicom_series;
 

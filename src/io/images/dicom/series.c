@@ -124,19 +124,14 @@ static vxk_status split_by_orientation(vxki_dicom_slice *slices, int64_t count)
     return VXK_OK;
 }
 
-static double number_of(const vxki_dicom_series *series)
-{
-    return series->slices->file->header.series_number;
-}
-
 /* By Series Number. Those that share one are "4.1", "4.2" and so on. */
 static void name_series(vxki_dicom_series *all, size_t count)
 {
     size_t part = 0;
     for (size_t i = 0; i < count; i++) {
-        const double number = number_of(&all[i]);
-        part = i > 0 && number_of(&all[i - 1]) == number ? part + 1 : 1;
-        if (part > 1 || (i + 1 < count && number_of(&all[i + 1]) == number))
+        const double number = all[i].number;
+        part = i > 0 && all[i - 1].number == number ? part + 1 : 1;
+        if (part > 1 || (i + 1 < count && all[i + 1].number == number))
             snprintf(all[i].name, sizeof all[i].name, "%.12g.%zu", number, part);
         else
             snprintf(all[i].name, sizeof all[i].name, "%.12g", number);
@@ -168,7 +163,8 @@ vxk_status vxki_dicom_find_series(vxki_dicom_state *s)
     for (int64_t i = 0; i < count; i++) {
         if (!i || slices[i].series != slices[i - 1].series ||
             compare_identities(&slices[i], &slices[i - 1]))
-            s->all_series[s->series_count++].slices = &slices[i];
+            s->all_series[s->series_count++] = (vxki_dicom_series){
+                .slices = &slices[i], .number = slices[i].file->header.series_number};
         s->all_series[s->series_count - 1].count++;
     }
     name_series(s->all_series, s->series_count);

@@ -257,6 +257,7 @@ vxk_status vxki_number_files(const vxk_reader *reader, const vxki_listing *listi
 {
     vxk_status st;
     const int64_t count = (int64_t)listing->count;
+    VXKI_REQUIRE(listing->count > 1, VXK_ERR_ARG, "a stack needs two files or more");
     VXKI_NEW(n->slots, count);
     VXKI_NEW(n->places, count);
     for (size_t i = 0; i < listing->count; i++)

@@ -242,6 +242,7 @@ static vxk_status list_images(const vxki_ome *ome, catalogue *c)
     size_t count = 0;
     for (xmlNode *image = first; image; image = find_image(image->next))
         count++;
+    VXKI_REQUIRE(first, VXK_ERR_FORMAT, "its OME-XML describes no image");
     VXKI_NEW(c->images, count);
     VXKI_NEW(c->entries, count);
     VXKI_NEW(c->names, count);

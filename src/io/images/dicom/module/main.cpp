@@ -105,7 +105,7 @@ void prepare_process()
     gdcm::Trace::WarningOff();
     gdcm::Trace::ErrorOff();
 
-    // GDCM makes several copies of each frame. Faulting them in anew would take a third of the time.
+    // GDCM makes several copies of each frame. Fresh pages for them would take a third longer.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
 
