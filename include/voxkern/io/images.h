@@ -66,9 +66,12 @@ typedef struct vxk_write_opts {
 } vxk_write_opts;
 
 /** Reads one volume, with its geometry in LPS millimetres.
- *  @param ctx As for vxk_image_create(); may be NULL.
+ *  @param ctx  As for vxk_image_create(); may be NULL.
+ *  @param path A file, a folder, or a pattern as for glob(). DICOM starts child processes, which
+ *              end with the call, or with the release of a reader.
  *  @return VXK_ERR_IO if the file cannot be read; VXK_ERR_FORMAT if it is invalid or truncated;
- *          VXK_ERR_UNSUPPORTED for colour, DICOM and unknown extensions. */
+ *          VXK_ERR_UNSUPPORTED for colour and unknown extensions; VXK_ERR_ARG, with a list, if a
+ *          series must be chosen. */
 VXK_API vxk_status vxk_read_image(vxk_context *ctx, const char *path, const vxk_read_opts *opts,
                                   vxk_image **image);
 
