@@ -16,6 +16,15 @@
 
 VXK_BEGIN_DECLS
 
+/** Where a volume ends, for Joseph's projector and its adjoint. */
+typedef enum vxk_volume_edge {
+    /** At its outermost voxel centres, as in RTK. An axis of one voxel is one voxel thick. */
+    VXK_EDGE_CLIPPED = 0,
+    /** It fades to zeros that lie all round it, as in ASTRA. Every voxel then counts in full, and
+     *  the projections of a volume's slabs add up to those of the whole. */
+    VXK_EDGE_PADDED = 1
+} vxk_volume_edge;
+
 /** Options of the three projectors. */
 typedef struct vxk_project_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_project_opts). */
@@ -27,25 +36,26 @@ typedef struct vxk_project_opts {
      *  mismatched units, a volume that no view sees. That takes a pass over `src` and a wait, so a
      *  solver sets it once, if at all. */
     int32_t check_input;
-    int32_t reserved; /**< Leave 0. */
+    int32_t edge; /**< A vxk_volume_edge. Default: clipped. vxk_back_project() needs none. */
 } vxk_project_opts;
 
 /** Joseph's forward projection: line integrals, in the volume's units times millimetres. A ray is
- *  clipped to the box of the outermost voxel centres (an axis of one voxel is one voxel thick), and
- *  sampled bilinearly in each plane of voxels across its main axis.
- *  Takes one volume of scratch memory.
+ *  sampled bilinearly in each plane of voxels across its main axis. Takes one volume of scratch
+ * memory.
  *  @param dst The stack. @param src The volume. */
 VXK_API vxk_status vxk_forward_project(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                        const vxk_scan *scan, const vxk_project_opts *opts);
 
 /** The transpose of vxk_forward_project(), for solvers that need a matched pair. Like every
- *  operation, it gives the same bits on every run. Takes one volume of scratch memory.
+ *  operation, it gives the same bits on every run. Takes one volume of scratch memory. It is about
+ * as fast as the forward projection if the detector's columns and an axis of the volume run along
+ * the rotation axis, and otherwise ten times slower on a GPU.
  *  @param dst The volume. @param src The stack. */
 VXK_API vxk_status vxk_forward_project_adjoint(vxk_context *ctx, vxk_image *dst,
                                                const vxk_image *src, const vxk_scan *scan,
                                                const vxk_project_opts *opts);
 
-/** Voxel-driven back projection, which is far faster than the adjoint (see docs/performance.md):
+/** Voxel-driven back projection, which is fast for every geometry:
  *  each voxel gets the sum over the views of the bilinear sample at its shadow, unweighted. Pixels
  *  beyond the detector's edge are 0.
  *  @param dst The volume. @param src The stack. */

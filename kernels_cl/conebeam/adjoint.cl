@@ -1,5 +1,6 @@
-/* The transpose of forward.cl without atomics: each voxel gathers from the rays that pass
- * within one voxel of it. The result is added to `sums`, and that of views of ones to `weights`.
+/* The transpose of forward.cl for any scan, without atomics: each voxel gathers from the rays that
+ * pass within one voxel of it. The result is added to `sums`, and that of views of ones to
+ * `weights`.
  * NVRTC check: */
 #include "conebeam/rays.h"
 

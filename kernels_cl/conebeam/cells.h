@@ -16,13 +16,7 @@ typedef struct pixel_cell {
  * one too low near 0, where all that it can reach is the frame of zeros. */
 VXK_FN pixel_cell cell_at(float place, float range)
 {
-#if VXK_CUDA
-    place = __saturatef(place);
-#elif defined(__NV_CL_C_VERSION) /* Free with the multiply-add before it, as in CUDA. */
-    asm("cvt.sat.f32.f32 %0, %0;" : "+f"(place));
-#else
-    place = clamp(place, 0.0f, 1.0f);
-#endif
+    place = saturated(place);
     const float shifted = fma(place, range, 0x1p23f - 0.5f);
     const float inside = fmin(fma(place, range, 1.0f - CONE_LEAD), fma(-place, range, range));
     const pixel_cell cell = {as_uint(shifted), fma(place, range, 0x1p23f - shifted),

@@ -31,7 +31,28 @@ typedef struct cone_fan {
     float tangent[3][2];                /* Of the angles to the detector's normal. */
     float gain;                         /* Of SART's correction. */
     int slice;                          /* Of the measured stack. */
+    int main_axes; /* Bits 1 and 2: whether b and c may be a ray's main axis. */
 } cone_fan;
+
+/* The rays of one column of an upright scan; see sheets.h. They cross plane k of their main axis at
+ * q + k q_slope, and that of row v does so at the height (p + k p_slope) + v (rise + k rise_slope).
+ */
+typedef struct __attribute__((aligned(16))) cone_sheet {
+    float q, q_slope, p, p_slope, rise, rise_slope;
+    int axis, unused;
+} cone_sheet;
+
+/* The outer layers of voxels whose weights depend on where rays are clipped. A margin of this many
+ * zeros therefore gives the weights of rays that go on. */
+#define CONE_RIM 2
+
+typedef struct cone_sheet_plan {
+    int first;  /* View of the tables. */
+    int axis;   /* The main axis: 1 or 2. */
+    int margin; /* As in vxki_cone. */
+    int first_height, end_height;
+    int gap; /* Heights that a thin launch skips after the first CONE_RIM. */
+} cone_sheet_plan;
 
 /* A ray meets the box of voxel centres if it passes this near, in voxels. Parallel rays often lie
  * in a face of the box, where rounding would otherwise decide. */
@@ -84,6 +105,14 @@ typedef struct cone_redundancy {
 /* Rays and the adjoint: a warp along v or a, and several side by side. */
 #define CONE_RAY_LANES 32
 #define CONE_RAY_ROWS 8
+
+/* sheets.cl: the voxels of a GPU's item, along q and a; and of a CPU's, along q and the main axis.
+ */
+#define CONE_SHEET_RUN 8
+#define CONE_SHEET_HEIGHTS (2 * CONE_RIM)
+#define CONE_SHEET_RESIDENT 2
+#define CONE_SHEET_CPU_RUN 32
+#define CONE_SHEET_CPU_PLANES 4
 
 /* back_bricks.cl: an item for each column of a brick, whose sums fit its registers. */
 #define CONE_BRICK_HEIGHT 32

@@ -78,10 +78,15 @@ VXK_FN int ray_last_plane(cone_ray ray)
     return ray.leave > ray.enter ? (int)ceil(ray.leave - 0.5f) : -1;
 }
 
-/* The part of a step that the ray spends in the volume within half a voxel of plane k. */
+/* The part of a step that a ray spends in the volume within half a voxel of plane k. */
+VXK_FN float share_of_step(float enter, float leave, float k)
+{
+    return bounded(leave - k, -0.5f, 0.5f) - bounded(enter - k, -0.5f, 0.5f);
+}
+
 VXK_FN float ray_share(cone_ray ray, float k)
 {
-    return bounded(ray.leave - k, -0.5f, 0.5f) - bounded(ray.enter - k, -0.5f, 0.5f);
+    return share_of_step(ray.enter, ray.leave, k);
 }
 
 /* Where it crosses plane k along one axis, moved onto the volume if its end is just outside. */

@@ -2,12 +2,6 @@
  * NVRTC check: */
 #include "conebeam/common.h"
 
-/* Visits a square tile across the first two axes, so that a transposition stays in the cache. */
-#define TILE_END(axis, box) min((vxk_group_id(axis) + 1) * CONE_COPY_TILE, (box).size[axis])
-#define FOR_TILE(i, axis, box)                                                                     \
-    for (int i = vxk_group_id(axis) * CONE_COPY_TILE + vxk_local_id(axis);                         \
-         i < TILE_END(axis, box); i += vxk_group_size(axis))
-
 VXK_KERNEL void cone_copy(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
                           VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_box)
 {

@@ -153,7 +153,7 @@ START_TEST(extreme_distances_keep_their_precision)
         vxk_image *volume = test_drawn(test_centred(19, 17, 18, 2), &EGG, 1);
         vxk_image *got = test_image(ctx, stack, NULL);
         assert_ok(vxk_forward_project(ctx, got, volume, scan, NULL));
-        double *want = ref_forward_project(volume, &stack, scan);
+        double *want = ref_forward_project(volume, &stack, scan, VXK_EDGE_CLIPPED);
         test_assert_close(got, want, 1e-4); /* Rounding in sums of up to 25. */
         free(want);
         vxk_image_release(volume);

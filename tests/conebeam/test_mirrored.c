@@ -87,7 +87,7 @@ static void run_all(vxk_context *ctx, vxk_scan_view first, double arc, vxk_image
     const char *heard = test_take_warnings();
     ck_assert_str_eq(heard, "");
 
-    double *want = ref_forward_project(drawn, &stack, scan);
+    double *want = ref_forward_project(drawn, &stack, scan, VXK_EDGE_CLIPPED);
     test_assert_close(results[FORWARD], want, 2e-4); /* Rounding in sums of up to 25. */
     free(want);
     vxk_ellipsoid core = EGG;

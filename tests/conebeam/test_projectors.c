@@ -8,7 +8,7 @@ typedef struct setting {
 } setting;
 
 enum {
-    SETTINGS = 9
+    SETTINGS = 13
 };
 
 /* Between them, these reach every path of both variants. */
@@ -19,6 +19,7 @@ static setting setting_at(int which)
     const vxk_transform oblique =
         vxk_transform_rigid((double[]){0.4, 0.9, -0.3}, (double[3]){0}, (double[3]){0});
     const vxk_transform swap = {{{0, -1, 0, 0}, {-1, 0, 0, 0}, {0, 0, 1, 0}}};
+    const vxk_transform upside_down = {{{1, 0, 0, 0}, {0, -1, 0, 0}, {0, 0, 1, 0}}};
     switch (which) {
     case 1: /* Every offset and tilt. */
         view = (vxk_scan_view){150, 260, 7, 11, -17, {9, -4}, {-6, 5}};
@@ -50,6 +51,21 @@ static setting setting_at(int which)
         s.volume = test_centred(1, 1, 1, 9);
         s.stack = test_centred(2, 3, 7, 3.1);
         break;
+    case 9: /* Upright, with three or four rows to a voxel's tent, and they run downwards. */
+        s.stack = test_turned(test_centred(53, 61, 7, 2), &upside_down);
+        break;
+    case 10: /* Upright, with pixels much coarser, and a detector that misses part of the volume. */
+        s.stack = test_centred(9, 4, 7, 11);
+        break;
+    case 11: /* Parallel rays through the voxels' centres, and along their diagonals. */
+        s.scan = test_orbit((vxk_scan_view){0}, 7, 315);
+        s.stack = test_centred(23, 37, 7, 2);
+        return s;
+    case 12: /* A fan so wide that its columns take each main axis in turn. */
+        view = (vxk_scan_view){.sid = 31, .sdd = 40, .gantry_angle = 7};
+        s.volume = test_centred(19, 14, 17, 2);
+        s.stack = test_centred(75, 15, 7, 2);
+        break;
     default:
         break;
     }
@@ -70,28 +86,30 @@ static double dot(const vxk_image *a, const vxk_image *b)
 START_TEST(projectors_match_their_references_and_the_adjoint_test)
 {
     vxk_context *ctx = test_open(_i);
-    for (int which = 0; which < SETTINGS; which++) {
-        const setting s = setting_at(which);
+    for (int which = 0; which < 2 * SETTINGS; which++) {
+        const setting s = setting_at(which / 2);
+        const vxk_project_opts o = {.struct_size = sizeof o, .edge = which % 2};
         vxk_image *x = test_noise_as(ctx, s.volume, 1), *y = test_noise_as(ctx, s.stack, 2);
         vxk_image *ax = test_image(ctx, s.stack, NULL), *back = test_image(ctx, s.volume, NULL);
         vxk_image *again = test_image(ctx, s.volume, NULL);
 
         /* Where a ray leaves through a face at a shallow angle, float rounding moves its end. */
-        assert_ok(vxk_forward_project(ctx, ax, x, s.scan, NULL));
-        double *want = ref_forward_project(x, &s.stack, s.scan);
+        assert_ok(vxk_forward_project(ctx, ax, x, s.scan, &o));
+        double *want = ref_forward_project(x, &s.stack, s.scan, (vxk_volume_edge)o.edge);
         test_assert_close(ax, want, 1e-3);
         free(want);
 
         /* Seven samples of noise, at places that are rounded to 3e-5 of a pixel. */
-        assert_ok(vxk_back_project(ctx, back, y, s.scan, NULL));
+        assert_ok(vxk_back_project(ctx, back, y, s.scan, &o));
         want = ref_back_project(&s.volume, y, s.scan);
         test_assert_close(back, want, 1.5e-4);
         free(want);
 
-        assert_ok(vxk_forward_project_adjoint(ctx, back, y, s.scan, NULL));
+        assert_ok(vxk_forward_project_adjoint(ctx, back, y, s.scan, &o));
         ck_assert_double_gt(dot(ax, y), 0);
-        ck_assert_double_eq_tol(dot(x, back) / dot(ax, y), 1, 1e-6);
-        assert_ok(vxk_forward_project_adjoint(ctx, again, y, s.scan, NULL));
+        const double mismatch = dot(x, back) / dot(ax, y) - 1;
+        ck_assert_msg(fabs(mismatch) < 1e-6, "case %d is off by %g", which, mismatch);
+        assert_ok(vxk_forward_project_adjoint(ctx, again, y, s.scan, &o));
         test_assert_same_bits(again, back);
 
         vxk_image *const images[] = {x, y, ax, back, again};
@@ -99,6 +117,74 @@ START_TEST(projectors_match_their_references_and_the_adjoint_test)
             vxk_image_release(images[i]);
         vxk_scan_release(s.scan);
     }
+    vxk_context_release(ctx);
+}
+END_TEST
+
+/* One voxel's projection is one column of the matrix, so the adjoint can be checked voxel by voxel,
+ * at the faces, edges and corners where the dot test would average a fault away. */
+START_TEST(the_adjoint_is_right_in_the_outer_layers)
+{
+    vxk_context *ctx = test_open(_i);
+    const vxk_image_desc volume = test_centred(11, 15, 9, 2), stack = test_centred(17, 23, 7, 2.9);
+    static const int64_t places[3][6] = {
+        {0, 1, 2, 8, 9, 10}, {0, 1, 2, 12, 13, 14}, {0, 1, 2, 6, 7, 8}};
+    vxk_scan *scan = test_orbit(CONE, 7, 360);
+    vxk_image *y = test_noise_as(ctx, stack, 2), *back = test_image(ctx, volume, NULL);
+    double *pixels = test_values(y), *voxels = test_alloc(test_voxels(back), sizeof *voxels);
+    for (int edge = VXK_EDGE_CLIPPED; edge <= VXK_EDGE_PADDED; edge++) {
+        const vxk_project_opts o = {.struct_size = sizeof o, .edge = edge};
+        assert_ok(vxk_forward_project_adjoint(ctx, back, y, scan, &o));
+        double *got = test_values(back);
+        for (int i = edge; i < 6 * 6 * 6; i += 5) {
+            const int64_t at =
+                places[0][i % 6] + 11 * (places[1][i / 6 % 6] + 15 * places[2][i / 36]);
+            voxels[at] = 1;
+            vxk_image *one = test_image(ctx, volume, voxels);
+            double *column = ref_forward_project(one, &stack, scan, (vxk_volume_edge)edge),
+                   want = 0;
+            for (size_t p = 0; p < test_voxels(y); p++)
+                want += column[p] * pixels[p];
+            ck_assert_double_eq_tol(got[at], want, 1e-3); /* As for the forward projection. */
+            voxels[at] = 0;
+            free(column);
+            vxk_image_release(one);
+        }
+        free(got);
+    }
+    free(pixels);
+    free(voxels);
+    vxk_image_release(y);
+    vxk_image_release(back);
+    vxk_scan_release(scan);
+    vxk_context_release(ctx);
+}
+END_TEST
+
+START_TEST(padded_slabs_add_up_to_the_whole)
+{
+    vxk_context *ctx = test_open(_i);
+    const setting s = setting_at(0);
+    vxk_image *x = test_noise_as(ctx, s.volume, 1), *sum = test_image(ctx, s.stack, NULL), *slab;
+    double *want = ref_forward_project(x, &s.stack, s.scan, VXK_EDGE_PADDED);
+    for (int axis = 0; axis < 3; axis++) {
+        for (int64_t first = 0, depth = 1; first < s.volume.size[axis]; first += depth++) {
+            int64_t start[3] = {0}, size[3];
+            memcpy(size, s.volume.size, sizeof size);
+            start[axis] = first;
+            size[axis] = first + depth < size[axis] ? depth : size[axis] - first;
+            const vxk_project_opts o = {
+                .struct_size = sizeof o, .accumulate = first > 0, .edge = VXK_EDGE_PADDED};
+            assert_ok(vxk_image_crop(x, start, size, &slab));
+            assert_ok(vxk_forward_project(ctx, sum, slab, s.scan, &o));
+            vxk_image_release(slab);
+        }
+        test_assert_close(sum, want, 2e-4); /* Sums of up to 30, from places rounded to 4e-6. */
+    }
+    free(want);
+    vxk_image_release(x);
+    vxk_image_release(sum);
+    vxk_scan_release(s.scan);
     vxk_context_release(ctx);
 }
 END_TEST
@@ -239,6 +325,8 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_on_backends(tc, projectors_match_their_references_and_the_adjoint_test);
+    test_on_backends(tc, the_adjoint_is_right_in_the_outer_layers);
+    test_on_backends(tc, padded_slabs_add_up_to_the_whole);
     test_on_backends(tc, a_sphere_projects_to_its_chords);
     test_on_backends(tc, chosen_views_accumulate_into_overlapping_crops);
     test_on_backends(tc, counts_become_line_integrals);

@@ -113,8 +113,8 @@ START_TEST(one_update_matches_the_formula)
         vxk_image *start = test_noise_as(p.ctx, volume, 1);
         vxk_image *ones = filled(p.ctx, volume, 1), *lit = filled(p.ctx, stack, 1);
         double *measured = test_values(p.stack), *want = test_values(start), square = 0;
-        double *projected = ref_forward_project(start, &stack, p.scan);
-        double *lengths = ref_forward_project(ones, &stack, p.scan);
+        double *projected = ref_forward_project(start, &stack, p.scan, VXK_EDGE_CLIPPED);
+        double *lengths = ref_forward_project(ones, &stack, p.scan, VXK_EDGE_CLIPPED);
         for (size_t i = 0; i < test_voxels(p.stack); i++) {
             /* A ray shorter than a step has a rule of its own, so give it nothing to correct. */
             measured[i] = lengths[i] < 4 ? projected[i] : measured[i];

@@ -76,7 +76,7 @@ START_TEST(the_head_projects_as_it_is_drawn)
     /* Without the skull, which is too thin to draw well. */
     vxk_image *volume = test_drawn(test_centred(160, 160, 160, 0.5), head + 2, 8);
     vxk_image *exact = test_projected(stack, head + 2, 8, scan);
-    double *want = ref_forward_project(volume, &stack, scan);
+    double *want = ref_forward_project(volume, &stack, scan, VXK_EDGE_CLIPPED);
     test_assert_close(exact, want, 0.9); /* A grazing ray, of chords that reach 8. */
     vxk_image_release(volume);
 

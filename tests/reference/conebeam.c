@@ -45,14 +45,14 @@ static double sample(const double *values, const int64_t n[3], const double at[3
 
 /* Along the line from `from` to `to`, in voxel indices, per length of that segment. */
 static double joseph(const double *values, const int64_t n[3], const double from[3],
-                     const double to[3])
+                     const double to[3], vxk_volume_edge edge)
 {
     double d[3], enter = -INFINITY, leave = INFINITY, sum = 0;
-    int main_axis = 0;
-    for (int a = 0; a < 3; a++) {
+    for (int a = 0; a < 3; a++)
         d[a] = to[a] - from[a];
-        main_axis = fabs(d[a]) > fabs(d[main_axis]) ? a : main_axis;
-    }
+    int main_axis = 2; /* A tie goes to z, and then to x. */
+    for (int a = 0; a < 2; a++)
+        main_axis = fabs(d[a]) > 1.0001 * fabs(d[main_axis]) ? a : main_axis;
     for (int a = 0; a < 3; a++) {
         const double margin = n[a] == 1 ? 0.5 : a == main_axis ? 0 : 0.001;
         const double one = (-margin - from[a]) / d[a];
@@ -63,10 +63,14 @@ static double joseph(const double *values, const int64_t n[3], const double from
     for (int64_t k = 0; k < n[main_axis]; k++) {
         const double t = ((double)k - from[main_axis]) / d[main_axis];
         const double half = 0.5 / fabs(d[main_axis]);
-        const double length = fmin(leave, t + half) - fmax(enter, t - half);
+        const bool clips = edge == VXK_EDGE_CLIPPED;
+        const double length = clips ? fmin(leave, t + half) - fmax(enter, t - half) : 2 * half;
         double at[3];
-        for (int a = 0; a < 3; a++)
-            at[a] = fmin(fmax(from[a] + t * d[a], 0), (double)n[a] - 1);
+        for (int a = 0; a < 3; a++) {
+            at[a] = from[a] + t * d[a];
+            if (clips)
+                at[a] = fmin(fmax(at[a], 0), (double)n[a] - 1);
+        }
         sum += length > 0 ? length * sample(values, n, at) : 0;
     }
     return sum;
@@ -79,7 +83,7 @@ static void index_at(const int64_t n[3], size_t i, double index[3])
 }
 
 double *ref_forward_project(const vxk_image *volume, const vxk_image_desc *stack,
-                            const vxk_scan *scan)
+                            const vxk_scan *scan, vxk_volume_edge edge)
 {
     const vxk_image_desc desc = vxk_image_describe(volume);
     const vxk_transform to_detector = vxk_geometry_to_transform(&stack->geometry);
@@ -102,7 +106,7 @@ double *ref_forward_project(const vxk_image *volume, const vxk_image_desc *stack
         to_world(view, to);
         vxk_transform_point(&to_index, from, from);
         vxk_transform_point(&to_index, to, to);
-        result[i] = length * joseph(values, desc.size, from, to);
+        result[i] = length * joseph(values, desc.size, from, to, edge);
     }
     free(values);
     return result;

@@ -10,7 +10,7 @@ void ref_shadow(const vxk_scan_view *view, const double point[3], double uv[2]);
 
 /* Each returns a dense array, for the caller to free. */
 double *ref_forward_project(const vxk_image *volume, const vxk_image_desc *stack,
-                            const vxk_scan *scan);
+                            const vxk_scan *scan, vxk_volume_edge edge);
 double *ref_back_project(const vxk_image_desc *volume, const vxk_image *stack,
                          const vxk_scan *scan);
 

@@ -2,12 +2,10 @@
 #include "passes.h"
 
 enum {
-    VECTOR = 8,        /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
-    WINDOW = 16,       /* Floats that a CPU may read from any place in a column. */
-    RAY_BYTES = 32,    /* Of a cone_ray. */
-    CPU_BATCH = 64,    /* More views would push a tile's pixels out of the cache. */
-    SHORT_COLUMN = 64, /* Below this, aligning columns would waste too much memory. */
-    SLABS_PER_CORE = 2 /* Of the adjoint: evens out the load, though every slab traces every ray. */
+    VECTOR = 8,       /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
+    WINDOW = 16,      /* Floats that a CPU may read from any place in a column. */
+    CPU_BATCH = 64,   /* More views would push a tile's pixels out of the cache. */
+    SHORT_COLUMN = 64 /* Below this, aligning columns would waste too much memory. */
 };
 
 /* Larger batches save few passes over the volume, for much memory. */
@@ -48,6 +46,15 @@ vxk_status vxki_columns_create(vxk_context *ctx, const vxki_cone *cone, vxki_box
     /* Further spare columns keep the last window within the buffer. */
     const int64_t padded[3] = {pitch, n[1] + 1 + WINDOW / pitch, n[2] + 1};
     return zeros(ctx, padded, n, 0, columns);
+}
+
+vxki_boxed vxki_within_margin(const vxki_cone *cone, vxki_boxed columns)
+{
+    for (int a = 0; a < 3; a++) {
+        columns.box.offset += cone->margin * columns.box.step[a];
+        columns.box.size[a] -= 2 * cone->margin;
+    }
+    return columns;
 }
 
 /* The ramp filter reads whole vectors and runs. */
@@ -103,17 +110,23 @@ vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char 
                      caller, range.non_finite, role);
 }
 
+vxk_status vxki_launch_tiles(vxk_context *ctx, const vxki_kernel *kernel, cone_box box,
+                             const vxki_arg *args, size_t count)
+{
+    const int64_t across = vxki_ceil_div(box.size[0], CONE_COPY_TILE);
+    const int64_t down = vxki_ceil_div(box.size[1], CONE_COPY_TILE);
+    const vxki_form gpu = {
+        .kernel = *kernel,
+        .grid = {{across, down, box.size[2]}, {CONE_COPY_TILE, CONE_COPY_ROWS, 1}}};
+    const vxki_form cpu = {.kernel = *kernel, .grid = {{across, down, box.size[2]}, {1, 1, 1}}};
+    return vxki_launch_either(ctx, &gpu, &cpu, args, count);
+}
+
 vxk_status vxki_launch_stage(vxk_context *ctx, const char *name, cone_box box, const vxki_arg *args,
                              size_t count)
 {
     const vxki_kernel kernel = {.file = "conebeam/stage.cl", .name = name};
-    const int64_t across = vxki_ceil_div(box.size[0], CONE_COPY_TILE);
-    const int64_t down = vxki_ceil_div(box.size[1], CONE_COPY_TILE);
-    const vxki_form gpu = {
-        .kernel = kernel,
-        .grid = {{across, down, box.size[2]}, {CONE_COPY_TILE, CONE_COPY_ROWS, 1}}};
-    const vxki_form cpu = {.kernel = kernel, .grid = {{across, down, box.size[2]}, {1, 1, 1}}};
-    return vxki_launch_either(ctx, &gpu, &cpu, args, count);
+    return vxki_launch_tiles(ctx, &kernel, box, args, count);
 }
 
 /* Trades axes in both boxes, so that `axis` is the fastest in `leader` of those from it on. */
@@ -165,63 +178,6 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              vxki_struct(&pass->measured.box),
                              vxki_buffer_inout(pass->squares)};
     return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
-}
-
-uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone)
-{
-    return vxki_gpu_variant(ctx) ? (uint64_t)(cone->pixels[0] * cone->pixels[1]) * RAY_BYTES : 0;
-}
-
-/* A kernel of adjoint.cl, with an item for each element of `box`. */
-static vxki_form adjoint_form(const char *name, cone_box box)
-{
-    const int *n = box.size;
-    return (vxki_form){
-        .kernel = {.file = "conebeam/adjoint.cl", .name = name},
-        .grid = {{vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS), n[2]},
-                 {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
-}
-
-static vxk_status gather_adjoint(vxk_context *ctx, const vxki_form *trace, const vxki_form *gather,
-                                 vxki_boxed sums, vxk_image *weights, vxki_boxed staged,
-                                 const vxki_view_tables *tables, int64_t first)
-{
-    vxk_status st;
-    vxk_image *rays = NULL;
-    const int *n = staged.box.size;
-    VXKI_TRY(vxki_scratch(VXK_U8, n[0] * RAY_BYTES, n[1], n[2], &rays));
-    const vxki_arg trace_args[] = {vxki_buffer_out(rays), vxki_struct(&staged.box),
-                                   vxki_struct(&sums.box), vxki_buffer_in(tables->fans),
-                                   vxki_i32((int32_t)first)};
-    VXKI_TRY(vxki_launch_gpu(ctx, trace, trace_args, VXKI_COUNT(trace_args)));
-    const vxki_arg args[] = {
-        vxki_buffer_inout(sums.image),    vxki_buffer_inout(weights), vxki_struct(&sums.box),
-        vxki_buffer_in(staged.image),     vxki_struct(&staged.box),   vxki_buffer_in(rays),
-        vxki_buffer_in(tables->matrices), vxki_i32((int32_t)first),   vxki_i32(tables->steep)};
-    st = vxki_launch_gpu(ctx, gather, args, VXKI_COUNT(args));
-done:
-    vxk_image_release(rays);
-    return st;
-}
-
-vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
-                             vxki_boxed staged, const vxki_view_tables *tables, int64_t first)
-{
-    const vxki_form trace = adjoint_form("cone_trace", staged.box);
-    const vxki_form gather = adjoint_form("cone_adjoint", sums.box);
-    if (vxki_takes_gpu_form(ctx, &trace) && vxki_takes_gpu_form(ctx, &gather))
-        return gather_adjoint(ctx, &trace, &gather, sums, weights, staged, tables, first);
-
-    const int slabs =
-        VXKI_MIN(vxki_device_of(ctx)->info.compute_units * SLABS_PER_CORE, sums.box.size[2]);
-    const vxki_form scatter = {
-        .kernel = {.file = "conebeam/adjoint_cpu.cl", .name = "cone_adjoint"},
-        .grid = vxki_grid_1d(slabs, 1)};
-    const vxki_arg args[] = {vxki_buffer_inout(sums.image), vxki_buffer_inout(weights),
-                             vxki_struct(&sums.box),        vxki_buffer_in(staged.image),
-                             vxki_struct(&staged.box),      vxki_buffer_in(tables->fans),
-                             vxki_i32((int32_t)first)};
-    return vxki_launch_cpu(ctx, &scatter, args, VXKI_COUNT(args));
 }
 
 static vxki_form back_cpu_form(const int n[3], bool sart)

@@ -24,6 +24,9 @@ static inline vxki_boxed vxki_first_views(vxki_boxed staged, int64_t count)
 /* A new volume of zeros, with a fastest and spare voxels, as Joseph's kernels need it. */
 vxk_status vxki_columns_create(vxk_context *ctx, const vxki_cone *cone, vxki_boxed *columns);
 
+/* The part of such a volume that is the caller's. */
+vxki_boxed vxki_within_margin(const vxki_cone *cone, vxki_boxed columns);
+
 /* Room for `count` staged views, all zero. */
 vxk_status vxki_staged_create(vxk_context *ctx, const vxki_cone *cone, int64_t count,
                               vxki_boxed *staged);
@@ -41,7 +44,11 @@ vxk_status vxki_floats_apart(vxk_context *ctx, const vxk_image *dst, const vxk_i
 vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char *role,
                                const vxk_image *image);
 
-/* Launches a kernel of stage.cl over `box`. */
+/* Launches a kernel that visits `box` with FOR_TILE. */
+vxk_status vxki_launch_tiles(vxk_context *ctx, const vxki_kernel *kernel, cone_box box,
+                             const vxki_arg *args, size_t count);
+
+/* The same for one of stage.cl. */
 vxk_status vxki_launch_stage(vxk_context *ctx, const char *name, cone_box box, const vxki_arg *args,
                              size_t count);
 
@@ -61,13 +68,18 @@ typedef struct vxki_forward_pass {
 vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              const vxki_view_tables *tables, int64_t first);
 
-/* Adds to `sums`, and the same for views of ones to `weights`, which may be NULL. Both are from
- * vxki_columns_create(). */
-vxk_status vxki_cone_adjoint(vxk_context *ctx, vxki_boxed sums, vxk_image *weights,
-                             vxki_boxed staged, const vxki_view_tables *tables, int64_t first);
+typedef struct vxki_adjoint_pass {
+    vxki_boxed sums; /* From vxki_columns_create(), and added to. Its margin becomes undefined. */
+    vxk_image *weights; /* The same for views of ones, which is much slower; or NULL. */
+    vxki_boxed staged;  /* Its pixels become undefined. */
+} vxki_adjoint_pass;
+
+vxk_status vxki_cone_adjoint(vxk_context *ctx, const vxki_cone *cone, const vxki_adjoint_pass *pass,
+                             const vxki_view_tables *tables, int64_t first);
 
 /* The most scratch memory that it takes for each view. */
-uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone);
+uint64_t vxki_adjoint_view_bytes(const vxk_context *ctx, const vxki_cone *cone,
+                                 const vxki_view_tables *tables, bool with_weights);
 
 typedef struct vxki_back_pass {
     vxki_boxed dst, prior, staged; /* As in back.cl. */

@@ -14,6 +14,12 @@ enum {
 /* A batch of staged views may take this much, however small the volume is. */
 static const uint64_t SMALL_BATCH_BYTES = 64 << 20;
 
+typedef enum projector_kind {
+    FORWARD,
+    ADJOINT,
+    VOXEL_DRIVEN
+} projector_kind;
+
 typedef struct projector {
     vxki_cone cone;
     vxki_view_tables tables;
@@ -46,13 +52,15 @@ static vxk_status warn_of_values(vxk_context *ctx, const vxk_image *src, bool is
 
 /* What the three projectors start with. Call end() after a failure too. */
 static vxk_status begin(const char *caller, vxk_context *ctx, projector *p, const vxk_image *dst,
-                        const vxk_image *src, bool forward, const vxk_scan *scan,
+                        const vxk_image *src, projector_kind kind, const vxk_scan *scan,
                         const vxk_project_opts *opts)
 {
     vxk_status st;
     vxk_project_opts o;
+    const bool forward = kind == FORWARD;
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
-    VXKI_REQUIRE(!o.reserved, VXK_ERR_ARG, "%s: reserved is %d; leave it 0", caller, o.reserved);
+    VXKI_REQUIRE((unsigned)o.edge <= VXK_EDGE_PADDED, VXK_ERR_ARG,
+                 "%s: edge is %d, which is not a vxk_volume_edge", caller, o.edge);
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(vxki_check_image(caller, ctx, "src", src));
     VXKI_TRY(vxki_check_type(caller, "dst", dst, VXK_F32));
@@ -66,6 +74,8 @@ static vxk_status begin(const char *caller, vxk_context *ctx, projector *p, cons
         vxki_warn_of_geometry(&p->cone, &stack, VXKI_USE_PROJECTOR);
         VXKI_TRY(warn_of_values(ctx, p->src, forward));
     }
+    if (o.edge == VXK_EDGE_PADDED && kind != VOXEL_DRIVEN)
+        vxki_cone_pad(&p->cone);
     st = vxki_view_tables_create(ctx, &p->cone, o.views, p->views, NULL, &p->tables);
 done:
     return st;
@@ -107,9 +117,10 @@ vxk_status vxk_forward_project(vxk_context *ctx, vxk_image *dst, const vxk_image
 {
     vxk_status st;
     projector p = {0};
-    VXKI_TRY(begin("projection", ctx, &p, dst, src, true, scan, opts));
+    VXKI_TRY(begin("projection", ctx, &p, dst, src, FORWARD, scan, opts));
     VXKI_TRY(vxki_columns_create(ctx, &p.cone, &p.columns));
-    VXKI_TRY(vxki_cone_copy(ctx, p.columns, VXK_READ_WRITE, vxki_boxed_volume(&p.cone, p.src)));
+    VXKI_TRY(vxki_cone_copy(ctx, vxki_within_margin(&p.cone, p.columns), VXK_READ_WRITE,
+                            vxki_boxed_volume(&p.cone, p.src)));
     for (int64_t first = 0; first < p.views; first += FORWARD_BATCH) {
         const vxki_forward_pass pass = {
             .dst = vxki_boxed_views(&p.cone, dst, first, VXKI_MIN(FORWARD_BATCH, p.views - first)),
@@ -128,18 +139,19 @@ vxk_status vxk_forward_project_adjoint(vxk_context *ctx, vxk_image *dst, const v
 {
     vxk_status st;
     projector p = {0};
-    VXKI_TRY(begin("matched back projection", ctx, &p, dst, src, false, scan, opts));
+    VXKI_TRY(begin("matched back projection", ctx, &p, dst, src, ADJOINT, scan, opts));
     const vxki_boxed volume = vxki_boxed_volume(&p.cone, dst);
     VXKI_TRY(vxki_columns_create(ctx, &p.cone, &p.columns));
     if (p.accumulate)
-        VXKI_TRY(vxki_cone_copy(ctx, p.columns, VXK_READ_WRITE, volume));
-    VXKI_TRY(create_staged(ctx, &p, vxki_adjoint_view_bytes(ctx, &p.cone)));
+        VXKI_TRY(
+            vxki_cone_copy(ctx, vxki_within_margin(&p.cone, p.columns), VXK_READ_WRITE, volume));
+    VXKI_TRY(create_staged(ctx, &p, vxki_adjoint_view_bytes(ctx, &p.cone, &p.tables, false)));
     for (int64_t first = 0; first < p.views; first += p.staged.box.size[2]) {
-        vxki_boxed batch;
-        VXKI_TRY(stage(ctx, &p, first, &batch));
-        VXKI_TRY(vxki_cone_adjoint(ctx, p.columns, NULL, batch, &p.tables, first));
+        vxki_adjoint_pass pass = {.sums = p.columns};
+        VXKI_TRY(stage(ctx, &p, first, &pass.staged));
+        VXKI_TRY(vxki_cone_adjoint(ctx, &p.cone, &pass, &p.tables, first));
     }
-    st = vxki_cone_copy(ctx, volume, VXK_WRITE, p.columns);
+    st = vxki_cone_copy(ctx, volume, VXK_WRITE, vxki_within_margin(&p.cone, p.columns));
 done:
     end(&p);
     return st;
@@ -150,7 +162,7 @@ vxk_status vxk_back_project(vxk_context *ctx, vxk_image *dst, const vxk_image *s
 {
     vxk_status st;
     projector p = {0};
-    VXKI_TRY(begin("back projection", ctx, &p, dst, src, false, scan, opts));
+    VXKI_TRY(begin("back projection", ctx, &p, dst, src, VOXEL_DRIVEN, scan, opts));
     VXKI_TRY(create_staged(ctx, &p, 0));
     vxki_back_pass pass = {.dst = vxki_boxed_volume(&p.cone, dst)};
     for (int64_t first = 0; first < p.views; first += p.staged.box.size[2]) {

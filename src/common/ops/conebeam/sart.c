@@ -98,8 +98,9 @@ done:
 static vxk_status create_scratch(solver *s)
 {
     vxk_status st;
-    const uint64_t view_bytes = 2 * vxki_staged_view_bytes(&s->cone) +
-                                (s->opts.matched ? vxki_adjoint_view_bytes(s->ctx, &s->cone) : 0);
+    const uint64_t view_bytes =
+        2 * vxki_staged_view_bytes(&s->cone) +
+        (s->opts.matched ? vxki_adjoint_view_bytes(s->ctx, &s->cone, &s->tables, true) : 0);
     const uint64_t bytes = (uint64_t)vxki_voxels(s->dst.image) * sizeof(float) / 2;
     const int64_t batch = vxki_batch_size(s->ctx, s->opts.subset_size, view_bytes,
                                           VXKI_MIN(bytes, MOST_BATCH * view_bytes));
@@ -143,8 +144,9 @@ static vxk_status update(const solver *s, int64_t first, int64_t count)
         forward.dst = vxki_first_views(s->corrections, VXKI_MIN(batch, first + count - at));
         VXKI_TRY(vxki_cone_forward(s->ctx, &forward, &s->tables, at));
         if (s->opts.matched) {
-            VXKI_TRY(
-                vxki_cone_adjoint(s->ctx, s->sums, s->weights.image, forward.dst, &s->tables, at));
+            const vxki_adjoint_pass part = {
+                .sums = s->sums, .weights = s->weights.image, .staged = forward.dst};
+            VXKI_TRY(vxki_cone_adjoint(s->ctx, &s->cone, &part, &s->tables, at));
         } else if (count > batch) {
             const vxki_back_pass part = {.dst = s->dst, .prior = last.prior, .staged = forward.dst};
             VXKI_TRY(vxki_cone_back(s->ctx, &s->cone, &part, &s->tables, at));

@@ -113,6 +113,13 @@ done:
     return st;
 }
 
+void vxki_cone_pad(vxki_cone *cone)
+{
+    cone->margin = CONE_RIM;
+    for (int a = 0; a < 3; a++)
+        cone->size[a] += 2 * CONE_RIM;
+}
+
 cone_box vxki_volume_box(const vxki_cone *cone, const vxk_image *volume)
 {
     const vxk_layout layout = vxki_layout(volume);
@@ -158,6 +165,31 @@ static void straighten_fan(const vxki_cone *cone, cone_fan *fan)
             fan->point[1][a] = fan->direction[1][a] = 0;
 }
 
+static bool is_coplanar(const cone_fan *fan)
+{
+    return fan->point[1][1] == 0 && fan->point[1][2] == 0 && fan->direction[1][1] == 0 &&
+           fan->direction[1][2] == 0;
+}
+
+/* For cone_fan. An axis is left out if the other clearly leads, in one sense, at both ends of the
+ * middle row; directions are linear, so it then leads between them. */
+static int main_axes_of(const vxki_cone *cone, const cone_fan *fan)
+{
+    const double clear_lead = 1.01, half = vxki_half_span(cone->pixels[1]);
+    for (int axis = 1; axis < 3; axis++) {
+        bool leads = true;
+        for (int end = -1; end <= 1; end += 2) {
+            const double own = fan->direction[0][axis] + end * half * fan->direction[2][axis];
+            const double other =
+                fan->direction[0][3 - axis] + end * half * fan->direction[2][3 - axis];
+            leads = leads && copysign(1, fan->direction[0][axis]) * own > clear_lead * fabs(other);
+        }
+        if (leads)
+            return 1 << axis;
+    }
+    return 1 << 1 | 1 << 2;
+}
+
 /* Each ray's point is level with the volume's centre, so a far source costs no precision. */
 static cone_fan fan_of(const vxki_cone *cone, const vxk_transform *to_place,
                        const vxk_scan_view *view)
@@ -188,6 +220,7 @@ static cone_fan fan_of(const vxki_cone *cone, const vxk_transform *to_place,
                 fan.tangent[term][a] = vxki_affine_term(tangent[a], term);
         }
     straighten_fan(cone, &fan);
+    fan.main_axes = main_axes_of(cone, &fan);
     return fan;
 }
 
@@ -253,7 +286,7 @@ vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, cons
     cone_fan *fans = NULL;
     cone_matrix *matrices = NULL;
     vxk_transform to_place;
-    *tables = (vxki_view_tables){.upright = true};
+    *tables = (vxki_view_tables){.upright = true, .coplanar = true};
     VXKI_NEW(fans, count);
     VXKI_NEW(matrices, count);
     VXKI_TRY(vxk_transform_invert(&cone->to_world, &to_place));
@@ -263,6 +296,7 @@ vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, cons
         fans[i].gain = gains ? (float)gains[fans[i].slice] : 1;
         matrices[i] = matrix_of(cone, view);
         tables->upright = tables->upright && is_upright(cone, &matrices[i]);
+        tables->coplanar = tables->coplanar && is_coplanar(&fans[i]);
         tables->steep = tables->steep || is_steep(cone, &fans[i]);
     }
     VXKI_TRY(vxki_table_create(ctx, fans, (size_t)count * sizeof *fans, &tables->fans));

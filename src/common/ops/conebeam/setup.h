@@ -18,7 +18,8 @@ typedef struct vxki_cone {
      * the order in which a volume is stored does not change the result. */
     int axis[3];
     bool flipped[3];
-    int64_t size[3];
+    int64_t size[3];        /* With the margin on both sides. */
+    int margin;             /* Layers of zeros round the caller's volume: 0, or CONE_RIM. */
     vxk_transform to_world; /* From the place about the volume's centre. */
 
     bool transposed;   /* The stack's x runs along v. */
@@ -36,6 +37,10 @@ static inline double vxki_half_span(int64_t count)
 vxk_status vxki_cone_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
                           const vxk_image_desc *volume, const vxk_image_desc *stack,
                           const int64_t *views);
+
+/* Gives the volume a margin, so that rays go on past its outermost centres, as VXK_EDGE_PADDED
+ * says. Call it before making tables or columns. */
+void vxki_cone_pad(vxki_cone *cone);
 
 /* The volume, or a slab of its z slices. */
 cone_box vxki_volume_box(const vxki_cone *cone, const vxk_image *volume);
@@ -56,7 +61,8 @@ static inline float vxki_affine_term(const double values[3], int term)
 typedef struct vxki_view_tables {
     vxk_image *fans, *matrices;
     bool upright;
-    bool steep; /* Some ray may have a for its main axis. */
+    bool coplanar; /* The rays of each column lie in a plane along a. */
+    bool steep;    /* Some ray may have a for its main axis. */
 } vxki_view_tables;
 
 /* Uploads `count` views: `views[i]`, or i if that is NULL. `gains` is by view, and may be NULL. */
