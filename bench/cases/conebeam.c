@@ -38,6 +38,13 @@ static vxk_status run_adjoint(vxk_context *ctx, void *state)
     return vxk_forward_project_adjoint(ctx, w->volume, w->noise, w->scan, NULL);
 }
 
+static vxk_status run_padded_adjoint(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    const vxk_project_opts o = {.struct_size = sizeof o, .edge = VXK_EDGE_PADDED};
+    return vxk_forward_project_adjoint(ctx, w->volume, w->noise, w->scan, &o);
+}
+
 static vxk_status run_fdk(vxk_context *ctx, void *state)
 {
     const work *w = state;
@@ -186,6 +193,7 @@ static const scan_case CASES[] = {
     {.name = "sart pass", .run = run_sart, .check = check_ball},
     {.name = "forward projection", .run = run_forward, .check = check_forward},
     {.name = "adjoint projection", .run = run_adjoint, .check = check_adjoint},
+    {.name = "padded adjoint projection", .run = run_padded_adjoint, .check = check_adjoint},
     {.name = "back projection", .run = run_back, .check = check_back, .tilt = 2},
     {.name = "forward projection", .run = run_forward, .check = check_forward, .tilt = 2},
 };

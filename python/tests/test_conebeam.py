@@ -47,6 +47,14 @@ def test_the_matched_back_projection_is_the_transpose():
     assert np.vdot(forward, np.asarray(y)) == pytest.approx(np.vdot(back, x), rel=1e-5)
 
 
+def test_padded_slabs_add_up():
+    x = noise(VOLUME.shape)
+    lower = np.where(np.arange(len(x))[:, None, None] < len(x) // 2, x, 0)
+    whole = voxkern.project(voxkern.Image(lower).with_grid(VOLUME), SCAN, DETECTOR, edge="padded")
+    slab = voxkern.Image(x[: len(x) // 2], spacing=VOLUME.spacing, origin=VOLUME.origin)
+    assert_close(voxkern.project(slab, SCAN, DETECTOR, edge="padded"), np.asarray(whole), 1e-3)
+
+
 def test_back_projection_sums_the_views():
     ones = np.ones((len(SCAN), 48, 64), np.float32)
     assert_close(voxkern.back_project(ones, SCAN, (4, 5, 6)), np.full((4, 5, 6), len(SCAN)), 1e-4)

@@ -61,9 +61,7 @@ class QueueContext(Context):
 
     def __init__(self, queue: Any, *, backend: Literal["opencl", "cuda"], **options: Any) -> None:
         if backend not in ("opencl", "cuda"):
-            raise ValueError(
-                f"backend is {backend!r}; name that of the queue, opencl or cuda"
-            )
+            raise ValueError(f"backend is {backend!r}; name that of the queue, opencl or cuda")
         self._queue = queue
         super().__init__(None, backend=backend, **options)
 

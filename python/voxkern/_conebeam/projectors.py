@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._calls import check, positive, struct
+from .._calls import check, choice, positive, struct
 from .._context import Context
 from .._grid import Grid
 from .._image import Image, ImageLike
@@ -33,6 +33,7 @@ def _apply(
     views: Sequence[int] | None,
     accumulate: bool,
     check_input: bool,
+    edge: str,
     output: Output,
     context: Context | None,
 ) -> Image | Any:
@@ -49,7 +50,11 @@ def _apply(
                 raise ValueError(f"views has {len(views)} indices, but the stack {slices} slices")
             indices = ffi.new("int64_t[]", list(map(operator.index, views)))
         opts = struct(
-            "vxk_project_opts", views=indices, accumulate=accumulate, check_input=check_input
+            "vxk_project_opts",
+            views=indices,
+            accumulate=accumulate,
+            check_input=check_input,
+            edge=choice("edge", edge, "vxk_volume_edge"),
         )
         dst = op.output(target, lib.VXK_F32)
         check(function(op.ctx, dst, src._handle, scan_handle(scan), opts))
@@ -64,6 +69,7 @@ def project(
     views: Sequence[int] | None = None,
     accumulate: bool = False,
     check_input: bool = True,
+    edge: str = "clipped",
     output: Output = None,
     context: Context | None = None,
 ) -> Image | Any:
@@ -71,10 +77,13 @@ def project(
 
     `views` gives each slice of the stack its view of the scan, for a subset. `accumulate` adds to
     `output`. `check_input` warns of input that cannot be right, and waits for the device to do so;
-    turn it off in a solver's loop.
+    turn it off in a solver's loop. `edge` is "clipped", where the volume ends at its outermost
+    voxel centres, or "padded", where it fades to zero and the projections of its slabs add up.
     """
     function = lib.vxk_forward_project
-    return _apply(function, volume, scan, like, views, accumulate, check_input, output, context)
+    return _apply(
+        function, volume, scan, like, views, accumulate, check_input, edge, output, context
+    )
 
 
 def back_project(
@@ -86,6 +95,7 @@ def back_project(
     views: Sequence[int] | None = None,
     accumulate: bool = False,
     check_input: bool = True,
+    edge: str = "clipped",
     output: Output = None,
     context: Context | None = None,
 ) -> Image | Any:
@@ -95,7 +105,7 @@ def back_project(
     """
     function = lib.vxk_forward_project_adjoint if matched else lib.vxk_back_project
     return _apply(
-        function, projections, scan, like, views, accumulate, check_input, output, context
+        function, projections, scan, like, views, accumulate, check_input, edge, output, context
     )
 
 
