@@ -92,6 +92,11 @@ void registration_warn_of_doubts(uint64_t doubts)
 {
     if (doubts)
         fputs("voxkern: the result is doubtful; look at --report.\n", stderr);
+    registration_explain_doubts(doubts);
+}
+
+void registration_explain_doubts(uint64_t doubts)
+{
     for (size_t i = 0; i < DOUBT_COUNT; i++)
         if (doubts & DOUBTS[i].doubt)
             fprintf(stderr, "  - %s: %s\n", DOUBTS[i].meaning, DOUBTS[i].advice);

@@ -38,6 +38,9 @@ void registration_print_errors(size_t count, const point_errors errors[2]);
 json_t *registration_doubts_as_json(uint64_t doubts);
 void registration_warn_of_doubts(uint64_t doubts);
 
+/* That warning without its heading: a line for each doubt, with advice. */
+void registration_explain_doubts(uint64_t doubts);
+
 const char *registration_verdict_name(int32_t verdict);
 bool registration_is_doubtful(const vxk_register_result *result);
 

@@ -54,5 +54,17 @@ VXK_API vxk_status vxk_series_describe(const vxk_series *series, vxk_series_desc
  *  longer, and do not graft it. */
 VXK_API vxk_image *vxk_series_image(const vxk_series *series, int64_t frame, int64_t channel);
 
+/** Fills the channels of one frame from memory in which they are interleaved, such as ITK's vector
+ *  images or an array of shape (z, y, x, 3). Wrap that memory, on the host or on a device, as an
+ *  image of the series's type that is `channels` times as wide. Its geometry is not read.
+ *  @param ctx Queues the work there. With NULL it is done at once, on the host; no two of the
+ * images may then share a storage. */
+VXK_API vxk_status vxk_series_deinterleave(vxk_context *ctx, vxk_series *dst, int64_t frame,
+                                           const vxk_image *src);
+
+/** The reverse of vxk_series_deinterleave(). */
+VXK_API vxk_status vxk_series_interleave(vxk_context *ctx, vxk_image *dst, const vxk_series *src,
+                                         int64_t frame);
+
 VXK_END_DECLS
 #endif

@@ -19,6 +19,7 @@
 #include "image.h"
 #include "kernel.h"
 #include "metric.h"
+#include "motion.h"
 #include "phantom.h"
 #include "pixels.h"
 #include "projection.h"

@@ -46,8 +46,25 @@ static void read_image_with(const char *path, vxk_read_opts opts)
     vxk_reader_release(reader);
 }
 
+/* The last volume, which takes every step from the first. */
+static void read_series(const char *path)
+{
+    vxk_reader *reader = NULL;
+    vxk_image *image = NULL;
+    vxk_series_desc d = {.struct_size = sizeof d};
+    if (!accepted(vxk_reader_open_series(path, NULL, &reader), path))
+        return;
+    require(vxk_reader_describe_series(reader, &d) == VXK_OK && d.time_step >= 0);
+    require(vxk_reader_select(reader, d.frames - 1, d.channels - 1) == VXK_OK);
+    if (d.image.size[0] * d.image.size[1] * d.image.size[2] <= MOST_IMAGE_BYTES / 8)
+        accepted(vxk_reader_read_image(NULL, reader, &image), path);
+    vxk_image_release(image);
+    vxk_reader_release(reader);
+}
+
 static void read_image(const char *path)
 {
+    read_series(path);
     read_image_with(path, (vxk_read_opts){.channel_chosen = 1});
     read_image_with(path, (vxk_read_opts){.type = VXK_I16, .frame = 1});
     read_image_with(path, (vxk_read_opts){.type = VXK_F32, .channel = 1});

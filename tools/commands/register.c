@@ -1,5 +1,6 @@
 #include "deformable/deformable.h"
 #include "inputs/choices.h"
+#include "motion.h"
 #include "registration.h"
 
 #include <stdlib.h>
@@ -50,6 +51,7 @@ static struct poptOption options[] = {
     TEXT("fill", fill, "the value in that where MOVING ends (default: MOVING's background)", "V"),
     TEXT("report", report, "also write a picture of before and after", "OUT.png"),
     {"json", 0, POPT_ARG_NONE, &flag.as_json, 0, "print the result as JSON", NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, motion_options, 0, NULL, NULL},
     {NULL, 0, POPT_ARG_INCLUDE_TABLE, deformable_options, 0, "With --model deformable:", NULL},
     POPT_TABLEEND};
 
@@ -103,7 +105,14 @@ static bool parse_flags(vxk_register_opts *o)
         return tool_refuse("--fill goes with --resampled");
     if (!tool_parse_fill(flag.fill, &parsed.fill))
         return false;
-    if (!flag.output)
+    if (tool_all_frames() && (flag.report || flag.landmarks || is_deformable()))
+        return tool_refuse("--report, --landmarks and --model deformable are for one pair, so not "
+                           "for --all-frames");
+    if (!motion_parse(flag.output, flag.resampled))
+        return false;
+    if (tool_all_frames())
+        o->metric = VXK_MOTION_METRIC;
+    else if (!flag.output)
         return tool_refuse("name the transform to write, as in -o out.tfm");
     if (!flag.landmarks && (starts_at("landmarks") || flag.moving_landmarks || flag.fixed_first))
         return tool_refuse("give the points with --landmarks");
@@ -124,8 +133,9 @@ static bool parse_flags(vxk_register_opts *o)
 
 static vxk_status check_outputs(void)
 {
-    vxk_status st;
-    TRY(vxk_check_output(flag.output));
+    vxk_status st = VXK_OK;
+    if (!tool_all_frames())
+        TRY(vxk_check_output(flag.output));
     if (flag.resampled)
         TRY(vxk_check_image_output(flag.resampled));
     if (flag.report)
@@ -140,6 +150,23 @@ static vxk_status read_input(const char *path, vxk_image **image)
     vxk_read_opts o = tool_read_options(path);
     o.placement = parsed.placement;
     return path ? vxk_read_image(NULL, path, &o, image) : VXK_OK;
+}
+
+/* With --all-frames MOVING is only described, since it streams through later. */
+static vxk_status read_operands(const char *const *paths, registration *r, vxk_image_desc *moving)
+{
+    vxk_status st;
+    vxk_read_opts o = tool_read_options(paths[0]);
+    o.placement = parsed.placement;
+    if (motion_has_own_reference(paths[0], paths[1])) /* No other volume is left unread. */
+        o.frame_chosen = o.channel_chosen = 1;
+    TRY(vxk_read_image(NULL, paths[0], &o, &r->fixed));
+    if (tool_all_frames())
+        return tool_describe(paths[1], parsed.placement, moving, NULL);
+    TRY(read_input(paths[1], &r->moving));
+    *moving = vxk_image_describe(r->moving);
+done:
+    return st;
 }
 
 static vxk_status read_landmarks(const vxk_transform_file_opts *images, vxk_points *files[2],
@@ -230,6 +257,22 @@ done:
     return st;
 }
 
+static int run_motion(const registration *r, const vxk_register_opts *o,
+                      const vxk_transform_file_opts *file)
+{
+    return motion_run(&(motion_request){.ctx = r->ctx,
+                                        .fixed_path = file->fixed_path,
+                                        .moving_path = file->moving_path,
+                                        .fixed = r->fixed,
+                                        .transforms = flag.output,
+                                        .corrected = flag.resampled,
+                                        .opts = *o,
+                                        .transform_file = file,
+                                        .fill = flag.fill ? &parsed.fill : NULL,
+                                        .placement = parsed.placement,
+                                        .as_json = flag.as_json});
+}
+
 static int run(const char *const *paths)
 {
     vxk_register_opts o = {0};
@@ -242,29 +285,34 @@ static int run(const char *const *paths)
     vxk_image *masks[2] = {NULL, NULL};
     vxk_points *point_files[2] = {NULL, NULL};
     vxk_transform start;
+    vxk_image_desc moving;
     TRY(check_outputs());
-    TRY(read_input(paths[0], &r.fixed));
-    TRY(read_input(paths[1], &r.moving));
+    TRY(read_operands(paths, &r, &moving));
     TRY(read_input(flag.fixed_mask, &masks[0]));
     TRY(read_input(flag.moving_mask, &masks[1]));
     o.fixed_mask = masks[0];
     o.moving_mask = masks[1];
-    const vxk_image_desc fixed = vxk_image_describe(r.fixed), moving = vxk_image_describe(r.moving);
+    const vxk_image_desc fixed = vxk_image_describe(r.fixed);
     const vxk_transform_file_opts file = {.struct_size = sizeof file,
                                           .fixed = &fixed,
                                           .moving = &moving,
                                           .fixed_path = paths[0],
                                           .moving_path = paths[1]};
-    if (!is_deformable())
+    if (!is_deformable() && !tool_all_frames())
         TRY(vxk_check_transform_output(flag.output, &file));
     if (flag.landmarks)
         TRY(read_landmarks(&file, point_files, &r.landmarks));
     TRY(read_start(&r, &file, &o, &start));
 
     TRY(tool_open(&r.ctx));
-    if (!is_deformable())
+    if (tool_all_frames()) {
+        status = run_motion(&r, &o, &file);
+    } else if (is_deformable()) {
+        status = run_deformable(&r, &o);
+    } else {
         TRY(run_linear(&r, &o, &file));
-    status = is_deformable() ? run_deformable(&r, &o) : registration_print(&r, flag.as_json);
+        status = registration_print(&r, flag.as_json);
+    }
 done:
     if (st != VXK_OK)
         status = tool_exit_status(st);
@@ -284,9 +332,14 @@ const command command_register = {
     .details =
         "The transform takes points of FIXED to points of MOVING, as in ITK. The exit status\n"
         "is 3 if the result is doubtful; the outputs are written all the same.\n\n"
+        "--all-frames corrects motion: it aligns every frame of MOVING, by ncc unless --metric\n"
+        "is given, and -o becomes OUT_0000.tfm and so on. With one file, FIXED is its --frame.\n\n"
         "Examples:\n  voxkern register us.nii.gz flair.nii.gz -o out.tfm --report out.png\n"
+        "  voxkern register bold.nii --all-frames --resampled still.nii --motion motion.csv\n"
         "  voxkern register exhale.nii.gz inhale.nii.gz --model deformable -o field.nii.gz",
     .images = "FIXED MOVING --fixed-mask --moving-mask --fixed-labels --moving-labels",
+    .series = "MOVING",
+    .series_alone = true,
     .operand_count = 2,
     .uses_device = true,
     .options = options,

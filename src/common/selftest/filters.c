@@ -43,7 +43,30 @@ done:
     return st;
 }
 
+static vxk_status interleave(vxki_trial *t)
+{
+    vxk_status st;
+    vxk_series *pair = NULL, *swapped = NULL;
+    vxk_image *images[2], *all;
+    const vxk_series_desc desc = {.struct_size = sizeof desc, .channels = 2};
+    vxk_image_desc wide = VXKI_TRIAL_VOLUME;
+    wide.size[0] *= 2;
+    VXKI_TRY(vxki_trial_image(t, VXKI_TRIAL_VOLUME, VXK_I32, numbered, &images[0]));
+    VXKI_TRY(vxki_trial_image(t, VXKI_TRIAL_VOLUME, VXK_I32, vxki_wave, &images[1]));
+    VXKI_TRY(vxki_trial_image(t, wide, VXK_I32, NULL, &all));
+    VXKI_TRY(vxk_series_from_images(&desc, images, &pair));
+    VXKI_TRY(vxk_series_from_images(&desc, (vxk_image *[]){images[1], images[0]}, &swapped));
+    VXKI_TRY(vxk_series_interleave(t->ctx, all, pair, 0));
+    VXKI_TRY(vxk_series_deinterleave(t->ctx, swapped, 0, all));
+    st = vxki_trial_compare(t, images[1], numbered);
+done:
+    vxk_series_release(pair);
+    vxk_series_release(swapped);
+    return st;
+}
+
 const vxki_check vxki_pixels_checks[] = {
+    {.name = "interleave", .run = interleave},
     {.name = "convert and measure", .run = convert_and_measure, .tolerance = 1e-6},
     {.name = "multiply", .run = multiply, .tolerance = 1e-6},
     {0}};

@@ -216,10 +216,15 @@ static vxk_status read_scaling(vxk_reader *reader, read_state *s)
     s->range_by_row = s->frame_axis != NONE && s->frame_axis > s->axes[1];
     if (reader->opts.frame < 0 || reader->opts.frame >= reader->info.frames)
         goto done; /* The reader reports it. */
-    for (int64_t z = 0; z < reader->desc.size[2] && reader->encoding.slope == 0; z++)
+    /* One type has to serve every frame of a series. */
+    const int64_t frames = reader->series.whole ? reader->info.frames : 1;
+    const int64_t slices = frames * reader->desc.size[2];
+    for (int64_t i = 0; i < slices && reader->encoding.slope == 0; i++)
         for (int64_t y = 0;
              y < (s->range_by_row ? reader->desc.size[1] : 1) && reader->encoding.slope == 0; y++) {
-            locate(reader, y, z, start);
+            locate(reader, y, i / frames, start);
+            if (reader->series.whole)
+                start[s->frame_axis] = i % frames;
             VXKI_TRY(set_scale(reader, start));
         }
 done:
