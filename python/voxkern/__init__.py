@@ -5,7 +5,8 @@ They return an `Image`, which `np.asarray` and `from_dlpack` accept, or fill and
 Axes are in NumPy's order, (z, y, x); world points are (x, y, z), in LPS millimetres.
 """
 
-from . import interop
+from . import interop, stream
+from ._adjoint import Derivatives, gaussian_adjoint, resample_adjoint, resample_derivatives
 from ._arithmetic import add, clamp, copy, divide, fill, maximum, minimum, multiply, scale, subtract
 from ._calls import set_log_handler
 from ._calls import text as _text
@@ -125,19 +126,19 @@ __all__ = [
     "ArgumentError",
     "Buffer",
     "BusyError",
+    "Chain",
     "Check",
     "CompileError",
     "ComplexImage",
     "Context",
     "DataError",
+    "Derivatives",
     "Device",
     "DeviceError",
     "Ellipsoid",
     "Extremes",
     "Fence",
-    "Chain",
     "Field",
-    "Residual",
     "FileError",
     "ForkedError",
     "FormatError",
@@ -153,6 +154,7 @@ __all__ = [
     "Points",
     "Prepared",
     "Registration",
+    "Residual",
     "SartState",
     "Scan",
     "Scores",
@@ -193,6 +195,7 @@ __all__ = [
     "from_simpleitk",
     "from_simpleitk_transform",
     "gaussian",
+    "gaussian_adjoint",
     "gradient",
     "guard",
     "histogram",
@@ -219,6 +222,8 @@ __all__ = [
     "register",
     "registration_phantom",
     "resample",
+    "resample_adjoint",
+    "resample_derivatives",
     "rfftn",
     "rigid_transform",
     "sart",
@@ -229,6 +234,7 @@ __all__ = [
     "shepp_logan",
     "spline_filter",
     "statistics",
+    "stream",
     "subtract",
     "to_nibabel",
     "to_simpleitk",

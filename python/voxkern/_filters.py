@@ -59,6 +59,48 @@ def _gaussian_opts(
     )
 
 
+def gaussian_opts(
+    ndim: int, sigma: PerAxis, mode: Mode, cval: float, truncate: float, units: Units
+) -> Any:
+    sigmas = xyz("sigma", sigma, ndim)
+    return _gaussian_opts(sigmas, str(mode), float(cval), float(truncate), str(units))
+
+
+def dog_opts(
+    ndim: int,
+    sigma: PerAxis,
+    ratio: float | None,
+    image_sigma: PerAxis,
+    mode: Mode,
+    cval: float,
+    units: Units,
+) -> Any:
+    return struct(
+        "vxk_dog_opts",
+        sigma=xyz("sigma", sigma, ndim),
+        ratio=positive("ratio", ratio),
+        image_sigma=xyz("image_sigma", image_sigma, ndim),
+        border=choice("mode", mode, "vxk_border"),
+        border_value=cval,
+        units=choice("units", units, "vxk_units"),
+    )
+
+
+def convolve_opts(
+    op: Operation, ndim: int, taps: Sequence[ArrayLike | None], mode: Mode, cval: float
+) -> Any:
+    if len(taps) != ndim or any(t is not None and np.ndim(t) != 1 for t in taps):
+        raise ValueError(f"taps must hold a 1-D array or None for each of {ndim} axes")
+    lines = op.keep([None if t is None else np.ascontiguousarray(t, float) for t in reversed(taps)])
+    return struct(
+        "vxk_convolve_opts",
+        taps=[ffi.NULL if t is None else ffi.from_buffer("double[]", t) for t in lines],
+        tap_count=[0 if t is None else len(t) for t in lines],
+        border=choice("mode", mode, "vxk_border"),
+        border_value=cval,
+    )
+
+
 def gaussian(
     image: ImageLike,
     sigma: PerAxis,
@@ -78,8 +120,7 @@ def gaussian(
     """
     with Operation(context, output) as op:
         src = op.read(image)
-        sigmas = xyz("sigma", sigma, src._ndim)
-        opts = _gaussian_opts(sigmas, str(mode), float(cval), float(truncate), str(units))
+        opts = gaussian_opts(src._ndim, sigma, mode, cval, truncate, units)
         _run_filter("vxk_gaussian", op, src, opts, memory, progress)
     return op.result
 
@@ -104,15 +145,7 @@ def dog(
     """
     with Operation(context, output) as op:
         src = op.read(image)
-        opts = struct(
-            "vxk_dog_opts",
-            sigma=xyz("sigma", sigma, src._ndim),
-            ratio=positive("ratio", ratio),
-            image_sigma=xyz("image_sigma", image_sigma, src._ndim),
-            border=choice("mode", mode, "vxk_border"),
-            border_value=cval,
-            units=choice("units", units, "vxk_units"),
-        )
+        opts = dog_opts(src._ndim, sigma, ratio, image_sigma, mode, cval, units)
         _run_filter("vxk_dog", op, src, opts, memory, progress)
     return op.result
 
@@ -131,16 +164,7 @@ def convolve(
     """Separable convolution, in float32: for each axis, an odd number of taps or None."""
     with Operation(context, output) as op:
         src = op.read(image)
-        if len(taps) != src.ndim or any(t is not None and np.ndim(t) != 1 for t in taps):
-            raise ValueError(f"taps must hold a 1-D array or None for each of {src.ndim} axes")
-        lines = [None if t is None else np.ascontiguousarray(t, float) for t in reversed(taps)]
-        opts = struct(
-            "vxk_convolve_opts",
-            taps=[ffi.NULL if t is None else ffi.from_buffer("double[]", t) for t in lines],
-            tap_count=[0 if t is None else len(t) for t in lines],
-            border=choice("mode", mode, "vxk_border"),
-            border_value=cval,
-        )
+        opts = convolve_opts(op, src.ndim, taps, mode, cval)
         _run_filter("vxk_convolve", op, src, opts, memory, progress)
     return op.result
 
@@ -240,11 +264,13 @@ class Statistics:
 
     count: int
     non_finite: int
+    """The NaNs and infinities, which are left out."""
     min: float
     max: float
     sum: float
     mean: float
     variance: float
+    """It divides by `count`."""
 
 
 def statistics(image: ImageLike, *, context: Context | None = None) -> Statistics:

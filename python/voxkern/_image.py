@@ -190,6 +190,22 @@ class Image(Operators):
             check(lib.vxk_copy(context._handle, copy._handle, self._handle))
         return copy
 
+    def prefetch(self, context: Context | None = None) -> None:
+        """Queues the upload that the next use on the context would make. Only speed needs this."""
+        check(lib.vxk_image_prefetch(handle_or_null(context or self.context), self._handle))
+
+    def evict(self) -> None:
+        """Moves the pixels to the host, and frees their device memory for other images."""
+        check(lib.vxk_image_evict(self._handle))
+
+    def discard(self) -> None:
+        """Forgets the pixels, for all views, so that they are never transferred."""
+        check(lib.vxk_image_discard(self._handle))
+
+    def write_back(self) -> None:
+        """Brings up to date, now, the array that a writable `from_dlpack` made it from."""
+        check(lib.vxk_image_write_back(self._handle))
+
     def numpy(self, *, writable: bool = False) -> NDArray[Any]:
         """A view on the host. While a writable one lives, any other use is a `BusyError`."""
         if self._loan and not writable:  # A view would miss what the borrower writes later.

@@ -228,6 +228,30 @@ def spline_filter(
     return op.result
 
 
+def shift_field(op: Operation, shift_y: ArrayLike, shift_x: ArrayLike) -> Any:
+    y, x = op.keep([np.ascontiguousarray(shift, float) for shift in (shift_y, shift_x)])
+    if x.ndim != 3 or x.shape != y.shape:
+        raise ValueError(f"the shifts have shapes {y.shape} and {x.shape}; use one (t, y, x)")
+    field = struct("vxk_shift_field", points=x.shape[::-1])
+    field.x, field.y = ffi.from_buffer("double[]", x), ffi.from_buffer("double[]", y)
+    return field
+
+
+def warp_opts(
+    op: Operation,
+    order: Order,
+    prefiltered: Spline | None,
+    output: Output,
+    progress: Progress | None,
+) -> Any:
+    return struct(
+        "vxk_warp_opts",
+        progress=lib.on_progress,
+        progress_user=op.keep(ffi.new_handle(progress)),
+        **_sampling(order, prefiltered, output),
+    )
+
+
 def warp_movie(
     movie: ImageLike,
     shift_y: ArrayLike,
@@ -235,6 +259,7 @@ def warp_movie(
     *,
     order: Order = 3,
     sum: bool = False,
+    prefiltered: Spline | None = None,
     output: Output = None,
     progress: Progress | None = None,
     context: Context | None = None,
@@ -242,21 +267,11 @@ def warp_movie(
     """Warps each frame by a shift field that is a cubic B-spline in time, y and x.
 
     The shifts are control points of shape (t, y, x), in pixels. Returns the frames or, with `sum`,
-    only their sum, in float32 unless they are float64.
+    only their sum, in float32 unless they are float64. For both at once, see `voxkern.stream`.
     """
-    y, x = np.ascontiguousarray(shift_y, float), np.ascontiguousarray(shift_x, float)
-    if x.ndim != 3 or x.shape != y.shape:
-        raise ValueError(f"the shifts have shapes {y.shape} and {x.shape}; use one (t, y, x)")
-    field = struct("vxk_shift_field", points=x.shape[::-1])
-    field.x, field.y = ffi.from_buffer("double[]", x), ffi.from_buffer("double[]", y)
-    user = ffi.new_handle(progress)
-    opts = struct(
-        "vxk_warp_opts",
-        progress=lib.on_progress,
-        progress_user=user,
-        **_sampling(order, None, output),
-    )
     with Operation(context, output) as op:
+        field = shift_field(op, shift_y, shift_x)
+        opts = warp_opts(op, order, prefiltered, output, progress)
         src = op.read(movie)
         aligned = total = ffi.NULL
         if sum:
