@@ -1,0 +1,200 @@
+"""Resampling, with gradients by the image, the transform and the displacement field."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+from .._adjoint import sampling_opts
+from .._calls import check, created
+from .._context import Context
+from .._grid import Floats, Grid, TransformLike, c_transform, homogeneous_matrix
+from .._native import ffi, lib
+from .._operation import Operation, grid_of
+from .tensors import (
+    GridLike,
+    Tensor,
+    batch_of,
+    check_tensor,
+    grid_under,
+    operation_for,
+    reading,
+    result_type,
+    writing,
+)
+
+# Of a matrix's last row from (0, 0, 0, 1). Rounding and gradcheck's steps stay below it.
+_LAST_ROW_TOLERANCE = 1e-3
+_IN_PLANE = [0, 1, 3]  # The columns of a 3-D matrix that a 2-D one has.
+_MATRIX = Grid((3, 4))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    source: Grid
+    target: Grid
+    nodes: Grid  # Of the field.
+    opts: Any
+    context: Context | None
+
+
+def _field(held: ExitStack, borrow: Any, op: Operation, vectors: Tensor, grid: Grid) -> Any:
+    """A vxk_field over one item, which lets go of it before the operation gives it back."""
+    parts = [borrow(op, component, grid) for component in vectors]
+    args = lib.vxk_field_from_components, parts, len(parts)
+    return held.enter_context(created("vxk_field **", lib.vxk_field_release, *args))
+
+
+def _chain(held: ExitStack, field: Any, transform: Any) -> Any:
+    chain = held.enter_context(created("vxk_chain **", lib.vxk_chain_release, lib.vxk_chain_create))
+    if field:
+        check(lib.vxk_chain_append_field(chain, field, ffi.NULL))
+    check(lib.vxk_chain_append_transform(chain, transform))
+    return chain
+
+
+def _on_host(transform: Tensor) -> Floats:
+    """Homogeneous matrices, from those with or without their last row."""
+    given = transform.detach().cpu().numpy()
+    side = given.shape[-1]
+    matrices = np.array(np.broadcast_to(np.eye(side), (*given.shape[:-2], side, side)))
+    matrices[..., :-1, :] = given[..., : side - 1, :]
+    if given.shape[-2] == side and not np.allclose(given, matrices, 0, _LAST_ROW_TOLERANCE, True):
+        raise ValueError("the transform's last row is not 0 ... 0 1; it must be affine")
+    return matrices
+
+
+def _shaped_like(transform: Tensor, rows: Tensor) -> Tensor:
+    """The gradient of `transform`, from those by the three rows of a 3-D matrix."""
+    if transform.shape[-1] == 3:
+        rows = rows[..., :2, _IN_PLANE]
+    gradient = transform.new_zeros(transform.shape)
+    gradient[..., : rows.shape[-2], :] = rows
+    return gradient
+
+
+class _Resample(torch.autograd.Function):  # type: ignore[misc]
+    """The three tensors have one batch."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, image: Tensor, transform: Tensor, field: Tensor | None, plan: _Plan
+    ) -> Tensor:
+        ctx.save_for_backward(image, transform, field)
+        ctx.plan, ctx.matrices = plan, _on_host(transform)
+        batch = batch_of(transform, 2)
+        result = image.new_empty((*batch, *plan.target.shape))
+        with operation_for(image, plan.context) as op, ExitStack() as held:
+            for item in np.ndindex(batch):
+                src = reading(op, image[item], plan.source)
+                vectors = field is not None and _field(held, reading, op, field[item], plan.nodes)
+                chain = _chain(held, vectors, c_transform(ctx.matrices[item]))
+                dst = writing(op, result[item], plan.target)
+                check(lib.vxk_resample_chain(op.ctx, dst, src, chain, plan.opts))
+        return result
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (image, transform, field), plan = ctx.saved_tensors, ctx.plan
+        wants_image, wants_transform, wants_field, _ = ctx.needs_input_grad
+        batch = batch_of(transform, 2)
+        by_image = image.new_empty(image.shape) if wants_image else None
+        by_rows = image.new_empty((*batch, *_MATRIX.shape)) if wants_transform else None
+        by_field = field.new_empty(field.shape) if wants_field else None
+        with operation_for(image, plan.context) as op, ExitStack() as held:
+            for item in np.ndindex(batch):
+                weights, matrix = reading(op, gradient[item], plan.target), ctx.matrices[item]
+                moved, vectors, dst_field, dst_rows = c_transform(matrix), *[ffi.NULL] * 3
+                if field is not None:
+                    vectors = _field(held, reading, op, field[item], plan.nodes)
+                if by_image is not None:
+                    dst, chain = (
+                        writing(op, by_image[item], plan.source),
+                        _chain(held, vectors, moved),
+                    )
+                    check(lib.vxk_resample_adjoint(op.ctx, dst, weights, chain, plan.opts))
+                if by_field is not None:
+                    dst_field = _field(held, writing, op, by_field[item], plan.nodes)
+                if by_rows is not None:
+                    dst_rows = writing(op, by_rows[item], _MATRIX)
+                if dst_field or dst_rows:
+                    inputs = weights, reading(op, image[item], plan.source), vectors, moved
+                    outputs = dst_field, dst_rows
+                    check(lib.vxk_resample_derivatives(op.ctx, *outputs, *inputs, plan.opts))
+        by_transform = None if by_rows is None else _shaped_like(transform, by_rows)
+        return by_image, by_transform, by_field, None
+
+
+def _as_matrices(transform: Tensor | TransformLike | None) -> Tensor:
+    if not isinstance(transform, torch.Tensor):
+        return torch.tensor(np.eye(4) if transform is None else homogeneous_matrix(transform))
+    check_tensor("transform", transform)
+    if transform.shape[-2:] not in ((4, 4), (3, 4), (3, 3), (2, 3)):
+        raise ValueError(
+            f"transform has shape {tuple(transform.shape)}; end it in 4x4 or 3x4, "
+            "or in 2-D in 3x3 or 2x3"
+        )
+    return transform.double()
+
+
+def _check_field(field: Tensor, image: Tensor, nodes: Grid) -> None:
+    check_tensor("field", field)
+    shape = (len(nodes.shape), *nodes.shape)
+    if field.shape[-len(shape) :] != shape:
+        raise ValueError(
+            f"field has shape {tuple(field.shape)}, but must end in {shape}: the components, and "
+            "then the output's grid or `field_grid`"
+        )
+    if field.device != image.device:
+        raise ValueError(f"field is on {field.device}, but the image is on {image.device}")
+
+
+def _expanded(tensors: list[tuple[Tensor | None, int]]) -> list[Tensor | None]:
+    """Each, given with the axes of one item, over the batch that all of them broadcast to."""
+    batches = [batch_of(tensor, axes) for tensor, axes in tensors if tensor is not None]
+    try:
+        batch = np.broadcast_shapes(*batches)
+    except ValueError:
+        raise ValueError(f"the batches of image, transform and field differ: {batches}") from None
+    return [None if t is None else t.expand(*batch, *t.shape[-axes:]) for t, axes in tensors]
+
+
+def resample(
+    image: Tensor,
+    transform: Tensor | TransformLike | None = None,
+    like: GridLike | None = None,
+    *,
+    grid: GridLike | None = None,
+    field: Tensor | None = None,
+    field_grid: GridLike | None = None,
+    order: Literal[0, 1, 3] = 1,
+    mode: Literal["constant", "nearest"] = "constant",
+    cval: float = 0.0,
+    context: Context | None = None,
+) -> Tensor:
+    """`voxkern.resample`, with first derivatives by the image, the transform and the field.
+
+    The voxel of `like` at world point p takes the image's value at transform(p + field(p)).
+    `transform` is a matrix, with or without its last row, and is best kept on the CPU. `field` has
+    the shape (3, z, y, x) or (2, y, x): displacements along the world's x, y and z, in millimetres.
+    It lies on `like`, unless it has a `field_grid`. `like` is by default that grid, or else the
+    image's. The batches of the three are broadcast.
+    """
+    source = grid_under("image", image, grid)
+    target = grid_of(next(g for g in (like, field_grid, source) if g is not None))
+    nodes = target if field_grid is None else grid_of(field_grid)
+    matrices, real = _as_matrices(transform), result_type(image, field)
+    if field is not None:
+        _check_field(field, image, nodes)
+        field = field.to(real)
+    moves = matrices.requires_grad or (field is not None and field.requires_grad)
+    if order == 0 and moves and torch.is_grad_enabled():
+        raise ValueError("order 0 has no gradient by the transform or field; detach them")
+    if order not in (0, 1, 3):
+        raise ValueError(f"order is {order!r}; use 0, 1 or 3")
+    plan = _Plan(source, target, nodes, sampling_opts(order, mode, None, cval), context)
+    items = [(image.to(real), len(source.shape)), (matrices, 2), (field, 1 + len(nodes.shape))]
+    return _Resample.apply(*_expanded(items), plan)
