@@ -58,6 +58,8 @@ from ._fft import (
 from ._field import Field, Residual, read_field
 from ._files import (
     Points,
+    SeriesEntry,
+    list_series,
     read_image,
     read_points,
     read_transform,
@@ -103,6 +105,16 @@ from ._register import (
 )
 from ._resample import affine, resample, spline_filter, warp_movie
 from ._selftest import Check, selftest
+from ._series import (
+    FrameMotion,
+    Series,
+    SeriesReader,
+    SeriesWriter,
+    Tracker,
+    correct_motion,
+    read_series,
+    write_series,
+)
 from .errors import (
     ArgumentError,
     BusyError,
@@ -123,6 +135,16 @@ from .errors import (
 __version__ = _text(_lib.vxk_version())
 
 __all__ = [
+    "FrameMotion",
+    "Series",
+    "SeriesEntry",
+    "SeriesReader",
+    "SeriesWriter",
+    "Tracker",
+    "correct_motion",
+    "list_series",
+    "read_series",
+    "write_series",
     "ArgumentError",
     "Buffer",
     "BusyError",
