@@ -40,12 +40,7 @@ VXK_FN void weigh_taps(REAL t, REAL *weights, REAL *slopes)
 /* For position `p`, displaced by `voxels`. False if the output takes the fill value. */
 VXK_FN bool find_stencil(vxk_layout l, position p, vector voxels, spline_edges edges, stencil *taps)
 {
-    bool lost = false;
-    FOR_AXES (a) { /* As in field/displace.cl. */
-        if (ORDER == 0)
-            voxels.along[a] += fabs(voxels.along[a]) * 0x1p-21f;
-        lost |= !(fabs(voxels.along[a]) < SPLINE_FARTHEST);
-    }
+    const bool lost = !settle_displacement(&voxels);
     p = displaced(p, voxels);
     if (lost || !(CLAMPS || is_inside(p, l, edges)))
         return false;
