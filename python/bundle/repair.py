@@ -17,7 +17,12 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 COMMON_LICENCES = Path("/usr/share/common-licenses")
-OUR_LIBRARY = "libjbig.so.0"  # From without_jbig.c.
+# What stand_ins.c replaces, with the versions of their symbols.
+STAND_INS = {
+    "libjbig.so.0": "",
+    "libcurl.so.4": "CURL_OPENSSL_4",
+    "libcurl-gnutls.so.4": "CURL_GNUTLS_3",
+}
 COMPILED_IN = ("libdlpack-dev", "libvkfft-dev", "libxxhash-dev")  # They are only headers.
 PREFACE = """\
 This wheel holds the libraries below, as the Debian or Ubuntu release that built it has them.
@@ -26,7 +31,8 @@ notice, and common-licenses/ has the texts that the notices refer to. A notice c
 source package, and so may name the GPL for tools that are not in this wheel.
 
 `apt-get source NAME=VERSION` gives a library's source. To use another build of one, replace its
-file in voxkern.libs/. The file named libjbig there is voxkern's own, and holds no code of JBIG-KIT.
+file in voxkern.libs/. The files named libjbig and libcurl there are voxkern's own, and hold no code
+of those libraries.
 
 This software is based in part on the work of the Independent JPEG Group.
 """
@@ -54,8 +60,6 @@ def copy_notice(package: str, source: str, folder: Path) -> None:
     (folder / source).mkdir(exist_ok=True)
     shutil.copy(notice, folder / source)
     cited = set(re.findall(r"common-licenses/([\w.-]*\w)", notice.read_text(errors="replace")))
-    if cited & {"LGPL", "LGPL-3"}:
-        cited.add("GPL-3")  # Version 3 of the LGPL is a list of changes to this text.
     for text in COMMON_LICENCES.iterdir():
         if text.name in cited:
             shutil.copy(text, folder / COMMON_LICENCES.name)
@@ -65,7 +69,7 @@ def add_notices(tree: Path) -> None:
     files = defaultdict(list, {package: ["compiled in"] for package in COMPILED_IN})
     for library in sorted((tree / "voxkern.libs").iterdir()):
         original = re.sub(r"-[0-9a-f]{8}\.", ".", library.name, count=1)
-        if original != OUR_LIBRARY:
+        if original not in STAND_INS:
             files[package_of(original)].append(library.name)
 
     (metadata,) = tree.glob("*.dist-info")
@@ -84,19 +88,31 @@ def add_notices(tree: Path) -> None:
     (folder / "NOTICE").write_text(PREFACE + "".join(sorted(entries)))
 
 
+def build_stand_ins(folder: Path) -> None:
+    for soname, version in STAND_INS.items():
+        script = folder / f"{soname}.map"
+        script.write_text(f"{version} {{ global: *; }};")
+        flags = "-shared", "-fPIC", "-s", f"-Wl,-soname,{soname},--version-script,{script}"
+        run("cc", *flags, HERE / "stand_ins.c", "-o", folder / soname)
+
+
+def check_links(tree: Path) -> None:
+    """Another release's libraries may want more of a stand-in than it has."""
+    for module in (tree / "voxkern/voxkern-modules").iterdir():
+        if missing := re.findall(r".*(?:undefined symbol|not found).*", run("ldd", "-r", module)):
+            sys.exit("\n".join([f"{module.name} would not load:", *missing]))
+
+
 def main(wheel: str, output: str) -> None:
     python = sys.executable, "-m"
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        flags = "-shared", "-fPIC", "-s", f"-Wl,-soname,{OUR_LIBRARY}"
-        run("cc", *flags, HERE / "without_jbig.c", "-o", work / OUR_LIBRARY)
+        build_stand_ins(work)
         repair = "auditwheel", "repair", "--zip-compression-level=0", "--wheel-dir", work, wheel
         run(*python, *repair, LD_LIBRARY_PATH=name)
         run(*python, "wheel", "unpack", "--dest", work / "tree", *work.glob("*.whl"))
         (tree,) = (work / "tree").iterdir()
-        for library in (tree / "voxkern.libs").glob("libjbig*"):
-            if b"this wheel has no JBIG" not in library.read_bytes():
-                sys.exit("auditwheel took the system's libjbig, which is under the GPL")
+        check_links(tree)
         add_notices(tree)
         run(*python, "wheel", "pack", "--dest-dir", output, tree)
 

@@ -3,6 +3,7 @@
 #define VXKI_IO_SUPPORT_H
 
 #include "common/base.h"
+#include "libraries/library.h"
 #include <locale.h>
 #include <voxkern/io.h>
 
@@ -40,8 +41,8 @@ static inline vxk_status vxki_name_file(vxk_status st, const char *verb, const c
 
 #define vxki_fail_without(library, purpose)                                                        \
     vxki_fail(VXK_ERR_UNSUPPORTED,                                                                 \
-              "this build has no %s, which %s needs; install it and rebuild voxkern", library,     \
-              purpose)
+              "this build has no %s, which %s needs; apt install %s, and rebuild voxkern",         \
+              library, purpose, vxki_development_package(library))
 
 /* Puts this thread in the C locale, and returns the one to give back to uselocale(). */
 locale_t vxki_use_c_locale(void);

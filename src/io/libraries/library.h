@@ -37,4 +37,7 @@ vxk_status vxki_import(vxki_io_library *library);
 /* The path of a file of ours in voxkern-modules/; false if it is not there. */
 bool vxki_find_module(const char *module, char path[PATH_MAX]);
 
+/* What to install so that the next build has the library that `description` names. */
+const char *vxki_development_package(const char *description);
+
 #endif
