@@ -1,5 +1,5 @@
 /* The local correlation at nodes, and its derivative at voxels.
- * NVRTC check: */
+ * NVRTC check: -DVXK_UNFUSED */
 #include "deformable/lookup.h"
 
 /* `warped` is NaN wherever either image has no data, and `slopes` is 0 there. */
@@ -10,8 +10,7 @@ VXK_KERNEL void warp_intensities(VXK_GLOBAL float *VXK_RESTRICT warped,
                                  VXK_GLOBAL const float *VXK_RESTRICT u, lattice l,
                                  lookup_plan plan)
 {
-    FOR_LANES(x, y, z, l.pitch, l.voxels[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.voxels[1]) {
         triple here, next, slope;
         shifts_in_row(u, l, x, y, z, &here, &next);
         for (int phase = 0; phase < l.stride[0]; phase++) {
@@ -37,8 +36,7 @@ VXK_KERNEL void correlate_at_nodes(VXK_GLOBAL float *VXK_RESTRICT terms,
                                    VXK_GLOBAL const float *VXK_RESTRICT warped, lattice l,
                                    window_taps taps, float variance_floor)
 {
-    FOR_LANES(x, y, z, l.pitch, l.nodes[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.nodes[1]) {
         floats weight = 0.0f, f = 0.0f, j = 0.0f, ff = 0.0f, jj = 0.0f, fj = 0.0f;
         const int centre_y = y * l.stride[1], centre_z = z * l.stride[2];
         const int last_y = min(centre_y + WINDOW_RADIUS, l.voxels[1] - 1);
@@ -65,14 +63,14 @@ VXK_KERNEL void correlate_at_nodes(VXK_GLOBAL float *VXK_RESTRICT terms,
                 }
             }
         const ints counts = weight > 0.0f && lane_numbers(x) < l.nodes[0];
-        const floats share = or_zero(counts, 1.0f / weight);
+        const floats share = or_zero(counts, reciprocal(weight));
         const floats mean_f = f * share, mean_j = j * share;
         const floats zero = 0.0f;
         const floats variance_f = greater(ff * share - mean_f * mean_f, zero) + variance_floor;
         const floats variance_j = greater(jj * share - mean_j * mean_j, zero) + variance_floor;
-        const floats scale = 1.0f / sqrt(variance_f * variance_j);
+        const floats scale = inverse_root(variance_f * variance_j);
         const floats correlation = scale * (fj * share - mean_f * mean_j);
-        const floats a = scale * share, b = -correlation * share / variance_j;
+        const floats a = scale * share, b = -correlation * share * reciprocal(variance_j);
         const long at = node_row(l, y, z) + x;
         store(terms + at, a);
         store(terms + node_plane(l) + at, b);
@@ -119,8 +117,7 @@ VXK_KERNEL void spread_to_voxels(VXK_GLOBAL float *VXK_RESTRICT warped,
                                  VXK_GLOBAL const float *VXK_RESTRICT terms, lattice l,
                                  window_taps taps)
 {
-    FOR_LANES(x, y, z, l.pitch, l.voxels[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.voxels[1]) {
         if (l.stride[0] == 2)
             spread_row(warped, fixed, terms, l, taps, x, y, z, 2);
         else

@@ -1,5 +1,5 @@
 /* Self-similarity descriptors of a byte a channel, and the force that their mismatch exerts.
- * NVRTC check: */
+ * NVRTC check: -DVXK_UNFUSED */
 #include "deformable/lookup.h"
 #include "deformable/pairs.h"
 
@@ -27,8 +27,7 @@ VXK_KERNEL void describe_voxels(VXK_GLOBAL int *VXK_RESTRICT descriptors, volume
 {
     const int slice = l.pitch * l.voxels[1], patch_z = reach_z ? 1 : 0;
     const int steps[3] = {reach_x, reach_y * l.pitch, reach_z * slice};
-    FOR_LANES(x, y, z, shape.pitch, shape.n[1])
-    {
+    FOR_LANES (x, y, z, shape.pitch, shape.n[1]) {
         VXK_GLOBAL const float *centre =
             image + voxel_row(l, y + reach_y + 1, z + reach_z + patch_z) + x + reach_x + 1;
         floats distances[PAIR_COUNT], weight = 0.0f;
@@ -59,14 +58,15 @@ VXK_KERNEL void describe_voxels(VXK_GLOBAL int *VXK_RESTRICT descriptors, volume
             least = lesser(least, distances[i]);
             total += distances[i];
         }
-        const floats rate = 1.0f / (greater(total / PAIR_COUNT - least, all_lanes(0.0f)) + floor);
+        const floats rate =
+            reciprocal(greater(total * (1.0f / PAIR_COUNT) - least, all_lanes(0.0f)) + floor);
         const ints counts = weight >= least_weight && lane_numbers(x) < shape.n[0];
         VXK_UNROLL
         for (int word = 0; word < DESCRIPTOR_WORDS; word++) {
             ints packed = 0;
             VXK_UNROLL
             for (int byte = 0; byte < 4; byte++) {
-                const floats similarity = exp((least - distances[4 * word + byte]) * rate);
+                const floats similarity = decay((distances[4 * word + byte] - least) * rate);
                 packed |= to_ints(or_zero(counts, 255.0f * similarity + 0.5f)) << (8 * byte);
             }
             store_ints(descriptors + word * descriptor_plane(shape) + volume_row(shape, y, z) + x,
@@ -84,8 +84,7 @@ VXK_KERNEL void pull_descriptors(VXK_GLOBAL float *VXK_RESTRICT forces,
                                  VXK_GLOBAL const float *VXK_RESTRICT u, lattice l,
                                  lookup_plan plan, float gain)
 {
-    FOR_LANES(x, y, z, l.pitch, l.voxels[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.voxels[1]) {
         triple here, next;
         shifts_in_row(u, l, x, y, z, &here, &next);
         for (int phase = 0; phase < l.stride[0]; phase++) {

@@ -1,9 +1,17 @@
 /* One text for both forms of a kernel: a `floats` is one value on a GPU, and a vector along x on a
- * CPU. Comparisons give `ints`, which ?:, && and || take in either form. */
+ * CPU. Comparisons give `ints`, which ?:, && and || take in either form.
+ *
+ * On noisy images, 200 steps grow a difference of one rounding to 0.1 mm. So every device must give
+ * the same bits: nothing is fused, and division, roots and exponentials, which drivers round as
+ * they like, are built here from products and sums. */
 #ifndef VXK_DEFORMABLE_LANES_H
 #define VXK_DEFORMABLE_LANES_H
 
 #include "deformable/plan.h"
+
+#if !VXK_CUDA /* There, -DVXK_UNFUSED does it. */
+#pragma OPENCL FP_CONTRACT OFF
+#endif
 
 #if VXK_GPU
 
@@ -17,6 +25,8 @@ typedef int ints;
 #define store_ints(place, value) (*(place) = (value))
 #define to_floats(value) ((float)(value))
 #define to_ints(value) ((int)(value))
+#define bits_of(value) as_int(value)
+#define from_bits(value) as_float((uint)(value))
 #define lane_numbers(first) (first)
 #define gather_ints(from, index) ((from)[index])
 
@@ -48,6 +58,8 @@ typedef float loose_pair __attribute__((ext_vector_type(2), aligned(4)));
 #define load_ints(place) ((int16)(*(VXK_GLOBAL const loose_ints *)(place)))
 #define store_ints(place, value) (*(VXK_GLOBAL loose_ints *)(place) = (value))
 #define to_floats(value) __builtin_convertvector(value, float16)
+#define bits_of(value) as_int16(value)
+#define from_bits(value) as_float16(value)
 #define to_ints(value) __builtin_convertvector(value, int16)
 #define lane_numbers(first)                                                                        \
     ((first) + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
@@ -99,6 +111,41 @@ VXK_FN floats greater(floats a, floats b)
 VXK_FN floats blend(floats a, floats b, floats share_of_b)
 {
     return a + share_of_b * (b - a);
+}
+
+/* 1 / sqrt(value) of a normal, positive value, to 2e-7. Halving the exponent gives a first guess
+ * that is good to 3.5%, and each of Newton's steps squares the error. */
+VXK_FN floats inverse_root(floats value)
+{
+    const floats half_value = 0.5f * value;
+    floats root = from_bits(0x5F375A86 - (bits_of(value) >> 1));
+    VXK_UNROLL
+    for (int step = 0; step < 3; step++)
+        root = root * (1.5f - half_value * root * root);
+    return root;
+}
+
+VXK_FN floats reciprocal(floats value)
+{
+    const floats root = inverse_root(value);
+    return root * root;
+}
+
+/* exp(-value) from 0 to 16, to 1e-4: a short series for a sixteenth, squared four times. */
+VXK_FN floats decay(floats value)
+{
+    const floats x = value * (1.0f / 16);
+    floats power = 1.0f - x * (1.0f - x * (0.5f - x * (1.0f / 6 - x * (1.0f / 24))));
+    VXK_UNROLL
+    for (int step = 0; step < 4; step++)
+        power *= power;
+    return power;
+}
+
+/* 1 / stride, for 1, 2 or 4. */
+VXK_FN float per_stride(int stride)
+{
+    return stride == 1 ? 1.0f : stride == 2 ? 0.5f : 0.25f;
 }
 
 VXK_FN long volume_row(volume_shape shape, int y, int z)

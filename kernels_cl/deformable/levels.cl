@@ -1,6 +1,6 @@
 /* Makes the images of a level, and carries displacements from one grid to another. NaN marks a
  * voxel without data throughout.
- * NVRTC check: */
+ * NVRTC check: -DVXK_UNFUSED */
 #include "deformable/lookup.h"
 
 /* In place, on a dense image. `mask` is dense too, or null. */
@@ -19,82 +19,20 @@ VXK_KERNEL void scale_intensities(VXK_GLOBAL float *image, vxk_layout l,
     }
 }
 
-/* A weighted mean over the data, if that has at least half of the weight. */
-#define MEAN_OF_DATA(type, read, result)                                                           \
-    do {                                                                                           \
-        type sum = 0.0f, weight = 0.0f;                                                            \
-        for (int t = 0; t < tap_count; t++) {                                                      \
-            const type value = read(in + (long)t * inner);                                         \
-            sum += is_data(value) ? taps[t] * value : (type)(0.0f);                                \
-            weight += is_data(value) ? (type)(taps[t]) : (type)(0.0f);                             \
-        }                                                                                          \
-        result = weight >= 0.5f ? sum / weight : (type)(NAN);                                      \
-    } while (0)
-#define load_one(place) (*(place))
-
-/* Blurs and resamples the middle axis of src[outer][from][inner] into dst[outer][to][inner]. Each
- * output has a row of the table: its first input, then its taps. `rows` is outer * to. */
-VXK_KERNEL void shrink_axis(VXK_GLOBAL float *VXK_RESTRICT dst, long dst_start,
-                            VXK_GLOBAL const float *VXK_RESTRICT src,
-                            VXK_GLOBAL const float *VXK_RESTRICT table, int tap_count, int inner,
-                            int from, int to, int rows)
+/* Loads the first `count` lanes, or all. */
+VXK_FN floats load_some(VXK_GLOBAL const float *place, int count)
 {
-    FOR_LANES(x, row, only_slice, inner, rows)
-    {
-        const int outer = row / to;
-        VXK_GLOBAL const float *taps = table + (row - outer * to) * (long)(tap_count + 1) + 1;
-        VXK_GLOBAL const float *in = src + ((long)outer * from + as_int(taps[-1])) * inner + x;
-        VXK_GLOBAL float *out = dst + dst_start + (long)row * inner + x;
-        if (x + LANES <= inner) {
-            floats mean;
-            MEAN_OF_DATA(floats, load, mean);
-            store(out, mean);
-        } else {
-            for (int i = 0; i < inner - x; i++, in++)
-                MEAN_OF_DATA(float, load_one, out[i]);
-        }
+#if !VXK_GPU
+    if (count == 1)
+        return *place;
+    if (count < LANES) {
+        float each[LANES] = {0};
+        for (int i = 0; i < count; i++)
+            each[i] = place[i];
+        return vload16(0, each);
     }
-}
-
-/* Resamples into an array of voxels. */
-VXK_KERNEL void place_voxels(VXK_GLOBAL float *VXK_RESTRICT dst, lattice l,
-                             VXK_GLOBAL const float *VXK_RESTRICT src, volume_shape shape,
-                             index_map map, float overhang)
-{
-    FOR_LANES(x, y, z, l.pitch, l.voxels[1])
-    for (int phase = 0; phase < l.stride[0]; phase++) {
-        const ints voxel = lane_numbers(x) * l.stride[0] + phase;
-        const cell c = cell_at(map_index(map, to_floats(voxel), y, z), shape, overhang);
-        triple slope;
-        const floats value = look_up(src, c, &slope);
-        store(dst + voxel_row(l, y, z) + phase * l.pitch + x,
-              or_nan(c.is_inside && voxel < l.voxels[0], value));
-    }
-}
-
-VXK_FN triple look_up_nodes(VXK_GLOBAL const float *u, lattice l, triple position)
-{
-    const volume_shape shape = {{l.nodes[0], l.nodes[1], l.nodes[2]}, l.pitch};
-    const cell c = cell_at(position, shape, 0.0f);
-    triple shift, slope;
-    VXK_UNROLL
-    for (int a = 0; a < 3; a++)
-        shift.v[a] = look_up(u + a * node_plane(l) + node_row(l, 0, 0), c, &slope);
-    return shift;
-}
-
-VXK_KERNEL void regrid_nodes(VXK_GLOBAL float *VXK_RESTRICT dst, lattice to,
-                             VXK_GLOBAL const float *VXK_RESTRICT src, lattice from, index_map map)
-{
-    FOR_LANES(x, y, z, to.pitch, to.nodes[1])
-    {
-        const triple shift =
-            look_up_nodes(src, from, map_index(map, to_floats(lane_numbers(x)), y, z));
-        VXK_UNROLL
-        for (int a = 0; a < 3; a++)
-            store(dst + a * node_plane(to) + node_row(to, y, z) + x,
-                  or_zero(lane_numbers(x) < to.nodes[0], shift.v[a]));
-    }
+#endif
+    return load(place);
 }
 
 /* Stores the first `count` lanes, or all. */
@@ -112,6 +50,69 @@ VXK_FN void store_some(VXK_GLOBAL float *place, floats value, int count)
     store(place, value);
 }
 
+/* Blurs and resamples the middle axis of src[outer][from][inner] into dst[outer][to][inner]. Each
+ * output has a row of the table: its first input, then its taps. `rows` is outer * to. */
+VXK_KERNEL void shrink_axis(VXK_GLOBAL float *VXK_RESTRICT dst, long dst_start,
+                            VXK_GLOBAL const float *VXK_RESTRICT src,
+                            VXK_GLOBAL const float *VXK_RESTRICT table, int tap_count, int inner,
+                            int from, int to, int rows)
+{
+    FOR_LANES (x, row, only_slice, inner, rows) {
+        const int outer = row / to;
+        VXK_GLOBAL const float *taps = table + (row - outer * to) * (long)(tap_count + 1) + 1;
+        VXK_GLOBAL const float *in = src + ((long)outer * from + as_int(taps[-1])) * inner + x;
+        floats sum = 0.0f, weight = 0.0f;
+        for (int t = 0; t < tap_count; t++) {
+            const floats value = load_some(in + (long)t * inner, inner - x);
+            sum += or_zero(is_data(value), taps[t] * value);
+            weight += or_zero(is_data(value), all_lanes(taps[t]));
+        }
+        /* The mean of the data, if that has at least half of the weight. */
+        store_some(dst + dst_start + (long)row * inner + x,
+                   or_nan(weight >= 0.5f, sum * reciprocal(weight)), inner - x);
+    }
+}
+
+/* Resamples into an array of voxels. */
+VXK_KERNEL void place_voxels(VXK_GLOBAL float *VXK_RESTRICT dst, lattice l,
+                             VXK_GLOBAL const float *VXK_RESTRICT src, volume_shape shape,
+                             index_map map, float overhang)
+{
+    FOR_LANES (x, y, z, l.pitch, l.voxels[1])
+        for (int phase = 0; phase < l.stride[0]; phase++) {
+            const ints voxel = lane_numbers(x) * l.stride[0] + phase;
+            const cell c = cell_at(map_index(map, to_floats(voxel), y, z), shape, overhang);
+            triple slope;
+            const floats value = look_up(src, c, &slope);
+            store(dst + voxel_row(l, y, z) + phase * l.pitch + x,
+                  or_nan(c.is_inside && voxel < l.voxels[0], value));
+        }
+}
+
+VXK_FN triple look_up_nodes(VXK_GLOBAL const float *u, lattice l, triple position)
+{
+    const volume_shape shape = {{l.nodes[0], l.nodes[1], l.nodes[2]}, l.pitch};
+    const cell c = cell_at(position, shape, 0.0f);
+    triple shift, slope;
+    VXK_UNROLL
+    for (int a = 0; a < 3; a++)
+        shift.v[a] = look_up(u + a * node_plane(l) + node_row(l, 0, 0), c, &slope);
+    return shift;
+}
+
+VXK_KERNEL void regrid_nodes(VXK_GLOBAL float *VXK_RESTRICT dst, lattice to,
+                             VXK_GLOBAL const float *VXK_RESTRICT src, lattice from, index_map map)
+{
+    FOR_LANES (x, y, z, to.pitch, to.nodes[1]) {
+        const triple shift =
+            look_up_nodes(src, from, map_index(map, to_floats(lane_numbers(x)), y, z));
+        VXK_UNROLL
+        for (int a = 0; a < 3; a++)
+            store(dst + a * node_plane(to) + node_row(to, y, z) + x,
+                  or_zero(lane_numbers(x) < to.nodes[0], shift.v[a]));
+    }
+}
+
 /* The whole mapping on the fixed grid, in the world's axes: linear * index + to_world * u. The
  * components are dense, and the last may be null. */
 VXK_KERNEL void write_field(VXK_GLOBAL float *VXK_RESTRICT along_x,
@@ -121,8 +122,7 @@ VXK_KERNEL void write_field(VXK_GLOBAL float *VXK_RESTRICT along_x,
                             index_map linear, index_map to_world)
 {
     VXK_GLOBAL float *const field[3] = {along_x, along_y, along_z};
-    FOR_LANES(x, y, z, shape.n[0], shape.n[1])
-    {
+    FOR_LANES (x, y, z, shape.n[0], shape.n[1]) {
         const floats voxel = to_floats(lane_numbers(x));
         const triple shift = look_up_nodes(u, l, map_index(to_nodes, voxel, y, z));
         const triple start = map_index(linear, voxel, y, z);
@@ -139,13 +139,9 @@ VXK_KERNEL void write_field(VXK_GLOBAL float *VXK_RESTRICT along_x,
 /* In place. What is not positive after the `sign` becomes NaN or infinite. */
 VXK_KERNEL void take_logarithms(VXK_GLOBAL float *values, int count, float sign)
 {
-    FOR_LANES(x, row, only_slice, LOGARITHM_ROW, (count - 1) / LOGARITHM_ROW + 1)
-    {
+    FOR_LANES (x, row, only_slice, LOGARITHM_ROW, (count - 1) / LOGARITHM_ROW + 1) {
         const int at = row * LOGARITHM_ROW + x;
-        if (at + LANES <= count)
-            store(values + at, log(sign * load(values + at)));
-        else
-            for (int i = at; i < count; i++)
-                values[i] = log(sign * values[i]);
+        if (at < count)
+            store_some(values + at, log(sign * load_some(values + at, count - at)), count - at);
     }
 }

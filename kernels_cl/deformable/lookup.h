@@ -85,8 +85,8 @@ VXK_FN void shifts_in_row(VXK_GLOBAL const float *u, lattice l, int x, int y, in
     /* Strides are 1, 2 or 4. */
     const int node_y = y >> (l.stride[1] >> 1), node_z = z >> (l.stride[2] >> 1);
     const int past_y = y & (l.stride[1] - 1), past_z = z & (l.stride[2] - 1);
-    const floats share_y = all_lanes((float)past_y / (float)l.stride[1]);
-    const floats share_z = all_lanes((float)past_z / (float)l.stride[2]);
+    const floats share_y = all_lanes((float)past_y * per_stride(l.stride[1]));
+    const floats share_z = all_lanes((float)past_z * per_stride(l.stride[2]));
     const int step_y = past_y ? l.pitch : 0, step_z = past_z ? l.pitch * l.nodes[1] : 0;
     VXK_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -106,7 +106,7 @@ VXK_FN cell displaced_cell(lattice l, lookup_plan plan, int x, int phase, int y,
                            triple next)
 {
     triple p = map_index(plan.of_voxel, to_floats(lane_numbers(x) * l.stride[0] + phase), y, z);
-    const floats share = all_lanes((float)phase / (float)l.stride[0]);
+    const floats share = all_lanes((float)phase * per_stride(l.stride[0]));
     VXK_UNROLL
     for (int b = 0; b < 3; b++) {
         const floats shift = blend(here.v[b], next.v[b], share);

@@ -1,5 +1,5 @@
 /* The optimiser's work on nodes: the gradient, Adam's step, and the repair of folds.
- * NVRTC check: */
+ * NVRTC check: -DVXK_UNFUSED */
 #include "deformable/lookup.h"
 
 /* Three taps that stand for a Gaussian of 0.7 node spacings. */
@@ -82,7 +82,7 @@ VXK_FN matrix stress_at(VXK_GLOBAL const float *at, stencil s, penalty_plan p, i
         jacobian.m[a][b] = a == b ? slopes.m[a][b] + 1.0f : slopes.m[a][b];
         squares += slopes.m[a][b] * slopes.m[a][b];
     }
-    const floats stiffness = 0.5f * p.variation / sqrt(squares) + p.diffusion;
+    const floats stiffness = 0.5f * p.variation * inverse_root(squares) + p.diffusion;
     const floats pressure =
         2 * p.compression * lesser(determinant(jacobian) - p.least_determinant, all_lanes(0.0f));
     VXK_UNROLL
@@ -130,11 +130,11 @@ VXK_FN triple gathered(VXK_GLOBAL const float *forces, VXK_GLOBAL const float *f
     const int centre_y = y * l.stride[1], centre_z = z * l.stride[2];
     const int last_y = min(centre_y + l.stride[1], l.voxels[1]) - 1;
     const int last_z = min(centre_z + l.stride[2], l.voxels[2]) - 1;
-    const float per_stride = 1.0f / (float)(stride_x * l.stride[1] * l.stride[2]);
+    const float per_cell = per_stride(stride_x) * per_stride(l.stride[1]) * per_stride(l.stride[2]);
     for (int vz = max(centre_z - l.stride[2] + 1, 0); vz <= last_z; vz++)
         for (int vy = max(centre_y - l.stride[1] + 1, 0); vy <= last_y; vy++) {
-            const float of_row = per_stride * (float)((l.stride[1] - (int)abs(vy - centre_y)) *
-                                                      (l.stride[2] - (int)abs(vz - centre_z)));
+            const float of_row = per_cell * (float)((l.stride[1] - (int)abs(vy - centre_y)) *
+                                                    (l.stride[2] - (int)abs(vz - centre_z)));
             for (int d = 1 - stride_x; d < stride_x; d++) {
                 const long at =
                     voxel_row(l, vy, vz) + x + (d < 0 ? (d + stride_x) * l.pitch - 1 : d * l.pitch);
@@ -158,8 +158,7 @@ VXK_KERNEL void gradient_at_nodes(VXK_GLOBAL float *VXK_RESTRICT gradients,
                                   VXK_GLOBAL const float *VXK_RESTRICT u, lattice l,
                                   lookup_plan plan, penalty_plan penalties)
 {
-    FOR_LANES(x, y, z, l.pitch, l.nodes[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.nodes[1]) {
         const triple force = l.stride[0] == 2 && factors
                                  ? gathered(forces, factors, l, x, y, z, 2)
                                  : gathered(forces, factors, l, x, y, z, l.stride[0]);
@@ -182,20 +181,22 @@ VXK_KERNEL void adam_step(VXK_GLOBAL float *VXK_RESTRICT steps,
                           VXK_GLOBAL float *VXK_RESTRICT moments,
                           VXK_GLOBAL const float *VXK_RESTRICT gradients, lattice l, adam_plan p)
 {
-    FOR_LANES(x, y, z, l.pitch, l.nodes[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.nodes[1]) {
         const stencil s = stencil_at(l, x, y, z);
         const long at = node_row(l, y, z) + x;
         floats mean[3], square = 0.0f;
         VXK_UNROLL
         for (int a = 0; a < 3; a++) {
-            const floats gradient = smoothed(gradients + a * s.plane + at, s);
+            floats gradient = smoothed(gradients + a * s.plane + at, s);
+            /* Else flat regions fill with denormal numbers, which are slow on many CPUs. */
+            gradient = or_zero(greater(gradient, -gradient) > 1e-6f * p.epsilon, gradient);
             mean[a] = blend(gradient, load(moments + a * s.plane + at), all_lanes(p.keep_mean));
             square += gradient * gradient;
         }
         square = blend(square, load(moments + 3 * s.plane + at), all_lanes(p.keep_square));
         store(moments + 3 * s.plane + at, square);
-        const floats scale = -p.step / (sqrt(square * p.unbias_square) + p.epsilon);
+        const floats scale =
+            -p.step * inverse_root(square * p.unbias_square + p.epsilon * p.epsilon);
         VXK_UNROLL
         for (int a = 0; a < 3; a++) {
             store(moments + a * s.plane + at, mean[a]);
@@ -210,8 +211,7 @@ VXK_KERNEL void add_smoothed(VXK_GLOBAL float *VXK_RESTRICT dst,
                              float gain_x, float gain_y, float gain_z)
 {
     const float gains[3] = {gain_x, gain_y, gain_z};
-    FOR_LANES(x, y, z, l.pitch, l.nodes[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.nodes[1]) {
         const stencil s = stencil_at(l, x, y, z);
         VXK_UNROLL
         for (int a = 0; a < 3; a++) {
@@ -226,8 +226,7 @@ VXK_KERNEL void find_folds(VXK_GLOBAL float *VXK_RESTRICT shortfalls,
                            VXK_GLOBAL const float *VXK_RESTRICT u, lattice l, penalty_plan p,
                            float least)
 {
-    FOR_LANES(x, y, z, l.pitch, l.nodes[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.nodes[1]) {
         const stencil s = stencil_at(l, x, y, z);
         const long at = node_row(l, y, z) + x;
         floats lowest = least;
@@ -251,8 +250,7 @@ VXK_KERNEL void relax_folds(VXK_GLOBAL float *VXK_RESTRICT relaxed,
                             VXK_GLOBAL const float *VXK_RESTRICT u,
                             VXK_GLOBAL const float *VXK_RESTRICT shortfalls, lattice l, float gain)
 {
-    FOR_LANES(x, y, z, l.pitch, l.nodes[1])
-    {
+    FOR_LANES (x, y, z, l.pitch, l.nodes[1]) {
         const stencil s = stencil_at(l, x, y, z);
         const long at = node_row(l, y, z) + x;
         const floats share = lesser(gain * smoothed(shortfalls + at, s), all_lanes(1.0f));

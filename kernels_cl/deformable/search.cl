@@ -1,5 +1,5 @@
 /* The discrete search. A node's costs lie together, as rows of DEFORM_VECTOR shifts along x.
- * NVRTC check: */
+ * NVRTC check: -DVXK_UNFUSED */
 #include "deformable/lanes.h"
 
 #define SHIFTS (2 * SEARCH_RADIUS + 1)
@@ -14,8 +14,7 @@ VXK_KERNEL void compare_shifts(VXK_GLOBAL float *VXK_RESTRICT costs,
 {
     const long plane = volume_row(shape, 0, shape.n[2]);
     const long padded_plane = volume_row(padded, 0, padded.n[2]);
-    FOR_LANES(shift, voxel, z, SHIFTS_IN_PLANE, shape.n[0] * shape.n[1])
-    {
+    FOR_LANES (shift, voxel, z, SHIFTS_IN_PLANE, shape.n[0] * shape.n[1]) {
         const int y = voxel / shape.n[0], x = voxel - y * shape.n[0];
         const long at =
             volume_row(padded, y + shift / DEFORM_VECTOR, z + shift_z) + x + shift % DEFORM_VECTOR;
@@ -47,8 +46,7 @@ VXK_KERNEL void best_in_columns(VXK_GLOBAL float *VXK_RESTRICT bests,
                                 float coupling, float cost_without_data)
 {
     const int in_slice = l.nodes[0] * l.nodes[1], count = in_slice * l.nodes[2];
-    FOR_LANES(column, node_in_slice, z, DEFORM_VECTOR, in_slice)
-    {
+    FOR_LANES (column, node_in_slice, z, DEFORM_VECTOR, in_slice) {
         const int y = node_in_slice / l.nodes[0], node = z * in_slice + node_in_slice;
         VXK_GLOBAL const float *wanted = guess + node_row(l, y, z) + node_in_slice - y * l.nodes[0];
         const float wanted_y = wanted[node_plane(l)], wanted_z = wanted[2 * node_plane(l)];
@@ -77,17 +75,17 @@ VXK_KERNEL void best_in_columns(VXK_GLOBAL float *VXK_RESTRICT bests,
 VXK_KERNEL void choose_shifts(VXK_GLOBAL float *VXK_RESTRICT choices,
                               VXK_GLOBAL const float *VXK_RESTRICT bests, lattice l, int radius_z)
 {
-    FOR_LANES(first, y, z, l.nodes[0], l.nodes[1])
-    for (int x = first; x < min(first + LANES, l.nodes[0]); x++) {
-        VXK_GLOBAL const float *own =
-            bests + 2L * DEFORM_VECTOR * ((z * l.nodes[1] + y) * l.nodes[0] + x);
-        int column = 0;
-        for (int i = 1; i < SHIFTS; i++)
-            column = own[i] < own[column] ? i : column;
-        const int row = (int)own[DEFORM_VECTOR + column];
-        VXK_GLOBAL float *out = choices + node_row(l, y, z) + x;
-        out[0] = (float)(column - SEARCH_RADIUS);
-        out[node_plane(l)] = (float)(row % SHIFTS - SEARCH_RADIUS);
-        out[2 * node_plane(l)] = (float)(row / SHIFTS - radius_z);
-    }
+    FOR_LANES (first, y, z, l.nodes[0], l.nodes[1])
+        for (int x = first; x < min(first + LANES, l.nodes[0]); x++) {
+            VXK_GLOBAL const float *own =
+                bests + 2L * DEFORM_VECTOR * ((z * l.nodes[1] + y) * l.nodes[0] + x);
+            int column = 0;
+            for (int i = 1; i < SHIFTS; i++)
+                column = own[i] < own[column] ? i : column;
+            const int row = (int)own[DEFORM_VECTOR + column];
+            VXK_GLOBAL float *out = choices + node_row(l, y, z) + x;
+            out[0] = (float)(column - SEARCH_RADIUS);
+            out[node_plane(l)] = (float)(row % SHIFTS - SEARCH_RADIUS);
+            out[2 * node_plane(l)] = (float)(row / SHIFTS - radius_z);
+        }
 }

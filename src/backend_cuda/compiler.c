@@ -70,7 +70,8 @@ static vxk_status compile(const char *label, const char *text, const char *optio
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         VXKI_REQUIRE(count < MAX_OPTIONS, VXK_ERR_ARG, "there are more than %d build options",
                      MAX_OPTIONS);
-        list[count++] = word;
+        /* OpenCL has a pragma for this, and CUDA only an option. */
+        list[count++] = strcmp(word, "-DVXK_UNFUSED") ? word : "--fmad=false";
     }
     nvrtcResult code = nvrtc->CreateProgram(&program, text, label, 0, NULL, NULL);
     VXKI_REQUIRE(!code, VXK_ERR_COMPILE, "nvrtcCreateProgram failed: %s",

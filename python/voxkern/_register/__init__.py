@@ -1,5 +1,6 @@
-"""Metrics, and linear registration."""
+"""Metrics, and linear and deformable registration."""
 
+from .deformable import DeformableRegistration, register_deformable
 from .linear import (
     Model,
     Prepared,
@@ -11,6 +12,7 @@ from .linear import (
 from .metric import Metric, Scores
 
 __all__ = [
+    "DeformableRegistration",
     "Metric",
     "Model",
     "Prepared",
@@ -18,5 +20,6 @@ __all__ = [
     "Scores",
     "fit_transform",
     "register",
+    "register_deformable",
     "registration_phantom",
 ]

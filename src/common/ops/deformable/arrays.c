@@ -59,7 +59,7 @@ uint64_t vxki_voxel_array_bytes(const lattice *l, int components)
 vxk_status vxki_add_smoothed(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                              const lattice *l, float keep, const double gains[3])
 {
-    static const vxki_kernel kernel = {.file = "deformable/nodes.cl", .name = "add_smoothed"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("nodes.cl", "add_smoothed");
     const vxki_arg args[] = {
         vxki_buffer_inout(dst),   vxki_buffer_in(src),       vxki_struct(l),
         vxki_f32(keep),           vxki_f32((float)gains[0]), vxki_f32((float)gains[1]),

@@ -4,6 +4,12 @@
 
 #include "schedule.h"
 
+/* lanes.h says why no multiplication and addition may be fused. */
+#define VXKI_DEFORMABLE_KERNEL(in_file, called)                                                    \
+    {                                                                                              \
+        .file = "deformable/" in_file, .name = (called), .defines = "-DVXK_UNFUSED"                \
+    }
+
 /* For a kernel that loops with FOR_LANES(x, y, z, width, rows). */
 vxk_status vxki_launch_lanes(vxk_context *ctx, const vxki_kernel *kernel, int width, int64_t rows,
                              int slices, const vxki_arg *args, size_t count);

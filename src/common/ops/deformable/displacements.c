@@ -27,7 +27,7 @@ static index_map to_nodes(const vxki_level *level, const double first[3], const 
 vxk_status vxki_regrid(vxk_context *ctx, const vxki_level *from, const vxki_level *to,
                        vxk_image **u)
 {
-    static const vxki_kernel kernel = {.file = "deformable/levels.cl", .name = "regrid_nodes"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("levels.cl", "regrid_nodes");
     vxk_status st;
     vxk_image *regridded = NULL;
     const double spacing[3] = {vxki_node_spacing(to, 0), vxki_node_spacing(to, 1),
@@ -44,8 +44,8 @@ done:
 
 vxk_status vxki_unfold(vxk_context *ctx, const vxki_level *level, vxk_image **u)
 {
-    static const vxki_kernel find = {.file = "deformable/nodes.cl", .name = "find_folds"};
-    static const vxki_kernel relax = {.file = "deformable/nodes.cl", .name = "relax_folds"};
+    static const vxki_kernel find = VXKI_DEFORMABLE_KERNEL("nodes.cl", "find_folds");
+    static const vxki_kernel relax = VXKI_DEFORMABLE_KERNEL("nodes.cl", "relax_folds");
     vxk_status st;
     const lattice *l = &level->lattice;
     const penalty_plan plan = vxki_penalty_plan(level);
@@ -91,7 +91,7 @@ static int32_t components_needed(const vxk_image *like, const vxk_transform *of_
 vxk_status vxki_whole_field(vxk_context *ctx, const vxk_image *like, const vxk_transform *linear,
                             const vxki_level *level, const vxk_image *u, vxk_field **field)
 {
-    static const vxki_kernel kernel = {.file = "deformable/levels.cl", .name = "write_field"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("levels.cl", "write_field");
     const vxk_transform to_world = vxk_geometry_to_transform(&like->geometry);
     vxk_transform of_index = vxk_transform_compose(linear, &to_world), of_shift = {0};
     for (int r = 0; r < 3; r++)

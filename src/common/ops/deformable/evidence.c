@@ -90,7 +90,7 @@ done:
 vxk_status vxki_measure_jacobian(vxk_context *ctx, const vxk_field *field,
                                  vxk_deformable_result *result)
 {
-    static const vxki_kernel kernel = {.file = "deformable/levels.cl", .name = "take_logarithms"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("levels.cl", "take_logarithms");
     vxk_status st;
     vxk_image *jacobian = NULL;
     vxk_statistics s = {.struct_size = sizeof s};

@@ -1,7 +1,7 @@
 #include "intensities.h"
 
+#include "arrays.h"
 #include "common/ops/quantile.h"
-#include "kernels_cl/deformable/plan.h"
 
 /* The scale runs between these quantiles, which metal and hot pixels do not move. */
 static const double DARK_SHARE = 0.01, BRIGHT_SHARE = 0.99;
@@ -56,7 +56,7 @@ static vxki_window admit_background(const vxki_metric_input *input, bool zero_is
 vxk_status vxki_scale_intensities(vxk_context *ctx, const vxki_metric_input *input,
                                   bool zero_is_padding, vxk_image **scaled)
 {
-    static const vxki_kernel kernel = {.file = "deformable/levels.cl", .name = "scale_intensities"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("levels.cl", "scale_intensities");
     vxk_status st;
     vxki_survey survey = {0};
     padding_rule rule;

@@ -160,12 +160,10 @@ void vxki_objective_close(vxki_objective *o)
 
 static vxk_status correlation_forces(const vxki_objective *o, const vxk_image *u)
 {
-    static const vxki_kernel warp = {.file = "deformable/correlation.cl",
-                                     .name = "warp_intensities"};
-    static const vxki_kernel correlate = {.file = "deformable/correlation.cl",
-                                          .name = "correlate_at_nodes"};
-    static const vxki_kernel spread = {.file = "deformable/correlation.cl",
-                                       .name = "spread_to_voxels"};
+    static const vxki_kernel warp = VXKI_DEFORMABLE_KERNEL("correlation.cl", "warp_intensities");
+    static const vxki_kernel correlate =
+        VXKI_DEFORMABLE_KERNEL("correlation.cl", "correlate_at_nodes");
+    static const vxki_kernel spread = VXKI_DEFORMABLE_KERNEL("correlation.cl", "spread_to_voxels");
     vxk_status st;
     vxk_context *ctx = o->pair->ctx;
     const lattice *l = &o->level->lattice;
@@ -192,8 +190,7 @@ done:
 vxk_status vxki_compare_descriptors(const vxki_objective *o, const vxk_image *u,
                                     vxk_image *mismatches)
 {
-    static const vxki_kernel kernel = {.file = "deformable/descriptors.cl",
-                                       .name = "pull_descriptors"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("descriptors.cl", "pull_descriptors");
     const lattice *l = &o->level->lattice;
     const double terms_of_node = 4.0 * DESCRIPTOR_WORDS * (double)vxki_product(l->stride);
     const vxki_arg args[] = {vxki_buffer_inout(o->forces),
@@ -210,7 +207,7 @@ vxk_status vxki_compare_descriptors(const vxki_objective *o, const vxk_image *u,
 
 vxk_status vxki_objective_gradient(const vxki_objective *o, const vxk_image *u, vxk_image *gradient)
 {
-    static const vxki_kernel kernel = {.file = "deformable/nodes.cl", .name = "gradient_at_nodes"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("nodes.cl", "gradient_at_nodes");
     const vxk_status st =
         o->factors ? correlation_forces(o, u) : vxki_compare_descriptors(o, u, NULL);
     if (st != VXK_OK)

@@ -45,7 +45,7 @@ static adam_plan plan_step(const vxki_level *level, int step)
 vxk_status vxki_refine(const vxki_pair *pair, const vxki_level *level, vxk_image *u,
                        vxki_pace *pace)
 {
-    static const vxki_kernel adam = {.file = "deformable/nodes.cl", .name = "adam_step"};
+    static const vxki_kernel adam = VXKI_DEFORMABLE_KERNEL("nodes.cl", "adam_step");
     vxk_status st;
     vxk_context *ctx = pair->ctx;
     const lattice *l = &level->lattice;

@@ -58,7 +58,7 @@ done:
 /* One shift along z at a time, since the costs of all voxels would take eight times the memory. */
 static vxk_status fill_costs(const vxki_pair *pair, const vxki_level *level, vxk_image *costs)
 {
-    static const vxki_kernel kernel = {.file = "deformable/search.cl", .name = "compare_shifts"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("search.cl", "compare_shifts");
     vxk_status st;
     vxk_context *ctx = pair->ctx;
     const lattice *l = &level->lattice;
@@ -102,9 +102,8 @@ done:
 static vxk_status choose(vxk_context *ctx, const vxki_level *level, const vxk_image *costs,
                          float coupling, vxk_image *bests, vxk_image *shifts)
 {
-    static const vxki_kernel in_columns = {.file = "deformable/search.cl",
-                                           .name = "best_in_columns"};
-    static const vxki_kernel of_columns = {.file = "deformable/search.cl", .name = "choose_shifts"};
+    static const vxki_kernel in_columns = VXKI_DEFORMABLE_KERNEL("search.cl", "best_in_columns");
+    static const vxki_kernel of_columns = VXKI_DEFORMABLE_KERNEL("search.cl", "choose_shifts");
     const lattice *l = &level->lattice;
     const vxki_arg radius = vxki_i32(radius_along_z(level));
     const vxki_arg first[] = {vxki_buffer_out(bests),

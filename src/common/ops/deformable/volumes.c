@@ -58,7 +58,7 @@ vxk_status vxki_shrink_axis(vxk_context *ctx, vxk_image *dst, int64_t dst_start,
                             const vxk_image *src, const vxki_axis_table *table, int inner,
                             int outer)
 {
-    static const vxki_kernel kernel = {.file = "deformable/levels.cl", .name = "shrink_axis"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("levels.cl", "shrink_axis");
     const int rows = outer * table->pass.to;
     const vxki_arg args[] = {dst_start ? vxki_buffer_inout(dst) : vxki_buffer_out(dst),
                              vxki_i64(dst_start),
@@ -140,7 +140,7 @@ vxk_transform vxki_grid_to_volume(const vxki_pair *pair, const vxki_sampling *gr
 vxk_status vxki_place(vxk_context *ctx, const lattice *l, const vxki_volume *volume,
                       const vxk_transform *to_volume, double overhang, vxk_image **voxels)
 {
-    static const vxki_kernel kernel = {.file = "deformable/levels.cl", .name = "place_voxels"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("levels.cl", "place_voxels");
     const vxk_status st = vxki_voxel_array(ctx, l, 1, true, voxels);
     if (st != VXK_OK)
         return st;
@@ -165,8 +165,7 @@ vxk_status vxki_describe(const vxki_pair *pair, const vxki_volume *volume,
                          const vxk_transform *linear, const vxki_sampling *grid, double distance,
                          vxki_volume *descriptors)
 {
-    static const vxki_kernel kernel = {.file = "deformable/descriptors.cl",
-                                       .name = "describe_voxels"};
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("descriptors.cl", "describe_voxels");
     vxk_status st;
     vxk_image *placed = NULL;
     int reach[3] = {0, 0, 0}, margins[3] = {0, 0, 0};

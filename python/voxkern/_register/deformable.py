@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ._calls import Progress, check, choice, enum_names, positive, struct, zero_as_off
-from ._context import Context
-from ._field import Field
-from ._grid import Floats, TransformLike, c_transform, matrix_of
-from ._image import ImageLike
-from ._native import ffi, lib
-from ._operation import Operation
-from ._register import _mask_handle
+from .._calls import Progress, check, choice, enum_names, positive, struct, zero_as_off
+from .._context import Context
+from .._field import Field
+from .._grid import Floats, TransformLike, c_transform, matrix_of
+from .._image import ImageLike
+from .._native import ffi, lib
+from .._operation import Operation
+from .metric import MetricKind, Padding, mask_handle, padding_fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,8 @@ def register_deformable(
     start: TransformLike | None = None,
     smoothness: float | None = None,
     finest_spacing: float | None = None,
-    padding: Literal["zero", "none"] | float = "zero",
-    metric: Literal["orientation", "mi", "ncc"] = "orientation",
+    padding: Padding = "zero",
+    metric: MetricKind = "orientation",
     search_distance: float | None = None,
     search_degrees: float | None = None,
     align_centres: bool = False,
@@ -71,16 +71,14 @@ def register_deformable(
     """
     user = ffi.new_handle(progress)
     first = ffi.NULL if start is None else c_transform(start)
-    rule, threshold = (padding, 0.0) if isinstance(padding, str) else ("below", padding)
     linear_opts = struct(
         "vxk_register_opts",
         metric=choice("metric", metric, "vxk_metric_kind"),
-        padding=choice("padding", rule, "vxk_padding"),
-        threshold=threshold,
         search_distance=zero_as_off("search_distance", search_distance),
         search_degrees=zero_as_off("search_degrees", search_degrees),
         align_centres=align_centres,
         seed=seed,
+        **padding_fields(padding),
     )
     r, made = struct("vxk_deformable_result"), ffi.new("vxk_field **")
     with Operation(context) as op:
@@ -89,8 +87,8 @@ def register_deformable(
             "vxk_deformable_opts",
             preset=choice("preset", preset, "vxk_deformable_preset"),
             linear=choice("linear", linear, "vxk_linear_stage"),
-            fixed_mask=_mask_handle(op, fixed_mask, fixed),
-            moving_mask=_mask_handle(op, moving_mask, moving),
+            fixed_mask=mask_handle(op, fixed_mask, fixed),
+            moving_mask=mask_handle(op, moving_mask, moving),
             start=first,
             linear_opts=linear_opts,
             smoothness=positive("smoothness", smoothness),
