@@ -6,6 +6,12 @@
 #define CHOOSE(type, test, a, b) ((test) ? (type)(a) : (type)(b))
 #define TRUTH(type, test) CHOOSE(type, test, 1, 0)
 
+#if VXK_CUDA
+#define OVERLOADED
+#else
+#define OVERLOADED __attribute__((overloadable))
+#endif
+
 /* Each product is rounded, as in NumPy. Fused with a sum, a * a - b * b would not be 0 for equal a
  * and b, and its square root would be NaN on some devices only. */
 #if VXK_CUDA
@@ -26,8 +32,6 @@ VXK_FN double rounded_product(double a, double b)
 /* OpenCL lets a GPU be a few ulps off in these two, even for 6 / 3, which floor() and == would
  * show. One of Newton's steps makes the exact cases exact. */
 #if VXK_GPU && !VXK_CUDA
-#define OVERLOADED __attribute__((overloadable))
-
 VXK_FN OVERLOADED float quotient(float a, float b)
 {
     const float rough = a / b, better = fma(fma(-rough, b, a), 1 / b, rough);
@@ -56,6 +60,30 @@ VXK_FN OVERLOADED double root(double a)
 #define root(a) sqrt(a)
 #endif
 
+/* With the sign of b, as in Python. PoCL's fmod() is wrong on vectors, or never returns. Each round
+ * here is exact, and takes off the leading digits of the quotient: three reach 1e20 in float. */
+#define DEFINE_REMAINDER(type)                                                                     \
+    VXK_FN OVERLOADED type floored_remainder(type a, type b)                                       \
+    {                                                                                              \
+        type rest = a;                                                                             \
+        for (int round = 0; round < 3; round++)                                                    \
+            rest =                                                                                 \
+                CHOOSE(type, fabs(rest) < fabs(b), rest, fma(-rint(quotient(rest, b)), b, rest));  \
+        rest = CHOOSE(type, fabs(rest) < fabs(b), rest, NAN);                                      \
+        return CHOOSE(type, rest != 0 && (rest < 0) != (b < 0), rest + b, rest);                   \
+    }
+
+DEFINE_REMAINDER(float)
+#if VXK_HAS_F64
+DEFINE_REMAINDER(double)
+#endif
+#if !VXK_GPU
+DEFINE_REMAINDER(float16)
+#if VXK_HAS_F64
+DEFINE_REMAINDER(double16)
+#endif
+#endif
+
 #define OP_ADD(type, a, b) (a + b)
 #define OP_SUBTRACT(type, a, b) (a - b)
 #define OP_MULTIPLY(type, a, b) rounded_product(a, b)
@@ -63,9 +91,7 @@ VXK_FN OVERLOADED double root(double a)
 #define OP_NEGATE(type, a) (-a)
 #define OP_POWER(type, a, b) pow(a, b)
 #define OP_SQUARE(type, a) rounded_product(a, a)
-/* The remainder has the sign of b, as in Python. */
-#define OP_REMAINDER(type, a, b)                                                                   \
-    CHOOSE(type, fmod(a, b) != 0 && (a < 0) != (b < 0), fmod(a, b) + b, fmod(a, b))
+#define OP_REMAINDER(type, a, b) floored_remainder(a, b)
 
 #define OP_LESS(type, a, b) TRUTH(type, a < b)
 #define OP_AT_MOST(type, a, b) TRUTH(type, a <= b)

@@ -17,7 +17,7 @@ typedef struct inputs {
     size_t full_count; /* The rest are scalars. */
 } inputs;
 
-static vxk_status check_images(const vxki_formula *formula, const vxk_image *dst)
+static vxk_status check_images(const vxki_parsed_formula *formula, const vxk_image *dst)
 {
     vxk_status st = VXK_OK;
     const vxk_operand *placed = NULL;
@@ -37,7 +37,7 @@ done:
     return st;
 }
 
-static vxk_status gather(vxk_context *ctx, const vxki_formula *formula, const vxk_image *dst,
+static vxk_status gather(vxk_context *ctx, const vxki_parsed_formula *formula, const vxk_image *dst,
                          bool scalars, inputs *in)
 {
     vxk_status st = VXK_OK;
@@ -65,7 +65,7 @@ static run_plan plan_runs(const vxk_context *ctx, const vxk_image *dst, const in
     return vxki_plan_runs(ctx, walked, 1 + in->full_count, GPU_RUN_LENGTH);
 }
 
-static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxki_formula *formula,
+static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxki_parsed_formula *formula,
                          const inputs *in, const char *preamble)
 {
     const run_plan plan = plan_runs(ctx, dst, in);
@@ -91,7 +91,7 @@ static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxki_formula *f
 }
 
 /* Launches, and warns if an integer result may be inexact. */
-static vxk_status compute(vxk_context *ctx, vxk_image *dst, const vxki_formula *formula,
+static vxk_status compute(vxk_context *ctx, vxk_image *dst, const vxki_parsed_formula *formula,
                           const inputs *in)
 {
     vxk_status st;
@@ -114,7 +114,7 @@ vxk_status vxk_evaluate(vxk_context *ctx, vxk_image *dst, const char *formula,
 {
     vxk_status st;
     inputs in = {0};
-    vxki_formula *parsed = NULL;
+    vxki_parsed_formula *parsed = NULL;
     VXKI_TRY(vxki_check_image(__func__, ctx, "dst", dst));
     VXKI_NEW(parsed, 1);
     VXKI_TRY(vxki_formula_parse(formula, operands, count, parsed));

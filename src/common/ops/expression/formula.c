@@ -59,7 +59,7 @@ typedef struct parser {
     size_t operand_count;
     vxki_token token; /* The next one to be used. */
     int depth, image_count, number_count;
-    vxki_formula *formula;
+    vxki_parsed_formula *formula;
 } parser;
 
 /* For "%.*s" in a message, which has no room for a long name. */
@@ -284,7 +284,7 @@ static vxk_status check_operands(const vxk_operand *operands, size_t count)
 }
 
 vxk_status vxki_formula_parse(const char *text, const vxk_operand *operands, size_t count,
-                              vxki_formula *formula)
+                              vxki_parsed_formula *formula)
 {
     vxk_status st;
     parser p = {.text = text,

@@ -26,14 +26,14 @@ typedef struct vxki_step {
 } vxki_step;
 
 /* Every step takes at least one character. An operand has one step, however often it is named. */
-typedef struct vxki_formula {
+typedef struct vxki_parsed_formula {
     vxki_step steps[VXK_MAX_FORMULA_LENGTH];
     int step_count;
     int result;
-} vxki_formula;
+} vxki_parsed_formula;
 
 /* It only asks whether an operand's image is NULL. The formula points into `operands`. */
 vxk_status vxki_formula_parse(const char *text, const vxk_operand *operands, size_t count,
-                              vxki_formula *formula);
+                              vxki_parsed_formula *formula);
 
 #endif

@@ -15,7 +15,7 @@ bool vxki_is_scalar(const vxki_step *step, const vxk_image *dst)
     return vxki_voxels(step->operand->image) == 1 && vxki_voxels(dst) > 1;
 }
 
-static void find_roles(const vxki_formula *formula, const vxk_image *dst, step_roles *roles)
+static void find_roles(const vxki_parsed_formula *formula, const vxk_image *dst, step_roles *roles)
 {
     for (int s = 0; s < formula->step_count; s++) {
         const vxki_step *step = &formula->steps[s];
@@ -29,7 +29,7 @@ static void find_roles(const vxki_formula *formula, const vxk_image *dst, step_r
     roles->meets_pixels[formula->result] = true;
 }
 
-static void put_images(FILE *out, const vxki_formula *formula, const step_roles *roles,
+static void put_images(FILE *out, const vxki_parsed_formula *formula, const step_roles *roles,
                        bool uniform)
 {
     fprintf(out, "\n#define %s(X)", uniform ? "SCALARS" : "IMAGES");
@@ -40,7 +40,7 @@ static void put_images(FILE *out, const vxki_formula *formula, const step_roles 
     }
 }
 
-static void put_operations(FILE *out, const vxki_formula *formula, const step_roles *roles,
+static void put_operations(FILE *out, const vxki_parsed_formula *formula, const step_roles *roles,
                            bool uniform)
 {
     fprintf(out, "\n#define %s(X)", uniform ? "UNIFORM_STEPS" : "PIXEL_STEPS");
@@ -55,7 +55,7 @@ static void put_operations(FILE *out, const vxki_formula *formula, const step_ro
     }
 }
 
-static void put_macros(FILE *out, const vxki_formula *formula, const step_roles *roles)
+static void put_macros(FILE *out, const vxki_parsed_formula *formula, const step_roles *roles)
 {
     put_images(out, formula, roles, false);
     put_images(out, formula, roles, true);
@@ -72,7 +72,8 @@ static void put_macros(FILE *out, const vxki_formula *formula, const step_roles 
     fprintf(out, "\n#define RESULT p%d\n", formula->result);
 }
 
-vxk_status vxki_formula_preamble(const vxki_formula *formula, const vxk_image *dst, char **text)
+vxk_status vxki_formula_preamble(const vxki_parsed_formula *formula, const vxk_image *dst,
+                                 char **text)
 {
     size_t size;
     step_roles roles = {0};

@@ -9,6 +9,7 @@ bool vxki_is_scalar(const vxki_step *step, const vxk_image *dst);
 
 /* The text is from malloc. The kernel takes its images, then its scalars, then its numbers, each in
  * the order of their steps. */
-vxk_status vxki_formula_preamble(const vxki_formula *formula, const vxk_image *dst, char **text);
+vxk_status vxki_formula_preamble(const vxki_parsed_formula *formula, const vxk_image *dst,
+                                 char **text);
 
 #endif
