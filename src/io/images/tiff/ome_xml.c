@@ -113,7 +113,7 @@ static void read_time_step(const xmlNode *pixels, vxki_stack *stack)
 {
     const char *step = attribute(pixels, "TimeIncrement", 0, "");
     if (step && vxki_parse_number(step, &stack->time_step))
-        stack->time_step *= vxki_header_seconds(attribute(pixels, "TimeIncrement", 0, "Unit"));
+        stack->time_step *= vxki_header_seconds(attribute(pixels, "TimeIncrementUnit", 0, ""));
 }
 
 static xmlNode *root_of(const vxki_ome *ome)
