@@ -101,8 +101,8 @@ static void check_scores(const pair *p, vxk_metric_opts o)
     assert_ok(vxk_metric_create(p->ctx, p->fixed, p->moving, &o, &metric));
     assert_ok(vxk_metric_evaluate(metric, poses, POSES, scores, overlaps));
 
-    ref_field fixed = ref_field_create(p->fixed, o.fixed_mask, &o);
-    ref_field moving = ref_field_create(p->moving, o.moving_mask, &o);
+    ref_features fixed = ref_field_create(p->fixed, o.fixed_mask, &o);
+    ref_features moving = ref_field_create(p->moving, o.moving_mask, &o);
     double *points = points_of(metric);
     const size_t count = (size_t)vxk_metric_sample_count(metric);
     for (size_t s = 0; s < count; s++)
@@ -119,8 +119,8 @@ static void check_scores(const pair *p, vxk_metric_opts o)
     }
     ck_assert(overlaps[0] > 0.3 && scores[0] > 0.3 && overlaps[POSES - 1] == 0);
     free(points);
-    ref_field_free(&fixed);
-    ref_field_free(&moving);
+    ref_features_free(&fixed);
+    ref_features_free(&moving);
     vxk_metric_release(metric);
 }
 
@@ -197,7 +197,7 @@ START_TEST(samples_follow_the_percentile_and_the_sampling)
     pair p = pair_open(_i, false);
     vxk_metric_opts o = {
         .struct_size = sizeof o, .sigma = 1.2, .percentile = 0.7, .sample_count = 400};
-    ref_field fixed = ref_field_create(p.fixed, NULL, &o);
+    ref_features fixed = ref_field_create(p.fixed, NULL, &o);
     double *strengths = test_alloc(test_voxels(p.fixed), sizeof *strengths);
     size_t usable = 0, count, again_count;
     for (size_t v = 0; v < test_voxels(p.fixed); v++)
@@ -232,7 +232,7 @@ START_TEST(samples_follow_the_percentile_and_the_sampling)
         free(points);
     }
     free(strengths);
-    ref_field_free(&fixed);
+    ref_features_free(&fixed);
     pair_close(&p);
 }
 END_TEST

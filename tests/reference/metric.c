@@ -13,7 +13,7 @@ static bool neighbours_hold_data(const double *weight, const int64_t size[3], in
 }
 
 /* A step of under 2e-6 of the range, per voxel, counts as no gradient. */
-static void drop_faint_gradients(ref_field *f, size_t count)
+static void drop_faint_gradients(ref_features *f, size_t count)
 {
     const vxk_image_desc in_voxels = {
         .size = {f->desc.size[0], f->desc.size[1], f->desc.size[2]},
@@ -25,9 +25,10 @@ static void drop_faint_gradients(ref_field *f, size_t count)
     free(steps);
 }
 
-ref_field ref_field_create(const vxk_image *image, const vxk_image *mask, const vxk_metric_opts *o)
+ref_features ref_field_create(const vxk_image *image, const vxk_image *mask,
+                              const vxk_metric_opts *o)
 {
-    ref_field f = {.desc = vxk_image_describe(image), .intensity = test_values(image)};
+    ref_features f = {.desc = vxk_image_describe(image), .intensity = test_values(image)};
     f.to_index = vxk_geometry_to_transform(&f.desc.geometry);
     assert_ok(vxk_transform_invert(&f.to_index, &f.to_index));
     const size_t count = test_voxels(image);
@@ -62,14 +63,14 @@ ref_field ref_field_create(const vxk_image *image, const vxk_image *mask, const 
     return f;
 }
 
-void ref_field_free(ref_field *field)
+void ref_features_free(ref_features *field)
 {
     free(field->intensity);
     free(field->gradient);
     free(field->usable);
 }
 
-size_t ref_voxel_at(const ref_field *field, const double point[3])
+size_t ref_voxel_at(const ref_features *field, const double point[3])
 {
     double q[3];
     vxk_transform_point(&field->to_index, point, q);
@@ -89,7 +90,7 @@ static double dot(const double a[3], const double b[3])
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-double ref_strength(const ref_field *field, size_t voxel)
+double ref_strength(const ref_features *field, size_t voxel)
 {
     return sqrt(dot(field->gradient + 3 * voxel, field->gradient + 3 * voxel));
 }
@@ -98,7 +99,7 @@ typedef struct lookup {
     double weight, intensity, gradient[3];
 } lookup;
 
-static lookup look_up(const ref_field *field, const double point[3])
+static lookup look_up(const ref_features *field, const double point[3])
 {
     const int64_t *n = field->desc.size;
     double q[3];
@@ -145,7 +146,7 @@ static double information(const double *joint, int bins, double total)
     return sum;
 }
 
-double ref_metric(const ref_field *fixed, const ref_field *moving, const double *points,
+double ref_metric(const ref_features *fixed, const ref_features *moving, const double *points,
                   size_t count, const vxk_transform *transform, const vxk_metric_opts *o,
                   double *overlap)
 {

@@ -4,25 +4,25 @@
 
 #include "support/harness.h"
 
-typedef struct ref_field {
+typedef struct ref_features {
     vxk_image_desc desc;
     vxk_transform to_index;
     double *intensity, *gradient; /* One and three numbers a voxel. */
     bool *usable;
-} ref_field;
+} ref_features;
 
 /* `opts` gives sigma, which must be set, and the padding. */
-ref_field ref_field_create(const vxk_image *image, const vxk_image *mask,
-                           const vxk_metric_opts *opts);
-void ref_field_free(ref_field *field);
+ref_features ref_field_create(const vxk_image *image, const vxk_image *mask,
+                              const vxk_metric_opts *opts);
+void ref_features_free(ref_features *field);
 
 /* The voxel whose centre is `point`. */
-size_t ref_voxel_at(const ref_field *field, const double point[3]);
+size_t ref_voxel_at(const ref_features *field, const double point[3]);
 
-double ref_strength(const ref_field *field, size_t voxel);
+double ref_strength(const ref_features *field, size_t voxel);
 
 /* `opts` gives the kind, and the exponent or bins, which must be set. */
-double ref_metric(const ref_field *fixed, const ref_field *moving, const double *points,
+double ref_metric(const ref_features *fixed, const ref_features *moving, const double *points,
                   size_t count, const vxk_transform *transform, const vxk_metric_opts *opts,
                   double *overlap);
 
