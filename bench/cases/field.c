@@ -6,6 +6,7 @@
 
 enum {
     PROBES = 16,
+    MOST_SIDE = 1024,
     EXPONENTIAL_STEPS = 6,
     FLOW_SUBSTEPS = 64 /* Of the reference. */
 };
@@ -29,8 +30,8 @@ static vxk_status make_waves(bench *b, const vxk_image_desc *grid, double phase,
     vxk_mapping map = {0};
     const int64_t n = grid->size[0];
     const double step = grid->geometry.spacing[0], start = grid->geometry.origin[0];
-    float sines[1024], cosines[2048];
-    if (n > 1024) {
+    float sines[MOST_SIDE] = {0}, cosines[2 * MOST_SIDE] = {0};
+    if (n > MOST_SIDE) {
         vxk_set_error("fields of side %d are too large to time", (int)n);
         return VXK_ERR_ARG;
     }

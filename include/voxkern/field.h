@@ -82,16 +82,19 @@ typedef struct vxk_invert_result {
     uint32_t reserved;    /**< 0. */
     double max_residual;  /**< Over the nodes that are not `outside`; NaN if there are none. */
     double mean_residual; /**< Over those of them that are finite. */
-    int64_t unsolved;     /**< Nodes left above the tolerance, as where `src` folds or holds NaN. */
+    int64_t unsolved;     /**< Nodes left above the tolerance, as where `src` holds NaN. */
     /** Nodes that no point between the outermost nodes of `src` moves to. They hold the inverse of
      *  `src` continued from its edge with its mean slope, so that `dst` has no step. */
     int64_t outside;
+    /** Nodes of `src` at which it folds: its Jacobian is 0, or lacks the sign of its mean. Several
+     *  points then move to one, and `dst` leads to one of them, which may differ between devices.
+     */
+    int64_t folded;
 } vxk_invert_result;
 
 /** The inverse of `src`, in one pass. It may hold a linear part of any size, such as a half turn.
- *  Give `dst` the grid of the moving image to invert a registration. Where `src` folds, several
- *  points move to one, and `dst` leads to one of them: vxk_field_jacobian() shows folds.
- *  @param result If not NULL, the call waits to fill it, and warns if any node is unsolved. */
+ *  Give `dst` the grid of the moving image to invert a registration.
+ *  @param result If not NULL, the call waits to fill it, and warns of unsolved and folded nodes. */
 VXK_API vxk_status vxk_field_invert(vxk_context *ctx, vxk_field *dst, const vxk_field *src,
                                     const vxk_invert_opts *opts, vxk_invert_result *result);
 

@@ -5,15 +5,17 @@
 #include "resample/interpolate.h"
 
 /* The route's effects are in voxels of the input. */
-VXK_KERNEL void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
-                                VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
-                                FIELD_PARAMETERS(first, VXK_RESTRICT),
-                                FIELD_PARAMETERS(second, VXK_RESTRICT), field_route route,
-                                spline_map map, spline_edges edges, OUT fill)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
+void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
+                     VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
+                     FIELD_PARAMETERS(first, VXK_RESTRICT), FIELD_PARAMETERS(second, VXK_RESTRICT),
+                     field_route route, spline_map map, spline_edges edges, OUT fill)
 {
     const field first = FIELD_OF(first), second = FIELD_OF(second);
+    vector ahead = no_vector();
     FOR_NODES (x, y, z, dst_l) {
-        vector voxels = follow(first, second, route, x, y, z);
+        const vector u = early_first_step(first, route, x, y, z, &ahead);
+        vector voxels = follow_on(u, second, route, x, y, z);
         const bool lost = !settle_displacement(&voxels);
         const position p = MAP_VOXEL(map, x, y, z);
         dst[node_offset(dst_l, x, y, z)] =

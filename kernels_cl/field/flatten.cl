@@ -4,18 +4,21 @@
 #include "field/lookup.h"
 
 /* The linear part moves node i by `slope` i + `at_origin`. An aligned field may be the output. */
-VXK_KERNEL void field_flatten(OUTPUT_PARAMETERS, FIELD_PARAMETERS(first, ),
-                              FIELD_PARAMETERS(second, VXK_RESTRICT), field_route route,
-                              field_matrix slope, field_vector at_origin)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
+void field_flatten(OUTPUT_PARAMETERS, FIELD_PARAMETERS(first, ),
+                   FIELD_PARAMETERS(second, VXK_RESTRICT), field_route route, field_matrix slope,
+                   field_vector at_origin)
 {
     const field first = FIELD_OF(first), second = FIELD_OF(second);
+    vector ahead = no_vector();
     FOR_NODES (x, y, z, dst_l) {
+        const vector u = early_first_step(first, route, x, y, z, &ahead);
         const vector index = {{(REAL)x, (REAL)y, (REAL)z}};
         vector linear;
         FOR_AXES (a)
             linear.along[a] = at_origin.along[a].value;
         linear = plus_product(linear, matrix_of(slope), index);
-        const vector sum = plus(linear, 1, follow(first, second, route, x, y, z));
+        const vector sum = plus(linear, 1, follow_on(u, second, route, x, y, z));
         STORE_VECTOR(x, y, z, sum);
     }
 }

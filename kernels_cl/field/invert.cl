@@ -7,8 +7,13 @@
 /* A trend that shrinks volumes further than this says nothing of where to look. */
 #define LEAST_TREND_DETERMINANT 1e-6f
 
-/* Newton's method alone solves nearly every node in three or four trials. The others start again
- * with damped steps, which are slow but find their way through a strong compression. */
+/* Where Newton's method starts, until it succeeds. From its neighbours, nearly every node is solved
+ * in two trials. Damped steps are slow, but find their way through a strong compression. */
+enum {
+    FROM_GUESS,
+    FROM_TREND,
+    FROM_DAMPED_STEPS
+};
 #define QUICK_TRIALS 8
 #define DAMPED_STEPS 15
 #define THOROUGH_TRIALS 45 /* For 15 steps, each halved twice on average. */
@@ -110,14 +115,11 @@ VXK_FN REAL past_edge(spline_coordinate q, int n)
     return past - clamp(past, (REAL)-EDGE_MARGIN, (REAL)EDGE_MARGIN);
 }
 
-/* r, and the `slope` of u there. Past its outermost nodes, u continues with the trend's. */
-VXK_FN vector residual_at(equation e, vector w, matrix *slope)
+/* u within a cell, and its `slope` there. */
+VXK_FN vector value_and_slope(field f, field_cell cell, matrix *slope)
 {
-    const field f = e.f;
-    const position p = displaced(e.node, product(e.to_voxels, w));
-    const field_cell cell = cell_around(f.l, p);
     const REAL *t = cell.fraction;
-    vector r = w;
+    vector u = no_vector();
     FOR_AXES (a)
         slope->columns[a] = no_vector();
     FOR_COMPONENTS (c) {
@@ -130,11 +132,23 @@ VXK_FN vector residual_at(equation e, vector w, matrix *slope)
             by_x[k] = between(FIELD_TAP(1, 0, k) - FIELD_TAP(0, 0, k),
                               FIELD_TAP(1, 1, k) - FIELD_TAP(0, 1, k), t[1]);
         }
-        r.along[c] += between(value[0], value[1], t[2]);
+        u.along[c] = between(value[0], value[1], t[2]);
         slope->columns[0].along[c] = between(by_x[0], by_x[1], t[2]);
         slope->columns[1].along[c] = between(by_y[0], by_y[1], t[2]);
         slope->columns[2].along[c] = value[1] - value[0];
     }
+    return u;
+}
+
+/* r, and the `slope` of u there. Past its outermost nodes, u continues with the trend's. */
+VXK_FN vector residual_at(equation e, vector w, matrix *slope)
+{
+    const field f = e.f;
+    const position p = displaced(e.node, product(e.to_voxels, w));
+    if (is_between_nodes(f.l, p))
+        return plus(w, 1, value_and_slope(f, cell_between_nodes(f.l, p), slope));
+    const field_cell cell = cell_around(f.l, p);
+    vector r = plus(w, 1, value_and_slope(f, cell, slope));
     FOR_COMPONENTS (a) {
         if (cell.taps[a][0] == cell.taps[a][1]) {
             slope->columns[a] = e.linear->slope.columns[a];
@@ -152,8 +166,8 @@ typedef struct estimate {
 VXK_FN bool is_solved(equation e, estimate found)
 {
     const REAL rounding = ROUNDING * ROUNDING * inner_product(found.w, found.w);
-    return found.squared_residual < INFINITY &&
-           found.squared_residual <= fmax(e.tolerance * e.tolerance, rounding);
+    return (found.squared_residual <= e.tolerance * e.tolerance) |
+           (found.squared_residual < rounding);
 }
 
 /* Newton's method. A step that does not lower the residual is halved. */
@@ -165,15 +179,16 @@ VXK_FN estimate refined(equation e, vector start, int trials)
     for (int trial = 0; trial < trials; trial++) {
         matrix slope;
         const vector w = plus(best.w, -1, step), r = residual_at(e, w, &slope);
-        if (!(inner_product(r, r) < best.squared_residual)) {
-            step = plus(no_vector(), 0.5f, step);
-            continue;
+        const bool is_better = inner_product(r, r) < best.squared_residual;
+        if (is_better) {
+            best.w = w;
+            best.squared_residual = inner_product(r, r);
         }
-        best.w = w;
-        best.squared_residual = inner_product(r, r);
-        if (is_solved(e, best))
+        /* Never at the start itself, or the errors of guesses would grow to the tolerance. */
+        if (trial && is_solved(e, best))
             break;
-        step = solution(derivative_of(slope, e.to_voxels), r);
+        step = is_better ? solution(derivative_of(slope, e.to_voxels), r)
+                         : plus(no_vector(), 0.5f, step);
     }
     return best;
 }
@@ -193,15 +208,21 @@ VXK_FN vector approached(equation e, int steps)
     return w;
 }
 
-VXK_FN estimate solved(equation e)
+/* `guess` may be NaN, for none. */
+VXK_FN estimate solved(equation e, vector guess)
 {
     estimate best = {{{NAN, NAN, NAN}}, INFINITY};
+    const bool has_guess = guess.along[0] == guess.along[0];
 #pragma unroll 1
-    for (int thorough = 0; thorough < 2 && !is_solved(e, best); thorough++) {
-        const vector start = approached(e, thorough ? 1 + DAMPED_STEPS : 1);
+    for (int from = has_guess ? FROM_GUESS : FROM_TREND; from <= FROM_DAMPED_STEPS; from++) {
+        const bool thorough = from == FROM_DAMPED_STEPS;
+        const vector start =
+            from == FROM_GUESS ? guess : approached(e, thorough ? 1 + DAMPED_STEPS : 1);
         const estimate found = refined(e, start, thorough ? THOROUGH_TRIALS : QUICK_TRIALS);
         if (found.squared_residual < best.squared_residual)
             best = found;
+        if (is_solved(e, best))
+            break;
     }
     return best;
 }
@@ -218,16 +239,24 @@ VXK_FN bool leads_outside(equation e, vector w)
 }
 
 /* `residuals` and `counters` are both given, or neither. */
-VXK_KERNEL void field_invert(OUTPUT_PARAMETERS, FIELD_PARAMETERS(src, VXK_RESTRICT),
-                             VXK_GLOBAL const trend *VXK_RESTRICT linear, spline_map map,
-                             field_matrix to_voxels, field_number tolerance,
-                             VXK_GLOBAL float *residuals, vxk_layout residuals_l,
-                             VXK_GLOBAL uint *counters)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
+void field_invert(OUTPUT_PARAMETERS, FIELD_PARAMETERS(src, VXK_RESTRICT),
+                  VXK_GLOBAL const trend *VXK_RESTRICT linear, spline_map map,
+                  field_matrix to_voxels, field_number tolerance, VXK_GLOBAL float *residuals,
+                  vxk_layout residuals_l, VXK_GLOBAL uint *counters)
 {
+    const vector unknown = {{NAN, NAN, NAN}};
+    vector last = unknown, guess = unknown;
     FOR_NODES (x, y, z, dst_l) {
+        if (STARTS_LINE(x, z))
+            last = guess = unknown;
         const equation e = {FIELD_OF(src), MAP_VOXEL(map, x, y, z), matrix_of(to_voxels), linear,
                             tolerance.value};
-        const estimate found = solved(e);
+        const estimate found = solved(e, guess);
+        /* The next node's vector continues the line through the last two. */
+        guess =
+            last.along[0] == last.along[0] ? plus(found.w, 1, plus(found.w, -1, last)) : found.w;
+        last = found.w;
         STORE_VECTOR(x, y, z, found.w);
         if (!residuals_l.nx)
             continue;

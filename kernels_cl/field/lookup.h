@@ -27,11 +27,32 @@ VXK_FN field_cell cell_around(vxk_layout l, position p)
 }
 
 /* For a function that has a field `f`, a `cell` and a component `c`. */
-#define FIELD_TAP(i, j, k) f.components[c][cell.taps[0][i] + cell.taps[1][j] + cell.taps[2][k]]
+#define FIELD_TAP(i, j, k) (f.components[c] + (cell.taps[1][j] + cell.taps[2][k]))[cell.taps[0][i]]
 
-VXK_FN vector interpolate_field(field f, position p)
+/* Whether no tap lies past the outermost nodes. */
+VXK_FN bool is_between_nodes(vxk_layout l, position p)
 {
-    const field_cell cell = cell_around(f.l, p);
+    bool between = true;
+    FOR_AXES (a)
+        between &= a < COMPONENTS ? (uint)cell_of(p.along[a]) < (uint)length_of(l, a) - 1
+                                  : cell_of(p.along[a] + HALF_VOXEL) == 0;
+    return between;
+}
+
+/* cell_around() for such a position. Its taps are a constant way apart, which halves the work of
+ * finding them. */
+VXK_FN field_cell cell_between_nodes(vxk_layout l, position p)
+{
+    const int z = COMPONENTS == 3 ? cell_of(p.along[2]) : 0;
+    const OFFSET first = node_offset(l, cell_of(p.along[0]), cell_of(p.along[1]), z);
+    const field_cell cell = {
+        {{0, 1}, {first, first + (OFFSET)l.row}, {0, COMPONENTS == 3 ? (OFFSET)l.slice : 0}},
+        {fraction_of(p.along[0]), fraction_of(p.along[1]), fraction_of(p.along[2])}};
+    return cell;
+}
+
+VXK_FN vector interpolate_field(field f, field_cell cell)
+{
     vector v = no_vector();
     FOR_COMPONENTS (c)
         v.along[c] = COMPONENTS == 2 ? LINEAR_SLICE(FIELD_TAP, 0, cell.fraction)
@@ -39,24 +60,27 @@ VXK_FN vector interpolate_field(field f, position p)
     return v;
 }
 
-/* `p`, moved by `voxels` but never so far that it could overflow. NaN moves it somewhere. */
+/* `p`, moved by `voxels`. NaN, or a way so long that it could overflow, leads far outside. */
 VXK_FN position displaced(position p, vector voxels)
 {
-    const REAL farthest = SPLINE_FARTHEST;
-    FOR_AXES (a)
-        p.along[a] +=
-            (spline_coordinate)(fmin(fmax(voxels.along[a], -farthest), farthest) * ONE_VOXEL);
+    FOR_AXES (a) {
+        const REAL way =
+            fabs(voxels.along[a]) < SPLINE_FARTHEST ? voxels.along[a] : SPLINE_FARTHEST;
+        p.along[a] += (spline_coordinate)(way * ONE_VOXEL);
+    }
     return p;
 }
 
 VXK_FN vector look_up(field f, field_place place, position p)
 {
+    if (is_between_nodes(f.l, p))
+        return interpolate_field(f, cell_between_nodes(f.l, p));
     bool outside = false;
     FOR_AXES (a) {
         const spline_coordinate from_start = p.along[a] + place.before[a];
         outside |= (uint)cell_of(from_start) >= (uint)length_of(f.l, a);
     }
-    return outside && !place.clamps ? no_vector() : interpolate_field(f, p);
+    return outside && !place.clamps ? no_vector() : interpolate_field(f, cell_around(f.l, p));
 }
 
 #ifdef ORDER
@@ -77,29 +101,47 @@ VXK_FN bool settle_displacement(vector *voxels)
 #endif
 
 #ifdef FIELDS
-/* The effect of a route's FIELDS fields on output (x, y, z). If ALIGNED, the first has a node for
- * each output, and needs no interpolation. */
-VXK_FN vector follow(field first, field second, field_route route, int x, int y, int z)
+/* The first of a route's FIELDS fields at output (x, y, z). If ALIGNED, it has a node for each
+ * output, and needs no interpolation. */
+VXK_FN vector first_step(field first, field_route route, int x, int y, int z)
 {
-#if FIELDS == 0
-    return no_vector();
-#else
-#if ALIGNED
-    const vector u = vector_at(first, node_offset(first.l, x, y, z));
-#else
-    const position in_first = MAP_VOXEL(route.places[0].map, x, y, z);
-    const vector u = look_up(first, route.places[0], in_first);
-#endif
+    if (FIELDS == 0)
+        return no_vector();
+    if (ALIGNED)
+        return vector_at(first, node_offset(first.l, x, y, z));
+    const position p = MAP_VOXEL(route.places[0].map, x, y, z);
+    return look_up(first, route.places[0], p);
+}
+
+/* first_step() inside FOR_NODES. Where a lookup depends on it, a GPU would wait for memory twice
+ * in a row, so it fetches the next slice's into `ahead`. */
+VXK_FN vector early_first_step(field first, field_route route, int x, int y, int z, vector *ahead)
+{
+    if (!VXK_GPU || !ALIGNED)
+        return first_step(first, route, x, y, z);
+    const vector u = STARTS_LINE(x, z) ? first_step(first, route, x, y, z) : *ahead;
+    if (!STARTS_LINE(x, z + 1) && z + 1 < first.l.nz)
+        *ahead = first_step(first, route, x, y, z + 1);
+    return u;
+}
+
+/* The effect of the whole route on an output whose first step is `u`. */
+VXK_FN vector follow_on(vector u, field second, field_route route, int x, int y, int z)
+{
+    if (FIELDS == 0)
+        return no_vector();
     const vector effect = product(matrix_of(route.effects[0]), u);
-#if FIELDS == 1
-    return effect;
-#else
+    if (FIELDS == 1)
+        return effect;
     const position in_second = MAP_VOXEL(route.places[1].map, x, y, z);
     const position moved = displaced(in_second, product(matrix_of(route.first_to_second), u));
     const vector v = look_up(second, route.places[1], moved);
     return plus_product(effect, matrix_of(route.effects[1]), v);
-#endif
-#endif
+}
+
+VXK_FN vector follow(field first, field second, field_route route, int x, int y, int z)
+{
+    return follow_on(first_step(first, route, x, y, z), second, route, x, y, z);
 }
 #endif
 

@@ -125,6 +125,12 @@ VXK_FN vector vector_at(field f, OFFSET offset)
             dst_z[node_offset(dst_z_l, x, y, z)] = VXK_FROM_REAL(OUT, (v).along[2]);               \
     } while (0)
 
+#define FIELD_ITEMS_X (VXK_GPU ? FIELD_GROUP_X : 1)
+#define FIELD_ITEMS_Y (VXK_GPU ? FIELD_GROUP_Y : 1)
+
+/* Whether a node of FOR_NODES is not the neighbour of the one that its item visited before. */
+#define STARTS_LINE(x, z) (VXK_GPU ? (z) % FIELD_GROUP_DEPTH == 0 : (x) == 0)
+
 /* Visits every node of a layout once, for a kernel that vxki_launch_over_nodes() launches. */
 #if VXK_GPU
 #define FOR_NODES(x, y, z, l)                                                                      \

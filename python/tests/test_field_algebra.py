@@ -110,8 +110,9 @@ def test_composing_takes_the_argument_first():
 
 
 def test_doubts_and_mistakes_are_told():
-    with pytest.warns(voxkern.VoxkernWarning, match="the inverse misses"):
-        assert field_of(20 * np.array(waves(1))).invert().residual.unsolved > 0
+    with pytest.warns(voxkern.VoxkernWarning, match="the field folds"):
+        folded = field_of(20 * np.array(waves(1)))
+        assert folded.invert().residual.folded == (np.array(folded.jacobian()) <= 0).sum()
     with pytest.warns(voxkern.VoxkernWarning, match="1 of 1 points lie outside"):
         waves(1).map_points([1000, 0, 0])
     with pytest.raises(ValueError, match=r"\(z, y, x, 3\)"):

@@ -63,9 +63,11 @@ class Residual:
     max: float
     mean: float
     unsolved: int
-    """Nodes left above the tolerance, as where the field folds or holds NaN."""
+    """Nodes left above the tolerance, as where the field holds NaN."""
     outside: int
     """Nodes that lead outside the field. They are extrapolated, and not in `max` or `mean`."""
+    folded: int
+    """Nodes at which the field folds, so that it has no true inverse."""
 
 
 class Field:
@@ -244,7 +246,7 @@ class Field:
         residuals: Image | None = None,
         output: "Field | None" = None,
     ) -> "Field":
-        """The inverse, whose `residual` says how well it holds. It warns of unsolved nodes.
+        """The inverse, whose `residual` says how well it holds. It warns of any doubt.
 
         For a registration, `like` is the moving image. `tolerance` is in millimetres, and by
         default 1/1000 of the finest spacing. `residuals`, a float32 Image, receives each node's.
@@ -256,7 +258,7 @@ class Field:
                 opts.residuals = op.write(expect("residuals", residuals, Image))._handle
             check(lib.vxk_field_invert(op.ctx, result._handle, self._handle, opts, found))
         result.residual = Residual(
-            found.max_residual, found.mean_residual, found.unsolved, found.outside
+            found.max_residual, found.mean_residual, found.unsolved, found.outside, found.folded
         )
         return result
 

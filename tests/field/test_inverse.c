@@ -154,7 +154,9 @@ START_TEST(the_inverse_of_a_linear_field_is_that_of_its_matrix)
     assert_ok(vxk_transform_invert(&mirror, &back));
     vxk_field *field =
         ref_sampled_field(ref_field_grid(VXK_F32, 19, 17, 9, 0.3), 3, ref_by_transform, &mirror);
-    assert_ok(vxk_field_invert(ctx, field, field, NULL, NULL));
+    vxk_invert_result result = {.struct_size = sizeof result};
+    assert_ok(vxk_field_invert(ctx, field, field, NULL, &result));
+    ck_assert_int_eq(result.folded, 0);
     ref_assert_field(field, ref_by_transform, &back, 5e-5);
     vxk_field_release(field);
     vxk_context_release(ctx);
@@ -181,12 +183,13 @@ START_TEST(steep_fields_are_solved)
 }
 END_TEST
 
-static int warnings;
+static char warnings[1024];
 
-static void count_warning(void *user, vxk_log_topic topic, const char *line)
+static void note_warning(void *user, vxk_log_topic topic, const char *line)
 {
     (void)user, (void)topic;
-    warnings += strstr(line, "the inverse misses") != NULL;
+    const size_t used = strlen(warnings);
+    snprintf(warnings + used, sizeof warnings - used, "%s\n", line);
 }
 
 START_TEST(failures_are_reported)
@@ -194,9 +197,16 @@ START_TEST(failures_are_reported)
     vxk_context *ctx = test_open(_i);
     const vxk_image_desc grid = ref_field_grid(VXK_F32, 33, 31, 1, 0.2);
     vxk_field *folded = ref_wavy_field(grid, 2, 25, 3), *holed = ref_wavy_field(grid, 2, 1, 3);
-    vxk_set_log_handler(VXK_LOG_WARNINGS, count_warning, NULL);
-    ck_assert_int_gt(check_inverse(ctx, folded, grid, 1e-3, 1e-4).unsolved, 0);
-    ck_assert_int_eq(warnings, 1);
+    vxk_set_log_handler(VXK_LOG_WARNINGS, note_warning, NULL);
+    double *jacobian = reference_jacobian(folded);
+    int64_t folds = 0;
+    for (size_t i = 0; i < ref_node_count(&grid); i++)
+        folds += jacobian[i] <= 0;
+    free(jacobian);
+    ck_assert_int_gt(folds, 0);
+    ck_assert_int_eq(check_inverse(ctx, folded, grid, 1e-3, 1e-4).folded, folds);
+    ck_assert_ptr_nonnull(strstr(warnings, "the field folds"));
+    warnings[0] = 0;
 
     vxk_mapping map;
     assert_ok(vxk_image_map(vxk_field_component(holed, 0), VXK_READ_WRITE, &map));
@@ -204,7 +214,7 @@ START_TEST(failures_are_reported)
     vxk_image_unmap(&map);
     const vxk_invert_result result = check_inverse(ctx, holed, grid, 1e-3, 3e-5);
     ck_assert(result.unsolved > 0 && result.unsolved < 16);
-    ck_assert_int_eq(warnings, 2);
+    ck_assert(strstr(warnings, "the inverse misses") && !result.folded);
 
     vxk_invert_opts opts = {.struct_size = sizeof opts, .tolerance = -1};
     assert_fails(vxk_field_invert(ctx, holed, folded, &opts, NULL), VXK_ERR_ARG, "tolerance is -1");

@@ -119,8 +119,8 @@ typedef struct folding {
     int64_t nodes, folded, not_finite;
 } folding;
 
-/* `path` may be NULL. */
-static vxk_status measure_jacobian(const job *j, const char *path, folding *found)
+/* And writes it, if that is asked for. */
+static vxk_status measure_jacobian(const job *j, folding *found)
 {
     vxk_status st;
     vxk_image *jacobian = NULL;
@@ -142,8 +142,8 @@ static vxk_status measure_jacobian(const job *j, const char *path, folding *foun
         found->folded += value <= 0;
     }
     const vxk_write_opts write = {.struct_size = sizeof write, .placement = j->placement};
-    if (path)
-        st = vxk_write_image(path, jacobian, &write);
+    if (jacobian_path)
+        st = vxk_write_image(jacobian_path, jacobian, &write);
 done:
     vxk_image_unmap(&map);
     vxk_image_release(jacobian);
@@ -159,7 +159,7 @@ static json_t *number_or_null(double value)
 static vxk_status report_jacobian(const job *j)
 {
     folding f;
-    const vxk_status st = measure_jacobian(j, jacobian_path, &f);
+    const vxk_status st = measure_jacobian(j, &f);
     if (st != VXK_OK)
         return st;
     fprintf(stderr,
@@ -177,26 +177,19 @@ static vxk_status report_jacobian(const job *j)
     return VXK_OK;
 }
 
-static void report_inverse(job *j, const vxk_invert_result *r, const folding *forward)
+static void report_inverse(job *j, const vxk_invert_result *r)
 {
-    /* A mapping that mirrors everywhere has an inverse as well. */
-    const bool folds = forward->least <= 0 && forward->greatest >= 0;
-    if (folds)
-        vxk_log(VXK_LOG_WARNINGS,
-                "the field folds (its Jacobian runs from %.3g to %.3g), so it has no true inverse; "
-                "where several points move to one, the result leads to one of them",
-                forward->least, forward->greatest);
-    j->doubtful = folds || r->unsolved || isnan(r->max_residual);
+    j->doubtful = r->folded || r->unsolved || isnan(r->max_residual);
     if (isfinite(r->max_residual))
         fprintf(stderr,
                 "the inverse holds to %s, but for %" PRId64 " nodes that lead outside the field\n",
                 tool_length(r->max_residual).text, r->outside);
     json_object_set_new(j->report, "inverse",
-                        json_pack("{s:o, s:o, s:I, s:I, s:b}", "max_residual",
+                        json_pack("{s:o, s:o, s:I, s:I, s:I, s:b}", "max_residual",
                                   number_or_null(r->max_residual), "mean_residual",
                                   number_or_null(r->mean_residual), "unsolved",
                                   (json_int_t)r->unsolved, "outside", (json_int_t)r->outside,
-                                  "doubtful", j->doubtful));
+                                  "folded", (json_int_t)r->folded, "doubtful", j->doubtful));
 }
 
 static vxk_status replace_by_inverse(job *j)
@@ -204,11 +197,9 @@ static vxk_status replace_by_inverse(job *j)
     vxk_status st;
     vxk_field *inverse = NULL;
     vxk_invert_result result = {.struct_size = sizeof result};
-    folding forward;
     TRY(create_field(j, j->moving, true, vxk_field_dimension(j->field), &inverse));
-    TRY(measure_jacobian(j, NULL, &forward));
     TRY(vxk_field_invert(j->ctx, inverse, j->field, &j->inversion, &result));
-    report_inverse(j, &result, &forward);
+    report_inverse(j, &result);
     vxk_field_release(j->field);
     j->field = vxk_field_retain(inverse);
 done:

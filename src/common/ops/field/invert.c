@@ -2,6 +2,8 @@
 #include "operands.h"
 
 #include <voxkern/arithmetic.h>
+#include <voxkern/expression.h>
+#include <voxkern/reduce.h>
 
 static const char CALLER[] = "vxk_field_invert";
 static const double USUAL_TOLERANCE = 1e-3; /* Of the finest spacing. */
@@ -87,6 +89,31 @@ done:
     return st;
 }
 
+/* A field that mirrors everywhere has an inverse too, so either sign may be the right one. */
+static vxk_status count_folds(vxk_context *ctx, const vxki_components *src, int64_t *folded)
+{
+    vxk_status st;
+    vxk_field *field = NULL;
+    vxk_image *jacobian = NULL;
+    vxk_statistics s = {.struct_size = sizeof s};
+    double count = 0;
+    VXKI_TRY(vxk_field_from_components(src->along, src->along[2] ? 3 : 2, &field));
+    VXKI_TRY(vxki_scratch_like(src->along[0], VXK_F32, &jacobian));
+    VXKI_TRY(vxk_field_jacobian(ctx, jacobian, field));
+    VXKI_TRY(vxk_image_statistics(ctx, jacobian, &s));
+    if (s.min <= 0 && s.max >= 0) {
+        const vxk_operand operands[] = {{.name = "j", .image = jacobian},
+                                        {.name = "usual", .number = copysign(1, s.mean)}};
+        VXKI_TRY(vxk_evaluate(ctx, jacobian, "j * usual <= 0", operands, VXKI_COUNT(operands)));
+        VXKI_TRY(vxk_sum(ctx, jacobian, NULL, &count));
+    }
+    *folded = (int64_t)count;
+done:
+    vxk_image_release(jacobian);
+    vxk_field_release(field);
+    return st;
+}
+
 static vxk_status report(vxk_context *ctx, const inversion *job, vxk_invert_result *result)
 {
     vxk_status st;
@@ -94,11 +121,17 @@ static vxk_status report(vxk_context *ctx, const inversion *job, vxk_invert_resu
     vxk_statistics s = {.struct_size = sizeof s};
     VXKI_TRY(vxk_image_statistics(ctx, job->residuals, &s));
     VXKI_TRY(vxki_table_read(ctx, job->counters, counts, sizeof counts));
-    const vxk_invert_result found = {.max_residual = counts[INVERT_NOT_FINITE] ? INFINITY : s.max,
-                                     .mean_residual = s.mean,
-                                     .unsolved = counts[INVERT_UNSOLVED],
-                                     .outside = s.non_finite - counts[INVERT_NOT_FINITE]};
+    vxk_invert_result found = {.max_residual = counts[INVERT_NOT_FINITE] ? INFINITY : s.max,
+                               .mean_residual = s.mean,
+                               .unsolved = counts[INVERT_UNSOLVED],
+                               .outside = s.non_finite - counts[INVERT_NOT_FINITE]};
     const int64_t nodes = vxki_voxels(job->residuals);
+    VXKI_TRY(count_folds(ctx, &job->src, &found.folded));
+    if (found.folded)
+        vxk_log(VXK_LOG_WARNINGS,
+                "the field folds at %" PRId64 " nodes, so it has no true inverse; where several "
+                "points move to one, the result leads to one of them",
+                found.folded);
     if (found.unsolved)
         vxk_log(VXK_LOG_WARNINGS,
                 "the inverse misses by up to %.3g mm, and by over %.3g mm at %" PRId64
