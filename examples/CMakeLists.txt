@@ -13,6 +13,10 @@ add_executable(sart sart.c)
 target_link_libraries(sart PRIVATE voxkern::voxkern m)
 add_test(NAME sart COMMAND sart)
 
+add_executable(demons demons.c)
+target_link_libraries(demons PRIVATE voxkern::voxkern m)
+add_test(NAME demons COMMAND demons)
+
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)
   add_executable(opencl_interop opencl_interop.c)
