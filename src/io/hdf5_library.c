@@ -37,8 +37,11 @@ void vxki_hdf5_close(hid_t id)
 static herr_t keep_innermost(unsigned index, const H5E_error2_t *error, void *user)
 {
     (void)user;
+    static const char TOO_NEW[] = "; if a newer HDF5 wrote it, write it again for HDF5 1.10, "
+                                  "as with h5py's libver=\"earliest\"";
     if (!index && error->desc)
-        vxk_set_error("libhdf5 says \"%.300s\"", error->desc);
+        vxk_set_error("libhdf5 says \"%.300s\"%s", error->desc,
+                      strstr(error->desc, "version number") ? TOO_NEW : "");
     return 0;
 }
 
