@@ -41,7 +41,9 @@ def nxtomo(entry="entry", **members):
 
 def test_data_exchange_in_the_order_of_sinograms(tmp_path):
     data, flat = (VIEWS.swapaxes(0, 1), {"axes": "y:theta:x"}), FRAMES[1] + 0.5
-    with exchange(tmp_path, data=data, data_white=flat, data_dark=FRAMES[:0], theta=DEGREES) as scan:
+    with exchange(
+        tmp_path, data=data, data_white=flat, data_dark=FRAMES[:0], theta=DEGREES
+    ) as scan:
         assert (scan.convention, scan.shape) == ("Data Exchange", VIEWS.shape)
         assert_array_equal(scan[:], VIEWS, strict=True)
         assert_array_equal(scan.projections(slice(2, -1), slice(1, 4)), VIEWS[1:4, 2:-1])

@@ -92,6 +92,7 @@ from ._outputs import (
     write_file,
     write_rgb_png,
 )
+from ._raw_scan import RawScan
 from ._reduce import Extremes, dot, extremes, histogram, norm, percentile
 from ._reduce import sum as sum  # Not in __all__, where `import *` would hide Python's own.
 from ._register import (
@@ -175,6 +176,7 @@ __all__ = [
     "Peaks",
     "Points",
     "Prepared",
+    "RawScan",
     "Registration",
     "Residual",
     "SartState",
