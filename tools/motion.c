@@ -31,6 +31,12 @@ typedef struct job {
     double seconds;
 } job;
 
+static bool has_suffix(const char *path, const char *suffix)
+{
+    const char *own = strrchr(path, '.');
+    return own && !strcasecmp(own, suffix);
+}
+
 bool motion_parse(const char *transforms, const char *corrected)
 {
     static const int32_t interpolations[] = {VXK_INTERPOLATE_NEAREST, VXK_INTERPOLATE_LINEAR,
@@ -40,6 +46,8 @@ bool motion_parse(const char *transforms, const char *corrected)
         return tool_refuse("%s goes with --all-frames", table_path ? "--motion" : "--order");
     if (tool_all_frames() && !transforms && !corrected && !table_path)
         return tool_refuse("name something to write, with -o, --resampled or --motion");
+    if (table_path && !has_suffix(table_path, ".csv") && !has_suffix(table_path, ".tsv"))
+        return tool_refuse("--motion is '%s'; end the table's name in .csv or .tsv", table_path);
     if (order_flag && !corrected)
         return tool_refuse("--order goes with --resampled");
     if (!tool_parse_choice("--order", order_flag, "0|1|3", &order))
@@ -53,13 +61,32 @@ static bool same_text(const char *a, const char *b)
     return a == b || (a && b && !strcmp(a, b));
 }
 
-bool motion_has_own_reference(const char *fixed_path, const char *moving_path)
+static bool has_own_reference(const char *fixed_path, const char *moving_path)
 {
     const vxk_read_opts fixed = tool_read_options(fixed_path);
     const vxk_read_opts moving = tool_read_options(moving_path);
-    return tool_all_frames() && same_text(fixed_path, moving_path) &&
-           same_text(fixed.series, moving.series) && same_text(fixed.dataset, moving.dataset) &&
-           fixed.level == moving.level && fixed.channel == moving.channel;
+    return same_text(fixed_path, moving_path) && same_text(fixed.series, moving.series) &&
+           same_text(fixed.dataset, moving.dataset) && fixed.level == moving.level &&
+           fixed.channel == moving.channel;
+}
+
+vxk_status motion_read_operands(const char *const paths[2], int32_t placement, vxk_image **fixed,
+                                vxk_image_desc *moving)
+{
+    vxk_status st;
+    vxk_reader *reader = NULL;
+    const bool is_own = has_own_reference(paths[0], paths[1]);
+    vxk_read_opts of_fixed = tool_read_options(paths[0]), of_moving = tool_read_options(paths[1]);
+    of_fixed.placement = of_moving.placement = placement;
+    of_moving.frame = is_own ? of_fixed.frame : 0;
+    of_moving.frame_chosen = of_moving.channel_chosen = 1;
+    TRY(vxk_reader_open_series(paths[1], &of_moving, &reader));
+    *moving = vxk_reader_describe(reader);
+    st = is_own ? vxk_reader_read_image(NULL, reader, fixed)
+                : vxk_read_image(NULL, paths[0], &of_fixed, fixed);
+done:
+    vxk_reader_release(reader);
+    return st;
 }
 
 /* The names sort in the order of the frames. */
@@ -89,10 +116,13 @@ static vxk_status open_series(job *j)
                 "%s has %" PRId64 " channels, and motion is measured in the first; --channel "
                 "chooses another",
                 r->moving_path, j->in.series.channels);
+    if (j->in.series.channels > 1 && !r->corrected) { /* A checksum waits for the last volume. */
+        read.channel_chosen = 1;
+        TRY(tool_volumes_finish(&j->in, VXK_OK));
+        TRY(tool_volumes_open(&j->in, r->moving_path, &read));
+    }
     if (j->in.series.frames == 1 && j->reference_frame >= 0) {
-        vxk_set_error("%s has one frame, so it has no motion to correct; the slices of a volume "
-                      "and its channels are not frames",
-                      r->moving_path);
+        vxk_set_error("%s has one frame, so it has no motion to correct", r->moving_path);
         st = VXK_ERR_DATA;
     }
 done:
@@ -164,8 +194,7 @@ static vxk_status write_table(const job *j)
                                           "displacement", "step",       "score"};
     vxk_status st;
     vxk_output *out = NULL;
-    const char *suffix = strrchr(table_path, '.');
-    const char gap = suffix && !strcasecmp(suffix, ".tsv") ? '\t' : ',';
+    const char gap = has_suffix(table_path, ".tsv") ? '\t' : ',';
     TRY(vxk_output_create(table_path, &out));
     vxk_output_printf(out, "frame");
     for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
@@ -271,7 +300,7 @@ static int report(const job *j)
 int motion_run(const motion_request *request)
 {
     job j = {.request = request, .reference_frame = -1};
-    if (motion_has_own_reference(request->fixed_path, request->moving_path))
+    if (has_own_reference(request->fixed_path, request->moving_path))
         j.reference_frame = tool_read_options(request->fixed_path).frame;
     const vxk_status st = correct_series(&j);
     const int status = st == VXK_OK ? report(&j) : tool_exit_status(st);

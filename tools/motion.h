@@ -22,8 +22,9 @@ typedef struct motion_request {
 /* Takes in the flags, also without --all-frames, or prints a usage error. */
 bool motion_parse(const char *transforms, const char *corrected);
 
-/* Whether FIXED is one of the frames of MOVING. */
-bool motion_has_own_reference(const char *fixed_path, const char *moving_path);
+/* Reads FIXED, which may be one of the frames of MOVING, and describes one of those. */
+vxk_status motion_read_operands(const char *const paths[2], int32_t placement, vxk_image **fixed,
+                                vxk_image_desc *moving);
 
 /* Writes the outputs, prints the outcome, and returns the exit status. */
 int motion_run(const motion_request *request);

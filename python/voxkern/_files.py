@@ -41,6 +41,7 @@ def read_options(
     level: int = 0,
     resample_slices: bool = False,
     keep_padding: bool = False,
+    slices_as_frames: bool = False,
 ) -> Any:
     """A vxk_read_opts, which keeps its strings alive."""
     strings = {
@@ -58,6 +59,7 @@ def read_options(
         level=level,
         resample_slices=resample_slices,
         keep_padding=keep_padding,
+        slices_as_frames=slices_as_frames,
         **strings,
     )
     _strings_of_options[opts] = strings
@@ -77,6 +79,7 @@ def read_image(
     level: int = 0,
     resample_slices: bool = False,
     keep_padding: bool = False,
+    slices_as_frames: bool = False,
 ) -> Image:
     """Reads one volume with its geometry. A single slice comes back in 2-D.
 
@@ -85,6 +88,7 @@ def read_image(
     `series` is a name from `list_series`, `dataset` the path of an array in HDF5 or Zarr, and
     `level` one of an OME-Zarr pyramid. `resample_slices` interpolates uneven or missing slices
     onto even steps, and `keep_padding` leaves DICOM's padding value as it is.
+    `slices_as_frames` reads a stack as a movie, whose slices are 2-D frames.
     """
     opts = read_options(
         dtype=dtype,
@@ -96,6 +100,7 @@ def read_image(
         level=level,
         resample_slices=resample_slices,
         keep_padding=keep_padding,
+        slices_as_frames=slices_as_frames,
     )
     home = handle_or_null(context)
     handle = image_handle(lib.vxk_read_image, home, c_path(path), opts)

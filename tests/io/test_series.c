@@ -225,6 +225,33 @@ START_TEST(a_stack_of_mrc_volumes_with_z_fastest_turns_to_each_frame)
 }
 END_TEST
 
+START_TEST(slices_are_read_as_frames_on_request)
+{
+    const vxk_series_desc desc = describe(4, 3, 5, 1, 2);
+    const char *path = test_path(_i ? "a.mha" : "a.nii.gz");
+    vxk_read_opts opts = {.struct_size = sizeof opts, .slices_as_frames = 1};
+    vxk_series *movie;
+    vxk_image *frame, *stack = noise_at(&desc, 0, 1);
+    double *want = test_values(stack);
+    stream_to(path, &desc, NULL);
+    assert_ok(vxk_read_series(NULL, path, &opts, &movie));
+    ck_assert(!vxk_series_image(movie, 5, 0) && test_voxels(vxk_series_image(movie, 0, 0)) == 12);
+    for (int64_t t = 0; t < 5; t++)
+        test_assert_close(vxk_series_image(movie, t, 1), want + 12 * t, 0);
+    opts.frame = 3, opts.channel = 1;
+    assert_ok(vxk_read_image(NULL, path, &opts, &frame));
+    test_assert_close(frame, want + 36, 0);
+    vxk_image_release(frame);
+
+    const vxk_series_desc has_both = describe(4, 3, 5, 2, 2);
+    stream_to(path, &has_both, NULL);
+    assert_fails(vxk_read_image(NULL, path, &opts, &frame), VXK_ERR_ARG, "2 frames of 5 slices");
+    free(want);
+    vxk_image_release(stack);
+    vxk_series_release(movie);
+}
+END_TEST
+
 START_TEST(a_writer_takes_exactly_its_series)
 {
     vxk_series_desc desc = describe(4, 3, 2, 2, 1);
@@ -269,6 +296,7 @@ void add_tests(TCase *tc)
     tcase_add_loop_test(tc, options_choose_a_part_of_the_series, 0, 2);
     tcase_add_loop_test(tc, a_compressed_series_is_decoded_once_and_verified, 0, 4);
     tcase_add_test(tc, a_stack_of_mrc_volumes_with_z_fastest_turns_to_each_frame);
+    tcase_add_loop_test(tc, slices_are_read_as_frames_on_request, 0, 2);
     tcase_add_test(tc, a_writer_takes_exactly_its_series);
     tcase_add_test(tc, a_field_is_refused_where_itk_would_not_read_it);
 }

@@ -110,6 +110,28 @@ START_TEST(a_series_that_ends_early_leaves_no_output)
 }
 END_TEST
 
+/* A shift that grows with time shows whether each frame gets its own. */
+START_TEST(warp_takes_frames_from_a_series_as_from_a_stack)
+{
+    const char *stack = test_path("stack.nii"), *series = test_path("series.nii.gz");
+    const char *grid = test_path("grid.nii"), *want = test_path("want.nii");
+    const char *out = test_path("out.nii");
+    vxk_image *points = test_noise(NULL, 4, 4, 4, 1), *result;
+    assert_ok(vxk_write_image(grid, points, NULL));
+    assert_tool(0, "", "convert", write_noise("in.nii"), stack, "--frame", "0", "--channel", "0");
+    assert_tool(0, "", "convert", stack, series, "--all-frames", "--slices-as-frames");
+    const char *const ways[] = {"--sum-only", "--frame=7"};
+    for (int i = 0; i < 2; i++) {
+        assert_tool(0, "", "warp", stack, want, "--grid-x", grid, "--grid-y", grid, ways[i]);
+        assert_tool(0, "", "warp", series, out, "--grid-x", grid, "--grid-y", grid, ways[i]);
+        assert_ok(vxk_read_image(NULL, out, NULL, &result));
+        assert_same(result, want);
+        vxk_image_release(result);
+    }
+    vxk_image_release(points);
+}
+END_TEST
+
 static double number_in_column(const char *row, int column)
 {
     for (int i = 0; i < column; i++)
@@ -166,5 +188,6 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, detect_says_which_volume_each_peak_is_in);
     tcase_add_test(tc, choices_that_cannot_be_met_are_refused);
     tcase_add_test(tc, a_series_that_ends_early_leaves_no_output);
+    tcase_add_test(tc, warp_takes_frames_from_a_series_as_from_a_stack);
     tcase_add_test(tc, register_corrects_motion_and_names_doubtful_frames);
 }

@@ -156,13 +156,9 @@ static vxk_status read_input(const char *path, vxk_image **image)
 static vxk_status read_operands(const char *const *paths, registration *r, vxk_image_desc *moving)
 {
     vxk_status st;
-    vxk_read_opts o = tool_read_options(paths[0]);
-    o.placement = parsed.placement;
-    if (motion_has_own_reference(paths[0], paths[1])) /* No other volume is left unread. */
-        o.frame_chosen = o.channel_chosen = 1;
-    TRY(vxk_read_image(NULL, paths[0], &o, &r->fixed));
     if (tool_all_frames())
-        return tool_describe(paths[1], parsed.placement, moving, NULL);
+        return motion_read_operands(paths, parsed.placement, &r->fixed, moving);
+    TRY(read_input(paths[0], &r->fixed));
     TRY(read_input(paths[1], &r->moving));
     *moving = vxk_image_describe(r->moving);
 done:

@@ -28,6 +28,14 @@ typedef struct movie_file {
     bool is_series, along_fifth_axis;
 } movie_file;
 
+static vxk_status reopen(movie_file *movie, const vxk_read_opts *opts, bool as_series)
+{
+    vxk_reader_release(movie->reader);
+    movie->is_series = as_series;
+    return (as_series ? vxk_reader_open_series : vxk_reader_open)(movie->path, opts,
+                                                                  &movie->reader);
+}
+
 static vxk_status open_movie(const char *path, movie_file *movie)
 {
     vxk_status st;
@@ -36,26 +44,25 @@ static vxk_status open_movie(const char *path, movie_file *movie)
     vxk_read_opts opts = tool_read_options(path);
     opts.frame = opts.frame_chosen = 0; /* --frame counts the movie's frames. */
     movie->path = path;
-    TRY(vxk_reader_open_series(path, &opts, &movie->reader));
+    TRY(reopen(movie, &opts, /*as_series=*/true));
     TRY(vxk_reader_describe_series(movie->reader, &series));
     TRY(vxk_reader_info(movie->reader, &info));
-    movie->desc = series.image;
     /* NIfTI may count the frames where a vector has its components. */
     movie->along_fifth_axis = series.frames == 1 && series.channels == info.frames;
     const int64_t frames = movie->along_fifth_axis ? series.channels : series.frames;
-    movie->is_series = movie->desc.size[2] == 1 && frames > 1;
-    if (movie->is_series) {
-        movie->desc.size[2] = frames;
-        if (series.channels > 1 && !movie->along_fifth_axis)
-            vxk_log(VXK_LOG_WARNINGS,
-                    "%s has %" PRId64
-                    " channels, and only the first is read; choose with --channel",
-                    path, series.channels);
-    } else if (series.frames * series.channels > 1) { /* The plain reader warns of the others. */
-        vxk_reader_release(movie->reader);
-        st = vxk_reader_open(path, &opts, &movie->reader);
-        movie->desc = vxk_reader_describe(movie->reader);
+    const bool has_frames_as_slices = series.image.size[2] > 1 || info.frames == 1 || frames == 1;
+    if (has_frames_as_slices) {
+        TRY(reopen(movie, &opts, /*as_series=*/false));
+    } else if (series.channels > 1 && !movie->along_fifth_axis) {
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s has %" PRId64 " channels, and only the first is read; choose with --channel",
+                path, series.channels);
+        opts.channel_chosen = 1;
+        TRY(reopen(movie, &opts, /*as_series=*/true));
     }
+    movie->desc = vxk_reader_describe(movie->reader);
+    if (!has_frames_as_slices)
+        movie->desc.size[2] = frames;
 done:
     return st;
 }
@@ -127,18 +134,20 @@ static vxk_status warp_one(vxk_context *ctx, const char *path, movie_file *movie
     vxk_image *in = NULL, *out = NULL;
     vxk_mapping map = {0};
     const vxk_image_desc *desc = &movie->desc;
-    const int64_t only_frame = tool_read_options(movie->path).frame;
+    const vxk_read_opts chosen = tool_read_options(movie->path);
+    const int64_t only_frame = chosen.frame, slice = movie->is_series ? 0 : only_frame;
     if (only_frame >= field->frames) {
         vxk_set_error("frame %" PRId64 " is out of range; %s has frames 0 to %" PRId64, only_frame,
                       movie->path, field->frames - 1);
         return VXK_ERR_ARG;
     }
+    if (movie->is_series) /* The reader of one volume verifies the whole file's checksum. */
+        TRY(reopen(movie, &chosen, /*as_series=*/false));
     TRY(create_frame(ctx, movie, desc->type, &in));
     TRY(create_frame(ctx, movie, opts->write_type, &out));
     TRY(vxk_image_map(in, VXK_WRITE, &map));
     const size_t pixels = (size_t)(desc->size[0] * desc->size[1]);
-    TRY(read_frames(movie, only_frame, 1, map.pixels,
-                    pixels * vxk_type_size((vxk_type)desc->type)));
+    TRY(read_frames(movie, slice, 1, map.pixels, pixels * vxk_type_size((vxk_type)desc->type)));
     vxk_image_unmap(&map);
     TRY(vxk_warp(ctx, out, in, field, only_frame, opts));
     st = vxk_write_image(path, out, NULL);

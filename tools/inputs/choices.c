@@ -22,7 +22,7 @@ typedef enum choice {
 static const char *const FLAGS[CHOICE_COUNT] = {"--series", "--dataset", "--level", "--frame",
                                                 "--channel"};
 static char **given[CHOICE_COUNT];
-static int resample_slices, keep_padding, all_frames;
+static int slices_as_frames, resample_slices, keep_padding, all_frames;
 
 struct poptOption tool_choice_options[] = {
     {"frame", 0, POPT_ARG_ARGV, &given[FRAME], 0, "the volume of a 4-D file, from 0", "T"},
@@ -32,6 +32,8 @@ struct poptOption tool_choice_options[] = {
     {"dataset", 0, POPT_ARG_ARGV, &given[DATASET], 0, "the array inside HDF5 or Zarr", "PATH"},
     {"level", 0, POPT_ARG_ARGV, &given[LEVEL], 0, "the level of an OME-Zarr, from 0, the finest",
      "N"},
+    {"slices-as-frames", 0, POPT_ARG_NONE, &slices_as_frames, 0,
+     "read a stack as a movie, whose slices are 2-D frames", NULL},
     {"resample-slices", 0, POPT_ARG_NONE, &resample_slices, 0,
      "interpolate uneven or missing slices onto even steps", NULL},
     {"keep-padding", 0, POPT_ARG_NONE, &keep_padding, 0, "leave DICOM's padding value as it is",
@@ -321,6 +323,7 @@ vxk_read_opts tool_read_options(const char *path)
         if (inputs[i].path == path)
             return inputs[i].opts;
     return (vxk_read_opts){.struct_size = sizeof(vxk_read_opts),
+                           .slices_as_frames = slices_as_frames,
                            .resample_slices = resample_slices,
                            .keep_padding = keep_padding};
 }

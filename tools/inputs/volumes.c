@@ -17,11 +17,20 @@ static int64_t volume_count(const tool_volumes *volumes)
 
 vxk_status tool_volumes_open(tool_volumes *volumes, const char *path, const vxk_read_opts *opts)
 {
+    vxk_status st;
     const vxk_read_opts read = opts ? *opts : tool_read_options(path);
     *volumes = (tool_volumes){.series.struct_size = sizeof volumes->series};
-    const vxk_status st = tool_all_frames() ? vxk_reader_open_series(path, &read, &volumes->reader)
-                                            : vxk_reader_open(path, &read, &volumes->reader);
-    return st == VXK_OK ? vxk_reader_describe_series(volumes->reader, &volumes->series) : st;
+    TRY(tool_all_frames() ? vxk_reader_open_series(path, &read, &volumes->reader)
+                          : vxk_reader_open(path, &read, &volumes->reader));
+    TRY(vxk_reader_describe_series(volumes->reader, &volumes->series));
+    const int64_t slices = volumes->series.image.size[2];
+    if (tool_all_frames() && volume_count(volumes) == 1 && slices > 1)
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s is one volume of %" PRId64
+                " slices; if they are the frames of a movie, add --slices-as-frames",
+                path, slices);
+done:
+    return st;
 }
 
 bool tool_volumes_next(tool_volumes *volumes)

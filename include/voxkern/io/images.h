@@ -46,6 +46,9 @@ typedef struct vxk_read_opts {
     int32_t resample_slices;
     /** Non-zero delivers DICOM's padding value as it is. Default: it becomes air in CT, else 0. */
     int32_t keep_padding;
+    /** Non-zero reads a stack as a movie: each slice is a 2-D frame. A series is read so in any
+     * case if its TIFF says that the pages are times. */
+    int64_t slices_as_frames;
 } vxk_read_opts;
 
 /** Options of vxk_write_image() and vxk_writer_create(). */

@@ -7,7 +7,7 @@
 static vxk_status create_field(vxk_context *ctx, vxk_reader *reader, vxk_field **field)
 {
     vxk_status st;
-    const int64_t count = reader->series.frames * reader->series.channels;
+    const int64_t count = reader->info.frames * reader->info.channels;
 
     VXKI_REQUIRE(count == 3 || (count == 2 && reader->desc.size[2] == 1), VXK_ERR_DATA,
                  "it has %" PRId64
@@ -37,6 +37,7 @@ vxk_status vxk_read_field(vxk_context *ctx, const char *path, const vxk_read_opt
                  "vxk_read_field: a field is read whole, so leave frame and channel 0");
     o.struct_size = sizeof o;
     o.frame_chosen = o.channel_chosen = 0;
+    o.slices_as_frames = 0;
     VXKI_TRY(vxk_reader_open_series(path, &o, &reader));
     VXKI_TRY(create_field(ctx, reader, &made));
     VXKI_TRY(vxk_series_from_field(made, &components));

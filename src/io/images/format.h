@@ -120,6 +120,8 @@ typedef struct vxki_raw {
 typedef struct vxki_volumes {
     bool whole; /* It was opened as a series. Set before the format's `open`. */
     int64_t first_frame, first_channel, frames, channels;
+    bool of_slices;              /* Each frame is one slice of the format's only frame. */
+    int64_t slice;               /* The selected one; else 0. */
     bool more_to_come;           /* The selected volume is not the last. */
     bool turns_vectors, negated; /* From RAS to LPS, through the sign of the encoding. */
 } vxki_volumes;
@@ -132,6 +134,7 @@ struct vxk_reader {
     vxk_file_info info;  /* Preset to the format's name, one frame and one channel. */
     int64_t components;  /* Preset to 1. NIfTI's `info.frames` are this many runs through time. */
     double time_step, time_origin; /* In seconds, if the format knows them. */
+    bool slices_are_times;         /* The format put a movie along z, and says so. */
     vxki_volumes series;
     vxki_encoding encoding;
     vxki_raw raw;

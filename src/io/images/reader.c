@@ -91,7 +91,11 @@ static vxk_status read_header(vxk_reader *reader)
     snprintf(reader->info.format, sizeof reader->info.format, "%s", reader->format->name);
     reader->components = 1;
     reader->raw = (vxki_raw){.axes = {0, 1, 2}};
+    const int64_t frame = o->frame;
+    if (o->slices_as_frames) /* The format knows of no such frame. */
+        reader->opts.frame = 0;
     VXKI_TRY(reader->format->open(reader));
+    reader->opts.frame = frame;
     VXKI_TRY(vxki_stored_bytes(reader, &bytes));
     if (reader->raw.input && vxki_file_compressed(reader->raw.input))
         reader->info.compressed = 1;
@@ -159,14 +163,24 @@ vxk_status vxk_reader_open_series(const char *path, const vxk_read_opts *opts, v
 
 vxk_image_desc vxk_reader_describe(const vxk_reader *reader)
 {
-    return reader ? reader->desc : (vxk_image_desc){0};
+    if (!reader)
+        return (vxk_image_desc){0};
+    vxk_image_desc desc = reader->desc;
+    if (reader->series.of_slices) {
+        desc.size[2] = 1;
+        desc.geometry.spacing[2] = 1;
+    }
+    return desc;
 }
 
 vxk_status vxk_reader_info(const vxk_reader *reader, vxk_file_info *info)
 {
     if (!reader)
         return vxki_fail(VXK_ERR_ARG, "vxk_reader_info: the reader is NULL");
-    return vxki_result_store(info, &reader->info, sizeof reader->info);
+    vxk_file_info ours = reader->info;
+    if (reader->opts.slices_as_frames && reader->series.of_slices)
+        ours.frames = reader->desc.size[2];
+    return vxki_result_store(info, &ours, sizeof ours);
 }
 
 vxk_status vxk_reader_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels,
@@ -176,9 +190,10 @@ vxk_status vxk_reader_read(vxk_reader *reader, int64_t first, int64_t count, voi
         return vxki_fail(VXK_ERR_ARG, "vxk_reader_read: the reader or the array is NULL");
     vxk_status st;
     const locale_t theirs = vxki_use_c_locale();
-    VXKI_TRY(vxki_check_slab(&reader->desc, (vxk_type)reader->desc.type, first, count, bytes));
+    const vxk_image_desc desc = vxk_reader_describe(reader);
+    VXKI_TRY(vxki_check_slab(&desc, (vxk_type)desc.type, first, count, bytes));
     reader->changed = 0;
-    VXKI_TRY(reader->format->read(reader, first, count, pixels));
+    VXKI_TRY(reader->format->read(reader, reader->series.slice + first, count, pixels));
     const bool is_ras_x_or_y = reader->info.ras_vectors && vxki_is_ras_x_or_y(reader);
     if (is_ras_x_or_y && first == 0) /* Once for the volume, not for each slab. */
         vxk_log(VXK_LOG_WARNINGS,

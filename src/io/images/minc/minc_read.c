@@ -164,6 +164,24 @@ static vxk_status read_geometry(vxk_reader *reader, const read_state *s)
     return vxki_reader_place(reader, &lps);
 }
 
+static void read_time(vxk_reader *reader, const read_state *s)
+{
+    char unit[32] = "", spacing[32] = "";
+    double step = 0, start = 0;
+    int count;
+    if (!mi->mivar_exists(s->file.id, MItime))
+        return;
+    const int id = s->file.id, variable = mi->MI2varid(id, MItime);
+    mi->miattget(id, variable, MIstep, NC_DOUBLE, 1, &step, &count);
+    mi->miattget(id, variable, MIstart, NC_DOUBLE, 1, &start, &count);
+    mi->miattgetstr(id, variable, MIunits, sizeof unit, unit);
+    mi->miattgetstr(id, variable, MIspacing, sizeof spacing, spacing);
+    if (!strcmp(spacing, MI_IRREGULAR)) /* As in dynamic PET. No one step is true. */
+        return;
+    reader->time_step = step * vxki_header_seconds(unit);
+    reader->time_origin = start * vxki_header_seconds(unit);
+}
+
 static void locate(const vxk_reader *reader, int64_t y, int64_t z, long start[NONE + 1])
 {
     const read_state *s = reader->state;
@@ -264,6 +282,7 @@ static vxk_status read_header(vxk_reader *reader)
     reader->info.compressed = bytes > file_bytes;
     VXKI_TRY(read_scaling(reader, s));
     VXKI_TRY(read_geometry(reader, s));
+    read_time(reader, s);
     warn_if_unfinished(reader->path, s);
 done:
     return st;

@@ -8,9 +8,9 @@ static vxk_status map_to_fill(const vxk_reader *reader, const vxk_image *image, 
 static vxk_status fill_image(vxk_reader *reader, const vxk_image *image)
 {
     vxk_mapping map = {0};
-    const int64_t *size = reader->desc.size;
-    const size_t bytes =
-        (size_t)(size[0] * size[1] * size[2]) * vxk_type_size((vxk_type)reader->desc.type);
+    const vxk_image_desc desc = vxk_reader_describe(reader);
+    const int64_t *size = desc.size;
+    const size_t bytes = (size_t)(size[0] * size[1] * size[2]) * vxk_type_size((vxk_type)desc.type);
     vxk_status st = map_to_fill(reader, image, &map);
     if (st == VXK_OK)
         st = vxk_reader_read(reader, 0, size[2], map.pixels, bytes);
@@ -26,7 +26,8 @@ vxk_status vxk_reader_read_image(vxk_context *ctx, vxk_reader *reader, vxk_image
     VXKI_REQUIRE(reader && image, VXK_ERR_ARG,
                  "vxk_reader_read_image: the reader or the place for the image is NULL");
     *image = NULL;
-    VXKI_TRY(vxki_name_file(vxk_image_create(ctx, &reader->desc, &made), "read", reader->path));
+    const vxk_image_desc desc = vxk_reader_describe(reader);
+    VXKI_TRY(vxki_name_file(vxk_image_create(ctx, &desc, &made), "read", reader->path));
     VXKI_TRY(fill_image(reader, made));
     *image = vxk_image_retain(made);
 done:
@@ -67,7 +68,8 @@ done:
 static bool has_interleaved_array(const vxk_reader *reader)
 {
     const bool may_interleave = reader->format->series == VXKI_CHANNELS_INTERLEAVED;
-    return may_interleave && reader->raw.input && reader->series.channels > 1;
+    return may_interleave && reader->raw.input && reader->series.channels > 1 &&
+           !reader->series.of_slices;
 }
 
 vxk_status vxki_read_volumes(vxk_reader *reader, const vxk_series *series)
