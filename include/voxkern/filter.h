@@ -1,9 +1,9 @@
 /** @file
- *  Linear filters. They read any pixel type, compute in float, and write VXK_F32. A NaN spreads to
- *  every voxel within the filter's radius of it, and no further.
+ *  Filters, which read any pixel type. All but the median compute in float, and write VXK_F32. A
+ *  NaN spreads to every voxel within the filter's radius of it, and no further.
  *
- *  If its images do not fit the device, a blur, convolution or difference of Gaussians runs in
- *  blocks by itself, and waits. The `_blocks` forms take the arguments of vxk_run_blocks(). */
+ *  If its images do not fit the device, a filter that has a `_blocks` form runs in blocks by
+ *  itself, and waits. Those forms take the arguments of vxk_run_blocks(). */
 #ifndef VOXKERN_FILTER_H
 #define VOXKERN_FILTER_H
 
@@ -69,6 +69,42 @@ VXK_API vxk_status vxk_convolve(vxk_context *ctx, vxk_image *dst, const vxk_imag
 VXK_API vxk_status vxk_convolve_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *src,
                                        const vxk_convolve_opts *opts, const vxk_block_opts *blocks,
                                        vxk_block_plan *plan);
+
+/** The most voxels in the window of a median. */
+#define VXK_MAX_MEDIAN_WINDOW 65536
+
+/** Options of vxk_box_filter() and vxk_median_filter(). */
+typedef struct vxk_window_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_window_opts). */
+    int32_t border;       /**< A vxk_border. Default: mirror. */
+    /** Voxels along x, y, z; 0 means 1. A 2-D image ignores z. As in SciPy, an even window reaches
+     *  one voxel further back than ahead. */
+    int32_t size[3];
+    int32_t reserved;    /**< Leave 0. */
+    double border_value; /**< For VXK_BORDER_CONSTANT. */
+} vxk_window_opts;
+
+/** The mean of the window about each voxel. A NaN or an infinity spoils size / 2 voxels on
+ *  both sides, which for an even size is one more than its windows.
+ *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
+VXK_API vxk_status vxk_box_filter(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                  const vxk_window_opts *opts);
+
+/** vxk_box_filter() in blocks. */
+VXK_API vxk_status vxk_box_filter_blocks(vxk_context *ctx, const vxk_sink *dst,
+                                         const vxk_source *src, const vxk_window_opts *opts,
+                                         const vxk_block_opts *blocks, vxk_block_plan *plan);
+
+/** The median of the window about each voxel, exactly: of an even count, the greater of the middle
+ *  two. A window that holds a NaN gives NaN. `border_value` is converted as by vxk_copy().
+ *  @param dst Of the type and size of `src`. May be `src` itself. */
+VXK_API vxk_status vxk_median_filter(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                     const vxk_window_opts *opts);
+
+/** vxk_median_filter() in blocks. */
+VXK_API vxk_status vxk_median_filter_blocks(vxk_context *ctx, const vxk_sink *dst,
+                                            const vxk_source *src, const vxk_window_opts *opts,
+                                            const vxk_block_opts *blocks, vxk_block_plan *plan);
 
 /** Options of vxk_dog(). */
 typedef struct vxk_dog_opts {

@@ -1,4 +1,4 @@
-"""Linear filters, pyramids and statistics."""
+"""Filters, pyramids and statistics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,8 +34,9 @@ def _run_filter(
     opts: Any,
     memory: int | None,
     progress: Progress | None,
+    output_type: int = lib.VXK_F32,
 ) -> None:
-    dst = op.output(src, lib.VXK_F32)
+    dst = op.output(src, output_type)
     if memory is None and progress is None:
         check(getattr(lib, name)(op.ctx, dst, src._handle, opts))
         return
@@ -147,6 +148,59 @@ def dog(
         src = op.read(image)
         opts = dog_opts(src._ndim, sigma, ratio, image_sigma, mode, cval, units)
         _run_filter("vxk_dog", op, src, opts, memory, progress)
+    return op.result
+
+
+def _window_opts(size: int | Sequence[int], ndim: int, mode: str, cval: float) -> Any:
+    lengths = xyz("size", size, ndim)
+    if not all(1 <= length < 2**31 and length == int(length) for length in lengths):
+        raise ValueError(f"size is {size}; use whole numbers of 1 or more")
+    return struct(
+        "vxk_window_opts",
+        size=[int(length) for length in lengths],
+        border=choice("mode", mode, "vxk_border"),
+        border_value=cval,
+    )
+
+
+def box_filter(
+    image: ImageLike,
+    size: int | Sequence[int],
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    output: Output = None,
+    memory: int | None = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """The mean of each window, in float32, as SciPy's `uniform_filter`. See also `gaussian`."""
+    with Operation(context, output) as op:
+        src = op.read(image)
+        opts = _window_opts(size, src._ndim, mode, cval)
+        _run_filter("vxk_box_filter", op, src, opts, memory, progress)
+    return op.result
+
+
+def median_filter(
+    image: ImageLike,
+    size: int | Sequence[int],
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    output: Output = None,
+    memory: int | None = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> Image | Any:
+    """The median of each window, in the image's type, as SciPy's. See also `gaussian`.
+
+    A window that holds a NaN gives NaN.
+    """
+    with Operation(context, output) as op:
+        src = op.read(image)
+        opts = _window_opts(size, src._ndim, mode, cval)
+        _run_filter("vxk_median_filter", op, src, opts, memory, progress, pixel_type(src.dtype))
     return op.result
 
 

@@ -11,7 +11,7 @@ static const struct {
                 {"detect", vxki_detect_checks},     {"pyramid", vxki_pyramid_checks},
                 {"resample", vxki_resample_checks}, {"field", vxki_field_checks},
                 {"metric", vxki_metric_checks},     {"conebeam", vxki_conebeam_checks},
-                {"adjoint", vxki_adjoint_checks}};
+                {"sort", vxki_sort_checks},         {"adjoint", vxki_adjoint_checks}};
 
 static vxk_selftest_check run_check(vxk_context *ctx, const char *family, const vxki_check *check)
 {

@@ -1,0 +1,22 @@
+/* The keys of an image and of its border, so that the median itself needs to know of neither.
+ * NVRTC check: -DT=vxk_f32
+ * NVRTC check: -DT=vxk_i16 */
+#include "primitives/border.h"
+#include "reduce/keys.h"
+
+VXK_KERNEL void pad_keys(VXK_GLOBAL pixel_key *VXK_RESTRICT dst, vxk_layout dst_l,
+                         VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int before_x,
+                         int before_y, int before_z, int border, T border_value)
+{
+    VXK_FOR_ROWS (y, z, dst_l) {
+        const int j = border_index(y - before_y, src_l.ny, border);
+        const int k = border_index(z - before_z, src_l.nz, border);
+        VXK_GLOBAL pixel_key *out = dst + vxk_row(dst_l, y, z);
+        VXK_GLOBAL const T *in = src + vxk_row(src_l, max(j, 0), max(k, 0));
+        VXK_FOR_X (x, dst_l.nx) {
+            const int i = border_index(x - before_x, src_l.nx, border);
+            const T pixel = in[max(i, 0)];
+            out[x] = (i | j | k) < 0 ? key_for_greatest(border_value) : key_for_greatest(pixel);
+        }
+    }
+}
