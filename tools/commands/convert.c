@@ -2,6 +2,7 @@
 #include "../inputs/volumes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SLAB_BYTES = 16 << 20 /* Enough for long reads, and little for any host. */
@@ -51,7 +52,7 @@ static int run(const char *const *operands)
     int32_t type = 0; /* Keeps the input's. */
     if (!tool_parse_type(type_name, &type))
         return EXIT_USAGE;
-    if (version < 0 || version > 3)
+    if (version < 0 || version > (strcasestr(operands[1], ".zarr") ? 3 : 2))
         return tool_usage_error("--format-version is %d; use 1 or 2, or for Zarr 2 or 3", version);
 
     vxk_status st;

@@ -164,7 +164,7 @@ static vxk_status open_entered(vxk_reader *reader)
     VXKI_TRY(choose(reader, &path));
     if (path)
         VXKI_TRY(vxki_find_exchange(h->file, path, &h->scan));
-    if (path && vxki_hdf5_has(h->file, vxki_hdf5_sibling(path, "image_key").text))
+    if (path && vxki_hdf5_has_sibling(h->file, path, "image_key"))
         vxk_log(VXK_LOG_WARNINGS,
                 "%s: %s is read whole, with any flats and darks; name its group to tell them apart",
                 reader->path, path);

@@ -6,7 +6,7 @@
 bool vxki_hdf5_is_itk_image(hid_t file, const char *path)
 {
     return !strcmp(vxki_base_name(path), "VoxelData") &&
-           vxki_hdf5_has(file, vxki_hdf5_sibling(path, "Directions").text);
+           vxki_hdf5_has_sibling(file, path, "Directions");
 }
 
 vxk_status vxki_hdf5_interpret_itk(hid_t file, vxki_hdf5_image *image, vxk_reader *reader)

@@ -129,6 +129,11 @@ vxki_hdf5_path vxki_hdf5_sibling(const char *path, const char *name)
     return vxki_hdf5_join(vxki_hdf5_join(path, "../").text, name);
 }
 
+bool vxki_hdf5_has_sibling(hid_t place, const char *path, const char *name)
+{
+    return vxki_hdf5_has(place, vxki_hdf5_sibling(path, name).text);
+}
+
 vxki_hdf5_path vxki_hdf5_file_of(hid_t object)
 {
     vxki_hdf5_path path = {""};

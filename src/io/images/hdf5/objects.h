@@ -28,6 +28,9 @@ vxki_hdf5_path vxki_hdf5_join(const char *group, const char *name);
 /* The member `name` of the group that holds `path`. */
 vxki_hdf5_path vxki_hdf5_sibling(const char *path, const char *name);
 
+/* Whether there is a link at that path. */
+bool vxki_hdf5_has_sibling(hid_t place, const char *path, const char *name);
+
 /* The file that holds an object. */
 vxki_hdf5_path vxki_hdf5_file_of(hid_t object);
 

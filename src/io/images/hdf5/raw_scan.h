@@ -11,9 +11,11 @@ enum {
     VXKI_EXPOSURE_KINDS = 3
 };
 
+extern const char vxki_data_exchange[], vxki_nxtomo[];
+
 /* Start from zero. */
 typedef struct vxki_raw_scan {
-    const char *convention; /* NULL if the file holds no scan. */
+    const char *convention; /* One of those, or NULL if the file holds no scan. */
     char *data;             /* The path of the projections. */
     char *angles;           /* Their path, or NULL. */
     bool angles_guessed;
