@@ -15,38 +15,14 @@
 #endif
 
 #include "expression/operations.h"
+#include "expression/vectors.h"
 #include "pixels/runs.h"
-#include "primitives/types.h"
 
 #if VXK_HAS_F64
 typedef double uniform_real;
 #else
 typedef float uniform_real;
 #endif
-
-/* An item loads a batch of pixels from each image before it stores any: on a GPU so that the loads
- * are in flight together, and on a CPU to make one vector of them. */
-#define PLUS_ONE(step, type) +1
-#if VXK_GPU
-#ifndef BATCH
-enum {
-    BATCH = (0 IMAGES(PLUS_ONE)) * sizeof(REAL) <= 16 ? 8 : 4
-};
-#endif
-typedef REAL pixel_real;
-#define PIXELS_AT(batch, k) (batch)[k]
-#define SET_PIXELS_AT(batch, k, value) (batch)[k] = (value)
-#define FOR_VECTORS(k) FOR_BATCH (k)
-#else
-#define BATCH 16
-typedef VXK_PASTE(REAL, 16) pixel_real;
-#define PIXELS_AT(batch, k) vload16(0, batch)
-#define SET_PIXELS_AT(batch, k, value) vstore16(value, 0, batch)
-#define FOR_VECTORS(k)
-#endif
-#define FOR_BATCH(k)                                                                               \
-    VXK_UNROLL                                                                                     \
-    for (int k = 0; k < BATCH; k++)
 
 #define IMAGE_PARAMETERS(step, type) , VXK_GLOBAL const type *pixels##step, vxk_layout layout##step
 #define NUMBER_PARAMETER(step) , uniform_real u##step
@@ -58,15 +34,33 @@ typedef VXK_PASTE(REAL, 16) pixel_real;
 #define SPREAD_UNIFORM(step) const pixel_real p##step = (pixel_real)(REAL)u##step;
 
 #define START_RUN(step, type)                                                                      \
-    VXK_GLOBAL const type *in##step = pixels##step + run_start(layout##step, run);                 \
-    REAL batch##step[BATCH];
-#define LOAD(step, type) batch##step[k] = VXK_TO_REAL(REAL, type, (in##step + x)[k * LANES]);
-#define LOAD_IF_INSIDE(step, type)                                                                 \
-    batch##step[k] =                                                                               \
-        x + k * LANES < run.length ? VXK_TO_REAL(REAL, type, (in##step + x)[k * LANES]) : 1;
-#define READ_PIXELS(step, type) const pixel_real p##step = PIXELS_AT(batch##step, k);
+    VXK_GLOBAL const type *in##step = pixels##step + run_start(layout##step, run);
 #define PIXEL_STEP(step, operation, ...)                                                           \
     const pixel_real p##step = operation(pixel_real, __VA_ARGS__);
+
+#if VXK_GPU
+/* An item loads a batch from each image before it stores any, so that the loads are in flight
+ * together. Many images get a shorter one, which leaves registers for the formula. */
+typedef REAL pixel_real;
+#define PLUS_ONE(step, type) +1
+#ifndef BATCH
+enum {
+    BATCH = (0 IMAGES(PLUS_ONE)) * sizeof(REAL) <= 16 ? 8 : 4
+};
+#endif
+#define FOR_BATCH(k)                                                                               \
+    VXK_UNROLL                                                                                     \
+    for (int k = 0; k < BATCH; k++)
+#define IS_INSIDE(k) (x + (k)*LANES < run.length)
+#define LOAD_BATCH(step, type)                                                                     \
+    REAL batch##step[BATCH];                                                                       \
+    FOR_BATCH (k)                                                                                  \
+        batch##step[k] = IS_INSIDE(k) ? VXK_TO_REAL(REAL, type, (in##step + x)[k * LANES]) : 1;
+#define READ_BATCH(step, type) const REAL p##step = batch##step[k];
+#else
+typedef real16 pixel_real;
+#define READ_VECTOR(step, type) const real16 p##step = load_##type(in##step + x, run.length - x);
+#endif
 
 VXK_KERNEL_SIZED(ITEMS, 1, 1)
 void evaluate(VXK_GLOBAL OUT *dst, vxk_layout dst_layout,
@@ -80,33 +74,22 @@ void evaluate(VXK_GLOBAL OUT *dst, vxk_layout dst_layout,
         const pixel_run run = run_numbered(plan, number);
         VXK_GLOBAL OUT *out = dst + run_start(dst_layout, run);
         IMAGES(START_RUN)
+#if VXK_GPU
         for (int x = run_lane(); x < run.length; x += BATCH * LANES) {
-            const bool is_whole = x + (BATCH - 1) * LANES < run.length;
-            if (is_whole) {
-                FOR_BATCH (k) {
-                    IMAGES(LOAD)
-                }
-            } else {
-                FOR_BATCH (k) {
-                    IMAGES(LOAD_IF_INSIDE)
-                }
-            }
-
-            REAL results[BATCH];
-            FOR_VECTORS (k) {
-                IMAGES(READ_PIXELS)
+            IMAGES(LOAD_BATCH)
+            FOR_BATCH (k) {
+                IMAGES(READ_BATCH)
                 PIXEL_STEPS(PIXEL_STEP)
-                SET_PIXELS_AT(results, k, RESULT);
-            }
-
-            if (is_whole) {
-                FOR_BATCH (k)
-                    (out + x)[k * LANES] = VXK_FROM_REAL(OUT, results[k]);
-            } else {
-                FOR_BATCH (k)
-                    if (x + k * LANES < run.length)
-                        (out + x)[k * LANES] = VXK_FROM_REAL(OUT, results[k]);
+                if (IS_INSIDE(k))
+                    (out + x)[k * LANES] = VXK_FROM_REAL(OUT, RESULT);
             }
         }
+#else
+        for (int x = 0; x < run.length; x += 16) {
+            IMAGES(READ_VECTOR)
+            PIXEL_STEPS(PIXEL_STEP)
+            store_results(out + x, run.length - x, RESULT);
+        }
+#endif
     }
 }

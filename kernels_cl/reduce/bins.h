@@ -35,6 +35,33 @@ VXK_FN void take(run_tally *tally, int x, T a, SECOND b, bool selected)
 #endif
 }
 
+#if !VXK_GPU
+/* Counts the bins that take() has noted for a run. */
+VXK_FN void count_run(SOURCE_PARAMETERS, pixel_run run, const run_tally *tally)
+{
+    int *bins = tally->bins, least = 0, count = run.length;
+    VXK_STREAM
+    for (int x = 0; x < run.length; x++)
+        least = VXK_LESSER(least, bins[x]);
+    if (least < NO_BIN)
+        for (int x = 0; x < run.length; x++)
+            if (bins[x] < NO_BIN)
+                bins[x] = settled_bin(tally->rule, load_voxel(SOURCES, run, x).a, bins[x]);
+    if (least < 0) { /* Closing the gaps costs less than a branch that goes either way at random. */
+        count = 0;
+#pragma unroll 8
+        for (int x = 0; x < run.length; x++) {
+            const int bin = bins[x];
+            bins[count] = bin;
+            count += bin >= 0;
+        }
+    }
+#pragma unroll 8
+    for (int x = 0; x < count; x++)
+        tally->counts[bins[x]]++;
+}
+#endif
+
 /* Atomics have 32 bits, so the carry is passed on by hand. */
 VXK_FN void add_to_total(VXK_GLOBAL uint *halves, uint count)
 {
@@ -60,13 +87,7 @@ VXK_FN void count_in_bins(SOURCE_PARAMETERS, const bin_rule *rule, int bin_count
     FOR_RUNS (number, plan) {
         const pixel_run run = run_numbered(plan, number);
         take_run(SOURCES, run, &tally);
-        for (int x = 0; x < run.length; x++) {
-            int bin = bins[x];
-            if (bin < NO_BIN)
-                bin = settled_bin(rule, load_voxel(SOURCES, run, x).a, bin);
-            if (bin >= 0)
-                counts[bin]++;
-        }
+        count_run(SOURCES, run, &tally);
     }
 #endif
     for (int bin = vxk_local_id(0); bin < bin_count; bin += ITEMS)

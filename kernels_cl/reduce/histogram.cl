@@ -21,7 +21,8 @@ VXK_FN int bin_of(const bin_rule *rule, T pixel)
     const float rounded = exact + 0x1.8p23f, offset = exact - (rounded - 0x1.8p23f);
     const int edge = (as_int(rounded) & (2 * MOST_BINS - 1)) - rule->first_bin;
     const bool is_clear = offset > rule->scale.doubt || offset < -rule->scale.doubt;
-    const int bin = is_clear ? edge - (offset < 0) : NO_BIN - 1 - VXK_GREATER(edge, 0);
+    const int clear_bin = VXK_LESSER(edge - (offset < 0), rule->bin_count - 1);
+    const int bin = is_clear ? clear_bin : NO_BIN - 1 - VXK_GREATER(edge, 0);
     return key >= rule->least && key <= rule->greatest ? bin : NO_BIN;
 }
 

@@ -97,13 +97,13 @@ VXK_FN void take_run(SOURCE_PARAMETERS, pixel_run run, run_tally *tally)
         for (int k = 0; k < BATCH; k++)
             take(tally, x + k * LANES, batch[k].a, batch[k].b, is_selected(batch[k], finite_only));
     }
-    _Pragma("unroll 4")
+#pragma unroll 4
 #else
     int x = 0;
-    VXK_STREAM
+/* Left to itself, the compiler adds doubles four at a time, each waiting for the last. */
+#pragma clang loop vectorize_width(16)
 #endif
-        for (; x < run.length; x += LANES)
-    {
+    for (; x < run.length; x += LANES) {
         const voxel_values values = load_voxel(SOURCES, run, x);
         take(tally, x, values.a, values.b, is_selected(values, finite_only));
     }

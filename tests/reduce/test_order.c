@@ -122,6 +122,7 @@ static void check_histograms(vxk_context *ctx, const vxk_image *image, const vxk
     check_bins(ctx, image, mask, -0.3, 0.7, 10);
     check_bins(ctx, image, mask, -1000, 60000, 1);
     check_bins(ctx, image, mask, 100, 50100, 5000);
+    check_bins(ctx, image, mask, 30000, 38192, 8192);
     check_bins(ctx, image, mask, -1e300, 1e300, 4);
     check_bins(ctx, image, mask, 1e6, 2e6, 3);
 }

@@ -24,10 +24,15 @@ static vxk_status check_range(bin_range range)
     return VXK_OK;
 }
 
-static bin_scale scale_for(bin_range range)
+static bin_scale scale_for(vxk_type type, bin_range range)
 {
+    /* Whole edges would have many integer pixels right on them, each to be looked up. Moved down by
+     * a half, they part the same pixels. */
+    const double step = (range.high - range.low) / range.bins;
+    const bool edges_are_whole = range.low == floor(range.low) && step == floor(step);
+    const double low = range.low - (edges_are_whole && !vxki_is_real(type) ? 0.5 : 0);
     const double per_unit = range.bins / (range.high - range.low);
-    const double largest = fmax(fabs(range.low), fabs(range.high));
+    const double largest = fmax(fabs(low), fabs(range.high));
     /* The pixel, `low` and the edge are each rounded to a float, or flushed to 0; then come a
      * subtraction and a product with a rounded factor. Each costs at most half an epsilon. */
     const double doubt =
@@ -35,8 +40,7 @@ static bin_scale scale_for(bin_range range)
     const bool floats_hold_it = largest < FLT_MAX / 2 && per_unit > FLT_MIN && per_unit < FLT_MAX;
     if (!floats_hold_it || doubt >= 0.25)
         return (bin_scale){.doubt = INFINITY};
-    return (bin_scale){
-        .low = (float)range.low, .bins_per_unit = (float)per_unit, .doubt = (float)doubt};
+    return (bin_scale){.low = (float)low, .bins_per_unit = (float)per_unit, .doubt = (float)doubt};
 }
 
 /* A float image has no finite pixel beyond FLT_MAX, and its infinities lie outside every range. */
@@ -99,7 +103,7 @@ vxk_status vxk_histogram(vxk_context *ctx, const vxk_image *image, double low, d
     VXKI_TRY(edges_create(&r, range, &edges));
     VXKI_TRY(vxki_table_create(ctx, NULL, bytes, &totals));
 
-    const bin_scale scale = scale_for(range);
+    const bin_scale scale = scale_for(vxki_type(image), range);
     const int32_t layers = (int32_t)vxki_ceil_div(bins, LOCAL_BINS);
     const vxki_kernel kernel =
         vxki_reduction_kernel(&r, "reduce/histogram.cl", "count_histogram", "");
