@@ -13,6 +13,10 @@ add_executable(sart sart.c)
 target_link_libraries(sart PRIVATE voxkern::voxkern m)
 add_test(NAME sart COMMAND sart)
 
+add_executable(cgls cgls.c)
+target_link_libraries(cgls PRIVATE voxkern::voxkern m)
+add_test(NAME cgls COMMAND cgls)
+
 add_executable(demons demons.c)
 target_link_libraries(demons PRIVATE voxkern::voxkern m)
 add_test(NAME demons COMMAND demons)

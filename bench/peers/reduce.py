@@ -30,4 +30,6 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
         return Job(lambda: _REDUCTIONS[kind](xp, a, b), _relative_distance)
 
     # NumPy's float32 sums of 16 million products keep only three digits.
-    yield Peer("CuPy" if on_gpu else "NumPy", 1e-3 if kind in ("dot", "norm") else 1e-6, with_arrays)
+    yield Peer(
+        "CuPy" if on_gpu else "NumPy", 1e-3 if kind in ("dot", "norm") else 1e-6, with_arrays
+    )

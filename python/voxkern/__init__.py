@@ -7,6 +7,9 @@ Axes are in NumPy's order, (z, y, x); world points are (x, y, z), in LPS millime
 
 from . import interop, stream
 from ._adjoint import Derivatives, gaussian_adjoint, resample_adjoint, resample_derivatives
+from ._algebra.expression import evaluate
+from ._algebra.reduce import Extremes, dot, extremes, histogram, norm, percentile
+from ._algebra.reduce import sum as sum  # Not in __all__, where `import *` would hide Python's own.
 from ._arithmetic import add, clamp, copy, divide, fill, maximum, minimum, multiply, scale, subtract
 from ._calls import set_log_handler
 from ._calls import text as _text
@@ -43,7 +46,6 @@ from ._convert import (
     to_simpleitk,
 )
 from ._detect import Peaks, detect
-from ._expression import evaluate
 from ._fft import (
     ComplexImage,
     Shift,
@@ -93,8 +95,6 @@ from ._outputs import (
     write_rgb_png,
 )
 from ._raw_scan import RawScan
-from ._reduce import Extremes, dot, extremes, histogram, norm, percentile
-from ._reduce import sum as sum  # Not in __all__, where `import *` would hide Python's own.
 from ._register import (
     Metric,
     Prepared,

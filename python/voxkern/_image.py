@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _cuda_array, _dlpack
+from ._algebra.operators import Operators
 from ._calls import PerAxis, check, created, expect, is_instance_of, type_name, warn
 from ._context import Context, context_near, default_context, given_context, handle_or_null
 from ._dtypes import DTYPES, held_dtype, in_held_type
@@ -17,7 +18,6 @@ from ._dtypes import PIXEL_TYPES as PIXEL_TYPES
 from ._dtypes import pixel_type as pixel_type
 from ._grid import Grid, check_rank
 from ._native import ffi, lib
-from ._operators import Operators
 
 ImageLike: TypeAlias = Any
 """An Image, an array-like, a DLPack or CUDA array, or an image of SimpleITK or nibabel."""

@@ -1,10 +1,10 @@
 # The fuzzer needs clang, so other builds only compile it, to keep it current. See scripts/fuzz.
 option(VXK_BUILD_FUZZER "Link the libFuzzer targets" OFF)
 if(VXK_BUILD_FUZZER)
-  add_executable(fuzz_parsers fuzz_parsers.c sources.c)
+  add_executable(fuzz_parsers fuzz_parsers.c formula.c sources.c)
   target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
 else()
-  add_library(fuzz_parsers OBJECT fuzz_parsers.c sources.c)
+  add_library(fuzz_parsers OBJECT fuzz_parsers.c formula.c sources.c)
 endif()
-target_include_directories(fuzz_parsers PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(fuzz_parsers PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzz_parsers PRIVATE voxkern_io_static)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "formula.h"
 #include "io/images/minc/netcdf_length.h"
 #include "io/images/tiff/tiff_parts.h"
 #include "io/text.h"
@@ -183,6 +184,7 @@ static const target TARGETS[] = {
     {"table", read_points, {"input.csv", "input.fcsv"}},
     {"markups", read_points, {"input.json"}},
     {"scan", read_scan, {"input.xml"}},
+    {"formula", fuzz_formula, {"input.txt"}},
 };
 
 static const target *chosen;

@@ -7,11 +7,12 @@
 static const struct {
     const char *name;
     const vxki_check *checks;
-} FAMILIES[] = {{"pixels", vxki_pixels_checks},     {"filter", vxki_filter_checks},
-                {"detect", vxki_detect_checks},     {"pyramid", vxki_pyramid_checks},
-                {"resample", vxki_resample_checks}, {"field", vxki_field_checks},
-                {"metric", vxki_metric_checks},     {"conebeam", vxki_conebeam_checks},
-                {"sort", vxki_sort_checks},         {"adjoint", vxki_adjoint_checks}};
+} FAMILIES[] = {{"pixels", vxki_pixels_checks},     {"algebra", vxki_algebra_checks},
+                {"filter", vxki_filter_checks},     {"detect", vxki_detect_checks},
+                {"pyramid", vxki_pyramid_checks},   {"resample", vxki_resample_checks},
+                {"field", vxki_field_checks},       {"metric", vxki_metric_checks},
+                {"conebeam", vxki_conebeam_checks}, {"sort", vxki_sort_checks},
+                {"adjoint", vxki_adjoint_checks}};
 
 static vxk_selftest_check run_check(vxk_context *ctx, const char *family, const vxki_check *check)
 {

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ._calls import check, struct
-from ._context import Context
-from ._grid import Grid
-from ._image import Image, ImageLike
-from ._native import ffi, lib
-from ._operation import Operation, Output
+from .._calls import check, struct
+from .._context import Context
+from .._grid import Grid
+from .._image import Image, ImageLike
+from .._native import ffi, lib
+from .._operation import Operation, Output
 
 
 def _options(

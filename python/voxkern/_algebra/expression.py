@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ._calls import c_string, check, type_name
-from ._context import Context
-from ._grid import Grid
-from ._image import Image, ImageLike
-from ._native import ffi, lib
-from ._operation import Operation, Output
+from .._calls import c_string, check, type_name
+from .._context import Context
+from .._grid import Grid
+from .._image import Image, ImageLike
+from .._native import ffi, lib
+from .._operation import Operation, Output
 
 _BEYOND_FLOAT = (np.float64, np.int32, np.uint32)
 

@@ -9,7 +9,7 @@ Operator = Callable[[Any, Any], Any]
 
 
 def _evaluate(formula: str, output: Any = None, **operands: Any) -> Any:
-    from ._expression import evaluate  # It needs Image, which needs this module.
+    from .expression import evaluate  # It needs Image, which needs this module.
 
     return evaluate(formula, output=output, **operands)
 

@@ -1,0 +1,1 @@
+"""Formulas and reductions. `Image` imports the operators, so this file imports nothing."""
