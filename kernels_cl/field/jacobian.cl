@@ -9,7 +9,7 @@ VXK_FN vector change_along(field f, OFFSET node, int i, int n, OFFSET stride)
     const bool has_before = i > 0, has_after = i < n - 1;
     const vector after = vector_at(f, has_after ? node + stride : node);
     const vector before = vector_at(f, has_before ? node - stride : node);
-    return plus(no_vector(), has_before & has_after ? 0.5f : 1.0f, plus(after, -1, before));
+    return plus(no_vector(), has_before && has_after ? 0.5f : 1.0f, plus(after, -1, before));
 }
 
 /* Column a of `steps` leads from a node to the next along axis a, in the world. The field adds its

@@ -117,7 +117,7 @@ VXK_FN vector first_step(field first, field_route route, int x, int y, int z)
  * in a row, so it fetches the next slice's into `ahead`. */
 VXK_FN vector early_first_step(field first, field_route route, int x, int y, int z, vector *ahead)
 {
-    if (!VXK_GPU || !ALIGNED)
+    if (!(VXK_GPU & ALIGNED))
         return first_step(first, route, x, y, z);
     const vector u = STARTS_LINE(x, z) ? first_step(first, route, x, y, z) : *ahead;
     if (!STARTS_LINE(x, z + 1) && z + 1 < first.l.nz)

@@ -263,6 +263,25 @@ START_TEST(points_outside_stay_and_are_counted)
 }
 END_TEST
 
+START_TEST(a_field_that_is_missed_is_warned_of)
+{
+    vxk_context *ctx = test_open(0);
+    vxk_image_desc grid = ref_field_grid(VXK_F32, 9, 8, 7, 0);
+    vxk_field *src = ref_wavy_field(grid, 3, 2, 1);
+    vxk_set_log_handler(VXK_LOG_WARNINGS, note_warning, NULL);
+    for (int shifts = 1; shifts <= 2; shifts++) { /* The first leaves one row inside. */
+        grid.geometry.origin[1] += 7.4 * grid.geometry.spacing[1];
+        vxk_field *dst = blank(ctx, grid, 3);
+        warning[0] = 0;
+        assert_ok(vxk_field_regrid(ctx, dst, src, NULL));
+        ck_assert_int_eq(strstr(warning, "wholly outside") != NULL, shifts == 2);
+        vxk_field_release(dst);
+    }
+    vxk_field_release(src);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(mismatches_name_both_sides)
 {
     vxk_context *ctx = test_open(0);
@@ -307,5 +326,6 @@ void add_tests(TCase *tc)
     test_on_backends(tc, the_exponential_of_a_drift_is_that_drift);
     test_on_devices(tc, smoothing_blurs_each_component);
     tcase_add_test(tc, points_outside_stay_and_are_counted);
+    tcase_add_test(tc, a_field_that_is_missed_is_warned_of);
     tcase_add_test(tc, mismatches_name_both_sides);
 }

@@ -106,7 +106,7 @@ START_TEST(doubts_and_mistakes_are_told)
     ck_assert(test_file_exists(out));
     assert_tool(1, "its inverse needs a grid", "field", inverse);
     assert_tool(1, "neither a linear transform nor a field", "field", junk);
-    assert_tool(1, "use `voxkern field`", "transform", r.field_path);
+    assert_tool(1, "`voxkern field`", "transform", r.field_path);
     assert_tool(1, "warp.nrrd", "field", r.field_path, "--jacobian", r.field_path);
     assert_tool(2, "needs --invert", "field", r.field_path, "--tolerance", "1");
     assert_tool(2, "whole chain", "resample", junk, out, "--through", junk, "--field", junk);

@@ -1,6 +1,5 @@
 /* `voxkern transform`: reads a chain of transform files, and writes or applies the result. */
 #include "../inputs/choices.h"
-#include "../inputs/steps.h"
 #include "../points.h"
 
 #include <math.h>
@@ -56,19 +55,6 @@ typedef struct chain_info {
     bool planar;
 } chain_info;
 
-/* Adds to the failure to read `path` as a transform, if it is an image. */
-static vxk_status point_to_fields(const char *path, vxk_status st)
-{
-    char message[1024];
-    tool_steps steps;
-    snprintf(message, sizeof message, "%s", vxk_last_error());
-    const bool is_image =
-        tool_steps_identify((const char *[]){path, NULL}, &steps) == VXK_OK && steps.first_field;
-    vxk_set_error("%s%s", message,
-                  is_image ? "; for a displacement field, use `voxkern field`" : "");
-    return st;
-}
-
 static vxk_status describe_chain(const char *const *paths, const vxk_transform_file_opts *opts,
                                  chain_info *chain)
 {
@@ -76,14 +62,13 @@ static vxk_status describe_chain(const char *const *paths, const vxk_transform_f
     *chain = (chain_info){.planar = true};
     for (size_t i = 0; paths[i]; i++) {
         vxk_transform_file_info file = {.struct_size = sizeof file};
-        st = vxk_describe_transform_file(paths[i], opts, &file);
-        if (st != VXK_OK)
-            return point_to_fields(paths[i], st);
+        TRY(vxk_describe_transform_file(paths[i], opts, &file));
         const int32_t side = file.moving_to_fixed ? FROM_MOVING : FROM_FIXED;
         const bool agrees = i == 0 || side == chain->native_side;
         chain->native_side = agrees ? side : FROM_UNSET;
         chain->planar = chain->planar && file.dimensions == 2;
     }
+done:
     return st;
 }
 

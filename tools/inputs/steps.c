@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char INVERSE_PREFIX[] = "inverse:";
 
@@ -20,10 +21,9 @@ static vxk_status identify_field(step *s)
     snprintf(as_transform, sizeof as_transform, "%s", vxk_last_error());
     const vxk_status st = tool_describe(s->path, VXK_PLACEMENT_ITK, &desc, &info);
     if (st != VXK_OK) {
-        if (strcmp(as_transform, vxk_last_error()) != 0)
-            vxk_set_error("%s is neither a linear transform nor a field\n  as a transform: %s\n"
-                          "  as a field: %s",
-                          s->path, as_transform, vxk_last_error());
+        vxk_set_error("%s is neither a linear transform nor a field\n  as a transform: %s\n"
+                      "  as a field: %s",
+                      s->path, as_transform, vxk_last_error());
         return st;
     }
     s->is_field = s->from_itk = true;
@@ -42,8 +42,9 @@ static vxk_status identify(const char *given, step *s)
     const bool inverse = !strncmp(given, INVERSE_PREFIX, prefix);
     *s = (step){.path = inverse ? given + prefix : given, .inverse = inverse};
     vxk_transform_file_info info = {.struct_size = sizeof info};
-    if (vxk_describe_transform_file(s->path, NULL, &info) != VXK_OK)
-        return identify_field(s);
+    const vxk_status st = vxk_describe_transform_file(s->path, NULL, &info);
+    if (st != VXK_OK)
+        return access(s->path, F_OK) ? st : identify_field(s);
     s->from_itk = info.format == VXK_TRANSFORM_ITK;
     s->planar = info.dimensions == 2;
     return VXK_OK;

@@ -8,6 +8,22 @@ static bool is_aligned(const vxk_image *grid, const vxk_image *field, const vxki
     return vxki_sizes_match(grid, field) && vxki_transforms_equal(&place->to_input, &identity);
 }
 
+/* Whether the whole grid lies past one face of the field. */
+static bool misses(const vxk_image *grid, const vxk_image *field, const vxki_index_map *place)
+{
+    for (int a = 0; a < 3; a++) {
+        double low = place->to_input.m[a][3] + place->slack[a], high = low;
+        for (int c = 0; c < 3; c++) {
+            const double across = place->to_input.m[a][c] * (double)(vxki_size(grid)[c] - 1);
+            low += fmin(across, 0);
+            high += fmax(across, 0);
+        }
+        if (high < -0.5 || low >= (double)vxki_size(field)[a] - 0.5)
+            return true;
+    }
+    return false;
+}
+
 /* Whether each node would be read and written by one item alone. */
 static bool works_in_place(const vxki_components *outputs, const vxki_components *field)
 {
@@ -33,6 +49,9 @@ static vxk_status extend(vxk_context *ctx, const vxki_components *outputs, const
         route->effects[k].m[a][a] = link->field.along[a] != NULL;
     if (k == 0) {
         route->aligned = is_aligned(grid, field, &route->places[0]);
+        if (!link->clamps && misses(grid, field, &route->places[0]))
+            vxk_log(VXK_LOG_WARNINGS, "the output lies wholly outside the field, which therefore "
+                                      "moves nothing; check the grids, and the order of any chain");
     } else {
         vxk_transform to_voxels;
         VXKI_TRY(vxki_world_to_index(field, NULL, &to_voxels));
