@@ -33,7 +33,7 @@ static vxk_status load_contents(const char *path, contents *c)
     VXKI_REQUIRE(!vxki_match_suffix(path, ".nii .nii.gz .nrrd .mha .mhd .mnc .mgz .m3z"),
                  VXK_ERR_UNSUPPORTED,
                  "it is an image or a displacement field, not a linear transform; `voxkern "
-                 "resample` takes a field as --field");
+                 "field` takes fields, and so does `voxkern resample` as --field");
     /* By name first: one that holds a field can be too large to load. */
     c->encoding = HDF5;
     if (vxki_match_suffix(path, VXKI_HDF5_SUFFIXES))
