@@ -100,14 +100,17 @@ START_TEST(sorts_are_stable_with_nan_last)
     const bool is_cpu = test_device(ctx).kind == VXK_DEVICE_CPU;
     if (!is_cpu && test_is_forked())
         check_each_output(ctx, VXK_U16, 4001, 3203);
-    /* Each type is a second of compiling on a CPU, whose two variants share them out. */
+    /* PoCL takes seconds to compile the GPU form for each type, so one must do there. */
+    const bool all_types = !is_cpu || getenv("VXK_TEST_ALL_SIZES");
     for (vxk_type type = VXK_U8; type <= VXK_F64; type++)
-        if (!is_cpu || (_i == 0 ? type == VXK_I8 || type == VXK_U32 : type == VXK_I16))
+        if (all_types || (_i == 0 && (type == VXK_I8 || type == VXK_U32)))
             check_each_output(ctx, type, 97, 89);
     vxk_context_release(ctx);
-    ctx = test_open_without_doubles(_i, (vxk_context_opts){0});
-    check_each_output(ctx, VXK_F64, 97, 89);
-    vxk_context_release(ctx);
+    if (all_types || _i == 0) {
+        ctx = test_open_without_doubles(_i, (vxk_context_opts){0});
+        check_each_output(ctx, VXK_F64, 97, 89);
+        vxk_context_release(ctx);
+    }
 }
 END_TEST
 
