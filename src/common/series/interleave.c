@@ -10,7 +10,7 @@ enum {
 typedef struct transfer {
     const char *caller;
     const vxk_series *series;
-    int64_t frame, channels;
+    int64_t frame, channels, width; /* The last is that of one channel. */
     const vxk_image *all;
     bool interleaves; /* Into `all`; else out of it. */
 } transfer;
@@ -26,6 +26,7 @@ static vxk_status check_transfer(transfer *t)
                  "%s: there is no frame %" PRId64 "; the series has frames 0 to %" PRId64,
                  t->caller, t->frame, desc.frames - 1);
     t->channels = desc.channels;
+    t->width = desc.image.size[0];
     const int64_t *size = vxki_size(t->all), *own = desc.image.size;
     const bool fits = size[0] == own[0] * desc.channels && size[1] == own[1] && size[2] == own[2];
     VXKI_REQUIRE(
@@ -67,7 +68,7 @@ static void transfer_row(const transfer *t, const vxk_mapping *all, const vxk_ma
                          int64_t y, int64_t z)
 {
     const size_t size = vxk_type_size(vxki_type(t->all)), channels = (size_t)t->channels;
-    const size_t width = (size_t)vxki_size(t->all)[0] / channels;
+    const size_t width = (size_t)t->width;
     for (size_t c = 0; c < channels; c++) {
         char *mixed = mapped_row(all, y, z, size) + c * size;
         char *plain = mapped_row(&own[c], y, z, size);

@@ -15,7 +15,17 @@ static int64_t image_count(const vxk_series *series)
     return series->desc.frames * series->desc.channels;
 }
 
-/* A series whose images are all NULL. Release it either way. */
+static void destroy(vxk_series *series)
+{
+    if (!series)
+        return;
+    for (int64_t i = 0; series->images && i < image_count(series); i++)
+        vxk_image_release(series->images[i]);
+    free((void *)series->images);
+    free(series);
+}
+
+/* A series whose images are all NULL. Destroy it either way. */
 static vxk_status create_empty(const vxk_series_desc *desc, vxk_series **series)
 {
     vxk_status st;
@@ -44,9 +54,10 @@ vxk_status vxk_series_create(vxk_context *ctx, const vxk_series_desc *desc, vxk_
     for (int64_t i = 0; i < image_count(made); i++)
         VXKI_TRY(vxk_image_create(ctx, &made->desc.image, &made->images[i]));
     made->desc.image = vxk_image_describe(made->images[0]);
-    *series = vxk_series_retain(made);
+    *series = made;
+    made = NULL;
 done:
-    vxk_series_release(made);
+    destroy(made);
     return st;
 }
 
@@ -105,21 +116,11 @@ vxk_status vxk_series_from_images(const vxk_series_desc *desc, vxk_image *const 
         /* A view, so that the caller may graft its own handle. */
         VXKI_TRY(vxk_image_view(images[i], &made->desc.image.geometry, &made->images[i]));
     }
-    *series = vxk_series_retain(made);
+    *series = made;
+    made = NULL;
 done:
-    vxk_series_release(made);
+    destroy(made);
     return st;
-}
-
-vxk_status vxk_series_from_field(const vxk_field *field, vxk_series **series)
-{
-    if (!field)
-        return vxki_fail(VXK_ERR_ARG, "vxk_series_from_field: the field is NULL");
-    const vxk_series_desc desc = {.struct_size = sizeof desc,
-                                  .channels = vxk_field_dimension(field)};
-    vxk_image *const components[] = {vxk_field_component(field, 0), vxk_field_component(field, 1),
-                                     vxk_field_component(field, 2)};
-    return vxk_series_from_images(&desc, components, series);
 }
 
 vxk_series *vxk_series_retain(const vxk_series *series)
@@ -132,12 +133,8 @@ vxk_series *vxk_series_retain(const vxk_series *series)
 
 void vxk_series_release(vxk_series *series)
 {
-    if (!series || --series->references)
-        return;
-    for (int64_t i = 0; series->images && i < image_count(series); i++)
-        vxk_image_release(series->images[i]);
-    free((void *)series->images);
-    free(series);
+    if (series && !--series->references)
+        destroy(series);
 }
 
 vxk_status vxk_series_describe(const vxk_series *series, vxk_series_desc *desc)
