@@ -42,6 +42,12 @@ class Device:
     driver: str
     without: tuple[str, ...] = ()
     problem: str | None = None
+    max_buffer_bytes: int = 0
+    """The largest single image."""
+    max_group_items: int = 0
+    """The most work-items in one group of a `Kernel`."""
+    local_bytes: int = 0
+    """The most local memory of one group."""
 
 
 def _add_package_folders() -> None:
@@ -68,6 +74,9 @@ def _describe(function: Any, subject: Any) -> Device:
         driver=text(info.driver),
         without=tuple(filter(None, text(info.without).split(","))),
         problem=text(info.problem) or None,
+        max_buffer_bytes=info.max_buffer_bytes,
+        max_group_items=info.max_group_items,
+        local_bytes=info.local_bytes,
     )
 
 

@@ -151,7 +151,7 @@ def dog(
     return op.result
 
 
-def _window_opts(size: int | Sequence[int], ndim: int, mode: str, cval: float) -> Any:
+def window_opts(size: int | Sequence[int], ndim: int, mode: str, cval: float) -> Any:
     lengths = xyz("size", size, ndim)
     if not all(1 <= length < 2**31 and length == int(length) for length in lengths):
         raise ValueError(f"size is {size}; use whole numbers of 1 or more")
@@ -177,7 +177,7 @@ def box_filter(
     """The mean of each window, in float32, as SciPy's `uniform_filter`. See also `gaussian`."""
     with Operation(context, output) as op:
         src = op.read(image)
-        opts = _window_opts(size, src._ndim, mode, cval)
+        opts = window_opts(size, src._ndim, mode, cval)
         _run_filter("vxk_box_filter", op, src, opts, memory, progress)
     return op.result
 
@@ -199,7 +199,7 @@ def median_filter(
     """
     with Operation(context, output) as op:
         src = op.read(image)
-        opts = _window_opts(size, src._ndim, mode, cval)
+        opts = window_opts(size, src._ndim, mode, cval)
         _run_filter("vxk_median_filter", op, src, opts, memory, progress, pixel_type(src.dtype))
     return op.result
 

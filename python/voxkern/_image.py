@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _cuda_array, _dlpack
 from ._algebra.operators import Operators
 from ._calls import PerAxis, check, created, expect, is_instance_of, type_name, warn
 from ._context import Context, context_near, default_context, given_context, handle_or_null
 from ._dtypes import DTYPES, held_dtype, in_held_type
 from ._dtypes import PIXEL_TYPES as PIXEL_TYPES
 from ._dtypes import pixel_type as pixel_type
+from ._exchange import _cuda_array, _dlpack
 from ._grid import Grid, check_rank
 from ._native import ffi, lib
 
@@ -164,6 +164,15 @@ class Image(Operators):
     def context(self) -> Context:
         """The context that made it, on which operations with it run unless they name another."""
         return self._context or default_context()
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether a `Kernel` may take it as a dense array of 16-byte vectors, as a crop is not."""
+        return bool(lib.vxk_image_is_packed(self._handle))
+
+    def overlaps(self, other: "Image") -> bool:
+        """Whether the two are views that have a pixel in common."""
+        return bool(lib.vxk_images_overlap(self._handle, expect("other", other, Image)._handle))
 
     def with_grid(self, grid: Grid) -> "Image":
         """A view of the same pixels, placed elsewhere in the world."""

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from . import _cuda_array, _dlpack
 from ._calls import check, type_name
 from ._context import Context, context_near, default_context, given_context
 from ._convert import from_nibabel, from_simpleitk
 from ._dtypes import in_held_type, pixel_type
+from ._exchange import _cuda_array, _dlpack
 from ._grid import Grid
 from ._image import (
     Image,

@@ -15,7 +15,7 @@ from ._native import ffi, lib
 
 def check_output(
     path: Path,
-    kind: Literal["image", "transform", "any"] = "image",
+    kind: Literal["image", "field", "transform", "any"] = "image",
     *,
     format: TransformFormat = "auto",
     fixed: GridLike | None = None,
@@ -28,6 +28,8 @@ def check_output(
     """
     if kind == "image":
         check(lib.vxk_check_image_output(c_path(path)))
+    elif kind == "field":
+        check(lib.vxk_check_field_output(c_path(path)))
     elif kind == "transform":
         options = _transform_options("lps", format, fixed, moving)
         opts = struct("vxk_transform_file_opts", **options)
@@ -35,7 +37,7 @@ def check_output(
     elif kind == "any":
         check(lib.vxk_check_output(c_path(path)))
     else:
-        raise ValueError(f"kind is {kind!r}; use one of image, transform, any")
+        raise ValueError(f"kind is {kind!r}; use one of image, field, transform, any")
 
 
 @contextmanager

@@ -13,6 +13,8 @@ def test_outputs_are_checked_early(tmp_path):
     voxkern.check_output(tmp_path / "a.what", "any")
     with pytest.raises(voxkern.UnsupportedError, match="what"):
         voxkern.check_output(tmp_path / "a.what")
+    with pytest.raises(voxkern.UnsupportedError, match="png"):
+        voxkern.check_output(tmp_path / "a.png", "field")
     with pytest.raises(voxkern.FileError, match="absent"):
         voxkern.check_output(tmp_path / "absent" / "a.txt", "any")
     with pytest.raises(voxkern.ArgumentError, match="images"):

@@ -26,6 +26,9 @@ def test_numbers_types_and_crops(context):
     voxkern.copy(A[:2, :3, :4], output=image.crop((1, 1, 1), (2, 3, 4)))
     want[1:3, 1:4, 1:5] = A[:2, :3, :4]
     assert_close(image, want, 0)
+    first, second = (image.crop((z, 0, 0), (1, 2, 2)) for z in (0, 1))
+    assert image.is_packed and not first.is_packed
+    assert first.overlaps(image) and not first.overlaps(second)
     with pytest.raises(voxkern.ArgumentError, match="37 x 19 x 11.*37 x 19 x 10"):
         voxkern.add(A, B[1:])
 

@@ -58,6 +58,15 @@ def test_stores_are_read_and_written_by_slab(context, shape):
     assert_close(values, want, 0)
 
 
+def test_windows_give_their_own_types(context, tmp_path):
+    counts = (1000 * noise()).astype(np.uint16)
+    for name in "box_filter", "median_filter":
+        getattr(stream, name)(Store(counts), tmp_path / "out.nii", 3, blocks=SMALL)
+        got, want = voxkern.read_image(tmp_path / "out.nii"), getattr(voxkern, name)(counts, 3)
+        assert got.dtype == want.dtype
+        assert_close(got, want, 0)
+
+
 def test_a_failure_raises_its_own_error_and_leaves_no_file(context, tmp_path):
     with pytest.raises(KeyError, match="has failed"):
         stream.gaussian(Store(noise(), 7), tmp_path / "out.nii", SIGMA, blocks=SMALL)

@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from .._calls import check, created, expect, struct, type_name
 from .._context import Context, handle_or_null
-from .._dlpack import CUDA, CUDA_MANAGED
 from .._dtypes import DTYPES, pixel_type
+from .._exchange._dlpack import CUDA, CUDA_MANAGED
 from .._field import Field
 from .._grid import Grid
 from .._image import Image, ImageLike, is_nibabel, is_simpleitk

@@ -7,7 +7,17 @@ A file appears whole or not at all. On one kind of device, the results are those
 
 from .blocks import Block, BlockPlan, Blocks, run_blocks
 from .files import FileInfo, Reader, Writer
-from .operations import convolve, detect, dog, fdk, gaussian, warp_frame, warp_movie
+from .operations import (
+    box_filter,
+    convolve,
+    detect,
+    dog,
+    fdk,
+    gaussian,
+    median_filter,
+    warp_frame,
+    warp_movie,
+)
 
 __all__ = [
     "Block",
@@ -16,11 +26,13 @@ __all__ = [
     "FileInfo",
     "Reader",
     "Writer",
+    "box_filter",
     "convolve",
     "detect",
     "dog",
     "fdk",
     "gaussian",
+    "median_filter",
     "run_blocks",
     "warp_frame",
     "warp_movie",

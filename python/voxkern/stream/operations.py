@@ -13,7 +13,7 @@ from .._conebeam.scan import Scan, scan_handle
 from .._context import Context
 from .._detect import Peaks, _unpack, detect_opts
 from .._dtypes import pixel_type
-from .._filters import Mode, Units, convolve_opts, dog_opts, gaussian_opts
+from .._filters import Mode, Units, convolve_opts, dog_opts, gaussian_opts, window_opts
 from .._grid import Grid
 from .._image import Image, ImageLike
 from .._native import ffi, lib
@@ -31,11 +31,13 @@ def _filter(
     blocks: Blocks | None,
     progress: Progress | None,
     context: Context | None,
+    keeps_type: bool = False,
 ) -> BlockPlan:
     with Ends(source, context) as ends:
         opts = options_for(ends.op, len(ends.grid.shape))
         schedule = Schedule(ends, blocks, progress)
-        sink = ends.sink(target, ends.grid, lib.VXK_F32, schedule.plan_only)
+        code = pixel_type(ends.dtype) if keeps_type else lib.VXK_F32
+        sink = ends.sink(target, ends.grid, code, schedule.plan_only)
         check(function(ends.op.ctx, sink, ends.source, opts, schedule.opts, schedule.c_plan))
     return schedule.plan()
 
@@ -100,6 +102,46 @@ def convolve(
         return convolve_opts(op, ndim, taps, mode, cval)
 
     return _filter(lib.vxk_convolve_blocks, options, source, target, blocks, progress, context)
+
+
+def box_filter(
+    source: Source,
+    target: Target,
+    size: int | Sequence[int],
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    blocks: Blocks | None = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> BlockPlan:
+    """`voxkern.box_filter`, in blocks."""
+
+    def options(op: Operation, ndim: int) -> Any:
+        return window_opts(size, ndim, mode, cval)
+
+    function = lib.vxk_box_filter_blocks
+    return _filter(function, options, source, target, blocks, progress, context)
+
+
+def median_filter(
+    source: Source,
+    target: Target,
+    size: int | Sequence[int],
+    *,
+    mode: Mode = "mirror",
+    cval: float = 0.0,
+    blocks: Blocks | None = None,
+    progress: Progress | None = None,
+    context: Context | None = None,
+) -> BlockPlan:
+    """`voxkern.median_filter`, in blocks."""
+
+    def options(op: Operation, ndim: int) -> Any:
+        return window_opts(size, ndim, mode, cval)
+
+    function = lib.vxk_median_filter_blocks
+    return _filter(function, options, source, target, blocks, progress, context, keeps_type=True)
 
 
 def detect(

@@ -5,10 +5,10 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from ._calls import check
-from ._context import Context, cuda_context, handle_or_null
-from ._native import ffi, lib
-from .errors import ArgumentError, UnsupportedError, UnwrittenError
+from .._calls import check
+from .._context import Context, cuda_context, handle_or_null
+from .._native import ffi, lib
+from ..errors import ArgumentError, UnsupportedError, UnwrittenError
 
 CPU, CUDA, CUDA_MANAGED = 1, 2, 13  # Of DLDeviceType.
 # Special values of `stream`. 1 and 2 are also CUDA's handles for its two default streams.

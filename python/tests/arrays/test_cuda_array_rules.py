@@ -10,7 +10,7 @@ import pytest
 
 import voxkern
 from support import BLUR_TOLERANCE, SHAPE, SIGMA, assert_close, blurred, noise, open_backend
-from voxkern import _cuda_array
+from voxkern._exchange import _cuda_array
 from voxkern._native import ffi, lib
 
 

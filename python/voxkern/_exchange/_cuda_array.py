@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from .._calls import check, created
+from .._context import Context, cuda_context
+from .._dtypes import PIXEL_TYPES
+from .._grid import check_rank
+from .._native import ffi, lib
+from ..errors import BusyError, NoDeviceError
 from . import _dlpack
-from ._calls import check, created
-from ._context import Context, cuda_context
-from ._dtypes import PIXEL_TYPES
-from ._grid import check_rank
-from ._native import ffi, lib
-from .errors import BusyError, NoDeviceError
 
 _NEWEST_VERSION = 3
 _DEVICE_ORDINAL = 9  # Of CUpointer_attribute.

@@ -1,0 +1,1 @@
+"""The protocols by which arrays pass between libraries."""
