@@ -196,16 +196,22 @@ VXK_FN bool is_peak(VXK_GLOBAL const float *map, int x, int y, int z, const int 
                     const int *reach)
 {
     const long here = ((long)z * n[1] + y) * n[0] + x;
-    for (int neighbour = 0; neighbour < 27; neighbour++) {
-        const int i = wrapped(x + neighbour % 3 - 1, n[0]);
-        const int j = wrapped(y + neighbour / 3 % 3 - 1, n[1]);
-        const int k = wrapped(z + neighbour / 9 - 1, n[2]);
-        const long there = ((long)k * n[1] + j) * n[0] + i;
-        const bool higher = there < here ? map[there] >= map[here] : map[there] > map[here];
-        if (higher && is_within(i, n[0], reach[0]) && is_within(j, n[1], reach[1]) &&
-            is_within(k, n[2], reach[2]))
-            return false;
-    }
+    const float value = map[here];
+    for (int dz = -(n[2] > 1); dz <= (n[2] > 1); dz++)
+        for (int dy = -(n[1] > 1); dy <= (n[1] > 1); dy++) {
+            const int j = wrapped(y + dy, n[1]), k = wrapped(z + dz, n[2]);
+            const long row = ((long)k * n[1] + j) * n[0];
+            bool outdone = false;
+            VXK_UNROLL
+            for (int dx = -1; dx <= 1; dx++) {
+                const int i = wrapped(x + dx, n[0]);
+                const float other = map[row + i];
+                const bool higher = other > value || (other == value && row + i < here);
+                outdone |= higher && is_within(i, n[0], reach[0]);
+            }
+            if (outdone && is_within(j, n[1], reach[1]) && is_within(k, n[2], reach[2]))
+                return false;
+        }
     return true;
 }
 

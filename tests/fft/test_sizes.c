@@ -33,12 +33,13 @@ static const size_case CASES[] = {
     {{4, 2, 70001}, VXK_FFT_X | VXK_FFT_Y, NULL}, /* More groups than CUDA has along y and z. */
     {{1 << 20, 1, 1}, VXK_FFT_X, NULL}};
 
-static int detours;
+static char detour[400];
 
 static void note_detour(void *user, vxk_log_topic topic, const char *line)
 {
     (void)user, (void)topic;
-    detours += strstr(line, "slower route") && !strstr(line, "long and odd");
+    if (strstr(line, "slower route"))
+        snprintf(detour, sizeof detour, "%s", line);
 }
 
 START_TEST(transforms_match_the_reference)
@@ -47,7 +48,7 @@ START_TEST(transforms_match_the_reference)
     const vxk_device_info device = test_device(ctx);
     vxk_fft *fft;
     assert_ok(vxk_fft_create(ctx, &fft));
-    detours = 0;
+    *detour = 0;
     vxk_set_log_handler(VXK_LOG_INFO, note_detour, NULL);
     const bool all = test_can(device.kind != VXK_DEVICE_CPU || getenv("VXK_TEST_ALL_SIZES"),
                               "most sizes of VkFFT, which take minutes to compile on a CPU");
@@ -58,7 +59,7 @@ START_TEST(transforms_match_the_reference)
             compare_transforms(fft, CASES[i].size, CASES[i].axes);
         /* Or a broken VkFFT would pass, by the other route. */
         if (i < QUICK_CASES && device.max_group_items >= 1024 && !*device.without)
-            ck_assert_msg(!detours, "case %zu did not use VkFFT", i);
+            ck_assert_msg(!*detour, "%s", detour);
     }
     vxk_set_log_handler(0, NULL, NULL);
     vxk_fft_release(fft);

@@ -23,6 +23,7 @@ struct vxki_recorded_kernel {
     char name[VXKI_FFT_NAME_BYTES];
     vxki_recorded_buffer *buffers[VXKI_FFT_MOST_BUFFERS];
     size_t buffer_count;
+    vxki_fft_constants constants;
 };
 
 static int32_t note(vxki_recorder *recorder, vxk_status st)
@@ -149,16 +150,20 @@ static vxki_recorded_buffer *buffer_named_by(const vxki_recorder *recorder, cons
     return NULL;
 }
 
-/* VkFFT passes numbers only for offsets and for grids that it splits, and we ask for neither. */
 int32_t vxki_recorded_kernel_bind(vxki_recorded_kernel *kernel, size_t index, size_t size,
                                   const void *value)
 {
     vxk_status st = VXK_OK;
-    VXKI_REQUIRE(index < VXKI_FFT_MOST_BUFFERS, VXK_ERR_UNSUPPORTED,
-                 "a kernel of VkFFT takes more than %d arguments", VXKI_FFT_MOST_BUFFERS);
+    VXKI_REQUIRE(index < VXKI_FFT_MOST_BUFFERS && size <= sizeof kernel->constants.bytes,
+                 VXK_ERR_UNSUPPORTED, "VkFFT passes %zu bytes as argument %zu", size, index + 1);
     kernel->buffers[index] =
         size == sizeof(void *) ? buffer_named_by(kernel->recorder, value) : NULL;
-    kernel->buffer_count = VXKI_MAX(kernel->buffer_count, index + 1);
+    if (kernel->buffers[index]) {
+        kernel->buffer_count = VXKI_MAX(kernel->buffer_count, index + 1);
+    } else {
+        kernel->constants.size = size;
+        memcpy(kernel->constants.bytes, value, size);
+    }
 done:
     return note(kernel->recorder, st);
 }
@@ -173,6 +178,31 @@ static void find_scratch(const vxki_recorded_kernel *kernel, vxki_fft_steps *ste
     }
 }
 
+/* Whether parameter `index` points to integers, as for the tables of Rader's method. */
+static bool takes_integers(const vxki_recorded_kernel *kernel, size_t index)
+{
+    const char *parameter = strstr(kernel->text, kernel->name);
+    for (size_t i = 0; i <= index && parameter; i++)
+        parameter = strchr(parameter + 1, i == 0 ? '(' : ',');
+    return parameter && memmem(parameter, strcspn(parameter, "*"), "int", strlen("int"));
+}
+
+/* A launch checks an image's type against the parameter's, which a buffer could not know. */
+static vxk_status hold_as_integers(vxki_recorded_buffer *buffer)
+{
+    vxk_status st;
+    vxk_image *integers = NULL;
+    vxk_mapping mapping = {0};
+    VXKI_TRY(vxk_image_create_like(NULL, buffer->image, VXK_U32, &integers));
+    VXKI_TRY(vxk_image_map(integers, VXK_WRITE, &mapping));
+    VXKI_TRY(vxk_image_get_pixels(buffer->image, mapping.pixels, buffer->bytes));
+    st = vxk_image_graft(buffer->image, integers);
+done:
+    vxk_image_unmap(&mapping);
+    vxk_image_release(integers);
+    return st;
+}
+
 static vxk_status append(const vxki_recorded_kernel *kernel, const size_t items[3],
                          const size_t group_size[3], vxki_fft_steps *steps)
 {
@@ -180,7 +210,7 @@ static vxk_status append(const vxki_recorded_kernel *kernel, const size_t items[
     VXKI_REQUIRE(steps->count < VXKI_FFT_MOST_STEPS, VXK_ERR_UNSUPPORTED,
                  "VkFFT takes more than %d steps", VXKI_FFT_MOST_STEPS);
     vxki_fft_step *step = &steps->list[steps->count++];
-    *step = (vxki_fft_step){.text = strdup(kernel->text), .buffer_count = kernel->buffer_count};
+    *step = (vxki_fft_step){.text = strdup(kernel->text), .buffer_count = kernel->buffer_count, .constants = kernel->constants};
     VXKI_REQUIRE(step->text, VXK_ERR_MEMORY, "out of host memory for a kernel's source");
     memcpy(step->name, kernel->name, sizeof step->name);
     for (int a = 0; a < 3; a++) {
@@ -188,8 +218,10 @@ static vxk_status append(const vxki_recorded_kernel *kernel, const size_t items[
         step->group_size[a] = (int32_t)group_size[a];
     }
     for (size_t i = 0; i < kernel->buffer_count; i++) {
-        const vxki_recorded_buffer *buffer = kernel->buffers[i];
+        vxki_recorded_buffer *buffer = kernel->buffers[i];
         VXKI_REQUIRE(buffer, VXK_ERR_UNSUPPORTED, "argument %zu of VkFFT is no buffer", i + 1);
+        if (buffer->slot == VXKI_SLOT_TABLE && takes_integers(kernel, i))
+            VXKI_TRY(hold_as_integers(buffer));
         step->slots[i] = buffer->slot;
         step->tables[i] = buffer->slot == VXKI_SLOT_TABLE ? vxk_image_retain(buffer->image) : NULL;
     }

@@ -23,12 +23,15 @@ static vxk_status launch(const vxki_fft_step *step, const vxk_image *const *imag
 {
     const bool in_place = images[VXKI_FFT_READ] == images[VXKI_FFT_WRITTEN];
     const vxk_access writes = in_place ? VXK_READ_WRITE : VXK_WRITE;
-    vxk_arg args[VXKI_FFT_MOST_BUFFERS];
+    vxk_arg args[VXKI_FFT_MOST_BUFFERS + 1];
+    size_t count = step->buffer_count;
     for (size_t i = 0; i < step->buffer_count; i++)
         args[i] = vxk_arg_buffer(images[i], i == VXKI_FFT_WRITTEN ? writes : VXK_READ);
+    if (step->constants.size)
+        args[count++] = vxk_arg_bytes(step->constants.bytes, step->constants.size);
     vxk_launch_opts opts = {.struct_size = sizeof opts};
     memcpy(opts.group_size, step->group_size, sizeof opts.group_size);
-    return vxk_kernel_launch(step->kernel, step->items, args, step->buffer_count, &opts);
+    return vxk_kernel_launch(step->kernel, step->items, args, count, &opts);
 }
 
 vxk_status vxki_fft_steps_run(const vxki_fft_steps *steps, vxk_image *dst, const vxk_image *src)

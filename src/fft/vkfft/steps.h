@@ -21,6 +21,12 @@ typedef enum vxki_fft_slot {
     VXKI_SLOT_IN_PLACE /* The input until a step writes it, and then the output. */
 } vxki_fft_slot;
 
+/* The struct that some versions pass after the buffers. */
+typedef struct vxki_fft_constants {
+    size_t size; /* 0 for none. */
+    unsigned char bytes[128];
+} vxki_fft_constants;
+
 typedef struct vxki_fft_step {
     char *text; /* NULL once it is compiled. */
     char name[VXKI_FFT_NAME_BYTES];
@@ -30,6 +36,7 @@ typedef struct vxki_fft_step {
     size_t buffer_count;
     vxki_fft_slot slots[VXKI_FFT_MOST_BUFFERS];
     vxk_image *tables[VXKI_FFT_MOST_BUFFERS];
+    vxki_fft_constants constants;
 } vxki_fft_step;
 
 typedef struct vxki_fft_steps {
