@@ -210,7 +210,9 @@ static vxk_status append(const vxki_recorded_kernel *kernel, const size_t items[
     VXKI_REQUIRE(steps->count < VXKI_FFT_MOST_STEPS, VXK_ERR_UNSUPPORTED,
                  "VkFFT takes more than %d steps", VXKI_FFT_MOST_STEPS);
     vxki_fft_step *step = &steps->list[steps->count++];
-    *step = (vxki_fft_step){.text = strdup(kernel->text), .buffer_count = kernel->buffer_count, .constants = kernel->constants};
+    *step = (vxki_fft_step){.text = strdup(kernel->text),
+                            .buffer_count = kernel->buffer_count,
+                            .constants = kernel->constants};
     VXKI_REQUIRE(step->text, VXK_ERR_MEMORY, "out of host memory for a kernel's source");
     memcpy(step->name, kernel->name, sizeof step->name);
     for (int a = 0; a < 3; a++) {
