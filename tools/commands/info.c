@@ -12,8 +12,8 @@ static struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
-static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters,
-                       json_t *series, json_t *scan)
+static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, double time_step,
+                       const char *letters, json_t *series, json_t *scan)
 {
     const vxk_geometry *g = &desc->geometry;
     const vxk_transform matrix = vxk_geometry_to_transform(g);
@@ -29,6 +29,8 @@ static void print_json(const vxk_image_desc *desc, const vxk_file_info *info, co
     json_object_set_new(all, "type", json_string(vxk_type_name((vxk_type)desc->type)));
     json_object_set_new(all, "size", size);
     json_object_set_new(all, "frames", json_integer(info->frames));
+    if (time_step > 0)
+        json_object_set_new(all, "time_step", json_real(time_step));
     json_object_set_new(all, "channels", json_integer(info->channels));
     json_object_set_new(all, "levels", json_integer(info->levels));
     json_object_set_new(all, "spacing", tool_json_numbers(g->spacing, 3));
@@ -58,7 +60,8 @@ static length_unit unit_for(double spacing_mm)
     return (length_unit){"mm", 1};
 }
 
-static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, const char *letters)
+static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, double time_step,
+                       const char *letters)
 {
     const vxk_geometry *g = &desc->geometry;
     printf("format       %s%s\n", info->format, info->compressed ? ", compressed" : "");
@@ -67,6 +70,8 @@ static void print_text(const vxk_image_desc *desc, const vxk_file_info *info, co
            desc->size[2]);
     if (info->frames > 1)
         printf("frames       %" PRId64 "\n", info->frames);
+    if (time_step > 0)
+        printf("time step    %g s\n", time_step);
     if (info->channels > 1)
         printf("channels     %" PRId64 "\n", info->channels);
     if (info->levels > 1)
@@ -133,6 +138,7 @@ static int run(const char *const *operands)
     vxk_read_opts opts = tool_read_options(operands[0]);
     opts.frame_chosen = opts.channel_chosen = 1;
     vxk_file_info info = {.struct_size = sizeof info};
+    vxk_series_desc timing = {.struct_size = sizeof timing};
     char letters[4];
     json_t *series = NULL, *scan = NULL;
 
@@ -148,13 +154,14 @@ static int run(const char *const *operands)
     }
     TRY(st);
     TRY(vxk_reader_info(reader, &info));
+    TRY(vxk_reader_describe_series(reader, &timing));
     const vxk_image_desc desc = vxk_reader_describe(reader);
     vxk_name_orientation(&desc.geometry, letters);
     scan = tool_describe_raw_scan(reader);
     if (as_json)
-        print_json(&desc, &info, letters, series, scan);
+        print_json(&desc, &info, timing.time_step, letters, series, scan);
     else
-        print_text(&desc, &info, letters);
+        print_text(&desc, &info, timing.time_step, letters);
     if (scan && !as_json)
         tool_print_raw_scan(scan);
     if (series && !as_json)

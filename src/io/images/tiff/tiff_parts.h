@@ -65,6 +65,7 @@ typedef struct vxki_array {
     vxki_array_axis page_axes[VXKI_MOST_ARRAY_AXES]; /* From the fastest. */
     int page_rank;
     bool planar;    /* Samples are outside the rows, not inside the columns. */
+    bool is_movie;  /* Its z was time. */
     bool truncated; /* Only the first page has a directory. */
     int64_t pages;  /* 0 if there is no such array. */
     int64_t lengths[VXKI_ROLES];

@@ -84,6 +84,7 @@ static vxk_status read_tifffile(vxk_reader *reader, vxki_tiff_state *s, const ch
     VXKI_TRY(vxki_parse_tifffile(reader->path, description, array));
     if (!array->pages)
         goto done;
+    reader->slices_are_times = array->is_movie;
     s->one_directory = array->truncated && array->pages > 1 && vxki_tiff_is_bare(s);
     VXKI_REQUIRE(!array->truncated || s->one_directory || array->pages <= s->pages,
                  VXK_ERR_UNSUPPORTED,
@@ -170,15 +171,16 @@ done:
 static void take_sizes_of_stack(vxk_reader *reader, vxki_tiff_state *s)
 {
     int64_t *length = s->stack.length;
+    reader->time_step = length[VXKI_FRAME] > 1 ? s->stack.time_step : 0;
     /* A series of single planes in time is a movie, and movies lie along z. */
     if (length[VXKI_SLICE] == 1 && length[VXKI_CHANNEL] == 1) {
+        reader->slices_are_times = length[VXKI_FRAME] > 1;
         length[VXKI_SLICE] = length[VXKI_FRAME];
         length[VXKI_FRAME] = 1;
     }
     memcpy(reader->desc.size, (int64_t[]){s->shape.width, s->shape.height, length[VXKI_SLICE]},
            sizeof reader->desc.size);
     reader->info.frames = length[VXKI_FRAME];
-    reader->time_step = length[VXKI_FRAME] > 1 ? s->stack.time_step : 0;
     reader->info.channels = length[VXKI_CHANNEL] * vxki_tiff_page_channels(s);
 }
 

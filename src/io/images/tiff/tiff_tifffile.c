@@ -109,6 +109,7 @@ static void lay_movie_along_z(vxki_array *array)
     if (array->page_rank <= 1 && time->role == VXKI_ROLE_FRAME &&
         array->lengths[VXKI_ROLE_Z] == 1) {
         time->role = VXKI_ROLE_Z;
+        array->is_movie = true;
         measure(array);
     }
 }

@@ -4,11 +4,6 @@ import shutil
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy.interpolate import interp1d
-from scipy.spatial.transform import Rotation
-
-import voxkern
 from dicom_files import (
     AXIAL,
     PATIENT,
@@ -24,6 +19,11 @@ from dicom_files import (
     save_series,
     uid,
 )
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.interpolate import interp1d
+from scipy.spatial.transform import Rotation
+
+import voxkern
 from voxkern import ArgumentError, FormatError, UnsupportedError, VoxkernWarning, read_image
 
 imagecodecs = pytest.importorskip("imagecodecs")

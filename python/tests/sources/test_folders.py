@@ -149,6 +149,16 @@ def test_ome_series(tmp_path):
         assert second.grid.spacing[2] == 0.002
 
 
+@pytest.mark.parametrize("kind", ["ome", "imagej", "shaped"])
+def test_a_movie_is_a_volume_or_a_series(tmp_path, kind):
+    metadata = {"axes": "TYX", "finterval" if kind == "imagej" else "TimeIncrement": 0.5}
+    tifffile.imwrite(path := tmp_path / "a.tif", VOLUME, metadata=metadata, **{kind: True})
+    assert_array_equal(read_image(path), VOLUME)
+    movie = read_series(path)
+    assert (movie.frames, movie.time_step) == (12, None if kind == "shaped" else 0.5)
+    assert_array_equal(movie, VOLUME)
+
+
 def save_set(folder, companion):
     """A file for each channel, whose names are not in the channels' order."""
     names = ["red.ome.tif", "green.ome.tif", "blue.ome.tif"]
