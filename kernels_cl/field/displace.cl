@@ -4,6 +4,32 @@
 #include "field/lookup.h"
 #include "resample/interpolate.h"
 
+/* is_interior(), in the fewest steps: a single slice counts only within a quarter of a voxel, which
+ * no edge comes into. Unsigned, one comparison tests both ends. */
+VXK_FN bool needs_no_edges(position p, vxk_layout l)
+{
+    bool fits = true;
+    FOR_AXES (a) {
+        const uint cells = max(length_of(l, a) - 1 - 2 * TAPS_BEFORE, 0);
+        fits &= a < DIMS ? (uint)(cell_of(p.along[a]) - TAPS_BEFORE) < cells
+                         : (p.along[a] > -HALF_VOXEL / 2) & (p.along[a] < HALF_VOXEL / 2);
+    }
+    return fits;
+}
+
+/* resample_at() where nothing wraps, without a second copy of the code for the interior. */
+VXK_FN OUT resample_near_edges(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout l, position p,
+                               spline_edges edges, OUT fill)
+{
+    if (CLAMPS)
+        p = clamped(p, l);
+    else if (!is_inside(p, l, edges))
+        return fill;
+    /* The lower orders reach one voxel past the edge, where the reflection is the nearest. */
+    const int border = ORDER == 3 ? edges.border : BORDER_NEAREST;
+    return output_pixel(interpolate(src, l, site_of(p), border));
+}
+
 /* The route's effects are in voxels of the input. */
 VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
 void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
@@ -12,13 +38,16 @@ void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                      field_route route, spline_map map, spline_edges edges, OUT fill)
 {
     const field first = FIELD_OF(first), second = FIELD_OF(second);
-    vector ahead = no_vector();
+    route_line line = route_line_start(first, route);
+    position in_src = line_start(map);
     FOR_NODES (x, y, z, dst_l) {
-        const vector u = early_first_step(first, route, x, y, z, &ahead);
-        vector voxels = follow_on(u, second, route, x, y, z);
+        vector voxels = follow_on_line(&line, first, second, route, x, y, z);
         const bool lost = !settle_displacement(&voxels);
-        const position p = MAP_VOXEL(map, x, y, z);
-        dst[node_offset(dst_l, x, y, z)] =
-            lost ? fill : resample_at(src, src_l, displaced(p, voxels), edges, fill);
+        const position p = displaced(next_on_line(&in_src, map, x, y, z), voxels);
+        VXK_GLOBAL OUT *out = dst + node_offset(dst_l, x, y, z);
+        if (!lost & needs_no_edges(p, src_l))
+            *out = output_pixel(interpolate_interior(src, src_l, site_of(p)));
+        else
+            *out = lost ? fill : resample_near_edges(src, src_l, p, edges, fill);
     }
 }

@@ -10,15 +10,14 @@ void field_flatten(OUTPUT_PARAMETERS, FIELD_PARAMETERS(first, ),
                    field_vector at_origin)
 {
     const field first = FIELD_OF(first), second = FIELD_OF(second);
-    vector ahead = no_vector();
+    route_line line = route_line_start(first, route);
     FOR_NODES (x, y, z, dst_l) {
-        const vector u = early_first_step(first, route, x, y, z, &ahead);
         const vector index = {{(REAL)x, (REAL)y, (REAL)z}};
         vector linear;
         FOR_AXES (a)
             linear.along[a] = at_origin.along[a].value;
         linear = plus_product(linear, matrix_of(slope), index);
-        const vector sum = plus(linear, 1, follow_on(u, second, route, x, y, z));
+        const vector sum = plus(linear, 1, follow_on_line(&line, first, second, route, x, y, z));
         STORE_VECTOR(x, y, z, sum);
     }
 }

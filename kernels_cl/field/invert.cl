@@ -245,13 +245,14 @@ void field_invert(OUTPUT_PARAMETERS, FIELD_PARAMETERS(src, VXK_RESTRICT),
                   field_matrix to_voxels, field_number tolerance, VXK_GLOBAL float *residuals,
                   vxk_layout residuals_l, VXK_GLOBAL uint *counters)
 {
+    position line = line_start(map);
     const vector unknown = {{NAN, NAN, NAN}};
     vector last = unknown, guess = unknown;
     FOR_NODES (x, y, z, dst_l) {
         if (STARTS_LINE(x, z))
             last = guess = unknown;
-        const equation e = {FIELD_OF(src), MAP_VOXEL(map, x, y, z), matrix_of(to_voxels), linear,
-                            tolerance.value};
+        const equation e = {FIELD_OF(src), next_on_line(&line, map, x, y, z), matrix_of(to_voxels),
+                            linear, tolerance.value};
         const estimate found = solved(e, guess);
         /* The next node's vector continues the line through the last two. */
         guess =

@@ -27,7 +27,7 @@ VXK_FN field_cell cell_around(vxk_layout l, position p)
 }
 
 /* For a function that has a field `f`, a `cell` and a component `c`. */
-#define FIELD_TAP(i, j, k) (f.components[c] + (cell.taps[1][j] + cell.taps[2][k]))[cell.taps[0][i]]
+#define FIELD_TAP(i, j, k) f.components[c][cell.taps[1][j] + cell.taps[2][k] + cell.taps[0][i]]
 
 /* Whether no tap lies past the outermost nodes. */
 VXK_FN bool is_between_nodes(vxk_layout l, position p)
@@ -101,47 +101,74 @@ VXK_FN bool settle_displacement(vector *voxels)
 #endif
 
 #ifdef FIELDS
-/* The first of a route's FIELDS fields at output (x, y, z). If ALIGNED, it has a node for each
- * output, and needs no interpolation. */
-VXK_FN vector first_step(field first, field_route route, int x, int y, int z)
+/* The first of a route's FIELDS fields, for output (x, y, z), which lies at `p` in it. If ALIGNED,
+ * it has a node for each output, and needs no interpolation. */
+VXK_FN vector first_step(field first, field_route route, position p, int x, int y, int z)
 {
     if (FIELDS == 0)
         return no_vector();
     if (ALIGNED)
         return vector_at(first, node_offset(first.l, x, y, z));
-    const position p = MAP_VOXEL(route.places[0].map, x, y, z);
     return look_up(first, route.places[0], p);
 }
 
-/* first_step() inside FOR_NODES. Where a lookup depends on it, a GPU would wait for memory twice
- * in a row, so it fetches the next slice's into `ahead`. */
-VXK_FN vector early_first_step(field first, field_route route, int x, int y, int z, vector *ahead)
-{
-    if (!(VXK_GPU & ALIGNED))
-        return first_step(first, route, x, y, z);
-    const vector u = STARTS_LINE(x, z) ? first_step(first, route, x, y, z) : *ahead;
-    if (!STARTS_LINE(x, z + 1) && z + 1 < first.l.nz)
-        *ahead = first_step(first, route, x, y, z + 1);
-    return u;
-}
-
-/* The effect of the whole route on an output whose first step is `u`. */
-VXK_FN vector follow_on(vector u, field second, field_route route, int x, int y, int z)
+/* The effect of the route on an output whose first step is `u`, and which would lie at `p` in the
+ * second field without it. */
+VXK_FN vector whole_way(vector u, field second, field_route route, position p)
 {
     if (FIELDS == 0)
         return no_vector();
     const vector effect = product(matrix_of(route.effects[0]), u);
     if (FIELDS == 1)
         return effect;
-    const position in_second = MAP_VOXEL(route.places[1].map, x, y, z);
-    const position moved = displaced(in_second, product(matrix_of(route.first_to_second), u));
+    const position moved = displaced(p, product(matrix_of(route.first_to_second), u));
     const vector v = look_up(second, route.places[1], moved);
     return plus_product(effect, matrix_of(route.effects[1]), v);
 }
 
+/* The effect of the route on output (x, y, z). */
 VXK_FN vector follow(field first, field second, field_route route, int x, int y, int z)
 {
-    return follow_on(first_step(first, route, x, y, z), second, route, x, y, z);
+    const position in_first = MAP_VOXEL(route.places[0].map, x, y, z);
+    const position in_second = MAP_VOXEL(route.places[1].map, x, y, z);
+    return whole_way(first_step(first, route, in_first, x, y, z), second, route, in_second);
+}
+
+/* What an item carries from one node of FOR_NODES to the next. A lookup depends on the first step,
+ * so a GPU would wait for memory twice in a row if it did not fetch that a slice `ahead`. */
+typedef struct route_line {
+    position places[2];
+    vector ahead;
+} route_line;
+
+#define FETCHES_AHEAD (VXK_GPU & ALIGNED)
+
+VXK_FN route_line route_line_start(field first, field_route route)
+{
+    route_line line = {{line_start(route.places[0].map), line_start(route.places[1].map)},
+                       no_vector()};
+#if FETCHES_AHEAD
+    const int x = vxk_global_id(0), y = vxk_global_id(1), z = vxk_group_id(2) * FIELD_GROUP_DEPTH;
+    if (x < first.l.nx && y < first.l.ny)
+        line.ahead = vector_at(first, node_offset(first.l, x, y, z));
+#endif
+    return line;
+}
+
+/* follow(), once for each node. */
+VXK_FN vector follow_on_line(route_line *line, field first, field second, field_route route, int x,
+                             int y, int z)
+{
+#if FETCHES_AHEAD
+    const vector u = line->ahead;
+    if (!STARTS_LINE(x, z + 1) && z + 1 < first.l.nz)
+        line->ahead = vector_at(first, node_offset(first.l, x, y, z + 1));
+#else
+    const position in_first = next_on_line(&line->places[0], route.places[0].map, x, y, z);
+    const vector u = first_step(first, route, in_first, x, y, z);
+#endif
+    return whole_way(u, second, route,
+                     next_on_line(&line->places[1], route.places[1].map, x, y, z));
 }
 #endif
 

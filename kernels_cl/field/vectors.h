@@ -147,4 +147,28 @@ VXK_FN vector vector_at(field f, OFFSET offset)
         for (int x = 0; x < (l).nx; x++)
 #endif
 
+/* A GPU item finds where its first node lies under a map before FOR_NODES, with line_start(), and
+ * then takes one addition for each node. Its line is too short for the error to count. */
+#define STEPS_ALONG_LINE (VXK_GPU && !IN_DOUBLE)
+
+VXK_FN position line_start(spline_map map)
+{
+    const int z = vxk_group_id(2) * FIELD_GROUP_DEPTH;
+    const position start = MAP_VOXEL(map, vxk_global_id(0), vxk_global_id(1), z);
+    return start;
+}
+
+/* Where node (x, y, z) lies. Call it once for each node. */
+VXK_FN position next_on_line(position *line, spline_map map, int x, int y, int z)
+{
+#if STEPS_ALONG_LINE
+    const position here = *line;
+    FOR_AXES (a)
+        line->along[a] += map.m[a][2];
+#else
+    const position here = MAP_VOXEL(map, x, y, z);
+#endif
+    return here;
+}
+
 #endif
