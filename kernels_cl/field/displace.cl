@@ -31,7 +31,7 @@ VXK_FN OUT resample_near_edges(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout
 }
 
 /* The route's effects are in voxels of the input. */
-VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, FIELD_RESIDENT)
 void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                      VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
                      FIELD_PARAMETERS(first, VXK_RESTRICT), FIELD_PARAMETERS(second, VXK_RESTRICT),

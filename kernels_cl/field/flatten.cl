@@ -4,7 +4,7 @@
 #include "field/lookup.h"
 
 /* The linear part moves node i by `slope` i + `at_origin`. An aligned field may be the output. */
-VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, FIELD_RESIDENT)
 void field_flatten(OUTPUT_PARAMETERS, FIELD_PARAMETERS(first, ),
                    FIELD_PARAMETERS(second, VXK_RESTRICT), field_route route, field_matrix slope,
                    field_vector at_origin)

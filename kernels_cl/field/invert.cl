@@ -239,7 +239,7 @@ VXK_FN bool leads_outside(equation e, vector w)
 }
 
 /* `residuals` and `counters` are both given, or neither. */
-VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, FIELD_RESIDENT)
 void field_invert(OUTPUT_PARAMETERS, FIELD_PARAMETERS(src, VXK_RESTRICT),
                   VXK_GLOBAL const trend *VXK_RESTRICT linear, spline_map map,
                   field_matrix to_voxels, field_number tolerance, VXK_GLOBAL float *residuals,

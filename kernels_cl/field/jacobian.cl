@@ -15,7 +15,7 @@ VXK_FN vector change_along(field f, OFFSET node, int i, int n, OFFSET stride)
 /* Column a of `steps` leads from a node to the next along axis a, in the world. The field adds its
  * change to each, and the determinant is the volume that they then span over the one before.
  * Lengths are multiplied by `per_side`, which makes that volume 1 or -1, as `sign` says. */
-VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, VXK_RESIDENT)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, FIELD_RESIDENT)
 void field_jacobian(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                     FIELD_PARAMETERS(src, VXK_RESTRICT), field_matrix steps, field_number per_side,
                     float sign)

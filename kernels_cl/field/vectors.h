@@ -127,6 +127,8 @@ VXK_FN vector vector_at(field f, OFFSET offset)
 
 #define FIELD_ITEMS_X (VXK_GPU ? FIELD_GROUP_X : 1)
 #define FIELD_ITEMS_Y (VXK_GPU ? FIELD_GROUP_Y : 1)
+/* Measured: with fewer groups a compute unit waits for memory, and with more the kernels spill. */
+#define FIELD_RESIDENT (IN_DOUBLE ? 2 : 4)
 
 /* Whether a node of FOR_NODES is not the neighbour of the one that its item visited before. */
 #define STARTS_LINE(x, z) (VXK_GPU ? (z) % FIELD_GROUP_DEPTH == 0 : (x) == 0)
