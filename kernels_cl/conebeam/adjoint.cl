@@ -51,11 +51,6 @@ VXK_FN pixel_span span_near(VXK_GLOBAL const float *VXK_RESTRICT row,
     return span;
 }
 
-VXK_FN float tent(float distance)
-{
-    return fmax(1 - fabs(distance), 0.0f);
-}
-
 /* What the forward projection multiplies this voxel by, for this ray. */
 VXK_FN float ray_weight(cone_ray ray, const float voxel[3], cone_box volume)
 {

@@ -50,9 +50,12 @@ typedef struct cone_sheet_plan {
     int first;  /* View of the tables. */
     int axis;   /* The main axis: 1 or 2. */
     int margin; /* As in vxki_cone. */
-    int first_height, end_height;
-    int gap; /* Heights that a thin launch skips after the first CONE_RIM. */
 } cone_sheet_plan;
+
+/* A box of voxels, which along each axis skips `gap` of them after its first CONE_RIM. */
+typedef struct cone_part {
+    int start[3], size[3], gap[3];
+} cone_part;
 
 /* A ray meets the box of voxel centres if it passes this near, in voxels. Parallel rays often lie
  * in a face of the box, where rounding would otherwise decide. */
@@ -109,7 +112,8 @@ typedef struct cone_redundancy {
 /* sheets.cl: the voxels of a GPU's item, along q and a; and of a CPU's, along q and the main axis.
  */
 #define CONE_SHEET_RUN 8
-#define CONE_SHEET_HEIGHTS (2 * CONE_RIM)
+#define CONE_SHEET_HEIGHTS 8
+#define CONE_SHEET_WARPS 8
 #define CONE_SHEET_RESIDENT 2
 #define CONE_SHEET_CPU_RUN 32
 #define CONE_SHEET_CPU_PLANES 4

@@ -95,6 +95,11 @@ VXK_FN float ray_crossing(float at, float slope, float k, int count)
     return bounded(fma(slope, k, at), 0, (float)(count - 1));
 }
 
+VXK_FN float tent(float distance)
+{
+    return saturated(1 - fabs(distance));
+}
+
 typedef struct ray_cell {
     int index;
     float fraction; /* From 0 to 1, both included. */
@@ -121,16 +126,16 @@ VXK_FN float plane_sample(VXK_GLOBAL const float *VXK_RESTRICT plane, int p_step
                  blend(near[q_step], near[(long)q_step + p_step], p.fraction), q.fraction);
 }
 
-VXK_FN float ray_march(cone_ray ray, VXK_GLOBAL const float *VXK_RESTRICT voxels, cone_box volume,
-                       int p_step)
+/* Adds the planes from `first` to `last` to `sum`. */
+VXK_FN float march_planes(float sum, cone_ray ray, int first, int last,
+                          VXK_GLOBAL const float *VXK_RESTRICT voxels, cone_box volume, int p_step)
 {
-    const int first = ray_first_plane(ray), last = ray_last_plane(ray);
     const int p_count = ALONG_P(ray.axis, volume.size), q_count = ALONG_Q(ray.axis, volume.size);
     const int q_step = (int)ALONG_Q(ray.axis, volume.step);
     const long main_step = ALONG_MAIN(ray.axis, volume.step);
-    float sum = 0, k = (float)first;
+    float k = (float)first;
     VXK_GLOBAL const float *plane = voxels + volume.offset + first * main_step;
-#pragma unroll 4
+#pragma unroll 2
     for (int left = last - first; left >= 0; left--, k++, plane += main_step) {
         const float sample =
             plane_sample(plane, p_step, q_step, ray_crossing(ray.p, ray.p_slope, k, p_count),
@@ -138,6 +143,52 @@ VXK_FN float ray_march(cone_ray ray, VXK_GLOBAL const float *VXK_RESTRICT voxels
         sum = fma(ray_share(ray, k), sample, sum);
     }
     return sum;
+}
+
+/* The same in little over half the instructions, for whole steps that need no clamping, in a volume
+ * of under 2^32 voxels. */
+VXK_FN float march_inside(float sum, cone_ray ray, int first, int last,
+                          VXK_GLOBAL const float *VXK_RESTRICT voxels, cone_box volume, uint p_step)
+{
+    const uint q_step = (uint)ALONG_Q(ray.axis, volume.step);
+    const uint main_step = (uint)ALONG_MAIN(ray.axis, volume.step);
+    uint plane = (uint)volume.offset + first * main_step;
+    float k = (float)first;
+#pragma unroll 4
+    for (int left = last - first; left >= 0; left--, k++, plane += main_step) {
+        const ray_cell p = ray_cell_at(fma(ray.p_slope, k, ray.p));
+        const ray_cell q = ray_cell_at(fma(ray.q_slope, k, ray.q));
+        const uint index = plane + (uint)p.index * p_step + (uint)q.index * q_step;
+        VXK_GLOBAL const float *near = voxels + index, *far = voxels + (index + q_step);
+        sum += blend(blend(near[0], near[p_step], p.fraction),
+                     blend(far[0], far[p_step], p.fraction), q.fraction);
+    }
+    return sum;
+}
+
+/* A ray that grazes a face may lie a little outside it all along. */
+VXK_FN bool crosses_inside(cone_ray ray, int plane, cone_box volume)
+{
+    const float p = fma(ray.p_slope, (float)plane, ray.p),
+                q = fma(ray.q_slope, (float)plane, ray.q);
+    return p >= 0 && p <= (float)(ALONG_P(ray.axis, volume.size) - 1) && q >= 0 &&
+           q <= (float)(ALONG_Q(ray.axis, volume.size) - 1);
+}
+
+VXK_FN float ray_march(cone_ray ray, VXK_GLOBAL const float *VXK_RESTRICT voxels, cone_box volume,
+                       int p_step)
+{
+    int first = ray_first_plane(ray);
+    const int last = ray_last_plane(ray);
+    const bool is_small = volume.offset + volume.step[2] * (volume.size[2] + 1) < 1L << 32;
+    float sum = 0;
+    if (is_small && last - first > 1 && crosses_inside(ray, first + 1, volume) &&
+        crosses_inside(ray, last - 1, volume)) {
+        sum = march_planes(sum, ray, first, first, voxels, volume, p_step);
+        sum = march_inside(sum, ray, first + 1, last - 1, voxels, volume, (uint)p_step);
+        first = last;
+    }
+    return march_planes(sum, ray, first, last, voxels, volume, p_step);
 }
 
 /* In steps. The volume has step[0] = 1, and a spare voxel at the end of each axis. */

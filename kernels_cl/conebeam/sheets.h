@@ -7,7 +7,15 @@
 #include "conebeam/rays.h"
 
 #define COLUMN_SLACK 0.01f /* In pixels, for rounding. */
-#define NEAR_FACE 0.51f    /* A ray that crosses a plane further from a face spends a whole step. */
+
+/* `sheets` and `ends` are from sheets_trace.cl. */
+#define SHEET_PARAMETERS                                                                           \
+    VXK_GLOBAL float *VXK_RESTRICT sums, cone_box volume,                                          \
+        VXK_GLOBAL const float *VXK_RESTRICT views, cone_box views_box,                            \
+        VXK_GLOBAL const cone_sheet *VXK_RESTRICT sheets,                                          \
+        VXK_GLOBAL const float2 *VXK_RESTRICT ends,                                                \
+        VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices,                                       \
+        VXK_GLOBAL const cone_fan *VXK_RESTRICT fans, cone_sheet_plan plan
 
 /* Only for finding pixels, and never for a weight. On NVIDIA's cards it is one instruction, and
  * within a unit of the last place. */
@@ -58,19 +66,16 @@ VXK_FN column_walk columns_between(VXK_GLOBAL const cone_matrix *m, cone_box vol
 typedef struct sheet_cut {
     float plane, q, p, rise;
     float per_rise;
-    bool is_clipped; /* Its rays may end within half a step. */
 } sheet_cut;
 
-VXK_FN sheet_cut cut_of(cone_sheet sheet, int plane, int planes, int q_count)
+VXK_FN sheet_cut cut_of(cone_sheet sheet, int plane)
 {
     sheet_cut cut;
     cut.plane = (float)plane;
-    cut.q = ray_crossing(sheet.q, sheet.q_slope, cut.plane, q_count);
+    cut.q = fma(sheet.q_slope, cut.plane, sheet.q);
     cut.p = fma(sheet.p_slope, cut.plane, sheet.p);
     cut.rise = fma(sheet.rise_slope, cut.plane, sheet.rise);
     cut.per_rise = rough_reciprocal(cut.rise);
-    cut.is_clipped = plane == 0 || plane == planes - 1 || cut.q < NEAR_FACE ||
-                     cut.q > (float)(q_count - 1) - NEAR_FACE;
     return cut;
 }
 

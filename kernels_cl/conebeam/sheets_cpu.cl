@@ -1,10 +1,12 @@
-/* What sheets.cl does, on a CPU. An item owns a few planes' runs of whole columns of voxels, which
- * stay in its cache from view to view. */
+/* What sheets.cl and sheets_part.cl do, on a CPU. An item owns a few planes' runs of whole columns
+ * of voxels, which stay in its cache from view to view. */
 #include "conebeam/columns.h"
 #include "conebeam/sheets.h"
 
 /* Eight heights then have three taps each, within a window of 16 rows. */
 #define WINDOW_REACH 1.5f
+/* A ray that crosses an inner plane further from a face spends a whole step there. */
+#define NEAR_FACE 0.51f
 
 VXK_FN float8 tent8(float8 distance)
 {
@@ -76,11 +78,11 @@ VXK_FN void spread_heights(neighbours to, VXK_GLOBAL const float *column,
 }
 
 VXK_FN void spread_column(neighbours to, VXK_GLOBAL const float *column,
-                          VXK_GLOBAL const float2 *ends, int rows, sheet_cut cut, int heights,
-                          int margin)
+                          VXK_GLOBAL const float2 *ends, int rows, sheet_cut cut, bool is_clipped,
+                          int heights, int margin)
 {
     const int inner_end = heights - CONE_RIM;
-    if (cut.is_clipped || inner_end - CONE_RIM < 8) {
+    if (is_clipped || inner_end - CONE_RIM < 8) {
         spread_heights(to, column, ends, rows, cut, margin, heights - margin, heights);
         return;
     }
@@ -96,10 +98,7 @@ VXK_FN void spread_column(neighbours to, VXK_GLOBAL const float *column,
 }
 
 VXK_KERNEL_SIZED(1, 1, 1)
-void cone_sheets(VXK_GLOBAL float *sums, cone_box volume, VXK_GLOBAL const float *views,
-                 cone_box views_box, VXK_GLOBAL const cone_sheet *sheets,
-                 VXK_GLOBAL const float2 *ends, VXK_GLOBAL const cone_matrix *matrices,
-                 VXK_GLOBAL const cone_fan *fans, cone_sheet_plan plan)
+void cone_sheets(SHEET_PARAMETERS)
 {
     const int planes = ALONG_MAIN(plan.axis, volume.size),
               q_count = ALONG_Q(plan.axis, volume.size);
@@ -121,18 +120,21 @@ void cone_sheets(VXK_GLOBAL float *sums, cone_box volume, VXK_GLOBAL const float
                 const long index = (long)view * columns + u;
                 if (sheets[index].axis != plan.axis)
                     continue;
-                const sheet_cut cut = cut_of(sheets[index], plane, planes, q_count);
-                const int q = (int)cut.q;
+                const sheet_cut cut = cut_of(sheets[index], plane);
+                const float top = (float)(q_count - 1), crossing = bounded(cut.q, 0, top);
+                const bool is_clipped = plane == 0 || plane == planes - 1 || crossing < NEAR_FACE ||
+                                        crossing > top - NEAR_FACE;
+                const int q = (int)crossing;
                 if (q + 1 < q_first || q >= q_end)
                     continue;
                 /* A neighbour's column of voxels is stood in for by this item's own. */
                 const bool owns_near = q >= q_first, owns_far = q + 1 < q_end;
-                const float far = cut.q - (float)q;
+                const float far = crossing - (float)q;
                 const neighbours to = {out + (owns_near ? q : q + 1) * q_step,
                                        out + (owns_far ? q + 1 : q) * q_step,
                                        owns_near ? 1 - far : 0, owns_far ? far : 0};
                 spread_column(to, views + box_index(views_box, 0, u, view),
-                              ends ? ends + index * rows : 0, rows, cut, volume.size[0],
+                              ends ? ends + index * rows : 0, rows, cut, is_clipped, volume.size[0],
                               plan.margin);
             }
         }

@@ -68,8 +68,6 @@ START_TEST(every_gpu_kernel_is_launched)
     } special[] = {/* These reach one kernel at the usual size, and another at the second. */
                    {"prefilter", {19, 9, 9}},
                    {"prefilter", {131, 33, 1}},
-                   {"adjoint", {19, 9, 9}},
-                   {"adjoint", {7, 15, 3}},
                    {"back project", {19, 9, 9}},
                    {"back project", {7, 19, 3}},
                    {"linear affine", {19, 9, 9}},

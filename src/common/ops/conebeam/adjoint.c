@@ -6,7 +6,7 @@ enum {
     ENDS_BYTES = 8,     /* Where a ray enters and leaves. */
     SLABS_PER_CORE = 2, /* Evens out the load, though every slab traces every ray. */
     /* With fewer between the rims, most of a warp would be idle, or a CPU's vector not filled. */
-    FEWEST_GPU_HEIGHTS = 9,
+    FEWEST_GPU_HEIGHTS = 4,
     FEWEST_CPU_HEIGHTS = 8
 };
 
@@ -53,73 +53,79 @@ done:
     return st;
 }
 
-/* The voxels of use along the plan's main axis, and along q. */
-static int64_t planes_of(cone_box volume, const cone_sheet_plan *plan)
+/* The groups that cover the volume but for `outer` layers, if each takes `planes` and a `run`. */
+static vxki_grid grid_over_planes(cone_box volume, int axis, int outer, int planes, int run)
 {
-    return volume.size[plan->axis] - 2 * plan->margin;
+    return (vxki_grid){.groups = {vxki_ceil_div(volume.size[axis] - 2 * outer, planes),
+                                  vxki_ceil_div(volume.size[3 - axis] - 2 * outer, run), 1},
+                       .group_size = {1, 1, 1}};
 }
 
-static int64_t width_of(cone_box volume, const cone_sheet_plan *plan)
+static vxki_form inner_form(cone_box volume, int axis)
 {
-    return volume.size[3 - plan->axis] - 2 * plan->margin;
-}
-
-static vxki_form sheets_gpu_form(cone_box volume, const cone_sheet_plan *plan, bool thin)
-{
-    const int64_t planes = planes_of(volume, plan);
-    const int64_t runs = vxki_ceil_div(width_of(volume, plan), CONE_SHEET_RUN);
-    const int64_t sets =
-        vxki_ceil_div(plan->end_height - plan->first_height - plan->gap, CONE_SHEET_HEIGHTS);
-    const vxki_grid lanes_along_a = {
-        {vxki_ceil_div(planes, CONE_RAY_ROWS), runs, vxki_ceil_div(sets, CONE_RAY_LANES)},
-        {CONE_RAY_LANES, CONE_RAY_ROWS, 1}};
-    const vxki_grid lanes_across_planes = {
-        {vxki_ceil_div(planes, CONE_RAY_LANES), vxki_ceil_div(runs, CONE_RAY_ROWS), sets},
-        {CONE_RAY_LANES, CONE_RAY_ROWS, 1}};
-    return (vxki_form){.kernel =
-                           vxki_kernel_with("conebeam/sheets.cl", "cone_sheets", "-DTHIN=%d", thin),
-                       .grid = thin ? lanes_across_planes : lanes_along_a,
+    vxki_grid grid = grid_over_planes(volume, axis, CONE_RIM, CONE_SHEET_WARPS, CONE_SHEET_RUN);
+    grid.groups[2] =
+        vxki_ceil_div(volume.size[0] - 2 * CONE_RIM, CONE_SHEET_HEIGHTS * CONE_RAY_LANES);
+    grid.group_size[0] = CONE_RAY_LANES;
+    grid.group_size[1] = CONE_SHEET_WARPS;
+    return (vxki_form){.kernel = {.file = "conebeam/sheets.cl", .name = "cone_sheets"},
+                       .grid = grid,
                        .occupancy = {.enforced = CONE_SHEET_RESIDENT}};
 }
 
-static vxki_form sheets_cpu_form(cone_box volume, const cone_sheet_plan *plan)
+static vxki_form part_form(const cone_part *part)
 {
-    return (vxki_form){.kernel = {.file = "conebeam/sheets_cpu.cl", .name = "cone_sheets"},
-                       .grid = {{vxki_ceil_div(planes_of(volume, plan), CONE_SHEET_CPU_PLANES),
-                                 vxki_ceil_div(width_of(volume, plan), CONE_SHEET_CPU_RUN), 1},
-                                {1, 1, 1}}};
+    const int64_t voxels = (int64_t)part->size[0] * part->size[1] * part->size[2];
+    return (vxki_form){.kernel = {.file = "conebeam/sheets_part.cl", .name = "cone_sheets_part"},
+                       .grid =
+                           vxki_grid_1d(vxki_ceil_div(voxels, CONE_GROUP_ITEMS), CONE_GROUP_ITEMS)};
 }
 
-static vxk_status launch_sheets(vxk_context *ctx, const vxki_adjoint_pass *pass,
-                                const vxki_view_tables *tables, const sheet_tables *traced,
-                                cone_sheet_plan plan)
+/* The two faces across `axis`, less what the faces across later axes hold. */
+static cone_part faces_across(cone_box volume, int axis)
 {
-    const cone_box volume = pass->sums.box;
-    const vxki_arg args[] = {vxki_buffer_inout(pass->sums.image),
-                             vxki_struct(&volume),
-                             vxki_buffer_in(pass->staged.image),
-                             vxki_struct(&pass->staged.box),
-                             vxki_buffer_in(traced->sheets),
-                             vxki_buffer_in(traced->ends),
-                             vxki_buffer_in(tables->matrices),
-                             vxki_buffer_in(tables->fans),
-                             vxki_struct(&plan)};
-    const int heights = volume.size[0], inner = heights - 2 * CONE_RIM;
-    const bool thin = inner < FEWEST_GPU_HEIGHTS;
-    plan.first_height = thin ? plan.margin : CONE_RIM;
-    plan.end_height = heights - plan.first_height;
-    const vxki_form body = sheets_gpu_form(volume, &plan, thin);
-    const cone_sheet_plan of_rims = {
-        .first = plan.first, .axis = plan.axis, .end_height = heights, .gap = inner};
-    const vxki_form rims = sheets_gpu_form(volume, &of_rims, true);
-    const bool has_rims = !thin && !plan.margin;
-    if (!vxki_takes_gpu_form(ctx, &body) || (has_rims && !vxki_takes_gpu_form(ctx, &rims))) {
-        const vxki_form cpu = sheets_cpu_form(volume, &plan);
-        return vxki_launch_cpu(ctx, &cpu, args, VXKI_COUNT(args));
+    cone_part part = {0};
+    for (int a = 0; a < 3; a++) {
+        part.start[a] = a > axis ? CONE_RIM : 0;
+        part.size[a] = a == axis ? 2 * CONE_RIM : volume.size[a] - 2 * part.start[a];
+        part.gap[a] = a == axis ? volume.size[a] - 2 * CONE_RIM : 0;
     }
-    const vxk_status st = vxki_launch_gpu(ctx, &body, args, VXKI_COUNT(args));
-    plan = of_rims;
-    return st == VXK_OK && has_rims ? vxki_launch_gpu(ctx, &rims, args, VXKI_COUNT(args)) : st;
+    return part;
+}
+
+/* `args` point to `plan`, and the last, which only sheets_part.cl takes, to `part`. */
+static vxk_status launch_sheets(vxk_context *ctx, cone_box volume, cone_sheet_plan *plan,
+                                cone_part *part, const vxki_arg *args, size_t count)
+{
+    vxk_status st = VXK_OK;
+    for (int a = 0; a < 3; a++) {
+        part->start[a] = plan->margin;
+        part->size[a] = volume.size[a] - 2 * plan->margin;
+    }
+    const vxki_form whole = part_form(part), inner = inner_form(volume, 1);
+    const bool is_thin = volume.size[0] - 2 * CONE_RIM < FEWEST_GPU_HEIGHTS ||
+                         VXKI_MIN(volume.size[1], volume.size[2]) <= 2 * CONE_RIM;
+    const bool needs_parts = is_thin || !plan->margin;
+    const bool on_gpu = (!needs_parts || vxki_takes_gpu_form(ctx, &whole)) &&
+                        (is_thin || vxki_takes_gpu_form(ctx, &inner));
+    if (on_gpu && is_thin)
+        return vxki_launch_gpu(ctx, &whole, args, count);
+
+    for (plan->axis = 1; plan->axis < 3; plan->axis++) {
+        const vxki_form gpu = inner_form(volume, plan->axis);
+        const vxki_form cpu = {.kernel = {.file = "conebeam/sheets_cpu.cl", .name = "cone_sheets"},
+                               .grid = grid_over_planes(volume, plan->axis, plan->margin,
+                                                        CONE_SHEET_CPU_PLANES, CONE_SHEET_CPU_RUN)};
+        VXKI_TRY(on_gpu ? vxki_launch_gpu(ctx, &gpu, args, count - 1)
+                        : vxki_launch_cpu(ctx, &cpu, args, count - 1));
+    }
+    for (int axis = 0; axis < 3 && on_gpu && needs_parts; axis++) {
+        *part = faces_across(volume, axis);
+        const vxki_form faces = part_form(part);
+        VXKI_TRY(vxki_launch_gpu(ctx, &faces, args, count));
+    }
+done:
+    return st;
 }
 
 static vxk_status spread_sheets(vxk_context *ctx, const vxki_cone *cone,
@@ -128,11 +134,20 @@ static vxk_status spread_sheets(vxk_context *ctx, const vxki_cone *cone,
 {
     vxk_status st;
     sheet_tables traced = {0};
+    cone_sheet_plan plan = {.first = (int)first, .margin = cone->margin};
+    cone_part part = {0};
     VXKI_TRY(trace_sheets(ctx, cone, pass, tables, first, &traced));
-    for (int axis = 1; axis < 3; axis++) {
-        const cone_sheet_plan plan = {.first = (int)first, .axis = axis, .margin = cone->margin};
-        VXKI_TRY(launch_sheets(ctx, pass, tables, &traced, plan));
-    }
+    const vxki_arg args[] = {vxki_buffer_inout(pass->sums.image),
+                             vxki_struct(&pass->sums.box),
+                             vxki_buffer_in(pass->staged.image),
+                             vxki_struct(&pass->staged.box),
+                             vxki_buffer_in(traced.sheets),
+                             vxki_buffer_in(traced.ends),
+                             vxki_buffer_in(tables->matrices),
+                             vxki_buffer_in(tables->fans),
+                             vxki_struct(&plan),
+                             vxki_struct(&part)};
+    st = launch_sheets(ctx, pass->sums.box, &plan, &part, args, VXKI_COUNT(args));
 done:
     vxk_image_release(traced.sheets);
     vxk_image_release(traced.ends);
