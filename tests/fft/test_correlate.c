@@ -28,7 +28,7 @@ static void paint(const scene *s, const int64_t size[3], const double shift[3], 
             const int64_t y = i / size[0] % size[1], z = i / size[0] / size[1];
             const double turns = k[0] * (double)(i % size[0]) + k[1] * (double)y + k[2] * (double)z;
             values[i] +=
-                (s->gain ? s->gain : 1) * cos(2 * M_PI * (turns + phase)) + s->base / WAVES;
+                (s->gain == 0 ? 1 : s->gain) * cos(2 * M_PI * (turns + phase)) + s->base / WAVES;
         }
     }
 }
