@@ -6,6 +6,7 @@
 #include "itk/conebeam.hpp"
 #include "itk/container.hpp"
 #include "itk/context.hpp"
+#include "itk/deformable.hpp"
 #include "itk/device_filter.hpp"
 #include "itk/field.hpp"
 #include "itk/filters.hpp"

@@ -31,6 +31,7 @@
 #include "scan.h"
 #include "selftest.h"
 #include "series.h"
+#include "similarity.h"
 #include "sort.h"
 #include "transform.h"
 #include "warp.h"

@@ -1,6 +1,7 @@
 /* The local correlation at nodes, and its derivative at voxels.
  * NVRTC check: -DVXK_UNFUSED */
 #include "deformable/lookup.h"
+#include "deformable/measures.h"
 
 /* `warped` is NaN wherever either image has no data, and `slopes` is 0 there. */
 VXK_KERNEL void warp_intensities(VXK_GLOBAL float *VXK_RESTRICT warped,
@@ -34,7 +35,7 @@ VXK_FN float tap(window_taps taps, int axis, int distance)
 VXK_KERNEL void correlate_at_nodes(VXK_GLOBAL float *VXK_RESTRICT terms,
                                    VXK_GLOBAL const float *VXK_RESTRICT fixed,
                                    VXK_GLOBAL const float *VXK_RESTRICT warped, lattice l,
-                                   window_taps taps, float variance_floor)
+                                   window_taps taps)
 {
     FOR_LANES (x, y, z, l.pitch, l.nodes[1]) {
         floats weight = 0.0f, f = 0.0f, j = 0.0f, ff = 0.0f, jj = 0.0f, fj = 0.0f;
@@ -66,8 +67,8 @@ VXK_KERNEL void correlate_at_nodes(VXK_GLOBAL float *VXK_RESTRICT terms,
         const floats share = or_zero(counts, reciprocal(weight));
         const floats mean_f = f * share, mean_j = j * share;
         const floats zero = 0.0f;
-        const floats variance_f = greater(ff * share - mean_f * mean_f, zero) + variance_floor;
-        const floats variance_j = greater(jj * share - mean_j * mean_j, zero) + variance_floor;
+        const floats variance_f = greater(ff * share - mean_f * mean_f, zero) + VARIANCE_FLOOR;
+        const floats variance_j = greater(jj * share - mean_j * mean_j, zero) + VARIANCE_FLOOR;
         const floats scale = inverse_root(variance_f * variance_j);
         const floats correlation = scale * (fj * share - mean_f * mean_j);
         const floats a = scale * share, b = -correlation * share * reciprocal(variance_j);

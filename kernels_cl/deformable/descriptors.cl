@@ -1,7 +1,7 @@
 /* Self-similarity descriptors of a byte a channel, and the force that their mismatch exerts.
  * NVRTC check: -DVXK_UNFUSED */
 #include "deformable/lookup.h"
-#include "deformable/pairs.h"
+#include "deformable/measures.h"
 
 VXK_FN long descriptor_plane(volume_shape shape)
 {
@@ -23,7 +23,7 @@ VXK_FN float patch_tap(int distance)
  * axis a than `shape` has. In 2-D it has one slice, and the neighbours along z are the voxel. */
 VXK_KERNEL void describe_voxels(VXK_GLOBAL int *VXK_RESTRICT descriptors, volume_shape shape,
                                 VXK_GLOBAL const float *VXK_RESTRICT image, lattice l, int reach_x,
-                                int reach_y, int reach_z, float floor, float least_weight)
+                                int reach_y, int reach_z, float least_weight)
 {
     const int slice = l.pitch * l.voxels[1], patch_z = reach_z ? 1 : 0;
     const int steps[3] = {reach_x, reach_y * l.pitch, reach_z * slice};
@@ -58,8 +58,8 @@ VXK_KERNEL void describe_voxels(VXK_GLOBAL int *VXK_RESTRICT descriptors, volume
             least = lesser(least, distances[i]);
             total += distances[i];
         }
-        const floats rate =
-            reciprocal(greater(total * (1.0f / PAIR_COUNT) - least, all_lanes(0.0f)) + floor);
+        const floats rate = reciprocal(
+            greater(total * (1.0f / PAIR_COUNT) - least, all_lanes(0.0f)) + DISTANCE_FLOOR);
         const ints counts = weight >= least_weight && lane_numbers(x) < shape.n[0];
         VXK_UNROLL
         for (int word = 0; word < DESCRIPTOR_WORDS; word++) {

@@ -73,6 +73,19 @@ VXK_KERNEL void shrink_axis(VXK_GLOBAL float *VXK_RESTRICT dst, long dst_start,
     }
 }
 
+/* Copies a dense volume of the lattice's size into an array of voxels. */
+VXK_KERNEL void split_phases(VXK_GLOBAL float *VXK_RESTRICT dst, lattice l,
+                             VXK_GLOBAL const int *VXK_RESTRICT src)
+{
+    FOR_LANES (x, y, z, l.pitch, l.voxels[1])
+        for (int phase = 0; phase < l.stride[0]; phase++) {
+            const ints voxel = lane_numbers(x) * l.stride[0] + phase, counts = voxel < l.voxels[0];
+            const ints bits = gather_ints(src + ((long)z * l.voxels[1] + y) * l.voxels[0],
+                                          counts ? voxel : (ints)(0));
+            store(dst + voxel_row(l, y, z) + phase * l.pitch + x, or_nan(counts, from_bits(bits)));
+        }
+}
+
 /* Resamples into an array of voxels. */
 VXK_KERNEL void place_voxels(VXK_GLOBAL float *VXK_RESTRICT dst, lattice l,
                              VXK_GLOBAL const float *VXK_RESTRICT src, volume_shape shape,

@@ -98,13 +98,19 @@ from ._outputs import (
 )
 from ._raw_scan import RawScan
 from ._register import (
+    DeformableRegistration,
     Metric,
     Prepared,
     Registration,
     Scores,
+    Similarity,
+    descriptor_distance,
     fit_transform,
+    local_correlation,
     register,
+    register_deformable,
     registration_phantom,
+    self_similarity,
 )
 from ._resample import affine, resample, spline_filter, warp_movie
 from ._selftest import Check, selftest
@@ -148,6 +154,7 @@ __all__ = [
     "ComplexImage",
     "Context",
     "DataError",
+    "DeformableRegistration",
     "Derivatives",
     "Device",
     "DeviceError",
@@ -181,6 +188,7 @@ __all__ = [
     "SeriesReader",
     "SeriesWriter",
     "Shift",
+    "Similarity",
     "Statistics",
     "Tracker",
     "TransformFileInfo",
@@ -204,6 +212,7 @@ __all__ = [
     "cross_correlate",
     "default_context",
     "describe_transform_file",
+    "descriptor_distance",
     "detect",
     "devices",
     "divide",
@@ -231,6 +240,7 @@ __all__ = [
     "irfftn",
     "line_integrals",
     "list_series",
+    "local_correlation",
     "lowpass5",
     "lowpass9",
     "maximum",
@@ -250,6 +260,7 @@ __all__ = [
     "read_series",
     "read_transform",
     "register",
+    "register_deformable",
     "registration_phantom",
     "resample",
     "resample_adjoint",
@@ -258,6 +269,7 @@ __all__ = [
     "rigid_transform",
     "sart",
     "scale",
+    "self_similarity",
     "selftest",
     "set_default_context",
     "set_log_handler",

@@ -301,6 +301,40 @@ START_TEST(doubtful_registration_throws)
 }
 END_TEST
 
+START_TEST(deformable_field_lies_on_the_fixed_grid)
+{
+    using Plane = vxk::GPUImage<float, 2>;
+    const auto waves = [](double shift, double pace) {
+        auto image = Plane::New();
+        image->SetRegions(Plane::RegionType({{-7, 4}}, {{70, 60}}));
+        image->SetSpacing(1.5);
+        image->Allocate();
+        for (itk::ImageRegionIterator<Plane> it(image, image->GetBufferedRegion()); !it.IsAtEnd();
+             ++it) {
+            const double x = pace * (it.GetIndex()[0] + shift), y = pace * it.GetIndex()[1];
+            it.Set(static_cast<float>(std::sin(x + 2 * std::sin(0.4 * y)) +
+                                      std::sin(0.9 * y + 2 * std::sin(0.3 * x))));
+        }
+        return image;
+    };
+    const Plane::Pointer fixed = waves(2, 0.5), moving = waves(0, 0.5), other = waves(0, 2.3);
+    auto filter = vxk::DeformableRegistrationFilter<Plane>::New();
+    filter->SetFixedImage(fixed);
+    filter->SetMovingImage(moving);
+    filter->SetLinearStage(VXK_LINEAR_NONE);
+    filter->Update();
+    const auto *field = filter->GetOutput();
+    ck_assert(field->GetBufferedRegion() == fixed->GetBufferedRegion());
+    ck_assert(field->GetSpacing() == fixed->GetSpacing() && filter->GetField());
+    const auto shift = field->GetPixel({{28, 34}});
+    ck_assert_double_lt(std::hypot(shift[0] - 3, shift[1]), 0.3);
+
+    filter->SetMovingImage(other);
+    AssertThrows(VXK_ERR_DATA, [&] { filter->Update(); });
+    ck_assert(filter->GetResult().doubts == VXK_DOUBT_CHANCE && !filter->GetField());
+}
+END_TEST
+
 TCase *FilterTests()
 {
     TCase *tests = tcase_create("filters");
@@ -314,5 +348,6 @@ TCase *FilterTests()
     tcase_add_test(tests, sart_passes_the_test_of_rtk_and_can_be_aborted);
     tcase_add_test(tests, transforms_keep_their_points_in_2d);
     tcase_add_test(tests, doubtful_registration_throws);
+    tcase_add_test(tests, deformable_field_lies_on_the_fixed_grid);
     return tests;
 }

@@ -10,6 +10,20 @@
 namespace vxk
 {
 
+namespace detail
+{
+
+/** Calls `work` with the mask, which may be null, lent to the C API. */
+template <class Mask, class Work> void WithMask(const Mask *mask, Work work)
+{
+    if (mask)
+        work(LendWhole(mask));
+    else
+        work(nullptr);
+}
+
+} // namespace detail
+
 /** vxk_register(). A doubtful result is an exception, unless AcceptDoubtfulOn() was called. */
 template <class TFixed, class TMoving = TFixed>
 class ImageRegistrationMethod : public itk::ProcessObject, public detail::RunsOnDevice
@@ -108,8 +122,8 @@ class ImageRegistrationMethod : public itk::ProcessObject, public detail::RunsOn
     {
         m_Transform = nullptr;
         m_Result = defaults<vxk_register_result>();
-        WithMask(GetFixedMask(), [&](const vxk_image *fixedMask) {
-            WithMask(GetMovingMask(), [&](const vxk_image *movingMask) {
+        detail::WithMask(GetFixedMask(), [&](const vxk_image *fixedMask) {
+            detail::WithMask(GetMovingMask(), [&](const vxk_image *movingMask) {
                 detail::WithItkErrors([&] { Search(fixedMask, movingMask); });
             });
         });
@@ -121,14 +135,6 @@ class ImageRegistrationMethod : public itk::ProcessObject, public detail::RunsOn
     }
 
   private:
-    template <class Work> static void WithMask(const MaskType *mask, Work work)
-    {
-        if (mask)
-            work(detail::LendWhole(mask));
-        else
-            work(nullptr);
-    }
-
     void Search(const vxk_image *fixedMask, const vxk_image *movingMask)
     {
         detail::Progress progress(*this);

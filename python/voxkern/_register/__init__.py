@@ -10,6 +10,7 @@ from .linear import (
     registration_phantom,
 )
 from .metric import Metric, Scores
+from .similarity import Similarity, descriptor_distance, local_correlation, self_similarity
 
 __all__ = [
     "DeformableRegistration",
@@ -18,8 +19,12 @@ __all__ = [
     "Prepared",
     "Registration",
     "Scores",
+    "Similarity",
+    "descriptor_distance",
     "fit_transform",
+    "local_correlation",
     "register",
     "register_deformable",
     "registration_phantom",
+    "self_similarity",
 ]

@@ -24,9 +24,8 @@ vxk_status vxki_measure_overlap(const vxki_pair *pair, const vxki_level *level, 
     vxk_image *both = NULL, *placed = NULL;
     double in_fixed, in_moving, in_both;
     VXKI_TRY(vxki_shrink_pair(pair, level->side, &fixed, &moving));
-    const vxk_transform same = vxk_transform_identity();
     vxk_transform to_moving = vxki_grid_to_volume(pair, &level->grid, &pair->linear, &moving);
-    VXKI_TRY(vxki_place(ctx, &level->lattice, &fixed, &same, 0, &both));
+    VXKI_TRY(vxki_split_phases(ctx, &level->lattice, &fixed, &both));
     VXKI_TRY(vxki_place(ctx, &level->lattice, &moving, &to_moving, 0.5, &placed));
     VXKI_TRY(count_data(ctx, both, &in_fixed));
     VXKI_TRY(count_data(ctx, moving.pixels, &in_moving));

@@ -1,8 +1,5 @@
 #include "objective.h"
 
-/* Of intensities that span 1. Without it, Adam would take full steps on noise. */
-static const double VARIANCE_FLOOR = 1e-4;
-
 static const double LEAST_WINDOW_SIGMA = 0.6; /* In voxels, along a thick axis. */
 
 /* Total variation is quadratic below this slope. */
@@ -15,7 +12,7 @@ static const double LEAST_DETERMINANT = 0.3, COMPRESSION = 5;
 static const double DESCRIPTOR_WEIGHT = 4;
 
 /* How far past the fixed image the moving descriptors reach, in the image's sizes. */
-static const double DESCRIBED_MARGIN = 0.15;
+static const double DESCRIBED_MARGIN = 0.1;
 
 penalty_plan vxki_penalty_plan(const vxki_level *level)
 {
@@ -36,9 +33,8 @@ static vxk_status open_correlation(vxki_objective *o, const vxki_volume *fixed)
         o->taps.near[a] = (float)exp(-1 / (2 * sigma * sigma));
         o->taps.far[a] = (float)exp(-4 / (2 * sigma * sigma));
     }
-    const vxk_transform same = vxk_transform_identity();
     o->lookup = vxki_lookup_plan(o->pair, o->level, &o->pair->linear, &o->moving);
-    VXKI_TRY(vxki_place(ctx, l, fixed, &same, 0, &o->fixed.pixels));
+    VXKI_TRY(vxki_split_phases(ctx, l, fixed, &o->fixed.pixels));
     VXKI_TRY(vxki_voxel_array(ctx, l, 1, true, &o->factors));
     st = vxki_node_array(ctx, l, 3, &o->terms);
 done:
@@ -176,9 +172,8 @@ static vxk_status correlation_forces(const vxki_objective *o, const vxk_image *u
                                 vxki_struct(l),
                                 vxki_struct(&o->lookup)};
     VXKI_TRY(vxki_launch_voxels(ctx, &warp, l, to_warp, VXKI_COUNT(to_warp)));
-    const vxki_arg to_correlate[] = {
-        vxki_buffer_inout(o->terms),    fixed, vxki_buffer_in(o->factors), vxki_struct(l), taps,
-        vxki_f32((float)VARIANCE_FLOOR)};
+    const vxki_arg to_correlate[] = {vxki_buffer_inout(o->terms), fixed, vxki_buffer_in(o->factors),
+                                     vxki_struct(l), taps};
     VXKI_TRY(vxki_launch_nodes(ctx, &correlate, l, to_correlate, VXKI_COUNT(to_correlate)));
     const vxki_arg to_spread[] = {vxki_buffer_inout(o->factors), fixed, vxki_buffer_in(o->terms),
                                   vxki_struct(l), taps};

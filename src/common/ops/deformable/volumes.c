@@ -4,9 +4,6 @@
 
 static const double BLUR_REACH = 2.5; /* In sigmas. */
 
-/* Added to the mean distance of a voxel's pairs, so that noise in flat places is no structure. */
-static const double DISTANCE_FLOOR = 1e-5;
-
 /* The share of a patch that must have data at all six neighbours. So the rim of a sweep, whose
  * edges are false, gets no descriptors. */
 static const double LEAST_PATCH_WEIGHT = 0.9;
@@ -137,6 +134,18 @@ vxk_transform vxki_grid_to_volume(const vxki_pair *pair, const vxki_sampling *gr
     return vxk_transform_compose(&volume->from_world, &to_world);
 }
 
+vxk_status vxki_split_phases(vxk_context *ctx, const lattice *l, const vxki_volume *volume,
+                             vxk_image **voxels)
+{
+    static const vxki_kernel kernel = VXKI_DEFORMABLE_KERNEL("levels.cl", "split_phases");
+    const vxk_status st = vxki_voxel_array(ctx, l, 1, true, voxels);
+    if (st != VXK_OK)
+        return st;
+    const vxki_arg args[] = {vxki_buffer_inout(*voxels), vxki_struct(l),
+                             vxki_buffer_in(volume->pixels)};
+    return vxki_launch_voxels(ctx, &kernel, l, args, VXKI_COUNT(args));
+}
+
 vxk_status vxki_place(vxk_context *ctx, const lattice *l, const vxki_volume *volume,
                       const vxk_transform *to_volume, double overhang, vxk_image **voxels)
 {
@@ -190,7 +199,6 @@ vxk_status vxki_describe(const vxki_pair *pair, const vxki_volume *volume,
                              vxki_i32(reach[0]),
                              vxki_i32(reach[1]),
                              vxki_i32(reach[2]),
-                             vxki_f32((float)DISTANCE_FLOOR),
                              vxki_f32((float)LEAST_PATCH_WEIGHT)};
     st = vxki_launch_lanes(pair->ctx, &kernel, descriptors->shape.pitch, n[1], n[2], args,
                            VXKI_COUNT(args));

@@ -52,6 +52,10 @@ vxk_status vxki_shrink_pair(const vxki_pair *pair, double side, vxki_volume *fix
 vxk_transform vxki_grid_to_volume(const vxki_pair *pair, const vxki_sampling *grid,
                                   const vxk_transform *linear, const vxki_volume *volume);
 
+/* Copies a volume of the lattice's size into an array of voxels. Release that either way. */
+vxk_status vxki_split_phases(vxk_context *ctx, const lattice *l, const vxki_volume *volume,
+                             vxk_image **voxels);
+
 /* Resamples into an array of voxels. The edge of `volume` continues for `overhang` voxels. */
 vxk_status vxki_place(vxk_context *ctx, const lattice *l, const vxki_volume *volume,
                       const vxk_transform *to_volume, double overhang, vxk_image **voxels);
