@@ -20,7 +20,7 @@ static void check(vxk_status st)
 }
 
 /* The isocentre is the world's origin, and the detector's centre is u = v = 0. */
-static vxk_image *centred(vxk_context *ctx, vxk_type type, int64_t side, int64_t slices, double mm)
+static vxk_image *centred(vxk_context *ctx, int32_t type, int64_t side, int64_t slices, double mm)
 {
     const double origin = -mm * (double)(side - 1) / 2;
     const vxk_geometry geometry = {.origin = {origin, origin, origin}, .spacing = {mm, mm, mm}};

@@ -20,10 +20,12 @@ VXK_FN float rounded_product(float a, float b)
     return __fmul_rn(a, b);
 }
 
+#if VXK_HAS_F64
 VXK_FN double rounded_product(double a, double b)
 {
     return __dmul_rn(a, b);
 }
+#endif
 #else
 #pragma OPENCL FP_CONTRACT OFF
 #define rounded_product(a, b) ((a) * (b))

@@ -148,7 +148,8 @@ VXK_FN vxk_f64 wide_to_f64(wide a)
     if (a.not_finite != 0 || a.digits == 0)
         return vxk_f64_from_float(a.not_finite);
     const ulong sign = (ulong)a.digits >> 63;
-    const wide magnitude = wide_scaled(a.digits * (1 - 2 * (long)sign), a.exponent);
+    /* A negative number's complement is 1 short, in a digit that is rounded away. */
+    const wide magnitude = {a.digits ^ a.digits >> 63, a.exponent, 0};
     /* Subnormal doubles have the exponent of the least normal one. The significand's leading 1, and
      * any carry from rounding it, add themselves to the exponent field. */
     const int exponent = max(magnitude.exponent + WIDE_BITS - 1, 1 - F64_BIAS);

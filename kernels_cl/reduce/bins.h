@@ -8,13 +8,14 @@
 #include "reduce/template.h"
 
 #define NO_BIN (-1)
+#define UNSETTLED (-2)
 
 typedef struct bin_rule bin_rule;
 
-/* A bin below LOCAL_BINS; or NO_BIN; or a lower number, which settled_bin() then turns into one of
+/* A bin below LOCAL_BINS; or NO_BIN; or UNSETTLED, which settled_bin() then turns into one of
  * those. This one is quick, and on a CPU it has to vectorise. */
 VXK_FN int bin_of(const bin_rule *rule, T pixel);
-VXK_FN int settled_bin(const bin_rule *rule, T pixel, int unsettled);
+VXK_FN int settled_bin(const bin_rule *rule, T pixel);
 
 struct run_tally {
     const bin_rule *rule;
@@ -26,8 +27,8 @@ VXK_FN void take(run_tally *tally, int x, T a, SECOND b, bool selected)
 {
     int bin = selected ? bin_of(tally->rule, a) : NO_BIN;
 #if VXK_GPU
-    if (bin < NO_BIN)
-        bin = settled_bin(tally->rule, a, bin);
+    if (bin == UNSETTLED)
+        bin = settled_bin(tally->rule, a);
     if (bin >= 0)
         atomic_inc(tally->counts + bin);
 #else
@@ -43,10 +44,10 @@ VXK_FN void count_run(SOURCE_PARAMETERS, pixel_run run, const run_tally *tally)
     VXK_STREAM
     for (int x = 0; x < run.length; x++)
         least = VXK_LESSER(least, bins[x]);
-    if (least < NO_BIN)
+    if (least == UNSETTLED)
         for (int x = 0; x < run.length; x++)
-            if (bins[x] < NO_BIN)
-                bins[x] = settled_bin(tally->rule, load_voxel(SOURCES, run, x).a, bins[x]);
+            if (bins[x] == UNSETTLED)
+                bins[x] = settled_bin(tally->rule, load_voxel(SOURCES, run, x, 0).a);
     if (least < 0) { /* Closing the gaps costs less than a branch that goes either way at random. */
         count = 0;
 #pragma unroll 8

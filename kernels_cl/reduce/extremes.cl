@@ -12,8 +12,8 @@ struct run_tally {
 
 VXK_FN void take(run_tally *tally, int x, T a, SECOND b, bool selected)
 {
-    const int for_low = selected && key_for_least(a) == tally->low ? x : RUN_LONGEST;
-    const int for_high = selected && key_for_greatest(a) == tally->high ? x : RUN_LONGEST;
+    const int for_low = selected && (key_of(a) == tally->low || is_nan(a)) ? x : RUN_LONGEST;
+    const int for_high = selected && (key_of(a) == tally->high || is_nan(a)) ? x : RUN_LONGEST;
     tally->low_x = VXK_LESSER(tally->low_x, for_low);
     tally->high_x = VXK_LESSER(tally->high_x, for_high);
 }
@@ -24,7 +24,7 @@ VXK_FN long dense_start(run_plan plan, pixel_run run)
     return ((long)run.z * plan.lines_per_slice + run.y) * plan.line_length + run.x;
 }
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void locate_extremes(SOURCE_PARAMETERS, VXK_GLOBAL extremes_found *found,
                      VXK_GLOBAL const range_part *parts, int part_count, VXK_GLOBAL vxk_f64 *result)
 {

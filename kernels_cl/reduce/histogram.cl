@@ -12,28 +12,40 @@ struct bin_rule {
     int first_bin, bin_count;
 };
 
-/* Below NO_BIN, the result tells the nearest edge. */
-VXK_FN int bin_of(const bin_rule *rule, T pixel)
+/* The likeliest of this group's bins, and how far from its middle the pixel seems to lie. */
+VXK_FN int estimated_bin(const bin_rule *rule, T pixel, float *offset)
 {
-    const pixel_key key = key_of(pixel);
-    const float exact = (VXK_TO_FLOAT(T, pixel) - rule->scale.low) * rule->scale.bins_per_unit;
-    /* Adding 1.5 * 2^23 leaves the nearest integer in the low bits. */
-    const float rounded = exact + 0x1.8p23f, offset = exact - (rounded - 0x1.8p23f);
-    const int edge = (as_int(rounded) & (2 * MOST_BINS - 1)) - rule->first_bin;
-    const bool is_clear = offset > rule->scale.doubt || offset < -rule->scale.doubt;
-    const int clear_bin = VXK_LESSER(edge - (offset < 0), rule->bin_count - 1);
-    const int bin = is_clear ? clear_bin : NO_BIN - 1 - VXK_GREATER(edge, 0);
-    return key >= rule->least && key <= rule->greatest ? bin : NO_BIN;
+    /* Adding this leaves the nearest integer in the low bits. */
+    const float rounder = 0x1.8p23f;
+    const float place =
+        (VXK_TO_FLOAT(T, pixel) - rule->scale.low) * rule->scale.bins_per_unit - 0.5f;
+    const float rounded = place + rounder;
+    *offset = place - (rounded - rounder);
+    return (int)(as_uint(rounded) - (as_uint(rounder) + rule->first_bin));
 }
 
-VXK_FN int settled_bin(const bin_rule *rule, T pixel, int unsettled)
+VXK_FN int bin_of(const bin_rule *rule, T pixel)
 {
-    const long key = key_of(pixel);
-    const int edge = NO_BIN - 1 - unsettled;
+    float offset;
+    const int bin = estimated_bin(rule, pixel, &offset);
+    /* The host may have moved the edges of integers, and then the last bin is one value longer. */
+    const bool is_last = !VXK_TRAIT(T, _IS_REAL) && key_of(pixel) == rule->greatest;
+    if (!(fabs(offset) < 0.5f - rule->scale.doubt) || is_last)
+        return UNSETTLED;
+    return (uint)bin < (uint)rule->bin_count ? bin : NO_BIN;
+}
+
+VXK_FN int settled_bin(const bin_rule *rule, T pixel)
+{
+    const pixel_key key = key_of(pixel);
+    if (key < rule->least || key > rule->greatest)
+        return NO_BIN;
     int first = 0, last = rule->bin_count - 1;
-    if (rule->scale.doubt < 0.5f) { /* Else floats cannot even tell the nearest edge. */
-        first = max(edge - 1, first);
-        last = min(edge, last);
+    if (rule->scale.doubt < 0.5f) { /* Else floats cannot even tell the bin's neighbours. */
+        float offset;
+        const int bin = estimated_bin(rule, pixel, &offset);
+        first = clamp(bin - 1, 0, last);
+        last = clamp(bin + 1, 0, last);
     }
     while (first < last) {
         const int middle = (first + last + 1) / 2;
@@ -46,7 +58,7 @@ VXK_FN int settled_bin(const bin_rule *rule, T pixel, int unsettled)
 }
 
 /* `edges` ends with the key that follows the last bin's. */
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void count_histogram(SOURCE_PARAMETERS, VXK_GLOBAL long *totals,
                      VXK_GLOBAL const long *VXK_RESTRICT edges, int bins, bin_scale scale)
 {

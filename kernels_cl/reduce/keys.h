@@ -38,7 +38,6 @@ VXK_FN bool is_nan(T pixel)
     return (BITS_OF(pixel) & KEY_MOST) > KEY_OF_INFINITY;
 }
 
-/* KEY_MOST and -KEY_MOST give NaN. */
 VXK_FN wide value_of(pixel_key key)
 {
     const T pixel = PIXEL_OF(key < 0 ? KEY_LEAST - key : key);
@@ -63,16 +62,5 @@ VXK_FN wide value_of(pixel_key key)
     return wide_scaled(key - KEY_OFFSET, 0);
 }
 #endif
-
-/* A NaN is both the least and the greatest pixel. */
-VXK_FN pixel_key key_for_least(T pixel)
-{
-    return is_nan(pixel) ? -KEY_MOST : key_of(pixel);
-}
-
-VXK_FN pixel_key key_for_greatest(T pixel)
-{
-    return is_nan(pixel) ? KEY_MOST : key_of(pixel);
-}
 
 #endif

@@ -1,5 +1,5 @@
 /* The sums behind a mean and a variance, in double.
- * NVRTC check: -DT=vxk_f32
+ * NVRTC check: -DT=vxk_f32 -DFINITE_ONLY
  * NVRTC check: -DT=vxk_i16 */
 #include "reduce/moments.h"
 #include "reduce/parts.h"
@@ -24,7 +24,7 @@ VXK_FN void take(run_tally *tally, int x, T a, SECOND b, bool selected)
     tally->sums.squares += deviation * deviation;
 }
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void sum_moments(SOURCE_PARAMETERS, VXK_GLOBAL moments *parts, double pivot)
 {
     moments sums = {0, 0, 0};

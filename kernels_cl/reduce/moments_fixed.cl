@@ -36,7 +36,7 @@ VXK_FN void take(run_tally *tally, int x, T a, SECOND b, bool selected)
     tally->sums = add_moments(tally->sums, terms);
 }
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void sum_fixed_moments(SOURCE_PARAMETERS, VXK_GLOBAL fixed_moments *parts, fixed_scale scale)
 {
     run_tally tally = {scale, {0, 0, 0, 0}};

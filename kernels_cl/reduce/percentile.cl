@@ -14,9 +14,9 @@
 struct bin_rule {
     bool is_first_pass;
     int shift;
-    /* From the least key that matches the lower rank's digits: the last key that does, and the
-     * first and last that match the upper rank's. No pixel lies between the two stretches. */
-    key_distance lower_start, lower_last, upper_start, upper_last;
+    /* The least key that matches the lower rank's digits. From there, the last that does, and the
+     * last that matches the upper rank's. No pixel lies between the two stretches. */
+    key_distance start, lower_last, upper_last;
 };
 
 VXK_FN key_distance place_of(T pixel)
@@ -28,29 +28,28 @@ VXK_FN int bin_of(const bin_rule *rule, T pixel)
 {
     if (rule->is_first_pass)
         return is_nan(pixel) ? NAN_BIN : (int)(place_of(pixel) >> rule->shift);
-    const key_distance distance = place_of(pixel) - rule->lower_start;
+    const key_distance distance = place_of(pixel) - rule->start;
+    const int digit_mask = (int)(rule->lower_last >> rule->shift) & (DIGIT_VALUES - 1);
+    const int digit = (int)(distance >> rule->shift) & digit_mask;
     if (distance > rule->upper_last)
         return NO_BIN;
-    if (distance <= rule->lower_last)
-        return (int)(distance >> rule->shift);
-    /* The mask matters only if another queue changes the pixels between two passes. */
-    return UPPER_BINS + ((int)((distance - rule->upper_start) >> rule->shift) & (DIGIT_VALUES - 1));
+    return distance > rule->lower_last ? UPPER_BINS + digit : digit;
 }
 
-VXK_FN int settled_bin(const bin_rule *rule, T pixel, int unsettled)
+VXK_FN int settled_bin(const bin_rule *rule, T pixel)
 {
     return NO_BIN;
 }
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void count_first_digits(SOURCE_PARAMETERS, VXK_GLOBAL long *totals)
 {
     VXK_LOCAL uint counts[NAN_BIN + 1];
-    const bin_rule rule = {true, DIGIT_SHIFT(PIXEL_BITS, 0), 0, 0, 0, 0};
+    const bin_rule rule = {true, DIGIT_SHIFT(PIXEL_BITS, 0), 0, 0, 0};
     count_in_bins(SOURCES, &rule, NAN_BIN + 1, counts, totals);
 }
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void count_next_digits(SOURCE_PARAMETERS, VXK_GLOBAL long *totals,
                        VXK_GLOBAL const rank_search *searches, int pass)
 {
@@ -58,7 +57,7 @@ void count_next_digits(SOURCE_PARAMETERS, VXK_GLOBAL long *totals,
     const key_distance lower = (key_distance)searches[pass - 1].places[0];
     const key_distance gap = (key_distance)searches[pass - 1].places[1] - lower;
     const key_distance last = ((key_distance)1 << DIGIT_SHIFT(PIXEL_BITS, pass - 1)) - 1;
-    const bin_rule rule = {false, DIGIT_SHIFT(PIXEL_BITS, pass), lower, last, gap, gap + last};
+    const bin_rule rule = {false, DIGIT_SHIFT(PIXEL_BITS, pass), lower, last, gap + last};
     count_in_bins(SOURCES, &rule, LOCAL_BINS, counts, totals + pass * LOCAL_BINS);
 }
 
@@ -66,9 +65,8 @@ void count_next_digits(SOURCE_PARAMETERS, VXK_GLOBAL long *totals,
 VXK_FN void aim(rank_search *search, long share)
 {
     const long last = max(search->count - 1, 0L), one = 1L << SHARE_BITS;
-    const ulong low_product = (ulong)last * (ulong)share;
-    long rank = high_product(last, share) << (64 - SHARE_BITS) | (long)(low_product >> SHARE_BITS);
-    long weight = (long)low_product & (one - 1);
+    long rank = high_product(last << (64 - SHARE_BITS), share);
+    long weight = (long)((ulong)last * (ulong)share) & (one - 1);
     /* A double cannot hold a share such as 0.99. Its rounding must not bring in a neighbour. */
     const long slack = ((rank + 1) << (SHARE_BITS - F64_FRACTION_BITS)) + last;
     if (weight >= one - slack)
@@ -95,11 +93,11 @@ VXK_FN wide percentile_of(rank_search search)
 }
 
 /* One group. It writes the search as it stands after `pass`, and the percentile so far. */
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void choose_digits(VXK_GLOBAL vxk_f64 *result, VXK_GLOBAL rank_search *searches,
                    VXK_GLOBAL const long *all_totals, int pass, long share)
 {
-    VXK_LOCAL long item_totals[2][ITEMS], chosen_ranks[2];
+    VXK_LOCAL long running_totals[2][ITEMS], chosen_ranks[2];
     VXK_LOCAL int chosen_digits[2];
     const int item = vxk_local_id(0), first_digit = item * DIGITS_PER_ITEM;
     rank_search search = {{0, 0}, {0, 0}, 0, 0, 0};
@@ -109,32 +107,35 @@ void choose_digits(VXK_GLOBAL vxk_f64 *result, VXK_GLOBAL rank_search *searches,
     totals[0] = all_totals + pass * LOCAL_BINS;
     totals[1] = totals[0] + (search.places[0] == search.places[1] ? 0 : UPPER_BINS);
 
+    /* The pixels with this item's digits, and with those or any lower. */
+    long own[2] = {0, 0}, through[2];
     for (int end = 0; end < 2; end++) {
-        long total = 0;
         for (int k = 0; k < DIGITS_PER_ITEM; k++)
-            total += totals[end][first_digit + k];
-        item_totals[end][item] = total;
+            own[end] += totals[end][first_digit + k];
+        running_totals[end][item] = through[end] = own[end];
         if (item == 0) { /* These stand if no pixel was selected. */
             chosen_digits[end] = 0;
             chosen_ranks[end] = 0;
         }
     }
     VXK_BARRIER();
-
-    long below[2] = {0, 0}, count = 0;
-    for (int other = 0; other < ITEMS; other++) {
-        count += item_totals[0][other];
+    for (int reach = 1; reach < ITEMS; reach *= 2) {
         for (int end = 0; end < 2; end++)
-            below[end] += other < item ? item_totals[end][other] : 0;
+            through[end] += item >= reach ? running_totals[end][item - reach] : 0;
+        VXK_BARRIER();
+        for (int end = 0; end < 2; end++)
+            running_totals[end][item] = through[end];
+        VXK_BARRIER();
     }
+
     if (pass == 0) {
-        search.count = count;
+        search.count = running_totals[0][ITEMS - 1];
         search.nan_count = totals[0][NAN_BIN];
         aim(&search, share);
     }
     for (int end = 0; end < 2; end++) {
-        long rank = search.ranks[end] - below[end];
-        if (rank < 0 || rank >= item_totals[end][item])
+        long rank = search.ranks[end] - (through[end] - own[end]);
+        if (rank < 0 || rank >= own[end])
             continue;
         int digit = first_digit;
         while (rank >= totals[end][digit])

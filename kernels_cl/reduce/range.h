@@ -7,6 +7,10 @@
 
 #define NO_RUN 0x7fffffffffffffffL
 
+/* A NaN is both the least and the greatest pixel. Each of these is the key of one. */
+#define LEAST_KEY_OF_NAN (-KEY_MOST)
+#define GREATEST_KEY_OF_NAN KEY_MOST
+
 VXK_FN range_part empty_range(void)
 {
     const range_part part = {KEY_MOST, KEY_LEAST, NO_RUN, NO_RUN, 0};

@@ -15,7 +15,7 @@ VXK_FN void take(run_tally *tally, int x, T a, SECOND b, bool selected)
     tally->sum = wide_add(tally->sum, selected ? term : WIDE_ZERO);
 }
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void sum_terms(SOURCE_PARAMETERS, VXK_GLOBAL wide *parts)
 {
     wide sum = WIDE_ZERO;

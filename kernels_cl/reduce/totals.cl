@@ -3,7 +3,7 @@
 #include "primitives/wide.h"
 #include "reduce/parts.h"
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void total_sum(VXK_GLOBAL vxk_f64 *result, VXK_GLOBAL const wide *parts, int part_count,
                int takes_root)
 {
@@ -13,7 +13,7 @@ void total_sum(VXK_GLOBAL vxk_f64 *result, VXK_GLOBAL const wide *parts, int par
         *result = wide_to_f64(takes_root ? wide_sqrt(sum) : sum);
 }
 
-VXK_KERNEL_SIZED(ITEMS, 1, 1)
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
 void convert_counts(VXK_GLOBAL vxk_f64 *result, VXK_GLOBAL const long *counts, int bins)
 {
     for (int bin = vxk_local_id(0); bin < bins; bin += ITEMS)

@@ -6,7 +6,7 @@
 
 enum {
     GPU_RUN_LENGTH = 512,
-    GPU_GROUPS_PER_UNIT = 1000000,
+    MOST_GPU_GROUPS = 1 << 22, /* Their items can be numbered in 32 bits. */
     CPU_GROUPS_PER_UNIT = 8
 };
 
@@ -65,6 +65,14 @@ static run_plan plan_runs(const vxk_context *ctx, const vxk_image *dst, const in
     return vxki_plan_runs(ctx, walked, 1 + in->full_count, GPU_RUN_LENGTH);
 }
 
+/* A GPU is fastest with one short run for each warp, and a CPU with many for each item. */
+static int64_t most_groups(const vxk_context *ctx)
+{
+    if (vxki_gpu_variant(ctx))
+        return MOST_GPU_GROUPS;
+    return CPU_GROUPS_PER_UNIT * (int64_t)vxki_device_of(ctx)->info.compute_units;
+}
+
 static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxki_parsed_formula *formula,
                          const inputs *in, const char *preamble)
 {
@@ -84,10 +92,8 @@ static vxk_status launch(vxk_context *ctx, vxk_image *dst, const vxki_parsed_for
         vxki_kernel_with("expression/evaluate.cl", "evaluate", "-DOUT=vxk_%s -DREAL=%s",
                          vxk_type_name(vxki_type(dst)), in_double ? "double" : "float");
     kernel.preamble = preamble;
-    const int64_t per_unit = vxki_gpu_variant(ctx) ? GPU_GROUPS_PER_UNIT : CPU_GROUPS_PER_UNIT;
-    const int64_t groups = VXKI_MIN(vxki_groups_with_runs(ctx, &plan),
-                                    per_unit * vxki_device_of(ctx)->info.compute_units);
-    return vxki_launch_runs(ctx, &kernel, groups, 1, args, count);
+    const int64_t groups = VXKI_MIN(vxki_groups_with_runs(ctx, &plan), most_groups(ctx));
+    return vxki_launch_runs(ctx, &kernel, groups, 1, (vxki_occupancy){0}, args, count);
 }
 
 /* Launches, and warns if an integer result may be inexact. */

@@ -42,9 +42,11 @@ int64_t vxki_groups_with_runs(const vxk_context *ctx, const run_plan *plan)
 }
 
 vxk_status vxki_launch_runs(vxk_context *ctx, const vxki_kernel *kernel, int64_t groups,
-                            int64_t layers, const vxki_arg *args, size_t count)
+                            int64_t layers, vxki_occupancy occupancy, const vxki_arg *args,
+                            size_t count)
 {
-    vxki_form gpu = {.kernel = *kernel, .grid = vxki_grid_1d(groups, RUN_GPU_ITEMS)};
+    vxki_form gpu = {
+        .kernel = *kernel, .grid = vxki_grid_1d(groups, RUN_GPU_ITEMS), .occupancy = occupancy};
     vxki_form cpu = {.kernel = *kernel, .grid = vxki_grid_1d(groups, 1)};
     gpu.grid.groups[1] = cpu.grid.groups[1] = layers;
     return vxki_launch_either(ctx, &gpu, &cpu, args, count);

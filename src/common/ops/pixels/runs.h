@@ -15,6 +15,7 @@ int64_t vxki_groups_with_runs(const vxk_context *ctx, const run_plan *plan);
 
 /* Launches `groups` x `layers` groups, in whichever form the device takes. */
 vxk_status vxki_launch_runs(vxk_context *ctx, const vxki_kernel *kernel, int64_t groups,
-                            int64_t layers, const vxki_arg *args, size_t count);
+                            int64_t layers, vxki_occupancy occupancy, const vxki_arg *args,
+                            size_t count);
 
 #endif

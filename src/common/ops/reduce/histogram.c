@@ -34,9 +34,9 @@ static bin_scale scale_for(vxk_type type, bin_range range)
     const double per_unit = range.bins / (range.high - range.low);
     const double largest = fmax(fabs(low), fabs(range.high));
     /* The pixel, `low` and the edge are each rounded to a float, or flushed to 0; then come a
-     * subtraction and a product with a rounded factor. Each costs at most half an epsilon. */
+     * product with a rounded factor, and two subtractions. Each costs at most half an epsilon. */
     const double doubt =
-        (2 * FLT_EPSILON * largest + 4 * FLT_MIN) * per_unit + 2 * (double)FLT_EPSILON * range.bins;
+        (2 * FLT_EPSILON * largest + 4 * FLT_MIN) * per_unit + 3 * (double)FLT_EPSILON * range.bins;
     const bool floats_hold_it = largest < FLT_MAX / 2 && per_unit > FLT_MIN && per_unit < FLT_MAX;
     if (!floats_hold_it || doubt >= 0.25)
         return (bin_scale){.doubt = INFINITY};
@@ -77,7 +77,7 @@ static vxk_status store_counts(const vxki_reduction *r, const vxk_image *totals,
     vxk_image *result = NULL;
     VXKI_TRY(vxki_result_create(r, bins, &result));
     const vxki_arg args[] = {vxki_buffer_out(result), vxki_buffer_in(totals), vxki_i32(bins)};
-    VXKI_TRY(vxki_launch_runs(r->ctx, &kernel, 1, 1, args, VXKI_COUNT(args)));
+    VXKI_TRY(vxki_launch_last_step(r, &kernel, args, VXKI_COUNT(args)));
     st = vxki_result_deliver(r, result, NULL);
 done:
     vxk_image_release(result);

@@ -28,7 +28,7 @@ static vxk_status choose_digits(const vxki_reduction *r, const selection *s, int
     const vxki_arg args[] = {vxki_buffer_out(s->result),
                              pass ? vxki_buffer_inout(s->searches) : vxki_buffer_out(s->searches),
                              vxki_buffer_in(s->totals), vxki_i32(pass), vxki_i64(s->share)};
-    return vxki_launch_runs(r->ctx, &kernel, 1, 1, args, VXKI_COUNT(args));
+    return vxki_launch_last_step(r, &kernel, args, VXKI_COUNT(args));
 }
 
 /* For a NaN result: fails unless a NaN pixel, or two infinities, are the cause. */

@@ -3,12 +3,18 @@
 #include "common/ops/pixels/pairing.h"
 
 enum {
-    GPU_GROUPS_PER_UNIT = 4,
-    CPU_GROUPS_PER_UNIT = 8,
+    /* So many groups of a GPU fit a compute unit with registers for a whole batch of loads. */
+    RESIDENT_GROUPS = 4,
+    /* More even out the units' work, but each costs its start and its end. */
+    MOST_GROUPS_PER_UNIT = 16,
+    VOXELS_WORTH_A_GROUP = 1 << 16,
     GPU_RUN_LENGTH = 2048,
-    SOURCE_ARGS = 5,
-    MOST_OWN_ARGS = 5
+    SOURCE_ARGS = 4,
+    MOST_OWN_ARGS = 4
 };
+
+/* Left to itself, NVIDIA's OpenCL compiler saves registers by waiting for each load in turn. */
+static const vxki_occupancy OCCUPANCY = {.wanted = RESIDENT_GROUPS, .enforced = RESIDENT_GROUPS};
 
 /* A group counts in 32 bits, and its share of the runs may be somewhat above the mean. */
 static const int64_t MOST_VOXELS_PER_GROUP = INT64_C(1) << 29;
@@ -17,11 +23,12 @@ static void share_out(vxki_reduction *r)
 {
     const vxk_image *const images[] = {r->image, r->second, r->opts.mask};
     r->plan = vxki_plan_runs(r->ctx, images, VXKI_COUNT(images), GPU_RUN_LENGTH);
-    const int64_t per_unit = vxki_gpu_variant(r->ctx) ? GPU_GROUPS_PER_UNIT : CPU_GROUPS_PER_UNIT;
-    const int64_t wanted = VXKI_MAX(per_unit * vxki_device_of(r->ctx)->info.compute_units,
-                                    vxki_ceil_div(vxki_voxels(r->image), MOST_VOXELS_PER_GROUP));
-    const int64_t useful = vxki_groups_with_runs(r->ctx, &r->plan);
-    r->groups = (int32_t)VXKI_MIN(VXKI_MIN(wanted, useful), VXKI_MOST_PARTS);
+    const int64_t units = vxki_device_of(r->ctx)->info.compute_units,
+                  voxels = vxki_voxels(r->image);
+    int64_t groups = VXKI_MIN(voxels / VOXELS_WORTH_A_GROUP, MOST_GROUPS_PER_UNIT * units);
+    groups = VXKI_MAX(groups, RESIDENT_GROUPS * units);
+    groups = VXKI_MAX(groups, vxki_ceil_div(voxels, MOST_VOXELS_PER_GROUP));
+    r->groups = (int32_t)VXKI_MIN(groups, vxki_groups_with_runs(r->ctx, &r->plan));
 }
 
 static vxk_status check_output(const vxki_reduce_call *call, const vxk_image *output)
@@ -66,6 +73,10 @@ vxki_reduction vxki_reduction_of_finite(vxk_context *ctx, const vxk_image *image
 {
     vxki_reduction r = {.ctx = ctx, .image = image, .opts = {.finite_only = 1}};
     share_out(&r);
+    /* The host reads their parts. A whole number for each unit lets all finish together. */
+    const int32_t units = (int32_t)vxki_device_of(ctx)->info.compute_units;
+    const int32_t most = VXKI_MOST_PARTS - (units < VXKI_MOST_PARTS ? VXKI_MOST_PARTS % units : 0);
+    r.groups = VXKI_MIN(r.groups, most);
     return r;
 }
 
@@ -77,20 +88,27 @@ static const char *type_name(const vxk_image *image)
 vxki_kernel vxki_reduction_kernel(const vxki_reduction *r, const char *file, const char *name,
                                   const char *more_defines)
 {
-    return vxki_kernel_with(file, name, "-DT=vxk_%s%s%s%s%s %s", type_name(r->image),
+    const bool has_reals =
+        vxki_is_real(vxki_type(r->image)) || (r->second && vxki_is_real(vxki_type(r->second)));
+    return vxki_kernel_with(file, name, "-DT=vxk_%s%s%s%s%s%s %s", type_name(r->image),
                             r->second ? " -DSECOND=vxk_" : "", type_name(r->second),
                             r->opts.mask ? " -DMASK=vxk_" : "", type_name(r->opts.mask),
-                            more_defines);
+                            r->opts.finite_only && has_reals ? " -DFINITE_ONLY" : "", more_defines);
 }
 
 vxk_status vxki_reduction_launch(const vxki_reduction *r, const vxki_kernel *kernel, int32_t groups,
                                  int32_t layers, const vxki_arg *args, size_t count)
 {
     vxki_arg all[SOURCE_ARGS + MOST_OWN_ARGS] = {vxki_in(r->image), vxki_in(r->second),
-                                                 vxki_in(r->opts.mask), vxki_struct(&r->plan),
-                                                 vxki_i32(r->opts.finite_only != 0)};
+                                                 vxki_in(r->opts.mask), vxki_struct(&r->plan)};
     memcpy(all + SOURCE_ARGS, args, count * sizeof *args);
-    return vxki_launch_runs(r->ctx, kernel, groups, layers, all, SOURCE_ARGS + count);
+    return vxki_launch_runs(r->ctx, kernel, groups, layers, OCCUPANCY, all, SOURCE_ARGS + count);
+}
+
+vxk_status vxki_launch_last_step(const vxki_reduction *r, const vxki_kernel *kernel,
+                                 const vxki_arg *args, size_t count)
+{
+    return vxki_launch_runs(r->ctx, kernel, 1, 1, OCCUPANCY, args, count);
 }
 
 vxk_status vxki_make_parts(const vxki_reduction *r, const vxki_kernel *kernel,

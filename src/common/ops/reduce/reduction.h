@@ -8,7 +8,7 @@
 #include <voxkern/reduce.h>
 
 enum {
-    /* The most groups of a pass, each of which may leave a part. */
+    /* The most groups of vxki_reduction_of_finite(), whose parts the host reads. */
     VXKI_MOST_PARTS = VXKI_RANGE_SCRATCH_BYTES / sizeof(range_part)
 };
 
@@ -44,6 +44,10 @@ vxki_kernel vxki_reduction_kernel(const vxki_reduction *r, const char *file, con
 /* Launches `groups` x `layers` groups of it, with `args` after the template's own. */
 vxk_status vxki_reduction_launch(const vxki_reduction *r, const vxki_kernel *kernel, int32_t groups,
                                  int32_t layers, const vxki_arg *args, size_t count);
+
+/* Launches one group of a kernel that reads no pixels, and takes only `args`. */
+vxk_status vxki_launch_last_step(const vxki_reduction *r, const vxki_kernel *kernel,
+                                 const vxki_arg *args, size_t count);
 
 /* Runs a kernel that takes a table of parts, and `extra` if that is not NULL. */
 vxk_status vxki_make_parts(const vxki_reduction *r, const vxki_kernel *kernel,

@@ -27,7 +27,7 @@ static vxk_status add_up(vxki_reduce_call call, sum_kind kind, double *value)
     VXKI_TRY(vxki_result_create(&r, 1, &result));
     const vxki_arg args[] = {vxki_buffer_out(result), vxki_buffer_in(parts), vxki_i32(r.groups),
                              vxki_i32(kind == ROOT_OF_SUM_OF_PRODUCTS)};
-    VXKI_TRY(vxki_launch_runs(r.ctx, &total, 1, 1, args, VXKI_COUNT(args)));
+    VXKI_TRY(vxki_launch_last_step(&r, &total, args, VXKI_COUNT(args)));
     st = vxki_result_deliver(&r, result, value);
 done:
     vxk_image_release(parts);
