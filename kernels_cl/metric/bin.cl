@@ -59,8 +59,8 @@ VXK_KERNEL void bin_image(VXK_GLOBAL float *VXK_RESTRICT value,
                         sum += IS_DATA(v, p.padding) ? scaled(v, p) : 0.0f;
                         count += IS_DATA(v, p.padding);
                     }
-            value[row + x] = sum / box;
-            weight[row + x] = (float)count / box;
+            value[row + x] = quotient(sum, box);
+            weight[row + x] = quotient((float)count, box);
         }
     }
 }

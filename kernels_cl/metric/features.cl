@@ -13,7 +13,7 @@ VXK_FN float slope(VXK_GLOBAL const float *value, VXK_GLOBAL const float *weight
 {
     const float before = weight[s.before], after = weight[s.after];
     *usable &= (before > LEAST_NEIGHBOUR_WEIGHT) & (after > LEAST_NEIGHBOUR_WEIGHT);
-    return s.weight * (value[s.after] * before - value[s.before] * after) / (before * after);
+    return quotient(s.weight * (value[s.after] * before - value[s.before] * after), before * after);
 }
 
 VXK_KERNEL void make_features(VXK_GLOBAL float4 *VXK_RESTRICT features, feature_grid grid,
@@ -42,7 +42,7 @@ VXK_KERNEL void make_features(VXK_GLOBAL float4 *VXK_RESTRICT features, feature_
                                            IN_WORLD(basis, 2, dx, dy, dz), 1);
                     squared = entry.x * entry.x + entry.y * entry.y + entry.z * entry.z;
                     if (holds_intensity)
-                        entry = vxk_float4(value[at] / weight[at], 0, 0, 1);
+                        entry = vxk_float4(quotient(value[at], weight[at]), 0, 0, 1);
                 }
             }
             features[grid.first + x + y * grid.row + z * grid.slice] = entry;

@@ -77,7 +77,7 @@ void score_information(VXK_GLOBAL float *table, int poses_at,
         for (int k = 0; k < bins; k++) {
             const float count = joint[b * bins + k];
             if (count > 0)
-                sum += count * log(count * total / ((float)rows[b] * columns[k]));
+                sum += count * log(quotient(count * total, (float)rows[b] * columns[k]));
         }
         parts[b] = sum;
     }
@@ -86,7 +86,7 @@ void score_information(VXK_GLOBAL float *table, int poses_at,
         float sum = 0;
         for (int b = 0; b < bins; b++)
             sum += parts[b];
-        table[2 * which] = total ? sum / total : 0.0f;
+        table[2 * which] = total ? quotient(sum, (float)total) : 0.0f;
         table[2 * which + 1] = total;
     }
 }

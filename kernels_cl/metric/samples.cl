@@ -76,7 +76,8 @@ VXK_FN void write_sample(VXK_GLOBAL float *out, int stride,
     const affine_rows past_margin = {{{1, 0, 0, 1}, {0, 1, 0, 1}, {0, 0, deep, deep}}};
     const float4 entry = look_up(features, grid, past_margin, x, y, z);
     const float squared = entry.x * entry.x + entry.y * entry.y + entry.z * entry.z;
-    const float scale = 1.0f / (holds_intensity ? entry.w : sqrt(fmax(squared, 1e-30f)));
+    const float scale =
+        quotient(1.0f, holds_intensity ? entry.w : square_root(fmax(squared, 1e-30f)));
     for (int r = 0; r < 3; r++)
         out[r * stride] = APPLY_ROW(to_world, r, x, y, z);
     out[3 * stride] = scale * entry.x;

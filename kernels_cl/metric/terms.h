@@ -16,7 +16,7 @@ typedef struct pair {
 
 VXK_FN per_sample moving_intensity(pair p)
 {
-    return p.mx / (p.weight + TINY);
+    return quotient(p.mx, p.weight + TINY);
 }
 
 #if SUMS == ORIENTATION_SUMS
@@ -34,7 +34,7 @@ VXK_FN void weigh_terms(per_sample *terms, pair p, affine_rows pose, score_plan 
         power = power < NEGLIGIBLE ? (per_sample)0 : power;
     }
     if (plan.softness > 0)
-        term = plan.chance + (term - plan.chance) * squared / (squared + plan.softness);
+        term = plan.chance + quotient((term - plan.chance) * squared, squared + plan.softness);
     terms[0] = p.weight;
     terms[1] = p.weight * term;
 }
