@@ -5,12 +5,12 @@
 #define TRANSFORM_NUMBERS 12
 #define DERIVATIVE_ITEMS (FIELD_GROUP_X * FIELD_GROUP_Y) /* Of a GPU group. */
 
-/* Linear maps between the spaces that a derivative passes through. */
+/* How the output's world points and their displacements follow from its indices. */
 typedef struct derivative_frames {
-    field_matrix to_field; /* A derivative by the input's indices, to one by the displacement. */
-    field_matrix to_world; /* The output's indices, to its world points less `origin`. */
+    field_matrix to_world; /* Less `origin`. */
     field_vector origin;
-    field_matrix to_vector; /* A displacement in the input's voxels, to the field's vector. */
+    field_place in_field;
+    field_matrix effect; /* From the field's vectors to voxels of the input. */
 } derivative_frames;
 
 #endif

@@ -15,9 +15,10 @@ VXK_FN int sum_scale(VXK_GLOBAL const int *top_exponent, int bits)
     return bits - (*top_exponent - EXPONENT_BIAS + 1);
 }
 
-VXK_FN void add_term(VXK_GLOBAL long *sum, REAL scaled)
+VXK_FN void add_terms(VXK_GLOBAL long *sum, long terms)
 {
-    add_to_long(sum, 2 * (long)scaled);
+    if (terms)
+        add_to_long(sum, 2 * terms);
 }
 
 VXK_FN void spoil_sum(VXK_GLOBAL long *sum)

@@ -5,13 +5,14 @@
 #include "field/lookup.h"
 #include "resample/interpolate.h"
 
-/* Tap (i, j, k) is element offsets[0][i] + offsets[1][j] + offsets[2][k], and weighs the product of
- * its three weights. */
+/* Tap (i, j, k) lies that far from the first of `cell`, and weighs the product of three weights. */
 typedef struct stencil {
-    OFFSET offsets[3][TAPS];
+    int cell[3];
     REAL weights[3][TAPS];
     REAL slopes[3][TAPS]; /* Of the weights, for a step of one voxel in the position. */
 } stencil;
+
+#define TAPS_ALONG(axis) ((axis) == 2 ? TAPS_Z : TAPS)
 
 #define FOR_TAPS(i, count)                                                                         \
     VXK_UNROLL                                                                                     \
@@ -37,6 +38,15 @@ VXK_FN void weigh_taps(REAL t, REAL *weights, REAL *slopes)
 #endif
 }
 
+/* What tap `i` of `cell` along `axis` adds to the offset of a voxel. */
+VXK_FN OFFSET tap_offset(vxk_layout l, int axis, int cell, int i, int border)
+{
+    const int n = length_of(l, axis), index = cell + i - TAPS_BEFORE;
+    /* Only a cubic tap lies more than one voxel outside, where the borders differ. */
+    const int inside = ORDER == 3 ? border_index(index, n, border) : clamp(index, 0, n - 1);
+    return axis >= DIMS ? 0 : inside * (OFFSET)BY_AXIS(axis, 1, l.row, l.slice);
+}
+
 /* For position `p`, displaced by `voxels`. False if the output takes the fill value. */
 VXK_FN bool find_stencil(vxk_layout l, position p, vector voxels, spline_edges edges, stencil *taps)
 {
@@ -46,16 +56,11 @@ VXK_FN bool find_stencil(vxk_layout l, position p, vector voxels, spline_edges e
         return false;
     const position held = CLAMPS ? clamped(p, l) : p;
     const site s = site_of(held);
-    const OFFSET strides[3] = {1, (OFFSET)l.row, (OFFSET)l.slice};
     FOR_AXES (a) {
-        const int n = length_of(l, a);
-        const OFFSET start = a == 0 ? (OFFSET)l.offset : 0;
         const bool is_flat = a >= DIMS, can_move = !is_flat && held.along[a] == p.along[a];
+        taps->cell[a] = s.cell[a];
         weigh_taps(s.fraction[a], taps->weights[a], taps->slopes[a]);
-        FOR_TAPS(i, TAPS)
-        {
-            const int index = border_index(s.cell[a] + i - TAPS_BEFORE, n, edges.border);
-            taps->offsets[a][i] = is_flat ? 0 : start + index * strides[a];
+        FOR_TAPS (i, TAPS) {
             taps->weights[a][i] = is_flat ? 1 : taps->weights[a][i];
             taps->slopes[a][i] = can_move ? taps->slopes[a][i] : 0;
         }

@@ -7,23 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._calls import PerAxis, check, struct
-from .._conebeam.projectors import centred_grid
+from .._calls import PerAxis, struct
 from .._conebeam.scan import Scan, scan_handle
 from .._context import Context
 from .._filters import Mode, Units, gaussian_opts
 from .._grid import Grid
 from .._native import lib
-from .tensors import (
-    GridLike,
-    Tensor,
-    batch_of,
-    grid_under,
-    operation_for,
-    reading,
-    result_type,
-    writing,
-)
+from .tensors import GridLike, Loans, Tensor, as_grid, batch_of, grid_under, result_type
 
 # The pairs of grids with which each scan has had its input checked.
 _checked: weakref.WeakKeyDictionary[Scan, set[tuple[Grid, Grid]]] = weakref.WeakKeyDictionary()
@@ -42,11 +32,12 @@ class _Map:
     def __call__(self, tensor: Tensor) -> Tensor:
         batch = batch_of(tensor, len(self.source.shape))
         result = tensor.new_empty((*batch, *self.target.shape))
-        with operation_for(tensor, self.context) as op:
+        with Loans(tensor.device, self.context) as loans:
             for item in np.ndindex(batch):
-                src = reading(op, tensor[item], self.source)
-                dst = writing(op, result[item], self.target)
-                check(self.function(op.ctx, dst, src, *self.arguments))
+                src = loans.reading(tensor[item], self.source)
+                loans.run(
+                    self.function, loans.writing(result[item], self.target), src, *self.arguments
+                )
         return result
 
     def reversed(self, function: Any) -> "_Map":
@@ -128,8 +119,8 @@ def project(
     A grid that is only a shape is centred, with 1 mm spacing. It computes in float32. The first
     call with each scan and pair of grids warns of input that cannot be right.
     """
-    on = grid_under("volume", volume, grid, Grid.centred)
-    forward, adjoint = _projector(scan, on, centred_grid(like), context)
+    on = grid_under("volume", volume, grid, centred=True)
+    forward, adjoint = _projector(scan, on, as_grid(like, centred=True), context)
     return _apply(volume, _checking_once(forward, scan), forward, adjoint)
 
 
@@ -142,6 +133,6 @@ def project_adjoint(
     context: Context | None = None,
 ) -> Tensor:
     """The exact transpose of `project`, onto the volume grid `like`. Its gradient is `project`."""
-    on = grid_under("projections", projections, grid, Grid.centred)
-    forward, adjoint = _projector(scan, centred_grid(like), on, context)
+    on = grid_under("projections", projections, grid, centred=True)
+    forward, adjoint = _projector(scan, as_grid(like, centred=True), on, context)
     return _apply(projections, _checking_once(adjoint, scan), adjoint, forward)

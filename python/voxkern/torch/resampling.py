@@ -1,6 +1,5 @@
 """Resampling, with gradients by the image, the transform and the displacement field."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,21 +7,19 @@ import numpy as np
 import torch
 
 from .._adjoint import sampling_opts
-from .._calls import check, created
+from .._calls import check
 from .._context import Context
 from .._grid import Floats, Grid, TransformLike, c_transform, homogeneous_matrix
 from .._native import ffi, lib
-from .._operation import Operation, grid_of
 from .tensors import (
     GridLike,
+    Loans,
     Tensor,
+    as_grid,
     batch_of,
     check_tensor,
     grid_under,
-    operation_for,
-    reading,
     result_type,
-    writing,
 )
 
 # Of a matrix's last row from (0, 0, 0, 1). Rounding and gradcheck's steps stay below it.
@@ -40,15 +37,19 @@ class _Plan:
     context: Context | None
 
 
-def _field(held: ExitStack, borrow: Any, op: Operation, vectors: Tensor, grid: Grid) -> Any:
-    """A vxk_field over one item, which lets go of it before the operation gives it back."""
-    parts = [borrow(op, component, grid) for component in vectors]
-    args = lib.vxk_field_from_components, parts, len(parts)
-    return held.enter_context(created("vxk_field **", lib.vxk_field_release, *args))
+def _field(loans: Loans, components: list[Any]) -> Any:
+    args = lib.vxk_field_from_components, components, len(components)
+    return loans.create("vxk_field **", lib.vxk_field_release, *args)
 
 
-def _chain(held: ExitStack, field: Any, transform: Any) -> Any:
-    chain = held.enter_context(created("vxk_chain **", lib.vxk_chain_release, lib.vxk_chain_create))
+def _read_field(loans: Loans, field: Tensor | None, item: tuple[int, ...], grid: Grid) -> Any:
+    if field is None:
+        return ffi.NULL
+    return _field(loans, [loans.reading(part, grid) for part in field[item].unbind()])
+
+
+def _chain(loans: Loans, field: Any, transform: Any) -> Any:
+    chain = loans.create("vxk_chain **", lib.vxk_chain_release, lib.vxk_chain_create)
     if field:
         check(lib.vxk_chain_append_field(chain, field, ffi.NULL))
     check(lib.vxk_chain_append_transform(chain, transform))
@@ -59,9 +60,12 @@ def _on_host(transform: Tensor) -> Floats:
     """Homogeneous matrices, from those with or without their last row."""
     given = transform.detach().cpu().numpy()
     side = given.shape[-1]
-    matrices = np.array(np.broadcast_to(np.eye(side), (*given.shape[:-2], side, side)))
-    matrices[..., :-1, :] = given[..., : side - 1, :]
-    if given.shape[-2] == side and not np.allclose(given, matrices, 0, _LAST_ROW_TOLERANCE, True):
+    matrices = np.zeros((*given.shape[:-2], side, side))
+    matrices[..., :-1, :], matrices[..., -1, -1] = given[..., : side - 1, :], 1
+    if (
+        given.shape[-2] == side
+        and not (abs(given - matrices)[..., -1, :] <= _LAST_ROW_TOLERANCE).all()
+    ):
         raise ValueError("the transform's last row is not 0 ... 0 1; it must be affine")
     return matrices
 
@@ -86,13 +90,13 @@ class _Resample(torch.autograd.Function):  # type: ignore[misc]
         ctx.plan, ctx.matrices = plan, _on_host(transform)
         batch = batch_of(transform, 2)
         result = image.new_empty((*batch, *plan.target.shape))
-        with operation_for(image, plan.context) as op, ExitStack() as held:
+        with Loans(image.device, plan.context) as loans:
             for item in np.ndindex(batch):
-                src = reading(op, image[item], plan.source)
-                vectors = field is not None and _field(held, reading, op, field[item], plan.nodes)
-                chain = _chain(held, vectors, c_transform(ctx.matrices[item]))
-                dst = writing(op, result[item], plan.target)
-                check(lib.vxk_resample_chain(op.ctx, dst, src, chain, plan.opts))
+                src = loans.reading(image[item], plan.source)
+                vectors = _read_field(loans, field, item, plan.nodes)
+                chain = _chain(loans, vectors, c_transform(ctx.matrices[item]))
+                dst = loans.writing(result[item], plan.target)
+                loans.run(lib.vxk_resample_chain, dst, src, chain, plan.opts)
         return result
 
     @staticmethod
@@ -104,33 +108,32 @@ class _Resample(torch.autograd.Function):  # type: ignore[misc]
         by_image = image.new_empty(image.shape) if wants_image else None
         by_rows = image.new_empty((*batch, *_MATRIX.shape)) if wants_transform else None
         by_field = field.new_empty(field.shape) if wants_field else None
-        with operation_for(image, plan.context) as op, ExitStack() as held:
+        with Loans(image.device, plan.context) as loans:
             for item in np.ndindex(batch):
-                weights, matrix = reading(op, gradient[item], plan.target), ctx.matrices[item]
-                moved, vectors, dst_field, dst_rows = c_transform(matrix), *[ffi.NULL] * 3
-                if field is not None:
-                    vectors = _field(held, reading, op, field[item], plan.nodes)
+                weights = loans.reading(gradient[item], plan.target)
+                vectors = _read_field(loans, field, item, plan.nodes)
+                moved, dst_field, dst_rows = c_transform(ctx.matrices[item]), ffi.NULL, ffi.NULL
                 if by_image is not None:
-                    dst, chain = (
-                        writing(op, by_image[item], plan.source),
-                        _chain(held, vectors, moved),
-                    )
-                    check(lib.vxk_resample_adjoint(op.ctx, dst, weights, chain, plan.opts))
+                    dst = loans.writing(by_image[item], plan.source)
+                    chain = _chain(loans, vectors, moved)
+                    loans.run(lib.vxk_resample_adjoint, dst, weights, chain, plan.opts)
                 if by_field is not None:
-                    dst_field = _field(held, writing, op, by_field[item], plan.nodes)
+                    parts = by_field[item].unbind()
+                    dst_field = _field(loans, [loans.writing(part, plan.nodes) for part in parts])
                 if by_rows is not None:
-                    dst_rows = writing(op, by_rows[item], _MATRIX)
+                    dst_rows = loans.writing(by_rows[item], _MATRIX)
                 if dst_field or dst_rows:
-                    inputs = weights, reading(op, image[item], plan.source), vectors, moved
-                    outputs = dst_field, dst_rows
-                    check(lib.vxk_resample_derivatives(op.ctx, *outputs, *inputs, plan.opts))
+                    inputs = weights, loans.reading(image[item], plan.source), vectors, moved
+                    loans.run(lib.vxk_resample_derivatives, dst_field, dst_rows, *inputs, plan.opts)
         by_transform = None if by_rows is None else _shaped_like(transform, by_rows)
         return by_image, by_transform, by_field, None
 
 
 def _as_matrices(transform: Tensor | TransformLike | None) -> Tensor:
     if not isinstance(transform, torch.Tensor):
-        return torch.tensor(np.eye(4) if transform is None else homogeneous_matrix(transform))
+        return torch.from_numpy(
+            np.eye(4)[:3] if transform is None else homogeneous_matrix(transform).copy()
+        )
     check_tensor("transform", transform)
     if transform.shape[-2:] not in ((4, 4), (3, 4), (3, 3), (2, 3)):
         raise ValueError(
@@ -155,6 +158,8 @@ def _check_field(field: Tensor, image: Tensor, nodes: Grid) -> None:
 def _expanded(tensors: list[tuple[Tensor | None, int]]) -> list[Tensor | None]:
     """Each, given with the axes of one item, over the batch that all of them broadcast to."""
     batches = [batch_of(tensor, axes) for tensor, axes in tensors if tensor is not None]
+    if not any(batches):
+        return [tensor for tensor, _ in tensors]
     try:
         batch = np.broadcast_shapes(*batches)
     except ValueError:
@@ -184,8 +189,8 @@ def resample(
     image's. The batches of the three are broadcast.
     """
     source = grid_under("image", image, grid)
-    target = grid_of(next(g for g in (like, field_grid, source) if g is not None))
-    nodes = target if field_grid is None else grid_of(field_grid)
+    target = as_grid(next(g for g in (like, field_grid, source) if g is not None))
+    nodes = target if field_grid is None else as_grid(field_grid)
     matrices, real = _as_matrices(transform), result_type(image, field)
     if field is not None:
         _check_field(field, image, nodes)

@@ -1,15 +1,17 @@
 """Lending tensors to the library, one item of a batch at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import torch
 
-from .._calls import type_name
-from .._context import Context, cuda_context
+from .._calls import check, created, type_name
+from .._context import Context, cuda_context, default_context, given_context
+from .._exchange._dlpack import LEGACY_STREAM
 from .._grid import Grid
-from .._operation import Operation, grid_of
+from .._native import ffi, lib
+from .._operation import grid_of
 
 Tensor: TypeAlias = Any
 GridLike: TypeAlias = Grid | Sequence[int]
@@ -24,8 +26,19 @@ def check_tensor(parameter: str, tensor: Tensor) -> None:
         raise ValueError(f"{parameter} is on {tensor.device}; move it to the CPU or to CUDA")
 
 
+@lru_cache
+def _grid_of_shape(shape: tuple[int, ...], centred: bool) -> Grid:
+    return Grid.centred(shape) if centred else Grid(shape)
+
+
+def as_grid(like: GridLike, centred: bool = False) -> Grid:
+    if isinstance(like, tuple):
+        return _grid_of_shape(like, centred)
+    return grid_of(like, Grid.centred if centred else Grid)
+
+
 def grid_under(
-    parameter: str, tensor: Tensor, grid: GridLike | None, for_shape: Callable[[Any], Grid] = Grid
+    parameter: str, tensor: Tensor, grid: GridLike | None, centred: bool = False
 ) -> Grid:
     """The grid of the tensor's last axes."""
     check_tensor(parameter, tensor)
@@ -35,7 +48,7 @@ def grid_under(
             f"{parameter} has shape {shape}, which may be a batch of images or of volumes; "
             f"pass grid={shape[-2:]} or grid={shape[-3:]}"
         )
-    found = grid_of(shape if grid is None else grid, for_shape)
+    found = as_grid(shape if grid is None else grid, centred)
     if shape[-len(found.shape) :] != found.shape:
         raise ValueError(f"{parameter} has shape {shape}, but its grid has {found.shape}")
     return found
@@ -50,23 +63,54 @@ def result_type(*tensors: Tensor | None) -> Any:
     return torch.float64 if has_doubles else torch.float32
 
 
-@contextmanager
-def operation_for(tensor: Tensor, context: Context | None) -> Iterator[Operation]:
-    """DLPack makes our work wait for the current stream, and leaving waits for our work."""
-    if not tensor.is_cuda:
-        with Operation(context) as op:
-            yield op
-        return
-    with torch.cuda.device(tensor.device):
-        with Operation(context or cuda_context(tensor.device.index, None)) as op:
-            yield op
+@lru_cache
+def _desc(grid: Grid, dtype: Any) -> Any:
+    return grid._desc(lib.VXK_F64 if dtype == torch.float64 else lib.VXK_F32)
 
 
-def reading(op: Operation, tensor: Tensor, grid: Grid) -> Any:
-    """The handle of an image over one item."""
-    return op.placed(op.read(tensor.detach().resolve_neg().contiguous()), grid)._handle
+class Loans:
+    """The images, fields and chains of one call, over float tensors that are on one device.
 
+    Its work waits for the current stream, and leaving the `with` waits for its work. Wrapping a
+    tensor's address costs a small part of what DLPack does, which matters with ten to a call.
+    """
 
-def writing(op: Operation, tensor: Tensor, grid: Grid) -> Any:
-    """The same, for an item of a new tensor."""
-    return op.placed(op.write(tensor if tensor.is_cuda else tensor.numpy()), grid)._handle
+    def __init__(self, device: Any, context: Context | None) -> None:
+        context = given_context(context)
+        self._device = device
+        self._cuda = cuda_context(device.index, context) if device.type == "cuda" else None
+        self._context = context or self._cuda or default_context()
+        self._tensors: list[Tensor] = []
+        self._handles: list[Any] = []
+
+    def __enter__(self) -> "Loans":
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        list(map(ffi.release, self._handles))  # Unlike a loop, this is not cut short by Ctrl-C.
+
+    def create(self, pointer: str, release: Any, function: Any, *args: Any) -> Any:
+        self._handles.append(created(pointer, release, function, *args))
+        return self._handles[-1]
+
+    def _wrap(self, tensor: Tensor, grid: Grid, access: int) -> Any:
+        self._tensors.append(tensor)
+        wrap = (lib.vxk_cuda_wrap, self._cuda._handle) if self._cuda else (lib.vxk_image_wrap,)
+        memory = _desc(grid, tensor.dtype), ffi.cast("void *", tensor.data_ptr())
+        lender = access, ffi.NULL, ffi.NULL
+        return self.create("vxk_image **", lib.vxk_image_release, *wrap, *memory, *lender)
+
+    def reading(self, tensor: Tensor, grid: Grid) -> Any:
+        """The handle of an image over one item."""
+        return self._wrap(tensor.resolve_neg().contiguous(), grid, lib.VXK_READ)
+
+    def writing(self, tensor: Tensor, grid: Grid) -> Any:
+        """The same, for an item of a new tensor."""
+        return self._wrap(tensor, grid, lib.VXK_WRITE)
+
+    def run(self, function: Any, *args: Any) -> None:
+        """Calls a C function whose first parameter is the context."""
+        if self._cuda:
+            stream = torch.cuda.current_stream(self._device).cuda_stream or LEGACY_STREAM
+            check(lib.vxk_cuda_wait_for(self._cuda._handle, ffi.cast("void *", stream)))
+        check(function(self._context._handle, *args))

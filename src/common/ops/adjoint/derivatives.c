@@ -12,7 +12,6 @@ static const char KERNELS[] = "adjoint/derivatives.cl";
 typedef struct job {
     vxk_context *ctx;
     vxki_retrace retrace;
-    vxk_transform transform;
     vxk_image *weights;       /* In the real type. */
     vxki_components by_field; /* The caller's; all NULL if it is not wanted. */
     vxki_components by_voxel; /* By the displacement of each output. */
@@ -54,21 +53,17 @@ static field_matrix pullback(vxk_type real, const vxk_transform *map)
     return vxki_field_matrix(real, &transposed, 1);
 }
 
-static vxk_status upload_frames(const job *j, vxk_image **table)
+/* The whole route would not fit a kernel's parameters. */
+static derivative_frames frames_of(const job *j)
 {
-    vxk_transform to_vector;
     const vxk_type real = j->retrace.sampler.real;
-    const vxk_transform to_voxels = vxk_transform_compose(&j->retrace.to_voxels, &j->transform);
     const vxk_transform to_world = vxk_geometry_to_transform(&j->weights->geometry);
-    const vxk_status st = vxk_transform_invert(&to_voxels, &to_vector);
-    if (st != VXK_OK)
-        return st;
-    derivative_frames frames = {.to_field = pullback(real, &to_voxels),
-                                .to_world = vxki_field_matrix(real, &to_world, 1),
-                                .to_vector = vxki_field_matrix(real, &to_vector, 1)};
+    derivative_frames frames = {.to_world = vxki_field_matrix(real, &to_world, 1),
+                                .in_field = j->retrace.encoded.places[0],
+                                .effect = j->retrace.encoded.effects[0]};
     for (int a = 0; a < 3; a++)
         frames.origin.along[a] = vxki_field_number(real, to_world.m[a][3]);
-    return vxki_table_create(j->ctx, &frames, sizeof frames, table);
+    return frames;
 }
 
 /* A row of zeros for each group of vxki_launch_over_nodes(), in whichever form has more. */
@@ -109,25 +104,19 @@ static vxk_status create_by_voxel(job *j)
 
 static vxk_status differentiate(const job *j)
 {
-    vxk_status st;
-    vxk_image *frames = NULL;
     const vxki_retrace *retrace = &j->retrace;
     const vxk_image *input = retrace->sampler.image;
-    VXKI_TRY(upload_frames(j, &frames));
+    const derivative_frames frames = frames_of(j);
     const vxki_kernel kernel = vxki_retrace_kernel(retrace, input, KERNELS, "resample_derivatives");
     const vxki_arg args[] = {VXKI_FIELD_OUT(&j->by_voxel),
                              vxki_inout(j->parts),
                              vxki_in(j->weights),
                              vxki_in(input),
                              VXKI_FIELD_IN(&retrace->route.fields[0]),
-                             vxki_struct(&retrace->encoded),
                              vxki_struct(&retrace->map),
                              vxki_struct(&retrace->edges),
-                             vxki_buffer_in(frames)};
-    st = vxki_launch_over_nodes(j->ctx, &kernel, j->weights, args, VXKI_COUNT(args));
-done:
-    vxk_image_release(frames);
-    return st;
+                             vxki_struct(&frames)};
+    return vxki_launch_over_nodes(j->ctx, &kernel, j->weights, args, VXKI_COUNT(args));
 }
 
 /* The field was interpolated linearly at each output, so its nodes get the adjoint of that. */
@@ -170,11 +159,11 @@ vxk_status vxk_resample_derivatives(vxk_context *ctx, vxk_field *by_field, vxk_i
                                     const vxk_resample_opts *opts)
 {
     vxk_status st;
-    job j = {.ctx = ctx,
-             .transform = transform ? *transform : vxk_transform_identity(),
-             .by_field = vxki_components_of(by_field)};
+    job j = {.ctx = ctx, .by_field = vxki_components_of(by_field)};
     vxki_link link = {.before = vxk_transform_identity(), .field = vxki_components_of(field)};
-    const vxk_chain chain = {.links = &link, .count = field != NULL, .last = j.transform};
+    const vxk_chain chain = {.links = &link,
+                             .count = field != NULL,
+                             .last = transform ? *transform : vxk_transform_identity()};
     VXKI_TRY(vxki_check_image(CALLER, ctx, "weights", weights));
     VXKI_TRY(check_outputs(by_field, by_transform, field));
     VXKI_TRY(vxki_retrace_load(CALLER, ctx, weights, src, &chain, opts, &j.retrace));
