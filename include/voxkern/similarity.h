@@ -12,8 +12,10 @@
 
 VXK_BEGIN_DECLS
 
-/** The channels of a self-similarity descriptor. */
-#define VXK_DESCRIPTOR_CHANNELS 12
+/** Sizes that callers need. */
+enum {
+    VXK_DESCRIPTOR_CHANNELS = 12 /**< Of a self-similarity descriptor. */
+};
 
 /** Options of the functions below. */
 typedef struct vxk_similarity_opts {
