@@ -235,5 +235,5 @@ void add_tests(TCase *tc)
     test_on_devices(tc, an_inverse_reaches_the_precision_of_doubles);
     test_on_backends(tc, the_inverse_of_a_linear_field_is_that_of_its_matrix);
     test_on_backends(tc, steep_fields_are_solved);
-    test_on_backends(tc, failures_are_reported);
+    test_on_devices(tc, failures_are_reported);
 }

@@ -69,5 +69,5 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
-    test_on_backends(tc, users_interpolate_as_the_library_does);
+    test_on_devices(tc, users_interpolate_as_the_library_does);
 }

@@ -107,7 +107,12 @@ START_TEST(the_heaviest_label_wins)
     check_labels(ctx, VXK_U32, 8, false);
     check_labels(ctx, VXK_U32, 8, true);
     vxk_context_release(ctx);
-    ctx = test_open_without_doubles(_i, (vxk_context_opts){0});
+}
+END_TEST
+
+START_TEST(tied_labels_in_double_stay_exact_without_doubles)
+{
+    vxk_context *ctx = test_open_without_doubles(_i, (vxk_context_opts){0});
     check_labels(ctx, VXK_F64, 1, false);
     vxk_context_release(ctx);
 }
@@ -207,6 +212,7 @@ void add_tests(TCase *tc)
     test_compile_kernels_once();
     test_on_backends(tc, clamping_continues_the_edge_values);
     test_on_backends(tc, the_heaviest_label_wins);
-    test_on_backends(tc, a_chain_interpolates_once);
+    test_on_devices(tc, tied_labels_in_double_stay_exact_without_doubles);
+    test_on_devices(tc, a_chain_interpolates_once);
     tcase_add_test(tc, grids_keep_their_place);
 }
