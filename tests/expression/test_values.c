@@ -129,11 +129,18 @@ static void check_operations(vxk_context *ctx, vxk_type type, const operation *o
     vxk_image_release(dst);
 }
 
-START_TEST(operations_match_c)
+START_TEST(exact_operations_match_c)
+{
+    vxk_context *ctx = test_open(_i);
+    check_operations(ctx, VXK_F32, EXACT, VXKI_COUNT(EXACT), 0);
+    vxk_context_release(ctx);
+}
+END_TEST
+
+START_TEST(functions_and_doubles_match_c)
 {
     const double opencl_ulps = 16; /* What the standard allows pow(), its worst. */
     vxk_context *ctx = test_open(_i);
-    check_operations(ctx, VXK_F32, EXACT, VXKI_COUNT(EXACT), 0);
     check_operations(ctx, VXK_F32, TRANSCENDENTAL, VXKI_COUNT(TRANSCENDENTAL), opencl_ulps);
     if (test_can_use_doubles(ctx, "formulas in double"))
         check_operations(ctx, VXK_F64, EXACT, VXKI_COUNT(EXACT), 0);
@@ -304,7 +311,8 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
-    test_on_backends(tc, operations_match_c);
+    test_on_backends(tc, exact_operations_match_c);
+    test_on_devices(tc, functions_and_doubles_match_c);
     test_on_backends(tc, every_shape_takes_one_launch_and_one_program);
     test_on_devices(tc, operands_may_overlap_the_output);
     test_on_devices(tc, scalars_are_worked_in_double_and_integers_saturate);

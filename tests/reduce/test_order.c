@@ -6,19 +6,17 @@
 
 typedef void check_fn(vxk_context *ctx, const vxk_image *image, const vxk_image *mask);
 
-static void check_on_noise(int backend, const sample_types *types, size_t count, check_fn *check)
+static void check_on_noise(int backend, sample_types types, check_fn *check)
 {
-    for (size_t t = 0; t < count; t++) {
-        vxk_context *ctx = open_for(backend, types[t]);
-        for (size_t s = 0; s < VXKI_COUNT(SHAPES); s++) {
-            vxk_image *image = sample_noise(&SHAPES[s], types[t].image, 1 + s);
-            vxk_image *mask = sample_mask(&SHAPES[s], types[t].mask, 2);
-            check(ctx, image, mask);
-            vxk_image_release(image);
-            vxk_image_release(mask);
-        }
-        vxk_context_release(ctx);
+    vxk_context *ctx = open_for(backend, types);
+    for (size_t s = 0; s < VXKI_COUNT(SHAPES); s++) {
+        vxk_image *image = sample_noise(&SHAPES[s], types.image, 1 + s);
+        vxk_image *mask = sample_mask(&SHAPES[s], types.mask, 2);
+        check(ctx, image, mask);
+        vxk_image_release(image);
+        vxk_image_release(mask);
     }
+    vxk_context_release(ctx);
 }
 
 static void check_on_row(vxk_context *ctx, vxk_type type, const double *values, size_t count,
@@ -60,14 +58,6 @@ static void check_extremes(vxk_context *ctx, const vxk_image *image, const vxk_i
     vxk_image_release(opts.output);
     free(values);
 }
-
-START_TEST(extremes_match_reference)
-{
-    /* Bytes tie often, and the first must win. */
-    static const sample_types types[] = {{.image = VXK_F32}, {.image = VXK_I8, .mask = VXK_U8}};
-    check_on_noise(_i, types, VXKI_COUNT(types), check_extremes);
-}
-END_TEST
 
 START_TEST(extremes_of_special_values)
 {
@@ -127,13 +117,6 @@ static void check_histograms(vxk_context *ctx, const vxk_image *image, const vxk
     check_bins(ctx, image, mask, 1e6, 2e6, 3);
 }
 
-START_TEST(histograms_match_reference)
-{
-    static const sample_types types[] = {{.image = VXK_F32}, {.image = VXK_U16, .mask = VXK_U8}};
-    check_on_noise(_i, types, VXKI_COUNT(types), check_histograms);
-}
-END_TEST
-
 /* Each edge and its two neighbours, where a rounded division would choose the wrong bin. */
 static void check_at_edges(vxk_context *ctx, vxk_type type, double low, double high, int bins)
 {
@@ -186,15 +169,6 @@ static void check_percentiles(vxk_context *ctx, const vxk_image *image, const vx
     free(values);
 }
 
-START_TEST(percentiles_match_reference)
-{
-    static const sample_types types[] = {{.image = VXK_F32},
-                                         {.image = VXK_I16, .mask = VXK_U8},
-                                         {.image = VXK_F64, .without_doubles = true}};
-    check_on_noise(_i, types, VXKI_COUNT(types), check_percentiles);
-}
-END_TEST
-
 START_TEST(percentiles_of_special_values)
 {
     vxk_context *ctx = test_open(_i);
@@ -221,6 +195,27 @@ START_TEST(percentiles_of_special_values)
     ck_assert_double_eq(got, 3);
     vxk_image_release(image);
     vxk_context_release(ctx);
+}
+END_TEST
+
+/* All three */
+
+START_TEST(floats_match_reference)
+{
+    check_on_noise(_i, (sample_types){.image = VXK_F32}, check_extremes);
+    check_on_noise(_i, (sample_types){.image = VXK_F32}, check_histograms);
+    check_on_noise(_i, (sample_types){.image = VXK_F32}, check_percentiles);
+}
+END_TEST
+
+START_TEST(other_types_and_masks_match_reference)
+{
+    /* Bytes tie often, and the first must win. */
+    check_on_noise(_i, (sample_types){.image = VXK_I8, .mask = VXK_U8}, check_extremes);
+    check_on_noise(_i, (sample_types){.image = VXK_U16, .mask = VXK_U8}, check_histograms);
+    check_on_noise(_i, (sample_types){.image = VXK_I16, .mask = VXK_U8}, check_percentiles);
+    check_on_noise(_i, (sample_types){.image = VXK_F64, .without_doubles = true},
+                   check_percentiles);
 }
 END_TEST
 
@@ -257,11 +252,10 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
-    test_on_backends(tc, extremes_match_reference);
+    test_on_backends(tc, floats_match_reference);
+    test_on_devices(tc, other_types_and_masks_match_reference);
     test_on_devices(tc, extremes_of_special_values);
-    test_on_backends(tc, histograms_match_reference);
     test_on_devices(tc, histograms_are_exact_at_their_edges);
-    test_on_backends(tc, percentiles_match_reference);
-    test_on_backends(tc, percentiles_of_special_values);
+    test_on_devices(tc, percentiles_of_special_values);
     test_on_devices(tc, no_selected_pixel_is_an_error_or_nan);
 }

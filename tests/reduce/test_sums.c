@@ -3,8 +3,7 @@
 
 #include <float.h>
 
-static const sample_types TYPES[] = {
-    {.image = VXK_F32, .second = VXK_F32},
+static const sample_types OTHER_TYPES[] = {
     {.image = VXK_U32, .second = VXK_F64, .mask = VXK_F32},
     {.image = VXK_F32, .second = VXK_F32, .without_doubles = true},
     {.image = VXK_I16, .second = VXK_F64, .mask = VXK_F64, .without_doubles = true},
@@ -40,14 +39,24 @@ static void check_dot(vxk_context *ctx, const sample_shape *shape, sample_types 
     vxk_image_release(mask);
 }
 
+static void check_dots(int backend, sample_types types)
+{
+    vxk_context *ctx = open_for(backend, types);
+    for (size_t s = 0; s < VXKI_COUNT(SHAPES); s++)
+        check_dot(ctx, &SHAPES[s], types);
+    vxk_context_release(ctx);
+}
+
 START_TEST(dot_matches_reference)
 {
-    for (size_t t = 0; t < VXKI_COUNT(TYPES); t++) {
-        vxk_context *ctx = open_for(_i, TYPES[t]);
-        for (size_t s = 0; s < VXKI_COUNT(SHAPES); s++)
-            check_dot(ctx, &SHAPES[s], TYPES[t]);
-        vxk_context_release(ctx);
-    }
+    check_dots(_i, (sample_types){.image = VXK_F32, .second = VXK_F32});
+}
+END_TEST
+
+START_TEST(dot_of_other_types_matches_reference)
+{
+    for (size_t t = 0; t < VXKI_COUNT(OTHER_TYPES); t++)
+        check_dots(_i, OTHER_TYPES[t]);
 }
 END_TEST
 
@@ -188,6 +197,7 @@ void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
     test_on_backends(tc, dot_matches_reference);
+    test_on_devices(tc, dot_of_other_types_matches_reference);
     test_on_devices(tc, sums_keep_the_range_of_a_double);
     test_on_devices(tc, a_result_feeds_an_expression_without_a_transfer);
     test_on_devices(tc, the_output_may_be_a_voxel_of_the_input);
