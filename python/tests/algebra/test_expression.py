@@ -61,6 +61,18 @@ def test_operators_run_on_the_device(context):
     np.testing.assert_array_equal(a, A + B)
 
 
+def test_only_a_comparison_of_one_voxel_is_true_or_false(context):
+    small = voxkern.Image(np.float32([[0.25]]))
+    assert float(small) == 0.25
+    assert small > 0.125
+    assert not small > 0.5
+    with pytest.raises(ValueError, match="neither true nor false"):
+        bool(voxkern.Image(A) > 1)
+    with pytest.raises(TypeError, match="not one number"):
+        float(voxkern.Image(A))
+    assert voxkern.sum(voxkern.Image(A) > 1) == (A > 1).sum()
+
+
 def test_operators_with_numpy_stay_numpys():
     image = voxkern.Image(A)
     two = np.float64(2)

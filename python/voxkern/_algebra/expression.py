@@ -25,6 +25,20 @@ def _is_one_voxel(image: Image) -> bool:
     return max(image.shape) == 1
 
 
+class Comparison(Image):
+    """What `image < other` gives. A plain Image is always true, which would mislead an `if`."""
+
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        if not _is_one_voxel(self):
+            raise ValueError(
+                f"a comparison of shape {self.shape} is neither true nor false; "
+                "count its pixels with voxkern.sum"
+            )
+        return float(self) != 0
+
+
 def _grid_giver(images: list[Image]) -> Image:
     """The first that has a place in the world, or else the first."""
     if len(images) > 1:
@@ -58,10 +72,12 @@ def evaluate(
         names = [c_string(name) for name in operands]
         table = ffi.new("vxk_operand[]", len(operands))
         images = []
-        for entry, name, value in zip(table, names, operands.values(), strict=True):
-            entry.name = name
+        for entry, c_name, (name, value) in zip(table, names, operands.items(), strict=True):
+            entry.name = c_name
             if _is_number(value):
                 entry.number = float(value)
+            elif value is None or isinstance(value, (str, complex)):
+                raise TypeError(f"{name} is {type_name(value)}; pass an image or a real number")
             else:
                 images.append(op.read(value))
                 entry.image = images[-1]._handle

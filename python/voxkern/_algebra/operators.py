@@ -24,8 +24,20 @@ def _combine(formula: str, image: Any, other: Any, output: Any = None) -> Any:
     return _evaluate(formula, output, a=image, b=other)
 
 
-def _forward(symbol: str, output: Any = None) -> Operator:
-    return lambda image, other: _combine(f"a {symbol} b", image, other, output)
+def _forward(symbol: str) -> Operator:
+    return lambda image, other: _combine(f"a {symbol} b", image, other)
+
+
+def _comparison(symbol: str) -> Operator:
+    def compare(image: Any, other: Any) -> Any:
+        from .expression import Comparison
+
+        result = _combine(f"a {symbol} b", image, other, np.uint8)
+        if result is not NotImplemented:
+            result.__class__ = Comparison
+        return result
+
+    return compare
 
 
 def _reflected(symbol: str) -> Operator:
@@ -47,8 +59,15 @@ class Operators:
     __truediv__, __rtruediv__, __itruediv__ = _forward("/"), _reflected("/"), _in_place("/")
     __mod__, __rmod__, __imod__ = _forward("%"), _reflected("%"), _in_place("%")
     __pow__, __rpow__, __ipow__ = _forward("**"), _reflected("**"), _in_place("**")
-    __lt__, __le__ = _forward("<", np.uint8), _forward("<=", np.uint8)
-    __gt__, __ge__ = _forward(">", np.uint8), _forward(">=", np.uint8)
+    __lt__, __le__ = _comparison("<"), _comparison("<=")
+    __gt__, __ge__ = _comparison(">"), _comparison(">=")
+
+    def __float__(self) -> float:
+        """For an image of one voxel, such as the result of a reduction. It waits."""
+        image: Any = self
+        if max(image.shape) > 1:
+            raise TypeError(f"an image of shape {image.shape} is not one number")
+        return float(image.numpy().item())
 
     def __neg__(self) -> Any:
         return _evaluate("-a", a=self)

@@ -152,6 +152,8 @@ def histogram(
     The default range is that of the finite pixels, for which the call waits. With an `output`, the
     counts are an Image of shape (1, bins).
     """
+    if np.ndim(bins) != 0:
+        raise TypeError("bins is a list of edges; give the number of equal bins, and their range")
     if not 1 <= (bins := operator.index(bins)) <= lib.VXK_MAX_BINS:
         raise ValueError(f"bins is {bins}; use 1 to {lib.VXK_MAX_BINS}")
     with Operation(context, output) as op:
