@@ -21,7 +21,8 @@ static vxk_image *adjoint_of(vxk_context *ctx, const scene *s)
     if (s->field)
         assert_ok(vxk_chain_append_field(chain, s->field, NULL));
     assert_ok(vxk_chain_append_transform(chain, &s->transform));
-    assert_ok(vxk_image_create_like(ctx, s->input, vxk_image_describe(s->input).type, &result));
+    assert_ok(
+        vxk_image_create_like(ctx, s->input, (vxk_type)vxk_image_describe(s->input).type, &result));
     assert_ok(vxk_resample_adjoint(ctx, result, s->weights, chain, &s->opts));
     vxk_chain_release(chain);
     return result;

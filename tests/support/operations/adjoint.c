@@ -2,7 +2,7 @@
 #include "support/operations.h"
 
 static vxk_status blur_adjoint(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
-                               vxk_border border)
+                               int32_t border)
 {
     const vxk_gaussian_opts o = {.struct_size = sizeof o, .border = border, .sigma = {1, 1, 1}};
     return vxk_gaussian_adjoint(ctx, dst, src, &o);

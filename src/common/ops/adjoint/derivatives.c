@@ -83,13 +83,13 @@ static vxk_status create_parts(job *j)
 static bool writes_directly(const job *j)
 {
     const vxki_components *dst = &j->by_field;
+    if (!j->retrace.route.aligned || vxki_type(dst->along[0]) != j->retrace.sampler.real)
+        return false;
     bool overlaps = vxki_components_overlap(dst, j->weights) ||
                     vxki_components_overlap(dst, j->retrace.sampler.image);
-    for (int a = 0; a < 3; a++)
-        if (dst->along[a])
-            overlaps |= vxki_components_overlap(&j->retrace.route.fields[0], dst->along[a]);
-    return !overlaps && j->retrace.route.aligned &&
-           vxki_type(dst->along[0]) == j->retrace.sampler.real;
+    for (int a = 0; a < 3 && dst->along[a]; a++)
+        overlaps |= vxki_components_overlap(&j->retrace.route.fields[0], dst->along[a]);
+    return !overlaps;
 }
 
 static vxk_status create_by_voxel(job *j)
