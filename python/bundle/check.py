@@ -80,9 +80,10 @@ def check_dicom() -> None:
         element(0x28, 0x103, 0),
         element(0x7FE0, 0x10, PIXELS.tobytes()),
     ]
-    Path("in.dcm").write_bytes(bytes(128) + b"DICM" + meta + b"".join(elements))
-    np.testing.assert_array_equal(voxkern.read_image("in.dcm"), PIXELS)
-    command("convert", "in.dcm", "out.nii")
+    Path("dicom").mkdir()
+    Path("dicom/1").write_bytes(bytes(128) + b"DICM" + meta + b"".join(elements))
+    np.testing.assert_array_equal(voxkern.read_image("dicom"), PIXELS)
+    command("convert", "dicom", "out.nii")
     module = PACKAGE / "voxkern-modules/voxkern-dicom"  # A program, which gets no LD_DEBUG.
     listing = subprocess.check_output(["ldd", module], text=True)
     require_own(module.name, [Path(path) for path in re.findall(r"=> (.+) \(", listing)])
