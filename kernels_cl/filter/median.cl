@@ -1,7 +1,7 @@
 /* The median of each window of a padded image of keys. For a small window the host defines its
  * size, and NETWORK as the ORDER(i, j) that sort it; the compiler drops those that do not lead to
  * the middle. Any other window takes a search.
- * NVRTC check: -DT=vxk_f32 -DSIZE_X=2 -DSIZE_Y=1 -DSIZE_Z=1 -DNETWORK=ORDER(0,1)
+ * NVRTC check: -DT=vxk_f32 -DSIZE_X=2 -DSIZE_Y=1 -DSIZE_Z=1 -DNETWORK=0
  * NVRTC check: -DT=vxk_f64
  * NVRTC check: -DT=vxk_u8 */
 #include "filter/median.h"
