@@ -75,11 +75,12 @@ VXK_API int64_t vxk_fft_fast_length(int64_t length);
 typedef struct vxk_multiply_spectra_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_multiply_spectra_opts). */
     int32_t conjugate;    /**< Non-zero takes the conjugate of `b`, which correlates. */
+    int32_t b_is_real;    /**< Non-zero if `b` has one float for a number, as weights do. */
 } vxk_multiply_spectra_opts;
 
 /** The product of complex images. That of two spectra is the spectrum of the circular convolution.
  *  @param dst Complex, sized like `a`.
- *  @param b   Sized like `a`, or one number long along some axes, along which it repeats: one
+ *  @param b   As many numbers as `a` along each axis; or one, which then repeats, so that one
  *             filter serves a whole batch. */
 VXK_API vxk_status vxk_multiply_spectra(vxk_fft *fft, vxk_image *dst, const vxk_image *a,
                                         const vxk_image *b, const vxk_multiply_spectra_opts *opts);

@@ -61,7 +61,12 @@ def test_products_broadcast(context):
     spectrum, weights = voxkern.fftn(REAL, context=context), REAL[0, :, :1]
     want = np.fft.fftn(REAL)
     assert_close(weights * spectrum, weights * want)
-    assert_close(spectrum * 2j, want * 2j)
+    assert_close(spectrum * 2j * 3, want * 6j)
+    assert_close(spectrum * voxkern.Image(REAL), want * REAL)
+    assert_close(
+        voxkern.fftn(REAL[0, 0], context=context) * spectrum, np.fft.fftn(REAL[0, 0]) * want
+    )
+    assert_close(voxkern.ComplexImage(spectrum.parts + spectrum.parts), 2 * want)
     assert_close(voxkern.multiply_spectra(spectrum, COMPLEX, conjugate=True), want * COMPLEX.conj())
 
 

@@ -1,5 +1,6 @@
 """Fourier transforms, products of spectra, and shifts by cross-correlation."""
 
+import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._calls import PerAxis, check, created, is_instance_of, positive, struct, xyz, zero_as_off
+from ._calls import (
+    PerAxis,
+    check,
+    created,
+    expect,
+    is_instance_of,
+    positive,
+    struct,
+    xyz,
+    zero_as_off,
+)
 from ._context import Context
 from ._grid import Grid
 from ._image import Image, ImageLike
@@ -25,15 +36,19 @@ class ComplexImage:
     """Complex numbers that stay on the device. `np.array(image)` is a complex64 copy.
 
     `parts` is a float32 Image twice as wide, with each real part before its imaginary part.
-    `a * b` is `multiply_spectra(a, b)`.
+    `a * b` is `multiply_spectra(a, b)`, and `ComplexImage(a.parts + b.parts)` their sum.
     """
 
     __slots__ = ("_real_grid", "parts", "shape")
     __array_priority__ = 1  # So that an array times this comes to __rmul__.
     dtype = np.dtype(np.complex64)
 
-    def __init__(self, parts: Image, shape: tuple[int, ...], real_grid: Grid | None = None) -> None:
-        self.parts, self.shape, self._real_grid = parts, shape, real_grid
+    def __init__(self, parts: Image) -> None:
+        *others, width = expect("parts", parts, Image).shape
+        if parts.dtype != np.float32 or width % 2:
+            raise ValueError(f"parts is {parts}; use float32, with an even last axis")
+        self.parts, self.shape = parts, (*others, width // 2)
+        self._real_grid: Grid | None = None  # Of the image that a real transform came from.
 
     @property
     def ndim(self) -> int:
@@ -52,7 +67,12 @@ class ComplexImage:
         return self.parts.__cuda_array_interface__ | ours
 
     def __mul__(self, other: Any) -> "ComplexImage":
-        return multiply_spectra(self, other)
+        other = _as_array(other)
+        other_is_larger = (len(other.shape), math.prod(other.shape)) > (
+            self.ndim,
+            math.prod(self.shape),
+        )
+        return multiply_spectra(other, self) if other_is_larger else multiply_spectra(self, other)
 
     __rmul__ = __mul__
 
@@ -114,7 +134,9 @@ def _real_opts(axes: Axes, ndim: int) -> Any:
 
 def _new_complex(op: Operation, shape: tuple[int, ...], grid: Grid | None = None) -> ComplexImage:
     floats = (*(shape[:-1] or (1,)), 2 * shape[-1])
-    return ComplexImage(Image.empty(floats, context=op.context), shape, grid)
+    image = ComplexImage(Image.empty(floats, context=op.context))
+    image.shape, image._real_grid = shape, grid
+    return image
 
 
 def _complex_transform(
@@ -203,10 +225,12 @@ def multiply_spectra(
         raise ValueError(f"a has shape {tuple(first.shape)}, but b has {tuple(second.shape)}")
     with Operation(context) as op:
         left = _read_complex(op, first)
-        right = _read_complex(op, second if second.shape else second.reshape(1))
+        is_real = not _is_complex(second)
+        second = second if second.shape else second.reshape(1)
+        right = _read_real(op, second) if is_real else _read_complex(op, second)
         grid = first._real_grid if isinstance(first, ComplexImage) else None
         result = _new_complex(op, tuple(first.shape), grid)
-        opts = struct("vxk_multiply_spectra_opts", conjugate=bool(conjugate))
+        opts = struct("vxk_multiply_spectra_opts", conjugate=bool(conjugate), b_is_real=is_real)
         dst = result.parts._handle
         check(lib.vxk_multiply_spectra(_workspace(op), dst, left._handle, right._handle, opts))
     return result

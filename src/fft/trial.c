@@ -112,5 +112,8 @@ done:
         vxk_image_release(lines[i]);
         vxk_image_release(images[i]);
     }
+    if (st == VXK_ERR_MEMORY)
+        vxk_set_error("in the trial of a new plan for " VXKI_SIZE_FORMAT ": %s",
+                      VXKI_SIZE_OF(pass->size), vxk_last_error());
     return st;
 }

@@ -90,20 +90,22 @@ START_TEST(a_nan_stays_in_its_item_of_the_batch)
 }
 END_TEST
 
-static void check_product(const int64_t b_size[3], bool conjugate)
+static void check_product(const int64_t b_size[3], bool conjugate, bool real)
 {
     vxk_image *whole = centred_noise(15, 5, 3, 1);
     vxk_image *a = test_crop(whole, (int64_t[3]){1}, (int64_t[]){14, 5, 3});
     vxk_image *dst = test_crop(whole, (int64_t[3]){0}, (int64_t[]){14, 5, 3});
-    vxk_image *b = centred_noise(2 * b_size[0], b_size[1], b_size[2], 2);
+    vxk_image *b = centred_noise((real ? 1 : 2) * b_size[0], b_size[1], b_size[2], 2);
     double complex *want = (double complex *)test_values(a);
-    double complex *factors = (double complex *)test_values(b);
+    double *factors = test_values(b);
     for (int i = 0; i < 7 * 5 * 3; i++) {
         const int64_t row = i / 35 % b_size[2] * b_size[1] + i / 7 % b_size[1];
-        const double complex factor = factors[row * b_size[0] + i % b_size[0]];
+        const int64_t j = row * b_size[0] + i % b_size[0];
+        const double complex factor = real ? factors[j] : factors[2 * j] + I * factors[2 * j + 1];
         want[i] *= conjugate ? conj(factor) : factor;
     }
-    const vxk_multiply_spectra_opts opts = {.struct_size = sizeof opts, .conjugate = conjugate};
+    const vxk_multiply_spectra_opts opts = {
+        .struct_size = sizeof opts, .conjugate = conjugate, .b_is_real = real};
     assert_ok(vxk_multiply_spectra(fft, dst, a, b, &opts));
     test_assert_close(dst, (double *)want, 3e-7); /* Three roundings of values below 2. */
     free(want);
@@ -117,8 +119,9 @@ static void check_product(const int64_t b_size[3], bool conjugate)
 START_TEST(products_repeat_the_second_factor)
 {
     begin(open_for_any_size(_i));
-    for (int axes = 0; axes < 8; axes++)
-        check_product((int64_t[]){axes & 1 ? 7 : 1, axes & 2 ? 5 : 1, axes & 4 ? 3 : 1}, axes % 3);
+    for (int axes = 0; axes < 16; axes++)
+        check_product((int64_t[]){axes & 1 ? 7 : 1, axes & 2 ? 5 : 1, axes & 4 ? 3 : 1}, axes % 3,
+                      axes & 8);
     end();
 }
 END_TEST
@@ -174,6 +177,38 @@ START_TEST(failures_lose_nothing)
 }
 END_TEST
 
+static void *transform_own_size(void *length)
+{
+    for (int round = 0; round < 3; round++)
+        compare_transform(fft, vxk_rfftn, (int64_t[]){*(int *)length, 2, 1}, XY);
+    return NULL;
+}
+
+START_TEST(threads_share_the_plans)
+{
+    begin(open_for_any_size(0));
+    int lengths[] = {4, 6, 4};
+    pthread_t threads[VXKI_COUNT(lengths)];
+    for (size_t i = 0; i < VXKI_COUNT(lengths); i++)
+        ck_assert(!pthread_create(&threads[i], NULL, transform_own_size, &lengths[i]));
+    for (size_t i = 0; i < VXKI_COUNT(lengths); i++)
+        pthread_join(threads[i], NULL);
+    end();
+}
+END_TEST
+
+START_TEST(the_budget_holds)
+{
+    begin(test_open_with(0, (vxk_context_opts){.memory_budget = 1 << 20, .strict = 1}));
+    fft->device.local_bytes = 0; /* Passes VkFFT over, and its compiling. */
+    vxk_image *image = centred_noise(1024, 300, 1, 1);
+    assert_fails(vxk_fftn(fft, image, image, NULL), VXK_ERR_MEMORY, "trial of a new plan");
+    ck_assert_uint_le(test_counters(ctx).peak_bytes, 1 << 20);
+    vxk_image_release(image);
+    end();
+}
+END_TEST
+
 START_TEST(bad_input_is_named)
 {
     begin(test_open(0));
@@ -219,6 +254,8 @@ void add_tests(TCase *tc)
     test_on_devices(tc, products_repeat_the_second_factor);
     tcase_add_test(tc, the_trial_notices_one_wrong_number);
     tcase_add_test(tc, failures_lose_nothing);
+    tcase_add_test(tc, threads_share_the_plans);
+    tcase_add_test(tc, the_budget_holds);
     tcase_add_test(tc, bad_input_is_named);
     tcase_add_test(tc, fast_lengths);
 }
