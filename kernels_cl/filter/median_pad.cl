@@ -4,6 +4,11 @@
 #include "primitives/border.h"
 #include "reduce/keys.h"
 
+VXK_FN pixel_key key_with_nan_last(T pixel)
+{
+    return is_nan(pixel) ? KEY_MOST : key_of(pixel);
+}
+
 VXK_KERNEL void pad_keys(VXK_GLOBAL pixel_key *VXK_RESTRICT dst, vxk_layout dst_l,
                          VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int before_x,
                          int before_y, int before_z, int border, T border_value)
@@ -16,7 +21,7 @@ VXK_KERNEL void pad_keys(VXK_GLOBAL pixel_key *VXK_RESTRICT dst, vxk_layout dst_
         VXK_FOR_X (x, dst_l.nx) {
             const int i = border_index(x - before_x, src_l.nx, border);
             const T pixel = in[max(i, 0)];
-            out[x] = (i | j | k) < 0 ? key_for_greatest(border_value) : key_for_greatest(pixel);
+            out[x] = (i | j | k) < 0 ? key_with_nan_last(border_value) : key_with_nan_last(pixel);
         }
     }
 }
