@@ -1,4 +1,4 @@
-/* The projectors, FDK and SART, on a volume of n^3 and views of n^2 that just cover it. */
+/* The projectors, FDK and the solvers, on a volume of n^3 and views of n^2 that just cover it. */
 #include "../bench.h"
 
 #include <math.h>
@@ -6,6 +6,7 @@
 
 enum {
     PROBES = 32,
+    SOLVER_ITERATIONS = 5,
     FLOPS = 10 /* Of one update: a step along the detector, and a bilinear sample added up. */
 };
 
@@ -56,6 +57,21 @@ static vxk_status run_sart(vxk_context *ctx, void *state)
     const work *w = state;
     const vxk_sart_opts o = {.struct_size = sizeof o, .iterations = 1, .relaxation = 0.5};
     return vxk_sart(ctx, w->volume, w->ball_views, w->scan, &o);
+}
+
+static vxk_status run_cgls(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    const vxk_solver_opts o = {.struct_size = sizeof o, .iterations = SOLVER_ITERATIONS};
+    return vxk_cgls(ctx, w->volume, w->ball_views, w->scan, &o, NULL);
+}
+
+static vxk_status run_tv(vxk_context *ctx, void *state)
+{
+    const work *w = state;
+    const vxk_solver_opts o = {
+        .struct_size = sizeof o, .iterations = SOLVER_ITERATIONS, .start = w->ball};
+    return vxk_tv(ctx, w->volume, w->ball_views, w->scan, &o, NULL);
 }
 
 /* The reference: a bilinear sample of each view, where the voxel projects. */
@@ -184,16 +200,20 @@ typedef struct scan_case {
     const char *name;
     vxk_status (*run)(vxk_context *, void *);
     vxk_status (*check)(vxk_context *, const work *);
+    int projections; /* Forwards or back, if there are several. */
     double tilt; /* In degrees. A tilted detector rules out the fast path for upright columns. */
 } scan_case;
 
 static const scan_case CASES[] = {
     {.name = "back projection", .run = run_back, .check = check_back},
     {.name = "fdk", .run = run_fdk, .check = check_ball},
-    {.name = "sart pass", .run = run_sart, .check = check_ball},
+    {.name = "sart pass", .run = run_sart, .check = check_ball, .projections = 2},
     {.name = "forward projection", .run = run_forward, .check = check_forward},
     {.name = "adjoint projection", .run = run_adjoint, .check = check_adjoint},
     {.name = "padded adjoint projection", .run = run_padded_adjoint, .check = check_adjoint},
+    {.name = "cgls x5", .run = run_cgls, .check = check_ball, .projections = 2 * SOLVER_ITERATIONS},
+    /* Two more find the steps, and one projects the start. */
+    {.name = "tv x5", .run = run_tv, .check = check_ball, .projections = 2 * SOLVER_ITERATIONS + 3},
     {.name = "back projection", .run = run_back, .check = check_back, .tilt = 2},
     {.name = "forward projection", .run = run_forward, .check = check_forward, .tilt = 2},
 };
@@ -209,7 +229,7 @@ static vxk_status time_case(bench *b, work *w, const scan_case *which)
 {
     vxk_status st;
     const double updates = pow((double)w->side, 3) * (double)w->views;
-    const int projections = which->run == run_sart ? 2 : 1; /* SART goes forwards and back. */
+    const int projections = which->projections ? which->projections : 1;
     bench_case c = {.run = which->run,
                     .check = check,
                     .state = w,

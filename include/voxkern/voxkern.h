@@ -32,6 +32,7 @@
 #include "selftest.h"
 #include "series.h"
 #include "similarity.h"
+#include "solvers.h"
 #include "sort.h"
 #include "transform.h"
 #include "warp.h"

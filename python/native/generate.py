@@ -20,6 +20,7 @@ extern void *const capsule_make_address;
 extern void *const capsule_take_address;
 extern "Python" int on_progress(void *, double);
 extern "Python" int on_sart_progress(void *, const vxk_sart_state *);
+extern "Python" int on_solver_progress(void *, const vxk_solver_state *);
 extern "Python" void on_check(void *, const vxk_selftest_check *);
 extern "Python" void on_release(void *);
 extern "Python" void on_warning(void *, vxk_log_topic, const char *);

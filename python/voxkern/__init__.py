@@ -18,7 +18,9 @@ from ._conebeam import (
     Ellipsoid,
     SartState,
     Scan,
+    SolverState,
     back_project,
+    cgls,
     draw_phantom,
     fdk,
     line_integrals,
@@ -27,6 +29,7 @@ from ._conebeam import (
     read_scan,
     sart,
     shepp_logan,
+    tv,
     write_scan,
 )
 from ._context import (
@@ -181,6 +184,9 @@ __all__ = [
     "Registration",
     "Residual",
     "SartState",
+    "SolverState",
+    "cgls",
+    "tv",
     "Scan",
     "Scores",
     "Series",

@@ -237,6 +237,7 @@ def set_log_handler(
 
 ffi.def_extern(error=1, onerror=_keep_exception)(on_progress)
 ffi.def_extern(error=1, onerror=_keep_exception)(on_sart_progress)
+ffi.def_extern("on_solver_progress", error=1, onerror=_keep_exception)(on_sart_progress)
 ffi.def_extern(onerror=_keep_exception)(on_warning)
 set_log_handler(None)
 atexit.register(lib.vxk_set_log_handler, 0, ffi.NULL, ffi.NULL)

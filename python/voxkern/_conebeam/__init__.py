@@ -8,12 +8,15 @@ from .phantom import Ellipsoid, draw_phantom, project_phantom, shepp_logan
 from .projectors import back_project, line_integrals, project
 from .reconstruction import SartState, fdk, sart
 from .scan import Scan, read_scan, write_scan
+from .solvers import SolverState, cgls, tv
 
 __all__ = [
     "Ellipsoid",
     "SartState",
     "Scan",
+    "SolverState",
     "back_project",
+    "cgls",
     "draw_phantom",
     "fdk",
     "line_integrals",
@@ -22,5 +25,6 @@ __all__ = [
     "read_scan",
     "sart",
     "shepp_logan",
+    "tv",
     "write_scan",
 ]
