@@ -3,7 +3,7 @@ pkg_check_modules(TOOL_LIBRARIES REQUIRED IMPORTED_TARGET popt jansson)
 # bench/ holds one more command. It builds on tools/, which knows only its name.
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c ${PROJECT_SOURCE_DIR}/bench/bench.c)
 file(GLOB benchmarks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/cases/*.c)
-file(GLOB shared CONFIGURE_DEPENDS *.c deformable/*.c inputs/*.c pictures/*.c
+file(GLOB shared CONFIGURE_DEPENDS *.c deformable/*.c inputs/*.c pictures/*.c reconstruct/*.c
   ${PROJECT_SOURCE_DIR}/bench/*.c)
 vxk_list_stems(${CMAKE_CURRENT_BINARY_DIR}/commands.inc ${commands})
 vxk_list_stems(${CMAKE_CURRENT_BINARY_DIR}/benchmarks.inc ${benchmarks})

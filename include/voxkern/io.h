@@ -14,6 +14,7 @@
 #include "io/images.h"
 #include "io/output.h"
 #include "io/points.h"
+#include "io/raw_ct.h"
 #include "io/scans.h"
 #include "io/series.h"
 #include "io/tomography.h"

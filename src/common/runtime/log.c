@@ -1,4 +1,6 @@
 /* Routes log lines to the caller's handler, or to standard error under VXK_LOG. */
+#include "log.h"
+
 #include "common/base.h"
 
 #include <pthread.h>
@@ -12,6 +14,7 @@ static uint32_t printed_topics;
 static _Atomic uint32_t handled_topics; /* Read without the lock, as most lines are dropped. */
 static vxk_log_fn log_handler;
 static void *log_user;
+static _Thread_local bool warnings_muted;
 
 static void read_environment(void)
 {
@@ -35,10 +38,17 @@ void vxk_set_log_handler(uint32_t topics, vxk_log_fn handler, void *user)
     pthread_mutex_unlock(&lock);
 }
 
+void vxki_mute_warnings(bool mute)
+{
+    warnings_muted = mute;
+}
+
 void vxk_log(vxk_log_topic topic, const char *format, ...)
 {
     pthread_once(&environment_read, read_environment);
     if (!((printed_topics | handled_topics) & topic))
+        return;
+    if (warnings_muted && topic == VXK_LOG_WARNINGS)
         return;
 
     char line[1024];

@@ -1,0 +1,143 @@
+/* Finds the rotation axis. The device rebins the views to pairs of opposite parallel projections,
+ * and scores every half column; the host reads the curves. */
+#include "axis_fit.h"
+
+enum {
+    FEWEST_COLUMNS = 12,
+    MOST_PAIRS = 32,
+    MOST_FITTED_VIEWS = 8
+};
+
+static const char CALLER[] = "finding the axis";
+
+/* The widest gap between the ends of half a turn that is bridged: in degrees, and in steps. */
+static const double WIDEST_SEAM = 5, WIDEST_SEAM_STEPS = 1.5;
+/* In columns: how far the rim may move over the views that one line is fitted to. */
+static const double FITTED_TRAVEL = 6;
+static const double LEAST_SIGMA = 1.5; /* Columns. It evens out aliasing and noise. */
+
+typedef struct search {
+    vxk_context *ctx;
+    const vxk_image *src;
+    axis_lines plan;
+    int64_t pairs;
+    vxk_image *angles, *views; /* Tables of the orbit. */
+    vxki_axis_curves curves;
+} search;
+
+static vxk_status plan_lines(search *s, const vxki_orbit *orbit, double source_distance)
+{
+    const double half_width = (double)vxki_size(s->src)[0] / 2, seam = 180 - orbit->span;
+    const double per_column = source_distance > 0 ? 1 / source_distance : 0;
+    const double half_fan = atan(half_width * per_column) / vxki_radians(1);
+    if (seam > fmax(WIDEST_SEAM, fmin(WIDEST_SEAM_STEPS * orbit->step, 3 * WIDEST_SEAM)))
+        return vxki_fail(VXK_ERR_DATA,
+                         "%s: the views span only %.4g degrees, so no ray is measured from both "
+                         "sides; check the angles, or give the axis. Filtered back projection "
+                         "needs 180 degrees too, so use an iterative method",
+                         CALLER, orbit->span);
+
+    /* A fan's outer rays meet their opposites sooner than its middle does. */
+    const double range = fmax(half_fan - seam, 0);
+    const double travel = vxki_radians(orbit->step) * half_width;
+    const double fitted = fmin(fmax(FITTED_TRAVEL / travel, 2), MOST_FITTED_VIEWS);
+    s->pairs = VXKI_MIN((int64_t)(range / orbit->step) + 1, MOST_PAIRS);
+    const double step = range / (double)s->pairs;
+    s->plan = (axis_lines){.first = (float)((step - range - seam) / 2),
+                           .step = (float)step,
+                           .reach = (float)(fmax(seam, 0) / 2 + orbit->step / 4),
+                           .centre = (float)(half_width - 0.5),
+                           .per_column = (float)per_column,
+                           .fitted_views = (int)VXKI_MIN((int64_t)fitted, orbit->count)};
+    /* An edge that moves further than its own width cannot be followed from view to view. */
+    s->curves.sigma = fmin(fmax(LEAST_SIGMA, travel / 2), half_width / 8);
+    return VXK_OK;
+}
+
+static vxk_status score_columns(search *s)
+{
+    static const vxki_kernel gather = {.file = "rawct/axis.cl", .name = "gather_lines"};
+    static const vxki_kernel smooth = {.file = "rawct/axis.cl", .name = "smooth_lines"};
+    static const vxki_kernel match = {.file = "rawct/axis.cl", .name = "match_lines"};
+    vxk_status st;
+    vxk_image *lines = NULL, *smoothed = NULL, *sums = NULL;
+    const vxki_axis_curves *c = &s->curves;
+    VXKI_TRY(vxki_scratch(VXK_F32, vxki_size(s->src)[0], c->rows, 2 * s->pairs, &lines));
+    VXKI_TRY(vxki_scratch_like(lines, VXK_F32, &smoothed));
+    VXKI_TRY(vxki_scratch(VXK_F32, c->places, c->rows, VXKI_AXIS_SUMS, &sums));
+    const vxki_arg gathering[] = {vxki_out(lines), vxki_in(s->src), vxki_buffer_in(s->angles),
+                                  vxki_buffer_in(s->views), vxki_struct(&s->plan)};
+    VXKI_TRY(vxki_launch_over(s->ctx, &gather, lines, gathering, VXKI_COUNT(gathering)));
+    const vxki_arg smoothing[] = {vxki_out(smoothed), vxki_buffer_in(lines),
+                                  vxki_f32((float)c->sigma)};
+    VXKI_TRY(vxki_launch_over(s->ctx, &smooth, lines, smoothing, VXKI_COUNT(smoothing)));
+    const vxki_arg matching[] = {vxki_out(sums), vxki_in(smoothed)};
+    VXKI_TRY(vxki_launch_over_size(s->ctx, &match, (int64_t[]){c->places, c->rows, 1}, matching,
+                                   VXKI_COUNT(matching)));
+    st = vxki_table_read(s->ctx, sums, c->sums, (size_t)vxki_voxels(sums) * sizeof *c->sums);
+done:
+    vxk_image_release(sums);
+    vxk_image_release(smoothed);
+    vxk_image_release(lines);
+    return st;
+}
+
+static vxk_status check_arguments(const vxk_image *src, const vxk_axis_opts *o)
+{
+    vxk_status st = VXK_OK;
+    const int64_t *n = vxki_size(src);
+    VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "%s: the reserved option must be 0", CALLER);
+    VXKI_REQUIRE(isfinite(o->source_distance) && o->source_distance >= 0, VXK_ERR_ARG,
+                 "%s: the source distance is %g; use columns, or 0 for parallel rays", CALLER,
+                 o->source_distance);
+    VXKI_REQUIRE(n[0] >= FEWEST_COLUMNS && n[0] <= VXK_SCAN_MAX_AXIS, VXK_ERR_ARG,
+                 "%s: the detector has %" PRId64 " columns, but the search needs %d to %d; give "
+                 "the axis",
+                 CALLER, n[0], FEWEST_COLUMNS, VXK_SCAN_MAX_AXIS);
+    VXKI_REQUIRE(n[2] <= VXK_SCAN_MAX_VIEWS, VXK_ERR_ARG,
+                 "%s: there are %" PRId64 " views; give at most %d", CALLER, n[2],
+                 VXK_SCAN_MAX_VIEWS);
+    for (int64_t row = 0; o->heights && row < n[1]; row++)
+        VXKI_REQUIRE(isfinite(o->heights[row]), VXK_ERR_ARG,
+                     "%s: the height of row %" PRId64 " is not finite", CALLER, row);
+done:
+    return st;
+}
+
+vxk_status vxk_find_axis(vxk_context *ctx, const vxk_image *src, const double *degrees,
+                         const vxk_axis_opts *opts, vxk_axis *axis)
+{
+    vxk_status st;
+    vxk_axis_opts o;
+    vxki_orbit orbit = {0};
+    vxk_image *floats = NULL;
+    search s = {.ctx = ctx};
+    VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
+    VXKI_TRY(vxki_check_image(CALLER, ctx, "src", src));
+    VXKI_REQUIRE(degrees && axis, VXK_ERR_ARG, "%s: the angles or the result is NULL", CALLER);
+    VXKI_TRY(check_arguments(src, &o));
+    const int64_t *n = vxki_size(src);
+    VXKI_TRY(vxki_orbit_create(degrees, n[2], &orbit));
+    VXKI_TRY(vxki_floats_apart(ctx, NULL, src, &floats));
+    VXKI_TRY(vxki_require_finite(CALLER, ctx, "the line integrals", floats));
+
+    s.src = floats;
+    s.curves = (vxki_axis_curves){.places = 2 * n[0] - 1, .rows = n[1], .heights = o.heights};
+    VXKI_NEW(s.curves.sums, s.curves.places * n[1] * VXKI_AXIS_SUMS);
+    VXKI_TRY(plan_lines(&s, &orbit, o.source_distance));
+    VXKI_TRY(vxki_table_create(ctx, orbit.angles, (size_t)n[2] * sizeof *orbit.angles, &s.angles));
+    VXKI_TRY(vxki_table_create(ctx, orbit.views, (size_t)n[2] * sizeof *orbit.views, &s.views));
+    /* A fan's angles count from the central ray, which the first pass has to guess. */
+    for (int pass = 0; pass < (o.source_distance > 0 ? 2 : 1); pass++) {
+        VXKI_TRY(score_columns(&s));
+        VXKI_TRY(vxki_fit_axis(&s.curves, axis, o.mismatch));
+        s.plan.centre = (float)axis->column;
+    }
+done:
+    free(s.curves.sums);
+    vxk_image_release(s.views);
+    vxk_image_release(s.angles);
+    vxk_image_release(floats);
+    vxki_orbit_release(&orbit);
+    return st;
+}

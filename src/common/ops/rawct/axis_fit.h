@@ -1,0 +1,25 @@
+/* From the scores of an axis search to the axis, its tilt and how sure they are. */
+#ifndef VXKI_RAWCT_AXIS_FIT_H
+#define VXKI_RAWCT_AXIS_FIT_H
+
+#include "steps.h"
+
+/* The slices that match_lines in axis.cl makes. */
+enum {
+    VXKI_AXIS_DIFFERENCES,
+    VXKI_AXIS_VARIANCES,
+    VXKI_AXIS_RAYS,
+    VXKI_AXIS_SUMS
+};
+
+typedef struct vxki_axis_curves {
+    int64_t places, rows;  /* Place i is column i / 2. */
+    float *sums;           /* places x rows x VXKI_AXIS_SUMS. */
+    double sigma;          /* Of the smoothing along the rows, in columns. */
+    const double *heights; /* As in vxk_axis_opts. */
+} vxki_axis_curves;
+
+/* `mismatch` has room for each place, or is NULL. */
+vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double *mismatch);
+
+#endif

@@ -1,0 +1,127 @@
+/* A job from raw counts to a volume. job.c makes it, with the help of the files named below. */
+#ifndef VXKI_RAWCT_JOB_H
+#define VXKI_RAWCT_JOB_H
+
+#include "frames.h"
+#include "steps.h"
+
+typedef enum vxki_ct_way {
+    VXKI_BY_BANDS, /* Of rows, each of which gives some slices. */
+    VXKI_BY_VIEWS,
+    VXKI_ALL_AT_ONCE /* From line integrals that are held in memory. */
+} vxki_ct_way;
+
+enum {
+    VXKI_EARLY_FLAT,
+    VXKI_LATER_FLAT,
+    VXKI_DARK,
+    VXKI_CT_FIELDS
+};
+
+/* The medians of some rows. Each is NULL if the scan has no such frames. */
+typedef struct vxki_ct_fields {
+    vxk_image *of[VXKI_CT_FIELDS];
+} vxki_ct_fields;
+
+struct vxk_ct_job {
+    vxk_context *ctx;
+    vxk_ct_opts opts; /* With the budgets filled in. Its arrays and frames are not kept. */
+    vxki_frames projections;
+    bool from_counts;
+
+    vxk_scan *scan;
+    vxk_image_desc stack; /* The projections in their place. Until the survey, it may lack x. */
+    vxk_image_desc volume;
+    bool finds_axis;
+    vxk_axis axis;
+    double *mismatch, *drift; /* Or NULL. */
+
+    vxki_extent rows;      /* Those that are ever read. */
+    vxki_ct_fields fields; /* Of `rows`. */
+    double flat_times[2];
+
+    vxki_ct_way way;
+    int64_t band_slices;   /* By bands: the most slices of one. */
+    int64_t band_rows;     /* The most rows that are cleaned at once, with all their views. */
+    int64_t batch_views;   /* The most views that are cleaned at once, with all their rows. */
+    uint64_t solver_bytes; /* The device memory that cleaning leaves. */
+    vxk_repairs repairs;
+};
+
+/* geometry.c */
+
+/* Makes the scan, places the detector and chooses the volume, as far as the options say. */
+vxk_status vxki_ct_settle_geometry(vxk_ct_job *job);
+
+/* Moves the detector so that the axis falls on that column. */
+vxk_status vxki_ct_place_axis(vxk_ct_job *job, double column);
+
+/* Whether each slice of the volume lies at one height, which only its own rows see. */
+bool vxki_ct_slices_follow_rows(const vxk_ct_job *job);
+
+/* If so, the rows that some slices need. */
+vxki_extent vxki_ct_rows_of(const vxk_ct_job *job, vxki_extent slices);
+
+/* budget.c */
+
+/* Chooses the way, the rows that it reads, and how much it takes at a time. */
+vxk_status vxki_ct_divide_memory(vxk_ct_job *job);
+
+/* The device memory that cleaning takes for one row of one view. */
+uint64_t vxki_ct_line_bytes(const vxk_ct_job *job);
+
+/* clean.c */
+
+/* Takes the medians of the flats and the darks. */
+vxk_status vxki_ct_calibrate(vxk_ct_job *job);
+
+/* Some rows of the job's fields. Release them either way. */
+vxk_status vxki_ct_crop_fields(const vxk_ct_job *job, vxki_extent rows, vxki_ct_fields *fields);
+void vxki_ct_release_fields(vxki_ct_fields *fields);
+
+/* Some rows of some views, as they were read. */
+typedef struct vxki_raw_part {
+    const vxk_image *pixels;
+    const vxki_ct_fields *fields; /* Of the same rows. */
+    int64_t first_view;
+    vxki_extent wanted; /* Among the scan's views; the others are only their neighbours. */
+} vxki_raw_part;
+
+/* A new image of the wanted views' line integrals, repaired, and without the job's drift. */
+vxk_status vxki_ct_clean(const vxk_ct_job *job, const vxki_raw_part *part, vxk_repairs *repairs,
+                         vxk_image **clean);
+
+/* The same for `rows` of all views, without rings if the job says so, and in its place. */
+vxk_status vxki_ct_clean_band(vxk_ct_job *job, const vxk_image *raw, vxki_extent rows,
+                              vxk_image **clean);
+
+/* survey.c */
+
+/* Judges the counts, measures the drift and finds the axis, where the options leave them open. */
+vxk_status vxki_ct_survey(vxk_ct_job *job);
+
+/* The three ways: bands.c and views.c */
+
+vxk_fdk_opts vxki_ct_fdk_opts(const vxk_ct_job *job);
+vxk_status vxki_ct_run_by_bands(vxk_ct_job *job, const vxk_sink *sink);
+vxk_status vxki_ct_run_by_views(vxk_ct_job *job, const vxk_sink *sink);
+vxk_status vxki_ct_run_at_once(vxk_ct_job *job, const vxk_sink *sink);
+
+/* A view of some rows of every slice. */
+static inline vxk_status vxki_crop_rows(const vxk_image *image, vxki_extent rows, vxk_image **view)
+{
+    const int64_t *n = vxki_size(image);
+    return vxk_image_crop(image, (int64_t[]){0, rows.first, 0}, (int64_t[]){n[0], rows.count, n[2]},
+                          view);
+}
+
+/* An image for that much of some frames, in memory from which the context copies fast. */
+static inline vxk_status vxki_create_raw(vxk_context *ctx, const vxki_frames *frames, int64_t rows,
+                                         int64_t views, vxk_image **raw)
+{
+    const vxk_image_desc *all = &frames->given.desc;
+    const vxk_image_desc desc = {.type = all->type, .size = {all->size[0], rows, views}};
+    return vxk_image_create(ctx, &desc, raw);
+}
+
+#endif
