@@ -84,6 +84,8 @@ START_TEST(a_nan_stays_in_its_item_of_the_batch)
             ck_assert((isnan(got[row * 8]) != 0) == (axes == XY ? row < 5 : row == 4));
         free(got);
     }
+    for (const vxki_fft_plan *plan = fft->plans; plan; plan = plan->next)
+        ck_assert(!plan->pass.pairs_rows); /* Which only VkFFT's route would show above. */
     vxk_image_release(src);
     vxk_image_release(dst);
     end();
