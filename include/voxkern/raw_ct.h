@@ -5,14 +5,14 @@
  *  vxk_ct_job_create() surveys a few rows of every view, and settles the axis, the drift and the
  *  grid. vxk_ct_job_run() then takes one of three ways:
  *
- *  - FDK of parallel rays onto slices across the axis goes by bands of detector rows.
+ *  - FDK of parallel rays onto slices across the axis, on one device, goes by bands of rows.
  *  - Any other FDK goes by batches of views, as in vxk_fdk_streamed().
  *  - Otherwise, for rings or an iterative method, the line integrals must fit `host_bytes`. */
 #ifndef VOXKERN_RAW_CT_H
 #define VOXKERN_RAW_CT_H
 
 #include "preprocess.h"
-#include "reconstruction.h"
+#include "solvers.h"
 
 VXK_BEGIN_DECLS
 
@@ -89,10 +89,15 @@ typedef struct vxk_ct_opts {
 
     int32_t window;     /**< For FDK: a vxk_ramp_window. */
     int32_t iterations; /**< For the other methods. Default: the method's own. */
-    double tv_weight;   /**< Default: that of vxk_tv(). */
+    /** For CGLS and total variation: their other options. Its iterations, budget, devices and
+     *  progress are replaced by those here. */
+    const vxk_solver_opts *solver;
 
     uint64_t device_bytes; /**< The most to take. Default: three quarters of what is free. */
     uint64_t host_bytes;   /**< The most to take for pixels. Default: half of the host's memory. */
+    /** Further devices for the method, which must last as long as the job. */
+    vxk_context *const *more_contexts;
+    size_t more_count;
     vxk_progress_fn progress; /**< Of vxk_ct_job_run(). */
     void *progress_user;
 } vxk_ct_opts;

@@ -106,7 +106,7 @@ const command command_reconstruct = {
         "\nExamples:\n  voxkern reconstruct scan.h5 volume.nii --report volume.png\n"
         "  voxkern reconstruct views/ volume.tif --flat flats/ --dark darks/ --arc 360 \\\n"
         "      --sid 120 --sdd 600 --pixel 0.2 --across",
-    .images = "RAW --flat --flat-after --dark --like",
+    .images = "RAW --flat --flat-after --dark --like --start --weights",
     .operand_count = 2,
     .uses_device = true,
     .options = reconstruct_options,

@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include "conebeam.h"
+#include "stream.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +13,9 @@ typedef struct file_flag {
     const char *path;
 } file_flag;
 
-static file_flag flat, flat_after, dark, angles, geometry, like;
+static file_flag flat, flat_after, dark, angles, geometry, like, start, weights;
+static char *tv_weight, *tv_strength, *tolerance, *target_residual, **more_devices;
+static int positivity;
 static char *flat_value, *dark_value, *arc, *angle_step, *first_angle, *sid, *sdd, *pixel, *axis,
     *axis_offset, *tilt, *size, *spacing, *method, *window, *memory, *host_memory, *report;
 static int rings, ring_width, keep_drift, keep_outliers, across, iterations, json;
@@ -64,6 +67,21 @@ struct poptOption reconstruct_options[] = {
      "of FDK's ramp: none (default), shepp-logan, cosine, hamming or hann", "NAME"},
     {"iterations", 0, POPT_ARG_INT, &iterations, 0, "of the other methods (default: their own)",
      "N"},
+    {"tv-strength", 0, POPT_ARG_STRING, &tv_strength, 0,
+     "times the default weight of total variation; more is smoother", "F"},
+    {"tv-weight", 0, POPT_ARG_STRING, &tv_weight, 0, "or that weight itself", "L"},
+    {"positive", 0, POPT_ARG_VAL, &positivity, VXK_POSITIVITY_ON,
+     "for cgls: allow no negative density", NULL},
+    {"no-positive", 0, POPT_ARG_VAL, &positivity, VXK_POSITIVITY_OFF, "for tv: allow it", NULL},
+    {"tolerance", 0, POPT_ARG_STRING, &tolerance, 0,
+     "stop those two once a step changes the volume by this share, ...", "F"},
+    {"target-residual", 0, POPT_ARG_STRING, &target_residual, 0,
+     "or the root mean square residual is this", "R"},
+    {"start", 0, POPT_ARG_ARGV, &start.given, 0, "their first estimate", "VOLUME"},
+    {"weights", 0, POPT_ARG_ARGV, &weights.given, 0, "their weight for each pixel of the views",
+     "STACK"},
+    {"also-device", 0, POPT_ARG_ARGV, &more_devices, 0,
+     "share the work with this device too; may be repeated", "WHICH"},
     {"memory", 0, POPT_ARG_STRING, &memory, 0,
      "the most to use on the device, as in 2G (default: 75% of what is free)", "SIZE"},
     {"host-memory", 0, POPT_ARG_STRING, &host_memory, 0,
@@ -165,12 +183,28 @@ static bool parse_grid(vxk_ct_opts *o)
     return true;
 }
 
+static bool parse_solver(reconstruct_request *r)
+{
+    vxk_solver_opts *o = &r->solver;
+    *o = (vxk_solver_opts){.struct_size = sizeof *o, .positivity = positivity};
+    if (positivity || tv_weight || tv_strength || tolerance || target_residual || start.given ||
+        weights.given)
+        r->opts.solver = o;
+    return take_file("--start", &start, "give one") &&
+           take_file("--weights", &weights, "give one") &&
+           parse_positive("--tv-weight", tv_weight, &o->tv_weight) &&
+           parse_positive("--tv-strength", tv_strength, &o->tv_strength) &&
+           parse_positive("--tolerance", tolerance, &o->tolerance) &&
+           parse_positive("--target-residual", target_residual, &o->target_residual);
+}
+
 static bool parse_method(vxk_ct_opts *o)
 {
     o->iterations = iterations;
     if (iterations < 0)
         return tool_refuse("--iterations is %d; give 1 or more", iterations);
-    return tool_parse_choice("--method", method, "fdk|sart|cgls|tv", &o->method) &&
+    return tool_count_more_devices(more_devices, &o->more_count) &&
+           tool_parse_choice("--method", method, "fdk|sart|cgls|tv", &o->method) &&
            tool_parse_choice("--window", window, "none|shepp-logan|cosine|hamming|hann",
                              &o->window) &&
            tool_parse_bytes("--memory", memory, &o->device_bytes) &&
@@ -185,7 +219,8 @@ bool reconstruct_parse(reconstruct_request *request)
                                               .progress_user = "reconstruct"},
                                      .report = report,
                                      .json = json};
-    return parse_counts(o) && parse_orbit(o) && parse_grid(o) && parse_method(o);
+    return parse_counts(o) && parse_orbit(o) && parse_grid(o) && parse_method(o) &&
+           parse_solver(request);
 }
 
 static vxk_status out_of_memory(void)
@@ -281,6 +316,14 @@ vxk_status reconstruct_open(reconstruct_request *request, const int64_t stack_si
         TRY(tool_describe(like.path, VXK_PLACEMENT_DEFAULT, &request->grid, NULL));
         o->grid = &request->grid;
     }
+    if (start.path)
+        TRY(tool_read_image(NULL, start.path, &request->start));
+    if (weights.path)
+        TRY(tool_read_image(NULL, weights.path, &request->weights));
+    request->solver.start = request->start;
+    request->solver.weights = request->weights;
+    o->more_contexts = request->more_contexts;
+    st = tool_open_more_devices(more_devices, request->more_contexts);
 done:
     return st;
 }
@@ -289,6 +332,10 @@ void reconstruct_close(reconstruct_request *request)
 {
     for (size_t i = 0; i < sizeof request->readers / sizeof *request->readers; i++)
         vxk_reader_release(request->readers[i]);
+    for (size_t i = 0; i < request->opts.more_count; i++)
+        vxk_context_release(request->more_contexts[i]);
+    vxk_image_release(request->start);
+    vxk_image_release(request->weights);
     vxk_scan_release(request->scan);
     free(request->flats.views_before);
     free(request->angles);

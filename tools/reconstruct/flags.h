@@ -22,6 +22,9 @@ typedef struct reconstruct_request {
     vxk_scan *scan;
     double *angles;
     vxk_image_desc grid;
+    vxk_solver_opts solver;
+    vxk_image *start, *weights;
+    vxk_context *more_contexts[VXK_MAX_BLOCK_DEVICES - 1];
 } reconstruct_request;
 
 extern struct poptOption reconstruct_options[];

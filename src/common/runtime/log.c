@@ -14,7 +14,7 @@ static uint32_t printed_topics;
 static _Atomic uint32_t handled_topics; /* Read without the lock, as most lines are dropped. */
 static vxk_log_fn log_handler;
 static void *log_user;
-static _Thread_local bool warnings_muted;
+static _Thread_local vxki_held_warnings *held_warnings;
 
 static void read_environment(void)
 {
@@ -38,9 +38,15 @@ void vxk_set_log_handler(uint32_t topics, vxk_log_fn handler, void *user)
     pthread_mutex_unlock(&lock);
 }
 
-void vxki_mute_warnings(bool mute)
+void vxki_hold_warnings(vxki_held_warnings *held)
 {
-    warnings_muted = mute;
+    held_warnings = held;
+}
+
+void vxki_pass_on_warnings(const vxki_held_warnings *held)
+{
+    for (int i = 0; i < held->count; i++)
+        vxk_log(VXK_LOG_WARNINGS, "%s", held->lines[i]);
 }
 
 void vxk_log(vxk_log_topic topic, const char *format, ...)
@@ -48,14 +54,17 @@ void vxk_log(vxk_log_topic topic, const char *format, ...)
     pthread_once(&environment_read, read_environment);
     if (!((printed_topics | handled_topics) & topic))
         return;
-    if (warnings_muted && topic == VXK_LOG_WARNINGS)
-        return;
 
-    char line[1024];
+    char line[VXKI_LOG_LINE_BYTES];
     va_list args;
     va_start(args, format);
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
+    if (held_warnings && topic == VXK_LOG_WARNINGS) {
+        if (held_warnings->count < VXKI_MOST_HELD_WARNINGS)
+            memcpy(held_warnings->lines[held_warnings->count++], line, sizeof line);
+        return;
+    }
 
     pthread_mutex_lock(&lock);
     if (handled_topics & topic)

@@ -13,6 +13,7 @@ typedef struct band_run {
     const vxk_sink *sink;
     int64_t count;
     vxk_image *raw[SLOTS], *slabs[SLOTS];
+    vxki_held_warnings warnings[SLOTS];
 } band_run;
 
 static vxki_extent slices_of(const band_run *run, int64_t band)
@@ -64,14 +65,14 @@ static vxk_status reconstruct_band(void *client, int worker, int64_t band)
 {
     (void)worker;
     vxk_status st;
-    const band_run *run = client;
+    band_run *run = client;
     vxk_ct_job *job = run->job;
     vxk_image *clean = NULL, *slab = NULL;
     vxk_mapping map = {0};
     vxk_fdk_opts fdk = vxki_ct_fdk_opts(job);
     fdk.progress = NULL;
-    /* One band speaks for all, so that each warning comes once. */
-    vxki_mute_warnings(band != run->count / 2);
+    run->warnings[band % SLOTS].count = 0;
+    vxki_hold_warnings(&run->warnings[band % SLOTS]);
     VXKI_TRY(vxki_ct_clean_band(job, run->raw[band % SLOTS],
                                 vxki_ct_rows_of(job, slices_of(run, band)), &clean));
     VXKI_TRY(slab_of(run, band, &slab));
@@ -80,7 +81,7 @@ static vxk_status reconstruct_band(void *client, int worker, int64_t band)
     if (run->sink->write)
         st = vxk_image_map(slab, VXK_READ, &map);
 done:
-    vxki_mute_warnings(false);
+    vxki_hold_warnings(NULL);
     vxk_image_unmap(&map);
     vxk_image_release(slab);
     vxk_image_release(clean);
@@ -91,6 +92,8 @@ static vxk_status write_slab(void *client, int64_t band)
 {
     const band_run *run = client;
     vxk_image *slab = NULL;
+    if (band == run->count / 2) /* It speaks for all, so that each warning comes once. */
+        vxki_pass_on_warnings(&run->warnings[band % SLOTS]);
     vxk_status st = slab_of(run, band, &slab);
     if (st == VXK_OK)
         st = vxki_sink_write(run->job->ctx, run->sink, slices_of(run, band).first, slab);

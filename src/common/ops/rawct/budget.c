@@ -141,7 +141,7 @@ vxk_status vxki_ct_divide_memory(vxk_ct_job *job)
         o->host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
 
     job->way = o->method == VXK_CT_FDK && !o->rings ? VXKI_BY_VIEWS : VXKI_ALL_AT_ONCE;
-    if (o->method == VXK_CT_FDK && vxki_ct_slices_follow_rows(job))
+    if (o->method == VXK_CT_FDK && !o->more_count && vxki_ct_slices_follow_rows(job))
         job->way = VXKI_BY_BANDS;
     /* A survey looks at the whole detector, so that all parts of a volume agree. */
     const bool measures_drift = job->from_counts && !o->drift && !o->keep_drift;

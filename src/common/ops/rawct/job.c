@@ -16,8 +16,11 @@ static vxk_status check_options(vxk_ct_opts *o, bool from_counts)
     VXKI_REQUIRE(o->method == VXK_CT_FDK ? !o->iterations : !o->window, VXK_ERR_ARG,
                  "FDK has a window, and the other methods have iterations; choose the method that "
                  "the option is for");
-    VXKI_REQUIRE(o->method == VXK_CT_TV || o->tv_weight == 0, VXK_ERR_ARG,
-                 "a weight of total variation is given, but the method is another");
+    VXKI_REQUIRE(!o->solver || o->method == VXK_CT_CGLS || o->method == VXK_CT_TV, VXK_ERR_ARG,
+                 "options of CGLS and total variation are given, but the method is neither");
+    VXKI_REQUIRE(o->more_count < VXK_MAX_BLOCK_DEVICES && (o->more_contexts || !o->more_count),
+                 VXK_ERR_ARG, "more_count is %zu; give up to %d contexts in more_contexts",
+                 o->more_count, VXK_MAX_BLOCK_DEVICES - 1);
     VXKI_REQUIRE(!o->drift || !o->keep_drift, VXK_ERR_ARG,
                  "a drift to remove is given, and so is the option to keep it");
     VXKI_REQUIRE(o->rings || !o->ring_width, VXK_ERR_ARG,
@@ -25,6 +28,21 @@ static vxk_status check_options(vxk_ct_opts *o, bool from_counts)
     st = vxki_settle_ring_width(&o->ring_width);
 done:
     return st;
+}
+
+/* Keeps what the run needs of the caller's options. */
+static vxk_status keep_method(vxk_ct_job *job)
+{
+    vxk_solver_opts solver;
+    const vxk_status st = vxki_opts_load(&solver, sizeof solver, job->opts.solver);
+    if (st != VXK_OK)
+        return st;
+    job->solver = solver;
+    job->solver.start = vxk_image_retain(solver.start);
+    job->solver.weights = vxk_image_retain(solver.weights);
+    for (size_t i = 0; i < job->opts.more_count; i++)
+        job->more_contexts[i] = job->opts.more_contexts[i];
+    return VXK_OK;
 }
 
 static vxk_status copy_drift(vxk_ct_job *job)
@@ -51,6 +69,7 @@ vxk_status vxk_ct_job_create(vxk_context *ctx, const vxk_frames *projections,
     VXKI_TRY(vxki_opts_load(o, sizeof *o, opts));
     made->from_counts = o->flats || o->flat_value != 0;
     VXKI_TRY(check_options(o, made->from_counts));
+    VXKI_TRY(keep_method(made));
     VXKI_TRY(vxki_frames_load("the projections", projections, &made->projections));
     VXKI_TRY(vxki_ct_settle_geometry(made));
     VXKI_TRY(vxki_ct_divide_memory(made));
@@ -150,6 +169,8 @@ void vxk_ct_job_release(vxk_ct_job *job)
         return;
     vxki_frames_drop_cache(&job->projections);
     vxki_ct_release_fields(&job->fields);
+    vxk_image_release((vxk_image *)job->solver.start);
+    vxk_image_release((vxk_image *)job->solver.weights);
     vxk_scan_release(job->scan);
     vxk_context_release(job->ctx);
     free(job->mismatch);

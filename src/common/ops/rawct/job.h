@@ -25,7 +25,9 @@ typedef struct vxki_ct_fields {
 
 struct vxk_ct_job {
     vxk_context *ctx;
-    vxk_ct_opts opts; /* With the budgets filled in. Its arrays and frames are not kept. */
+    vxk_ct_opts opts;       /* With the budgets filled in. Its arrays and frames are not kept. */
+    vxk_solver_opts solver; /* Its images are retained. */
+    vxk_context *more_contexts[VXK_MAX_BLOCK_DEVICES - 1];
     vxki_frames projections;
     bool from_counts;
 

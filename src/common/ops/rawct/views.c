@@ -55,6 +55,8 @@ vxk_fdk_opts vxki_ct_fdk_opts(const vxk_ct_job *job)
 {
     return (vxk_fdk_opts){.struct_size = sizeof(vxk_fdk_opts),
                           .window = job->opts.window,
+                          .more_contexts = job->more_contexts,
+                          .more_count = job->opts.more_count,
                           .device_bytes = VXKI_MAX(job->solver_bytes, 1),
                           .progress = job->opts.progress,
                           .progress_user = job->opts.progress_user};
@@ -116,16 +118,37 @@ static int report_sart(void *user, const vxk_sart_state *state)
     return o->progress(o->progress_user, state->fraction);
 }
 
-static vxk_status solve(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack)
+static int report_solver(void *user, const vxk_solver_state *state)
+{
+    const vxk_ct_opts *o = user;
+    return o->progress(o->progress_user, state->fraction);
+}
+
+static vxk_status run_sart(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack)
 {
     vxk_ct_opts *o = &job->opts;
-    const vxk_sart_opts sart = {.struct_size = sizeof sart,
+    const vxk_sart_opts opts = {.struct_size = sizeof opts,
                                 .iterations = o->iterations,
                                 .progress = o->progress ? report_sart : NULL,
                                 .progress_user = o};
-    if (o->method != VXK_CT_SART)
-        return vxki_fail(VXK_ERR_UNSUPPORTED, "this build has no CGLS or TV");
-    return vxk_sart(job->ctx, volume, stack, job->scan, &sart);
+    return vxk_sart(job->ctx, volume, stack, job->scan, &opts);
+}
+
+static vxk_status solve(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack)
+{
+    vxk_ct_opts *o = &job->opts;
+    if (o->method == VXK_CT_SART)
+        return run_sart(job, volume, stack);
+    vxk_solver_opts opts = job->solver;
+    opts.struct_size = sizeof opts;
+    opts.iterations = o->iterations;
+    opts.device_bytes = VXKI_MAX(job->solver_bytes, 1);
+    opts.more_contexts = job->more_contexts;
+    opts.more_count = o->more_count;
+    opts.progress = o->progress ? report_solver : NULL;
+    opts.progress_user = o;
+    return (o->method == VXK_CT_TV ? vxk_tv : vxk_cgls)(job->ctx, volume, stack, job->scan, &opts,
+                                                        NULL);
 }
 
 vxk_status vxki_ct_run_at_once(vxk_ct_job *job, const vxk_sink *sink)
