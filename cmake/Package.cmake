@@ -25,4 +25,9 @@ if(VXK_BUILD_IO)
   endforeach()
 endif()
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+
+# These libraries are only headers, so their code is in ours, and their notices must go with it.
+foreach(name dlpack vkfft xxhash)
+  install(FILES /usr/share/doc/lib${name}-dev/copyright RENAME copyright.${name} TYPE DOC OPTIONAL)
+endforeach()
 include(CPack)
