@@ -7,7 +7,8 @@ import re
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from types import TracebackType
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -39,6 +40,7 @@ _ERRORS = {
 # What callbacks leave for the end of the call, by thread.
 _warnings: dict[int, list[str]] = {}
 _raised_in_callback: dict[int, BaseException] = {}
+_gathered: dict[int, list[str]] = {}
 _log_handler: Callable[[str, str], object] | None = None
 
 
@@ -73,8 +75,20 @@ def _error(status: int, message: str) -> errors.VoxkernError:
     return _ERRORS.get(status, errors.VoxkernError)(message)
 
 
+@contextmanager
+def gathered_warnings() -> Iterator[list[str]]:
+    """Lists this thread's warnings and raises none, so that a worker can send them home."""
+    try:
+        yield _gathered.setdefault(threading.get_ident(), [])
+    finally:
+        del _gathered[threading.get_ident()]
+
+
 def warn(line: str) -> None:
     """The warning points at the first caller outside this package."""
+    if (gathered := _gathered.get(threading.get_ident())) is not None:
+        gathered.append(line)
+        return
     frame, level = inspect.currentframe(), 1
     while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1

@@ -1,0 +1,141 @@
+"""CT reconstruction, with a task for each slab of slices."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+import dask
+import numpy as np
+
+from .. import _calls
+from .._conebeam import raw_ct
+from .._conebeam.preprocess import Repairs
+from .._conebeam.raw_ct import Reconstruction
+from .._grid import Grid
+
+_SLAB_SLICES = 32
+_CHUNK_SIDE = 512
+
+
+def _survey(raw: Any, options: dict[str, Any]) -> tuple[Reconstruction, list[str]]:
+    with _calls.gathered_warnings() as warnings:
+        return raw_ct.survey_scan(raw, **options), warnings
+
+
+def _reconstruct_slab(
+    raw: Any, options: dict[str, Any], grid: Grid, store: Any, slices: slice
+) -> tuple[Repairs, list[str]]:
+    """It writes whole chunks of its own, so running it again after a worker's death is harmless."""
+    shape = (slices.stop - slices.start, *grid.shape[1:])
+    part = Grid(shape, grid.spacing, grid.to_world((slices.start, 0, 0)), grid.direction)
+    slab = np.empty(shape, np.float32)
+    with _calls.gathered_warnings() as warnings:
+        repairs = raw_ct.reconstruct(raw, slab, like=part, **options).repairs
+    store[slices] = slab
+    return repairs, warnings
+
+
+def _settled(options: dict[str, Any], survey: Reconstruction) -> dict[str, Any]:
+    """The options under which every slab takes the survey's findings, and seeks none itself."""
+    settled = {k: v for k, v in options.items() if k not in ("across", "shape", "spacing", "like")}
+    settled.update(drift=survey.drift, keep_drift=survey.drift is None)
+    if survey.axis.mismatch is not None:
+        settled["axis"] = survey.axis.column
+    return settled
+
+
+def _ome_metadata(grid: Grid) -> dict[str, Any]:
+    translation = (grid.direction @ grid.origin).tolist()
+    placement = [
+        {"type": "scale", "scale": list(grid.spacing)},
+        {"type": "translation", "translation": translation},
+    ]
+    axes = [{"name": name, "type": "space", "unit": "millimeter"} for name in "zyx"]
+    datasets = [{"path": "0", "coordinateTransformations": placement}]
+    return {"ome": {"version": "0.5", "multiscales": [{"axes": axes, "datasets": datasets}]}}
+
+
+@contextmanager
+def _new_zarr(path: Path, grid: Grid, slab: int) -> Iterator[Any]:
+    """The array of an OME-Zarr that appears at `path` whole or not at all."""
+    import zarr
+
+    folder = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
+    try:
+        group = zarr.open_group(folder / path.name, mode="w-", attributes=_ome_metadata(grid))
+        chunks = (min(slab, grid.shape[0]), *(min(_CHUNK_SIDE, n) for n in grid.shape[1:]))
+        yield group.create_array(
+            "0", shape=grid.shape, chunks=chunks, dtype=np.float32, dimension_names=list("zyx")
+        )
+        (folder / path.name).rename(path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _run_slabs(
+    raw: Any, options: dict[str, Any], grid: Grid, store: Any, slab: int
+) -> tuple[Repairs, list[str]]:
+    if tuple(store.shape) != grid.shape or not np.can_cast(np.float32, store.dtype):
+        raise ValueError(
+            f"output is {store.dtype} of shape {store.shape}; the volume is float32 of {grid.shape}"
+        )
+    depth = (store.shards or store.chunks)[0]
+    slab = max(slab // depth, 1) * depth
+    shared = [dask.delayed(value, traverse=False) for value in (raw, options, grid, store)]
+    tasks = [
+        dask.delayed(_reconstruct_slab)(*shared, slice(first, min(first + slab, grid.shape[0])))
+        for first in range(0, grid.shape[0], slab)
+    ]
+    results = dask.compute(*tasks)
+    totals = np.sum([astuple(repairs) for repairs, _ in results], 0).tolist()
+    # The slabs would all say much the same. The one that lost most pixels may have more to say.
+    worst = max(results, key=lambda result: astuple(result[0])[::-1])
+    return Repairs(*totals), [*results[len(results) // 2][1], *worst[1]]
+
+
+def reconstruct(
+    raw: Any, output: Any, *, slab: int | None = None, **options: Any
+) -> Reconstruction:
+    """`voxkern.reconstruct` by FDK, with a task for each `slab` of slices (32). It waits for them.
+
+    One task surveys the scan, so all slabs share its axis and drift. The slices lie across the
+    axis, unless `like` is given. With parallel rays a task reads only its own rows; with a cone,
+    all of them.
+
+    `raw` is the path of HDF5 or Zarr, or a Zarr array. `output` is a Zarr array, or the path of a
+    new OME-Zarr. Every worker must reach both.
+    """
+    if options.get("method", "fdk") != "fdk":
+        raise ValueError("the slabs of an iterative method depend on each other; use method='fdk'")
+    if unsent := {"context", "more_contexts", "progress"} & options.keys():
+        raise ValueError(f"{min(unsent)} cannot be sent to workers, which use their own devices")
+    slab = int(_calls.positive("slab", slab)) or _SLAB_SLICES
+    path = Path(output).absolute() if isinstance(output, str | os.PathLike) else None
+    if path and path.exists():
+        raise FileExistsError(f"{path} exists; remove it, or give another name")
+    if path and not path.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {path.parent}")
+    if isinstance(raw, str | os.PathLike):
+        raw = os.path.abspath(raw)
+    if options.get("like") is None:
+        options.setdefault("across", True)
+
+    inputs = (dask.delayed(value, traverse=False) for value in (raw, options))
+    survey, found = dask.delayed(_survey)(*inputs).compute()
+    for line in found:
+        _calls.warn(line)
+    work = raw, _settled(options, survey), survey.grid
+    if path:
+        with _new_zarr(path, survey.grid, slab) as store:
+            repairs, later = _run_slabs(*work, store, slab)
+    else:
+        repairs, later = _run_slabs(*work, output, slab)
+    for line in dict.fromkeys(later):
+        if line not in found:
+            _calls.warn(line)
+    return replace(survey, volume=output, repairs=repairs)
