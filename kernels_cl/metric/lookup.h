@@ -3,6 +3,7 @@
 #define VXK_METRIC_LOOKUP_H
 
 #include "metric/metric.h"
+#include "metric/rounding.h"
 
 #define APPLY_ROW(a, r, x, y, z)                                                                   \
     ((a).m[r][0] * (x) + (a).m[r][1] * (y) + (a).m[r][2] * (z) + (a).m[r][3])

@@ -3,6 +3,7 @@
 #define VXK_METRIC_SCATTER_H
 
 #include "metric/metric.h"
+#include "metric/rounding.h"
 
 /* The index along `axis` of point `i` of the R3 low-discrepancy sequence, whose steps are the
  * inverse powers of the root of x^4 = x + 1, here in units of 2^-32. */
