@@ -99,6 +99,12 @@ typedef struct vxk_sart_opts {
     const vxk_image *start; /**< The first estimate, sized like `dst`; may be `dst`. Default: 0. */
     vxk_sart_progress_fn progress;
     void *progress_user;
+    /** The most memory to take on each device. Default: what is free, or three quarters of that if
+     *  the work must be cut up. */
+    uint64_t device_bytes;
+    /** Further devices, of either backend; up to VXK_MAX_BLOCK_DEVICES with the first. */
+    vxk_context *const *more_contexts;
+    size_t more_count;
 } vxk_sart_opts;
 
 /** SART and its ordered-subsets form. For each subset of the views, with p the projections and L
@@ -106,7 +112,9 @@ typedef struct vxk_sart_opts {
  *
  *      f += relaxation * Back(weight * (p - Forward(f)) / L) / Back(1).
  *
- *  The loop stays on the device. Its scratch memory is one volume and a few views.
+ *  The loop stays on the device. Its scratch memory is one volume and a few views. If that does
+ *  not fit, or there are several devices, it works in slabs as solvers.h says. Each subset then
+ *  moves the slabs that do not fit to a device and back, so large subsets are much faster.
  *  @param dst The volume, VXK_F32. */
 VXK_API vxk_status vxk_sart(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                             const vxk_scan *scan, const vxk_sart_opts *opts);

@@ -1,5 +1,6 @@
-/* `voxkern sart`: iterative reconstruction, with all the views on the device. */
+/* `voxkern sart`: iterative reconstruction. */
 #include "../conebeam.h"
+#include "../stream.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 static int iterations = 3, positive, matched, residuals;
 static long subset = 1, seed;
 static double lambda = 0.3;
-static char **start_flags, **weights_flags;
+static char **start_flags, **weights_flags, **more_devices, *memory_flag;
 static const char *start_flag, *weights_flag;
 
 static struct poptOption options[] = {
@@ -29,10 +30,14 @@ static struct poptOption options[] = {
      "a text file with a number from 0 to 1 for each view", "FILE"},
     {"residuals", 0, POPT_ARG_NONE, &residuals, 0,
      "print each iteration's root mean square residual, as CSV", NULL},
+    {"memory", 0, POPT_ARG_STRING, &memory_flag, 0,
+     "the most to use on each device, as in 256M (default: what is free)", "SIZE"},
+    {"also-device", 0, POPT_ARG_ARGV, &more_devices, 0,
+     "share the slabs with this device too, of either backend; may be repeated", "WHICH"},
     POPT_TABLEEND,
 };
 
-static bool check_flags(void)
+static bool check_flags(uint64_t *device_bytes, size_t *more_count)
 {
     if (iterations < 1)
         return tool_refuse("--iterations is %d; give 1 or more", iterations);
@@ -42,7 +47,9 @@ static bool check_flags(void)
         return tool_refuse("--residuals are those of one volume; choose it with --frame");
     if (subset < 1)
         return tool_refuse("--subset is %ld; give 1 or more", subset);
-    return tool_take_one("--start", start_flags, "give one", &start_flag) &&
+    return tool_parse_bytes("--memory", memory_flag, device_bytes) &&
+           tool_count_more_devices(more_devices, more_count) &&
+           tool_take_one("--start", start_flags, "give one", &start_flag) &&
            tool_take_one("--weights", weights_flags, "give one", &weights_flag);
 }
 
@@ -105,17 +112,20 @@ static int run(const char *const *operands)
 {
     vxk_status st;
     tool_scan s;
-    vxk_context *ctx = NULL;
+    vxk_context *ctx = NULL, *more[VXK_MAX_BLOCK_DEVICES - 1] = {NULL};
+    uint64_t device_bytes = 0;
+    size_t more_count = 0;
     tool_volumes stacks = {0};
     vxk_image *start = NULL;
     double *weights = NULL;
-    if (!tool_scan_parse(&s, /*needs_geometry=*/true) || !check_flags())
+    if (!tool_scan_parse(&s, /*needs_geometry=*/true) || !check_flags(&device_bytes, &more_count))
         return EXIT_USAGE;
 
     TRY(tool_scan_open(&s, operands[1], /*makes_stack=*/false));
     if (weights_flag)
         TRY(read_weights(vxk_scan_count(s.scan), &weights));
     TRY(tool_open(&ctx));
+    TRY(tool_open_more_devices(more_devices, more));
     if (start_flag)
         TRY(tool_read_image(ctx, start_flag, &start));
     vxk_read_opts as_floats = tool_read_options(operands[0]);
@@ -131,13 +141,18 @@ static int run(const char *const *operands)
                                 .view_weights = weights,
                                 .start = start,
                                 .progress = show_progress,
-                                .progress_user = "sart"};
+                                .progress_user = "sart",
+                                .device_bytes = device_bytes,
+                                .more_contexts = more,
+                                .more_count = more_count};
     while (tool_volumes_next(&stacks))
         TRY(reconstruct(ctx, &stacks, operands[1], &s, &opts));
 done:
     st = tool_volumes_finish(&stacks, st);
     free(weights);
     vxk_image_release(start);
+    for (size_t d = 0; d < more_count; d++)
+        vxk_context_release(more[d]);
     vxk_context_release(ctx);
     tool_scan_close(&s);
     return tool_exit_status(st);
@@ -147,7 +162,8 @@ const command command_sart = {
     .summary = "Reconstruct a CT scan iteratively, by SART or ordered subsets",
     .operands = "PROJECTIONS OUT --geometry G.xml --like VOLUME",
     .details = "The grid should hold the whole object, or what lies outside it piles up at its\n"
-               "faces. The projections and two volumes must fit the device.\n\n"
+               "faces. If the projections and two volumes do not fit the device, the volume\n"
+               "passes through it once for each subset, so give a large --subset.\n\n"
                "Example:\n  voxkern sart views.mha head.mha --geometry orbit.xml --size 256 "
                "--positive",
     .images = "PROJECTIONS --like --flat --dark --start",

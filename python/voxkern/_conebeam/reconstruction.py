@@ -121,11 +121,16 @@ def sart(
     view_weights: ArrayLike | None = None,
     start: ImageLike | None = None,
     seed: int = 0,
+    memory: int | None = None,
+    more_contexts: Sequence[Context] = (),
     output: Output = None,
     progress: Callable[[SartState], object] | None = None,
     context: Context | None = None,
 ) -> Image | Any:
-    """Iterative reconstruction onto `like`. A subset of all the views makes it SIRT."""
+    """Iterative reconstruction onto `like`. A subset of all the views makes it SIRT.
+
+    It takes at most `memory` device bytes. `more_contexts` are further devices that share the work.
+    """
 
     def report(s: Any) -> None:
         if progress:
@@ -149,6 +154,9 @@ def sart(
             view_weights=ffi.NULL if weights is None else ffi.from_buffer("double[]", weights),
             start=op.optional(start),
             seed=seed,
+            device_bytes=int(_calls.positive("memory", memory)),
+            more_contexts=op.keep(context_list(more_contexts)),
+            more_count=len(more_contexts),
             progress=lib.on_sart_progress,
             progress_user=user,
         )

@@ -2,7 +2,7 @@
  *
  * With positivity, voxels at 0 that would fall are left out of the gradient and the direction, and
  * Polak and Ribiere's factor restarts the method when that set changes much. A step is bent to stay
- * above 0, projected again, and shortened to the least residual along it. */
+ * above 0, projected again, and shortened if it would barely lower the residual. */
 #include "problem.h"
 
 #include <voxkern/expression.h>
@@ -17,6 +17,10 @@ enum { /* A batch's. */
     RESIDUAL = VXKI_MEASURED,
     PROJECTED = VXKI_FIRST_OWN_IMAGE
 };
+
+/* Only a whole bent step puts voxels on 0. It lowers the residual if the best length is over half
+ * of it, and is taken from this share on. */
+static const double WHOLE_STEP_SHARE = 0.6;
 
 typedef struct cgls {
     vxki_problem problem;
@@ -88,9 +92,9 @@ static vxk_status measure_projected(void *solver, vxki_part *batch)
                         : st;
 }
 
-/* Finds the length, from 0 to `longest`, that leaves the least residual. The textbook's shorter
+/* Finds the length, of 0 or more, that leaves the least residual. The textbook's shorter
  * formula diverges once rounding is all that is left of the gradient. */
-static vxk_status search_line(cgls *c, double longest)
+static vxk_status search_line(cgls *c)
 {
     vxk_status st;
     const vxki_problem *p = &c->problem;
@@ -98,9 +102,7 @@ static vxk_status search_line(cgls *c, double longest)
     sums->projected_squared = sums->projected_overlap = 0;
     VXKI_TRY(vxki_problem_project(p, PROJECTED, DIRECTION));
     VXKI_TRY(vxki_parts_visit(p, p->batches, measure_projected, c));
-    c->length = sums->projected_overlap > 0
-                    ? fmin(sums->projected_overlap / sums->projected_squared, longest)
-                    : 0;
+    c->length = sums->projected_overlap > 0 ? sums->projected_overlap / sums->projected_squared : 0;
 done:
     return st;
 }
@@ -111,10 +113,12 @@ static vxk_status find_step(cgls *c, double inertia)
     const vxki_problem *p = &c->problem;
     c->inertia = inertia;
     VXKI_TRY(vxki_parts_visit(p, p->slabs, turn, c));
-    VXKI_TRY(search_line(c, INFINITY));
+    VXKI_TRY(search_line(c));
     if (p->positive && c->length > 0) {
         VXKI_TRY(vxki_parts_visit(p, p->slabs, bend, c));
-        st = search_line(c, c->length);
+        const double whole = c->length;
+        st = search_line(c);
+        c->length = c->length >= WHOLE_STEP_SHARE * whole ? whole : c->length;
     }
 done:
     return st;
@@ -124,9 +128,11 @@ static vxk_status move_estimate(void *solver, vxki_part *slab)
 {
     vxk_status st;
     cgls *c = solver;
-    VXKI_TRY(c->problem.positive
-                 ? apply(c, slab, VXKI_ESTIMATE, "max(f + t * x, 0)", DIRECTION)
-                 : vxki_part_combine(slab, VXKI_ESTIMATE, 1, VXKI_ESTIMATE, c->length, DIRECTION));
+    if (c->length > 0)
+        VXKI_TRY(c->problem.positive ? apply(c, slab, VXKI_ESTIMATE,
+                                             "where(x > -f / t, max(f + t * x, 0), 0)", DIRECTION)
+                                     : vxki_part_combine(slab, VXKI_ESTIMATE, 1, VXKI_ESTIMATE,
+                                                         c->length, DIRECTION));
     VXKI_TRY(vxki_part_dot(slab, DIRECTION, DIRECTION, &c->sums.direction_squared));
     st = vxki_part_dot(slab, VXKI_ESTIMATE, VXKI_ESTIMATE, &c->sums.estimate_squared);
 done:

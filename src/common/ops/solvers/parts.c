@@ -12,7 +12,6 @@ static vxk_status cut(const vxki_devices *devices, const vxk_image *whole, int64
 {
     vxk_status st = VXK_OK;
     VXKI_NEW(*parts, count);
-    const vxk_transform to_world = vxk_geometry_to_transform(&whole->geometry);
     const int64_t length = vxki_size(whole)[2];
     for (int64_t i = 0; i < count; i++) {
         vxki_part *part = *parts + i;
@@ -21,12 +20,8 @@ static vxk_status cut(const vxki_devices *devices, const vxk_image *whole, int64
         part->previous = i ? part - 1 : NULL;
         part->next = i + 1 < count ? part + 1 : NULL;
 
-        vxk_image_desc desc = vxk_image_describe(whole);
-        desc.type = VXK_F32;
-        desc.size[2] = vxki_part_start(i + 1, count, length) - part->first;
-        if (is_volume)
-            vxk_transform_point(&to_world, (double[]){0, 0, (double)part->first},
-                                desc.geometry.origin);
+        const int64_t slices = vxki_part_start(i + 1, count, length) - part->first;
+        const vxk_image_desc desc = vxki_slab_desc(whole, is_volume ? part->first : 0, slices);
         VXKI_TRY(vxk_image_create(part->ctx, &desc, &part->images[0]));
     }
 done:

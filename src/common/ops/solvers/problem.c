@@ -11,7 +11,9 @@
 enum {
     /* Of a view: while a batch is loaded, its pixels may be doubles; while it is projected, the one
      * before has yet to be evicted. */
-    PASSING_STACKS = 2
+    PASSING_STACKS = 2,
+    /* One batch is then on its way to a device while that works on another. */
+    BATCHES_PER_DEVICE = 2
 };
 
 static vxk_status check_amount(const vxki_problem *p, const char *name, double value)
@@ -111,6 +113,9 @@ static vxk_status plan(vxki_problem *p, const vxk_image *src)
     p->split = (vxki_split){.slabs = 1, .batches = 1};
     if (!p->is_whole)
         st = vxki_split_plan(p->method.caller, &p->devices, &costs, slices, n[2], &p->split);
+    if (p->devices.count > 1)
+        p->split.batches =
+            VXKI_MIN(VXKI_MAX(p->split.batches, BATCHES_PER_DEVICE * p->devices.count), n[2]);
 done:
     return st;
 }
@@ -125,7 +130,7 @@ static vxk_status load(const vxki_problem *p, const vxki_part *part, int place,
                        const vxk_image *image)
 {
     return p->is_whole ? vxk_copy(part->ctx, part->images[place], image)
-                       : vxki_load_slices(part->ctx, part->images[place], image, part->first);
+                       : vxki_load_slices(part->ctx, part->images[place], image, NULL, part->first);
 }
 
 static vxk_status load_slab(void *problem, vxki_part *slab)

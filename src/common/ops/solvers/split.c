@@ -4,9 +4,7 @@
 
 enum {
     /* Slabs get the rest of the memory, since each further one moves every view again. */
-    BATCH_SHARE_DIVISOR = 4,
-    /* One batch is then on its way to a device while that works on another. */
-    BATCHES_PER_DEVICE = 2
+    BATCH_SHARE_DIVISOR = 4
 };
 
 vxk_status vxki_devices_init(const char *caller, vxk_context *ctx, uint64_t device_bytes,
@@ -15,7 +13,7 @@ vxk_status vxki_devices_init(const char *caller, vxk_context *ctx, uint64_t devi
 {
     vxk_status st = VXK_OK;
     *devices = (vxki_devices){
-        .contexts = {ctx}, .count = 1, .bytes = UINT64_MAX, .buffer_bytes = UINT64_MAX};
+        .contexts = {ctx}, .count = 1, .most_bytes = UINT64_MAX, .buffer_bytes = UINT64_MAX};
     VXKI_REQUIRE(more_count < VXK_MAX_BLOCK_DEVICES && (more_contexts || !more_count), VXK_ERR_ARG,
                  "%s: more_count is %zu; give up to %d contexts in more_contexts", caller,
                  more_count, VXK_MAX_BLOCK_DEVICES - 1);
@@ -26,13 +24,14 @@ vxk_status vxki_devices_init(const char *caller, vxk_context *ctx, uint64_t devi
         uint64_t bytes, sharers = 1; /* A context that is given twice holds two slabs. */
         VXKI_TRY(vxki_context_check(caller, own));
         VXKI_TRY(vxki_available_bytes(own, &bytes));
-        bytes = device_bytes ? VXKI_MIN(device_bytes, bytes) : bytes / 4 * 3;
+        bytes = device_bytes ? VXKI_MIN(device_bytes, bytes) : bytes;
         for (int other = 0; other < devices->count; other++)
             sharers += other != d && devices->contexts[other] == own;
-        devices->bytes = VXKI_MIN(devices->bytes, bytes / sharers);
+        devices->most_bytes = VXKI_MIN(devices->most_bytes, bytes / sharers);
         devices->buffer_bytes =
             VXKI_MIN(devices->buffer_bytes, vxki_device_of(own)->info.max_buffer_bytes);
     }
+    devices->bytes = device_bytes ? devices->most_bytes : devices->most_bytes / 4 * 3;
 done:
     return st;
 }
@@ -67,8 +66,6 @@ vxk_status vxki_split_plan(const char *caller, const vxki_devices *devices,
     if (split->evicts)
         batch = VXKI_MIN(batch, (room - least_slab) / BATCH_SHARE_DIVISOR / costs->view);
     split->batches = vxki_ceil_div(views, (int64_t)VXKI_MAX(VXKI_MIN(batch, (uint64_t)views), 1));
-    if (count > 1)
-        split->batches = VXKI_MIN(VXKI_MAX(split->batches, BATCHES_PER_DEVICE * count), views);
 
     split->slabs = count;
     if (split->evicts) {
@@ -77,9 +74,8 @@ vxk_status vxki_split_plan(const char *caller, const vxki_devices *devices,
         split->slabs *= vxki_ceil_div(slices, fitting * count);
     }
     split->slabs = VXKI_MIN(split->slabs, slices);
-    vxk_log(VXK_LOG_INFO, "%s in %" PRId64 " slabs and %" PRId64 " batches, on %d devices, %s",
-            caller, split->slabs, split->batches, devices->count,
-            split->evicts ? "out of core" : "where they stay");
+    vxk_log(VXK_LOG_INFO, "%s in %" PRId64 " slabs, on %d devices, %s", caller, split->slabs,
+            devices->count, split->evicts ? "out of core" : "where they stay");
 done:
     return st;
 }
@@ -90,8 +86,18 @@ uint64_t vxki_columns_slice_bytes(const vxk_image_desc *volume)
     return (uint64_t)((volume->size[0] + spare) * (volume->size[1] + spare)) * sizeof(float);
 }
 
+vxk_image_desc vxki_slab_desc(const vxk_image *volume, int64_t first, int64_t count)
+{
+    vxk_image_desc desc = vxk_image_describe(volume);
+    const vxk_transform to_world = vxk_geometry_to_transform(&desc.geometry);
+    vxk_transform_point(&to_world, (double[]){0, 0, (double)first}, desc.geometry.origin);
+    desc.type = VXK_F32;
+    desc.size[2] = count;
+    return desc;
+}
+
 vxk_status vxki_load_slices(vxk_context *ctx, vxk_image *part, const vxk_image *image,
-                            int64_t first)
+                            const int64_t *order, int64_t first)
 {
     vxk_status st;
     vxk_image *typed = NULL;
@@ -100,7 +106,9 @@ vxk_status vxki_load_slices(vxk_context *ctx, vxk_image *part, const vxk_image *
     if (vxki_type(image) != VXK_F32)
         VXKI_TRY(vxk_image_create_like(ctx, part, vxki_type(image), &typed));
     VXKI_TRY(vxk_image_map(typed ? typed : part, VXK_WRITE, &map));
-    VXKI_TRY(vxki_source_read(&source, first, vxki_size(part)[2], map.pixels));
+    for (int64_t i = 0; i < vxki_size(part)[2]; i++)
+        VXKI_TRY(vxki_source_read(&source, order ? order[first + i] : first + i, 1,
+                                  (char *)map.pixels + vxki_slab_bytes(&source.desc, i)));
     vxk_image_unmap(&map);
     if (typed)
         st = vxk_copy(ctx, part, typed);

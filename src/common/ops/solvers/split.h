@@ -8,8 +8,8 @@
 typedef struct vxki_devices {
     vxk_context *contexts[VXK_MAX_BLOCK_DEVICES];
     int count;
-    /* The least that any of them can give, in all and in one buffer. */
-    uint64_t bytes, buffer_bytes;
+    /* The least that any of them can give: to a plan, if pressed, and in one buffer. */
+    uint64_t bytes, most_bytes, buffer_bytes;
 } vxki_devices;
 
 /* From the options of those names. */
@@ -52,9 +52,13 @@ enum {
     VXKI_SOLVER_SMALL_BYTES = 96 << 10
 };
 
-/* Fills the floats of `part` from the slices of `image` that start at `first`. They go through the
- * host, so that no device has to hold all of `image`. */
+/* `count` z slices of a volume from `first`, as floats, in their place in the world. */
+vxk_image_desc vxki_slab_desc(const vxk_image *volume, int64_t first, int64_t count);
+
+/* Fills the floats of `part` from the slices of `image` that start at `first`; or, with an `order`,
+ * from those that it lists from there. They go through the host, so that no device has to hold all
+ * of `image`. */
 vxk_status vxki_load_slices(vxk_context *ctx, vxk_image *part, const vxk_image *image,
-                            int64_t first);
+                            const int64_t *order, int64_t first);
 
 #endif

@@ -14,7 +14,7 @@
 #include <voxkern/reduce.h>
 
 /* s. Its reciprocal is about the number of iterations over which momentum builds up. */
-static const double DUAL_STEP = 0.05;
+static const double DUAL_STEP = 0.06;
 /* k. */
 static const double GRADIENT_SHARE = 0.25;
 /* Lambda, in standard deviations of the noise that back projection leaves in a voxel. */
