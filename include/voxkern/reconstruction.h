@@ -1,10 +1,11 @@
 /** @file
- *  FDK and SART. What projection.h says of types and volumes holds here too.
+ *  FDK, its steps, and SART. What projection.h says of types and volumes holds here too.
  *
  *  The size and geometry of `dst` choose the grid to reconstruct. Projections are line integrals,
  *  one slice for each view of the scan; NaN or infinity in them is VXK_ERR_DATA. Input that
  *  cannot be right gets a warning in the log: truncated or negative views, raw counts, angles in
- *  radians, mismatched units, a volume outside the field of view, and for FDK a helix. */
+ *  radians, mismatched units, a volume outside the field of view, and for FDK an orbit that leaves
+ *  voxels unseen from some direction. */
 #ifndef VOXKERN_RECONSTRUCTION_H
 #define VOXKERN_RECONSTRUCTION_H
 
@@ -22,6 +23,15 @@ typedef enum vxk_ramp_window {
     VXK_WINDOW_HAMMING = 3,     /**< 0.54 + 0.46 cos(pi f) */
     VXK_WINDOW_HANN = 4         /**< 0.5 + 0.5 cos(pi f) */
 } vxk_ramp_window;
+
+/** What the ramp filter takes to lie beyond the ends of a row. */
+typedef enum vxk_row_ends {
+    /** A row that ends inside the object goes on as an ellipse's projection would, fitted to its
+     *  outer quarter. One that ends in air, within its noise or below 8% of the view's peak, goes
+     * on as zeros. */
+    VXK_ROW_ENDS_EXTENDED = 0,
+    VXK_ROW_ENDS_ZERO = 1 /**< Zeros, which keeps the filter linear. */
+} vxk_row_ends;
 
 /** How FDK shares a ray between the views that measure it. */
 typedef enum vxk_redundancy {
@@ -49,10 +59,14 @@ typedef struct vxk_fdk_opts {
     size_t more_count;
     vxk_progress_fn progress;
     void *progress_user;
+    int32_t row_ends;  /**< A vxk_row_ends. Default: extended. */
+    int32_t reserved2; /**< Leave 0. */
 } vxk_fdk_opts;
 
 /** Feldkamp, Davis and Kress's filtered back projection. Angles may come in any order, unevenly
- *  spaced or repeated; an orbit with too little arc gets a warning in the log. If the images do not
+ *  spaced or repeated; an orbit with too little arc gets a warning in the log. In a helix, each
+ *  voxel has its own weights, which add up to 1 over the views that see it along one line; a pitch
+ *  that is too high, or a volume that passes the ends, gets a warning. If the images do not
  *  fit the device, or there are several devices, they stay on the host and pass through as in
  *  vxk_fdk_streamed(). On one kind of device, that gives the same bits.
  *  @param dst The volume, VXK_F32. Undefined after a cancellation. */
@@ -67,6 +81,39 @@ VXK_API vxk_status vxk_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *sr
 VXK_API vxk_status vxk_fdk_streamed(vxk_context *ctx, const vxk_sink *dst,
                                     const vxk_image_desc *volume, const vxk_source *src,
                                     const vxk_scan *scan, const vxk_fdk_opts *opts);
+
+/** Options of vxk_ramp_filter(), which mean what they do in vxk_fdk_opts. */
+typedef struct vxk_ramp_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_ramp_opts). */
+    int32_t window;       /**< A vxk_ramp_window. Default: none. */
+    double cutoff;        /**< A fraction of the Nyquist frequency, up to 1. Default: 1. */
+    int32_t row_ends;     /**< A vxk_row_ends. Default: extended. */
+    int32_t reserved;     /**< Leave 0. */
+} vxk_ramp_opts;
+
+/** FDK's filter alone: multiplies the spectrum of each row along x by |f|, in cycles per millimetre
+ *  of the x spacing, and by the window. Rows do not wrap round. Long ones go through FFTs, in which
+ *  NaN or infinity spreads to one other row.
+ *  @param dst VXK_F32, sized like `src`. May be `src` itself. */
+VXK_API vxk_status vxk_ramp_filter(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   const vxk_ramp_opts *opts);
+
+/** Options of vxk_redundancy_weights(). */
+typedef struct vxk_redundancy_opts {
+    uint32_t struct_size; /**< Set to sizeof(vxk_redundancy_opts). */
+    int32_t redundancy;   /**< A vxk_redundancy. Default: auto. */
+    /** If not NULL, gets each view's share of the orbit, in radians: half of the gaps beside it,
+     *  divided among the views that repeat it. Opposite parallel views repeat each other, unless
+     *  the detector is displaced. */
+    double *view_shares;
+} vxk_redundancy_opts;
+
+/** The weights with which FDK shares a line between a ray and its opposite: they add up to 1, and
+ *  so at the axis their sum over the views, each times its share, is pi. A scan that moves along
+ *  the axis is VXK_ERR_UNSUPPORTED, since its weights belong to voxels and not to pixels.
+ *  @param dst VXK_F32, with the size and geometry of the projections. */
+VXK_API vxk_status vxk_redundancy_weights(vxk_context *ctx, vxk_image *dst, const vxk_scan *scan,
+                                          const vxk_redundancy_opts *opts);
 
 /** How far SART has come. The library owns it, and may add fields at the end. */
 typedef struct vxk_sart_state {

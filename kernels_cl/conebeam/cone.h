@@ -85,6 +85,7 @@ typedef struct cone_redundancy {
     float arc;     /* Of a short scan, or 0. */
     float overlap; /* The fan angle up to which a displaced detector sees both sides, or 0. Its sign
                       is that of the wide side. */
+    float feather; /* With both: the fan angle over which the narrow side fades. */
 } cone_redundancy;
 
 /* The most views in a launch on a GPU. Each launch costs a pass over the volume. */

@@ -153,7 +153,7 @@ START_TEST(geometries_that_cannot_be_meant_are_named)
     vxk_context *ctx = test_open(0);
     setup s = good();
     s.rise = 40;
-    check(ctx, s, "helical", NULL);
+    check(ctx, s, "helix", NULL);
     s = good();
     s.arc = 2 * M_PI;
     check(ctx, s, "radians", "radians");

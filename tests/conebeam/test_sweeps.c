@@ -68,7 +68,7 @@ START_TEST(fdk_keeps_any_budget_however_often_a_context_is_given)
     vxk_image *whole = test_image(ctx, volume, NULL);
     assert_ok(vxk_fdk(ctx, whole, views, scan, NULL));
     for (size_t times = 1; times <= 3; times++)
-        for (uint64_t kib = 50; kib <= 90; kib += 20) {
+        for (uint64_t kib = 54; kib <= 94; kib += 20) {
             vxk_context *other = test_open(_i);
             vxk_context *const more[] = {other, other, other};
             const vxk_fdk_opts o = {.struct_size = sizeof o,

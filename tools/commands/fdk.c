@@ -2,7 +2,7 @@
 #include "../conebeam.h"
 #include "../stream.h"
 
-static char *window_flag, *redundancy_flag, *memory_flag, **more_devices;
+static char *window_flag, *redundancy_flag, *row_ends_flag, *memory_flag, **more_devices;
 static double cutoff = 1;
 
 static struct poptOption options[] = {
@@ -14,6 +14,8 @@ static struct poptOption options[] = {
      "F"},
     {"redundancy", 0, POPT_ARG_STRING, &redundancy_flag, 0,
      "the weights: auto (default), full, short-scan or displaced", "NAME"},
+    {"row-ends", 0, POPT_ARG_STRING, &row_ends_flag, 0,
+     "beyond a row that ends inside the object: extended (default) or zero", "NAME"},
     {"memory", 0, POPT_ARG_STRING, &memory_flag, 0,
      "the most to use on each device, as in 256M (default: 75% of what is free)", "SIZE"},
     {"also-device", 0, POPT_ARG_ARGV, &more_devices, 0,
@@ -31,6 +33,7 @@ static bool parse(vxk_fdk_opts *o)
                              &o->window) &&
            tool_parse_choice("--redundancy", redundancy_flag, "auto|full|short-scan|displaced",
                              &o->redundancy) &&
+           tool_parse_choice("--row-ends", row_ends_flag, "extended|zero", &o->row_ends) &&
            tool_parse_bytes("--memory", memory_flag, &o->device_bytes);
 }
 
@@ -74,7 +77,7 @@ done:
 const command command_fdk = {
     .summary = "Reconstruct a CT scan by filtered back projection (FDK)",
     .operands = "PROJECTIONS OUT --geometry G.xml --like VOLUME",
-    .details = "Short scans and displaced detectors are recognised and weighted. The views are\n"
+    .details = "Helices, short scans and displaced detectors are recognised. The views are\n"
                "read in batches and the volume is made in slabs, so neither has to fit in memory.\n"
                "\nExample:\n  voxkern fdk views.mha head.mha --geometry orbit.xml --size 256 "
                "--window hann",

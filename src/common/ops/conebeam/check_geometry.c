@@ -177,11 +177,11 @@ static double axial_travel(const vxki_cone *cone)
     return fmax(high[0] - low[0], high[1] - low[1]);
 }
 
-static bool is_helical(const vxki_cone *cone)
+double vxki_rows_travelled(const vxki_cone *cone)
 {
     const double rows = axial_travel(cone) / row_pitch(cone);
     const double height = (double)cone->pixels[0];
-    return rows > fmax(HELIX_SHARE * height, fmin(WOBBLE_ROWS, height / 2));
+    return rows > fmax(HELIX_SHARE * height, fmin(WOBBLE_ROWS, height / 2)) ? rows : 0;
 }
 
 static void tried_matrices(const vxki_cone *cone, double matrices[TRIED_VIEWS][3][4])
@@ -262,14 +262,5 @@ bool vxki_warn_of_geometry(const vxki_cone *cone, const vxk_image_desc *stack, v
     if (warn_of_radians(cone->scan) || warn_of_distances(cone->scan) ||
         warn_of_corner(cone, stack, use) || warn_of_units(cone))
         return true;
-    const bool helical = use != VXKI_USE_PROJECTOR && is_helical(cone);
-    if (helical && use == VXKI_USE_FDK) {
-        vxk_log(VXK_LOG_WARNINGS,
-                "the scan is helical, or otherwise moves along the rotation axis, by %.0f detector "
-                "rows; FDK takes it for a circle, so voxels that some views miss come out too low; "
-                "use SART",
-                ceil(axial_travel(cone) / row_pitch(cone)));
-        return true;
-    }
-    return warn_of_unseen_volume(cone, use != VXKI_USE_PROJECTOR && !helical);
+    return warn_of_unseen_volume(cone, use != VXKI_USE_PROJECTOR && vxki_rows_travelled(cone) == 0);
 }

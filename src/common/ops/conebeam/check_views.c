@@ -116,11 +116,17 @@ bool vxki_warn_of_integrals(const vxki_cone *cone, const vxki_probe *probe, bool
         return false;
     vxk_log(VXK_LOG_WARNINGS,
             "the projections are truncated: they reach %.4g at the detector's side, against %.4g "
-            "within, where air gives 0; an object wider than the detector comes out too dense, "
-            "most of all at the rim. If it does fit, they may be raw counts, or have too high a "
-            "flat field",
+            "within, where air gives 0; what lies beyond was not measured, so the densities are "
+            "estimates, and least sure at the rim. If the object does fit, they may be raw counts, "
+            "or have too high a flat field",
             end, s.high);
     return true;
+}
+
+bool vxki_narrow_side_cuts_object(const vxki_cone *cone, const vxki_probe *probe)
+{
+    const summary s = summarise(probe);
+    return s.ends[vxki_axis_place(cone) > 0.5][LINES - FEWEST_LINES] > s.air;
 }
 
 /* Whether the ray passes the volume's side, at a height that the volume spans. */
@@ -146,7 +152,6 @@ bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
     if (vxk_transform_invert(&cone->to_world, &to_place) != VXK_OK)
         return false;
     const double air = summarise(probe).air;
-    const vxki_detector *detector = &cone->detector;
     int stray = 0;
     for (int view = 0; view < PROBE_VIEWS; view++) {
         const vxk_scan_view *pose = &cone->scan->views[probe->lattice.views[view]];
@@ -157,11 +162,7 @@ bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
                 continue;
             const double down = probe->lattice.rows[row] - vxki_half_span(cone->pixels[0]);
             const double on = probe->lattice.columns[column] - vxki_half_span(cone->pixels[1]);
-            const vxki_ray ray = vxki_view_ray(
-                pose, &frame,
-                detector->centre[0] + down * detector->next_row[0] + on * detector->next_column[0],
-                detector->centre[1] + down * detector->next_row[1] + on * detector->next_column[1]);
-            stray += passes_beside(cone, &to_place, ray);
+            stray += passes_beside(cone, &to_place, vxki_pixel_ray(cone, pose, &frame, down, on));
         }
     }
     if (stray <= PROBE_VIEWS) /* One bad pixel gives this many. */

@@ -41,6 +41,9 @@ typedef enum vxki_cone_use {
 /* Gives at most one warning, and returns whether it did. */
 bool vxki_warn_of_geometry(const vxki_cone *cone, const vxk_image_desc *stack, vxki_cone_use use);
 
+/* How far the scan moves along the rotation axis, in detector rows; 0 for a wobble. */
+double vxki_rows_travelled(const vxki_cone *cone);
+
 /* Where the rotation axis falls along a row of the first view: 0 at its first pixel, 1 at its
  * last. */
 double vxki_axis_place(const vxki_cone *cone);
@@ -51,6 +54,9 @@ double vxki_axis_place(const vxki_cone *cone);
  * the rotation axis may cut through the object. */
 bool vxki_warn_of_integrals(const vxki_cone *cone, const vxki_probe *probe,
                             bool narrow_side_is_cut);
+
+/* Gives no warning. */
+bool vxki_narrow_side_cuts_object(const vxki_cone *cone, const vxki_probe *probe);
 
 /* For a solver, which has nowhere to put what lies beside its volume. */
 bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe);

@@ -5,7 +5,8 @@
 #include "common/coherence/residence.h"
 #include "common/stream/ends.h"
 #include "counts.h"
-#include "passes.h"
+#include "filter/rows.h"
+#include "orbits/helix.h"
 
 #include <voxkern/reconstruction.h>
 
@@ -20,6 +21,8 @@ typedef struct vxki_fdk_plan {
     int64_t lead;
     cone_weights *weights; /* By view. */
     cone_redundancy redundancy;
+    bool is_half_turn; /* Parallel rays, whose opposites count as the same view. */
+    vxki_helix helix;
     probe_lattice lattice;
     bool has_odd_geometry; /* A warning has said so, and the views are not judged by it. */
 } vxki_fdk_plan;
@@ -31,20 +34,21 @@ vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume
 
 void vxki_fdk_plan_release(vxki_fdk_plan *plan);
 
-/* Fills in what follows `cone` in the plan. */
-vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan);
-
-/* The windowed ramp's tap at `distance` pixels, for a pitch of 1. */
-double vxki_ramp_tap(vxk_ramp_window window, double cutoff, double distance);
+/* Fills in the plan's filtered views, weights and redundancy. `shares` is NULL, or as in
+ * vxk_redundancy_opts. */
+vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan, double *shares);
 
 typedef struct vxki_fdk_worker {
     vxk_context *ctx;
     const vxki_fdk_plan *plan;
     vxki_view_tables tables;
     vxki_calibration calibration;
-    vxk_image *weights, *taps;
+    vxk_image *weights;
+    vxki_row_filter ramp, hilbert; /* Only a helix may need the second. */
+    vxk_image *helix_views, *helix_heights;
     vxk_image *floats; /* A batch of line integrals, if the views come as anything else. */
     vxki_boxed weighed, filtered; /* A batch before the ramp, and after it. */
+    vxki_boxed hilbert_filtered;
 } vxki_fdk_worker;
 
 /* The memory that `ctx` may take. */

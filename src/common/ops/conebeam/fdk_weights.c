@@ -8,6 +8,8 @@ static const double OPEN_DEGREES = 20;
 static const double WIDE_GAP_DEGREES = 31; /* Just lets twelve even views pass. */
 /* Of the fan: how much wider one side of a displaced detector is, and the least on the other. */
 static const double DISPLACED_SHARE = 0.1, LEAST_OVERLAP = 1e-4;
+/* In a short scan the narrow side fades over this share of its width, or these pixels if more. */
+static const double FEATHER_SHARE = 0.2, FEATHER_PIXELS = 16;
 /* A row that crosses the fan by less than this share of what a column does runs along the axis. */
 static const float LEAST_ROW_SLOPE = 1e-3F;
 /* So that a place in a filtered view fits 31 bits. */
@@ -177,11 +179,11 @@ static void widen(vxki_fdk_plan *plan, double far_angle)
             (after - before) / 2 * plan->cone.detector.next_column[r];
 }
 
-static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, bool parallel, bool displaced,
-                                 double widest_fan)
+/* `fan` is the angle up to which the detector sees on both sides of the axis. */
+static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, double fan)
 {
     const double arc = o->period - o->widest_gap;
-    const double needed = mode == VXK_REDUNDANCY_SHORT_SCAN ? VXKI_PI + 2 * widest_fan : o->period;
+    const double needed = mode == VXK_REDUNDANCY_SHORT_SCAN ? VXKI_PI + 2 * fan : o->period;
     if (o->open && arc < needed)
         vxk_log(VXK_LOG_WARNINGS,
                 "the orbit spans %.1f degrees, but FDK needs %.1f for this detector; expect "
@@ -192,9 +194,6 @@ static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, bool paral
                 "the orbit has gaps of up to %.1f degrees between views, too wide for FDK; expect "
                 "streaks, or use SART",
                 degrees(o->widest_gap));
-    if (displaced && !parallel && mode == VXK_REDUNDANCY_SHORT_SCAN)
-        vxk_log(VXK_LOG_WARNINGS, "in a short scan with a displaced detector, only what the narrow "
-                                  "side of the detector reaches is reconstructed well");
 }
 
 static vxk_redundancy fitting_redundancy(bool open, bool displaced)
@@ -202,6 +201,41 @@ static vxk_redundancy fitting_redundancy(bool open, bool displaced)
     if (open)
         return VXK_REDUNDANCY_SHORT_SCAN;
     return displaced ? VXK_REDUNDANCY_DISPLACED : VXK_REDUNDANCY_FULL;
+}
+
+static void displace(vxki_fdk_plan *plan, fan_span fan)
+{
+    const bool high_is_wide = fan.high > -fan.low;
+    const double overlap = high_is_wide ? -fan.low : fan.high;
+    const double pixel = (fan.high - fan.low) / (double)plan->cone.pixels[1];
+    plan->redundancy.overlap = (float)(high_is_wide ? overlap : -overlap);
+    plan->redundancy.feather =
+        (float)fmin(overlap, fmax(FEATHER_SHARE * overlap, FEATHER_PIXELS * pixel));
+    widen(plan, high_is_wide ? fan.widest : -fan.widest);
+}
+
+/* Back projection shares a line between the turns of a helix, and between its opposite rays too,
+ * unless Wang's weights have done that. It also gives each view its stretch of the path. */
+static void weigh_helix(vxki_fdk_plan *plan, fan_span fan, bool displaced)
+{
+    vxki_helix *helix = &plan->helix;
+    vxk_log(VXK_LOG_INFO, "FDK uses helical weights%s",
+            displaced ? ", for a displaced detector" : "");
+    if (displaced) {
+        displace(plan, fan);
+        helix->path.stride = 2;
+        return;
+    }
+    for (int64_t i = 0; i < plan->cone.scan->count; i++) {
+        cone_weights *w = &plan->weights[i];
+        helix_view *view = &helix->views[i];
+        /* The Hilbert term has neither the pitch nor the speed that weigh_view() put in. */
+        const double onwards = (double)(view->angle[1] - view->angle[0]) * w->fan[2];
+        const double gain = 1 / (w->scale[0] * fabs(plan->cone.scan->views[i].sid));
+        view->hilbert_gain = helix->path.radius > 0 ? (float)-copysign(gain, onwards) : 0;
+        for (int term = 0; term < 2; term++)
+            w->scale[term] *= 2; /* Undoes a whole turn's half. */
+    }
 }
 
 static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
@@ -217,12 +251,18 @@ static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
                  "u = %g, v = %g mm; check the origin of the projections and the detector offset",
                  plan->caller, plan->cone.detector.centre[0], plan->cone.detector.centre[1]);
 
+    if (plan->helix.views) {
+        weigh_helix(plan, fan,
+                    mode == VXK_REDUNDANCY_AUTO ? displaced : mode == VXK_REDUNDANCY_DISPLACED);
+        goto done;
+    }
     sort_orbit(o, 2 * VXKI_PI);
     if (mode == VXK_REDUNDANCY_AUTO)
         mode = fitting_redundancy(o->open, displaced);
     if (parallel && mode != VXK_REDUNDANCY_DISPLACED) {
         mode = VXK_REDUNDANCY_FULL; /* Opposite views are the same, so half a turn is whole. */
         sort_orbit(o, VXKI_PI);
+        plan->is_half_turn = true;
     }
     VXKI_REQUIRE(o->widest_gap < o->period - SAME_ANGLE, VXK_ERR_ARG,
                  "%s: the scan looks along one direction only; it needs an orbit of 180 degrees "
@@ -232,26 +272,27 @@ static vxk_status choose_redundancy(vxki_fdk_plan *plan, orbit *o)
     if (mode == VXK_REDUNDANCY_SHORT_SCAN) {
         o->open = true;
         plan->redundancy.arc = (float)(o->period - o->widest_gap);
-    } else if (mode == VXK_REDUNDANCY_DISPLACED) {
-        const bool high_is_wide = fan.high > -fan.low;
-        plan->redundancy.overlap = (float)(high_is_wide ? -fan.low : -fan.high);
-        widen(plan, high_is_wide ? fan.widest : -fan.widest);
     }
+    if (mode == VXK_REDUNDANCY_DISPLACED || (mode == VXK_REDUNDANCY_SHORT_SCAN && displaced))
+        displace(plan, fan);
     static const char *const names[] = {[VXK_REDUNDANCY_FULL] = "full-turn",
                                         [VXK_REDUNDANCY_SHORT_SCAN] = "short-scan",
                                         [VXK_REDUNDANCY_DISPLACED] = "displaced-detector"};
     vxk_log(VXK_LOG_INFO, "FDK uses %s weights", names[mode]);
-    warn_of_missing_rays(o, mode, parallel, displaced, fan.widest);
+    warn_of_missing_rays(o, mode, displaced ? fmin(-fan.low, fan.high) : fan.widest);
 done:
     return st;
 }
 
-vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan)
+vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan, double *shares)
 {
     vxk_status st;
     const vxk_scan *scan = plan->cone.scan;
     orbit o = {.count = scan->count};
     plan->filtered = plan->cone;
+    VXKI_REQUIRE((unsigned)plan->opts.redundancy <= VXK_REDUNDANCY_DISPLACED, VXK_ERR_ARG,
+                 "%s: redundancy is %d, which is not a vxk_redundancy", plan->caller,
+                 plan->opts.redundancy);
     VXKI_NEW(plan->weights, o.count);
     VXKI_NEW(o.stops, o.count);
     for (int64_t i = 0; i < o.count; i++) {
@@ -263,6 +304,8 @@ vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan)
                      plan->caller, i, scan->views[i].in_plane_angle);
     }
     VXKI_TRY(choose_redundancy(plan, &o));
+    if (plan->helix.views)
+        goto done;
     share_orbit(&o);
     for (int64_t i = 0; i < o.count; i++) {
         cone_weights *w = &plan->weights[o.stops[i].view];
@@ -270,6 +313,8 @@ vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan)
         for (int term = 0; term < 2; term++)
             w->scale[term] *= (float)(o.stops[i].share * 2 * VXKI_PI / o.period);
         w->angle = (float)wrapped(o.stops[i].angle - o.start, o.period);
+        if (shares)
+            shares[o.stops[i].view] = o.stops[i].share;
     }
 done:
     free(o.stops);

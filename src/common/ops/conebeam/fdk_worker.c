@@ -6,7 +6,28 @@ enum {
     SMALL_RESULT_BYTES = 32 << 10 /* Room for the probe's table, or for a range. */
 };
 
-static const double LEAST_CUTOFF = 1e-6; /* The taps go with its square, and must stay floats. */
+/* A scan that only drifts, so that every view sees the whole volume, is taken for a circle. */
+static vxk_status find_helix(vxki_fdk_plan *plan)
+{
+    const char *obstacle;
+    const double rows = vxki_rows_travelled(&plan->cone);
+    if (rows == 0)
+        return VXK_OK;
+    const vxk_status st = vxki_helix_create(&plan->cone, &plan->helix, &obstacle);
+    if (st != VXK_OK)
+        return st;
+    if (obstacle && !plan->has_odd_geometry) {
+        vxk_log(VXK_LOG_WARNINGS,
+                "the scan moves along the rotation axis by %.0f detector rows, but is not helical, "
+                "since %s; FDK takes "
+                "it for a circle about y, so voxels that some views miss come out wrong; use SART",
+                ceil(rows), obstacle);
+        plan->has_odd_geometry = true;
+    }
+    if (obstacle || vxki_helix_keeps_volume_in_view(&plan->helix, &plan->cone))
+        vxki_helix_release(&plan->helix);
+    return VXK_OK;
+}
 
 vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume,
                                 const vxk_image_desc *stack, const vxk_scan *scan,
@@ -18,21 +39,19 @@ vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume
     VXKI_TRY(vxki_opts_load(o, sizeof *o, opts));
     VXKI_REQUIRE(volume->type == VXK_F32, VXK_ERR_ARG, "%s: dst is %s, but must be f32", caller,
                  vxk_type_name((vxk_type)volume->type));
-    VXKI_REQUIRE(o->window >= 0 && o->window <= VXK_WINDOW_HANN, VXK_ERR_ARG,
-                 "%s: window is %d, which is not a vxk_ramp_window", caller, o->window);
-    VXKI_REQUIRE(o->redundancy >= 0 && o->redundancy <= VXK_REDUNDANCY_DISPLACED, VXK_ERR_ARG,
-                 "%s: redundancy is %d, which is not a vxk_redundancy", caller, o->redundancy);
-    o->cutoff = o->cutoff == 0 ? 1 : o->cutoff;
-    VXKI_REQUIRE(o->cutoff >= LEAST_CUTOFF && o->cutoff <= 1, VXK_ERR_ARG,
-                 "%s: the cutoff is %g; use a fraction of the Nyquist frequency, up to 1", caller,
-                 o->cutoff);
+    VXKI_TRY(vxki_check_ramp(caller, o->window, o->row_ends, &o->cutoff));
+    VXKI_REQUIRE(!o->reserved2, VXK_ERR_ARG, "%s: the option reserved2 is %d; leave it 0", caller,
+                 o->reserved2);
     VXKI_REQUIRE(o->more_count < VXK_MAX_BLOCK_DEVICES && (o->more_contexts || !o->more_count),
                  VXK_ERR_ARG, "%s: more_count is %zu; give up to %d contexts in more_contexts",
                  caller, o->more_count, VXK_MAX_BLOCK_DEVICES - 1);
     VXKI_TRY(vxki_cone_init(caller, &plan->cone, scan, volume, stack, NULL));
     plan->lattice = vxki_probe_lattice(stack->size, plan->cone.transposed);
     plan->has_odd_geometry = vxki_warn_of_geometry(&plan->cone, stack, VXKI_USE_FDK);
-    st = vxki_fdk_weigh_orbit(plan);
+    VXKI_TRY(find_helix(plan));
+    VXKI_TRY(vxki_fdk_weigh_orbit(plan, NULL));
+    if (plan->helix.views && !plan->has_odd_geometry)
+        st = vxki_warn_of_helix_gaps(&plan->helix, &plan->cone);
 done:
     return st;
 }
@@ -41,6 +60,7 @@ void vxki_fdk_plan_release(vxki_fdk_plan *plan)
 {
     free(plan->weights);
     plan->weights = NULL;
+    vxki_helix_release(&plan->helix);
 }
 
 vxk_status vxki_fdk_budget(vxk_context *ctx, const vxki_fdk_plan *plan, uint64_t *bytes)
@@ -60,16 +80,21 @@ static uint64_t float_view_bytes(const vxki_fdk_plan *plan)
     return (uint64_t)(plan->stack.size[0] * plan->stack.size[1]) * sizeof(float);
 }
 
-/* The index of the tap at distance 0. The kernel works in whole runs of inputs and of outputs, so
- * there is a run to spare at each end. */
-static int64_t tap_zero(const vxki_fdk_plan *plan)
+static vxki_row_filter_spec filter_spec(const vxki_fdk_plan *plan, bool hilbert)
 {
-    return plan->cone.pixels[1] + CONE_RAMP_RUN;
+    return (vxki_row_filter_spec){.window = (vxk_ramp_window)plan->opts.window,
+                                  .cutoff = plan->opts.cutoff,
+                                  .gain = 1,
+                                  .hilbert = hilbert,
+                                  .extends = plan->opts.row_ends == VXK_ROW_ENDS_EXTENDED,
+                                  .inputs = plan->cone.pixels[1],
+                                  .outputs = plan->filtered.pixels[1],
+                                  .lead = plan->lead};
 }
 
-static int64_t tap_count(const vxki_fdk_plan *plan)
+static bool needs_hilbert(const vxki_fdk_plan *plan)
 {
-    return tap_zero(plan) + plan->filtered.pixels[1] + CONE_RAMP_RUN;
+    return plan->helix.views && plan->helix.path.radius > 0 && plan->helix.path.stride == 1;
 }
 
 /* A caller's flat or dark stays on the device, and may be converted there. */
@@ -80,9 +105,11 @@ static uint64_t calibration_bytes(const vxk_image *frame)
 
 uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan)
 {
-    const size_t tables_per_view = sizeof(cone_fan) + sizeof(cone_matrix) + sizeof(cone_weights);
+    const size_t tables_per_view = sizeof(cone_fan) + sizeof(cone_matrix) + sizeof(cone_weights) +
+                                   (plan->helix.views ? sizeof(helix_view) + sizeof(float) : 0);
+    const vxki_row_filter_spec spec = filter_spec(plan, false);
     uint64_t bytes = SMALL_RESULT_BYTES + (uint64_t)plan->stack.size[2] * tables_per_view +
-                     (uint64_t)tap_count(plan) * sizeof(float);
+                     (needs_hilbert(plan) ? 2 : 1) * vxki_row_filter_bytes(&spec);
     vxk_counts_opts counts;
     if (plan->opts.counts && vxki_opts_load(&counts, sizeof counts, plan->opts.counts) == VXK_OK)
         bytes += 2 * float_view_bytes(plan) + calibration_bytes(counts.flat) +
@@ -92,22 +119,26 @@ uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan)
 
 uint64_t vxki_fdk_view_bytes(const vxki_fdk_plan *plan)
 {
-    return vxki_staged_view_bytes(&plan->cone) + vxki_staged_view_bytes(&plan->filtered) +
+    return vxki_staged_view_bytes(&plan->cone) +
+           (needs_hilbert(plan) ? 2 : 1) * vxki_staged_view_bytes(&plan->filtered) +
            (converts_views(plan) ? float_view_bytes(plan) : 0);
 }
 
-static vxk_status create_taps(vxki_fdk_worker *w)
+static vxk_status prepare_helix(vxki_fdk_worker *w, int64_t batch)
 {
     vxk_status st;
-    const vxki_fdk_plan *plan = w->plan;
-    float *taps = NULL;
-    VXKI_NEW(taps, tap_count(plan));
-    for (int64_t i = 0; i < tap_count(plan); i++)
-        taps[i] = (float)vxki_ramp_tap((vxk_ramp_window)plan->opts.window, plan->opts.cutoff,
-                                       (double)(i - tap_zero(plan) - plan->lead));
-    st = vxki_table_create(w->ctx, taps, (size_t)tap_count(plan) * sizeof *taps, &w->taps);
+    const vxki_helix *helix = &w->plan->helix;
+    const size_t views = (size_t)w->plan->stack.size[2];
+    const vxki_row_filter_spec spec = filter_spec(w->plan, true);
+    VXKI_TRY(
+        vxki_table_create(w->ctx, helix->views, views * sizeof *helix->views, &w->helix_views));
+    VXKI_TRY(vxki_table_create(w->ctx, helix->heights, (views + 1) * sizeof *helix->heights,
+                               &w->helix_heights));
+    if (needs_hilbert(w->plan)) {
+        VXKI_TRY(vxki_row_filter_create(w->ctx, &spec, &w->hilbert));
+        st = vxki_staged_create(w->ctx, &w->plan->filtered, batch, &w->hilbert_filtered);
+    }
 done:
-    free(taps);
     return st;
 }
 
@@ -125,7 +156,10 @@ vxk_status vxki_fdk_worker_create(vxk_context *ctx, const vxki_fdk_plan *plan, i
     VXKI_TRY(vxki_view_tables_create(ctx, &plan->filtered, NULL, n[2], NULL, &worker->tables));
     VXKI_TRY(vxki_table_create(ctx, plan->weights, (size_t)n[2] * sizeof *plan->weights,
                                &worker->weights));
-    VXKI_TRY(create_taps(worker));
+    const vxki_row_filter_spec spec = filter_spec(plan, false);
+    VXKI_TRY(vxki_row_filter_create(ctx, &spec, &worker->ramp));
+    if (plan->helix.views)
+        VXKI_TRY(prepare_helix(worker, batch));
     VXKI_TRY(vxki_staged_create(ctx, &plan->cone, batch, &worker->weighed));
     st = vxki_staged_create(ctx, &plan->filtered, batch, &worker->filtered);
 done:
@@ -137,7 +171,11 @@ void vxki_fdk_worker_release(vxki_fdk_worker *worker)
     vxki_view_tables_release(&worker->tables);
     vxki_calibration_release(&worker->calibration);
     vxk_image_release(worker->weights);
-    vxk_image_release(worker->taps);
+    vxki_row_filter_release(&worker->ramp);
+    vxki_row_filter_release(&worker->hilbert);
+    vxk_image_release(worker->helix_views);
+    vxk_image_release(worker->helix_heights);
+    vxk_image_release(worker->hilbert_filtered.image);
     vxk_image_release(worker->floats);
     vxk_image_release(worker->weighed.image);
     vxk_image_release(worker->filtered.image);
@@ -149,68 +187,83 @@ void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe)
     const vxki_fdk_plan *plan = worker->plan;
     if (plan->opts.counts && vxki_warn_of_counts(&worker->calibration, probe))
         return;
-    if (!plan->has_odd_geometry)
-        vxki_warn_of_integrals(&plan->cone, probe, plan->redundancy.overlap != 0);
+    const bool displaced = plan->redundancy.overlap != 0, is_short = plan->redundancy.arc != 0;
+    if (plan->has_odd_geometry || vxki_warn_of_integrals(&plan->cone, probe, displaced))
+        return;
+    if (displaced && is_short && vxki_narrow_side_cuts_object(&plan->cone, probe))
+        vxk_log(VXK_LOG_WARNINGS,
+                "the object passes the narrow side of a displaced detector, %.4g mm from the axis, "
+                "so a short scan of %.1f degrees misses some of its rays; densities within that "
+                "radius are estimates, and those beyond have artefacts; it needs a whole turn",
+                fabs(plan->cone.scan->views->sid * sin(plan->redundancy.overlap)),
+                plan->redundancy.arc * (180 / VXKI_PI));
 }
 
-static vxk_status weigh(const vxki_fdk_worker *w, const vxk_image *views, int64_t first)
+/* Line integrals in floats: a new reference to `views`, or to a part of the worker's batch. */
+static vxk_status convert(const vxki_fdk_worker *w, const vxk_image *views, vxk_image **floats)
+{
+    if (!w->floats) {
+        *floats = vxk_image_retain(views);
+        return VXK_OK;
+    }
+    const vxk_status st = vxki_crop_slices(w->floats, 0, vxki_size(views)[2], floats);
+    if (st != VXK_OK)
+        return st;
+    return w->calibration.flat ? vxki_line_integrals(w->ctx, *floats, views, &w->calibration)
+                               : vxk_copy(w->ctx, *floats, views);
+}
+
+static vxk_status weigh_and_filter(const vxki_fdk_worker *w, vxki_boxed src, int64_t first)
 {
     vxk_status st;
-    vxk_image *floats = NULL;
-    const int64_t count = vxki_size(views)[2];
-    if (w->floats) {
-        VXKI_TRY(vxki_crop_slices(w->floats, 0, count, &floats));
-        VXKI_TRY(w->calibration.flat ? vxki_line_integrals(w->ctx, floats, views, &w->calibration)
-                                     : vxk_copy(w->ctx, floats, views));
-    }
-    const vxki_boxed src = vxki_boxed_views(&w->plan->cone, floats ? floats : views, 0, count);
     const vxki_arg args[] = {vxki_buffer_inout(w->weighed.image), vxki_struct(&w->weighed.box),
                              vxki_buffer_in(src.image),           vxki_struct(&src.box),
                              vxki_buffer_in(w->weights),          vxki_i32((int32_t)first),
                              vxki_struct(&w->plan->redundancy)};
-    st = vxki_launch_stage(w->ctx, "cone_weigh", src.box, args, VXKI_COUNT(args));
+    vxki_row_pass pass = {.dst = w->filtered,
+                          .src = w->weighed,
+                          .unweighed = src,
+                          .weights = w->weights,
+                          .first_view = first,
+                          .redundancy = w->plan->redundancy};
+    VXKI_TRY(vxki_launch_stage(w->ctx, "cone_weigh", src.box, args, VXKI_COUNT(args)));
+    VXKI_TRY(vxki_filter_rows(w->ctx, &w->ramp, &pass));
+    pass.dst = w->hilbert_filtered;
+    if (pass.dst.image)
+        st = vxki_filter_rows(w->ctx, &w->hilbert, &pass);
 done:
-    vxk_image_release(floats);
     return st;
 }
 
-static vxk_status filter(const vxki_fdk_worker *w, int64_t count)
+static vxk_status back_project(const vxki_fdk_worker *w, const vxki_back_pass *pass, int64_t first)
 {
-    static const vxki_kernel kernel = {.file = "conebeam/ramp.cl", .name = "cone_ramp"};
-    const int *n = w->filtered.box.size;
-    const vxki_form gpu = {
-        .kernel = kernel,
-        .grid = {{vxki_ceil_div(n[0], CONE_RAMP_GPU_LANES),
-                  vxki_ceil_div(n[1], CONE_RAMP_GPU_RUNS * CONE_RAMP_RUN), count},
-                 {CONE_RAMP_GPU_LANES, CONE_RAMP_GPU_RUNS, 1}}};
-    const vxki_form cpu = {.kernel = kernel,
-                           .grid = {{vxki_ceil_div(n[1], CONE_RAMP_CPU_RUN),
-                                     vxki_ceil_div(n[0], CONE_RAMP_CPU_LANES), count},
-                                    {1, 1, 1}}};
-    const vxki_arg args[] = {vxki_buffer_inout(w->filtered.image),
-                             vxki_struct(&w->filtered.box),
-                             vxki_buffer_in(w->weighed.image),
-                             vxki_struct(&w->weighed.box),
-                             vxki_buffer_in(w->taps),
-                             vxki_i32((int32_t)tap_zero(w->plan))};
-    return vxki_launch_either(w->ctx, &gpu, &cpu, args, VXKI_COUNT(args));
+    const vxki_fdk_plan *plan = w->plan;
+    if (!plan->helix.views)
+        return vxki_cone_back(w->ctx, &plan->filtered, pass, &w->tables, first);
+    const vxki_helix_pass helical = {.back = *pass,
+                                     .hilberts = w->hilbert_filtered.image,
+                                     .views = w->helix_views,
+                                     .heights = w->helix_heights};
+    return vxki_helix_back(w->ctx, &plan->filtered, &plan->helix, &helical, &w->tables, first);
 }
 
 vxk_status vxki_fdk_add(const vxki_fdk_worker *worker, vxk_image *slab, int64_t first_slice,
                         const vxk_image *views, int64_t first_view)
 {
     vxk_status st;
-    const vxki_cone *cone = &worker->plan->filtered;
+    const vxki_fdk_plan *plan = worker->plan;
     const int64_t count = vxki_size(views)[2];
-    vxki_back_pass pass = {.dst = vxki_boxed_volume(cone, slab),
+    vxk_image *floats = NULL;
+    vxki_back_pass pass = {.dst = vxki_boxed_volume(&plan->filtered, slab),
                            .staged = vxki_first_views(worker->filtered, count),
                            .first_slice = first_slice,
                            .by_depth = true};
     if (first_view)
         pass.prior = pass.dst;
-    VXKI_TRY(weigh(worker, views, first_view));
-    VXKI_TRY(filter(worker, count));
-    st = vxki_cone_back(worker->ctx, cone, &pass, &worker->tables, first_view);
+    VXKI_TRY(convert(worker, views, &floats));
+    VXKI_TRY(weigh_and_filter(worker, vxki_boxed_views(&plan->cone, floats, 0, count), first_view));
+    st = back_project(worker, &pass, first_view);
 done:
+    vxk_image_release(floats);
     return st;
 }

@@ -212,7 +212,7 @@ static vxki_form back_bricks_form(const int n[3], int lead)
 }
 
 /* Bricks are laid over the whole volume, so that a slab rounds as the whole does. */
-static cone_back_plan plan_back(const vxki_cone *cone, const vxki_back_pass *pass, bool upright)
+cone_back_plan vxki_plan_back(const vxki_cone *cone, const vxki_back_pass *pass, bool upright)
 {
     cone_back_plan plan = {.count = pass->staged.box.size[2],
                            .upright = upright,
@@ -232,7 +232,7 @@ static cone_back_plan plan_back(const vxki_cone *cone, const vxki_back_pass *pas
 vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,
                           const vxki_view_tables *tables, int64_t first)
 {
-    const cone_back_plan plan = plan_back(cone, pass, tables->upright);
+    const cone_back_plan plan = vxki_plan_back(cone, pass, tables->upright);
     const int *n = pass->dst.box.size;
     /* A brick that is half empty would waste more than its patches save. */
     const bool suits_bricks = plan.upright && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2;

@@ -88,6 +88,8 @@ typedef struct vxki_back_pass {
     bool sart, positive;           /* SART's update, and its clamp at 0. */
 } vxki_back_pass;
 
+cone_back_plan vxki_plan_back(const vxki_cone *cone, const vxki_back_pass *pass, bool upright);
+
 vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,
                           const vxki_view_tables *tables, int64_t first);
 

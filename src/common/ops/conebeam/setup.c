@@ -86,7 +86,7 @@ static vxk_status check_source(const char *caller, const vxki_cone *cone, const 
                      fabs(view->sid) - clearance);
 }
 
-static vxk_status check_lengths(const char *caller, const char *role, const int64_t *size, int axes)
+vxk_status vxki_check_lengths(const char *caller, const char *role, const int64_t *size, int axes)
 {
     for (int a = 0; a < axes; a++)
         if (size[a] > VXK_SCAN_MAX_AXIS)
@@ -96,17 +96,26 @@ static vxk_status check_lengths(const char *caller, const char *role, const int6
     return VXK_OK;
 }
 
+vxk_status vxki_detector_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
+                              const vxk_image_desc *stack, const int64_t *views)
+{
+    vxk_status st;
+    VXKI_TRY(vxki_check_stack(caller, scan, stack, views));
+    VXKI_TRY(vxki_check_lengths(caller, "projections", stack->size, 2));
+    *cone = (vxki_cone){.scan = scan};
+    choose_detector_axes(cone, stack);
+done:
+    return st;
+}
+
 vxk_status vxki_cone_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
                           const vxk_image_desc *volume, const vxk_image_desc *stack,
                           const int64_t *views)
 {
     vxk_status st;
-    VXKI_TRY(vxki_check_stack(caller, scan, stack, views));
-    VXKI_TRY(check_lengths(caller, "volume", volume->size, 3));
-    VXKI_TRY(check_lengths(caller, "projections", stack->size, 2));
-    *cone = (vxki_cone){.scan = scan};
+    VXKI_TRY(vxki_detector_init(caller, cone, scan, stack, views));
+    VXKI_TRY(vxki_check_lengths(caller, "volume", volume->size, 3));
     choose_volume_axes(cone, volume);
-    choose_detector_axes(cone, stack);
     for (int64_t i = 0; i < stack->size[2]; i++)
         VXKI_TRY(check_source(caller, cone, view_at(scan, views, i)));
 done:
@@ -152,6 +161,17 @@ void vxki_cone_rays(const vxki_cone *cone, const vxk_scan_view *view, vxki_ray r
     rays[0] = vxki_view_ray(view, &frame, u, v);
     rays[1] = vxki_view_ray(view, &frame, u + row[0], v + row[1]);
     rays[2] = vxki_view_ray(view, &frame, u + column[0], v + column[1]);
+}
+
+vxki_ray vxki_pixel_ray(const vxki_cone *cone, const vxk_scan_view *view,
+                        const vxk_transform *frame, double row, double column)
+{
+    const vxki_detector *detector = &cone->detector;
+    double uv[2];
+    for (int r = 0; r < 2; r++)
+        uv[r] =
+            detector->centre[r] + row * detector->next_row[r] + column * detector->next_column[r];
+    return vxki_view_ray(view, frame, uv[0], uv[1]);
 }
 
 /* Makes the rays of an upright column exactly coplanar. */

@@ -38,6 +38,13 @@ vxk_status vxki_cone_init(const char *caller, vxki_cone *cone, const vxk_scan *s
                           const vxk_image_desc *volume, const vxk_image_desc *stack,
                           const int64_t *views);
 
+/* The same without a volume, whose members stay 0. */
+vxk_status vxki_detector_init(const char *caller, vxki_cone *cone, const vxk_scan *scan,
+                              const vxk_image_desc *stack, const int64_t *views);
+
+/* The first `axes` of `size` are within VXK_SCAN_MAX_AXIS. */
+vxk_status vxki_check_lengths(const char *caller, const char *role, const int64_t *size, int axes);
+
 /* Gives the volume a margin, so that rays go on past its outermost centres, as VXK_EDGE_PADDED
  * says. Call it before making tables or columns. */
 void vxki_cone_pad(vxki_cone *cone);
@@ -51,6 +58,10 @@ cone_box vxki_stack_box(const vxki_cone *cone, const vxk_image *stack, int64_t f
 
 /* The rays at the detector's centre, one pixel on along v, and one pixel on along u. */
 void vxki_cone_rays(const vxki_cone *cone, const vxk_scan_view *view, vxki_ray rays[3]);
+
+/* The ray of the pixel at `row` and `column` about the detector's centre. */
+vxki_ray vxki_pixel_ray(const vxki_cone *cone, const vxk_scan_view *view,
+                        const vxk_transform *frame, double row, double column);
 
 /* The kernels' terms of an affine function, from its values at those three rays. */
 static inline float vxki_affine_term(const double values[3], int term)

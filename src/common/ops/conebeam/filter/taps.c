@@ -1,6 +1,8 @@
 /* The ramp filter's taps: the inverse Fourier transform of |f| W(f) up to the cutoff, in closed
  * form. Sampling these, rather than the ramp itself, keeps the mean of the image right. */
-#include "fdk.h"
+#include "taps.h"
+
+#include <math.h>
 
 static double sinc(double x)
 {
