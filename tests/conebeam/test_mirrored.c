@@ -157,9 +157,8 @@ START_TEST(bad_scans_are_still_named)
     vxk_context *ctx = test_open(0);
     assert_ok(reconstruct(ctx, 260, 150, 0));
     ck_assert_ptr_nonnull(strstr(test_take_warnings(), "the detector is 150 mm from the source"));
-    assert_ok(reconstruct(ctx, 150, 260, 20));
-    /* 19.5 mm, in rows of 2 * 150 / 260 mm. */
-    ck_assert_ptr_nonnull(strstr(test_take_warnings(), "by 17 detector rows"));
+    assert_ok(reconstruct(ctx, 150, 260, 60));
+    ck_assert_ptr_nonnull(strstr(test_take_warnings(), "the helix"));
     assert_fails(reconstruct(ctx, 15, 260, 0), VXK_ERR_ARG,
                  "the source is 15 mm from the isocentre, and the volume reaches 19 mm");
     vxk_scan *scan;
