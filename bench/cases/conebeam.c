@@ -237,7 +237,7 @@ static vxk_status time_case(bench *b, work *w, const scan_case *which)
                     .unit = "G updates/s",
                     .least_flops = FLOPS * updates * projections,
                     .src = which->run == run_fdk ? w->ball_views : NULL,
-                    .dst = which->check == check_ball ? &w->volume : NULL};
+                    .dst = which->run == run_forward ? &w->stack : &w->volume};
     snprintf(c.name, sizeof c.name, "%s %d^3, %d views%s", which->name, (int)w->side, (int)w->views,
              which->tilt != 0 ? ", tilted" : "");
     if (!bench_wants(b, c.name))

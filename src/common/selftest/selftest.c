@@ -12,7 +12,8 @@ static const struct {
                 {"pyramid", vxki_pyramid_checks},   {"resample", vxki_resample_checks},
                 {"field", vxki_field_checks},       {"metric", vxki_metric_checks},
                 {"conebeam", vxki_conebeam_checks}, {"sort", vxki_sort_checks},
-                {"adjoint", vxki_adjoint_checks},   {"deformable", vxki_deformable_checks}};
+                {"adjoint", vxki_adjoint_checks},   {"deformable", vxki_deformable_checks},
+                {"solvers", vxki_solvers_checks}};
 
 static vxk_selftest_check run_check(vxk_context *ctx, const char *family, const vxki_check *check)
 {
