@@ -191,10 +191,10 @@ def resample(
     source = grid_under("image", image, grid)
     target = as_grid(next(g for g in (like, field_grid, source) if g is not None))
     nodes = target if field_grid is None else as_grid(field_grid)
-    matrices, real = _as_matrices(transform), result_type(image, field)
     if field is not None:
         _check_field(field, image, nodes)
-        field = field.to(real)
+    matrices, real = _as_matrices(transform), result_type(image, field)
+    field = None if field is None else field.to(real)
     moves = matrices.requires_grad or (field is not None and field.requires_grad)
     if order == 0 and moves and torch.is_grad_enabled():
         raise ValueError("order 0 has no gradient by the transform or field; detach them")
