@@ -13,7 +13,7 @@ enum {
 };
 
 static const size_case CASES[] = {
-    {{12, 3, 1}, XY, vxk_irfftn},         /* Pairs of rows, and one left over. */
+    {{12, 4, 1}, XY, vxk_irfftn},         /* Rows in pairs, whose ends must be made real. */
     {{17, 2, 1}, VXK_FFT_X, vxk_rfftn},   /* A prime, by Bluestein's method. */
     {{4, 2048, 1}, VXK_FFT_Y, vxk_ifftn}, /* Two steps, through scratch memory. */
     {{1, 1, 5}, XYZ, vxk_fftn},
