@@ -21,6 +21,21 @@ static double as_labels(double value, const double p[3])
     return value > 0.2 ? 7 : value < -0.2 ? 300 : 0;
 }
 
+static double dice_of_bump(void)
+{
+    double both[2] = {0, 0}, either[2] = {0, 0};
+    for (int y = 0; y < 80; y++)
+        for (int x = 0; x < 90; x++) {
+            double p[3] = {x - 44.5, y - 39.5, 0}, q[3];
+            test_bump(p, q);
+            const double a = as_labels(test_texture(1, q), p), b = as_labels(test_texture(1, p), p);
+            either[a == 7] += a != 0;
+            either[b == 7] += b != 0;
+            both[a == 7] += a != 0 && a == b;
+        }
+    return both[0] / either[0] + both[1] / either[1];
+}
+
 /* The value of the first `key` after `section`, in JSON. */
 static double number_after(const char *text, const char *section, const char *key)
 {
@@ -79,8 +94,8 @@ START_TEST(every_output_is_written_and_reported)
     ck_assert_double_eq_tol(number_after(run->out, "landmarks", "mean_before"),
                             hypot(q[0] - p[0], q[1] - p[1]), 1e-4);
     ck_assert_double_lt(number_after(run->out, "landmarks", "mean_after"), 0.6); /* Of 3.6 mm. */
-    ck_assert_double_lt(number_after(run->out, "labels", "mean_dice_before"), 0.85);
-    ck_assert_double_gt(number_after(run->out, "labels", "mean_dice_after"), 0.92);
+    ck_assert_double_eq_tol(number_after(run->out, "labels", "mean_dice_before"), dice_of_bump(), 1e-6);
+    ck_assert_double_gt(number_after(run->out, "labels", "mean_dice_after"), 0.96);
     ck_assert_double_lt(number_after(run->out, "inverse", "max_residual"), 0.01);
     check_fields(field, inverse);
     ck_assert_double_eq_tol(pixel_in_middle(resampled), pixel_in_middle(fixed), 0.05);
