@@ -46,7 +46,8 @@ typedef struct vxk_deformable_opts {
     /** Multiplies the penalty on the field's slopes; from 0.01 to 100. Default: 1. */
     double smoothness;
     /** The voxel side of the last level, in millimetres. Twice the side takes an eighth of the time
-     *  and memory. Default: the finest side that both images have; at least 1 for ultrasound. */
+     *  and memory; the level keeps 8 voxels across. Default: the finest side that both images have;
+     * at least 1 for ultrasound. */
     double finest_spacing;
     vxk_progress_fn progress; /**< Or NULL. */
     void *progress_user;
@@ -74,7 +75,8 @@ typedef struct vxk_deformable_result {
 /** Finds the field that aligns `moving` with `fixed`, and waits for it. Both are 2-D or both 3-D,
  *  of any pixel type, on any grids. A doubtful result is still VXK_OK: see its verdict.
  *  @param field Receives the whole mapping, as floats on the grid of `fixed`: its point p matches
- *               p + field(p) of `moving`. NULL after a failure.
+ *               p + field(p) of `moving`. In 2-D it has two components, unless it must leave the
+ * plane of x and y. NULL after a failure.
  *  @return VXK_ERR_DATA for a flat image, an empty mask or no overlap; VXK_ERR_MEMORY, before any
  *          work and with the amount needed, if the device or the budget has too little. */
 VXK_API vxk_status vxk_register_deformable(vxk_context *ctx, const vxk_image *fixed,

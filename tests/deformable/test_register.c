@@ -139,6 +139,30 @@ START_TEST(linear_stage_is_part_of_the_field)
 }
 END_TEST
 
+static void bump_and_rise(const double p[3], double q[3])
+{
+    test_bump(p, q);
+    q[2] += 30;
+}
+
+START_TEST(field_leads_into_the_plane_of_the_moving_slice)
+{
+    trial t = begin_bump(test_open(_i));
+    vxk_geometry place = plane().geometry;
+    vxk_image *view;
+    place.origin[2] = 30;
+    assert_ok(vxk_image_view(t.moving, &place, &view));
+    replace(&t.moving, view);
+    expect_found(&t, bump_and_rise, 40, 0.2);
+    memcpy(place.direction, (double[3][3]){{1, 0, 0}, {0, 0.8, -0.6}, {0, 0.6, 0.8}},
+           sizeof place.direction);
+    assert_ok(vxk_image_view(t.moving, &place, &view));
+    replace(&t.moving, view);
+    assert_fails(run(&t), VXK_ERR_DATA, "not parallel");
+    end(&t);
+}
+END_TEST
+
 /* One half slides along the other by more than the length of many of the waves. */
 static void slide(const double p[3], double q[3])
 {
@@ -367,6 +391,7 @@ void add_tests(TCase *tc)
     test_on_backends(tc, volume_is_found_on_unlike_grids);
     test_on_backends(tc, repeats_and_backends_give_the_same_bits);
     test_on_devices(tc, linear_stage_is_part_of_the_field);
+    test_on_devices(tc, field_leads_into_the_plane_of_the_moving_slice);
     test_on_devices(tc, sliding_is_found);
     test_on_devices(tc, other_contrasts_are_found_with_their_presets);
     test_on_devices(tc, masks_and_holes_hide_what_would_mislead);

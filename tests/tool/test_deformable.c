@@ -94,7 +94,8 @@ START_TEST(every_output_is_written_and_reported)
     ck_assert_double_eq_tol(number_after(run->out, "landmarks", "mean_before"),
                             hypot(q[0] - p[0], q[1] - p[1]), 1e-4);
     ck_assert_double_lt(number_after(run->out, "landmarks", "mean_after"), 0.6); /* Of 3.6 mm. */
-    ck_assert_double_eq_tol(number_after(run->out, "labels", "mean_dice_before"), dice_of_bump(), 1e-6);
+    ck_assert_double_eq_tol(number_after(run->out, "labels", "mean_dice_before"), dice_of_bump(),
+                            1e-6);
     ck_assert_double_gt(number_after(run->out, "labels", "mean_dice_after"), 0.96);
     ck_assert_double_lt(number_after(run->out, "inverse", "max_residual"), 0.01);
     check_fields(field, inverse);

@@ -127,6 +127,31 @@ done:
     return st;
 }
 
+/* Two slices are compared wherever they lie, but the field must lead into the moving one, or
+ * resampling through it would find nothing. */
+static vxk_status join_planes(const vxk_image *fixed, const vxk_image *moving,
+                              vxk_transform *linear)
+{
+    vxk_status st;
+    const vxk_transform of_moving = vxk_geometry_to_transform(&moving->geometry);
+    vxk_transform to_moving, across = vxk_geometry_to_transform(&fixed->geometry);
+    VXKI_TRY(vxk_transform_invert(&of_moving, &to_moving));
+    across = vxk_transform_compose(linear, &across);
+    across = vxk_transform_compose(&to_moving, &across);
+    double in_middle = across.m[2][3], at_corners = 0; /* In thicknesses of the moving slice. */
+    for (int a = 0; a < 2; a++) {
+        const double rise = across.m[2][a] * (double)(vxki_size(fixed)[a] - 1) / 2;
+        in_middle += rise;
+        at_corners += fabs(rise);
+    }
+    VXKI_REQUIRE(at_corners < 0.5, VXK_ERR_DATA,
+                 "the two slices are not parallel; correct their directions, or give a start");
+    for (int r = 0; r < 3 && fabs(in_middle) + at_corners >= 0.5; r++)
+        linear->m[r][3] -= in_middle * of_moving.m[r][2];
+done:
+    return st;
+}
+
 static vxk_status check_overlap(job *j)
 {
     const vxk_status st =
@@ -190,8 +215,10 @@ vxk_status vxk_register_deformable(vxk_context *ctx, const vxk_image *fixed,
     VXKI_TRY(vxki_check_deformable_fits(ctx, fixed, moving, &j.opts, &j.pair.recipe, &j.schedule));
 
     VXKI_TRY(run_linear_stage(&j, fixed, moving));
-    j.result.linear = j.pair.linear = j.linear.transform;
     VXKI_TRY(scale_both(&j, fixed, moving));
+    if (vxki_rank(fixed) == 2)
+        VXKI_TRY(join_planes(fixed, moving, &j.linear.transform));
+    j.result.linear = j.pair.linear = j.linear.transform;
     VXKI_TRY(check_overlap(&j));
     VXKI_TRY(run_levels(&j, &u));
     VXKI_TRY(vxki_unfold(ctx, last, &u));

@@ -1,6 +1,7 @@
 #include "schedule.h"
 
 enum {
+    FEWEST_VOXELS_ACROSS = 8,
     STEPS = 60,
     STEPS_AT_FINEST = 30 /* It starts near its optimum, and takes most of the time. */
 };
@@ -108,7 +109,7 @@ vxki_schedule vxki_schedule_for(const vxk_image *fixed, const vxk_image *moving,
     const double natural = size / recipe->voxels_across;
     if (finest == 0)
         finest = fmax(finest_side(moving), fmin(recipe->least_spacing, natural));
-    finest = fmax(finest, finest_side(fixed));
+    finest = fmax(fmin(finest, s.size / FEWEST_VOXELS_ACROSS), finest_side(fixed));
     const double coarsest = natural > NEARLY * finest ? natural : finest;
     s.count = (int)fmin(1 + ceil(log2(coarsest / finest) - 1e-6), VXKI_MOST_LEVELS);
     for (int i = 0; i < s.count; i++) {

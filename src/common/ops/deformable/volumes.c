@@ -110,7 +110,7 @@ static vxk_status shrink(vxk_context *ctx, const vxk_image *image, double side, 
             VXKI_TRY(shrink_along(ctx, volume, a, pass));
     }
     volume->shape.pitch = volume->shape.n[0];
-    /* Two images of one slice share their plane, wherever their headers put it. */
+    /* So that rounding cannot move a lookup off the only slice. */
     if (vxki_rank(image) == 2)
         memset(volume->from_world.m[2], 0, sizeof volume->from_world.m[2]);
 done:
