@@ -4,9 +4,11 @@
 #include "common/ops/deformable/stages.h"
 #include "support/harness.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `p` is a name that it declares.
 #define FOR_EACH_VOXEL(p, n)                                                                       \
     for (int p[3] = {0, 0, 0}; (p)[2] < (n)[2]; (p)[0] = ((p)[0] + 1) % (n)[0],                    \
              (p)[1] = ((p)[1] + !(p)[0]) % (n)[1], (p)[2] += !(p)[0] && !(p)[1])
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum {
     PROBES = 24,

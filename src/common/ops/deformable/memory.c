@@ -8,12 +8,25 @@
 
 enum {
     MIB = 1 << 20,
-    TABLE_BYTES = 2 * MIB /* Surveys, taps and partial sums. */
+    LINEAR_BINS_ACROSS = 256, /* At least, in its finest feature map. */
+    LINEAR_BYTES_OF_BIN = 32, /* With the coarser maps. */
+    TABLE_BYTES = 2 * MIB     /* Surveys, taps and partial sums. */
 };
 
 static uint64_t float_bytes(const vxk_image *image)
 {
     return (uint64_t)vxki_voxels(image) * sizeof(float);
+}
+
+/* An estimate, since the linear stage bins by the size of the data, which is not yet known. */
+static uint64_t linear_bytes(const vxk_image *image, const vxk_image *mask, double size)
+{
+    double bins = 1;
+    for (int a = 0; a < 3; a++) {
+        const double factor = floor(size / LINEAR_BINS_ACROSS / image->geometry.spacing[a]);
+        bins *= ceil((double)vxki_size(image)[a] / fmax(factor, 1));
+    }
+    return (uint64_t)bins * LINEAR_BYTES_OF_BIN + (mask ? float_bytes(image) : 0);
 }
 
 static uint64_t level_bytes(const vxk_image *fixed, const vxk_image *moving,
@@ -37,7 +50,11 @@ static uint64_t peak_bytes(const vxk_image *fixed, const vxk_image *moving,
     beside_scaled = VXKI_MAX(beside_scaled, of_verdict + of_search);
     beside_scaled = VXKI_MAX(beside_scaled, level_bytes(fixed, moving, recipe, last));
     const uint64_t field_and_jacobian = 4 * float_bytes(fixed);
-    const uint64_t of_linear = opts->linear == VXK_LINEAR_NONE ? 0 : 0;
+    const double size = fmin(schedule->size, vxki_mean_extent(moving));
+    const uint64_t of_linear = opts->linear == VXK_LINEAR_NONE
+                                   ? 0
+                                   : linear_bytes(fixed, opts->fixed_mask, size) +
+                                         linear_bytes(moving, opts->moving_mask, size);
     return VXKI_MAX(VXKI_MAX(scaled + beside_scaled, field_and_jacobian), of_linear) +
            vxki_node_array_bytes(&last->lattice, 3) + TABLE_BYTES;
 }
