@@ -221,6 +221,7 @@ vxk_status vxk_register_deformable(vxk_context *ctx, const vxk_image *fixed,
     j.result.linear = j.pair.linear = j.linear.transform;
     VXKI_TRY(check_overlap(&j));
     VXKI_TRY(run_levels(&j, &u));
+    VXKI_TRY(vxki_round_off(ctx, last, &u));
     VXKI_TRY(vxki_unfold(ctx, last, &u));
     VXKI_TRY(measure_agreement(&j, u));
     vxki_replace(&j.pair.fixed, NULL); /* To make room for the field. */

@@ -42,6 +42,16 @@ done:
     return st;
 }
 
+vxk_status vxki_round_off(vxk_context *ctx, const vxki_level *level, vxk_image **u)
+{
+    vxk_image *smoothed = NULL;
+    vxk_status st = vxki_node_array(ctx, &level->lattice, 3, &smoothed);
+    if (st == VXK_OK)
+        st = vxki_add_smoothed(ctx, smoothed, *u, &level->lattice, 0, (double[]){1, 1, 1});
+    vxki_replace(u, smoothed);
+    return st;
+}
+
 vxk_status vxki_unfold(vxk_context *ctx, const vxki_level *level, vxk_image **u)
 {
     static const vxki_kernel find = VXKI_DEFORMABLE_KERNEL("nodes.cl", "find_folds");

@@ -29,7 +29,8 @@ static vxk_status open_correlation(vxki_objective *o, const vxki_volume *fixed)
     vxk_context *ctx = o->pair->ctx;
     const lattice *l = &o->level->lattice;
     for (int a = 0; a < 3; a++) {
-        const double sigma = fmax(o->level->side / o->level->grid.spacing[a], LEAST_WINDOW_SIGMA);
+        const double sigma =
+            fmax(o->level->window * o->level->side / o->level->grid.spacing[a], LEAST_WINDOW_SIGMA);
         o->taps.near[a] = (float)exp(-1 / (2 * sigma * sigma));
         o->taps.far[a] = (float)exp(-4 / (2 * sigma * sigma));
     }
@@ -131,7 +132,7 @@ vxk_status vxki_objective_open(const vxki_pair *pair, const vxki_level *level, v
     vxk_status st;
     vxki_volume fixed = {0};
     *o = (vxki_objective){.pair = pair, .level = level, .penalties = vxki_penalty_plan(level)};
-    o->penalties.variation = (float)pair->recipe.variation;
+    o->penalties.variation = (float)(level->variation * pair->recipe.variation);
     o->penalties.diffusion = (float)pair->recipe.diffusion;
     o->penalties.drift = (float)pair->recipe.drift;
     o->penalties.compression = (float)COMPRESSION;

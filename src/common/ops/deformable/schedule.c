@@ -9,6 +9,10 @@ enum {
 /* Resampling blurs, so an axis whose voxels are this near to the level's keeps them. */
 static const double NEARLY = 1.1;
 
+/* The last level's voxels are not blurred, so a wider window evens out their noise. Its field is
+ * smoothed afterwards, and so may be freer. */
+static const double WINDOW_AT_FINEST = 1.4, VARIATION_AT_FINEST = 0.35;
+
 vxki_recipe vxki_recipe_for(vxk_deformable_preset preset, double smoothness)
 {
     if (preset == VXK_PRESET_ULTRASOUND)
@@ -72,7 +76,11 @@ lattice vxki_lattice_of(const int voxels[3], const int stride[3])
 
 vxki_level vxki_level_of(const vxk_image *fixed, double side, int node_stride)
 {
-    vxki_level level = {.side = side, .grid = vxki_sampling_of(fixed, side), .steps = STEPS};
+    vxki_level level = {.side = side,
+                        .grid = vxki_sampling_of(fixed, side),
+                        .steps = STEPS,
+                        .window = 1,
+                        .variation = 1};
     int stride[3];
     for (int a = 0; a < 3; a++) {
         /* Along a thick axis, nodes may be up to twice as far apart. */
@@ -117,7 +125,9 @@ vxki_schedule vxki_schedule_for(const vxk_image *fixed, const vxk_image *moving,
         s.levels[i] =
             vxki_level_of(fixed, finest * pow(coarsest / finest, to_go), recipe->node_stride);
     }
-    if (s.count > 1)
-        s.levels[s.count - 1].steps = STEPS_AT_FINEST;
+    vxki_level *last = &s.levels[s.count - 1];
+    last->steps = s.count > 1 ? STEPS_AT_FINEST : STEPS;
+    last->window = WINDOW_AT_FINEST;
+    last->variation = VARIATION_AT_FINEST;
     return s;
 }

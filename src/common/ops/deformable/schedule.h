@@ -48,6 +48,8 @@ typedef struct vxki_level {
     vxki_sampling grid; /* Of the fixed image. */
     lattice lattice;
     int steps;
+    double window;    /* The correlation's sigma, in sides. */
+    double variation; /* Multiplies that of the recipe. */
 } vxki_level;
 
 typedef struct vxki_schedule {

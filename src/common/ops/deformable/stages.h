@@ -29,6 +29,10 @@ vxk_status vxki_regrid(vxk_context *ctx, const vxki_level *from, const vxki_leve
 vxk_status vxki_refine(const vxki_pair *pair, const vxki_level *level, vxk_image *u,
                        vxki_pace *pace);
 
+/* Smooths `*u` once. A field that bends sharply at its nodes has an inverse that no grid of the
+ * image's voxels can hold. */
+vxk_status vxki_round_off(vxk_context *ctx, const vxki_level *level, vxk_image **u);
+
 /* Smooths `*u` wherever it folds, or nearly. Waits. */
 vxk_status vxki_unfold(vxk_context *ctx, const vxki_level *level, vxk_image **u);
 
