@@ -1,5 +1,6 @@
-/* What back.cl does for SART, when the subset is one upright view. That is bound by memory, so a
- * warp takes a run of one column, and asks for its voxels before it looks at the view.
+/* What back.cl does for SART, when the subset is one upright view of a flat detector. That is bound
+ * by memory, so a warp takes a run of one column, and asks for its voxels before it looks at the
+ * view.
  * NVRTC check: -DVOXELS=8 */
 #include "conebeam/cells.h"
 
@@ -7,7 +8,7 @@
     VXK_UNROLL                                                                                     \
     for (int i = 0; i < VOXELS; i++)
 
-VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, RESIDENT)
+VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, 6)
 void sart_view(VXK_GLOBAL float *VXK_RESTRICT volume, cone_box box,
                VXK_GLOBAL const float *VXK_RESTRICT view, cone_box view_box,
                VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices, int first, cone_back_plan plan)

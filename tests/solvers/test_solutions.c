@@ -188,7 +188,7 @@ START_TEST(each_finds_its_minimum)
 {
     static const struct {
         solver run;
-        vxk_positivity positivity;
+        int32_t positivity;
         double lambda, least;
     } cases[] = {{vxk_cgls, VXK_POSITIVITY_DEFAULT, 0, -INFINITY},
                  {vxk_cgls, VXK_POSITIVITY_ON, 0, 0},

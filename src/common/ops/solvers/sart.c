@@ -10,8 +10,6 @@ enum {
 
 static const char CALLER[] = VXKI_SART_CALLER;
 static const double DEFAULT_RELAXATION = 0.3;
-/* In voxels: a voxel that the rays cross for less than this gets less than its whole update. */
-static const double LEAST_PATH = 1e-3;
 
 static vxk_status settle_opts(vxk_sart_opts *o, int64_t views)
 {
@@ -56,18 +54,6 @@ static vxk_status shuffle_views(vxki_sart *s)
 done:
     free(gains);
     return st;
-}
-
-vxk_status vxki_sart_apply_matched(const vxki_sart *run, vxk_context *ctx, vxki_boxed estimate,
-                                   vxk_image *sums, vxk_image *weights)
-{
-    const double *spacing = run->dst->geometry.spacing;
-    const double least_weight = LEAST_PATH * fmin(spacing[0], fmin(spacing[1], spacing[2]));
-    const vxki_arg args[] = {
-        vxki_buffer_inout(estimate.image), vxki_struct(&estimate.box),
-        vxki_buffer_inout(sums),           vxki_buffer_inout(weights),
-        vxki_f32((float)least_weight),     vxki_f32(run->opts.positive ? 0 : -INFINITY)};
-    return vxki_launch_stage(ctx, "cone_update", estimate.box, args, VXKI_COUNT(args));
 }
 
 static vxk_status report(const vxki_sart *s, int32_t iteration, int64_t views_done)

@@ -41,6 +41,10 @@ extern const vxki_sart_engine vxki_sart_whole, vxki_sart_slabs;
 
 bool vxki_sart_fits_whole(const vxki_sart *run);
 
+/* vxki_cone_back() for a pass that updates the estimate. */
+vxk_status vxki_sart_apply(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,
+                           const vxki_view_tables *tables, int64_t first);
+
 /* Updates `estimate` from the matched back projector's sums and weights, and clears those. */
 vxk_status vxki_sart_apply_matched(const vxki_sart *run, vxk_context *ctx, vxki_boxed estimate,
                                    vxk_image *sums, vxk_image *weights);

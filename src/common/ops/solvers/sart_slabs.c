@@ -12,7 +12,9 @@
 enum {
     /* On a device at once, for each view of a batch: two projections, the correction and a copy,
      * the square, and the measured view as floats and as doubles. */
-    STAGED_VIEWS = 8
+    STAGED_VIEWS = 8,
+    /* Out of core, a subset of fewer views takes less time to project than its volume to travel. */
+    FEWEST_WORTHWHILE_VIEWS = 8
 };
 
 typedef struct sart_slab {
@@ -104,6 +106,11 @@ static vxk_status plan(slabs *s)
         vxki_split_plan(VXKI_SART_CALLER, &run->devices, &costs, volume.size[2], views, &s->split);
     if (st != VXK_OK)
         return st;
+    if (s->split.evicts && views < FEWEST_WORTHWHILE_VIEWS && views < run->views)
+        vxk_log(VXK_LOG_WARNINGS,
+                "SART does not fit the memory allowed, and moves the whole volume for each of its "
+                "%" PRId64 " subsets; larger subsets would be much faster",
+                vxki_ceil_div(run->views, views));
     s->devices = (int)VXKI_MIN(run->devices.count, s->split.slabs);
     s->batch_views = VXKI_MIN(vxki_ceil_div(views, s->split.batches), most_batch);
     s->batch_count = vxki_ceil_div(views, s->batch_views);
@@ -281,7 +288,7 @@ static vxk_status update_slab(const slabs *s, const sart_slab *slab)
         pass.prior = own_part(slab, slab->sums);
         pass.staged.image = NULL;
     }
-    return vxki_cone_back(slab->ctx, &slab->cone, &pass, &slab->tables, 0);
+    return vxki_sart_apply(slab->ctx, &slab->cone, &pass, &slab->tables, 0);
 }
 
 static vxk_status apply_pending(const slabs *s, slab_round round)

@@ -130,7 +130,7 @@ static vxk_status update(void *state, int64_t first, int64_t count)
     }
     st = run->opts.matched
              ? vxki_sart_apply_matched(run, run->ctx, w->estimate, w->sums.image, w->weights.image)
-             : vxki_cone_back(run->ctx, &run->cone, &last, &run->tables, first);
+             : vxki_sart_apply(run->ctx, &run->cone, &last, &run->tables, first);
 done:
     return st;
 }
