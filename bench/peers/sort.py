@@ -16,4 +16,4 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
             return Job(lambda: xp.argsort(src), lambda ours, order: rms_at_probes(ours, src[order]))
         return Job(lambda: xp.sort(src))
 
-    yield Peer("CuPy" if on_gpu else "NumPy", 0, prepare)
+    yield Peer("CuPy" if on_gpu else "NumPy", 1e-12, prepare)  # JSON rounds our values.
