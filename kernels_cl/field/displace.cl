@@ -30,8 +30,11 @@ VXK_FN OUT resample_near_edges(VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout
     return output_pixel(interpolate(src, l, site_of(p), border));
 }
 
+/* The shortest form needs fewer registers, and gains a tenth from one more group. */
+#define IS_SHORTEST (FIELDS == 1 && ALIGNED && ORDER < 3 && !LABELS && !IN_DOUBLE)
+
 /* The route's effects are in voxels of the input. */
-VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, FIELD_RESIDENT)
+VXK_KERNEL_SIZED(FIELD_ITEMS_X, FIELD_ITEMS_Y, FIELD_RESIDENT + IS_SHORTEST)
 void spline_displace(VXK_GLOBAL OUT *VXK_RESTRICT dst, vxk_layout dst_l,
                      VXK_GLOBAL const IN *VXK_RESTRICT src, vxk_layout src_l,
                      FIELD_PARAMETERS(first, VXK_RESTRICT), FIELD_PARAMETERS(second, VXK_RESTRICT),
