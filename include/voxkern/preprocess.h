@@ -54,8 +54,8 @@ typedef struct vxk_repairs {
 } vxk_repairs;
 
 /** Replaces the bad pixels of line integrals. A dead one is interpolated along its row, or failing
- *  that between rows or views. A zinger, which stands out from its row and from the views before
- *  and after by much more than they vary, becomes their median.
+ *  that between rows or views. So is a zinger: up to three pixels that are brighter than their
+ *  row and the views before and after, by much more than those vary.
  *  @param repairs May be NULL. Otherwise the call waits. */
 VXK_API vxk_status vxk_repair_pixels(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                      const vxk_repair_opts *opts, vxk_repairs *repairs);
@@ -103,12 +103,17 @@ typedef struct vxk_axis_opts {
 typedef struct vxk_axis {
     double column;      /**< At the detector's middle height. Pixel centres count from 0. */
     double uncertainty; /**< A standard error, in columns. */
-    /** 1 - (the mismatch here) / (that of the best other place, or of chance): from 0 to 1. */
+    /** From 0 to 1. It is low if opposite rays match nearly as well at another place or by chance,
+     *  or match much worse than views a few degrees apart do. */
     double confidence;
     /** Degrees by which the axis leans towards higher columns as the row grows. */
     double tilt;
     int32_t tilted;   /**< Non-zero if that is sure, and moves the axis by over half a column. */
     int32_t doubtful; /**< Non-zero if `column` should not be trusted. */
+    /** Non-zero if a fan's rays match clearly better with the angles' signs changed. That is
+     *  doubtful too. */
+    int32_t reversed;
+    int32_t reserved; /**< 0. */
 } vxk_axis;
 
 /** Finds the column about which opposite rays match. A whole turn has many such pairs; half a turn

@@ -27,7 +27,8 @@ VXK_KERNEL void gather_lines(VXK_GLOBAL float *lines, vxk_layout lines_l,
                              axis_lines plan)
 {
     VXK_FOR_ROWS (y, z, lines_l) {
-        const float direction = plan.first + (float)(z / 2) * plan.step + (float)(z % 2 * 180);
+        const float direction =
+            plan.first + (float)(z / 2) * plan.step + (float)(z % 2) * plan.apart;
         VXK_FOR_X (x, lines_l.nx) {
             const float angle =
                 direction + DEGREES * atan(((float)x - plan.centre) * plan.per_column);
@@ -51,7 +52,7 @@ VXK_KERNEL void gather_lines(VXK_GLOBAL float *lines, vxk_layout lines_l,
     }
 }
 
-/* A Gaussian along the rows, cut off at their ends. */
+/* A Gaussian along the rows, with NaN where their ends would make it lopsided. */
 VXK_KERNEL void smooth_lines(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBAL const float *src,
                              float sigma)
 {
@@ -66,7 +67,7 @@ VXK_KERNEL void smooth_lines(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBAL
                 sum += weight * src[row + i];
                 weights += weight;
             }
-            dst[row + x] = sum / weights;
+            dst[row + x] = (float)min(x + 1, dst_l.nx - x) > 2 * sigma ? sum / weights : NAN;
         }
     }
 }

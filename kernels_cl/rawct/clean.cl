@@ -125,6 +125,7 @@ VXK_KERNEL void flat_field(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBAL c
 #define LEAST_OUTLIER 0.05F /* In line integrals: 5% of the counts. */
 #define OUTLIER_SPREADS 9   /* Median absolute deviations: six standard ones. */
 #define DIM_PIXEL 0.7F      /* Half the counts of both neighbours, which no optics can resolve. */
+#define WIDEST_ZINGER 3     /* Columns. */
 #define AROUND 14           /* The neighbours in 5 columns of 3 views. */
 
 /* Between the nearest finite values on both sides along one axis; NaN if there are none. */
@@ -157,7 +158,7 @@ VXK_FN float middle_of(const float values[AROUND])
     return middle;
 }
 
-/* An index, mirrored at the ends of an axis of at least 3. */
+/* An index, mirrored at the ends of an axis that is longer than the overshoot. */
 VXK_FN int mirrored(int i, int length)
 {
     return i < 0 ? -i : i >= length ? 2 * (length - 1) - i : i;
@@ -169,8 +170,8 @@ typedef struct three_views {
     int columns;
 } three_views;
 
-/* The neighbours' median, and how far from it an outlier lies. */
-VXK_FN float median_around(three_views v, int x, float *limit)
+/* How far from its neighbours an outlier lies, by how much they vary. */
+VXK_FN float outlier_limit(three_views v, int x)
 {
     float values[AROUND];
     int count = 0;
@@ -186,8 +187,31 @@ VXK_FN float median_around(three_views v, int x, float *limit)
     const float median = middle_of(values);
     for (int i = 0; i < AROUND; i++)
         values[i] = fabs(values[i] - median);
-    *limit = fmax(LEAST_OUTLIER, OUTLIER_SPREADS * middle_of(values));
-    return median;
+    return fmax(LEAST_OUTLIER, OUTLIER_SPREADS * middle_of(values));
+}
+
+/* The nearest pixel on one side that lies above `level`, and how far it is; NaN if none does. */
+VXK_FN float rim_of_zinger(three_views v, int x, int step, float level, float *distance)
+{
+    for (int i = 1; i <= WIDEST_ZINGER; i++) {
+        const float value = v.now[mirrored(x + i * step, v.columns)];
+        *distance = (float)i;
+        if (value > level)
+            return value;
+    }
+    return NAN;
+}
+
+/* What belongs in the place of a pixel that is brighter than the views beside it by `excess`; NaN
+ * if it is no zinger. Its own row decides, since those views may be at any angle. */
+VXK_FN float under_zinger(three_views v, int x, float excess)
+{
+    const float level = v.now[x] + fmax(0.5F * excess, LEAST_OUTLIER);
+    float to_left, to_right;
+    const float left = rim_of_zinger(v, x, -1, level, &to_left);
+    const float right = rim_of_zinger(v, x, 1, level, &to_right);
+    const float under = (left * to_right + right * to_left) / (to_left + to_right);
+    return isfinite(under) && under - v.now[x] > outlier_limit(v, x) ? under : NAN;
 }
 
 VXK_FN bool is_dim(VXK_GLOBAL const float *row, int left, int x, int right)
@@ -195,7 +219,8 @@ VXK_FN bool is_dim(VXK_GLOBAL const float *row, int left, int x, int right)
     return !(row[x] - fmax(row[left], row[right]) <= DIM_PIXEL); /* NaN is dim too. */
 }
 
-/* REPAIR_DEAD or REPAIR_ZINGERS, with the value to put in its place; or -1. */
+/* REPAIR_DEAD or REPAIR_ZINGERS, and the value to put in its place. A good pixel gives -1, or a
+ * value that is not finite. */
 VXK_FN int judge(three_views v, int x, float *replacement)
 {
     const int left = mirrored(x - 1, v.columns), right = mirrored(x + 1, v.columns);
@@ -203,10 +228,9 @@ VXK_FN int judge(three_views v, int x, float *replacement)
     /* The sharp edge of a real feature moves by a column or so from one view to the next. */
     const float earlier = fmin(v.before[x], fmin(v.before[left], v.before[right]));
     const float later = fmin(v.after[x], fmin(v.after[left], v.after[right]));
-    float limit;
     if (value < fmin(earlier, later) - LEAST_OUTLIER) {
-        *replacement = median_around(v, x, &limit);
-        return *replacement - value > limit ? REPAIR_ZINGERS : -1;
+        *replacement = under_zinger(v, x, fmin(earlier, later) - value);
+        return REPAIR_ZINGERS;
     }
     const bool stands_out =
         value < fmin(a, b) - LEAST_OUTLIER || value > fmax(a, b) + LEAST_OUTLIER;
@@ -227,6 +251,9 @@ VXK_KERNEL void repair_pixels(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBA
 {
     VXK_FOR_ROWS (y, z, dst_l) {
         const int view = z + first_view;
+        /* The first view and the last take the two that are nearest. */
+        const int before = view > 0 ? view - 1 : 2;
+        const int after = view + 1 < src_l.nz ? view + 1 : view - 2;
         VXK_GLOBAL const float *row = src + vxk_row(src_l, y, view);
         VXK_GLOBAL uint *tally = counters + (long)z * REPAIR_COUNTERS;
         VXK_FOR_X (x, dst_l.nx) {
@@ -243,9 +270,8 @@ VXK_KERNEL void repair_pixels(VXK_GLOBAL float *dst, vxk_layout dst_l, VXK_GLOBA
                     value = 0;
                 }
             } else if (outliers) {
-                const three_views v = {src + vxk_row(src_l, y, mirrored(view - 1, src_l.nz)), row,
-                                       src + vxk_row(src_l, y, mirrored(view + 1, src_l.nz)),
-                                       src_l.nx};
+                const three_views v = {src + vxk_row(src_l, y, before), row,
+                                       src + vxk_row(src_l, y, after), src_l.nx};
                 float replacement;
                 const int fault = judge(v, x, &replacement);
                 if (fault >= 0 && isfinite(replacement)) {

@@ -14,9 +14,10 @@ typedef struct row_margins {
     float mean;               /* Of the whole row. */
 } row_margins;
 
-/* Pairs of parallel projections, half a turn apart. Angles are degrees from the orbit's start. */
+/* Pairs of parallel projections. Angles are degrees from the orbit's start. */
 typedef struct axis_lines {
     float first, step; /* Of the earlier line of each pair. */
+    float apart;       /* From that to the later. */
     float reach;       /* How far past the ends of the orbit a view may be extrapolated. */
     float centre;      /* The column of the central ray. */
     float per_column;  /* The tangent of the fan angle of one column; 0 for parallel rays. */

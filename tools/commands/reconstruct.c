@@ -24,8 +24,9 @@ static json_t *describe_search(const vxk_ct_info *info)
     const vxk_axis *axis = &info->axis;
     if (!info->mismatch)
         return json_null();
-    return json_pack("{sf sf sf sb}", "uncertainty", axis->uncertainty, "confidence",
-                     axis->confidence, "tilt", axis->tilt, "tilted", axis->tilted);
+    return json_pack("{sf sf sf sb sb}", "uncertainty", axis->uncertainty, "confidence",
+                     axis->confidence, "tilt", axis->tilt, "tilted", axis->tilted, "reversed",
+                     axis->reversed);
 }
 
 static void print_json(const vxk_ct_info *info, double seconds)

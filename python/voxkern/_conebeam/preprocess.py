@@ -36,18 +36,21 @@ class Axis:
     uncertainty: float
     """A standard error, in columns."""
     confidence: float
-    """From 0 to 1: how much better opposite rays match here than anywhere else."""
+    """From 0 to 1; low if opposite rays match poorly, or as well elsewhere."""
     tilt: float
     """Degrees by which the axis leans towards higher columns as the row grows."""
     tilted: bool
     doubtful: bool
+    reversed: bool
+    """A fan's rays match clearly better with the angles' signs changed."""
     mismatch: Floats | None = field(repr=False, compare=False)
     """For an axis at each half column, how much opposite rays differ. None if it was given."""
 
     @classmethod
     def _from_c(cls, axis: Any, mismatch: Floats | None) -> "Axis":
         numbers = axis.column, axis.uncertainty, axis.confidence, axis.tilt
-        return cls(*numbers, bool(axis.tilted), bool(axis.doubtful), mismatch)
+        findings = bool(axis.tilted), bool(axis.doubtful), bool(axis.reversed)
+        return cls(*numbers, *findings, mismatch)
 
 
 def view_count(shape: tuple[int, ...]) -> int:

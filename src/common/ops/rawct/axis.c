@@ -14,6 +14,10 @@ static const char CALLER[] = "finding the axis";
 static const double WIDEST_SEAM = 5, WIDEST_SEAM_STEPS = 1.5;
 /* In columns: how far the rim may move over the views that one line is fitted to. */
 static const double FITTED_TRAVEL = 6;
+static const double CLEARLY_BETTER = 0.5; /* Of a mismatch. */
+/* Over less of an orbit, the two ways of turning pair too few of the same rays to be compared. */
+static const double LEAST_REVERSIBLE_DEGREES = 190;
+static const double NEAR_DEGREES = 3;
 static const double LEAST_SIGMA = 1.5; /* Columns. It evens out aliasing and noise. */
 
 typedef struct search {
@@ -45,6 +49,7 @@ static vxk_status plan_lines(search *s, const vxki_orbit *orbit, double source_d
     const double step = range / (double)s->pairs;
     s->plan = (axis_lines){.first = (float)((step - range - seam) / 2),
                            .step = (float)step,
+                           .apart = 180,
                            .reach = (float)(fmax(seam, 0) / 2 + orbit->step / 4),
                            .centre = (float)(half_width - 0.5),
                            .per_column = (float)per_column,
@@ -54,32 +59,84 @@ static vxk_status plan_lines(search *s, const vxki_orbit *orbit, double source_d
     return VXK_OK;
 }
 
-static vxk_status score_columns(search *s)
+static vxk_status gather_lines(const search *s, const axis_lines *plan, vxk_image **smoothed)
 {
     static const vxki_kernel gather = {.file = "rawct/axis.cl", .name = "gather_lines"};
     static const vxki_kernel smooth = {.file = "rawct/axis.cl", .name = "smooth_lines"};
+    vxk_status st;
+    vxk_image *lines = NULL;
+    VXKI_TRY(vxki_scratch(VXK_F32, vxki_size(s->src)[0], s->curves.rows, 2 * s->pairs, &lines));
+    VXKI_TRY(vxki_scratch_like(lines, VXK_F32, smoothed));
+    const vxki_arg gathering[] = {vxki_out(lines), vxki_in(s->src), vxki_buffer_in(s->angles),
+                                  vxki_buffer_in(s->views), vxki_struct(plan)};
+    VXKI_TRY(vxki_launch_over(s->ctx, &gather, lines, gathering, VXKI_COUNT(gathering)));
+    const vxki_arg smoothing[] = {vxki_out(*smoothed), vxki_buffer_in(lines),
+                                  vxki_f32((float)s->curves.sigma)};
+    st = vxki_launch_over(s->ctx, &smooth, lines, smoothing, VXKI_COUNT(smoothing));
+done:
+    vxk_image_release(lines);
+    return st;
+}
+
+static vxk_status score_columns(search *s)
+{
     static const vxki_kernel match = {.file = "rawct/axis.cl", .name = "match_lines"};
     vxk_status st;
-    vxk_image *lines = NULL, *smoothed = NULL, *sums = NULL;
+    vxk_image *lines = NULL, *sums = NULL;
     const vxki_axis_curves *c = &s->curves;
-    VXKI_TRY(vxki_scratch(VXK_F32, vxki_size(s->src)[0], c->rows, 2 * s->pairs, &lines));
-    VXKI_TRY(vxki_scratch_like(lines, VXK_F32, &smoothed));
+    VXKI_TRY(gather_lines(s, &s->plan, &lines));
     VXKI_TRY(vxki_scratch(VXK_F32, c->places, c->rows, VXKI_AXIS_SUMS, &sums));
-    const vxki_arg gathering[] = {vxki_out(lines), vxki_in(s->src), vxki_buffer_in(s->angles),
-                                  vxki_buffer_in(s->views), vxki_struct(&s->plan)};
-    VXKI_TRY(vxki_launch_over(s->ctx, &gather, lines, gathering, VXKI_COUNT(gathering)));
-    const vxki_arg smoothing[] = {vxki_out(smoothed), vxki_buffer_in(lines),
-                                  vxki_f32((float)c->sigma)};
-    VXKI_TRY(vxki_launch_over(s->ctx, &smooth, lines, smoothing, VXKI_COUNT(smoothing)));
-    const vxki_arg matching[] = {vxki_out(sums), vxki_in(smoothed)};
-    VXKI_TRY(vxki_launch_over_size(s->ctx, &match, (int64_t[]){c->places, c->rows, 1}, matching,
-                                   VXKI_COUNT(matching)));
+    const vxki_arg args[] = {vxki_out(sums), vxki_in(lines)};
+    VXKI_TRY(vxki_launch_over_size(s->ctx, &match, (int64_t[]){c->places, c->rows, 1}, args,
+                                   VXKI_COUNT(args)));
     st = vxki_table_read(s->ctx, sums, c->sums, (size_t)vxki_voxels(sums) * sizeof *c->sums);
 done:
     vxk_image_release(sums);
-    vxk_image_release(smoothed);
     vxk_image_release(lines);
     return st;
+}
+
+/* The mean square difference of rays that are a few degrees apart: what noise and a small error in
+ * the angles would explain. */
+static vxk_status compare_near_lines(search *s, const vxki_orbit *orbit)
+{
+    vxk_status st;
+    vxk_image *lines = NULL;
+    float *values = NULL;
+    axis_lines plan = s->plan;
+    plan.apart = (float)fmax(NEAR_DEGREES, orbit->step);
+    VXKI_TRY(gather_lines(s, &plan, &lines));
+    const int64_t line = vxki_voxels(lines) / (2 * s->pairs);
+    VXKI_NEW(values, vxki_voxels(lines));
+    VXKI_TRY(vxki_table_read(s->ctx, lines, values, (size_t)vxki_voxels(lines) * sizeof *values));
+    double squares = 0, rays = 0;
+    for (int64_t i = 0; i < s->pairs * line; i++) {
+        const float *earlier = &values[i / line * 2 * line + i % line];
+        const double difference = (double)earlier[line] - earlier[0];
+        squares += isnan(difference) ? 0 : difference * difference;
+        rays += !isnan(difference);
+    }
+    s->curves.near_difference = rays > 0 ? squares / rays : INFINITY;
+done:
+    free(values);
+    vxk_image_release(lines);
+    return st;
+}
+
+/* Scores the fan again, as if the orbit turned the other way. */
+static vxk_status try_other_way(search *s, vxk_axis *axis)
+{
+    const double as_given = vxki_least_mismatch(&s->curves, axis->column);
+    s->plan.per_column = -s->plan.per_column;
+    const vxk_status st = score_columns(s);
+    if (st != VXK_OK)
+        return st;
+    const double share = vxki_least_mismatch(&s->curves, axis->column) / as_given;
+    if (share < CLEARLY_BETTER) {
+        axis->reversed = axis->doubtful = 1;
+        axis->confidence = fmin(axis->confidence, share);
+    }
+    return VXK_OK;
 }
 
 static vxk_status check_arguments(const vxk_image *src, const vxk_axis_opts *o)
@@ -127,12 +184,15 @@ vxk_status vxk_find_axis(vxk_context *ctx, const vxk_image *src, const double *d
     VXKI_TRY(plan_lines(&s, &orbit, o.source_distance));
     VXKI_TRY(vxki_table_create(ctx, orbit.angles, (size_t)n[2] * sizeof *orbit.angles, &s.angles));
     VXKI_TRY(vxki_table_create(ctx, orbit.views, (size_t)n[2] * sizeof *orbit.views, &s.views));
+    VXKI_TRY(compare_near_lines(&s, &orbit));
     /* A fan's angles count from the central ray, which the first pass has to guess. */
     for (int pass = 0; pass < (o.source_distance > 0 ? 2 : 1); pass++) {
         VXKI_TRY(score_columns(&s));
         VXKI_TRY(vxki_fit_axis(&s.curves, axis, o.mismatch));
         s.plan.centre = (float)axis->column;
     }
+    if (o.source_distance > 0 && orbit.span + orbit.step > LEAST_REVERSIBLE_DEGREES)
+        st = try_other_way(&s, axis);
 done:
     free(s.curves.sums);
     vxk_image_release(s.views);

@@ -2,9 +2,12 @@
 
 /* Of the variance of whole rows. It is added to both sides of the mismatch, so that a match of a
  * few featureless columns at the detector's edge scores as chance. */
-static const double FEATURELESS = 0.003;
+static const double FEATURELESS = 0.001;
 /* The same for the last fraction of a column, where the larger share would pull to the middle. */
 static const double ROUNDING = 1e-7;
+/* Stripes, scatter and the slant of a cone leave this much mismatch even at the true axis. */
+static const double ORDINARY_MISMATCH = 0.005;
+static const double FLAWLESS = 1e-4; /* Mismatches below this tell nothing apart. */
 static const double LEAST_CONFIDENCE = 0.5;
 static const double MOST_UNCERTAINTY = 1;   /* Columns. */
 static const double LEAST_ROW_ERROR = 0.03; /* Columns: what aliasing leaves even without noise. */
@@ -64,6 +67,11 @@ static minimum descend(const vxki_axis_curves *c, int64_t row, int64_t place)
     return (minimum){.column = ((double)place + offset) / 2,
                      .error = sqrt(least / (per_square_column * rays)),
                      .mismatch = least};
+}
+
+double vxki_least_mismatch(const vxki_axis_curves *curves, double column)
+{
+    return descend(curves, ALL_ROWS, llround(2 * column)).mismatch + FLAWLESS;
 }
 
 /* The lowest point of any valley that a ridge parts from the best one, or that of chance. */
@@ -133,6 +141,15 @@ static void fit_tilt(const vxki_axis_curves *curves, vxk_axis *axis)
     axis->uncertainty = sqrt(variance * (1 / f.weight + mean_height * mean_height / spread));
 }
 
+/* The share of the mismatch at `place` that is accounted for. With wrong angles, the outline of
+ * the object still gives one clear valley, but its floor is too high. */
+static double explained_share(const vxki_axis_curves *c, int64_t place)
+{
+    const double explained = c->near_difference * sum_at(c, VXKI_AXIS_RAYS, ALL_ROWS, place) +
+                             ORDINARY_MISMATCH * sum_at(c, VXKI_AXIS_VARIANCES, ALL_ROWS, place);
+    return fmin(explained / sum_at(c, VXKI_AXIS_DIFFERENCES, ALL_ROWS, place), 1);
+}
+
 vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double *mismatch)
 {
     vxk_status st = VXK_OK;
@@ -151,6 +168,8 @@ vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double 
         .uncertainty = fmin(hypot(found.error, LEAST_ROW_ERROR), (double)curves->places / 2),
         .confidence = fmax(1 - curve[best] / best_rival(curve, curves->places, best), 0)};
     fit_tilt(curves, axis);
+    if (!axis->tilted) /* Then no one column can suit all rows. */
+        axis->confidence = fmin(axis->confidence, explained_share(curves, best));
     axis->doubtful = axis->confidence < LEAST_CONFIDENCE || axis->uncertainty > MOST_UNCERTAINTY;
     if (mismatch)
         memcpy(mismatch, curve, (size_t)curves->places * sizeof *curve);

@@ -13,13 +13,17 @@ enum {
 };
 
 typedef struct vxki_axis_curves {
-    int64_t places, rows;  /* Place i is column i / 2. */
-    float *sums;           /* places x rows x VXKI_AXIS_SUMS. */
-    double sigma;          /* Of the smoothing along the rows, in columns. */
-    const double *heights; /* As in vxk_axis_opts. */
+    int64_t places, rows;   /* Place i is column i / 2. */
+    float *sums;            /* places x rows x VXKI_AXIS_SUMS. */
+    double sigma;           /* Of the smoothing along the rows, in columns. */
+    double near_difference; /* The mean square, of rays a few degrees apart. */
+    const double *heights;  /* As in vxk_axis_opts. */
 } vxki_axis_curves;
 
 /* `mismatch` has room for each place, or is NULL. */
 vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double *mismatch);
+
+/* The floor of the valley that `column` lies in. */
+double vxki_least_mismatch(const vxki_axis_curves *curves, double column);
 
 #endif

@@ -26,6 +26,12 @@ static double median_of(double *values, int64_t count)
     return values[count / 2];
 }
 
+static double low_value_of(double *values, int64_t count)
+{
+    qsort(values, (size_t)count, sizeof *values, by_value);
+    return values[(count - 1) / 3];
+}
+
 static double level_of(const row_margins *m, int side)
 {
     return ((double)m->outer[side] + m->inner[side]) / 2;
@@ -61,8 +67,21 @@ static double drift_in_view(const row_margins *margins, int64_t views, int64_t v
 {
     for (int64_t i = 0; i < open.count; i++)
         room[i] = level_of(&margins[open.ends[i] / 2 * views + view], (int)(open.ends[i] % 2));
-    qsort(room, (size_t)open.count, sizeof *room, by_value);
-    return room[(open.count - 1) / 3];
+    return low_value_of(room, open.count);
+}
+
+/* Choosing low ends in each view also chooses low noise. That does not last from view to view. */
+static double bias_of(const double *drift, const row_margins *margins, int64_t views,
+                      open_ends open, double *room)
+{
+    double *offsets = room + views;
+    for (int64_t i = 0; i < open.count; i++) {
+        const row_margins *row = &margins[open.ends[i] / 2 * views];
+        for (int64_t view = 0; view < views; view++)
+            room[view] = level_of(&row[view], (int)(open.ends[i] % 2)) - drift[view];
+        offsets[i] = median_of(room, views);
+    }
+    return -low_value_of(offsets, open.count);
 }
 
 vxk_status vxk_measure_drift(vxk_context *ctx, const vxk_image *src, double *drift, int32_t *found)
@@ -90,7 +109,7 @@ vxk_status vxk_measure_drift(vxk_context *ctx, const vxk_image *src, double *dri
     VXKI_TRY(
         vxki_launch_over_size(ctx, &kernel, (int64_t[]){views, rows, 1}, args, VXKI_COUNT(args)));
     VXKI_NEW(margins, rows * views);
-    VXKI_NEW(room, VXKI_MAX(views, 2 * rows));
+    VXKI_NEW(room, views + 2 * rows);
     VXKI_NEW(open.ends, 2 * rows);
     VXKI_TRY(vxki_table_read(ctx, table, margins, bytes));
 
@@ -98,8 +117,13 @@ vxk_status vxk_measure_drift(vxk_context *ctx, const vxk_image *src, double *dri
     for (int64_t end = 0; end < 2 * rows; end++)
         if (is_open(&margins[end / 2 * views], views, (int)(end % 2), parts_in_half, room))
             open.ends[open.count++] = end;
-    for (int64_t view = 0; open.count && view < views; view++)
+    if (!open.count)
+        goto done;
+    for (int64_t view = 0; view < views; view++)
         drift[view] = drift_in_view(margins, views, view, open, room);
+    const double bias = bias_of(drift, margins, views, open, room);
+    for (int64_t view = 0; view < views; view++)
+        drift[view] -= bias;
 done:
     if (found)
         *found = open.count > 0;

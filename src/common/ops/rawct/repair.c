@@ -2,7 +2,9 @@
 #include "steps.h"
 
 enum {
-    FEWEST_NEIGHBOURS = 3 /* Columns and views, for an outlier to stand out from. */
+    /* For an outlier to stand out from. */
+    FEWEST_COLUMNS = 7,
+    FEWEST_VIEWS = 3
 };
 
 vxk_status vxki_repair_views(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
@@ -14,7 +16,7 @@ vxk_status vxki_repair_views(vxk_context *ctx, vxk_image *dst, const vxk_image *
     uint32_t *counters = NULL;
     const int64_t *n = vxki_size(src), count = vxki_size(dst)[2] * REPAIR_COUNTERS;
     const size_t bytes = (size_t)count * sizeof *counters;
-    const bool outliers = !keep_outliers && VXKI_MIN(n[0], n[2]) >= FEWEST_NEIGHBOURS;
+    const bool outliers = !keep_outliers && n[0] >= FEWEST_COLUMNS && n[2] >= FEWEST_VIEWS;
     VXKI_TRY(vxki_table_create(ctx, NULL, bytes, &table));
     const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_buffer_inout(table),
                              vxki_i32((int32_t)first_view), vxki_i32(outliers)};

@@ -92,14 +92,18 @@ static void warn_of_axis(const vxk_ct_job *job)
 {
     const vxk_axis *axis = &job->axis;
     const bool is_cone = vxk_scan_views(job->scan)->sdd != 0;
-    if (axis->doubtful)
+    if (axis->reversed)
+        vxk_log(VXK_LOG_WARNINGS, "the orbit seems to turn the other way: opposite rays match "
+                                  "better so, and the axis found is doubtful; "
+                                  "change the sign of the angles, as in --arc -360");
+    else if (axis->doubtful)
         vxk_log(VXK_LOG_WARNINGS,
                 "the axis found, column %.2f +- %.2f, is doubtful (confidence %.2f): opposite rays "
                 "match poorly, or as well elsewhere. The angles may not be those of the views%s, "
                 "the object may have moved or lack detail, or the axis may be off the detector; "
                 "check them, or give the axis",
                 axis->column, axis->uncertainty, axis->confidence,
-                is_cone ? ", the orbit may turn the other way, the distances may be wrong" : "");
+                is_cone ? ", the distances may be wrong" : "");
     else if (axis->tilted && job->opts.tilt == 0)
         vxk_log(VXK_LOG_WARNINGS,
                 "the axis is tilted by %.3f degrees, which moves it %.1f columns at the first and "
