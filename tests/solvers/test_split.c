@@ -146,6 +146,30 @@ START_TEST(slabs_give_what_the_whole_gives)
 }
 END_TEST
 
+/* Columns this long have a kernel of their own in the GPU variant, and take two of its groups. */
+START_TEST(sart_is_the_same_in_both_variants_for_a_tall_volume)
+{
+    const vxk_ellipsoid rod = {.density = 1, .centre = {0, 9, 0}, .radii = {3, 120, 2}};
+    problem p = {.scan = test_orbit((vxk_scan_view){.sid = 900, .sdd = 1000}, VIEWS, 360),
+                 .start = test_noise_as(NULL, test_centred(9, 301, 7, 1), 1)};
+    p.stack = test_projected(test_centred(13, 290, VIEWS, 1.1), &rod, 1, p.scan);
+    placement cpu = {.ctx = test_open_with(0, (vxk_context_opts){.variant = VXK_VARIANT_CPU})};
+    placement gpu = {.ctx = test_open_with(0, (vxk_context_opts){.variant = VXK_VARIANT_GPU})};
+    vxk_image *volume = test_image(NULL, vxk_image_describe(p.start), NULL);
+    double residual;
+    assert_ok(solve(&p, &cpu, SART, volume, &residual));
+    double *want = test_values(volume);
+    assert_ok(solve(&p, &gpu, SART, volume, &residual));
+    test_assert_close(volume, want,
+                      2e-4); /* Places up to 300 are rounded to 3e-5, in noise of 1. */
+    free(want);
+    vxk_image_release(volume);
+    release_problem(&p);
+    close_placement(&cpu);
+    close_placement(&gpu);
+}
+END_TEST
+
 START_TEST(too_little_memory_is_refused)
 {
     problem p = make_problem(false);
@@ -165,5 +189,6 @@ void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
     test_on_devices(tc, slabs_give_what_the_whole_gives);
+    tcase_add_test(tc, sart_is_the_same_in_both_variants_for_a_tall_volume);
     tcase_add_test(tc, too_little_memory_is_refused);
 }
