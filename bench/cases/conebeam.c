@@ -168,6 +168,19 @@ static vxk_status check_ball(vxk_context *ctx, const work *w)
     return expect_equal_dots(w->volume, w->ball, w->ball, w->ball, 0.02 + 4 / (double)w->side);
 }
 
+/* Each iterate of CGLS leaves a residual at right angles to its own projection, and soon a small
+ * one. */
+static vxk_status check_cgls(vxk_context *ctx, const work *w)
+{
+    vxk_status st;
+    const vxk_project_opts o = {.struct_size = sizeof o, .edge = VXK_EDGE_PADDED};
+    TRY(vxk_forward_project(ctx, w->stack, w->volume, w->scan, &o));
+    TRY(expect_equal_dots(w->stack, w->stack, w->stack, w->ball_views, 1e-3));
+    st = expect_equal_dots(w->stack, w->ball_views, w->ball_views, w->ball_views, 0.01);
+done:
+    return st;
+}
+
 static vxk_image_desc grid(int64_t side, int64_t slices, double millimetres)
 {
     const double pitch = millimetres / (double)side;
@@ -211,7 +224,7 @@ static const scan_case CASES[] = {
     {.name = "forward projection", .run = run_forward, .check = check_forward},
     {.name = "adjoint projection", .run = run_adjoint, .check = check_adjoint},
     {.name = "padded adjoint projection", .run = run_padded_adjoint, .check = check_adjoint},
-    {.name = "cgls x5", .run = run_cgls, .check = check_ball, .projections = 2 * SOLVER_ITERATIONS},
+    {.name = "cgls x5", .run = run_cgls, .check = check_cgls, .projections = 2 * SOLVER_ITERATIONS},
     /* Two more find the steps, and one projects the start. */
     {.name = "tv x5", .run = run_tv, .check = check_ball, .projections = 2 * SOLVER_ITERATIONS + 3},
     {.name = "back projection", .run = run_back, .check = check_back, .tilt = 2},

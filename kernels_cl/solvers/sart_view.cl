@@ -1,25 +1,26 @@
 /* What back.cl does for SART, when the subset is one upright view of a flat detector. That is bound
  * by memory, so a warp takes a run of one column, and asks for its voxels before it looks at the
  * view.
- * NVRTC check: -DVOXELS=8 */
+ * NVRTC check: */
 #include "conebeam/cells.h"
+#include "solvers/sart_view.h"
 
 #define FOR_EACH_VOXEL(i)                                                                          \
     VXK_UNROLL                                                                                     \
-    for (int i = 0; i < VOXELS; i++)
+    for (int i = 0; i < SART_VIEW_VOXELS; i++)
 
-VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, 6)
+VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, SART_VIEW_RESIDENT)
 void sart_view(VXK_GLOBAL float *VXK_RESTRICT volume, cone_box box,
                VXK_GLOBAL const float *VXK_RESTRICT view, cone_box view_box,
                VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices, int first, cone_back_plan plan)
 {
-    const int a0 = vxk_group_id(0) * CONE_RAY_LANES * VOXELS + vxk_local_id(0);
+    const int a0 = vxk_group_id(0) * CONE_RAY_LANES * SART_VIEW_VOXELS + vxk_local_id(0);
     const int b = vxk_group_id(1) * CONE_RAY_ROWS + vxk_local_id(1), c = vxk_group_id(2);
     if (b >= box.size[1])
         return;
     const int left = box.size[0] - a0;
     VXK_GLOBAL float *column = volume + (box_index(box, 0, b, c) + a0);
-    float voxels[VOXELS];
+    float voxels[SART_VIEW_VOXELS];
     FOR_EACH_VOXEL (i) {
         voxels[i] = i * CONE_RAY_LANES < left ? column[i * CONE_RAY_LANES] : 0;
     }

@@ -146,7 +146,7 @@ START_TEST(slabs_give_what_the_whole_gives)
 }
 END_TEST
 
-/* Columns this long have a kernel of their own in the GPU variant, and take two of its groups. */
+/* The GPU variant has a kernel for subsets of one view; these columns take several groups. */
 START_TEST(sart_is_the_same_in_both_variants_for_a_tall_volume)
 {
     const vxk_ellipsoid rod = {.density = 1, .centre = {0, 9, 0}, .radii = {3, 120, 2}};

@@ -1,11 +1,6 @@
 /* The launches that move SART's estimate. */
+#include "kernels_cl/solvers/sart_view.h"
 #include "sart.h"
-
-enum {
-    /* The voxels of an item of sart_view.cl. More keep more loads in flight. */
-    LONG_RUN = 8,
-    SHORT_RUN = 2
-};
 
 /* In voxels: a voxel that the rays cross for less than this gets less than its whole update. */
 static const double LEAST_PATH = 1e-3;
@@ -14,12 +9,10 @@ vxk_status vxki_sart_apply(vxk_context *ctx, const vxki_cone *cone, const vxki_b
                            const vxki_view_tables *tables, int64_t first)
 {
     const int *n = pass->dst.box.size;
-    const int run = n[0] > LONG_RUN * CONE_RAY_LANES / 2 ? LONG_RUN : SHORT_RUN;
-    const vxki_form one_view = {
-        .kernel = vxki_kernel_with("solvers/sart_view.cl", "sart_view", "-DVOXELS=%d", run),
-        .grid = {
-            {vxki_ceil_div(n[0], run * CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS), n[2]},
-            {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
+    const vxki_form one_view = {.kernel = {.file = "solvers/sart_view.cl", .name = "sart_view"},
+                                .grid = {{vxki_ceil_div(n[0], SART_VIEW_VOXELS * CONE_RAY_LANES),
+                                          vxki_ceil_div(n[1], CONE_RAY_ROWS), n[2]},
+                                         {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
     const bool is_plain_view =
         pass->staged.box.size[2] == 1 && tables->upright && cone->scan->detector_radius == 0;
     if (!is_plain_view || n[0] <= CONE_BACK_LANES || !vxki_takes_gpu_form(ctx, &one_view))
