@@ -43,11 +43,9 @@ typedef float uniform_real;
  * together. Many images get a shorter one, which leaves registers for the formula. */
 typedef REAL pixel_real;
 #define PLUS_ONE(step, type) +1
-#ifndef BATCH
 enum {
     BATCH = (0 IMAGES(PLUS_ONE)) * sizeof(REAL) <= 16 ? 8 : 4
 };
-#endif
 #define FOR_BATCH(k)                                                                               \
     VXK_UNROLL                                                                                     \
     for (int k = 0; k < BATCH; k++)

@@ -28,9 +28,7 @@
 #endif
 
 /* The pixels whose loads one GPU item has in flight together. */
-#ifndef BATCH
 #define BATCH 8
-#endif
 
 typedef struct run_tally run_tally;
 
