@@ -13,7 +13,8 @@ static const char *geometry_flag, *like_flag, *flat_flag, *dark_flag, *flat_valu
 static int centre;
 
 struct poptOption tool_grid_options[] = {
-    {"geometry", 0, POPT_ARG_ARGV, &geometry_flags, 0, "the scan, in RTK's XML", "G.xml"},
+    {"geometry", 0, POPT_ARG_ARGV, &geometry_flags, 0,
+     "the scan: RTK's XML, or a table of 3 x 4 matrices or of ASTRA's vectors", "G.xml"},
     {"like", 0, POPT_ARG_ARGV, &like_flags, 0, "give the output this image's grid", "IMAGE"},
     {"size", 0, POPT_ARG_STRING, &size_flag, 0, "or else the output's size, ...", "N[,N,N]"},
     {"spacing", 0, POPT_ARG_STRING, &spacing_flag, 0, "its spacing in mm (default: 1), ...",
@@ -110,6 +111,21 @@ bool tool_scan_parse(tool_scan *s, bool needs_geometry)
            tool_parse_numbers("--dark-value", dark_value_flag, 1, 1, &s->counts.dark_value, NULL);
 }
 
+/* ASTRA's vectors give the pitch, the centre and the directions of the pixels. Projections with
+ * another pitch of their own keep it, and the library names the mismatch. */
+static void follow_vectors(const vxk_scan *scan, vxk_image_desc *projections)
+{
+    if (vxk_scan_pixel_pitch(scan, 0) == 0)
+        return;
+    const double *own = projections->geometry.spacing;
+    const bool lacks_pitch = own[0] == 1 && own[1] == 1 && !pixel_flag;
+    projections->geometry =
+        (vxk_geometry){.spacing = {lacks_pitch ? vxk_scan_pixel_pitch(scan, 0) : own[0],
+                                   lacks_pitch ? vxk_scan_pixel_pitch(scan, 1) : own[1], 1},
+                       .direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+    projections->geometry = vxk_geometry_centred(projections, 2);
+}
+
 vxk_status tool_scan_open(tool_scan *s, const char *output, bool makes_stack)
 {
     vxk_status st;
@@ -125,6 +141,8 @@ vxk_status tool_scan_open(tool_scan *s, const char *output, bool makes_stack)
         s->grid.geometry.origin[2] = 0;
         s->grid.geometry.spacing[2] = 1;
     }
+    if (makes_stack && !origin_flag)
+        follow_vectors(s->scan, &s->grid);
     if (flat_flag)
         TRY(tool_read_image(NULL, flat_flag, &s->flat));
     if (dark_flag)
@@ -141,6 +159,7 @@ void tool_scan_place(const tool_scan *s, vxk_image_desc *projections)
         memcpy(projections->geometry.spacing, s->pixel, 2 * sizeof *s->pixel);
     if (pixel_flag || centre)
         projections->geometry = vxk_geometry_centred(projections, 2);
+    follow_vectors(s->scan, projections);
 }
 
 void tool_scan_close(tool_scan *s)

@@ -27,7 +27,8 @@ bool tool_scan_parse(tool_scan *s, bool needs_geometry);
  * gets a slice for each view, if there is a scan. Close it either way. */
 vxk_status tool_scan_open(tool_scan *s, const char *output, bool makes_stack);
 
-/* Applies --pixel and --centre to the description of the projections. */
+/* Applies --pixel, --centre and the pitch of ASTRA's vectors to the description of the projections.
+ */
 void tool_scan_place(const tool_scan *s, vxk_image_desc *projections);
 
 void tool_scan_close(tool_scan *s);

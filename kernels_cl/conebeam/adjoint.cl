@@ -35,19 +35,50 @@ VXK_FN float largest_change(float a, float b, float c, int steep)
     return REACH * (fabs(a) + (steep ? fabs(b) + fabs(c) : fmax(fabs(b), fabs(c))));
 }
 
-/* The pixels along one side of the detector whose rays may pass near `place`. */
-VXK_FN pixel_span span_near(VXK_GLOBAL const float *VXK_RESTRICT row,
+/* In the places of cone_matrix. */
+typedef struct place_span {
+    float low, high;
+} place_span;
+
+/* Where, along one side of the flat detector, the rays lie that may pass near `place`. */
+VXK_FN place_span span_near(VXK_GLOBAL const float *VXK_RESTRICT row,
                             VXK_GLOBAL const float *VXK_RESTRICT w, const float place[3],
-                            float per_w, float per_least_w, int count, int steep)
+                            float per_w, float per_least_w, int steep)
 {
-    const float at = row_at(row, place) * per_w, range = (float)(count + CONE_LEAD);
+    const float at = row_at(row, place) * per_w;
     const float radius =
         largest_change(row[0] - at * w[0], row[1] - at * w[1], row[2] - at * w[2], steep) *
         per_least_w;
+    const place_span span = {at - radius, at + radius};
+    return span;
+}
+
+/* Moves both spans to the cylinder. Rows shrink least at one of the span's ends or where the
+ * cylinder touches the flat detector, and most at an end. */
+VXK_FN void bend_spans(VXK_GLOBAL const cone_bend *bend, place_span *up, place_span *across, int nv,
+                       int nu)
+{
+    const place_span flat = *up;
+    float ends[2] = {across->low, across->high};
+    VXK_UNROLL
+    for (int end = 0; end < 2; end++) {
+        const mapped_column column =
+            curved_place(bend, ends[end], (float)(nv + CONE_LEAD), (float)(nu + CONE_LEAD));
+        ends[end] = column.u;
+        up->low = fmin(up->low, fma(flat.low, column.scale, column.shift));
+        up->high = fmax(up->high, fma(flat.high, column.scale, column.shift));
+    }
+    across->low = ends[0];
+    across->high = ends[1];
+}
+
+VXK_FN pixel_span pixels_within(place_span places, int count)
+{
+    const float range = (float)(count + CONE_LEAD);
     const pixel_span span = {
-        (int)ceil(bounded(fma(at - radius, range, -CONE_LEAD - PIXEL_SLACK), 0, (float)count)),
+        (int)ceil(bounded(fma(places.low, range, -CONE_LEAD - PIXEL_SLACK), 0, (float)count)),
         (int)floor(
-            bounded(fma(at + radius, range, -CONE_LEAD + PIXEL_SLACK), -1, (float)(count - 1)))};
+            bounded(fma(places.high, range, -CONE_LEAD + PIXEL_SLACK), -1, (float)(count - 1)))};
     return span;
 }
 
@@ -81,8 +112,11 @@ void cone_adjoint(VXK_GLOBAL float *sums, VXK_GLOBAL float *weights, cone_box vo
         const float w = row_at(m->w, place), per_w = 1 / w;
         const float per_least_w =
             1 / fmax(w - largest_change(m->w[0], m->w[1], m->w[2], steep), 1e-9f);
-        const pixel_span up = span_near(m->v, m->w, place, per_w, per_least_w, nv, steep);
-        const pixel_span across = span_near(m->u, m->w, place, per_w, per_least_w, nu, steep);
+        place_span rows = span_near(m->v, m->w, place, per_w, per_least_w, steep);
+        place_span columns = span_near(m->u, m->w, place, per_w, per_least_w, steep);
+        if (IS_CURVED(m->bend))
+            bend_spans(&m->bend, &rows, &columns, nv, nu);
+        const pixel_span up = pixels_within(rows, nv), across = pixels_within(columns, nu);
         for (int u = across.first; u <= across.last; u++) {
             VXK_GLOBAL const cone_ray *column = rays + ((long)view * nu + u) * nv;
             VXK_GLOBAL const float *pixels = views + box_index(views_box, 0, u, view);

@@ -3,6 +3,7 @@
  * adds that to dst; if `views` is null, `prior` has the sums already.
  * NVRTC check: -DSART=0
  * NVRTC check: -DSART=1 */
+#include "conebeam/bend.h"
 #include "conebeam/cells.h"
 
 /* SART streams the volume in the order of its memory. With many views it is better that the groups
@@ -46,12 +47,19 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *
         if (plan.upright) {
             /* The whole column has one depth, and falls between the same two of the detector. */
             const float per_w = 1 / w, weight = plan.by_depth ? per_w * per_w : 1;
-            const pixel_cell across = cell_at(u * per_w, u_range);
+            float u_place = u * per_w, v_first = v * per_w, v_step = v_per_a * per_w;
+            if (IS_CURVED(m->bend)) {
+                const mapped_column bent = curved_place(&m->bend, u_place, v_range, u_range);
+                u_place = bent.u;
+                v_first = fma(v_first, bent.scale, bent.shift);
+                v_step *= bent.scale;
+            }
+            const pixel_cell across = cell_at(u_place, u_range);
             const float far_weight = weight * across.fraction, near_weight = weight - far_weight;
             VXK_GLOBAL const float *near = views + (origin + (long)across.biased_index * pitch);
             VXK_GLOBAL const float *far = near + pitch;
             FOR_EACH_VOXEL (i) {
-                const pixel_cell up = cell_at(fma(v_per_a * per_w, at_a[i], v * per_w), v_range);
+                const pixel_cell up = cell_at(fma(v_step, at_a[i], v_first), v_range);
                 const long j = up.biased_index;
                 if (!SART || views)
                     sums[i] =
@@ -63,8 +71,14 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *
             const float u_per_a = m->u[0], w_per_a = m->w[0];
             FOR_EACH_VOXEL (i) {
                 const float per_w = 1 / fma(w_per_a, at_a[i], w);
-                const pixel_cell across = cell_at(fma(u_per_a, at_a[i], u) * per_w, u_range);
-                const pixel_cell up = cell_at(fma(v_per_a, at_a[i], v) * per_w, v_range);
+                float u_place = fma(u_per_a, at_a[i], u) * per_w;
+                float v_place = fma(v_per_a, at_a[i], v) * per_w;
+                if (IS_CURVED(m->bend)) {
+                    const mapped_column bent = curved_place(&m->bend, u_place, v_range, u_range);
+                    u_place = bent.u;
+                    v_place = fma(v_place, bent.scale, bent.shift);
+                }
+                const pixel_cell across = cell_at(u_place, u_range), up = cell_at(v_place, v_range);
                 VXK_GLOBAL const float *near =
                     views + (origin + (long)across.biased_index * pitch + up.biased_index);
                 if (!SART || views)

@@ -1,5 +1,6 @@
 /* What back.cl does, on a CPU. An item sums a row of columns in its cache over all the views,
  * and then the next rows, which need nearly the same pixels. */
+#include "conebeam/bend.h"
 #include "conebeam/columns.h"
 
 #define VECTORS (CONE_CPU_HEIGHT / 8)
@@ -15,6 +16,7 @@ typedef struct shadow {
     float v_range, u_range;
     VXK_GLOBAL const float *pixels; /* At place (0, 0), or null. */
     int pitch;
+    VXK_GLOBAL const cone_bend *bend;
 } shadow;
 
 /* 1 on the detector, and falling to 0 over the pixel beyond its edge. */
@@ -28,6 +30,12 @@ VXK_FN float8 coverage(float8 place, float range)
 VXK_FN void add_upright(column *sums, column *seen, int vectors, float a0, shadow s, bool by_depth)
 {
     const float per_w = 1 / s.w, weight = by_depth ? per_w * per_w : 1;
+    if (IS_CURVED(*s.bend)) {
+        const mapped_column bent = curved_place(s.bend, s.u * per_w, s.v_range, s.u_range);
+        s.u = bent.u * s.w;
+        s.v = s.v * bent.scale + bent.shift * s.w;
+        s.v_per_a *= bent.scale;
+    }
     const float u = bounded(s.u * per_w * s.u_range, 0, s.u_range);
     if (u <= CONE_LEAD - 1 || u >= s.u_range)
         return;
@@ -53,8 +61,14 @@ VXK_FN void add_tilted(column *sums, column *seen, int vectors, float a0, shadow
     float8 a = a0 + EIGHT_LANES;
     for (int i = 0; i < vectors; i++, a += 8) {
         const float8 per_w = 1 / (s.w_per_a * a + s.w);
-        const float8 u = bounded8((s.u_per_a * a + s.u) * per_w * s.u_range, 0, s.u_range);
-        const float8 v = bounded8((s.v_per_a * a + s.v) * per_w * s.v_range, 0, s.v_range);
+        float8 u = (s.u_per_a * a + s.u) * per_w, v = (s.v_per_a * a + s.v) * per_w;
+        for (int lane = 0; lane < 8 && IS_CURVED(*s.bend); lane++) {
+            const mapped_column bent = curved_place(s.bend, u[lane], s.v_range, s.u_range);
+            u[lane] = bent.u;
+            v[lane] = v[lane] * bent.scale + bent.shift;
+        }
+        u = bounded8(u * s.u_range, 0, s.u_range);
+        v = bounded8(v * s.v_range, 0, s.v_range);
         if (SART)
             seen->vectors[i] += coverage(u, s.u_range) * coverage(v, s.v_range);
         if (SART && !s.pixels)
@@ -127,6 +141,7 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *
             VXK_GLOBAL const cone_matrix *m = matrices + first + view;
             s.pixels = views ? views + box_index(views_box, -CONE_LEAD, -CONE_LEAD, view) : 0;
             s.v_per_a = m->v[0], s.u_per_a = m->u[0], s.w_per_a = m->w[0];
+            s.bend = &m->bend;
             for (int j = 0; j < width; j++) {
                 const float at_b = plan.corner[1] + (float)(b0 + j);
                 const float at_c = plan.corner[2] + (float)c;

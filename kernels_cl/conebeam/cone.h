@@ -18,10 +18,21 @@ typedef struct cone_box {
 /* Back projection counts pixels from this far before the first, up to one past the last. */
 #define CONE_LEAD 2
 
+/* A cylindrical detector in one view; see bend.h. Lengths are millimetres along x'. */
+typedef struct cone_bend {
+    float radius, sdd;   /* The radius is 0 for a flat detector. */
+    float centre, pitch; /* The arc to the middle column, and from one column to the next. */
+    float source;
+    float level;       /* The row, about the centre, that is level with the source. */
+    float first, last; /* The columns of the flat detector that lie just past the two sides. */
+} cone_bend;
+
 /* From a voxel's place about the volume's centre to (v w, u w, w). v and u run from 0 to 1 over the
- * range above, and w is the depth from the source as a fraction of the isocentre's. */
+ * range above, and w is the depth from the source as a fraction of the isocentre's. This and the
+ * rays below are those of the flat detector. */
 typedef struct __attribute__((aligned(16))) cone_matrix {
     float v[4], u[4], w[4];
+    cone_bend bend;
 } cone_matrix;
 
 /* The rays of a view. Each member is affine in the pixel's place about the detector's centre, and
@@ -32,6 +43,7 @@ typedef struct cone_fan {
     float gain;                         /* Of SART's correction. */
     int slice;                          /* Of the measured stack. */
     int main_axes; /* Bits 1 and 2: whether b and c may be a ray's main axis. */
+    cone_bend bend;
 } cone_fan;
 
 /* The rays of one column of an upright scan; see sheets.h. They cross plane k of their main axis at

@@ -2,7 +2,7 @@
 #ifndef VXK_CONE_RAYS_H
 #define VXK_CONE_RAYS_H
 
-#include "conebeam/common.h"
+#include "conebeam/bend.h"
 
 /* A ray crosses plane k of its main axis at (p + k p_slope, q + k q_slope) along the other two, in
  * their order. It is inside the volume from k = enter to leave, which are both 0 if it misses. */
@@ -37,6 +37,11 @@ VXK_FN cone_ray ray_clipped(cone_ray ray, float at, float slope, int count)
 /* The ray of the pixel at (v, u) about the detector's centre. */
 VXK_FN cone_ray ray_through(VXK_GLOBAL const cone_fan *fan, float v, float u, cone_box volume)
 {
+    if (IS_CURVED(fan->bend)) {
+        const mapped_column column = flat_column(&fan->bend, u);
+        u = column.u;
+        v = fma(v, column.scale, column.shift);
+    }
     float point[3], direction[3];
     VXK_UNROLL
     for (int i = 0; i < 3; i++) {

@@ -51,8 +51,10 @@ VXK_FN column_walk columns_between(VXK_GLOBAL const cone_matrix *m, cone_box vol
     for (int end = 0; end < 2; end++) {
         const float q = about_centre(end ? to : from, q_count);
         const float b = axis == 1 ? k : q, c = axis == 1 ? q : k;
-        const float place = fma(m->u[1], b, fma(m->u[2], c, m->u[3])) *
-                            rough_reciprocal(fma(m->w[1], b, fma(m->w[2], c, m->w[3])));
+        float place = fma(m->u[1], b, fma(m->u[2], c, m->u[3])) *
+                      rough_reciprocal(fma(m->w[1], b, fma(m->w[2], c, m->w[3])));
+        if (IS_CURVED(m->bend))
+            place = curved_place(&m->bend, place, 1, (float)(columns + CONE_LEAD)).u;
         u[end] = fma(place, (float)(columns + CONE_LEAD), -(float)CONE_LEAD);
     }
     const bool rises = u[0] < u[1];

@@ -1,5 +1,6 @@
 /* The passes round the projectors, which visit each pixel once.
  * NVRTC check: */
+#include "conebeam/bend.h"
 #include "conebeam/fdk/weights.h"
 
 VXK_KERNEL void cone_copy(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
@@ -32,13 +33,18 @@ VXK_KERNEL void cone_weigh(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
 
 VXK_KERNEL void cone_redundancy_weights(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box box,
                                         VXK_GLOBAL const cone_weights *VXK_RESTRICT weights,
+                                        VXK_GLOBAL const cone_bend *VXK_RESTRICT bends,
                                         cone_redundancy redundancy, float gain)
 {
     const int view = vxk_group_id(2);
     FOR_TILE (j, 1, box) {
+        mapped_column column = {about_centre(j, box.size[1]), 1, 0};
+        if (IS_CURVED(bends[view]))
+            column = flat_column(bends + view, column.u);
         FOR_TILE (i, 0, box) {
-            const float v = about_centre(i, box.size[0]), u = about_centre(j, box.size[1]);
-            dst[box_index(box, i, j, view)] = gain * ray_redundancy(weights + view, redundancy, v, u);
+            const float v = fma(about_centre(i, box.size[0]), column.scale, column.shift);
+            dst[box_index(box, i, j, view)] =
+                gain * ray_redundancy(weights + view, redundancy, v, column.u);
         }
     }
 }

@@ -1,5 +1,6 @@
-/* RTK's geometry XML. */
+/* A scan's files, and among them RTK's XML. */
 #include "output.h"
+#include "scan_text.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -147,29 +148,25 @@ done:
     return st;
 }
 
-static vxk_status read_scan(const char *path, vxk_scan **scan)
+static vxk_status read_xml(const char *path, const char *text, vxk_scan **scan)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     vxk_status st = vxki_import(&vxki_xml_library);
     if (st != VXK_OK)
         return st;
-    char *text = NULL;
-    xmlDoc *document = NULL;
-    VXKI_TRY(vxki_read_text(path, &text));
     pthread_once(&once, xmlInitParser);
     int options = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING | XML_PARSE_NOCDATA |
                   XML_PARSE_BIG_LINES;
     /* UTF-16 is decoded by now, whatever the file declares. Other encodings are left to libxml2. */
     if (xmlCheckUTF8((const xmlChar *)text))
         options |= XML_PARSE_IGNORE_ENC;
-    document = xmlReadDoc((const xmlChar *)text, NULL, NULL, options);
+    xmlDoc *document = xmlReadDoc((const xmlChar *)text, NULL, NULL, options);
     const xmlError *error = xmlGetLastError();
     VXKI_REQUIRE(document && xmlDocGetRootElement(document), VXK_ERR_FORMAT,
                  "it is not well-formed XML, at line %d", error ? error->line : 1);
     st = read_root(path, xmlDocGetRootElement(document), scan);
 done:
     xmlFreeDoc(document);
-    free(text);
     return st;
 }
 
@@ -242,9 +239,9 @@ static vxk_status write_scan(const char *path, const vxk_scan *scan)
     return st;
 }
 #else
-static vxk_status read_scan(const char *path, vxk_scan **scan)
+static vxk_status read_xml(const char *path, const char *text, vxk_scan **scan)
 {
-    (void)path, (void)scan;
+    (void)path, (void)text, (void)scan;
     return vxki_fail_without("libxml2", "RTK's geometry");
 }
 
@@ -255,13 +252,23 @@ static vxk_status write_scan(const char *path, const vxk_scan *scan)
 }
 #endif
 
+static bool is_xml(const char *path, const char *text)
+{
+    const char *extension = strrchr(path, '.');
+    return text[strspn(text, " \t\n")] == '<' || (extension && !strcasecmp(extension, ".xml"));
+}
+
 vxk_status vxk_read_scan(const char *path, vxk_scan **scan)
 {
     if (!path || !scan)
         return vxki_fail(VXK_ERR_ARG, "vxk_read_scan: path or scan is NULL");
     *scan = NULL;
     const locale_t locale = vxki_use_c_locale();
-    const vxk_status st = read_scan(path, scan);
+    char *text = NULL;
+    vxk_status st = vxki_read_text(path, &text);
+    if (st == VXK_OK)
+        st = is_xml(path, text) ? read_xml(path, text, scan) : vxki_parse_scan_text(text, scan);
+    free(text);
     uselocale(locale);
     return vxki_name_file(st, "read", path);
 }

@@ -88,6 +88,7 @@ START_TEST(helices_recover_the_density)
         {{.sid = 200, .sdd = 320, .in_plane_angle = 180}, .pitch = 1.3, .turns = 3},
         {{200, 320, .source_offset = {6, 0}, .detector_offset = {2, 3}}, .pitch = 1.2, .turns = 3},
         {{200, 320, .detector_offset = {40, 0}}, .pitch = 0.6, .turns = 5, .columns = 80},
+        {.first = CONE, .pitch = 1.3, .turns = 3, .radius = 320},
         {{.gantry_angle = 3}, .pitch = 2.8, .turns = 2, .columns = 80},
     };
     vxk_context *ctx = test_open(_i);
@@ -219,10 +220,60 @@ START_TEST(a_short_scan_with_a_displaced_detector_is_right_or_named)
 }
 END_TEST
 
+START_TEST(cylindrical_detectors_recover_the_density)
+{
+    static const struct {
+        vxk_scan_view first;
+        double arc, radius;
+        int64_t columns;
+    } scans[] = {
+        {{.sid = 100, .sdd = 160}, 360, 160, 128},
+        {{100, 160, 40, .source_offset = {5, 1}, .detector_offset = {3, 2}}, -260, 160, 128},
+        {{.sid = 100, .sdd = 160, .detector_offset = {-40, 0}}, 360, 125, 80},
+        {{.sid = 100, .sdd = 160, .in_plane_angle = 2}, 360, 700, 136},
+    };
+    const vxk_image_desc grid = test_centred(17, 3, 17, 4.5);
+    vxk_context *ctx = test_open(_i);
+    for (size_t i = 0; i < sizeof scans / sizeof *scans; i++) {
+        const vxk_scan_opts o = {.struct_size = sizeof o, .detector_radius = scans[i].radius};
+        vxk_scan *scan;
+        assert_ok(vxk_scan_create_orbit(&scans[i].first, 2 * TURN, scans[i].arc, &o, &scan));
+        const double error = fdk_error(ctx, scan, test_centred(scans[i].columns, 21, 1, 1.6), grid,
+                                       &BODY, &CORE, VXK_ROW_ENDS_EXTENDED);
+        ck_assert_msg(error < 0.01, "scan %zu is off by %g", i, error); /* The cone's own. */
+        expect_warning(NULL);
+    }
+    vxk_context_release(ctx);
+}
+END_TEST
+
+START_TEST(sart_takes_a_cylindrical_detector)
+{
+    const vxk_scan_view first = {.sid = 60, .sdd = 100};
+    const vxk_scan_opts shape = {.struct_size = sizeof shape, .detector_radius = 100};
+    const vxk_ellipsoid rod = {1, {14, 0, -9}, {13, 400, 13}, {0}};
+    const vxk_ellipsoid core = {1, {14, 0, -9}, {10, 400, 10}, {0}};
+    const vxk_sart_opts o = {.struct_size = sizeof o, .iterations = 4};
+    vxk_context *ctx = test_open(_i);
+    vxk_scan *scan;
+    assert_ok(vxk_scan_create_orbit(&first, TURN, 360, &shape, &scan));
+    vxk_image *views = test_projected(test_centred(128, 1, 1, 1), &rod, 1, scan);
+    vxk_image *volume = test_image(ctx, test_centred(64, 1, 64, 1), NULL);
+    assert_ok(vxk_sart(ctx, volume, views, scan, &o));
+    ck_assert_double_lt(test_density_error(volume, &core, 1), 0.06); /* The edge's ringing. */
+    vxk_image_release(views);
+    vxk_image_release(volume);
+    vxk_scan_release(scan);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
     if (!test_wants_single_threads())
         return;
+    test_on_backends(tc, cylindrical_detectors_recover_the_density);
+    test_on_backends(tc, sart_takes_a_cylindrical_detector);
     test_on_backends(tc, helices_recover_the_density);
     test_on_backends(tc, helices_that_miss_voxels_are_named);
     test_on_backends(tc, a_helix_in_slabs_has_the_same_bits);

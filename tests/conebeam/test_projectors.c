@@ -8,13 +8,14 @@ typedef struct setting {
 } setting;
 
 enum {
-    SETTINGS = 13
+    SETTINGS = 17
 };
 
 /* Between them, these reach every path of both variants. */
 static setting setting_at(int which)
 {
     vxk_scan_view view = CONE;
+    vxk_scan_opts shape = {.struct_size = sizeof shape};
     setting s = {NULL, test_centred(19, 37, 17, 2), test_centred(29, 43, 7, 3.1)};
     const vxk_transform oblique =
         vxk_transform_rigid((double[]){0.4, 0.9, -0.3}, (double[3]){0}, (double[3]){0});
@@ -66,10 +67,28 @@ static setting setting_at(int which)
         s.volume = test_centred(19, 14, 17, 2);
         s.stack = test_centred(75, 15, 7, 2);
         break;
+    case 13: /* A cylinder about the source. */
+        shape.detector_radius = 260;
+        break;
+    case 14: /* A tighter one, with every offset and tilt. */
+        view = (vxk_scan_view){150, 260, 7, 11, -17, {9, -4}, {-6, 5}};
+        shape.detector_radius = 90;
+        break;
+    case 15: /* A wide, upright one, offset, in a stack that is transposed and flipped. */
+        view = (vxk_scan_view){31, 40, 7, 0, 0, {3, -2}, {-1, 1}};
+        s.volume = test_centred(19, 14, 17, 2);
+        s.stack = test_turned(test_centred(15, 37, 7, 1.9), &swap);
+        shape.detector_radius = 47;
+        break;
+    case 16: /* A cylinder on its side, which misses part of the volume. */
+        view.in_plane_angle = 90;
+        s.stack = test_centred(29, 13, 7, 3.1);
+        shape.detector_radius = 130;
+        break;
     default:
         break;
     }
-    s.scan = test_orbit(view, 7, 360);
+    assert_ok(vxk_scan_create_orbit(&view, 7, 360, &shape, &s.scan));
     return s;
 }
 
@@ -297,7 +316,7 @@ START_TEST(mismatched_arguments_are_named)
     vxk_image *tall = test_image(ctx, test_centred(1, 1, 70000, 1), NULL);
     vxk_scan *four = test_orbit(CONE, 4, 360), *five = test_orbit(CONE, 5, 360), *curved;
     vxk_scan *near = test_orbit((vxk_scan_view){.sid = 6, .sdd = 50}, 4, 360);
-    const vxk_scan_opts cylinder = {.struct_size = sizeof cylinder, .detector_radius = 260};
+    const vxk_scan_opts cylinder = {.struct_size = sizeof cylinder, .detector_radius = 9};
     assert_ok(vxk_scan_create_orbit(&CONE, 4, 360, &cylinder, &curved));
     const vxk_project_opts past = {.struct_size = sizeof past, .views = (int64_t[]){0, 1, 5, 2}};
     for (int p = 0; p < 3; p++) {

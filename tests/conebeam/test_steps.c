@@ -68,8 +68,9 @@ START_TEST(the_weights_of_a_line_add_up_to_one)
     static const struct {
         double sdd, arc, radius;
         int offset; /* In pixels. */
-    } scans[] = {{200, 360, 0, 0},  {200, 720, 0, 0}, {200, 230, 0, 0}, {200, 360, 0, 17},
-                 {200, 250, 0, -9}, {0, 180, 0, 0},   {0, 360, 0, 0},   {0, 360, 0, 17}};
+    } scans[] = {{200, 360, 0, 0},    {200, 720, 0, 0},   {200, 230, 0, 0}, {200, 360, 0, 17},
+                 {200, 250, 0, -9},   {0, 180, 0, 0},     {0, 360, 0, 0},   {0, 360, 0, 17},
+                 {200, 250, 200, -9}, {200, 360, 130, 17}};
     vxk_context *ctx = test_open(_i);
     vxk_image *weights = test_image(ctx, test_centred(COLUMNS, 1, VIEWS, 2), NULL);
     for (size_t i = 0; i < sizeof scans / sizeof *scans; i++) {

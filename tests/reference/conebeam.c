@@ -98,6 +98,9 @@ double *ref_forward_project(const vxk_image *volume, const vxk_image_desc *stack
         vxk_transform_point(&to_detector, pixel, pixel);
         double to[3] = {pixel[0] + view->detector_offset[0], pixel[1] + view->detector_offset[1],
                         view->sid - view->sdd};
+        const double radius = vxk_scan_detector_radius(scan), arc = to[0] / radius;
+        if (radius > 0)
+            to[0] = radius * sin(arc), to[2] += radius * (1 - cos(arc));
         double from[3] = {view->source_offset[0], view->source_offset[1], view->sid};
         if (view->sdd == 0)
             from[0] = to[0], from[1] = to[1], from[2] = to[2] + 1;
@@ -110,6 +113,18 @@ double *ref_forward_project(const vxk_image *volume, const vxk_image_desc *stack
     }
     free(values);
     return result;
+}
+
+/* From the flat detector to the cylinder, by the triangle of the source, the hit and the centre. */
+static void bend(const vxk_scan_view *view, double radius, double uv[2])
+{
+    const double *source = view->source_offset, *offset = view->detector_offset;
+    const double fan = atan2(uv[0] + offset[0] - source[0], view->sdd);
+    const double miss = source[0] * cos(fan) + (view->sdd - radius) * sin(fan);
+    const double arc = fan + asin(fmax(fmin(miss / radius, 1), -1));
+    const double depth = view->sdd - radius * (1 - cos(arc));
+    uv[0] = radius * arc - offset[0];
+    uv[1] = (uv[1] + offset[1] - source[1]) * depth / view->sdd + source[1] - offset[1];
 }
 
 double *ref_back_project(const vxk_image_desc *volume, const vxk_image *stack, const vxk_scan *scan)
@@ -127,6 +142,8 @@ double *ref_back_project(const vxk_image_desc *volume, const vxk_image *stack, c
         for (int64_t view = 0; view < desc.size[2]; view++) {
             double pixel[3] = {0};
             ref_shadow(&vxk_scan_views(scan)[view], point, pixel);
+            if (vxk_scan_detector_radius(scan) > 0)
+                bend(&vxk_scan_views(scan)[view], vxk_scan_detector_radius(scan), pixel);
             vxk_transform_point(&to_pixel, pixel, pixel);
             pixel[2] = (double)view;
             result[i] += sample(values, desc.size, pixel);

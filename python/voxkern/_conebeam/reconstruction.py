@@ -19,6 +19,7 @@ from .scan import Scan, scan_handle
 
 Window: TypeAlias = Literal["none", "shepp_logan", "cosine", "hamming", "hann"]
 Redundancy: TypeAlias = Literal["auto", "full", "short_scan", "displaced"]
+RowEnds: TypeAlias = Literal["extended", "zero"]
 
 
 def fdk_opts(
@@ -27,6 +28,7 @@ def fdk_opts(
     window: Window = "none",
     cutoff: float = 1.0,
     redundancy: Redundancy = "auto",
+    row_ends: RowEnds = "extended",
     flat: ImageLike | float | None = None,
     dark: ImageLike | float | None = None,
     least_transmission: float | None = None,
@@ -44,6 +46,7 @@ def fdk_opts(
         window=choice("window", window, "vxk_ramp_window"),
         cutoff=_calls.positive("cutoff", cutoff),
         redundancy=choice("redundancy", redundancy, "vxk_redundancy"),
+        row_ends=choice("row_ends", row_ends, "vxk_row_ends"),
         counts=op.keep(counts),
         device_bytes=int(_calls.positive("memory", memory)),
         more_contexts=op.keep(context_list(more_contexts)),
@@ -61,6 +64,7 @@ def fdk(
     window: Window = "none",
     cutoff: float = 1.0,
     redundancy: Redundancy = "auto",
+    row_ends: RowEnds = "extended",
     flat: ImageLike | float | None = None,
     dark: ImageLike | float | None = None,
     least_transmission: float | None = None,
@@ -73,7 +77,8 @@ def fdk(
     """Filtered back projection of line integrals onto `like`, in at most `memory` device bytes.
 
     With a `flat`, the projections are raw counts, converted on the way as by `line_integrals`.
-    `more_contexts` are further devices that share the work.
+    `more_contexts` are further devices that share the work. A row that ends inside the object is
+    continued before the filter, unless `row_ends` is "zero".
     """
     with Operation(context, output) as op:
         src = read_centred(op, projections)
@@ -82,6 +87,7 @@ def fdk(
             window=window,
             cutoff=cutoff,
             redundancy=redundancy,
+            row_ends=row_ends,
             flat=flat,
             dark=dark,
             least_transmission=least_transmission,

@@ -6,8 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._calls import Path, c_path, check, created, expect, struct
-from .._grid import Floats
+from .._grid import Floats, Grid
 from .._native import ffi, lib
+
+
+def _twelve_each(name: str, given: ArrayLike, shape: tuple[int, ...]) -> Any:
+    numbers = np.ascontiguousarray(given, float)
+    if numbers.shape[1:] != shape:
+        raise ValueError(f"{name} has shape {numbers.shape}; give {shape} for each view")
+    return ffi.from_buffer("double[]", numbers)
 
 
 class Scan:
@@ -16,7 +23,7 @@ class Scan:
     `sid` is from the source to the isocentre, and `sdd` to the detector (0 for parallel rays).
     Each argument holds for all views or has one entry for each; an offset is (u, v). Each is
     also an attribute, with an entry for each view. A `detector_radius` above 0 makes the detector a
-    cylinder, which can be written and inspected, but not projected onto.
+    cylinder, on which u is the arc; a radius of `sdd` centres it on the source.
     """
 
     def __init__(
@@ -56,15 +63,48 @@ class Scan:
     def _open(self, function: Any, *args: Any) -> None:
         self._handle = created("vxk_scan **", lib.vxk_scan_release, function, *args)
 
-    def __getstate__(self) -> tuple[bytes, float]:
+    @classmethod
+    def from_matrices(cls, matrices: ArrayLike, pixels: Grid | None = None) -> "Scan":
+        """From a 3x4 matrix for each view, of any scale, that takes (x, y, z, 1) to (u w, v w, w).
+
+        With `pixels`, the projections' grid, the matrices give its (column, row) and not (u, v).
+        Skewed pixels and unequal focal lengths are refused.
+        """
+        numbers = _twelve_each("matrices", matrices, (3, 4))
+        desc = None if pixels is None else expect("pixels", pixels, Grid)._desc()
+        geometry = ffi.NULL if desc is None else ffi.addressof(desc, "geometry")
+        scan = cls.__new__(cls)
+        scan._open(lib.vxk_scan_from_matrices, numbers, len(numbers) // 12, geometry)
+        return scan
+
+    @classmethod
+    def from_astra(cls, vectors: ArrayLike, *, parallel: bool = False) -> "Scan":
+        """From ASTRA's `cone_vec` or, if `parallel`, `parallel3d_vec`: 12 numbers for each view.
+
+        ASTRA's (x, y, z) is (x, -z, y) here, and its projections need `transpose(1, 0, 2)` and the
+        grid that `detector` gives.
+        """
+        numbers = _twelve_each("vectors", vectors, (12,))
+        kind = lib.VXK_VECTORS_PARALLEL if parallel else lib.VXK_VECTORS_CONE
+        scan = cls.__new__(cls)
+        scan._open(lib.vxk_scan_from_vectors, numbers, len(numbers) // 12, kind)
+        return scan
+
+    def detector(self, rows: int, columns: int) -> Grid:
+        """The centred grid of the projections, for a scan that has a `pixel_pitch`."""
+        if self.pixel_pitch is None:
+            raise ValueError("only a scan from ASTRA's vectors has a pitch; use Grid.centred")
+        return Grid.centred((len(self), rows, columns), (1.0, *self.pixel_pitch[::-1]))
+
+    def __getstate__(self) -> tuple[Any, ...]:
         views = ffi.buffer(
             lib.vxk_scan_views(self._handle), len(self) * ffi.sizeof("vxk_scan_view")
         )
-        return bytes(views), self.detector_radius
+        return bytes(views), self.detector_radius, *(self.pixel_pitch or ())
 
-    def __setstate__(self, state: tuple[bytes, float]) -> None:
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
         views = ffi.from_buffer("vxk_scan_view[]", state[0])
-        opts = struct("vxk_scan_opts", detector_radius=state[1])
+        opts = struct("vxk_scan_opts", detector_radius=state[1], pixel_pitch=state[2:])
         self._open(lib.vxk_scan_create, views, len(views), opts)
 
     def __len__(self) -> int:
@@ -107,6 +147,12 @@ class Scan:
         return float(lib.vxk_scan_detector_radius(self._handle))
 
     @property
+    def pixel_pitch(self) -> tuple[float, float] | None:
+        """The spacing along (u, v) that the projections must have, if ASTRA's vectors gave one."""
+        u, v = (float(lib.vxk_scan_pixel_pitch(self._handle, axis)) for axis in (0, 1))
+        return (u, v) if u else None
+
+    @property
     def matrices(self) -> Floats:
         """For each view, the 3x4 matrix from (x, y, z, 1) to (u w, v w, w)."""
         views, result = lib.vxk_scan_views(self._handle), np.empty((len(self), 3, 4))
@@ -120,7 +166,11 @@ def scan_handle(scan: Scan) -> Any:
 
 
 def read_scan(path: Path) -> Scan:
-    """Reads RTK's XML geometry."""
+    """Reads RTK's XML geometry, or a table of matrices or of ASTRA's vectors.
+
+    A table with 12 numbers to a line says which it is in a comment: `# matrices`, `# cone_vec` or
+    `# parallel3d_vec`.
+    """
     scan = Scan.__new__(Scan)
     scan._open(lib.vxk_read_scan, c_path(path))
     return scan

@@ -25,7 +25,7 @@ static vxk_status helical_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image 
     vxk_status st;
     vxk_scan *scan = NULL;
     vxk_image *from = NULL, *to = NULL;
-    VXKI_TRY(create_scan(vxki_size(src)[2], 0.7, 0, &scan));
+    VXKI_TRY(create_scan(vxki_size(src)[2], 0.7, 220, &scan));
     VXKI_TRY(centred_view(src, &from));
     VXKI_TRY(centred_view(dst, &to));
     st = vxk_fdk(ctx, to, from, scan, NULL);

@@ -46,8 +46,8 @@ static vxk_status trace_sheets(vxk_context *ctx, const vxki_cone *cone,
                              vxki_struct(&pass->sums.box),
                              vxki_buffer_in(tables->fans),
                              vxki_i32((int32_t)first)};
-    static const vxki_kernel kernel = {.file = "conebeam/sheets_trace.cl",
-                                       .name = "cone_trace_sheets"};
+    const vxki_kernel kernel =
+        vxki_cone_kernel("conebeam/sheets_trace.cl", "cone_trace_sheets", tables);
     st = vxki_launch_tiles(ctx, &kernel, pass->staged.box, args, VXKI_COUNT(args));
 done:
     return st;
@@ -61,24 +61,24 @@ static vxki_grid grid_over_planes(cone_box volume, int axis, int outer, int plan
                        .group_size = {1, 1, 1}};
 }
 
-static vxki_form inner_form(cone_box volume, int axis)
+static vxki_form inner_form(const vxki_view_tables *tables, cone_box volume, int axis)
 {
     vxki_grid grid = grid_over_planes(volume, axis, CONE_RIM, CONE_SHEET_WARPS, CONE_SHEET_RUN);
     grid.groups[2] =
         vxki_ceil_div(volume.size[0] - 2 * CONE_RIM, CONE_SHEET_HEIGHTS * CONE_RAY_LANES);
     grid.group_size[0] = CONE_RAY_LANES;
     grid.group_size[1] = CONE_SHEET_WARPS;
-    return (vxki_form){.kernel = {.file = "conebeam/sheets.cl", .name = "cone_sheets"},
+    return (vxki_form){.kernel = vxki_cone_kernel("conebeam/sheets.cl", "cone_sheets", tables),
                        .grid = grid,
                        .occupancy = {.enforced = CONE_SHEET_RESIDENT}};
 }
 
-static vxki_form part_form(const cone_part *part)
+static vxki_form part_form(const vxki_view_tables *tables, const cone_part *part)
 {
     const int64_t voxels = (int64_t)part->size[0] * part->size[1] * part->size[2];
-    return (vxki_form){.kernel = {.file = "conebeam/sheets_part.cl", .name = "cone_sheets_part"},
-                       .grid =
-                           vxki_grid_1d(vxki_ceil_div(voxels, CONE_GROUP_ITEMS), CONE_GROUP_ITEMS)};
+    return (vxki_form){
+        .kernel = vxki_cone_kernel("conebeam/sheets_part.cl", "cone_sheets_part", tables),
+        .grid = vxki_grid_1d(vxki_ceil_div(voxels, CONE_GROUP_ITEMS), CONE_GROUP_ITEMS)};
 }
 
 /* The two faces across `axis`, less what the faces across later axes hold. */
@@ -94,15 +94,16 @@ static cone_part faces_across(cone_box volume, int axis)
 }
 
 /* `args` point to `plan`, and the last, which only sheets_part.cl takes, to `part`. */
-static vxk_status launch_sheets(vxk_context *ctx, cone_box volume, cone_sheet_plan *plan,
-                                cone_part *part, const vxki_arg *args, size_t count)
+static vxk_status launch_sheets(vxk_context *ctx, const vxki_view_tables *tables, cone_box volume,
+                                cone_sheet_plan *plan, cone_part *part, const vxki_arg *args,
+                                size_t count)
 {
     vxk_status st = VXK_OK;
     for (int a = 0; a < 3; a++) {
         part->start[a] = plan->margin;
         part->size[a] = volume.size[a] - 2 * plan->margin;
     }
-    const vxki_form whole = part_form(part), inner = inner_form(volume, 1);
+    const vxki_form whole = part_form(tables, part), inner = inner_form(tables, volume, 1);
     const bool is_thin = volume.size[0] - 2 * CONE_RIM < FEWEST_GPU_HEIGHTS ||
                          VXKI_MIN(volume.size[1], volume.size[2]) <= 2 * CONE_RIM;
     const bool needs_parts = is_thin || !plan->margin;
@@ -112,16 +113,17 @@ static vxk_status launch_sheets(vxk_context *ctx, cone_box volume, cone_sheet_pl
         return vxki_launch_gpu(ctx, &whole, args, count);
 
     for (plan->axis = 1; plan->axis < 3; plan->axis++) {
-        const vxki_form gpu = inner_form(volume, plan->axis);
-        const vxki_form cpu = {.kernel = {.file = "conebeam/sheets_cpu.cl", .name = "cone_sheets"},
-                               .grid = grid_over_planes(volume, plan->axis, plan->margin,
-                                                        CONE_SHEET_CPU_PLANES, CONE_SHEET_CPU_RUN)};
+        const vxki_form gpu = inner_form(tables, volume, plan->axis);
+        const vxki_form cpu = {
+            .kernel = vxki_cone_kernel("conebeam/sheets_cpu.cl", "cone_sheets", tables),
+            .grid = grid_over_planes(volume, plan->axis, plan->margin, CONE_SHEET_CPU_PLANES,
+                                     CONE_SHEET_CPU_RUN)};
         VXKI_TRY(on_gpu ? vxki_launch_gpu(ctx, &gpu, args, count - 1)
                         : vxki_launch_cpu(ctx, &cpu, args, count - 1));
     }
     for (int axis = 0; axis < 3 && on_gpu && needs_parts; axis++) {
         *part = faces_across(volume, axis);
-        const vxki_form faces = part_form(part);
+        const vxki_form faces = part_form(tables, part);
         VXKI_TRY(vxki_launch_gpu(ctx, &faces, args, count));
     }
 done:
@@ -147,7 +149,7 @@ static vxk_status spread_sheets(vxk_context *ctx, const vxki_cone *cone,
                              vxki_buffer_in(tables->fans),
                              vxki_struct(&plan),
                              vxki_struct(&part)};
-    st = launch_sheets(ctx, pass->sums.box, &plan, &part, args, VXKI_COUNT(args));
+    st = launch_sheets(ctx, tables, pass->sums.box, &plan, &part, args, VXKI_COUNT(args));
 done:
     vxk_image_release(traced.sheets);
     vxk_image_release(traced.ends);
@@ -157,11 +159,11 @@ done:
 /* Ray by ray */
 
 /* A kernel of adjoint.cl, with an item for each element of `box`. */
-static vxki_form ray_form(const char *name, cone_box box)
+static vxki_form ray_form(const vxki_view_tables *tables, const char *name, cone_box box)
 {
     const int *n = box.size;
     return (vxki_form){
-        .kernel = {.file = "conebeam/adjoint.cl", .name = name},
+        .kernel = vxki_cone_kernel("conebeam/adjoint.cl", name, tables),
         .grid = {{vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS), n[2]},
                  {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
 }
@@ -199,7 +201,7 @@ static vxk_status scatter_rays(vxk_context *ctx, const vxki_adjoint_pass *pass,
     const int slabs =
         VXKI_MIN(vxki_device_of(ctx)->info.compute_units * SLABS_PER_CORE, pass->sums.box.size[2]);
     const vxki_form scatter = {
-        .kernel = {.file = "conebeam/adjoint_cpu.cl", .name = "cone_adjoint"},
+        .kernel = vxki_cone_kernel("conebeam/adjoint_cpu.cl", "cone_adjoint", tables),
         .grid = vxki_grid_1d(slabs, 1)};
     const vxki_arg args[] = {vxki_buffer_inout(pass->sums.image),
                              vxki_buffer_inout(pass->weights),
@@ -217,8 +219,8 @@ vxk_status vxki_cone_adjoint(vxk_context *ctx, const vxki_cone *cone, const vxki
     const bool fills_vectors = cone->size[0] - 2 * CONE_RIM >= FEWEST_CPU_HEIGHTS;
     if (has_sheets(tables, pass->weights) && (vxki_gpu_variant(ctx) || fills_vectors))
         return spread_sheets(ctx, cone, pass, tables, first);
-    const vxki_form trace = ray_form("cone_trace", pass->staged.box);
-    const vxki_form gather = ray_form("cone_adjoint", pass->sums.box);
+    const vxki_form trace = ray_form(tables, "cone_trace", pass->staged.box);
+    const vxki_form gather = ray_form(tables, "cone_adjoint", pass->sums.box);
     if (vxki_takes_gpu_form(ctx, &trace) && vxki_takes_gpu_form(ctx, &gather))
         return gather_rays(ctx, &trace, &gather, pass, tables, first);
     return scatter_rays(ctx, pass, tables, first);

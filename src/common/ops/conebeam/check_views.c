@@ -167,7 +167,8 @@ bool vxki_warn_of_small_volume(const vxki_cone *cone, const vxki_probe *probe)
     }
     if (stray <= PROBE_VIEWS) /* One bad pixel gives this many. */
         return false;
-    vxk_log(VXK_LOG_WARNINGS, "the object is wider than the volume, and SART piles up what lies "
-                              "outside at its faces; enlarge the volume, or use FDK for a part");
+    vxk_log(VXK_LOG_WARNINGS,
+            "the object is wider than the volume, and a solver piles up what lies "
+            "outside at its faces; enlarge the volume, or use FDK for a part");
     return true;
 }

@@ -6,6 +6,7 @@
 #include "common/stream/ends.h"
 #include "counts.h"
 #include "filter/rows.h"
+#include "orbits/flatten.h"
 #include "orbits/helix.h"
 
 #include <voxkern/reconstruction.h>
@@ -14,7 +15,10 @@ typedef struct vxki_fdk_plan {
     const char *caller;
     vxk_fdk_opts opts;
     vxk_image_desc volume, stack;
-    vxki_cone cone;
+    /* The views as they come, and on a flat detector. These differ only for a cylindrical one, and
+     * the second then borrows `flat_scan`. */
+    vxki_cone measured, cone;
+    vxk_scan *flat_scan;
     /* The filtered views. Those of a displaced detector reach as far on the narrow side as on the
      * wide one, and so may start `lead` columns before the measured ones. */
     vxki_cone filtered;
@@ -49,6 +53,8 @@ typedef struct vxki_fdk_worker {
     vxk_image *floats; /* A batch of line integrals, if the views come as anything else. */
     vxki_boxed weighed, filtered; /* A batch before the ramp, and after it. */
     vxki_boxed hilbert_filtered;
+    vxk_image *bends; /* These two are for a cylindrical detector. */
+    vxki_boxed flattened;
 } vxki_fdk_worker;
 
 /* The memory that `ctx` may take. */

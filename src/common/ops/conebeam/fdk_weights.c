@@ -143,17 +143,17 @@ static double fan_angle(const cone_weights *w, double v, double u)
 
 static fan_span measure_fan(const vxki_fdk_plan *plan)
 {
-    const double v = vxki_half_span(plan->cone.pixels[0]);
-    const double u = vxki_half_span(plan->cone.pixels[1]);
     fan_span span = {.low = -INFINITY, .high = INFINITY};
-    for (int64_t i = 0; i < plan->cone.scan->count; i++)
-        for (int row = -1; row <= 1; row += 2) {
-            const double one = fan_angle(&plan->weights[i], row * v, -u);
-            const double other = fan_angle(&plan->weights[i], row * v, u);
+    for (int64_t i = 0; i < plan->cone.scan->count; i++) {
+        const vxki_pixel_box extent = vxki_flat_extent(&plan->cone, &plan->cone.scan->views[i]);
+        for (int end = 0; end < 2; end++) {
+            const double one = fan_angle(&plan->weights[i], extent.rows[end], extent.columns[0]);
+            const double other = fan_angle(&plan->weights[i], extent.rows[end], extent.columns[1]);
             span.low = fmax(span.low, fmin(one, other));
             span.high = fmin(span.high, fmax(one, other));
             span.widest = fmax(span.widest, fmax(fabs(one), fabs(other)));
         }
+    }
     return span;
 }
 

@@ -10,10 +10,10 @@ enum {
 static vxk_status find_helix(vxki_fdk_plan *plan)
 {
     const char *obstacle;
-    const double rows = vxki_rows_travelled(&plan->cone);
+    const double rows = vxki_rows_travelled(&plan->measured);
     if (rows == 0)
         return VXK_OK;
-    const vxk_status st = vxki_helix_create(&plan->cone, &plan->helix, &obstacle);
+    const vxk_status st = vxki_helix_create(&plan->measured, &plan->helix, &obstacle);
     if (st != VXK_OK)
         return st;
     if (obstacle && !plan->has_odd_geometry) {
@@ -24,7 +24,7 @@ static vxk_status find_helix(vxki_fdk_plan *plan)
                 ceil(rows), obstacle);
         plan->has_odd_geometry = true;
     }
-    if (obstacle || vxki_helix_keeps_volume_in_view(&plan->helix, &plan->cone))
+    if (obstacle || vxki_helix_keeps_volume_in_view(&plan->helix, &plan->measured))
         vxki_helix_release(&plan->helix);
     return VXK_OK;
 }
@@ -45,13 +45,16 @@ vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume
     VXKI_REQUIRE(o->more_count < VXK_MAX_BLOCK_DEVICES && (o->more_contexts || !o->more_count),
                  VXK_ERR_ARG, "%s: more_count is %zu; give up to %d contexts in more_contexts",
                  caller, o->more_count, VXK_MAX_BLOCK_DEVICES - 1);
-    VXKI_TRY(vxki_cone_init(caller, &plan->cone, scan, volume, stack, NULL));
+    VXKI_TRY(vxki_cone_init(caller, &plan->measured, scan, volume, stack, NULL));
+    plan->cone = plan->measured;
+    if (scan->detector_radius > 0)
+        VXKI_TRY(vxki_flat_cone_create(caller, &plan->measured, &plan->cone, &plan->flat_scan));
     plan->lattice = vxki_probe_lattice(stack->size, plan->cone.transposed);
-    plan->has_odd_geometry = vxki_warn_of_geometry(&plan->cone, stack, VXKI_USE_FDK);
+    plan->has_odd_geometry = vxki_warn_of_geometry(&plan->measured, stack, VXKI_USE_FDK);
     VXKI_TRY(find_helix(plan));
     VXKI_TRY(vxki_fdk_weigh_orbit(plan, NULL));
     if (plan->helix.views && !plan->has_odd_geometry)
-        st = vxki_warn_of_helix_gaps(&plan->helix, &plan->cone);
+        st = vxki_warn_of_helix_gaps(&plan->helix, &plan->measured);
 done:
     return st;
 }
@@ -61,6 +64,8 @@ void vxki_fdk_plan_release(vxki_fdk_plan *plan)
     free(plan->weights);
     plan->weights = NULL;
     vxki_helix_release(&plan->helix);
+    vxk_scan_release(plan->flat_scan);
+    plan->flat_scan = NULL;
 }
 
 vxk_status vxki_fdk_budget(vxk_context *ctx, const vxki_fdk_plan *plan, uint64_t *bytes)
@@ -106,6 +111,7 @@ static uint64_t calibration_bytes(const vxk_image *frame)
 uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan)
 {
     const size_t tables_per_view = sizeof(cone_fan) + sizeof(cone_matrix) + sizeof(cone_weights) +
+                                   (plan->flat_scan ? sizeof(cone_bend) : 0) +
                                    (plan->helix.views ? sizeof(helix_view) + sizeof(float) : 0);
     const vxki_row_filter_spec spec = filter_spec(plan, false);
     uint64_t bytes = SMALL_RESULT_BYTES + (uint64_t)plan->stack.size[2] * tables_per_view +
@@ -119,7 +125,7 @@ uint64_t vxki_fdk_fixed_bytes(const vxki_fdk_plan *plan)
 
 uint64_t vxki_fdk_view_bytes(const vxki_fdk_plan *plan)
 {
-    return vxki_staged_view_bytes(&plan->cone) +
+    return (plan->flat_scan ? 2 : 1) * vxki_staged_view_bytes(&plan->cone) +
            (needs_hilbert(plan) ? 2 : 1) * vxki_staged_view_bytes(&plan->filtered) +
            (converts_views(plan) ? float_view_bytes(plan) : 0);
 }
@@ -160,6 +166,10 @@ vxk_status vxki_fdk_worker_create(vxk_context *ctx, const vxki_fdk_plan *plan, i
     VXKI_TRY(vxki_row_filter_create(ctx, &spec, &worker->ramp));
     if (plan->helix.views)
         VXKI_TRY(prepare_helix(worker, batch));
+    if (plan->flat_scan) {
+        VXKI_TRY(vxki_bends_create(ctx, &plan->measured, &worker->bends));
+        VXKI_TRY(vxki_staged_create(ctx, &plan->cone, batch, &worker->flattened));
+    }
     VXKI_TRY(vxki_staged_create(ctx, &plan->cone, batch, &worker->weighed));
     st = vxki_staged_create(ctx, &plan->filtered, batch, &worker->filtered);
 done:
@@ -176,6 +186,8 @@ void vxki_fdk_worker_release(vxki_fdk_worker *worker)
     vxk_image_release(worker->helix_views);
     vxk_image_release(worker->helix_heights);
     vxk_image_release(worker->hilbert_filtered.image);
+    vxk_image_release(worker->bends);
+    vxk_image_release(worker->flattened.image);
     vxk_image_release(worker->floats);
     vxk_image_release(worker->weighed.image);
     vxk_image_release(worker->filtered.image);
@@ -188,9 +200,9 @@ void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe)
     if (plan->opts.counts && vxki_warn_of_counts(&worker->calibration, probe))
         return;
     const bool displaced = plan->redundancy.overlap != 0, is_short = plan->redundancy.arc != 0;
-    if (plan->has_odd_geometry || vxki_warn_of_integrals(&plan->cone, probe, displaced))
+    if (plan->has_odd_geometry || vxki_warn_of_integrals(&plan->measured, probe, displaced))
         return;
-    if (displaced && is_short && vxki_narrow_side_cuts_object(&plan->cone, probe))
+    if (displaced && is_short && vxki_narrow_side_cuts_object(&plan->measured, probe))
         vxk_log(VXK_LOG_WARNINGS,
                 "the object passes the narrow side of a displaced detector, %.4g mm from the axis, "
                 "so a short scan of %.1f degrees misses some of its rays; densities within that "
@@ -211,6 +223,18 @@ static vxk_status convert(const vxki_fdk_worker *w, const vxk_image *views, vxk_
         return st;
     return w->calibration.flat ? vxki_line_integrals(w->ctx, *floats, views, &w->calibration)
                                : vxk_copy(w->ctx, *floats, views);
+}
+
+/* Replaces the views of a cylindrical detector by flat ones. */
+static vxk_status flatten(const vxki_fdk_worker *w, vxki_boxed *views, int64_t first)
+{
+    const vxki_flatten_pass pass = {.curved = &w->plan->measured,
+                                    .flat = &w->plan->cone,
+                                    .dst = vxki_first_views(w->flattened, views->box.size[2]),
+                                    .src = *views,
+                                    .bends = w->bends};
+    *views = pass.dst;
+    return vxki_flatten_views(w->ctx, &pass, first);
 }
 
 static vxk_status weigh_and_filter(const vxki_fdk_worker *w, vxki_boxed src, int64_t first)
@@ -261,7 +285,10 @@ vxk_status vxki_fdk_add(const vxki_fdk_worker *worker, vxk_image *slab, int64_t 
     if (first_view)
         pass.prior = pass.dst;
     VXKI_TRY(convert(worker, views, &floats));
-    VXKI_TRY(weigh_and_filter(worker, vxki_boxed_views(&plan->cone, floats, 0, count), first_view));
+    vxki_boxed integrals = vxki_boxed_views(&plan->measured, floats, 0, count);
+    if (plan->flat_scan)
+        VXKI_TRY(flatten(worker, &integrals, first_view));
+    VXKI_TRY(weigh_and_filter(worker, integrals, first_view));
     st = back_project(worker, &pass, first_view);
 done:
     vxk_image_release(floats);

@@ -162,10 +162,11 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
 {
     const int *n = pass->dst.box.size;
     const vxki_form gpu = {
-        .kernel = {.file = "conebeam/forward.cl", .name = "cone_forward"},
+        .kernel = vxki_cone_kernel("conebeam/forward.cl", "cone_forward", tables),
         .grid = {{n[2], vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS)},
                  {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
-    const vxki_form cpu = {.kernel = {.file = "conebeam/forward_cpu.cl", .name = "cone_forward"},
+    const vxki_form cpu = {.kernel =
+                               vxki_cone_kernel("conebeam/forward_cpu.cl", "cone_forward", tables),
                            .grid = {{n[1], vxki_ceil_div(n[0], CONE_CPU_HEIGHT), n[2]}, {1, 1, 1}}};
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, pass->access, pass->dst.image),
                              vxki_struct(&pass->dst.box),
@@ -180,25 +181,26 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
     return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }
 
-static vxki_form back_cpu_form(const int n[3], bool sart)
+static vxki_form back_cpu_form(const int n[3], bool sart, bool flat)
 {
     return (vxki_form){
-        .kernel = vxki_kernel_with("conebeam/back_cpu.cl", "cone_back", "-DSART=%d", sart),
+        .kernel = vxki_kernel_with("conebeam/back_cpu.cl", "cone_back", "-DSART=%d -DFLAT=%d", sart,
+                                   flat),
         .grid = {{vxki_ceil_div(n[1], CONE_CPU_WIDTH), vxki_ceil_div(n[2], CONE_CPU_DEPTH),
                   vxki_ceil_div(n[0], CONE_CPU_HEIGHT)},
                  {1, 1, 1}}};
 }
 
 /* The order of the axes is that of GROUP_ALONG in the kernel. */
-static vxki_form back_gpu_form(const int n[3], bool sart)
+static vxki_form back_gpu_form(const int n[3], bool sart, bool flat)
 {
     const int64_t a = vxki_ceil_div(n[0], CONE_BACK_LANES * CONE_BACK_VOXELS);
     const int64_t b = vxki_ceil_div(n[1], CONE_BACK_WIDTH);
     const int64_t c = vxki_ceil_div(n[2], CONE_BACK_DEPTH);
     const vxki_grid by_memory = {{a, b, c}, {CONE_GROUP_ITEMS, 1, 1}};
     const vxki_grid by_detector_band = {{b, c, a}, {CONE_GROUP_ITEMS, 1, 1}};
-    return (vxki_form){.kernel =
-                           vxki_kernel_with("conebeam/back.cl", "cone_back", "-DSART=%d", sart),
+    return (vxki_form){.kernel = vxki_kernel_with("conebeam/back.cl", "cone_back",
+                                                  "-DSART=%d -DFLAT=%d", sart, flat),
                        .grid = sart ? by_memory : by_detector_band};
 }
 
@@ -235,10 +237,11 @@ vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_ba
     const cone_back_plan plan = vxki_plan_back(cone, pass, tables->upright);
     const int *n = pass->dst.box.size;
     /* A brick that is half empty would waste more than its patches save. */
-    const bool suits_bricks = plan.upright && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2;
+    const bool suits_bricks =
+        plan.upright && tables->flat && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2;
     const vxki_form gpu =
-        suits_bricks ? back_bricks_form(n, plan.lead) : back_gpu_form(n, pass->sart);
-    const vxki_form cpu = back_cpu_form(n, pass->sart);
+        suits_bricks ? back_bricks_form(n, plan.lead) : back_gpu_form(n, pass->sart, tables->flat);
+    const vxki_form cpu = back_cpu_form(n, pass->sart, tables->flat);
     const vxk_access access = pass->sart || pass->prior.image ? VXK_READ_WRITE : VXK_WRITE;
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, pass->dst.image),
                              vxki_struct(&pass->dst.box),

@@ -44,6 +44,13 @@ vxk_status vxki_floats_apart(vxk_context *ctx, const vxk_image *dst, const vxk_i
 vxk_status vxki_require_finite(const char *caller, vxk_context *ctx, const char *role,
                                const vxk_image *image);
 
+/* A kernel that includes bend.h, compiled without the cylinder if the tables have none. */
+static inline vxki_kernel vxki_cone_kernel(const char *file, const char *name,
+                                           const vxki_view_tables *tables)
+{
+    return vxki_kernel_with(file, name, "-DFLAT=%d", tables->flat);
+}
+
 /* Launches a kernel that visits `box` with FOR_TILE. */
 vxk_status vxki_launch_tiles(vxk_context *ctx, const vxki_kernel *kernel, cone_box box,
                              const vxki_arg *args, size_t count);

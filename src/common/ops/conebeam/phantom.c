@@ -143,6 +143,28 @@ static void project_row(const phantom *p, const vxk_transform *frame, int64_t y,
     }
 }
 
+/* The same for a cylindrical detector, along which nothing is affine. */
+static void project_curved_row(const phantom *p, const vxk_transform *frame, int64_t y, int64_t z)
+{
+    const vxk_scan_view *view = &p->scan->views[z];
+    for (int64_t x = 0; x < p->desc.size[0]; x++) {
+        double place[3] = {(double)x, (double)y, 0};
+        vxk_transform_point(&p->grid, place, place);
+        vxki_flatten_point(p->scan, view, place);
+        const vxki_ray ray = vxki_view_ray(view, frame, place[0], place[1]);
+        const double length = sqrt(vxki_dot(ray.direction, ray.direction));
+        for (size_t e = 0; e < p->count; e++) {
+            vxki_ray line;
+            map_ray(&p->to_sphere[e], &ray, &line);
+            const double speed = vxki_dot(line.direction, line.direction);
+            const double along = vxki_dot(line.point, line.direction);
+            const double square = along * along - speed * (vxki_dot(line.point, line.point) - 1);
+            if (square > 0)
+                p->row[x] += 2 * p->ellipsoids[e].density * sqrt(square) * length / speed;
+        }
+    }
+}
+
 static void fill_slice(const phantom *p, const vxk_mapping *map, int64_t z)
 {
     const vxk_transform frame =
@@ -150,7 +172,9 @@ static void fill_slice(const phantom *p, const vxk_mapping *map, int64_t z)
     for (int64_t y = 0; y < p->desc.size[1]; y++) {
         float *out = (float *)map->pixels + y * map->row_stride + z * map->slice_stride;
         memset(p->row, 0, (size_t)p->desc.size[0] * sizeof *p->row);
-        if (p->scan)
+        if (vxk_scan_detector_radius(p->scan) > 0)
+            project_curved_row(p, &frame, y, z);
+        else if (p->scan)
             project_row(p, &frame, y, z);
         else
             draw_row(p, y, z);

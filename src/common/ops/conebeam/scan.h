@@ -7,9 +7,13 @@
 #include <voxkern/scan.h>
 #include <voxkern/transform.h>
 
+/* Pixels past the sides of a cylindrical detector, over which its map to the flat one holds. */
+#define VXKI_BEND_MARGIN 2
+
 struct vxk_scan {
     int64_t count;
     double detector_radius;
+    double pitch[2]; /* That the stack must have, or 0. */
     vxk_scan_view views[];
 };
 
@@ -42,10 +46,16 @@ typedef struct vxki_ray {
     double direction[3]; /* Per millimetre along -z', whichever side the source is on. */
 } vxki_ray;
 
-/* The ray of the detector's point (u, v). It is affine in both. */
+/* The ray of the flat detector's point (u, v). It is affine in both. */
 vxki_ray vxki_view_ray(const vxk_scan_view *view, const vxk_transform *frame, double u, double v);
 
-/* The scan has a flat detector, and a view for each slice of the stack: `views[slice]`, or the
+/* Moves a point (u, v) of the scan's detector along its ray to the flat one, if they differ. */
+void vxki_flatten_point(const vxk_scan *scan, const vxk_scan_view *view, double uv[2]);
+
+/* Checks the arguments that every maker of a scan has, and sets `*scan` to NULL. */
+vxk_status vxki_check_new_scan(const void *views, int64_t count, vxk_scan **scan);
+
+/* The scan has a view for each slice of the stack: `views[slice]`, or the
  * slice's own number if `views` is NULL. The stack's x and y span the detector. */
 vxk_status vxki_check_stack(const char *caller, const vxk_scan *scan, const vxk_image_desc *stack,
                             const int64_t *views);

@@ -45,7 +45,10 @@ static void choose_detector_axes(vxki_cone *cone, const vxk_image_desc *stack)
     /* How far the stack's x and y each run along the rotation axis. */
     const double x_along_axis = sin(turn) * direction[0][0] + cos(turn) * direction[1][0];
     const double y_along_axis = sin(turn) * direction[0][1] + cos(turn) * direction[1][1];
-    cone->transposed = fabs(x_along_axis) > fabs(y_along_axis);
+    /* The kernels' columns are the straight lines of a cylinder. */
+    cone->transposed = cone->scan->detector_radius > 0
+                           ? fabs(direction[1][0]) > fabs(direction[1][1])
+                           : fabs(x_along_axis) > fabs(y_along_axis);
     const int v = !cone->transposed, u = cone->transposed;
     cone->pixels[0] = stack->size[v];
     cone->pixels[1] = stack->size[u];
@@ -163,15 +166,64 @@ void vxki_cone_rays(const vxki_cone *cone, const vxk_scan_view *view, vxki_ray r
     rays[2] = vxki_view_ray(view, &frame, u + column[0], v + column[1]);
 }
 
-vxki_ray vxki_pixel_ray(const vxki_cone *cone, const vxk_scan_view *view,
-                        const vxk_transform *frame, double row, double column)
+/* Where the ray of a pixel meets the flat detector. */
+static void flat_point(const vxki_cone *cone, const vxk_scan_view *view, double row, double column,
+                       double uv[2])
 {
     const vxki_detector *detector = &cone->detector;
-    double uv[2];
     for (int r = 0; r < 2; r++)
         uv[r] =
             detector->centre[r] + row * detector->next_row[r] + column * detector->next_column[r];
+    vxki_flatten_point(cone->scan, view, uv);
+}
+
+vxki_ray vxki_pixel_ray(const vxki_cone *cone, const vxk_scan_view *view,
+                        const vxk_transform *frame, double row, double column)
+{
+    double uv[2];
+    flat_point(cone, view, row, column, uv);
     return vxki_view_ray(view, frame, uv[0], uv[1]);
+}
+
+static double flat_column(const vxki_cone *cone, const vxk_scan_view *view, double column)
+{
+    double uv[2];
+    flat_point(cone, view, 0, column, uv);
+    return (uv[0] - cone->detector.centre[0]) / cone->detector.next_column[0];
+}
+
+vxki_pixel_box vxki_flat_extent(const vxki_cone *cone, const vxk_scan_view *view)
+{
+    const double rows = vxki_half_span(cone->pixels[0]), columns = vxki_half_span(cone->pixels[1]);
+    vxki_pixel_box box = {.rows = {-rows, rows}, .columns = {-columns, columns}};
+    for (int corner = 0; corner < 4 && cone->scan->detector_radius > 0; corner++) {
+        const int side = corner / 2;
+        const double column = side ? columns : -columns;
+        double uv[2];
+        flat_point(cone, view, corner % 2 ? rows : -rows, column, uv);
+        const double row = (uv[1] - cone->detector.centre[1]) / cone->detector.next_row[1];
+        box.rows[0] = fmin(box.rows[0], row);
+        box.rows[1] = fmax(box.rows[1], row);
+        box.columns[side] = flat_column(cone, view, column);
+    }
+    return box;
+}
+
+cone_bend vxki_bend_of(const vxki_cone *cone, const vxk_scan_view *view)
+{
+    if (cone->scan->detector_radius == 0)
+        return (cone_bend){0};
+    const vxki_detector *detector = &cone->detector;
+    const double level = view->source_offset[1] - view->detector_offset[1] - detector->centre[1];
+    const double beyond = vxki_half_span(cone->pixels[1]) + VXKI_BEND_MARGIN;
+    return (cone_bend){.radius = (float)cone->scan->detector_radius,
+                       .sdd = (float)view->sdd,
+                       .centre = (float)(detector->centre[0] + view->detector_offset[0]),
+                       .pitch = (float)detector->next_column[0],
+                       .source = (float)view->source_offset[0],
+                       .level = (float)(level / detector->next_row[1]),
+                       .first = (float)flat_column(cone, view, -beyond),
+                       .last = (float)flat_column(cone, view, beyond)};
 }
 
 /* Makes the rays of an upright column exactly coplanar. */
@@ -193,15 +245,15 @@ static bool is_coplanar(const cone_fan *fan)
 
 /* For cone_fan. An axis is left out if the other clearly leads, in one sense, at both ends of the
  * middle row; directions are linear, so it then leads between them. */
-static int main_axes_of(const vxki_cone *cone, const cone_fan *fan)
+static int main_axes_of(const vxki_pixel_box *extent, const cone_fan *fan)
 {
-    const double clear_lead = 1.01, half = vxki_half_span(cone->pixels[1]);
+    const double clear_lead = 1.01;
     for (int axis = 1; axis < 3; axis++) {
         bool leads = true;
-        for (int end = -1; end <= 1; end += 2) {
-            const double own = fan->direction[0][axis] + end * half * fan->direction[2][axis];
-            const double other =
-                fan->direction[0][3 - axis] + end * half * fan->direction[2][3 - axis];
+        for (int end = 0; end < 2; end++) {
+            const double u = extent->columns[end];
+            const double own = fan->direction[0][axis] + u * fan->direction[2][axis];
+            const double other = fan->direction[0][3 - axis] + u * fan->direction[2][3 - axis];
             leads = leads && copysign(1, fan->direction[0][axis]) * own > clear_lead * fabs(other);
         }
         if (leads)
@@ -231,7 +283,7 @@ static cone_fan fan_of(const vxki_cone *cone, const vxk_transform *to_place,
             tangent[a][i] = vxki_dot(frame.m[a], rays[i].direction);
     }
 
-    cone_fan fan = {.slice = (int)(view - cone->scan->views)};
+    cone_fan fan = {.slice = (int)(view - cone->scan->views), .bend = vxki_bend_of(cone, view)};
     for (int term = 0; term < 3; term++)
         for (int a = 0; a < 3; a++) {
             fan.point[term][a] = vxki_affine_term(point[a], term);
@@ -240,17 +292,17 @@ static cone_fan fan_of(const vxki_cone *cone, const vxk_transform *to_place,
                 fan.tangent[term][a] = vxki_affine_term(tangent[a], term);
         }
     straighten_fan(cone, &fan);
-    fan.main_axes = main_axes_of(cone, &fan);
+    const vxki_pixel_box extent = vxki_flat_extent(cone, view);
+    fan.main_axes = main_axes_of(&extent, &fan);
     return fan;
 }
 
 /* Compares a with a lower bound of b and c. Both are linear, so the detector's corners decide. */
-static bool is_steep(const vxki_cone *cone, const cone_fan *fan)
+static bool is_steep(vxki_pixel_box extent, const cone_fan *fan)
 {
     const float *middle = fan->direction[0];
     for (int corner = 0; corner < 4; corner++) {
-        const double v = (corner & 1 ? 1 : -1) * vxki_half_span(cone->pixels[0]);
-        const double u = (corner & 2 ? 1 : -1) * vxki_half_span(cone->pixels[1]);
+        const double v = extent.rows[corner % 2], u = extent.columns[corner / 2];
         double d[3];
         for (int a = 0; a < 3; a++)
             d[a] = middle[a] + v * fan->direction[1][a] + u * fan->direction[2][a];
@@ -277,7 +329,7 @@ static cone_matrix matrix_of(const vxki_cone *cone, const vxk_scan_view *view)
     const double *centre = cone->detector.centre, *v = cone->detector.next_row,
                  *u = cone->detector.next_column;
     const double area = v[0] * u[1] - v[1] * u[0];
-    cone_matrix matrix;
+    cone_matrix matrix = {.bend = vxki_bend_of(cone, view)};
     for (int c = 0; c < 4; c++) {
         /* The divisor is the isocentre's depth. x and y are about the detector's centre. */
         const double w = rows[2][c] / world[2][3];
@@ -306,7 +358,8 @@ vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, cons
     cone_fan *fans = NULL;
     cone_matrix *matrices = NULL;
     vxk_transform to_place;
-    *tables = (vxki_view_tables){.upright = true, .coplanar = true};
+    *tables = (vxki_view_tables){
+        .flat = cone->scan->detector_radius == 0, .upright = true, .coplanar = true};
     VXKI_NEW(fans, count);
     VXKI_NEW(matrices, count);
     VXKI_TRY(vxk_transform_invert(&cone->to_world, &to_place));
@@ -317,7 +370,7 @@ vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, cons
         matrices[i] = matrix_of(cone, view);
         tables->upright = tables->upright && is_upright(cone, &matrices[i]);
         tables->coplanar = tables->coplanar && is_coplanar(&fans[i]);
-        tables->steep = tables->steep || is_steep(cone, &fans[i]);
+        tables->steep = tables->steep || is_steep(vxki_flat_extent(cone, view), &fans[i]);
     }
     VXKI_TRY(vxki_table_create(ctx, fans, (size_t)count * sizeof *fans, &tables->fans));
     st = vxki_table_create(ctx, matrices, (size_t)count * sizeof *matrices, &tables->matrices);

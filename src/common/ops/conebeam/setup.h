@@ -56,12 +56,23 @@ cone_box vxki_volume_box(const vxki_cone *cone, const vxk_image *volume);
 cone_box vxki_stack_box(const vxki_cone *cone, const vxk_image *stack, int64_t first,
                         int64_t count);
 
-/* The rays at the detector's centre, one pixel on along v, and one pixel on along u. */
+/* The rays at the flat detector's centre, one pixel on along v, and one pixel on along u. */
 void vxki_cone_rays(const vxki_cone *cone, const vxk_scan_view *view, vxki_ray rays[3]);
 
 /* The ray of the pixel at `row` and `column` about the detector's centre. */
 vxki_ray vxki_pixel_ray(const vxki_cone *cone, const vxk_scan_view *view,
                         const vxk_transform *frame, double row, double column);
+
+/* The least and the greatest row and column, about the detector's centre. */
+typedef struct vxki_pixel_box {
+    double rows[2], columns[2];
+} vxki_pixel_box;
+
+/* Where the rays of the pixels meet the flat detector. */
+vxki_pixel_box vxki_flat_extent(const vxki_cone *cone, const vxk_scan_view *view);
+
+/* All 0 for a flat detector. */
+cone_bend vxki_bend_of(const vxki_cone *cone, const vxk_scan_view *view);
 
 /* The kernels' terms of an affine function, from its values at those three rays. */
 static inline float vxki_affine_term(const double values[3], int term)
@@ -71,6 +82,7 @@ static inline float vxki_affine_term(const double values[3], int term)
 
 typedef struct vxki_view_tables {
     vxk_image *fans, *matrices;
+    bool flat; /* The detector is no cylinder. */
     bool upright;
     bool coplanar; /* The rays of each column lie in a plane along a. */
     bool steep;    /* Some ray may have a for its main axis. */

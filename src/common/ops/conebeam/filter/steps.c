@@ -77,7 +77,7 @@ vxk_status vxk_redundancy_weights(vxk_context *ctx, vxk_image *dst, const vxk_sc
     vxk_status st;
     vxk_redundancy_opts o;
     vxki_fdk_plan plan = {.caller = caller};
-    vxk_image *table = NULL;
+    vxk_image *table = NULL, *bends = NULL;
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
     VXKI_TRY(vxki_check_image(caller, ctx, "dst", dst));
     VXKI_TRY(vxki_check_type(caller, "dst", dst, VXK_F32));
@@ -91,12 +91,15 @@ vxk_status vxk_redundancy_weights(vxk_context *ctx, vxk_image *dst, const vxk_sc
     VXKI_TRY(vxki_fdk_weigh_orbit(&plan, o.view_shares));
     VXKI_TRY(
         vxki_table_create(ctx, plan.weights, (size_t)scan->count * sizeof *plan.weights, &table));
+    VXKI_TRY(vxki_bends_create(ctx, &plan.cone, &bends));
     const cone_box box = vxki_stack_box(&plan.cone, dst, 0, scan->count);
-    const vxki_arg args[] = {vxki_buffer_out(dst), vxki_struct(&box), vxki_buffer_in(table),
+    const vxki_arg args[] = {vxki_buffer_out(dst),          vxki_struct(&box),
+                             vxki_buffer_in(table),         vxki_buffer_in(bends),
                              vxki_struct(&plan.redundancy), vxki_f32(plan.is_half_turn ? 2 : 1)};
     st = vxki_launch_stage(ctx, "cone_redundancy_weights", box, args, VXKI_COUNT(args));
 done:
     vxk_image_release(table);
+    vxk_image_release(bends);
     vxki_fdk_plan_release(&plan);
     return st;
 }
