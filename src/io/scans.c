@@ -254,8 +254,7 @@ static vxk_status write_scan(const char *path, const vxk_scan *scan)
 
 static bool is_xml(const char *path, const char *text)
 {
-    const char *extension = strrchr(path, '.');
-    return text[strspn(text, " \t\n")] == '<' || (extension && !strcasecmp(extension, ".xml"));
+    return text[strspn(text, " \t\n")] == '<' || vxki_ends_with(path, ".xml");
 }
 
 vxk_status vxk_read_scan(const char *path, vxk_scan **scan)

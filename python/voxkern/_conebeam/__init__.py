@@ -9,6 +9,7 @@ from .projectors import back_project, line_integrals, project
 from .reconstruction import SartState, fdk, sart
 from .scan import Scan, read_scan, write_scan
 from .solvers import SolverState, cgls, tv
+from .steps import ramp_filter, redundancy_weights
 
 __all__ = [
     "Ellipsoid",
@@ -22,7 +23,9 @@ __all__ = [
     "line_integrals",
     "project",
     "project_phantom",
+    "ramp_filter",
     "read_scan",
+    "redundancy_weights",
     "sart",
     "shepp_logan",
     "tv",

@@ -70,8 +70,10 @@ static vxk_status create_scan(vxk_ct_job *job)
     }
     if (!o->scan) /* A whole geometry may move in other ways, and its methods judge it. */
         VXKI_TRY(vxki_orbit_create(degrees, count, &orbit));
-    const vxk_scan_opts shape = {.struct_size = sizeof shape,
-                                 .detector_radius = vxk_scan_detector_radius(o->scan)};
+    const vxk_scan_opts shape = {
+        .struct_size = sizeof shape,
+        .detector_radius = vxk_scan_detector_radius(o->scan),
+        .pixel_pitch = {vxk_scan_pixel_pitch(o->scan, 0), vxk_scan_pixel_pitch(o->scan, 1)}};
     st = vxk_scan_create(views, count, &shape, &job->scan);
 done:
     vxki_orbit_release(&orbit);
@@ -206,12 +208,18 @@ vxk_status vxki_ct_settle_geometry(vxk_ct_job *job)
                  n[2], n[0], n[1], VXK_SCAN_MAX_VIEWS, VXK_SCAN_MAX_AXIS);
     VXKI_TRY(create_scan(job));
 
+    /* ASTRA's vectors place the detector, and give it a pitch if it has none. */
+    double *spacing = job->stack.geometry.spacing;
+    const bool has_vectors = vxk_scan_pixel_pitch(o->scan, 0) > 0;
+    if (has_vectors && spacing[0] == 1 && spacing[1] == 1)
+        memcpy(spacing, job->scan->pitch, sizeof job->scan->pitch);
+
     /* A file without a geometry has its origin in a corner. */
     const double *origin = job->stack.geometry.origin;
     const bool has_pitch = o->pitch[0] > 0 || o->pitch[1] > 0;
     const bool lacks_place = has_pitch || (origin[0] == 0 && origin[1] == 0);
-    const bool axis_is_open = !o->scan || (lacks_place && is_plain_orbit(o->scan));
-    if (axis_is_open || has_pitch)
+    const bool axis_is_open = !o->scan || (lacks_place && !has_vectors && is_plain_orbit(o->scan));
+    if (axis_is_open || has_pitch || has_vectors)
         centre_detector(job);
     job->finds_axis = axis_is_open && !o->axis_given;
     job->axis.column = axis_column(job);
