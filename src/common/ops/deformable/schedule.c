@@ -11,7 +11,7 @@ static const double NEARLY = 1.1;
 
 /* The last level's voxels are not blurred, so a wider window evens out their noise. Its field is
  * smoothed afterwards, and so may be freer. */
-static const double WINDOW_AT_FINEST = 1.4, VARIATION_AT_FINEST = 0.35;
+static const double WINDOW_AT_FINEST = 2.5, VARIATION_AT_FINEST = 0.2;
 
 vxki_recipe vxki_recipe_for(vxk_deformable_preset preset, double smoothness)
 {

@@ -48,7 +48,7 @@ typedef struct vxki_level {
     vxki_sampling grid; /* Of the fixed image. */
     lattice lattice;
     int steps;
-    double window;    /* The correlation's sigma, in sides. */
+    double window;    /* The correlation's sigma, in sides. WINDOW_RADIUS cuts it short. */
     double variation; /* Multiplies that of the recipe. */
 } vxki_level;
 
