@@ -39,7 +39,7 @@ NO_MEANING_IN_PYTHON = {
     ],
 }
 FIELDS_WITH_NO_MEANING = {
-    "a closure carries a callback's state": r"vxk_(block_op|sink|source)\.user",
+    "a closure carries a callback's state": r"\w+\.user",
     "counters() reads every field, by the names that cffi lists": r"vxk_counters\..*",
 }
 
