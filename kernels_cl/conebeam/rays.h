@@ -19,6 +19,11 @@ typedef struct VXK_ALIGNED cone_ray {
 #define ALONG_P(axis, of) ((axis) == 0 ? (of)[1] : (of)[0])
 #define ALONG_Q(axis, of) ((axis) == 2 ? (of)[1] : (of)[2])
 
+/* A view by itself finds no voxel in the cache, so its rays keep more loads in flight. */
+#ifndef LONE_VIEW
+#define LONE_VIEW 0
+#endif
+
 #define LEAST_SLOPE 1e-20f /* Stands for 0, and keeps the reciprocal finite. */
 
 /* Shortens the ray to where `at + k slope` is within an axis of `count` voxels. */
@@ -159,7 +164,11 @@ VXK_FN float march_inside(float sum, cone_ray ray, int first, int last,
     const uint main_step = (uint)ALONG_MAIN(ray.axis, volume.step);
     uint plane = (uint)volume.offset + first * main_step;
     float k = (float)first;
+#if LONE_VIEW
+#pragma unroll 16
+#else
 #pragma unroll 4
+#endif
     for (int left = last - first; left >= 0; left--, k++, plane += main_step) {
         const ray_cell p = ray_cell_at(fma(ray.p_slope, k, ray.p));
         const ray_cell q = ray_cell_at(fma(ray.q_slope, k, ray.q));

@@ -13,8 +13,7 @@ vxk_status vxki_sart_apply(vxk_context *ctx, const vxki_cone *cone, const vxki_b
                                 .grid = {{vxki_ceil_div(n[0], SART_VIEW_VOXELS * CONE_RAY_LANES),
                                           vxki_ceil_div(n[1], CONE_RAY_ROWS), n[2]},
                                          {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
-    const bool is_plain_view =
-        pass->staged.box.size[2] == 1 && tables->upright && cone->scan->detector_radius == 0;
+    const bool is_plain_view = pass->staged.box.size[2] == 1 && tables->upright && tables->flat;
     if (!is_plain_view || n[0] <= CONE_BACK_LANES || !vxki_takes_gpu_form(ctx, &one_view))
         return vxki_cone_back(ctx, cone, pass, tables, first);
     const cone_back_plan plan = vxki_plan_back(cone, pass, tables->upright);
