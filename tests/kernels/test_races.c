@@ -77,7 +77,10 @@ START_TEST(every_gpu_kernel_is_launched)
                    /* These start a group for every few rows, and Oclgrind takes long over each. */
                    {"orientation", {19, 7, 5}},
                    {"mutual information", {19, 7, 5}},
-                   {"overlap", {19, 7, 5}}};
+                   {"overlap", {19, 7, 5}},
+                   {"local correlation", {19, 4, 2}},
+                   {"descriptor distance", {19, 4, 2}},
+                   {"self-similarity", {19, 4, 2}}};
     vxk_context *ctx = test_open_with(0, (vxk_context_opts){.variant = VXK_VARIANT_GPU});
     vxk_set_log_handler(VXK_LOG_KERNELS, note_launch, NULL);
     for (int i = 0; i < test_operation_count; i++) {
