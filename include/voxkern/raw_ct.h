@@ -5,7 +5,8 @@
  *  vxk_ct_job_create() surveys a few rows of every view, and settles the axis, the drift and the
  *  grid. vxk_ct_job_run() then takes one of three ways:
  *
- *  - FDK of parallel rays onto slices across the axis, on one device, goes by bands of rows.
+ *  - FDK of parallel rays, on one device, goes by bands of detector rows. Unless the volume's z
+ *    runs along the rotation axis, this needs the volume to fit `host_bytes`.
  *  - Any other FDK goes by batches of views, as in vxk_fdk_streamed().
  *  - Otherwise, for rings or an iterative method, the line integrals must fit `host_bytes`. */
 #ifndef VOXKERN_RAW_CT_H

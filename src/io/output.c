@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "guard.h"
+#include "memory_file.h"
 
 struct vxk_output {
     char *path;      /* As the caller wrote it. */
@@ -179,7 +180,9 @@ vxk_status vxk_output_write(vxk_output *output, const void *data, size_t bytes)
     }
     if (output->deflater)
         return record(output, vxki_deflate(output->deflater, output->file, data, bytes, false));
-    return record(output, fwrite(data, 1, bytes, output->file) == bytes);
+    if (output->target && vxki_append_in_parallel(output->file, data, bytes))
+        return VXK_OK;
+    return record(output, fwrite(data, 1, bytes, output->file) == bytes && !ferror(output->file));
 }
 
 vxk_status vxk_output_printf(vxk_output *output, const char *format, ...)

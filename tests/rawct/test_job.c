@@ -160,7 +160,7 @@ START_TEST(budgets_and_blocks_change_nothing)
         o.rings = way / 2;
         o.ring_width = o.rings ? 3 : 0;
         /* Slices between the rows need two each. */
-        o.voxel[o.across ? 2 : 1] = 0.7;
+        o.voxel[o.across ? 2 : 1] = 0.45;
         vxk_image *whole = reconstruct(ctx, r, &o, &info);
         ck_assert_double_eq_tol(info.axis.column, PARALLEL.axis, 0.1);
         double *want = test_values(whole);
@@ -168,7 +168,8 @@ START_TEST(budgets_and_blocks_change_nothing)
         o.axis_given = 1;
         o.drift = r->drift; /* A small budget surveys fewer rows. */
         o.device_bytes = 1 << 20;
-        o.host_bytes = o.across ? 300 << 10 : 800 << 10;
+        /* Too little to hold the volume: without `across`, views pass in batches or are held. */
+        o.host_bytes = o.across ? 300 << 10 : 400 << 10;
         for (int64_t block = 1; block <= ROWS; block += 3) {
             r->views.band_rows = block;
             vxk_image *parts = reconstruct(ctx, r, &o, &info);

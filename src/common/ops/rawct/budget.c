@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 enum {
-    /* More would only delay the first slab and the last, which overlap with nothing. */
-    MOST_BAND_SLICES = 64,
+    /* What a GPU's back projection takes at once. More would only delay the first slab and the
+     * last, which overlap with nothing. */
+    MOST_BAND_SLICES = CONE_BRICK_HEIGHT,
     BAND_SLOTS = 2, /* As in bands.c. */
     MOST_BATCH_VIEWS = 64,
     NEIGHBOUR_VIEWS = 2, /* That a batch is read with. */
@@ -48,13 +49,14 @@ typedef struct band_cost {
 static band_cost cost_of_bands(const vxk_ct_job *job, int64_t thickness)
 {
     band_cost cost = {0};
-    const int64_t slices = job->volume.size[2], views = job->stack.size[2];
+    const int64_t slices = job->volume.size[job->band_axis], views = job->stack.size[2];
     for (int64_t first = 0; first < slices; first += thickness) {
         const vxki_extent slab = {first, VXKI_MIN(thickness, slices - first)};
         cost.rows = VXKI_MAX(cost.rows, vxki_ct_rows_of(job, slab).count);
     }
     const uint64_t raw = vxki_rows_bytes(&job->projections, cost.rows);
-    const uint64_t slab = vxki_slab_bytes(&job->volume, thickness);
+    const uint64_t slab =
+        vxki_bytes_of(job->volume.size, VXK_F32) / (uint64_t)slices * (uint64_t)thickness;
     const uint64_t floats =
         vxki_bytes_of((int64_t[]){job->stack.size[0], cost.rows, views}, VXK_F32);
     cost.host = BAND_SLOTS * (raw + slab);
@@ -63,14 +65,24 @@ static band_cost cost_of_bands(const vxk_ct_job *job, int64_t thickness)
     return cost;
 }
 
+/* The host memory that bands have, or 0 if the volume leaves too little. A sink takes z slices, so
+ * slabs across another axis must all be held. */
+static uint64_t host_bytes_for_bands(const vxk_ct_job *job)
+{
+    if (job->band_axis == 2)
+        return job->opts.host_bytes;
+    const uint64_t rest = less(job->opts.host_bytes, vxki_bytes_of(job->volume.size, VXK_F32));
+    return rest >= cost_of_bands(job, 1).host ? rest : 0;
+}
+
 static vxk_status divide_into_bands(vxk_ct_job *job, uint64_t device_bytes)
 {
-    const uint64_t host_bytes = job->opts.host_bytes;
+    const uint64_t host_bytes = host_bytes_for_bands(job);
     const uint64_t buffer_bytes = vxki_device_of(job->ctx)->info.max_buffer_bytes;
     const uint64_t for_bands = device_bytes - device_bytes / FILTERING_DIVISOR;
     /* A source of thick blocks needs room to keep them. */
     const uint64_t for_slots = job->projections.given.band_rows > 1 ? host_bytes / 2 : host_bytes;
-    int64_t thickness = VXKI_MIN(MOST_BAND_SLICES, job->volume.size[2]);
+    int64_t thickness = VXKI_MIN(MOST_BAND_SLICES, job->volume.size[job->band_axis]);
     band_cost cost = cost_of_bands(job, thickness);
     while (thickness > 1 &&
            (cost.host > for_slots || cost.device > for_bands || cost.largest > buffer_bytes))
@@ -141,13 +153,15 @@ vxk_status vxki_ct_divide_memory(vxk_ct_job *job)
         o->host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
 
     job->way = o->method == VXK_CT_FDK && !o->rings ? VXKI_BY_VIEWS : VXKI_ALL_AT_ONCE;
-    if (o->method == VXK_CT_FDK && !o->more_count && vxki_ct_slices_follow_rows(job))
+    job->band_axis = vxki_ct_axis_along_rows(job);
+    if (o->method == VXK_CT_FDK && !o->more_count && job->band_axis >= 0 &&
+        host_bytes_for_bands(job))
         job->way = VXKI_BY_BANDS;
     /* A survey looks at the whole detector, so that all parts of a volume agree. */
     const bool measures_drift = job->from_counts && !o->drift && !o->keep_drift;
     job->rows = (vxki_extent){0, job->stack.size[1]};
     if (job->way == VXKI_BY_BANDS && !job->finds_axis && !measures_drift)
-        job->rows = vxki_ct_rows_of(job, (vxki_extent){0, job->volume.size[2]});
+        job->rows = vxki_ct_rows_of_all(job);
 
     const int64_t fields[3] = {job->stack.size[0], job->rows.count, 2 * VXKI_CT_FIELDS};
     const uint64_t device_bytes =

@@ -230,18 +230,23 @@ done:
     return st;
 }
 
-bool vxki_ct_slices_follow_rows(const vxk_ct_job *job)
+int vxki_ct_axis_along_rows(const vxk_ct_job *job)
 {
     const double(*detector)[3] = job->stack.geometry.direction;
-    const double(*grid)[3] = job->volume.geometry.direction;
-    return vxk_scan_views(job->scan)->sdd == 0 && is_plain_orbit(job->scan) &&
-           detector[0][1] == 0 && detector[1][0] == 0 && grid[1][0] == 0 && grid[1][1] == 0;
+    const double *heights = job->volume.geometry.direction[1];
+    const bool rows_are_level = vxk_scan_views(job->scan)->sdd == 0 && is_plain_orbit(job->scan) &&
+                                detector[0][1] == 0 && detector[1][0] == 0;
+    for (int a = 0; rows_are_level && a < 3; a++)
+        if (heights[(a + 1) % 3] == 0 && heights[(a + 2) % 3] == 0)
+            return a;
+    return -1;
 }
 
 static double row_of(const vxk_ct_job *job, int64_t slice)
 {
     const vxk_geometry *grid = &job->volume.geometry, *detector = &job->stack.geometry;
-    const double y = grid->origin[1] + (double)slice * grid->spacing[2] * grid->direction[1][2];
+    const int a = job->band_axis;
+    const double y = grid->origin[1] + (double)slice * grid->spacing[a] * grid->direction[1][a];
     const double row =
         (y - detector->origin[1]) / (detector->spacing[1] * detector->direction[1][1]);
     return fmin(fmax(row, 0), (double)(job->stack.size[1] - 1));

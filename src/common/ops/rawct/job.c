@@ -127,9 +127,8 @@ done:
 static void warn_of_repairs(const vxk_ct_job *job)
 {
     const vxk_repairs *r = &job->repairs;
-    const int64_t rows = job->way == VXKI_BY_BANDS
-                             ? vxki_ct_rows_of(job, (vxki_extent){0, job->volume.size[2]}).count
-                             : job->rows.count;
+    const int64_t rows =
+        job->way == VXKI_BY_BANDS ? vxki_ct_rows_of_all(job).count : job->rows.count;
     const double share = (double)r->dead / (double)(job->stack.size[0] * rows * job->stack.size[2]);
     if (r->lost)
         vxk_log(VXK_LOG_WARNINGS,

@@ -43,6 +43,7 @@ struct vxk_ct_job {
     double flat_times[2];
 
     vxki_ct_way way;
+    int band_axis;         /* By bands: that of the volume which runs along the rotation axis. */
     int64_t band_slices;   /* By bands: the most slices of one. */
     int64_t band_rows;     /* The most rows that are cleaned at once, with all their views. */
     int64_t batch_views;   /* The most views that are cleaned at once, with all their rows. */
@@ -58,11 +59,17 @@ vxk_status vxki_ct_settle_geometry(vxk_ct_job *job);
 /* Moves the detector so that the axis falls on that column. */
 vxk_status vxki_ct_place_axis(vxk_ct_job *job, double column);
 
-/* Whether each slice of the volume lies at one height, which only its own rows see. */
-bool vxki_ct_slices_follow_rows(const vxk_ct_job *job);
+/* The volume's axis across which each slice lies at one height, which only its own rows see; or -1
+ * if there is none. */
+int vxki_ct_axis_along_rows(const vxk_ct_job *job);
 
-/* If so, the rows that some slices need. */
+/* The rows that some slices across `band_axis` need. */
 vxki_extent vxki_ct_rows_of(const vxk_ct_job *job, vxki_extent slices);
+
+static inline vxki_extent vxki_ct_rows_of_all(const vxk_ct_job *job)
+{
+    return vxki_ct_rows_of(job, (vxki_extent){0, job->volume.size[job->band_axis]});
+}
 
 /* budget.c */
 

@@ -129,6 +129,9 @@ static vxk_status run_sart(vxk_ct_job *job, vxk_image *volume, const vxk_image *
     vxk_ct_opts *o = &job->opts;
     const vxk_sart_opts opts = {.struct_size = sizeof opts,
                                 .iterations = o->iterations,
+                                .device_bytes = VXKI_MAX(job->solver_bytes, 1),
+                                .more_contexts = job->more_contexts,
+                                .more_count = o->more_count,
                                 .progress = o->progress ? report_sart : NULL,
                                 .progress_user = o};
     return vxk_sart(job->ctx, volume, stack, job->scan, &opts);
