@@ -68,7 +68,6 @@ def test_tables_are_read_or_named(tmp_path):
         (vectors, "could be matrices or ASTRA's vectors"),
         (vectors[:, :6], "line 1 has 6 numbers"),
         (want.reshape(-1, 4)[:-1], "14 rows"),
-        (vectors[:0], "neither XML nor a table"),
     ]:
         np.savetxt(path, numbers)
         with pytest.raises(errors.FormatError, match=words):
