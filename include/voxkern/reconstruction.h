@@ -27,7 +27,7 @@ typedef enum vxk_ramp_window {
 /** What the ramp filter takes to lie beyond the ends of a row. */
 typedef enum vxk_row_ends {
     /** A row that ends inside the object goes on as an ellipse's projection would, fitted to its
-     *  outer quarter. One that ends in air, within its noise or below 8% of the view's peak, goes
+     *  nearer half. One that ends in air, within its noise or below 8% of the view's peak, goes
      * on as zeros. */
     VXK_ROW_ENDS_EXTENDED = 0,
     VXK_ROW_ENDS_ZERO = 1 /**< Zeros, which keeps the filter linear. */

@@ -89,6 +89,7 @@ START_TEST(helices_recover_the_density)
         {{200, 320, .source_offset = {6, 0}, .detector_offset = {2, 3}}, .pitch = 1.2, .turns = 3},
         {{200, 320, .detector_offset = {40, 0}}, .pitch = 0.6, .turns = 5, .columns = 80},
         {.first = CONE, .pitch = 1.3, .turns = 3, .radius = 320},
+        {{.sid = 200, .sdd = 320, .in_plane_angle = 0.5}, .pitch = 0.8, .turns = 4},
         {{.gantry_angle = 3}, .pitch = 2.8, .turns = 2, .columns = 80},
     };
     vxk_context *ctx = test_open(_i);

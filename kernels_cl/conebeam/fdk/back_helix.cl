@@ -17,6 +17,7 @@
     VXK_UNROLL                                                                                     \
     for (int i = 0; i < RUN; i++)
 #else
+#include "conebeam/columns.h"
 #define LANES 1
 #define RUN HELIX_CPU_RUN
 #define FOR_EACH_VOXEL(i) _Pragma("clang loop vectorize(enable)") for (int i = 0; i < RUN; i++)
@@ -105,6 +106,62 @@ VXK_FN float sample_at(VXK_GLOBAL const float *VXK_RESTRICT pixels, int pitch, f
                  blend(pixels[index + pitch], pixels[index + pitch + 1], up), u - (float)(int)u);
 }
 
+/* One view as an item's voxels see it. */
+typedef struct helix_shadow {
+    VXK_GLOBAL const float *ramps, *hilberts; /* At place (0, 0). */
+    VXK_GLOBAL const cone_matrix *m;
+    int pitch;
+    float v_range, u_range;
+    float ramp_gain, hilbert_gain; /* Of the sum of the two weights, and of their difference. */
+} helix_shadow;
+
+VXK_FN void add_tilted(float *sums, helix_shadow s, const float *before, const float *after,
+                       const float *at_a, float at_b, float at_c)
+{
+    FOR_EACH_VOXEL (i) {
+        const float per_w = 1 / row_at(s.m->w, at_a[i], at_b, at_c);
+        const float v = bounded(row_at(s.m->v, at_a[i], at_b, at_c) * per_w, 0, 1) * s.v_range;
+        const float u = bounded(row_at(s.m->u, at_a[i], at_b, at_c) * per_w, 0, 1) * s.u_range;
+        const float ramp_gain = (before[i] + after[i]) * s.ramp_gain * per_w * per_w;
+        const float hilbert_gain = (after[i] - before[i]) * s.hilbert_gain * per_w;
+        sums[i] = fma(ramp_gain, sample_at(s.ramps, s.pitch, v, u),
+                      fma(hilbert_gain, sample_at(s.hilberts, s.pitch, v, u), sums[i]));
+    }
+}
+
+/* The same where the voxels share their depth and their two columns of the detector. */
+VXK_FN void add_upright(float *sums, helix_shadow s, const float *before, const float *after,
+                        const float *at_a, float at_b, float at_c)
+{
+    const float per_w = 1 / row_at(s.m->w, 0, at_b, at_c);
+    const float u = bounded(row_at(s.m->u, 0, at_b, at_c) * per_w, 0, 1) * s.u_range;
+    const float v = row_at(s.m->v, 0, at_b, at_c) * per_w * s.v_range;
+    const float spacing = s.m->v[0] * per_w * s.v_range;
+    const float ramp_gain = s.ramp_gain * per_w * per_w, hilbert_gain = s.hilbert_gain * per_w;
+#if VXK_GPU
+    FOR_EACH_VOXEL (i) {
+        const float place = bounded(fma(spacing, at_a[i], v), 0, s.v_range);
+        sums[i] = fma((before[i] + after[i]) * ramp_gain, sample_at(s.ramps, s.pitch, place, u),
+                      fma((after[i] - before[i]) * hilbert_gain,
+                          sample_at(s.hilberts, s.pitch, place, u), sums[i]));
+    }
+#else
+    const float far = u - (float)(int)u;
+    const bool close = fabs(spacing) <= WINDOW_SPACING;
+    VXK_GLOBAL const float *ramp = s.ramps + (int)u * s.pitch;
+    VXK_GLOBAL const float *hilbert = s.hilberts + (int)u * s.pitch;
+    for (int i = 0; i < RUN; i += 8) {
+        const float8 from = *(const loose8 *)(before + i), to = *(const loose8 *)(after + i);
+        const float8 places = bounded8(spacing * *(const loose8 *)(at_a + i) + v, 0, s.v_range);
+        *(loose8 *)(sums + i) +=
+            (from + to) * ramp_gain *
+                columns_sample(ramp, ramp + s.pitch, 1 - far, far, places, close) +
+            (to - from) * hilbert_gain *
+                columns_sample(hilbert, hilbert + s.pitch, 1 - far, far, places, close);
+    }
+#endif
+}
+
 /* `hilberts` is laid out like `ramps`, and may be the same if every hilbert_gain is 0. */
 VXK_KERNEL void cone_back_helix(VXK_GLOBAL float *dst, cone_box dst_box,
                                 VXK_GLOBAL const float *VXK_RESTRICT ramps,
@@ -123,7 +180,8 @@ VXK_KERNEL void cone_back_helix(VXK_GLOBAL float *dst, cone_box dst_box,
     float at_a[RUN], sums[RUN], base[3];
     VXK_UNROLL
     for (int r = 0; r < 3; r++)
-        base[r] = fma(grid.to_world[r][1], at_b, fma(grid.to_world[r][2], at_c, grid.to_world[r][3]));
+        base[r] =
+            fma(grid.to_world[r][1], at_b, fma(grid.to_world[r][2], at_c, grid.to_world[r][3]));
     voxel_column column;
     FOR_EACH_VOXEL (i) {
         const int a = a0 + (i < count ? i : count - 1) * LANES;
@@ -136,16 +194,17 @@ VXK_KERNEL void cone_back_helix(VXK_GLOBAL float *dst, cone_box dst_box,
     column.lowest = fmin(column.y[0], column.y[RUN - 1]);
     column.highest = fmax(column.y[0], column.y[RUN - 1]);
 
-    const float v_range = (float)(views_box.size[0] + CONE_LEAD);
-    const float u_range = (float)(views_box.size[1] + CONE_LEAD);
-    const int pitch = (int)views_box.step[1];
+    helix_shadow shadow;
+    shadow.pitch = (int)views_box.step[1];
+    shadow.v_range = (float)(views_box.size[0] + CONE_LEAD);
+    shadow.u_range = (float)(views_box.size[1] + CONE_LEAD);
     float before[RUN], after[RUN] = {0}, after_angle = -1;
     bool is_seen_before = false, is_seen_after = false;
     for (int index = 0; index < plan.count; index++) {
         VXK_GLOBAL const helix_view *view = views + first + index;
         if (column.highest <= view->lowest || column.lowest >= view->highest)
             continue;
-        /* A stretch usually starts where the last one ended. */
+            /* A stretch usually starts where the last one ended. */
 #pragma unroll 1
         for (int end = view->angle[0] == after_angle; end < 2; end++) {
             FOR_EACH_VOXEL (i) {
@@ -158,18 +217,16 @@ VXK_KERNEL void cone_back_helix(VXK_GLOBAL float *dst, cone_box dst_box,
         if (!is_seen_before && !is_seen_after)
             continue;
 
-        VXK_GLOBAL const cone_matrix *m = matrices + first + index;
         const long origin = box_index(views_box, -CONE_LEAD, -CONE_LEAD, index);
-        const float half_stretch = fabs(view->angle[1] - view->angle[0]) / 2;
-        FOR_EACH_VOXEL (i) {
-            const float per_w = 1 / row_at(m->w, at_a[i], at_b, at_c);
-            const float v = bounded(row_at(m->v, at_a[i], at_b, at_c) * per_w, 0, 1) * v_range;
-            const float u = bounded(row_at(m->u, at_a[i], at_b, at_c) * per_w, 0, 1) * u_range;
-            const float ramp_gain = (before[i] + after[i]) * half_stretch * per_w * per_w;
-            const float hilbert_gain = (after[i] - before[i]) * view->hilbert_gain * per_w;
-            sums[i] = fma(ramp_gain, sample_at(ramps + origin, pitch, v, u),
-                          fma(hilbert_gain, sample_at(hilberts + origin, pitch, v, u), sums[i]));
-        }
+        shadow.ramps = ramps + origin;
+        shadow.hilberts = hilberts + origin;
+        shadow.m = matrices + first + index;
+        shadow.ramp_gain = fabs(view->angle[1] - view->angle[0]) / 2;
+        shadow.hilbert_gain = view->hilbert_gain;
+        if (plan.upright)
+            add_upright(sums, shadow, before, after, at_a, at_b, at_c);
+        else
+            add_tilted(sums, shadow, before, after, at_a, at_b, at_c);
     }
     VXK_UNROLL
     for (int i = 0; i < RUN; i++)

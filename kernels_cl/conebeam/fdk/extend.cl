@@ -1,7 +1,8 @@
 /* Continues the rows that end inside the object, and adds what the filter makes of that to the
- * filtered rows. The square of an ellipse's projection is a parabola, so one is fitted to each end.
- * The continuation is a staircase with ever wider steps, and a step filters to the running sum of
- * the taps. So the filter itself works on no longer rows, and rows that end in air keep their bits.
+ * filtered rows. The square of an ellipse's projection is a parabola, so one is fitted to each
+ * half. The continuation is a staircase with ever wider steps, and a step filters to the running
+ * sum of the taps. So the filter itself works on no longer rows, and rows that end in air keep
+ * their bits.
  * NVRTC check: */
 #include "conebeam/fdk/plan.h"
 #include "conebeam/fdk/weights.h"
@@ -14,9 +15,9 @@
 #define OBJECT_SHARE 0.15f
 #define PEAK_ROWS 8
 #define PEAK_COLUMNS 16
-#define FITTED_PART 4 /* The parabola is fitted to the outer quarter of the row. */
-/* Of the square, over the whole continuation. It bounds a fit that has gone astray. */
-#define STEEPEST_RISE 4.0f
+/* A row that rises towards its end is often near a dense shell, such as a skull, and so near the
+ * object's edge. This times the slope shortens it; a compromise between heads, bodies and rocks. */
+#define SHELL_FACTOR 0.6f
 
 /* The pixels of a row, from one of its ends inwards. */
 typedef struct row_end {
@@ -59,14 +60,15 @@ VXK_FN float view_peak(VXK_GLOBAL const float *views, cone_box box, int view)
  * the middle of the end pixels. */
 typedef struct parabola {
     float square, slope, bend;
+    float end; /* It is 0 from here on, at the latest. */
 } parabola;
 
 VXK_FN parabola fit_end(row_end end, int columns, float length)
 {
-    parabola p = {0, 0, 0};
+    parabola p = {0, 0, 0, 0};
     for (int i = 0; i < END_PIXELS; i++)
         p.square += pixel_at(end, i) * pixel_at(end, i) / END_PIXELS;
-    const int count = max(columns / FITTED_PART, NOISE_PIXELS);
+    const int count = max(columns / 2, NOISE_PIXELS);
     float t2 = 0, t3 = 0, t4 = 0, ty = 0, t2y = 0;
     for (int i = 0; i < count; i++) {
         const float t = (0.5f * (END_PIXELS - 1) - (float)i) / length;
@@ -75,8 +77,10 @@ VXK_FN parabola fit_end(row_end end, int columns, float length)
         ty += t * y, t2y += t * t * y;
     }
     const float determinant = t2 * t4 - t3 * t3;
-    p.slope = fmin((ty * t4 - t2y * t3) / determinant, STEEPEST_RISE);
-    p.bend = fmin((t2y - p.slope * t3) / t4, -1 - p.slope); /* It must reach 0 by t = 1. */
+    const float slope = (ty * t4 - t2y * t3) / determinant;
+    p.end = 1 / (1 + SHELL_FACTOR * fmax(slope, 0.0f));
+    p.slope = fmin(slope, 0.0f);
+    p.bend = fmin((t2y - slope * t3) / t4, -(1 + p.slope * p.end) / (p.end * p.end));
     return p;
 }
 
@@ -92,13 +96,13 @@ VXK_FN float mean_height(parabola p, float from, float to, float length)
     float sum = 0;
     for (int i = 0; i < 2; i++) {
         const float t = (blend(from, to, i ? 0.75f : 0.25f) + 0.5f * (END_PIXELS - 1)) / length;
-        sum += t < 1 ? sqrt(p.square * fmax(fma(fma(p.bend, t, p.slope), t, 1.0f), 0.0f)) : 0;
+        sum += t < p.end ? sqrt(p.square * fmax(fma(fma(p.bend, t, p.slope), t, 1.0f), 0.0f)) : 0;
     }
     return sum / 2;
 }
 
-/* `src` is not weighed yet; `weights` may be null. `tap_sums[zero + d]` is the sum of the taps up to
- * the distance d, from an input to the output of the same index. */
+/* `src` is not weighed yet; `weights` may be null. `tap_sums[zero + d]` is the sum of the taps up
+ * to the distance d, from an input to the output of the same index. */
 VXK_KERNEL void cone_extend(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
                             VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_box,
                             VXK_GLOBAL const float *VXK_RESTRICT tap_sums, int zero,
@@ -144,8 +148,8 @@ VXK_KERNEL void cone_extend(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box
             float sums[EXTEND_RUN] = {0};
             for (int i = 0; i < steps; i++) {
                 /* The step lies between this input and the one before it. */
-                const int input = outwards < 0 ? -step_start(i, columns)
-                                               : columns + step_start(i, columns);
+                const int input =
+                    outwards < 0 ? -step_start(i, columns) : columns + step_start(i, columns);
                 VXK_GLOBAL const float *response = tap_sums + (zero + u - input);
                 VXK_UNROLL
                 for (int j = 0; j < EXTEND_RUN; j++)

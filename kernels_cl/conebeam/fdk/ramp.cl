@@ -1,5 +1,6 @@
-/* Convolves staged views along u with taps as long as the row, which suits short rows. An item sums a run of outputs for
- * one v on a GPU, and for eight on a CPU. Output j is the sum over k of taps[j - k] * input k.
+/* Convolves staged views along u with taps as long as the row, which suits short rows. An item sums
+ * a run of outputs for one v on a GPU, and for eight on a CPU. Output j is the sum over k of taps[j
+ * - k] * input k.
  * NVRTC check: */
 #include "conebeam/common.h"
 

@@ -16,7 +16,7 @@ typedef float lanes;
 #define SPACE VXK_LOCAL_POINTER
 #define PAIR (vxk_local_id(0) % PAIRS)
 #define FOR_SHARE(i, count) for (int i = vxk_local_id(0) / PAIRS; i < (count); i += ITEMS / PAIRS)
-#define AT(i) ((i) * PAIRS + PAIR)
+#define AT(i) ((i)*PAIRS + PAIR)
 #define WAIT() VXK_BARRIER()
 #else
 typedef float lanes __attribute__((ext_vector_type(8), aligned(4)));
@@ -87,7 +87,8 @@ VXK_FN void inverse_stage(SPACE pair *z, int quarter, VXK_GLOBAL const float2 *r
     }
 }
 
-/* A CPU's vector may reach into the frame, which must stay 0 and not take its partner's rounding. */
+/* A CPU's vector may reach into the frame, which must stay 0 and not take its partner's rounding.
+ */
 VXK_FN void add_part(VXK_GLOBAL float *out, lanes value, int part, int rows_left)
 {
     if (rows_left <= 0)

@@ -7,7 +7,7 @@
 
 enum {
     /* From these lengths of row on, FFTs are faster. */
-    FFT_CPU_COLUMNS = 320,
+    FFT_CPU_COLUMNS = 256,
     FFT_GPU_COLUMNS = 1024,
     FEWEST_EXTENDED = 12, /* A shorter row cannot tell its ends from its middle. */
     EXTEND_GPU_ROWS = 64,
