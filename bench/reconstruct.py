@@ -73,7 +73,8 @@ def middle_density(path: Path, size: list[int]) -> float:
 
 def time_run(folder: Path, flags: str, size: int) -> None:
     output = folder / "volume.mha"
-    command = [os.environ.get("VOXKERN", "voxkern"), "reconstruct", folder / "views.mha", output]
+    command: list[str | Path] = [os.environ.get("VOXKERN", "voxkern"), "reconstruct"]
+    command += [folder / "views.mha", output]
     command += ["--flat", folder / "flats.mha", "--dark", folder / "darks.mha", "--arc", "180"]
     start = time.perf_counter()
     done = subprocess.run(

@@ -330,7 +330,7 @@ done:
 
 void reconstruct_close(reconstruct_request *request)
 {
-    for (size_t i = 0; i < sizeof request->readers / sizeof *request->readers; i++)
+    for (int i = 0; i < FIELD_FILES; i++)
         vxk_reader_release(request->readers[i]);
     for (size_t i = 0; i < request->opts.more_count; i++)
         vxk_context_release(request->more_contexts[i]);

@@ -4,6 +4,10 @@
 
 #include "command.h"
 
+enum {
+    FIELD_FILES = 3 /* --flat, --flat-after and --dark. */
+};
+
 /* The flats of --flat and then those of --flat-after, as one run of frames. */
 typedef struct joined_flats {
     vxk_frames parts[2], whole;
@@ -16,7 +20,7 @@ typedef struct reconstruct_request {
     bool json;
 
     /* What `opts` point to. */
-    vxk_reader *readers[3];
+    vxk_reader *readers[FIELD_FILES];
     joined_flats flats;
     vxk_frames darks;
     vxk_scan *scan;

@@ -126,6 +126,7 @@ def reconstruct(
         options.setdefault("across", True)
 
     inputs = (dask.delayed(value, traverse=False) for value in (raw, options))
+    survey: Reconstruction
     survey, found = dask.delayed(_survey)(*inputs).compute()
     for line in found:
         _calls.warn(line)

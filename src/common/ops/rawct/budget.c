@@ -115,7 +115,8 @@ static vxk_status divide_into_batches(vxk_ct_job *job, uint64_t device_bytes)
     const int64_t *n = job->stack.size, lines = o->rings ? n[2] : n[1];
     const int64_t least = o->rings ? 1 : 1 + NEIGHBOUR_VIEWS;
     const uint64_t on_device = vxki_ct_line_bytes(job) * (uint64_t)lines;
-    const uint64_t on_host = vxki_rows_bytes(&job->projections, lines) / (uint64_t)n[2];
+    const uint64_t on_host =
+        vxki_bytes_of((int64_t[]){n[0], lines, 1}, (vxk_type)job->projections.given.desc.type);
     const uint64_t held = held_bytes(job), for_cleaning = device_bytes / CLEANING_DIVISOR;
     const char *advice = "; rings and iterative methods hold the whole scan, unless FDK makes "
                          "slices across the axis (--across) from parallel rays";

@@ -69,7 +69,8 @@ static int64_t cache_rows(const vxki_frames *frames)
 {
     const int64_t block = frames->given.band_rows;
     const int64_t fitting = (int64_t)(frames->cache_bytes / vxki_rows_bytes(frames, 1));
-    return fitting ? vxki_ceil_div(block, vxki_ceil_div(block, fitting)) : 0;
+    const int64_t parts = fitting ? vxki_ceil_div(block, fitting) : 0;
+    return parts ? vxki_ceil_div(block, parts) : 0;
 }
 
 static vxk_status cache_row(vxki_frames *frames, int64_t row)

@@ -21,7 +21,8 @@ static vxk_status check_options(const vxk_ct_opts *o)
         "the views' angles are not known; give a list of them (--angles), the step between "
         "views (--angle-step), or the arc that the views divide evenly (--arc 180)");
     VXKI_REQUIRE(angle_sources <= 1 && !(o->angles && o->first_angle != 0), VXK_ERR_ARG,
-                 "the angles are given twice; give a list, or else a step or an arc");
+                 "the angles are given twice; take a list (or the file's own), or else a first "
+                 "angle with a step or an arc");
     VXKI_REQUIRE(!has_distances || (is_length(o->source_to_detector) && o->source_to_axis > 0 &&
                                     o->source_to_detector >= o->source_to_axis),
                  VXK_ERR_ARG,
@@ -200,6 +201,10 @@ vxk_status vxki_ct_settle_geometry(vxk_ct_job *job)
     job->stack = job->projections.given.desc;
     job->stack.type = VXK_F32;
     const int64_t *n = job->stack.size;
+    VXKI_REQUIRE(n[2] > 1, VXK_ERR_ARG,
+                 "the projections are one view of %" PRId64 " x %" PRId64
+                 " pixels; give a stack or a folder of views, and a sinogram as views of one row",
+                 n[0], n[1]);
     VXKI_TRY(check_options(o));
     VXKI_REQUIRE(VXKI_MAX(n[0], n[1]) <= VXK_SCAN_MAX_AXIS && n[2] <= VXK_SCAN_MAX_VIEWS,
                  VXK_ERR_ARG,
