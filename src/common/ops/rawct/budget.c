@@ -34,6 +34,11 @@ static uint64_t less(uint64_t bytes, uint64_t taken)
     return bytes > taken ? bytes - taken : 0;
 }
 
+static uint64_t how_many(uint64_t room, uint64_t each)
+{
+    return room / VXKI_MAX(each, 1);
+}
+
 static vxk_status too_little(const char *what, const char *option, uint64_t needed, uint64_t given,
                              const char *advice)
 {
@@ -128,7 +133,8 @@ static vxk_status divide_into_batches(vxk_ct_job *job, uint64_t device_bytes)
                           CLEANING_DIVISOR * (uint64_t)least * on_device, o->device_bytes, "");
 
     const uint64_t room = VXKI_MIN(for_cleaning, vxki_device_of(job->ctx)->info.max_buffer_bytes);
-    const uint64_t fitting = VXKI_MIN(room / on_device, (o->host_bytes - held) / 4 / on_host);
+    const uint64_t fitting =
+        VXKI_MIN(how_many(room, on_device), how_many((o->host_bytes - held) / 4, on_host));
     const int64_t count = VXKI_MAX((int64_t)VXKI_MIN(fitting, MOST_BATCH_VIEWS), least);
     job->band_rows = VXKI_MIN(count, n[1]);
     job->batch_views = VXKI_MAX(count - NEIGHBOUR_VIEWS, 1);

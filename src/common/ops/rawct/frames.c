@@ -78,8 +78,10 @@ static vxk_status cache_row(vxki_frames *frames, int64_t row)
     if (row >= frames->cached.first && row < vxki_extent_end(frames->cached))
         return VXK_OK;
     vxk_status st;
-    const int64_t *size = frames->given.desc.size, most = VXKI_MAX(cache_rows(frames), 1);
-    const vxki_extent rows = {row / most * most, VXKI_MIN(most, size[1] - row / most * most)};
+    const int64_t *size = frames->given.desc.size, fitting = cache_rows(frames);
+    const int64_t most = VXKI_MAX(fitting, 1);
+    const int64_t first = row - row % most;
+    const vxki_extent rows = {first, VXKI_MIN(most, size[1] - first)};
     frames->cached = (vxki_extent){0};
     if (!frames->cache)
         VXKI_TRY(vxki_host_alloc(vxki_rows_bytes(frames, most), (void **)&frames->cache));
