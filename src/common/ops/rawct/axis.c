@@ -96,15 +96,14 @@ done:
     return st;
 }
 
-/* The mean square difference of rays that are a few degrees apart: what noise and a small error in
- * the angles would explain. */
-static vxk_status compare_near_lines(search *s, const vxki_orbit *orbit)
+/* The mean square difference of the rays at one column, in lines that are `apart` degrees. */
+static vxk_status compare_unmirrored(const search *s, double apart, double *mean_square)
 {
     vxk_status st;
     vxk_image *lines = NULL;
     float *values = NULL;
     axis_lines plan = s->plan;
-    plan.apart = (float)fmax(NEAR_DEGREES, orbit->step);
+    plan.apart = (float)apart;
     VXKI_TRY(gather_lines(s, &plan, &lines));
     const int64_t line = vxki_voxels(lines) / (2 * s->pairs);
     VXKI_NEW(values, vxki_voxels(lines));
@@ -116,10 +115,23 @@ static vxk_status compare_near_lines(search *s, const vxki_orbit *orbit)
         squares += isnan(difference) ? 0 : difference * difference;
         rays += !isnan(difference);
     }
-    s->curves.near_difference = rays > 0 ? squares / rays : INFINITY;
+    *mean_square = rays > 0 ? squares / rays : INFINITY;
 done:
     free(values);
     vxk_image_release(lines);
+    return st;
+}
+
+/* Opposite rays should match about as well as those a few degrees apart, which allows for noise.
+ * And mirroring should do no harm, as it does if a whole turn is taken for half of one. */
+static vxk_status find_yardstick(search *s, const vxki_orbit *orbit)
+{
+    vxk_status st;
+    double near, unmirrored;
+    VXKI_TRY(compare_unmirrored(s, fmax(NEAR_DEGREES, orbit->step), &near));
+    VXKI_TRY(compare_unmirrored(s, 180, &unmirrored));
+    s->curves.yardstick = fmin(near, unmirrored);
+done:
     return st;
 }
 
@@ -184,7 +196,7 @@ vxk_status vxk_find_axis(vxk_context *ctx, const vxk_image *src, const double *d
     VXKI_TRY(plan_lines(&s, &orbit, o.source_distance));
     VXKI_TRY(vxki_table_create(ctx, orbit.angles, (size_t)n[2] * sizeof *orbit.angles, &s.angles));
     VXKI_TRY(vxki_table_create(ctx, orbit.views, (size_t)n[2] * sizeof *orbit.views, &s.views));
-    VXKI_TRY(compare_near_lines(&s, &orbit));
+    VXKI_TRY(find_yardstick(&s, &orbit));
     /* A fan's angles count from the central ray, which the first pass has to guess. */
     for (int pass = 0; pass < (o.source_distance > 0 ? 2 : 1); pass++) {
         VXKI_TRY(score_columns(&s));

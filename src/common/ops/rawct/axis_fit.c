@@ -145,7 +145,7 @@ static void fit_tilt(const vxki_axis_curves *curves, vxk_axis *axis)
  * the object still gives one clear valley, but its floor is too high. */
 static double explained_share(const vxki_axis_curves *c, int64_t place)
 {
-    const double explained = c->near_difference * sum_at(c, VXKI_AXIS_RAYS, ALL_ROWS, place) +
+    const double explained = c->yardstick * sum_at(c, VXKI_AXIS_RAYS, ALL_ROWS, place) +
                              ORDINARY_MISMATCH * sum_at(c, VXKI_AXIS_VARIANCES, ALL_ROWS, place);
     return fmin(explained / sum_at(c, VXKI_AXIS_DIFFERENCES, ALL_ROWS, place), 1);
 }

@@ -13,11 +13,11 @@ enum {
 };
 
 typedef struct vxki_axis_curves {
-    int64_t places, rows;   /* Place i is column i / 2. */
-    float *sums;            /* places x rows x VXKI_AXIS_SUMS. */
-    double sigma;           /* Of the smoothing along the rows, in columns. */
-    double near_difference; /* The mean square, of rays a few degrees apart. */
-    const double *heights;  /* As in vxk_axis_opts. */
+    int64_t places, rows;  /* Place i is column i / 2. */
+    float *sums;           /* places x rows x VXKI_AXIS_SUMS. */
+    double sigma;          /* Of the smoothing along the rows, in columns. */
+    double yardstick;      /* The mean square difference that opposite rays should not pass. */
+    const double *heights; /* As in vxk_axis_opts. */
 } vxki_axis_curves;
 
 /* `mismatch` has room for each place, or is NULL. */
