@@ -27,7 +27,7 @@ static vxk_scan *scan_of(helix h)
     const vxk_scan_opts opts = {.struct_size = sizeof opts, .detector_radius = h.radius};
     vxk_scan_view *views = test_alloc((size_t)count, sizeof *views);
     for (int i = 0; i < count; i++) {
-        const double turn = (double)((h.shuffled ? i * 101 % count : i) - count / 2) / TURN;
+        const double turn = ((h.shuffled ? i * 101 % count : i) - count / 2.0) / TURN;
         const double height = 16 * h.pitch * (turn + h.surge * sin(turn));
         views[i] = h.first;
         views[i].gantry_angle += copysign(360, h.turns) * turn;
@@ -42,7 +42,7 @@ static vxk_scan *scan_of(helix h)
 
 /* The largest error within `core`. Takes over the scan. */
 static double fdk_error(vxk_context *ctx, vxk_scan *scan, vxk_image_desc stack, vxk_image_desc grid,
-                        const vxk_ellipsoid *body, const vxk_ellipsoid *core, vxk_row_ends ends)
+                        const vxk_ellipsoid *body, const vxk_ellipsoid *core, int32_t ends)
 {
     const vxk_fdk_opts o = {.struct_size = sizeof o, .window = VXK_WINDOW_HANN, .row_ends = ends};
     vxk_image *views = test_projected(stack, body, 1, scan), *volume = test_image(ctx, grid, NULL);

@@ -53,6 +53,14 @@ def test_matrices_give_their_scan_back():
         Scan.from_matrices(given.matrices[0])
 
 
+def test_an_origin_far_from_the_axis_is_named(context):
+    moved = np.eye(4)
+    moved[0, 3] = -25
+    scan = Scan.from_matrices(Scan(np.arange(0, 360, 4.0), 200, 290).matrices @ moved)
+    with pytest.warns(errors.VoxkernWarning, match="from 175 to 225 mm from the y axis"):
+        voxkern.fdk(np.zeros((90, 32, 128), "f4"), scan, VOLUME)
+
+
 def test_tables_are_read_or_named(tmp_path):
     path, vectors = tmp_path / "scan.txt", astra_vectors(5)
     want = Scan.from_astra(vectors).matrices

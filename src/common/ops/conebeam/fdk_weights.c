@@ -8,6 +8,8 @@ static const double OPEN_DEGREES = 20;
 static const double WIDE_GAP_DEGREES = 31; /* Just lets twelve even views pass. */
 /* Of the fan: how much wider one side of a displaced detector is, and the least on the other. */
 static const double DISPLACED_SHARE = 0.1, LEAST_OVERLAP = 1e-4;
+/* Of the source's greatest distance from the axis to its least. Densities are then 0.5% off. */
+static const double ECCENTRIC_RATIO = 1.15;
 /* In a short scan the narrow side fades over this share of its width, or these pixels if more. */
 static const double FEATHER_SHARE = 0.2, FEATHER_PIXELS = 16;
 /* A row that crosses the fan by less than this share of what a column does runs along the axis. */
@@ -196,6 +198,24 @@ static void warn_of_missing_rays(const orbit *o, vxk_redundancy mode, double fan
                 degrees(o->widest_gap));
 }
 
+/* weigh_view() takes the source to move along a circle about y. */
+static void warn_of_eccentric_orbit(const vxk_scan *scan)
+{
+    double nearest = INFINITY, furthest = 0;
+    for (int64_t i = 0; i < scan->count && !vxki_scan_is_parallel(scan); i++) {
+        const vxk_transform frame = vxki_view_frame(&scan->views[i]);
+        const vxki_ray ray = vxki_view_ray(&scan->views[i], &frame, 0, 0);
+        nearest = fmin(nearest, hypot(ray.point[0], ray.point[2]));
+        furthest = fmax(furthest, hypot(ray.point[0], ray.point[2]));
+    }
+    if (furthest > ECCENTRIC_RATIO * nearest)
+        vxk_log(VXK_LOG_WARNINGS,
+                "the source is from %.4g to %.4g mm from the y axis, but FDK takes its orbit for a "
+                "circle about that axis, so densities may be off by a percent or more; put the "
+                "world's origin on the rotation axis, or use SART",
+                nearest, furthest);
+}
+
 static vxk_redundancy fitting_redundancy(bool open, bool displaced)
 {
     if (open)
@@ -306,6 +326,8 @@ vxk_status vxki_fdk_weigh_orbit(vxki_fdk_plan *plan, double *shares)
     VXKI_TRY(choose_redundancy(plan, &o));
     if (plan->helix.views)
         goto done;
+    if (!plan->has_odd_geometry)
+        warn_of_eccentric_orbit(scan);
     share_orbit(&o);
     for (int64_t i = 0; i < o.count; i++) {
         cone_weights *w = &plan->weights[o.stops[i].view];

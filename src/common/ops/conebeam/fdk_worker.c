@@ -207,7 +207,7 @@ void vxki_fdk_judge_views(const vxki_fdk_worker *worker, vxki_probe *probe)
                 "the object passes the narrow side of a displaced detector, %.4g mm from the axis, "
                 "so a short scan of %.1f degrees misses some of its rays; densities within that "
                 "radius are estimates, and those beyond have artefacts; it needs a whole turn",
-                fabs(plan->cone.scan->views->sid * sin(plan->redundancy.overlap)),
+                fabs(plan->cone.scan->views->sid * sinf(plan->redundancy.overlap)),
                 plan->redundancy.arc * (180 / VXKI_PI));
 }
 
