@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "guard.h"
-#include "memory_file.h"
 
 struct vxk_output {
     char *path;      /* As the caller wrote it. */
@@ -180,9 +179,7 @@ vxk_status vxk_output_write(vxk_output *output, const void *data, size_t bytes)
     }
     if (output->deflater)
         return record(output, vxki_deflate(output->deflater, output->file, data, bytes, false));
-    if (output->target && vxki_append_in_parallel(output->file, data, bytes))
-        return VXK_OK;
-    return record(output, fwrite(data, 1, bytes, output->file) == bytes && !ferror(output->file));
+    return record(output, fwrite(data, 1, bytes, output->file) == bytes);
 }
 
 vxk_status vxk_output_printf(vxk_output *output, const char *format, ...)
