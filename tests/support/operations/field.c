@@ -29,8 +29,10 @@ static vxk_status square(vxk_context *ctx, vxk_field *field)
 
 static vxk_status reverse(vxk_context *ctx, vxk_field *field)
 {
+    /* The two forms start from different neighbours, so they agree only as far as they solve. */
+    const vxk_invert_opts opts = {.struct_size = sizeof opts, .tolerance = 1e-7};
     vxk_invert_result result = {.struct_size = sizeof result};
-    return vxk_field_invert(ctx, field, field, NULL, &result);
+    return vxk_field_invert(ctx, field, field, &opts, &result);
 }
 
 static vxk_status compose(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
