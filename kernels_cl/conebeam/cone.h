@@ -121,6 +121,7 @@ typedef struct cone_redundancy {
 /* Rays and the adjoint: a warp along v or a, and several side by side. */
 #define CONE_RAY_LANES 32
 #define CONE_RAY_ROWS 8
+#define CONE_LONE_VIEW_RESIDENT 2 /* One view has few rays, so each keeps many loads in flight. */
 
 /* sheets.cl: the voxels of a GPU's item, along q and a; and of a CPU's, along q and the main axis.
  */

@@ -3,7 +3,7 @@
  * NVRTC check: -DFLAT=1 -DLONE_VIEW=1 */
 #include "conebeam/rays.h"
 
-VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, LONE_VIEW ? 2 : 4)
+VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, LONE_VIEW ? CONE_LONE_VIEW_RESIDENT : 4)
 void cone_forward(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *VXK_RESTRICT src,
                   cone_box src_box, VXK_GLOBAL const cone_fan *VXK_RESTRICT fans, int first,
                   int accumulate, VXK_GLOBAL const float *measured, cone_box measured_box,

@@ -165,7 +165,8 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
         .kernel = vxki_kernel_with("conebeam/forward.cl", "cone_forward",
                                    "-DFLAT=%d -DLONE_VIEW=%d", tables->flat, n[2] == 1),
         .grid = {{n[2], vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS)},
-                 {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
+                 {CONE_RAY_LANES, CONE_RAY_ROWS, 1}},
+        .occupancy = {.enforced = n[2] == 1 ? CONE_LONE_VIEW_RESIDENT : 0}};
     const vxki_form cpu = {.kernel =
                                vxki_cone_kernel("conebeam/forward_cpu.cl", "cone_forward", tables),
                            .grid = {{n[1], vxki_ceil_div(n[0], CONE_CPU_HEIGHT), n[2]}, {1, 1, 1}}};

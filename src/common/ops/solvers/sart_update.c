@@ -12,7 +12,8 @@ vxk_status vxki_sart_apply(vxk_context *ctx, const vxki_cone *cone, const vxki_b
     const vxki_form one_view = {.kernel = {.file = "solvers/sart_view.cl", .name = "sart_view"},
                                 .grid = {{vxki_ceil_div(n[0], SART_VIEW_VOXELS * CONE_RAY_LANES),
                                           vxki_ceil_div(n[1], CONE_RAY_ROWS), n[2]},
-                                         {CONE_RAY_LANES, CONE_RAY_ROWS, 1}}};
+                                         {CONE_RAY_LANES, CONE_RAY_ROWS, 1}},
+                                .occupancy = {.enforced = SART_VIEW_RESIDENT}};
     const bool is_plain_view = pass->staged.box.size[2] == 1 && tables->upright && tables->flat;
     if (!is_plain_view || n[0] <= CONE_BACK_LANES || !vxki_takes_gpu_form(ctx, &one_view))
         return vxki_cone_back(ctx, cone, pass, tables, first);
