@@ -66,9 +66,9 @@ done:
 }
 
 const vxki_check vxki_pixels_checks[] = {
-    {.name = "interleave", .run = interleave},
     {.name = "convert and measure", .run = convert_and_measure, .tolerance = 1e-6},
     {.name = "multiply", .run = multiply, .tolerance = 1e-6},
+    {.name = "interleave", .run = interleave},
     {0}};
 
 /* Filters. A blur that wraps only damps the wave, by its taps' cosine sum along each axis. */
