@@ -16,6 +16,7 @@
 #include "itk/loan.hpp"
 #include "itk/pipeline.hpp"
 #include "itk/registration.hpp"
+#include "itk/registration_base.hpp"
 #include "itk/resample.hpp"
 
 #endif

@@ -1,6 +1,7 @@
 // Each filter against ITK's own, or against a formula.
 #include "support.hpp"
 
+#include <itkTranslationTransform.h>
 #include <itkResampleImageFilter.h>
 
 using Vectors = itk::Image<itk::Vector<double, 3>, 3>;
@@ -328,6 +329,24 @@ START_TEST(deformable_field_lies_on_the_fixed_grid)
     ck_assert(field->GetSpacing() == fixed->GetSpacing() && filter->GetField());
     const auto shift = field->GetPixel({{28, 34}});
     ck_assert_double_lt(std::hypot(shift[0] - 3, shift[1]), 0.3);
+
+    // A start that leaves no overlap, and an empty mask of either image, each reach the C call.
+    const auto start = itk::TranslationTransform<double, 2>::New();
+    start->Translate(itk::Vector<double, 2>(1000.0));
+    filter->SetInitialTransform(start);
+    AssertThrows(VXK_ERR_DATA, [&] { filter->Update(); });
+    filter->SetInitialTransform(nullptr);
+    const auto empty = vxk::GPUImage<unsigned char, 2>::New();
+    empty->CopyInformation(fixed);
+    empty->SetRegions(fixed->GetBufferedRegion());
+    empty->Allocate(true);
+    filter->SetFixedMask(empty);
+    AssertThrows(VXK_ERR_DATA, [&] { filter->Update(); });
+    filter->SetFixedMask(nullptr);
+    filter->SetMovingMask(empty);
+    AssertThrows(VXK_ERR_DATA, [&] { filter->Update(); });
+    filter->SetMovingMask(nullptr);
+    filter->Update();
 
     filter->SetMovingImage(other);
     AssertThrows(VXK_ERR_DATA, [&] { filter->Update(); });
