@@ -1,8 +1,8 @@
 // Each filter against ITK's own, or against a formula.
 #include "support.hpp"
 
-#include <itkTranslationTransform.h>
 #include <itkResampleImageFilter.h>
+#include <itkTranslationTransform.h>
 
 using Vectors = itk::Image<itk::Vector<double, 3>, 3>;
 

@@ -16,7 +16,10 @@ namespace vxk
  *  AcceptDoubtfulOn() was called. */
 template <class TFixed, class TMoving = TFixed, class TReal = double>
 class DeformableRegistrationFilter
-    : public detail::RegistrationBase<itk::ImageSource<itk::Image<itk::Vector<TReal, TFixed::ImageDimension>, TFixed::ImageDimension>>, TFixed, TMoving, vxk_deformable_opts, vxk_deformable_result>
+    : public detail::RegistrationBase<
+          itk::ImageSource<
+              itk::Image<itk::Vector<TReal, TFixed::ImageDimension>, TFixed::ImageDimension>>,
+          TFixed, TMoving, vxk_deformable_opts, vxk_deformable_result>
 {
     static constexpr unsigned N = TFixed::ImageDimension;
 
@@ -55,10 +58,12 @@ class DeformableRegistrationFilter
     {
         m_Field = Field();
         Field found;
-        this->Register([&](const vxk_image *fixed, const vxk_image *moving, const vxk_deformable_opts *options, vxk_deformable_result *result) {
+        this->Register([&](const vxk_image *fixed, const vxk_image *moving,
+                           const vxk_deformable_opts *options, vxk_deformable_result *result) {
             vxk_status status = VXK_OK;
             found = Field::from([&](vxk_field **made) {
-                status = vxk_register_deformable(GetContext(), fixed, moving, options, made, result);
+                status =
+                    vxk_register_deformable(GetContext(), fixed, moving, options, made, result);
                 return VXK_OK; // Register() knows better how to report it.
             });
             return status;

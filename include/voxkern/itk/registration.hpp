@@ -12,7 +12,9 @@ namespace vxk
 
 /** vxk_register(). A doubtful result is an exception, unless AcceptDoubtfulOn() was called. */
 template <class TFixed, class TMoving = TFixed>
-class ImageRegistrationMethod : public detail::RegistrationBase<itk::ProcessObject, TFixed, TMoving, vxk_register_opts, vxk_register_result>
+class ImageRegistrationMethod
+    : public detail::RegistrationBase<itk::ProcessObject, TFixed, TMoving, vxk_register_opts,
+                                      vxk_register_result>
 {
     static constexpr unsigned N = TFixed::ImageDimension;
 
@@ -63,7 +65,8 @@ class ImageRegistrationMethod : public detail::RegistrationBase<itk::ProcessObje
     void GenerateData() override
     {
         m_Transform = nullptr;
-        this->Register([](const vxk_image *fixed, const vxk_image *moving, const vxk_register_opts *options, vxk_register_result *result) {
+        this->Register([](const vxk_image *fixed, const vxk_image *moving,
+                          const vxk_register_opts *options, vxk_register_result *result) {
             return vxk_register(GetContext(), fixed, moving, options, result);
         });
         m_Transform = ToItkTransform<N>(this->GetResult().transform);

@@ -48,9 +48,12 @@ static void divide_for_gpu(const vxk_context *ctx, score_plan *plan)
 static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at, score_plan *plan)
 {
     static const vxki_kernel kernels[] = {
-        [VXK_METRIC_ORIENTATION] = {"metric/sums.cl", "score_sums", "-DSUMS=ORIENTATION_SUMS"},
-        [VXK_METRIC_MI] = {"metric/mi.cl", "score_information", ""},
-        [VXK_METRIC_NCC] = {"metric/sums.cl", "score_sums", "-DSUMS=NCC_SUMS"}};
+        [VXK_METRIC_ORIENTATION] = {.file = "metric/sums.cl",
+                                    .name = "score_sums",
+                                    .defines = "-DSUMS=ORIENTATION_SUMS"},
+        [VXK_METRIC_MI] = {.file = "metric/mi.cl", .name = "score_information"},
+        [VXK_METRIC_NCC] = {
+            .file = "metric/sums.cl", .name = "score_sums", .defines = "-DSUMS=NCC_SUMS"}};
     const bool group_per_pose = s->kind == VXK_METRIC_MI; /* Each needs a histogram of its own. */
     const vxki_arg args[] = {
         vxki_buffer_inout(table),           vxki_i32((int32_t)poses_at),
