@@ -30,6 +30,7 @@ VXK_KERNEL void exchange_views(VXK_GLOBAL float *values, vxk_layout values_l, VX
     }
 }
 
+/* The clamp keeps a faulty driver's sort, as the self-test may meet, from writing out of bounds. */
 VXK_KERNEL void unsort_views(VXK_GLOBAL float *dst, vxk_layout dst_l,
                              VXK_GLOBAL const float *sorted, vxk_layout sorted_l,
                              VXK_GLOBAL const int *views)
@@ -37,6 +38,6 @@ VXK_KERNEL void unsort_views(VXK_GLOBAL float *dst, vxk_layout dst_l,
     VXK_FOR_ROWS (y, z, dst_l) {
         const long row = vxk_row(sorted_l, y, z);
         VXK_FOR_X (x, dst_l.nx)
-            dst[vxk_row(dst_l, y, views[row + x]) + x] = sorted[row + x];
+            dst[vxk_row(dst_l, y, clamp(views[row + x], 0, dst_l.nz - 1)) + x] = sorted[row + x];
     }
 }

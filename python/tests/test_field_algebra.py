@@ -110,9 +110,11 @@ def test_composing_takes_the_argument_first():
 
 
 def test_doubts_and_mistakes_are_told():
-    with pytest.warns(voxkern.VoxkernWarning, match="the field folds"):
+    # A few nodes in a fold may also stay unsolved, which has a warning of its own.
+    with pytest.warns(voxkern.VoxkernWarning, match="field (folds|may fold)") as caught:
         folded = field_of(20 * np.array(waves(1)))
         assert folded.invert().residual.folded == (np.array(folded.jacobian()) <= 0).sum()
+    assert "the field folds" in str(caught[0].message)
     with pytest.warns(voxkern.VoxkernWarning, match="1 of 1 points lie outside"):
         waves(1).map_points([1000, 0, 0])
     with pytest.raises(ValueError, match=r"\(z, y, x, 3\)"):
