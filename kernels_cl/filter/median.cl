@@ -5,9 +5,11 @@
  * NVRTC check: -DT=vxk_f64
  * NVRTC check: -DT=vxk_u8 */
 #include "filter/median.h"
+#include "primitives/compilers.h"
 #include "reduce/keys.h"
 
-#if VXK_GPU
+/* rusticl takes minutes to compile a network of vectors. */
+#if VXK_GPU || MAY_BE_RUSTICL
 #define LANES 1
 typedef pixel_key keys;
 #define ONE_IF(condition) (condition)
