@@ -13,7 +13,14 @@
 #else
 #define VXK_KERNEL_SIZED(x, y, resident) __kernel __attribute__((reqd_work_group_size(x, y, 1)))
 #endif
+/* Mesa's rusticl (seen in 25.0) miscompiles functions that pass structs, if clang has inlined them;
+ * it inlines all by itself later. Of the compilers for SPIR, only it undefines the general macros.
+ */
+#if (defined(__SPIRV64__) || defined(__SPIR64__)) && !defined(__SPIRV__) && !defined(__SPIR__)
+#define VXK_FN static inline __attribute__((unused))
+#else
 #define VXK_FN static inline __attribute__((always_inline, unused))
+#endif
 #define VXK_GLOBAL __global
 #define VXK_LOCAL __local         /* Declares an array that the group shares. */
 #define VXK_LOCAL_POINTER __local /* Qualifies a pointer into one. */
