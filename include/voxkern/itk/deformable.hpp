@@ -58,13 +58,13 @@ class DeformableRegistrationFilter
     {
         m_Field = Field();
         Field found;
-        this->Register([&](const vxk_image *fixed, const vxk_image *moving,
-                           const vxk_deformable_opts *options, vxk_deformable_result *result) {
+        this->RunSearch([&](const vxk_image *fixed, const vxk_image *moving,
+                            const vxk_deformable_opts *options, vxk_deformable_result *result) {
             vxk_status status = VXK_OK;
             found = Field::from([&](vxk_field **made) {
                 status =
                     vxk_register_deformable(GetContext(), fixed, moving, options, made, result);
-                return VXK_OK; // Register() knows better how to report it.
+                return VXK_OK; // RunSearch() knows better how to report it.
             });
             return status;
         });

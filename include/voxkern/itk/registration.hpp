@@ -53,7 +53,7 @@ class ImageRegistrationMethod
     }
 
     using itk::ProcessObject::MakeOutput;
-    itk::DataObject::Pointer MakeOutput(DataObjectPointerArraySizeType) override
+    itk::DataObject::Pointer MakeOutput(itk::ProcessObject::DataObjectPointerArraySizeType) override
     {
         return TransformOutputType::New().GetPointer();
     }
@@ -65,8 +65,8 @@ class ImageRegistrationMethod
     void GenerateData() override
     {
         m_Transform = nullptr;
-        this->Register([](const vxk_image *fixed, const vxk_image *moving,
-                          const vxk_register_opts *options, vxk_register_result *result) {
+        this->RunSearch([](const vxk_image *fixed, const vxk_image *moving,
+                           const vxk_register_opts *options, vxk_register_result *result) {
             return vxk_register(GetContext(), fixed, moving, options, result);
         });
         m_Transform = ToItkTransform<N>(this->GetResult().transform);

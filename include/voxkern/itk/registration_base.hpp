@@ -80,7 +80,7 @@ class RegistrationBase : public Base, public RunsOnDevice
 
     /** Lends the images to `search(fixed, moving, options, result)`, which returns the C call's
      *  status. Throws if that fails, or if the result is doubtful. */
-    template <class Search> void Register(Search search)
+    template <class Search> void RunSearch(Search search)
     {
         m_Result = defaults<Result>();
         WithMask(GetFixedMask(), [&](const vxk_image *fixedMask) {
