@@ -126,3 +126,28 @@ vxk_status tool_stream_finish(tool_stream *s, vxk_status st)
         vxk_context_release(s->more[d]);
     return st;
 }
+
+int tool_stream_filter(tool_stream *stream, const char *const operands[2], tool_filter_fn filter,
+                       const void *opts, bool keeps_type)
+{
+    vxk_status st;
+    TRY(vxk_check_image_output(operands[1]));
+    TRY(tool_stream_open(stream, operands[0]));
+    while (tool_volumes_next(&stream->in)) {
+        vxk_writer *writer = NULL;
+        vxk_image_desc desc = stream->source.desc;
+        if (!keeps_type)
+            desc.type = VXK_F32;
+        if (!stream->blocks.plan_only)
+            TRY(tool_volumes_writer(&stream->in, operands[1], &desc, NULL, &writer));
+        const vxk_sink sink = {
+            .struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
+        TRY(filter(stream, &sink, opts));
+        if (stream->blocks.plan_only) {
+            tool_stream_print_plan(stream);
+            break;
+        }
+    }
+done:
+    return tool_exit_status(tool_stream_finish(stream, st));
+}

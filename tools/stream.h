@@ -40,4 +40,11 @@ void tool_stream_print_plan(const tool_stream *stream);
 /* As tool_volumes_finish(), and closes the devices. */
 vxk_status tool_stream_finish(tool_stream *stream, vxk_status st);
 
+typedef vxk_status (*tool_filter_fn)(tool_stream *stream, const vxk_sink *sink, const void *opts);
+
+/* All the rest of a command that has parsed `stream`: filters each chosen volume of IN into OUT, in
+ * floats unless it `keeps_type`. Returns the exit status. */
+int tool_stream_filter(tool_stream *stream, const char *const operands[2], tool_filter_fn filter,
+                       const void *opts, bool keeps_type);
+
 #endif

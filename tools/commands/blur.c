@@ -9,24 +9,14 @@ static struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
-static vxk_status blur_volume(tool_stream *stream, const char *path, const vxk_gaussian_opts *opts)
+static vxk_status blur_volume(tool_stream *stream, const vxk_sink *sink, const void *opts)
 {
-    vxk_status st;
-    vxk_writer *writer = NULL;
-    vxk_image_desc desc = stream->source.desc;
-    desc.type = VXK_F32;
-    if (!stream->blocks.plan_only)
-        TRY(tool_volumes_writer(&stream->in, path, &desc, NULL, &writer));
-    const vxk_sink sink = {.struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
-    st = vxk_gaussian_blocks(stream->ctx, &sink, &stream->source, opts, &stream->blocks,
-                             &stream->plan);
-done:
-    return st;
+    return vxk_gaussian_blocks(stream->ctx, sink, &stream->source, opts, &stream->blocks,
+                               &stream->plan);
 }
 
 static int run(const char *const *operands)
 {
-    vxk_status st;
     tool_stream stream;
     vxk_gaussian_opts opts = {.struct_size = sizeof opts};
     if (!sigma_flag)
@@ -40,17 +30,7 @@ static int run(const char *const *operands)
     opts.border_value = stream.fill;
     opts.units = stream.units;
 
-    TRY(vxk_check_image_output(operands[1]));
-    TRY(tool_stream_open(&stream, operands[0]));
-    while (tool_volumes_next(&stream.in)) {
-        TRY(blur_volume(&stream, operands[1], &opts));
-        if (stream.blocks.plan_only) {
-            tool_stream_print_plan(&stream);
-            break;
-        }
-    }
-done:
-    return tool_exit_status(tool_stream_finish(&stream, st));
+    return tool_stream_filter(&stream, operands, blur_volume, &opts, /*keeps_type=*/false);
 }
 
 const command command_blur = {

@@ -12,22 +12,14 @@ static struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
-static vxk_status filter_volume(tool_stream *stream, const char *path, const vxk_window_opts *opts)
+static vxk_status filter_volume(tool_stream *stream, const vxk_sink *sink, const void *opts)
 {
-    vxk_status st;
-    vxk_writer *writer = NULL;
-    if (!stream->blocks.plan_only)
-        TRY(tool_volumes_writer(&stream->in, path, &stream->source.desc, NULL, &writer));
-    const vxk_sink sink = {.struct_size = sizeof sink, .write = tool_write_slab, .user = writer};
-    st = vxk_median_filter_blocks(stream->ctx, &sink, &stream->source, opts, &stream->blocks,
-                                  &stream->plan);
-done:
-    return st;
+    return vxk_median_filter_blocks(stream->ctx, sink, &stream->source, opts, &stream->blocks,
+                                    &stream->plan);
 }
 
 static int run(const char *const *operands)
 {
-    vxk_status st;
     tool_stream stream;
     vxk_window_opts opts = {.struct_size = sizeof opts};
     double size[3] = {0};
@@ -45,17 +37,7 @@ static int run(const char *const *operands)
     opts.border = stream.border;
     opts.border_value = stream.fill;
 
-    TRY(vxk_check_image_output(operands[1]));
-    TRY(tool_stream_open(&stream, operands[0]));
-    while (tool_volumes_next(&stream.in)) {
-        TRY(filter_volume(&stream, operands[1], &opts));
-        if (stream.blocks.plan_only) {
-            tool_stream_print_plan(&stream);
-            break;
-        }
-    }
-done:
-    return tool_exit_status(tool_stream_finish(&stream, st));
+    return tool_stream_filter(&stream, operands, filter_volume, &opts, /*keeps_type=*/true);
 }
 
 const command command_median = {
