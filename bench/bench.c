@@ -31,18 +31,20 @@ static const double LEAST_SCALE = 0.02, MOST_SCALE = 16;
 
 static int as_json, quick, kernels, outputs;
 static double scale = 1;
-static const char *only;
+static char **only, *turns;
 
 static struct poptOption options[] = {
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON instead of a table", NULL},
     {"quick", 0, POPT_ARG_NONE, &quick, 0, "use tiny sizes, to see that every case runs", NULL},
     {"kernels", 0, POPT_ARG_NONE, &kernels, 0, "also list each case's device time by kernel", NULL},
-    {"only", 0, POPT_ARG_STRING, &only, 0, "run the cases whose names match, as in '*sigma 2'",
-     "PATTERN"},
+    {"only", 0, POPT_ARG_ARGV, &only, 0,
+     "run the cases whose names match, as in '*sigma 2'; may be repeated", "PATTERN"},
     {"scale", 0, POPT_ARG_DOUBLE, &scale, 0,
      "use this many times the voxels, with odd sides; 0.02 to 16", "S"},
     {"outputs", 0, POPT_ARG_NONE, &outputs, 0,
      "add probes of each output to the JSON, to compare with a peer's", NULL},
+    {"turns", 0, POPT_ARG_STRING, &turns, 0,
+     "time a case only while other runs that name this folder stand still", "FOLDER"},
     POPT_TABLEEND};
 
 /* A group has its file's name, but for three that scripts know by another. */
@@ -108,6 +110,8 @@ static int run(const char *const *patterns)
                .silent = as_json,
                .keeps_outputs = outputs,
                .lists_kernels = kernels};
+    if (turns)
+        TRY(bench_join_turns(&b, turns));
     TRY(tool_open_with((vxk_context_opts){.time_kernels = kernels}, &b.ctx));
     TRY(vxk_context_describe(b.ctx, &device));
     b.tier = tier_for(&device);
@@ -124,7 +128,7 @@ static int run(const char *const *patterns)
         }
     if (only && !json_array_size(b.rows)) {
         vxk_set_error("no case matches '%s'; a pattern must match a whole name, as in '*linear'",
-                      only);
+                      only[0]);
         TRY(VXK_ERR_ARG);
     }
     if (as_json)

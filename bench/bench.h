@@ -20,11 +20,15 @@ typedef struct bench_limits {
 typedef struct bench {
     vxk_context *ctx;
     bench_tier tier;
-    double scale;     /* Of the number of voxels. */
-    const char *only; /* A pattern for the names of the cases to run, or NULL. */
+    double scale;      /* Of the number of voxels. */
+    char *const *only; /* Patterns for the names of the cases to run, or NULL for all. */
     bool silent, lists_kernels, keeps_outputs;
     bench_limits limits;
     json_t *rows;
+    struct {
+        bool joined;
+        int device, queue; /* Lock files, which stay open until the process ends. */
+    } turns;
 } bench;
 
 typedef struct bench_case {
@@ -54,6 +58,13 @@ vxk_status bench_time(bench *b, const bench_case *c);
 void bench_report(bench *b, const bench_case *c, double *samples, int count);
 
 bool bench_wants(const bench *b, const char *name);
+
+/* Takes turns with the other runs that name this folder. */
+vxk_status bench_join_turns(bench *b, const char *folder);
+
+/* Between these, the other runs stand still. A case that does its own timing calls them. */
+void bench_begin_turn(bench *b);
+void bench_end_turn(bench *b);
 
 vxk_status bench_measure_limits(bench *b);
 

@@ -101,6 +101,10 @@ done:
 
 vxk_status bench_measure_limits(bench *b)
 {
-    const vxk_status st = measure_copy(b);
-    return st == VXK_OK ? measure_arithmetic(b) : st;
+    bench_begin_turn(b);
+    vxk_status st = measure_copy(b);
+    if (st == VXK_OK)
+        st = measure_arithmetic(b);
+    bench_end_turn(b);
+    return st;
 }

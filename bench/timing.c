@@ -53,11 +53,11 @@ static vxk_status list_kernels(bench *b, int runs, json_t *kernels)
     return st;
 }
 
-static vxk_status time_resident(bench *b, const bench_case *c, timing *t)
+/* `once` is the time of the first run. */
+static vxk_status time_resident(bench *b, const bench_case *c, double once, timing *t)
 {
     vxk_status st;
-    double once, samples[MOST_SAMPLES];
-    TRY(time_runs(b, c, 1, &once)); /* Compiles, allocates and uploads. */
+    double samples[MOST_SAMPLES];
     /* A second run estimates the time, unless a CPU has shown that the case is a slow one. */
     if (once < CASE_SECONDS || b->tier != BENCH_CPU)
         TRY(time_runs(b, c, 1, &once));
@@ -148,7 +148,10 @@ void bench_report(bench *b, const bench_case *c, double *samples, int count)
 
 bool bench_wants(const bench *b, const char *name)
 {
-    return !b->only || !fnmatch(b->only, name, 0);
+    for (char *const *pattern = b->only; pattern && *pattern; pattern++)
+        if (!fnmatch(*pattern, name, 0))
+            return true;
+    return !b->only;
 }
 
 vxk_status bench_time(bench *b, const bench_case *c)
@@ -157,9 +160,17 @@ vxk_status bench_time(bench *b, const bench_case *c)
         return VXK_OK;
     vxk_status st;
     timing t = {.kernels = json_object(), .output = json_object()};
-    TRY(time_resident(b, c, &t));
-    if (c->src && b->tier != BENCH_CPU) /* A CPU has no transfers. */
-        TRY(time_from_host(b, c, &t));
+    const bool from_host = c->src && b->tier != BENCH_CPU; /* A CPU has no transfers. */
+    double once;
+    TRY(time_runs(b, c, 1, &once)); /* Compiles, allocates and uploads. */
+    if (from_host && c->dst)
+        TRY(touch(*c->dst, VXK_READ)); /* Allocates the host's copy. */
+    bench_begin_turn(b);
+    st = time_resident(b, c, once, &t);
+    if (st == VXK_OK && from_host)
+        st = time_from_host(b, c, &t);
+    bench_end_turn(b);
+    TRY(st);
     TRY(c->check(b->ctx, c->state, t.output));
     if (c->dst)
         TRY(bench_add_probes(t.output, *c->dst));
