@@ -1,56 +1,37 @@
-"""Draws how many times faster voxkern is than its fastest peer, from `compare.py --json` files."""
+"""Draws how many times faster voxkern is than its fastest peer."""
 
-import argparse
-import json
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
+from PIL import Image
 
-# These time the driver or start-up, or repeat other cases at other sizes.
-HIDDEN_GROUPS = {"transfer", "start", "sweep"}
+from tables import Row, fastest_peer, ours, ratio
 
-
-def speedups(rows: list[dict[str, Any]]) -> dict[str, float]:
-    found = {}
-    for row in rows:
-        timed = [peer for peer in row["peers"] if "seconds" in peer]
-        if timed and row["group"] not in HIDDEN_GROUPS:
-            fastest = min(timed, key=lambda peer: peer["seconds"])
-            ours = next(iter(row["seconds"].values()))
-            found[f"{row['name']} ({fastest['name']})"] = fastest["seconds"] / ours
-    return found
+COLOURS_IN_FILE = 48  # Keeps the picture small.
 
 
-def draw(axes: Any, device: str, ratios: dict[str, float]) -> None:
-    colours = ["tab:blue" if ratio >= 1 else "tab:red" for ratio in ratios.values()]
-    bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colours)
-    axes.bar_label(bars, [f"{ratio:.1f}x" for ratio in ratios.values()], padding=3)
+def draw(rows: list[Row], title: str, path: Path) -> None:
+    compared = [(row, peer) for row in rows if (peer := fastest_peer(row))]
+    figure, axes = plt.subplots(figsize=(9, 0.22 * len(compared) + 1), layout="constrained")
+    dots = None
+    for line, (row, peer) in enumerate(compared):
+        times = peer["seconds"] / ours(row)
+        bar = axes.barh(line, times - 1, left=1, color="tab:blue" if times >= 1 else "tab:red")
+        axes.bar_label(bar, [ratio(peer["seconds"], ours(row))], padding=5)
+        if "host_seconds" in row and (moving := fastest_peer(row, "host_seconds")):
+            from_host = moving["host_seconds"] / row["host_seconds"]
+            (dots,) = axes.plot(from_host, line, "o", color="orange", markersize=4)
+    if dots:
+        figure.legend([dots], ["host to host"], loc="upper left", frameon=False)
+    axes.set_yticks(range(len(compared)), [f"{r['name']} ({p['name']})" for r, p in compared])
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_xscale("log")
-    axes.set_title(device, loc="right")
+    axes.set(xscale="log", xlabel="times faster than the fastest peer")
+    axes.set_title(title, loc="right")
     axes.use_sticky_edges = False
-    axes.margins(0.12, 0.02)
+    axes.margins(0.12, 0.01)
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.spines[["top", "right"]].set_visible(False)
     axes.invert_yaxis()
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="+", type=Path, help="one for each device")
-    parser.add_argument("-o", "--output", type=Path, default=Path("performance.png"))
-    args = parser.parse_args()
-    runs = [json.loads(path.read_text()) for path in args.runs]
-    ratios = [speedups(run["rows"]) for run in runs]
-    heights = [len(of_run) + 2 for of_run in ratios]
-    figure = plt.figure(figsize=(9, 0.24 * sum(heights)), layout="constrained")
-    panels = figure.subplots(len(runs), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-    for axes, run, of_run in zip(panels, runs, ratios, strict=True):
-        draw(axes, run["device"], of_run)
-    panels[-1].set_xlabel("times faster than the fastest peer")
-    figure.savefig(args.output, dpi=90)
-
-
-if __name__ == "__main__":
-    main()
+    figure.savefig(path, dpi=90)
+    Image.open(path).convert("RGB").quantize(COLOURS_IN_FILE).save(path, optimize=True)

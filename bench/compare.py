@@ -1,138 +1,251 @@
 """Times `voxkern bench` and its peers on the same data, and checks that their outputs agree.
 
-Prints a Markdown table. Ratios are to the first backend. A peer whose package is not
-installed is reported as missing; one that disagrees makes the exit status 1.
+Without a GROUP it times the cases of the manual. It prints a Markdown table, whose ratios are to
+the first backend. A peer that is not installed is reported as missing. A case or peer that fails
+or disagrees makes the exit status 1, after all the others have run.
 """
 
 import argparse
-import importlib
+import importlib.metadata
 import json
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from processes import time_registration, time_start
-from timing import time_peer
+from tables import Row, faults, table
 
-# In the order of the table. Any other file in peers/ adds a group after these.
-_LISTED = ["gaussian", "detect", "spline", "pyramid", "metric", "registration", "conebeam"]
-_LISTED += ["transfer"]
-_FILE_OF_GROUP = {"gaussian": "filter", "registration": "register", "spline": "resample"}
-_WITH_PEERS = {path.stem for path in (Path(__file__).parent / "peers").glob("[!_]*.py")}
-_UNLISTED = _WITH_PEERS - {_FILE_OF_GROUP.get(group, group) for group in _LISTED}
-GROUPS = [*_LISTED, *sorted(_UNLISTED), "start", "sweep"]
+BENCH = Path(__file__).resolve().parent
+WITH_PEERS = {path.stem for path in (BENCH / "peers").glob("[!_]*.py")}
+FILE_OF_GROUP = {"gaussian": "filter", "registration": "register", "spline": "resample"}
+
+# The cases of the manual. The longest groups come first, so that they do not end the run alone.
+# Any other file in peers/ adds its whole group.
+MANUAL = {
+    "conebeam": ["fdk*", "sart*", "forward*views", "*adjoint*", "cgls*"],
+    "spline": ["cubic prefilter *^3", "affine*linear", "affine*cubic, with*", "B-spline*"],
+    "deformable": ["*one modality"],
+    "gaussian": ["copy *^3", "gaussian*"],
+    "detect": ["*"],
+    "transfer": ["*"],
+    "reduce": ["dot*", "extremes*", "histogram*", "percentile*"],
+    "fft": ["rfftn *^[23]"],
+    "field": ["field warp*linear", "field compose*", "field jacobian*"],
+    "metric": ["*poses"],
+    "window": ["*size 3", "box*"],
+    "expression": ["a[*]b*"],
+    "sort": ["sort *^3", "compact*"],
+    "pyramid": ["integer*levels"],
+    "registration": ["*"],
+}
+UNLISTED = sorted(WITH_PEERS - {FILE_OF_GROUP.get(group, group) for group in MANUAL})
 
 # A few cases at odd sizes, to show that no speed depends on a round one.
 SWEEP_SCALES = (0.1, 0.3, 0.99)
 SWEEP_CASES = {"gaussian": "gaussian *^3, sigma 2", "detect": "*beads*", "spline": "*^3, linear"}
 
-Row = dict[str, Any]
+PACKAGES = ["astra-toolbox", "convexadam", "cucim", "cupy", "fireants", "itk-rtk", "numpy"]
+PACKAGES += ["opencv-python", "pyclesperanto", "scipy", "simpleitk", "torch"]
+BYTES_FOR_A_JOB = 7 << 30  # Of a GPU's memory.
 
 
 def tool_json(voxkern: str, *args: str) -> Any:
-    # Python's copy of the environment, since a peer's OpenCL loader cuts the real one short.
-    command = [voxkern, *args, "--json"]
-    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ)
+    done = subprocess.run([voxkern, *args, "--json"], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr.strip() or f"exit status {done.returncode}")
     return json.loads(done.stdout)
 
 
+def peer_versions() -> dict[str, str]:
+    installed = {d.name.lower(): d.version for d in importlib.metadata.distributions() if d.name}
+    return {
+        wanted: version
+        for wanted in PACKAGES
+        for name, version in installed.items()
+        if name.replace("_", "-").split("-cu")[0].removesuffix("-headless") == wanted
+    }
+
+
 @dataclass
-class Comparison:
-    voxkern: str
-    backends: list[str]
-    on_gpu: bool
+class Task:
+    """One run of `voxkern bench` for each backend, and one of the peers."""
 
-    def cases(self, group: str, *flags: str) -> Iterator[Row]:
-        runs = [
-            tool_json(self.voxkern, "bench", group, "--outputs", "--backend", b, *flags)["cases"]
-            for b in self.backends
+    title: str
+    group: str
+    flags: list[str] = field(default_factory=list)
+    cases: dict[str, list[Row]] = field(default_factory=dict)  # By backend.
+    peers: list[list[Row]] = field(default_factory=list)  # Of each of the first backend's cases.
+    failures: list[str] = field(default_factory=list)
+
+    def rows(self, backends: list[str]) -> list[Row]:
+        rows: dict[str, Row] = {}
+        for backend in backends:
+            for case in self.cases.get(backend, []):
+                first = {key: value for key, value in case.items() if key != "output"}
+                blank = {"group": self.title, "seconds": {}, "peers": []}
+                row = rows.setdefault(case["name"], first | blank)
+                row["seconds"][backend] = case["seconds"]
+        for row, peers in zip(rows.values(), self.peers, strict=False):
+            row["peers"] = peers
+        return list(rows.values())
+
+    def lacked_memory(self) -> bool:
+        of_peers = [peer.get("failed", "") for peers in self.peers for peer in peers]
+        return any("memory" in text.lower() for text in self.failures + of_peers)
+
+
+def tasks_for(groups: list[str]) -> list[Task]:
+    if not groups:
+        chosen = {group: ["*"] for group in UNLISTED} | MANUAL
+        return [Task(g, g, [f"--only={pattern}" for pattern in chosen[g]]) for g in chosen]
+    tasks = [Task(group, group) for group in groups if group not in ("start", "sweep")]
+    if "sweep" in groups:
+        tasks += [
+            Task("sweep", group, ["--only", pattern, "--scale", str(scale)])
+            for group, pattern in SWEEP_CASES.items()
+            for scale in SWEEP_SCALES
         ]
-        stem = _FILE_OF_GROUP.get(group, group)
-        module = importlib.import_module(f"peers.{stem}") if stem in _WITH_PEERS else None
-        for cases in zip(*runs, strict=True):
-            row = cases[0]
-            output = row.pop("output", {})
-            row["seconds"] = {b: c["seconds"] for b, c in zip(self.backends, cases, strict=True)}
-            peers = module.peers(row["name"], self.on_gpu) if module else ()
-            row["peers"] = [time_peer(peer, output, self.on_gpu) for peer in peers]
-            yield row
-
-    def rows(self, group: str) -> Iterator[Row]:
-        if group == "start":
-            yield from time_start(self.voxkern, self.backends, self.on_gpu)
-        elif group == "sweep":
-            first = Comparison(self.voxkern, self.backends[:1], self.on_gpu)
-            for swept, pattern in SWEEP_CASES.items():
-                for scale in SWEEP_SCALES:
-                    yield from first.cases(swept, "--only", pattern, "--scale", str(scale))
-        else:
-            yield from self.cases(group)
+    return tasks
 
 
-def milliseconds(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    return f"{seconds * 1e3:.3g}" if seconds < 0.1 else f"{seconds * 1e3:.0f}"
+class Comparison:
+    def __init__(self, voxkern: str, args: argparse.Namespace, folder: Path) -> None:
+        devices = tool_json(voxkern, "devices")["devices"]
+        self.voxkern, self.args, self.folder, self.device = voxkern, args, folder, devices[0]
+        alike = [device for device in devices if device["kind"] == self.device["kind"]]
+        self.backends = list(dict.fromkeys(device["backend"] for device in alike))
+        self.on_gpu = "gpu" in self.device["kind"]
+        self.tasks = tasks_for(args.groups)
+        self.process_rows: list[Row] = []
+        self.failures: list[str] = []
+        self.versions = peer_versions()
+        self.saving, self.start = threading.Lock(), time.monotonic()
 
+    def results(self) -> dict[str, Any]:
+        rows = [row for task in self.tasks for row in task.rows(self.backends)]
+        return {
+            "device": self.device["name"],
+            "on_gpu": self.on_gpu,
+            "processors": len(os.sched_getaffinity(0)),
+            "backends": self.backends,
+            "versions": self.versions,
+            "rows": rows + self.process_rows,
+            "failures": [text for task in self.tasks for text in task.failures] + self.failures,
+        }
 
-def peer_cell(peer: Row, ours: float) -> str:
-    if "missing" in peer:
-        return f"{peer['name']} needs {peer['missing']}"
-    warning = "" if peer.get("agrees", True) else f" DISAGREES by {peer['distance']:.2g}"
-    ratio = peer["seconds"] / ours
-    return f"{peer['name']} {milliseconds(peer['seconds'])} (**{ratio:.1f}x**){warning}"
+    def save(self, finished: str) -> None:
+        with self.saving:
+            print(f"{time.monotonic() - self.start:5.0f} s: {finished}", file=sys.stderr)
+            if self.args.json:
+                partial = self.args.json.with_suffix(".partial")
+                partial.write_text(json.dumps(self.results(), indent=1))
+                partial.replace(self.args.json)
 
+    def time_ours(self, task: Task, backend: str) -> None:
+        flags = [*task.flags, "--outputs", "--backend", backend, "--turns", str(self.folder)]
+        flags += ["--quick"] if self.args.quick else []
+        try:
+            task.cases[backend] = tool_json(self.voxkern, "bench", task.group, *flags)["cases"]
+        except RuntimeError as error:
+            task.failures.append(f"{task.group} through {backend}: {error}")
+        self.save(f"{task.group} through {backend}")
 
-def print_row(row: Row, backends: list[str]) -> None:
-    ours = row["seconds"][backends[0]]
-    from_host = [r["host_seconds"] for r in (row, *row["peers"]) if "host_seconds" in r]
-    cells = [
-        row["name"],
-        *(milliseconds(row["seconds"].get(backend)) for backend in backends),
-        f"{ours / row['floor_seconds']:.1f}" if "floor_seconds" in row else "",
-        "; ".join(peer_cell(peer, ours) for peer in row["peers"]),
-        " against ".join(milliseconds(seconds) for seconds in from_host),
-    ]
-    print("| " + " | ".join(cells) + " |", flush=True)
+    def time_peers(self, task: Task) -> None:
+        module, cases = FILE_OF_GROUP.get(task.group, task.group), task.cases.get(self.backends[0])
+        if module not in WITH_PEERS or not cases:
+            return
+        with tempfile.NamedTemporaryFile("r", dir=self.folder) as answers:
+            request = {
+                "module": module,
+                "cases": [{"output": {}} | case for case in cases],
+                "on_gpu": self.on_gpu,
+                "without": self.args.without,
+                "turns": str(self.folder),
+                "answers": answers.name,
+            }
+            command = [sys.executable, str(BENCH / "run_peers.py")]
+            done = subprocess.run(command, input=json.dumps(request).encode(), stdout=sys.stderr)
+            task.peers = [json.loads(line) for line in answers]
+        if len(task.peers) < len(cases):
+            case = cases[len(task.peers)]["name"]
+            task.failures.append(f"the peers of '{case}' ended with status {done.returncode}")
+        self.save(f"the peers of {task.group}")
+
+    def time_one(self, task: Task, backend: str) -> None:
+        self.time_ours(task, backend)
+        if backend == self.backends[0]:
+            self.time_peers(task)
+
+    def time_tasks(self, jobs: int) -> None:
+        """The first backend's runs go first, since the peers follow on them."""
+        with ThreadPoolExecutor(jobs) as pool:
+            runs = [pool.submit(self.time_one, t, b) for b in self.backends for t in self.tasks]
+        for run in runs:
+            run.result()
+        for task in self.tasks:
+            if jobs > 1 and task.lacked_memory():
+                task.failures.clear()
+                for backend in self.backends:
+                    self.time_one(task, backend)
+
+    def time_processes(self) -> None:
+        try:
+            if not self.args.groups or "start" in self.args.groups:
+                for row in time_start(self.voxkern, self.backends, self.on_gpu):
+                    self.process_rows.append(row | {"group": "start"})
+                    self.save(row["name"])
+            if self.args.pair:
+                row = time_registration(self.voxkern, self.backends, self.args.pair)
+                self.process_rows.append(row | {"group": "start"})
+        except subprocess.CalledProcessError as error:
+            self.failures.append(f"{error} {error.stderr!r}")
+        self.save("all")
+
+    def default_jobs(self) -> int:
+        if not self.on_gpu:
+            return 1
+        fitting = int(self.device["memory_bytes"]) // BYTES_FOR_A_JOB
+        return max(1, min(fitting, len(os.sched_getaffinity(0))))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", default=GROUPS, help=f"default: {' '.join(GROUPS)}")
-    parser.add_argument("--voxkern", default="voxkern", help="the command to time")
-    parser.add_argument("--pair", nargs=2, type=Path, help="also register these two NIfTI files")
-    parser.add_argument("--json", type=Path, help="also write the rows here, for chart.py")
+    add = parser.add_argument
+    add("groups", nargs="*", metavar="GROUP", help="of `voxkern bench`; or start, or sweep")
+    add("--voxkern", default="voxkern", help="the command to time")
+    add("--json", type=Path, help="also write the rows here as they come, for publish.py")
+    add("--pair", nargs=2, type=Path, help="also register these two NIfTI files")
+    add("--jobs", type=int, help="runs that prepare side by side; default: what fits a GPU")
+    add(
+        "--quick",
+        action="store_true",
+        help="use tiny sizes, at which edges make some peers disagree",
+    )
+    add(
+        "--without",
+        action="append",
+        default=[],
+        metavar="PEER",
+        help="leave out a peer, or some of its cases, as in 'RTK: sart'; may be repeated",
+    )
     args = parser.parse_args()
     found = shutil.which(args.voxkern) or parser.error(f"{args.voxkern} is not a command")
-    voxkern = str(Path(found).resolve())
-
-    devices = tool_json(voxkern, "devices")["devices"]
-    best = devices[0]
-    backends = list(dict.fromkeys(d["backend"] for d in devices if d["kind"] == best["kind"]))
-    comparison = Comparison(voxkern, backends, "gpu" in best["kind"])
-    print(f"{best['name']}; medians in milliseconds\n")
-    print(f"| case | {' | '.join(backends)} | floors | peers | host to host |")
-    print("|---" * (len(backends) + 4) + "|")
-
-    rows: list[Row] = []
-
-    def keep(row: Row) -> None:
-        rows.append(row)
-        print_row(row, backends)
-        if args.json:
-            args.json.write_text(json.dumps({"device": best["name"], "rows": rows}, indent=1))
-
-    for group in args.groups:
-        for row in comparison.rows(group):
-            keep(row | {"group": group})
-    if args.pair:
-        keep(time_registration(voxkern, backends, args.pair) | {"group": "pair"})
-    return int(not all(peer.get("agrees", True) for row in rows for peer in row["peers"]))
+    with tempfile.TemporaryDirectory() as folder:
+        comparison = Comparison(str(Path(found).resolve()), args, Path(folder))
+        comparison.time_tasks(args.jobs or comparison.default_jobs())
+        comparison.time_processes()
+    run = comparison.results()
+    print(f"{run['device']}; medians in milliseconds\n")
+    print(table(run["rows"], run["backends"], in_full=True), *faults(run), sep="\n")
+    return int(bool(faults(run)))
 
 
 if __name__ == "__main__":

@@ -28,11 +28,16 @@ def rms_at_probes(ours: Output, theirs: Array) -> float:
 
 @dataclass
 class Job:
-    """`run` is timed. With a CuPy `src`, it is also timed from host to host."""
+    """`run` is timed. With a CuPy `src`, it is also timed from host to host.
+
+    A peer that ends with work that we do not do may time itself: `clock` gives the seconds of the
+    last run.
+    """
 
     run: Callable[[], Any]
     distance: Callable[[Output, Any], float] = rms_at_probes
     src: Array = None
+    clock: Callable[[], float] | None = None
 
 
 @dataclass
@@ -54,6 +59,19 @@ def arrays(on_gpu: bool) -> tuple[Any, Any]:
     """The modules for arrays and for ndimage."""
     names = ("cupy", "cupyx.scipy.ndimage") if on_gpu else ("numpy", "scipy.ndimage")
     return importlib.import_module(names[0]), importlib.import_module(names[1])
+
+
+def ndimage_libraries(on_gpu: bool) -> list[str]:
+    return ["CuPy", "cuCIM"] if on_gpu else ["SciPy"]
+
+
+def ndimage_of(library: str) -> tuple[Any, Any]:
+    """Like arrays(). cuCIM's filters and warps all call a tuned ndimage of its own; calling that
+    directly spares their checks and copies."""
+    xp, ndimage = arrays(library != "SciPy")
+    if library == "cuCIM":
+        return xp, importlib.import_module("cucim.skimage._vendored.ndimage")
+    return xp, ndimage
 
 
 @functools.lru_cache(maxsize=2)

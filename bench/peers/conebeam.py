@@ -68,11 +68,9 @@ class AstraScan:
         outwards, along_u = np.stack([sin, cos, zero], 1), np.stack([cos, -sin, zero], 1)
         along_v, pitch = np.stack([zero, zero, zero + 1], 1), DETECTOR_MM / side
         self.vectors = [SID * outwards, (SID - SDD) * outwards, pitch * along_u, pitch * along_v]
-        self.projector = astra.create_projector(
-            "cuda3d",
-            astra.create_proj_geom("cone_vec", side, side, np.hstack(self.vectors)),
-            astra.create_vol_geom(side, side, side, *[-VOLUME_MM / 2, VOLUME_MM / 2] * 3),
-        )
+        self.rays = astra.create_proj_geom("cone_vec", side, side, np.hstack(self.vectors))
+        self.grid = astra.create_vol_geom(side, side, side, *[-VOLUME_MM / 2, VOLUME_MM / 2] * 3)
+        self.projector = astra.create_projector("cuda3d", self.rays, self.grid)
         self.centre = np.array(BALL_CENTRE)[[0, 2, 1]]
 
     def forward(self, volume: Any) -> Any:
@@ -82,6 +80,20 @@ class AstraScan:
     def back(self, stack: Any) -> Any:
         volume = self.cupy.empty((self.side,) * 3, np.float32)
         return self.astra.projector3d.direct_BP(self.projector, stack, out=volume)
+
+    def fdk(self, measured: Any) -> Any:
+        """It filters its input in place, so it is given a copy."""
+        astra, stack = self.astra, measured.copy()
+        volume = self.cupy.zeros((self.side,) * 3, np.float32)
+        linked = {
+            "ProjectionDataId": astra.data3d.link("-sino", self.rays, stack),
+            "ReconstructionDataId": astra.data3d.link("-vol", self.grid, volume),
+        }
+        algorithm = astra.algorithm.create(astra.astra_dict("FDK_CUDA") | linked)
+        astra.algorithm.run(algorithm)
+        astra.algorithm.delete(algorithm)
+        astra.data3d.delete(list(linked.values()))
+        return volume
 
     def ball(self) -> Any:
         line = (self.cupy.arange(self.side) - (self.side - 1) / 2) * VOLUME_MM / self.side
@@ -120,6 +132,9 @@ def astra_job(name: str, side: int, views: int) -> Job:
     if name.startswith("forward"):
         ball = scan.ball()
         return Job(lambda: scan.forward(ball).swapaxes(0, 1))
+    if name.startswith("fdk"):
+        measured = scan.ball_views()
+        return Job(lambda: scan.fdk(measured).swapaxes(0, 1), src=measured)
     if name.startswith("cgls"):
         measured, iterations = scan.ball_views(), int(re.findall(r"x(\d+)", name)[0])
         return Job(lambda: scan.cgls(measured, iterations).swapaxes(0, 1))
@@ -129,7 +144,7 @@ def astra_job(name: str, side: int, views: int) -> Job:
 
 # Chords of up to 180 mm; sums of about 60, which ASTRA's voxel-driven back projector only
 # approximates; and densities of 1.
-ASTRA_TOLERANCES = {"forward": 0.1, "adjoint": 2.0, "padded": 2.0, "cgls": 0.02}
+ASTRA_TOLERANCES = {"forward": 0.1, "adjoint": 2.0, "padded": 2.0, "cgls": 0.02, "fdk": 0.02}
 
 
 def peers(name: str, on_gpu: bool) -> Iterator[Peer]:

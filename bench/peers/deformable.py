@@ -3,40 +3,52 @@
 Each job gives the displacement along x, in voxels.
 """
 
-from collections.abc import Callable, Iterator
+import contextlib
+import io
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from . import Array, Job, Output, Peer, noise, rms_at_probes, shape_of
+from . import Array, Job, Output, Peer, arrays, noise, rms_at_probes, shape_of, to_host
 
 HEIGHT, TEXTURE_SIGMA = 0.03, 2
 
 
-def bent_pair(side: int) -> tuple[Array, Array]:
+def bent_pair(side: int, on_gpu: bool) -> tuple[Array, Array]:
     """Fixed and moving, as in cases/deformable.c."""
-    from scipy import ndimage
-
-    moving = ndimage.gaussian_filter(noise(1, (side,) * 3), TEXTURE_SIGMA, mode="mirror")
-    z, y, x = np.indices(moving.shape, np.float32)
-    along_z, along_y, along_x = (HEIGHT * side * np.sin(2 * np.pi * a / side) for a in (x, z, y))
-    places = [z + along_z, y + along_y, x + along_x]
+    xp, ndimage = arrays(on_gpu)
+    moving = ndimage.gaussian_filter(noise(1, (side,) * 3, xp), TEXTURE_SIGMA, mode="mirror")
+    z, y, x = xp.indices(moving.shape, np.float32)
+    along_z, along_y, along_x = (HEIGHT * side * xp.sin(2 * np.pi * a / side) for a in (x, z, y))
+    places = xp.stack([z + along_z, y + along_y, x + along_x])
     fixed = ndimage.map_coordinates(moving, places, order=1, cval=0.5)
-    low, span = moving.min(), np.ptp(moving)
-    return (fixed - low) / span, (moving - low) / span
+    low, span = moving.min(), xp.ptp(moving)
+    return to_host((fixed - low) / span), to_host((moving - low) / span)
 
 
-def convex_adam(fixed: Array, moving: Array, device: str) -> Callable[[], Any]:
-    """The call returns voxels along z, y and x, in a last axis. It ends with a download."""
+def convex_adam(fixed: Array, moving: Array, device: str) -> Job:
+    """The run returns voxels along z, y and x, in a last axis. The clock is ConvexAdam's own, which
+    stops before it downloads and converts the field."""
     import torch
     from convexAdam.convex_adam_MIND import convex_adam_pt
 
     pair = [torch.as_tensor(a, dtype=torch.float32, device=device) for a in (fixed, moving)]
-    return lambda: torch.as_tensor(convex_adam_pt(*pair, device=torch.device(device)))
+    printed = io.StringIO()
+
+    def run() -> Any:
+        with contextlib.redirect_stdout(printed):
+            return torch.as_tensor(convex_adam_pt(*pair, verbose=True, device=torch.device(device)))
+
+    def clock() -> float:
+        return float(re.findall(r"case time: (\S+)", printed.getvalue())[-1])
+
+    return Job(run, distance, clock=clock)
 
 
-def fireants(fixed: Array, moving: Array, device: str) -> Callable[[], Any]:
-    """The call returns the same as that of convex_adam(), but on the device."""
+def fireants(fixed: Array, moving: Array, device: str) -> Job:
+    """The run returns the same as that of convex_adam(), but on the device."""
     import SimpleITK as sitk
     import torch
     from fireants.io.image import BatchedImages, Image
@@ -53,7 +65,7 @@ def fireants(fixed: Array, moving: Array, device: str) -> Callable[[], Any]:
         job.optimize()
         return (job.get_warped_coordinates(*pair)[0].detach().flip(-1) + 1) * half - voxels
 
-    return run
+    return Job(run, distance)
 
 
 def distance(ours: Output, theirs: Any) -> float:
@@ -63,9 +75,6 @@ def distance(ours: Output, theirs: Any) -> float:
 def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
     side, device = shape_of(name)[0], "cuda" if on_gpu else "cpu"
 
-    def job(prepare: Callable[[Array, Array, str], Callable[[], Any]]) -> Job:
-        return Job(prepare(*bent_pair(side), device), distance)
-
-    yield Peer("ConvexAdam", 1, lambda _: job(convex_adam))
+    yield Peer("ConvexAdam", 1, lambda _: convex_adam(*bent_pair(side, on_gpu), device))
     if "one modality" in name:
-        yield Peer("FireANTs", 1, lambda _: job(fireants))
+        yield Peer("FireANTs", 1, lambda _: fireants(*bent_pair(side, on_gpu), device))

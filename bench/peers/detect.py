@@ -1,6 +1,7 @@
 """A difference of Gaussians and its maxima. Unlike ours, the peers do not fit the peaks."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from . import (
     Job,
     Output,
     Peer,
-    arrays,
     clesperanto,
     clesperanto_distance,
+    ndimage_libraries,
+    ndimage_of,
     noise,
     shape_of,
     to_host,
@@ -56,15 +58,15 @@ def share_missed(ours: Output, theirs: Array) -> float:
 
 
 def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
-    shape, library = shape_of(name), "CuPy" if on_gpu else "SciPy"
+    shape = shape_of(name)
 
-    def peaks_with_ndimage(_: Output) -> Job:
-        xp, ndimage = arrays(on_gpu)
+    def peaks_with_ndimage(library: str, _: Output) -> Job:
+        xp, ndimage = ndimage_of(library)
         src = noise(1, shape, xp) + (beads(shape[0], xp) if "beads" in name else 0)
         return Job(lambda: maxima(xp, ndimage, src), share_missed, src)
 
-    def dog_with_ndimage(_: Output) -> Job:
-        xp, ndimage = arrays(on_gpu)
+    def dog_with_ndimage(library: str, _: Output) -> Job:
+        xp, ndimage = ndimage_of(library)
         src = noise(1, shape, xp)
         return Job(lambda: blur_difference(ndimage, src, 0) / np.float32(RATIO - 1), src=src)
 
@@ -75,8 +77,11 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
         return Job(lambda: cle.difference_of_gaussian(src, dst, *sigmas), clesperanto_distance)
 
     if name.startswith("dog and peaks"):  # In noise, a few fits move to another voxel.
-        yield Peer(library, 0 if "beads" in name else 0.03, peaks_with_ndimage)
+        tolerance = 0 if "beads" in name else 0.03
+        for library in ndimage_libraries(on_gpu):
+            yield Peer(library, tolerance, partial(peaks_with_ndimage, library))
     elif name.startswith("dog"):
-        yield Peer(library, 2e-6, dog_with_ndimage)
+        for library in ndimage_libraries(on_gpu):
+            yield Peer(library, 2e-6, partial(dog_with_ndimage, library))
         # Its taps reach 4 sigmas, and ours 3.
         yield Peer("pyclesperanto", 1e-3, dog_with_clesperanto)

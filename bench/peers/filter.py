@@ -1,10 +1,23 @@
 """The Gaussian with the same taps and border, into an output that exists already."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from . import Job, Output, Peer, arrays, noise, shape_of, simpleitk_distance
+from . import (
+    Array,
+    Job,
+    Output,
+    Peer,
+    _npp,
+    arrays,
+    ndimage_libraries,
+    ndimage_of,
+    noise,
+    shape_of,
+    simpleitk_distance,
+)
 
 
 def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
@@ -12,13 +25,18 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
         return
     shape, sigma = shape_of(name), float(name.split()[-1])
 
-    def with_ndimage(_: Output) -> Job:
-        xp, ndimage = arrays(on_gpu)
+    def with_ndimage(library: str, _: Output) -> Job:
+        xp, ndimage = ndimage_of(library)
         src, dst = noise(1, shape, xp), xp.empty(shape, np.float32)
         return Job(
             lambda: ndimage.gaussian_filter(src, sigma, output=dst, mode="mirror", truncate=3),
             src=src,
         )
+
+    def with_npp(work: Callable[[Array, Array], Callable[[], Array]], _: Output) -> Job:
+        src, radius = noise(1, shape, arrays(on_gpu)[0]), round(3 * sigma)
+        taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+        return Job(work(src, taps / taps.sum()), src=src)
 
     def with_opencv(_: Output) -> Job:
         import cv2
@@ -32,8 +50,12 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
         src = sitk.GetImageFromArray(noise(1, shape))
         return Job(lambda: sitk.SmoothingRecursiveGaussian(src, sigma), simpleitk_distance)
 
-    yield Peer("CuPy" if on_gpu else "SciPy", 1e-6, with_ndimage)
-    if not on_gpu and len(shape) == 2:
+    for library in ndimage_libraries(on_gpu):
+        yield Peer(library, 1e-6, partial(with_ndimage, library))
+    if on_gpu:
+        yield Peer("NPP", 1e-6, partial(with_npp, _npp.gaussian))
+        yield Peer("NPP by axes", 1e-6, partial(with_npp, _npp.separable))
+    elif len(shape) == 2:
         yield Peer("OpenCV", 1e-6, with_opencv)
-    elif not on_gpu:  # Its fastest Gaussian is a recursive approximation.
+    else:  # Its fastest Gaussian is a recursive approximation.
         yield Peer("SimpleITK", 5e-4, with_simpleitk)

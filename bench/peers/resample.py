@@ -1,6 +1,7 @@
 """The same prefilter, turn and warp. The peers of the warp are given its coordinates."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,12 @@ from . import (
     Job,
     Output,
     Peer,
+    _npp,
     arrays,
     clesperanto,
     clesperanto_distance,
+    ndimage_libraries,
+    ndimage_of,
     noise,
     shape_of,
     simpleitk_distance,
@@ -31,6 +35,12 @@ def turn(rank: int) -> Array:
         one[j, i], one[i, j] = np.sin(angle), -np.sin(angle)
         matrix = one @ matrix
     return matrix[:rank, :rank]
+
+
+def about_centre(matrix: Array, shape: tuple[int, ...]) -> Array:
+    """Adds the column of offsets."""
+    centre = np.array(shape) // 2
+    return np.column_stack([matrix, centre - matrix @ centre])
 
 
 def basis(positions: Array, length: int, points: int) -> Array:
@@ -54,8 +64,7 @@ def ndimage_work(name: str, xp: Any, ndimage: Any, src: Array) -> Callable[[], A
     if name.startswith("B-spline warp"):
         at = warp_coordinates(xp, len(src))
         return lambda: ndimage.map_coordinates(src, at, output=dst, mode="reflect")
-    matrix, centre = turn(src.ndim)[::-1, ::-1].copy(), np.array(src.shape) // 2
-    both = xp.asarray(np.column_stack([matrix, centre - matrix @ centre]))
+    both = xp.asarray(about_centre(turn(src.ndim)[::-1, ::-1], src.shape), order="C")
     order, mode = 1 if "linear" in name else 3, "grid-wrap" if "wrapped" in name else "constant"
     return lambda: ndimage.affine_transform(src, both, output=dst, order=order, mode=mode)
 
@@ -63,10 +72,21 @@ def ndimage_work(name: str, xp: Any, ndimage: Any, src: Array) -> Callable[[], A
 def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
     shape, linear = shape_of(name), "linear" in name
 
-    def with_ndimage(_: Output) -> Job:
-        xp, ndimage = arrays(on_gpu)
+    def with_ndimage(library: str, _: Output) -> Job:
+        xp, ndimage = ndimage_of(library)
         src = noise(1, shape, xp)
         return Job(ndimage_work(name, xp, ndimage, src), src=src)
+
+    def with_npp(_: Output) -> Job:
+        src = noise(1, shape, arrays(on_gpu)[0])
+        return Job(_npp.linear_affine(src, about_centre(turn(2), shape)), src=src)
+
+    def with_opencv(_: Output) -> Job:
+        import cv2
+
+        src, dst = noise(1, shape), np.empty(shape, np.float32)
+        matrix, flags = about_centre(turn(2), shape), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return Job(lambda: cv2.warpAffine(src, matrix, shape, dst, flags))
 
     def with_simpleitk(_: Output) -> Job:
         import SimpleITK as sitk
@@ -91,7 +111,10 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
 
     # A position in float is good to 6e-8 of the side.
     in_float = 1e-7 * shape[0] + 1e-6
-    yield Peer("CuPy" if on_gpu else "SciPy", in_float, with_ndimage)
+    for library in ndimage_libraries(on_gpu):
+        yield Peer(library, in_float, partial(with_ndimage, library))
+    if linear and len(shape) == 2:
+        yield Peer("NPP", in_float, with_npp) if on_gpu else Peer("OpenCV", in_float, with_opencv)
     if name.startswith("affine") and "wrapped" not in name and not on_gpu:
         yield Peer("SimpleITK", 1e-6, with_simpleitk)
     if linear and len(shape) == 3:
