@@ -1,13 +1,21 @@
-/* For working round faults of Mesa's rusticl, which no macro of its own names. Every compiler that
- * targets SPIR stands in for it. Mesa undefines __SPIR__ and __SPIRV__, but not these. Make the 1
- * below a 0 to see the faults. */
+/* For working round faults of compilers. */
 #ifndef VXK_COMPILERS_H
 #define VXK_COMPILERS_H
 
+/* No macro of its own names Mesa's rusticl, so every compiler that targets SPIR stands in for it.
+ * Mesa undefines __SPIR__ and __SPIRV__, but not these. Make the 1 a 0 to see its faults. */
 #if defined(__SPIRV64__) || defined(__SPIRV32__) || defined(__SPIR64__) || defined(__SPIR32__)
 #define MAY_BE_RUSTICL 1
 #else
 #define MAY_BE_RUSTICL 0
+#endif
+
+/* PoCL 7.1 may load a value again after a barrier instead of keeping it, although the memory has
+ * changed. This qualifies local memory that is overwritten while values read from it are in use. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define READ_ONCE volatile
+#else
+#define READ_ONCE
 #endif
 
 #endif

@@ -1,8 +1,8 @@
 /* One pass of a radix sort, which orders the pixels by one byte of their keys and keeps the order
  * of the rest. `counts` has a row for each digit, with a column for each group and one more.
- * NVRTC check: -DT=vxk_f32
- * NVRTC check: -DT=vxk_f64
- * NVRTC check: -DT=vxk_i8 */
+ * NVRTC check: -DT=vxk_f32 -DINDICES=0
+ * NVRTC check: -DT=vxk_f64 -DINDICES=1
+ * NVRTC check: -DT=vxk_i8 -DINDICES=1 */
 #include "sort/spans.h"
 
 VXK_FN uint digit_of(T pixel, int shift, int descending)
@@ -71,129 +71,113 @@ void accumulate_counts(VXK_GLOBAL uint *counts, int groups)
 }
 
 #if VXK_GPU
-/* A tile is sorted as tags, each a digit above the pixel's place in the tile. */
-#define DIGIT_OF_TAG(tag) ((tag) >> 16)
-#define PLACE_OF_TAG(tag) ((tag)&0xffff)
+#define EACH (PIXEL_BITS == 64 ? 10 : SORT_EACH)
+#define RESIDENT 3
+#define TILE (EACH * ITEMS)
+#define FOR_TILE(k)                                                                                \
+    VXK_UNROLL                                                                                     \
+    for (int k = 0; k < EACH; k++)
 
-/* Word j of an item counts its tags with the nibble j in its low half, and j + 8 in its high half.
- * All items' words j come before all words j + 1. The gaps keep the banks apart. */
-#define TALLY_WORDS 8
-#define GAPPED(index) ((index) + (index) / 32)
+/* Pixels, and then indices, are put in order in local memory, so that neighbouring items both read
+ * and write neighbouring addresses. */
+typedef struct tile_memory {
+    union {
+        uint votes[WARPS][SORT_DIGITS];
+        T pixels[TILE];
+        uint indices[TILE];
+    } stage;
+    uint tallies[WARPS][SORT_DIGITS]; /* Then where each warp's pixels of a digit start. */
+    uint base[SORT_DIGITS];           /* Where place 0 of the tile would go, for each digit. */
+    uint scan[SCAN_WORDS];
+} tile_memory;
 
-/* A stable counting sort by the 4 bits from `shift` on. Barriers come first and last. */
-VXK_FN void sort_by_nibble(VXK_LOCAL_POINTER uint *tags, VXK_LOCAL_POINTER uint *tallies,
-                           VXK_LOCAL_POINTER uint *scan, int shift)
+/* Each item turns the tallies of one digit into starts. Returns where that digit goes on after
+ * this tile, which puts it at `next`. */
+VXK_FN uint find_starts(VXK_LOCAL_POINTER READ_ONCE tile_memory *tile, uint next)
 {
-    const int item = vxk_local_id(0);
-    uint own[SORT_EACH], words[TALLY_WORDS], sum = 0, total;
-    ulong seen = 0; /* Sixteen counts of 4 bits. */
-    VXK_BARRIER();
+    const int digit = vxk_local_id(0);
+    uint sum = 0, all;
     VXK_UNROLL
-    for (int k = 0; k < SORT_EACH; k++) {
-        const uint tag = tags[item * SORT_EACH + k], at = 4 * (tag >> shift & 15);
-        own[k] = tag | (uint)(seen >> at) << 28; /* With its rank among this item's. */
-        seen += 1UL << at;
+    for (int warp = 0; warp < WARPS; warp++)
+        sum += tile->tallies[warp][digit];
+    uint start = sum_before(sum, tile->scan, &all);
+    tile->base[digit] = next - start;
+    VXK_UNROLL
+    for (int warp = 0; warp < WARPS; warp++) {
+        const uint tally = tile->tallies[warp][digit];
+        tile->tallies[warp][digit] = start;
+        start += tally;
     }
-    VXK_UNROLL
-    for (int j = 0; j < TALLY_WORDS; j++)
-        tallies[GAPPED(j * ITEMS + item)] =
-            ((uint)seen >> 4 * j & 15) | ((uint)(seen >> 32) >> 4 * j & 15) << 16;
-    VXK_BARRIER();
-    VXK_UNROLL
-    for (int j = 0; j < TALLY_WORDS; j++) {
-        words[j] = sum;
-        sum += tallies[GAPPED(item * TALLY_WORDS + j)];
-    }
-    uint before = sum_before(sum, scan, &total);
-    before += total << 16; /* The high nibbles follow all the low ones. */
-    VXK_UNROLL
-    for (int j = 0; j < TALLY_WORDS; j++)
-        tallies[GAPPED(item * TALLY_WORDS + j)] = before + words[j];
-    VXK_BARRIER();
-    VXK_UNROLL
-    for (int k = 0; k < SORT_EACH; k++) {
-        const uint nibble = own[k] >> shift & 15;
-        const uint starts = tallies[GAPPED(nibble % TALLY_WORDS * ITEMS + item)];
-        const uint start = nibble < TALLY_WORDS ? starts & 0xffff : starts >> 16;
-        tags[start + (own[k] >> 28)] = own[k] & 0x0fffffff;
-    }
-    VXK_BARRIER();
+    return next + sum;
 }
 
-/* Pixels and indices leave through local memory, so that neighbouring items both read and write
- * neighbouring addresses. Only doubles are too wide for that. */
-#if PIXEL_BITS <= 32
-#define STAGE(i, pixel) (((VXK_LOCAL_POINTER T *)tags)[i] = (pixel))
-#define STAGED(i) ((VXK_LOCAL_POINTER T *)tags)[i]
-#else
-#define STAGE(i, pixel)
-#define STAGED(i) in[i]
-#endif
-
-#define FOR_TILE(i, k) for (int i = item, k = 0; k < SORT_EACH; k++, i += ITEMS)
-
-/* Either output may be NULL. Without `src_indices`, the pixels are where they started. */
-VXK_KERNEL_SIZED(ITEMS, 1, 3)
+/* Either output may be NULL. Without `src_indices`, the pixels are where they started.
+ * No pixel sorts after `last`, which fills up the last tile. */
+VXK_KERNEL_SIZED(ITEMS, 1, RESIDENT)
 void scatter_digits(VXK_GLOBAL T *VXK_RESTRICT dst, VXK_GLOBAL uint *VXK_RESTRICT dst_indices,
                     VXK_GLOBAL const T *VXK_RESTRICT src,
                     VXK_GLOBAL const uint *VXK_RESTRICT src_indices,
                     VXK_GLOBAL const uint *VXK_RESTRICT counts, long count, long span, int shift,
-                    int descending)
+                    int descending, T last)
 {
-    VXK_LOCAL uint tags[SORT_TILE], tallies[GAPPED(TALLY_WORDS * ITEMS)], scan[SCAN_WORDS];
-    /* Where each digit starts and ends in the sorted tile, and where its place 0 would go. */
-    VXK_LOCAL uint starts[SORT_DIGITS], ends[SORT_DIGITS], base[SORT_DIGITS];
-    const int item = vxk_local_id(0);
+    VXK_LOCAL READ_ONCE tile_memory tile;
+    const int item = vxk_local_id(0), warp = item / LANES;
+    const int own = warp * LANES * EACH + item % LANES; /* A warp reads one stretch of the tile. */
     VXK_GLOBAL const uint *row = counts + row_of_digit(item);
     uint all;
-    /* Each item keeps where the next pixel of one digit goes. */
-    uint next = sum_before(row[vxk_group_count(0)], scan, &all) + row[vxk_group_id(0)];
-    for (long first = span_start(span); first < span_end(span, count); first += SORT_TILE) {
-        const int length = (int)min(count - first, (long)SORT_TILE);
-        VXK_GLOBAL const T *in = src + first;
-        starts[item] = ends[item] = 0;
-        VXK_UNROLL
-        FOR_TILE (i, k) {
-            const uint digit = digit_of(in[min(i, length - 1)], shift, descending);
-            tags[i] = (i < length ? digit : SORT_DIGITS - 1) << 16 | i; /* The excess stays last. */
+    uint next = sum_before(row[vxk_group_count(0)], tile.scan, &all) + row[vxk_group_id(0)];
+    const uint end = (uint)span_end(span, count);
+    for (uint first = (uint)span_start(span); first < end; first += TILE) {
+        const int length = (int)min(end - first, (uint)TILE);
+        T pixels[EACH];
+        uint places[EACH], targets[EACH];
+        FOR_TILE (k)
+            pixels[k] = k * LANES < length - own ? (src + first + own)[k * LANES] : last;
+        for (int digit = item % LANES, i = 0; i < SORT_DIGITS / LANES; i++, digit += LANES) {
+            tile.tallies[warp][digit] = 0;
+            if (!BALLOTS)
+                tile.stage.votes[warp][digit] = 0;
         }
-        for (int low = 16; low < 24; low += 4)
-            sort_by_nibble(tags, tallies, scan, low);
-        uint own[SORT_EACH];
-        VXK_UNROLL
-        FOR_TILE (i, k) {
-            own[k] = tags[i];
-            const uint digit = DIGIT_OF_TAG(own[k]), before = DIGIT_OF_TAG(tags[max(i - 1, 0)]);
-            if (digit != before)
-                starts[digit] = ends[before] = i;
-        }
-        if (item == ITEMS - 1)
-            ends[DIGIT_OF_TAG(own[SORT_EACH - 1])] = SORT_TILE;
-        VXK_BARRIER();
-        base[item] = next - starts[item];
-        next += ends[item] - starts[item];
-        VXK_UNROLL
-        FOR_TILE (i, k)
-            STAGE(i, in[min(i, length - 1)]);
-        VXK_BARRIER();
-        VXK_UNROLL
-        FOR_TILE (i, k)
-            if (dst && i < length)
-                dst[base[DIGIT_OF_TAG(own[k])] + i] = STAGED(PLACE_OF_TAG(own[k]));
-        VXK_BARRIER();
-        if (dst_indices) {
-            VXK_UNROLL
-            FOR_TILE (i, k)
-                tags[i] = src_indices ? (src_indices + first)[min(i, length - 1)] : (uint)first + i;
+        WARP_BARRIER();
+        FOR_TILE (k) {
+            const uint digit = digit_of(pixels[k], shift, descending);
+            places[k] = digit | count_in_order(digit, tile.tallies[warp], tile.stage.votes[warp])
+                                    << 16;
         }
         VXK_BARRIER();
-        if (dst_indices) {
-            VXK_UNROLL
-            FOR_TILE (i, k)
-                if (i < length)
-                    dst_indices[base[DIGIT_OF_TAG(own[k])] + i] = tags[PLACE_OF_TAG(own[k])];
+        next = find_starts(&tile, next);
+        VXK_BARRIER();
+        FOR_TILE (k) {
+            places[k] = tile.tallies[warp][places[k] & 0xffff] + (places[k] >> 16);
+            tile.stage.pixels[places[k]] = pixels[k];
         }
         VXK_BARRIER();
+        FOR_TILE (k) {
+            pixels[k] = tile.stage.pixels[item + k * ITEMS];
+            targets[k] = tile.base[digit_of(pixels[k], shift, descending)] + item + k * ITEMS;
+        }
+        if (dst && length == TILE) { /* Without a branch for each, the stores overlap. */
+            FOR_TILE (k)
+                dst[targets[k]] = pixels[k];
+        } else if (dst) {
+            FOR_TILE (k)
+                if (k * ITEMS < length - item)
+                    dst[targets[k]] = pixels[k];
+        }
+#if INDICES
+        VXK_BARRIER();
+        FOR_TILE (k) {
+            const uint from = first + own + k * LANES;
+            tile.stage.indices[places[k]] =
+                src_indices && from < end ? (src_indices + first + own)[k * LANES] : from;
+        }
+        VXK_BARRIER();
+        FOR_TILE (k)
+            if (k * ITEMS < length - item)
+                dst_indices[targets[k]] = tile.stage.indices[item + k * ITEMS];
+#endif
+        if (!BALLOTS)
+            VXK_BARRIER();
     }
 }
 #else
@@ -202,7 +186,7 @@ void scatter_digits(VXK_GLOBAL T *VXK_RESTRICT dst, VXK_GLOBAL uint *VXK_RESTRIC
                     VXK_GLOBAL const T *VXK_RESTRICT src,
                     VXK_GLOBAL const uint *VXK_RESTRICT src_indices,
                     VXK_GLOBAL const uint *VXK_RESTRICT counts, long count, long span, int shift,
-                    int descending)
+                    int descending, T last)
 {
     uint next[SORT_DIGITS], lesser = 0;
     for (int digit = 0; digit < SORT_DIGITS; digit++) {

@@ -13,9 +13,11 @@ static vxk_status sort_by_byte(vxk_context *ctx, sort_buffers to, sort_buffers f
 {
     vxk_status st;
     vxk_image *counts = NULL;
+    const vxk_type type = vxki_type(from.pixels);
     const vxki_spans spans = vxki_spans_of(ctx, from.pixels);
-    vxki_kernel kernel = vxki_kernel_with("sort/radix.cl", "count_digits", "-DT=vxk_%s",
-                                          vxk_type_name(vxki_type(from.pixels)));
+    vxki_kernel kernel =
+        vxki_kernel_with("sort/radix.cl", "count_digits", "-DT=vxk_%s -DINDICES=%d",
+                         vxk_type_name(type), to.indices != NULL);
     VXKI_TRY(vxki_scratch(VXK_U32, spans.groups + 1, SORT_DIGITS, 1, &counts));
     const vxki_arg counting[] = {vxki_buffer_out(counts), vxki_buffer_in(from.pixels),
                                  vxki_i64(spans.count),   vxki_i64(spans.span),
@@ -27,10 +29,12 @@ static vxk_status sort_by_byte(vxk_context *ctx, sort_buffers to, sort_buffers f
     VXKI_TRY(vxki_launch_spans(ctx, &kernel, SORT_DIGITS, adding, VXKI_COUNT(adding)));
 
     kernel.name = "scatter_digits";
-    const vxki_arg moving[] = {
-        vxki_buffer_out(to.pixels),   vxki_buffer_out(to.indices), vxki_buffer_in(from.pixels),
-        vxki_buffer_in(from.indices), vxki_buffer_in(counts),      vxki_i64(spans.count),
-        vxki_i64(spans.span),         vxki_i32(8 * byte),          vxki_i32(descending)};
+    const double last = vxki_is_real(type) ? NAN : copysign(INFINITY, descending ? -1 : 1);
+    const vxki_arg moving[] = {vxki_buffer_out(to.pixels),  vxki_buffer_out(to.indices),
+                               vxki_buffer_in(from.pixels), vxki_buffer_in(from.indices),
+                               vxki_buffer_in(counts),      vxki_i64(spans.count),
+                               vxki_i64(spans.span),        vxki_i32(8 * byte),
+                               vxki_i32(descending),        vxki_pixel(type, last)};
     st = vxki_launch_spans(ctx, &kernel, spans.groups, moving, VXKI_COUNT(moving));
 done:
     vxk_image_release(counts);
