@@ -7,7 +7,7 @@ function(read_help variable)
 endfunction()
 
 read_help(overview)
-string(REGEX MATCHALL "\n  [a-z]+" names "${overview}")
+string(REGEX MATCHALL "\n  [a-z][a-z-]*" names "${overview}")
 list(TRANSFORM names STRIP)
 set(COMMANDS "")
 foreach(name IN LISTS names)

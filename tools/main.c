@@ -96,7 +96,7 @@ static void print_overview(FILE *out)
           "Image kernels on any GPU or CPU, through OpenCL or CUDA.\n\nCommands:\n",
           out);
     for (int i = 0; commands[i].name; i++)
-        fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].command->summary);
+        fprintf(out, "  %-12s %s\n", commands[i].name, commands[i].command->summary);
     fputs("\n`voxkern COMMAND --help` describes one, and `voxkern --version` gives the version.\n"
           "VXK_BACKEND and VXK_DEVICE choose the device; VXK_LOG=info says what it does.\n"
           "Exit status: 0 success, 1 failure, 2 usage error, 3 doubtful result.\n",

@@ -1,4 +1,5 @@
 #include "registration.h"
+#include "simulate/simulate.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,24 +34,16 @@ static int run(const char *const *operands)
 {
     (void)operands;
     vxk_status st;
-    vxk_image *aligned = NULL;
     double fixed_points[CORNERS][3], moving_points[CORNERS][3];
     registration r = {.landmarks = {CORNERS, fixed_points[0], moving_points[0]}};
-    const vxk_transform truth = vxk_transform_rigid((double[]){0.2, -0.25, 0.15},
-                                                    (double[]){0, 0, 0}, (double[]){9, -12, 7});
     for (int i = 0; i < CORNERS; i++) {
         for (int a = 0; a < 3; a++)
             fixed_points[i][a] = i >> a & 1 ? 15 : -15;
-        vxk_transform_point(&truth, fixed_points[i], moving_points[i]);
+        simulate_misplace(fixed_points[i], moving_points[i]);
     }
 
     TRY(tool_open(&r.ctx));
-    TRY(vxk_registration_phantom(size, (uint64_t)seed, &r.fixed, &aligned));
-    vxk_geometry geometry = vxk_image_describe(aligned).geometry;
-    const vxk_transform to_world = vxk_geometry_to_transform(&geometry);
-    const vxk_transform misplaced = vxk_transform_compose(&truth, &to_world);
-    TRY(vxk_geometry_from_transform(&misplaced, &geometry));
-    TRY(vxk_image_view(aligned, &geometry, &r.moving));
+    TRY(simulate_misplaced_pair(size, (uint64_t)seed, &r.fixed, &r.moving));
     if (prefix) {
         TRY(save("us", r.fixed));
         TRY(save("mr", r.moving));
@@ -66,7 +59,6 @@ static int run(const char *const *operands)
         TRY(registration_write_report(&r, report));
 done:;
     const int status = st == VXK_OK ? registration_print(&r, as_json) : tool_exit_status(st);
-    vxk_image_release(aligned);
     vxk_image_release(r.fixed);
     vxk_image_release(r.moving);
     vxk_context_release(r.ctx);
