@@ -107,3 +107,9 @@ vxk_status vxki_command_end(vxki_use *uses, size_t count, vxk_status st)
     for_each_lock(uses, count, pthread_mutex_unlock);
     return st;
 }
+
+vxk_status vxki_command_end_awaited(vxki_use *use, vxk_status st)
+{
+    for_each_lock(use, 1, pthread_mutex_unlock);
+    return st;
+}

@@ -18,6 +18,10 @@ vxk_status vxki_command_begin(const char *label, vxk_context *ctx, vxki_use *use
  * returns `st`. */
 vxk_status vxki_command_end(vxki_use *uses, size_t count, vxk_status st);
 
+/* The same for a command that only read its image, and was waited for. It needs no ticket, which
+ * would make an idle queue look busy. */
+vxk_status vxki_command_end_awaited(vxki_use *use, vxk_status st);
+
 static inline void *vxki_use_handle(const vxki_use *use)
 {
     return use->copy->buffer->memory.handle;

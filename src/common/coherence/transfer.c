@@ -46,7 +46,7 @@ vxk_status vxki_table_read(vxk_context *ctx, const vxk_image *table, void *data,
     const vxk_status st = vxki_command_begin("table", ctx, &use, 1);
     if (st != VXK_OK)
         return st;
-    return vxki_command_end(&use, 1, vxki_queue_read(ctx, data, vxki_use_handle(&use), bytes));
+    return vxki_command_end_awaited(&use, vxki_queue_read(ctx, data, vxki_use_handle(&use), bytes));
 }
 
 static vxki_span device_span(const vxki_use *use)

@@ -64,8 +64,11 @@ vxk_status vxki_sample_finish(vxk_context *ctx, const vxk_image *block, const sa
     } read;
     const vxk_type type = vxki_type(block);
     VXKI_TRY(vxki_table_read(ctx, table, &read, table->storage->bytes));
+    bool is_whole = true; /* Then the device need not wait while the places are worked out. */
+    for (int axis = 0; axis < 3; axis++)
+        is_whole &= layout->start[axis] == 0 && layout->size[axis] == vxki_size(block)[axis];
     for (int i = 0; i < VALUES; i++) {
-        if (!lies_in_block(i, layout, vxki_size(block)))
+        if (!is_whole && !lies_in_block(i, layout, vxki_size(block)))
             continue;
         double *value = &sample->values[i / SAMPLE_VALUES][i % SAMPLE_VALUES];
         if (type == VXK_F32)

@@ -5,6 +5,7 @@ enum {
     FEW_POSES_PER_GROUP = 32, /* One warp's lanes, which then share their lookups' cache lines. */
     MANY_POSES = 1024,        /* From here, a last group that is mostly empty matters little. */
     GROUPS_PER_UNIT = 96,     /* Many short groups, so that no compute unit waits at the end. */
+    MOST_LONE_CHUNKS = 512,   /* The host adds up so many in less time than an upload takes. */
     CPU_CHUNK = 512 /* Samples whose voxels stay in the first-level cache from pose to pose. */
 };
 
@@ -45,7 +46,9 @@ static void divide_for_gpu(const vxk_context *ctx, score_plan *plan)
     plan->chunk = items_per_pose * (int)VXKI_MIN(samples_per_item, SCORE_MOST_TERMS);
 }
 
-static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at, score_plan *plan)
+/* The poses are in `table`, unless a `lone_pose` is given. */
+static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at,
+                         const affine_rows *lone_pose, score_plan *plan)
 {
     static const vxki_kernel kernels[] = {
         [VXK_METRIC_ORIENTATION] = {.file = "metric/sums.cl",
@@ -55,22 +58,28 @@ static vxk_status launch(const vxki_scorer *s, vxk_image *table, size_t poses_at
         [VXK_METRIC_NCC] = {
             .file = "metric/sums.cl", .name = "score_sums", .defines = "-DSUMS=NCC_SUMS"}};
     const bool group_per_pose = s->kind == VXK_METRIC_MI; /* Each needs a histogram of its own. */
-    const vxki_arg args[] = {
-        vxki_buffer_inout(table),           vxki_i32((int32_t)poses_at),
-        vxki_buffer_in(s->samples->planes), vxki_buffer_in(s->features->entries),
-        vxki_struct(&s->features->grid),    vxki_struct(plan)};
+    static const affine_rows no_pose;
+    const vxki_arg args[] = {lone_pose ? vxki_buffer_out(table) : vxki_buffer_inout(table),
+                             vxki_i32((int32_t)poses_at),
+                             vxki_buffer_in(s->samples->planes),
+                             vxki_buffer_in(s->features->entries),
+                             vxki_struct(&s->features->grid),
+                             vxki_struct(plan),
+                             vxki_struct(lone_pose ? lone_pose : &no_pose)};
+    const size_t arg_count =
+        VXKI_COUNT(args) - (s->kind == VXK_METRIC_MI); /* It takes no lone pose. */
 
     divide_for_gpu(s->ctx, plan);
     vxki_form form = {.kernel = kernels[s->kind],
                       .grid = group_per_pose ? vxki_grid_1d(plan->pose_count, METRIC_GPU_ITEMS)
                                              : grid_of_sums(plan, METRIC_GPU_ITEMS)};
     if (vxki_takes_gpu_form(s->ctx, &form))
-        return vxki_launch_gpu(s->ctx, &form, args, VXKI_COUNT(args));
+        return vxki_launch_gpu(s->ctx, &form, args, arg_count);
 
     plan->poses_per_group = SCORE_CPU_POSES;
     plan->chunk = CPU_CHUNK;
     form.grid = group_per_pose ? vxki_grid_1d(plan->pose_count, 1) : grid_of_sums(plan, 1);
-    return vxki_launch_cpu(s->ctx, &form, args, VXKI_COUNT(args));
+    return vxki_launch_cpu(s->ctx, &form, args, arg_count);
 }
 
 static double correlation(const int64_t sums[NCC_SUMS])
@@ -137,7 +146,7 @@ static vxk_status score_batch(const vxki_scoring *scorings, size_t scoring_count
     VXKI_TRY(vxki_table_create(ctx, host, bytes, &table));
     for (size_t k = 0; k < scoring_count; k++) {
         score_plan plan = plan_for(scorings[k].scorer, k * count, count);
-        VXKI_TRY(launch(scorings[k].scorer, table, poses_at, &plan));
+        VXKI_TRY(launch(scorings[k].scorer, table, poses_at, NULL, &plan));
     }
     VXKI_TRY(vxki_table_read(ctx, table, host, total * per_pose * sizeof *host));
     for (size_t k = 0; k < scoring_count; k++) {
@@ -152,8 +161,42 @@ done:
     return st;
 }
 
+/* No chunk has fewer samples than a GPU's group has items. */
+static int64_t most_chunks(const vxki_scorer *s)
+{
+    return vxki_ceil_div(s->samples->count, METRIC_GPU_ITEMS);
+}
+
+/* One pose is bound by latency, so it goes as an argument. The sums are integers, and thus those
+ * that a batch gives. */
+static vxk_status score_lone_pose(const vxki_scoring *scoring)
+{
+    vxk_status st;
+    vxk_image *table = NULL;
+    const vxki_scorer *s = scoring->scorer;
+    const int64_t per_chunk = sums_per_pose(s->kind);
+    const affine_rows pose =
+        vxki_centred_rows(scoring->poses, s->samples->centre, s->features->centre);
+    score_plan plan = plan_for(s, 0, 1);
+    int64_t parts[MOST_LONE_CHUNKS * NCC_SUMS], sums[NCC_SUMS] = {0};
+    VXKI_TRY(vxki_scratch(VXK_U8, sizeof parts, 1, 1, &table));
+    VXKI_TRY(launch(s, table, 0, &pose, &plan));
+    const int64_t chunks = vxki_ceil_div(plan.sample_count, plan.chunk);
+    VXKI_TRY(vxki_table_read(s->ctx, table, parts, (size_t)(chunks * per_chunk) * sizeof *parts));
+    for (int64_t chunk = 0; chunk < chunks; chunk++)
+        for (int64_t k = 0; k < per_chunk; k++)
+            sums[k] += parts[chunk * per_chunk + k];
+    *scoring->scores = read_score(s->kind, sums, &plan);
+done:
+    vxk_image_release(table);
+    return st;
+}
+
 vxk_status vxki_score_poses(const vxki_scoring *scorings, size_t scoring_count, size_t pose_count)
 {
+    if (scoring_count == 1 && pose_count == 1 && scorings->scorer->kind != VXK_METRIC_MI &&
+        most_chunks(scorings->scorer) <= MOST_LONE_CHUNKS)
+        return score_lone_pose(scorings);
     vxk_status st = VXK_OK;
     const size_t most = MOST_POSES / scoring_count;
     for (size_t first = 0; first < pose_count && st == VXK_OK; first += most)

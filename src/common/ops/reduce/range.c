@@ -12,12 +12,17 @@ vxk_status vxki_find_range(vxk_context *ctx, const vxk_image *image, vxki_range 
     VXKI_TRY(vxki_read_parts(&r, RANGE_FILE, RANGE_KERNEL, NULL, sizeof *parts, parts));
 
     *range = (vxki_range){.min = INFINITY, .max = -INFINITY, .non_finite = vxki_voxels(image)};
+    int64_t low = INT64_MAX, high = INT64_MIN;
     for (int32_t g = 0; g < r.groups; g++) {
         range->non_finite -= parts[g].count;
         if (parts[g].count) {
-            range->min = fmin(range->min, vxki_value_of_key(vxki_type(image), parts[g].low));
-            range->max = fmax(range->max, vxki_value_of_key(vxki_type(image), parts[g].high));
+            low = VXKI_MIN(low, parts[g].low);
+            high = VXKI_MAX(high, parts[g].high);
         }
+    }
+    if (low <= high) {
+        range->min = vxki_value_of_key(vxki_type(image), low);
+        range->max = vxki_value_of_key(vxki_type(image), high);
     }
 done:
     return st;
