@@ -15,7 +15,7 @@ function(vxk_check_umbrella umbrella pattern)
   endforeach()
 endfunction()
 
-vxk_check_umbrella(voxkern.h *.h io.h fft.h opencl.h cuda.h dlpack.h)
+vxk_check_umbrella(voxkern.h *.h io.h fft.h movie.h opencl.h cuda.h dlpack.h)
 vxk_check_umbrella(io.h io/*.h)
 vxk_check_umbrella(itk.hpp itk/*.hpp)
 

@@ -4,7 +4,7 @@ pkg_check_modules(TOOL_LIBRARIES REQUIRED IMPORTED_TARGET popt jansson)
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c ${PROJECT_SOURCE_DIR}/bench/bench.c)
 file(GLOB benchmarks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/cases/*.c)
 file(GLOB simulations CONFIGURE_DEPENDS simulate/*.c)
-file(GLOB shared CONFIGURE_DEPENDS *.c deformable/*.c inputs/*.c pictures/*.c reconstruct/*.c
+file(GLOB shared CONFIGURE_DEPENDS *.c deformable/*.c inputs/*.c movie/*.c pictures/*.c reconstruct/*.c
   ${PROJECT_SOURCE_DIR}/bench/*.c)
 vxk_list_stems(${CMAKE_CURRENT_BINARY_DIR}/commands.inc ${commands})
 vxk_list_stems(${CMAKE_CURRENT_BINARY_DIR}/benchmarks.inc ${benchmarks})
@@ -13,7 +13,7 @@ vxk_list_stems(${CMAKE_CURRENT_BINARY_DIR}/simulations.inc ${simulations})
 add_executable(voxkern_tool ${shared} ${commands} ${simulations} ${benchmarks})
 set_target_properties(voxkern_tool PROPERTIES OUTPUT_NAME voxkern)
 target_include_directories(voxkern_tool PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(voxkern_tool PRIVATE voxkern_io voxkern_fft PkgConfig::TOOL_LIBRARIES m)
+target_link_libraries(voxkern_tool PRIVATE voxkern_io voxkern_fft PkgConfig::TOOL_LIBRARIES m pthread)
 install(TARGETS voxkern_tool)
 
 if(NOT CMAKE_CROSSCOMPILING AND NOT VXK_SANITIZE) # It runs the tool.

@@ -13,14 +13,14 @@
 #include "commands.inc"
 #undef X
 
-static const struct {
-    const char *name;
+static struct {
+    char name[32];
     const command *command;
 } commands[] = {
 #define X(name) {#name, &command_##name},
 #include "commands.inc"
 #undef X
-    {NULL, NULL}};
+    {"", NULL}};
 
 static const char *running = ""; /* The name of the command, for messages. */
 static char *backend_flag, *device_flag;
@@ -95,7 +95,7 @@ static void print_overview(FILE *out)
     fputs("Usage: voxkern COMMAND [OPTION...] OPERAND...\n"
           "Image kernels on any GPU or CPU, through OpenCL or CUDA.\n\nCommands:\n",
           out);
-    for (int i = 0; commands[i].name; i++)
+    for (int i = 0; commands[i].command; i++)
         fprintf(out, "  %-12s %s\n", commands[i].name, commands[i].command->summary);
     fputs("\n`voxkern COMMAND --help` describes one, and `voxkern --version` gives the version.\n"
           "VXK_BACKEND and VXK_DEVICE choose the device; VXK_LOG=info says what it does.\n"
@@ -198,7 +198,7 @@ static int dispatch(int argc, const char **argv)
         printf("voxkern %s\n", vxk_version());
         return EXIT_SUCCESS;
     }
-    for (int i = 0; commands[i].name; i++)
+    for (int i = 0; commands[i].command; i++)
         if (!strcmp(argv[1], commands[i].name)) {
             running = commands[i].name;
             return run_command(commands[i].command, argc - 1, argv + 1);
@@ -206,8 +206,17 @@ static int dispatch(int argc, const char **argv)
     return tool_usage_error("there is no command '%s'", argv[1]);
 }
 
+/* The file align_movie.c holds the command align-movie. */
+static void hyphenate_names(void)
+{
+    for (int i = 0; commands[i].command; i++)
+        for (char *joint; (joint = strchr(commands[i].name, '_'));)
+            *joint = '-';
+}
+
 int main(int argc, const char **argv)
 {
+    hyphenate_names();
     vxk_set_log_handler(VXK_LOG_WARNINGS, tool_print_warning, NULL);
     const int status = dispatch(argc, argv);
     /* A result that did not reach a full disk or a closed pipe is a failure. */

@@ -1,7 +1,8 @@
 # The Fourier library. VkFFT is a header, of which nothing is exported: see vkfft/recorder.h.
 find_path(VXK_VKFFT_INCLUDE_DIR vkFFT.h DOC "Holds vkFFT.h (libvkfft-dev)")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels_cl/fft/*)
+file(GLOB kernels CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/kernels_cl/fft/* ${PROJECT_SOURCE_DIR}/kernels_cl/movie/*)
 
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_kernels.c)
 add_custom_command(OUTPUT ${embedded}
