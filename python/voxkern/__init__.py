@@ -75,6 +75,7 @@ from ._fft import (
     rfftn,
 )
 from ._field import Field, Residual, read_field
+from ._field_help import show_fields_in_help as _show_fields_in_help
 from ._files import (
     Points,
     SeriesEntry,
@@ -326,3 +327,5 @@ __all__ = [
     "write_series",
     "write_transform",
 ]
+
+_show_fields_in_help([*globals().values(), *vars(stream).values(), *vars(interop).values()])

@@ -26,22 +26,28 @@ from .errors import NoDeviceError
 
 @dataclass(frozen=True)
 class Device:
-    """What a device is.
-
-    `problem` is None, or says why the device cannot be used. `without` lists the features that
-    VXK_WITHOUT hides.
-    """
+    """What a device is."""
 
     name: str
+    """As its driver gives it."""
     backend: str
+    """"opencl" or "cuda"."""
     kind: str
+    """One of discrete_gpu, integrated_gpu, cpu and other."""
     memory_bytes: int
+    """In all, whether free or not."""
     compute_units: int
+    """Multiprocessors or cores."""
     has_f64: bool
+    """Whether kernels can use doubles."""
     uuid: str
+    """The same for one card under both backends; empty if the driver gives none."""
     driver: str
+    """Its name and version."""
     without: tuple[str, ...] = ()
+    """The features that VXK_WITHOUT hides."""
     problem: str | None = None
+    """Why the device cannot be used, or None."""
     max_buffer_bytes: int = 0
     """The largest single image."""
     max_group_items: int = 0
@@ -96,7 +102,9 @@ class KernelTime:
     """The device time spent in one kernel."""
 
     name: str
+    """Of the kernel."""
     launches: int
+    """How many times it ran."""
     seconds: float
     """Of all its launches together."""
 

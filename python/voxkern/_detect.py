@@ -47,6 +47,7 @@ class Peaks:
     value: NDArray[np.float32]
     """Of the difference of Gaussians: positive for a bright blob."""
     bright: NDArray[np.bool_]
+    """True for a bright blob, and false for a dark one."""
     converged: NDArray[np.bool_]
     """False if the fit failed or was skipped, and the peak is on its voxel."""
     range: tuple[float, float]

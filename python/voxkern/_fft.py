@@ -52,6 +52,7 @@ class ComplexImage:
 
     @property
     def ndim(self) -> int:
+        """2 or 3."""
         return len(self.shape)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -248,15 +249,17 @@ def fft_fast_length(length: int) -> int:
 class Shift:
     """How far an image has moved: `fixed[p]` matches `moving[p + shift]`, in voxels.
 
-    `correlation` is 1 for a perfect match. `distinctness` is 1 if the correlation has no other
-    peak, and near 0 if another shift fits as well. Do not trust a shift that is `doubtful`. For a
-    batch, each field has the batch's axes first.
+    For a batch, each field has the batch's axes first.
     """
 
     shift: NDArray[np.float64]
+    """In voxels, in NumPy's axis order."""
     correlation: Any
+    """1 for a perfect match."""
     distinctness: Any
+    """1 if the correlation has no other peak, and near 0 if another shift fits as well."""
     doubtful: Any
+    """Whether to distrust the shift."""
 
 
 _SHIFT = np.dtype(

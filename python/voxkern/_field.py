@@ -61,7 +61,9 @@ class Residual:
     """How well an inverse holds: how far from each node a trip there and back ends, in mm."""
 
     max: float
+    """The worst node."""
     mean: float
+    """Over the nodes."""
     unsolved: int
     """Nodes left above the tolerance, as where the field holds NaN."""
     outside: int
@@ -177,10 +179,12 @@ class Field:
 
     @property
     def grid(self) -> Grid:
+        """Where its nodes lie."""
         return self.components[0].grid
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """Of each component."""
         return self.components[0].dtype
 
     @property

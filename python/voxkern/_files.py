@@ -116,6 +116,7 @@ class SeriesEntry(NamedTuple):
     name: str
     """What chooses it, as the `series` of `read_image`."""
     description: str
+    """What the file calls it; it may be empty."""
     shape: tuple[int, int]
     """Of one slice."""
     planes: int
@@ -265,8 +266,11 @@ class Points:
     """World points of shape (n, 3), with the same landmarks in a second volume if there is one."""
 
     positions: Floats
+    """x, y, z in LPS millimetres."""
     partners: Floats | None
+    """The same landmarks in the second volume, or None."""
     labels: list[str] | None
+    """A name for each point, or None."""
 
 
 def read_points(

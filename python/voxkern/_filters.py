@@ -317,12 +317,17 @@ class Statistics:
     """Of an image's finite pixels."""
 
     count: int
+    """The finite pixels."""
     non_finite: int
     """The NaNs and infinities, which are left out."""
     min: float
+    """The least of them."""
     max: float
+    """The greatest of them."""
     sum: float
+    """Taken in a fixed order, so that every run gives the same bits."""
     mean: float
+    """`sum` over `count`."""
     variance: float
     """It divides by `count`."""
 

@@ -145,18 +145,22 @@ class Grid:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Voxels along each axis, in NumPy's order."""
         return self._shape
 
     @property
     def spacing(self) -> tuple[float, ...]:
+        """Millimetres between voxels along each axis, in NumPy's order."""
         return tuple(self._geometry["spacing"][: len(self._shape)][::-1])
 
     @property
     def origin(self) -> tuple[float, ...]:
+        """The first voxel's centre: x, y, z in LPS millimetres."""
         return tuple(self._geometry["origin"])
 
     @property
     def direction(self) -> Floats:
+        """A row for each array axis: its unit vector in the world."""
         return np.array(self._geometry["direction"]).T[: len(self._shape)][::-1]
 
     @property

@@ -142,10 +142,12 @@ class Image(Operators):
 
     @property
     def ndim(self) -> int:
+        """2 or 3."""
         return self._ndim
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """In NumPy's order: (z, y, x) or (y, x)."""
         if self._shape is None:
             desc = lib.vxk_image_describe(self._handle)
             self._shape = tuple(desc.size)[: self._ndim][::-1]
@@ -153,10 +155,12 @@ class Image(Operators):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """Of the pixels."""
         return DTYPES[lib.vxk_image_describe(self._handle).type]
 
     @property
     def grid(self) -> Grid:
+        """Where the pixels lie in the world."""
         desc = lib.vxk_image_describe(self._handle)
         return Grid._from_c(self.shape, desc.geometry)
 

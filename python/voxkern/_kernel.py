@@ -44,7 +44,9 @@ class Buffer:
     """One parameter: a pointer to dense pixels. "w" promises that the kernel sets them all."""
 
     image: ImageLike
+    """An Image or an array."""
     access: Literal["r", "w", "rw"] = "r"
+    """Whether the kernel reads the pixels, writes them, or both."""
 
 
 class View(Buffer):
@@ -56,6 +58,7 @@ class Local:
     """Local memory for each group of a native kernel."""
 
     nbytes: int
+    """For one group."""
 
 
 def access_code(access: str) -> int:

@@ -11,14 +11,20 @@ from ._operation import Operation
 
 @dataclass(frozen=True)
 class Check:
-    """One check of `selftest`. `failure` says why it could not run."""
+    """One check of `selftest`."""
 
     family: str
+    """Such as "resample"."""
     name: str
+    """Such as "nearest"."""
     passed: bool
+    """Whether it ran, and `error` is within `tolerance`."""
     error: float
+    """The largest difference from the known answer; infinite for a NaN."""
     tolerance: float
+    """The largest error that passes."""
     failure: str | None
+    """Why it could not run, such as a build log; or None."""
 
 
 def on_check(user: Any, c: Any) -> None:

@@ -106,9 +106,13 @@ class Extremes:
     """The least and greatest pixel, and the index of the first of each, in NumPy's order."""
 
     min: float
+    """The least value."""
     max: float
+    """The greatest value."""
     argmin: tuple[int, ...]
+    """Where `min` is first met."""
     argmax: tuple[int, ...]
+    """Where `max` is first met."""
 
 
 def extremes(

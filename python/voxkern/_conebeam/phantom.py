@@ -19,6 +19,7 @@ class Ellipsoid:
     """A uniform ellipsoid in the world. Where several overlap, their densities add."""
 
     density: float
+    """What a ray adds to its line integral for each millimetre inside."""
     centre: Sequence[float]
     """x, y, z in millimetres."""
     radii: Sequence[float]

@@ -22,7 +22,9 @@ class Repairs:
     """How many pixels were replaced, over all views."""
 
     dead: int
+    """Not finite, stuck, or far too dark."""
     zingers: int
+    """Far too bright in one view."""
     lost: int
     """Those of the dead that had no live neighbour, and became 0."""
 
@@ -40,7 +42,9 @@ class Axis:
     tilt: float
     """Degrees by which the axis leans towards higher columns as the row grows."""
     tilted: bool
+    """Whether the tilt is sure, and moves the axis by over half a column."""
     doubtful: bool
+    """Whether to distrust `column`."""
     reversed: bool
     """A fan's rays match clearly better with the angles' signs changed."""
     mismatch: Floats | None = field(repr=False, compare=False)

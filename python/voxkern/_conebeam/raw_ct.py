@@ -47,12 +47,15 @@ class Reconstruction:
     volume: Image | Any
     """The new Image, or the output that was given. None from `survey_scan`."""
     grid: Grid
+    """The volume's shape and place in the world."""
     axis: Axis
+    """The rotation axis, as given or found. Check `axis.doubtful`."""
     from_counts: bool
     """Whether the projections were taken as raw counts, and not as line integrals."""
     drift: Floats | None = field(repr=False, compare=False)
     """The line integral that is taken off each view, if any is."""
     repairs: Repairs
+    """The bad pixels that were replaced."""
 
 
 def _open_handle(reader: Reader) -> Any:

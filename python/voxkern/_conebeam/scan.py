@@ -116,34 +116,42 @@ class Scan:
 
     @property
     def angles(self) -> Floats:
+        """Of the gantry about y, in degrees."""
         return self._column("gantry_angle")
 
     @property
     def sid(self) -> Floats:
+        """From the source to the isocentre, in millimetres."""
         return self._column("sid")
 
     @property
     def sdd(self) -> Floats:
+        """From the source to the detector, in millimetres; 0 for parallel rays."""
         return self._column("sdd")
 
     @property
     def out_of_plane_angle(self) -> Floats:
+        """The tilt of the source and the detector, in degrees."""
         return self._column("out_of_plane_angle")
 
     @property
     def in_plane_angle(self) -> Floats:
+        """Their turn about the central ray, in degrees."""
         return self._column("in_plane_angle")
 
     @property
     def detector_offset(self) -> Floats:
+        """(u, v) for each view, in millimetres."""
         return self._column("detector_offset")
 
     @property
     def source_offset(self) -> Floats:
+        """(u, v) for each view, in millimetres."""
         return self._column("source_offset")
 
     @property
     def detector_radius(self) -> float:
+        """Of a cylindrical detector, in millimetres; 0 for a flat one."""
         return float(lib.vxk_scan_detector_radius(self._handle))
 
     @property

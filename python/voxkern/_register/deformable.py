@@ -28,12 +28,17 @@ class DeformableRegistration:
     agreement: float
     """How much better the images match than they do a few voxels off; 1 for equal images."""
     overlap: float
+    """The share of the smaller image's data that lies on the other's."""
     least_jacobian: float
+    """The greatest shrinking, as a ratio of volumes; negated if `linear` mirrors."""
     greatest_jacobian: float
+    """The greatest growth, likewise."""
     log_jacobian_spread: float
+    """The standard deviation of the Jacobian's logarithm."""
     folded_voxels: int
+    """Where the Jacobian is not positive. Any make the result doubtful."""
     background: float
-    """What the moving image holds where it shows nothing: the `fill` for resampling it."""
+    """What the moving image holds where it shows nothing: the `cval` for resampling it."""
 
     @property
     def doubtful(self) -> bool:

@@ -32,12 +32,13 @@ class Registration:
     margin: float
     """Its score above chance, over that of the best different optimum. Under 1.15 is ambiguous."""
     poses_scored: int
+    """How many transforms were tried."""
     doubts: tuple[str, ...] = ()
     """Why it is doubtful: rival, low_overlap, beyond_search, better_elsewhere, mirrored, chance."""
     significance: float = 0.0
     """How far the edges' agreement stands above that at wrong poses, in standard deviations."""
     background: float = 0.0
-    """What the moving image holds where it shows nothing: the `fill` for resampling it."""
+    """What the moving image holds where it shows nothing: the `cval` for resampling it."""
     start: Floats = field(default_factory=lambda: np.eye(4))
     """Where the search began, after any joining of the centres."""
 

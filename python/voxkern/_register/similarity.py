@@ -17,6 +17,7 @@ class Similarity:
     """A measure of two images on one grid."""
 
     sum: float
+    """The measure, over all voxels."""
     map: Image
     """Each voxel's term of the sum, or NaN if it has none."""
     derivative: Image

@@ -44,6 +44,7 @@ class _OpenFile:
         return self._handle
 
     def close(self) -> None:
+        """Closes the file. A writer that has not been committed leaves nothing behind."""
         with self._lock:
             if self._handle is not None:
                 ffi.release(self._handle)
@@ -107,6 +108,7 @@ class SeriesWriter(_OpenFile):
         )
 
     def write(self, image: ImageLike) -> None:
+        """Appends the next volume."""
         with self._lock, Operation(None) as op:
             check(lib.vxk_writer_write_image(self._open_handle(), op.read(image)._handle))
 

@@ -35,14 +35,17 @@ class FrameMotion:
     step: float
     """The same for the change since the previous frame."""
     verdict: str
+    """As that of a `Registration`."""
     doubts: tuple[str, ...]
+    """Why it is doubtful, as for a `Registration`."""
     score: float
     """NaN if the frame could not be registered."""
     background: float
-    """The `fill` for resampling the frame."""
+    """The `cval` for resampling the frame."""
 
     @property
     def doubtful(self) -> bool:
+        """Whether to distrust the transform."""
         return bool(self.doubts)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:

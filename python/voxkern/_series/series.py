@@ -45,10 +45,12 @@ class Described:
 
     @property
     def frames(self) -> int:
+        """How many points in time."""
         return int(self._desc.frames)
 
     @property
     def channels(self) -> int:
+        """Images in each frame."""
         return int(self._desc.channels)
 
     @property
@@ -58,10 +60,12 @@ class Described:
 
     @property
     def time_origin(self) -> float:
+        """Of the first frame, in seconds."""
         return float(self._desc.time_origin)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """Of the pixels."""
         return DTYPES[self._desc.image.type]
 
     @property

@@ -64,6 +64,7 @@ class Block:
     core_start: tuple[int, ...]
     """Of the core in the block."""
     core_shape: tuple[int, ...]
+    """Of the block without its halo."""
 
 
 def _zyx(values: Any, ndim: int) -> tuple[int, ...]:

@@ -49,9 +49,11 @@ class FileInfo:
     frames: int
     """1, or the number of volumes of a 4-D file."""
     channels: int
+    """1, or the number of colours or components."""
     levels: int
     """Of a pyramid; otherwise 1."""
     compressed: bool
+    """Whether the pixels must be decoded."""
     scattered: bool
     """Each slab costs a pass over the file, so that few large ones are best."""
     ras_vectors: bool
