@@ -7,6 +7,9 @@
 #define __constant static __device__ const
 #define reqd_work_group_size(x, y, z) launch_bounds((x) * (y) * (z))
 #define barrier(fence) __syncthreads()
+#elif defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 17
+/* As READ_ONCE of compilers.h. Older versions of PoCL do without, and keep their vectors. */
+#define __local volatile __local
 #endif
 
 /* The macros are defined last, since the dialect's own use these names in OpenCL. */

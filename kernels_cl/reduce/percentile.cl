@@ -109,6 +109,7 @@ void choose_digits(VXK_GLOBAL vxk_f64 *result, VXK_GLOBAL rank_search *searches,
 
     /* The pixels with this item's digits, and with those or any lower. */
     long own[2] = {0, 0}, through[2];
+    VXK_UNROLL /* PoCL 7.1 miscompiles this as a loop. */
     for (int end = 0; end < 2; end++) {
         for (int k = 0; k < DIGITS_PER_ITEM; k++)
             own[end] += totals[end][first_digit + k];
