@@ -19,5 +19,6 @@
 #include "io/series.h"
 #include "io/tomography.h"
 #include "io/transforms.h"
+#include "io/views.h"
 
 #endif

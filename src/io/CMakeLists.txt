@@ -60,10 +60,11 @@ vxk_io_library(PNG "PNG" HEADER png.h LIBRARY png
     png_set_palette_to_rgb png_set_read_fn png_set_read_user_chunk_fn png_set_swap
     png_set_user_limits png_set_write_fn png_write_end png_write_info png_write_row)
 vxk_io_library(XML "XML metadata" HEADER libxml/parser.h SUBFOLDER libxml2 LIBRARY xml2
-  IMPORTS xmlCheckUTF8 xmlChildElementCount xmlCreateIntSubset xmlDocDumpFormatMemory
-    xmlDocGetRootElement xmlDocSetRootElement xmlFirstElementChild xmlFree xmlFreeDoc
-    xmlGetLastError xmlGetLineNo xmlGetProp xmlHasProp xmlInitParser xmlNewDoc xmlNewDocNode
-    xmlNewProp xmlNewTextChild xmlNextElementSibling xmlReadDoc)
+  IMPORTS xmlAddPrevSibling xmlCheckUTF8 xmlChildElementCount xmlCreateIntSubset
+    xmlDocDumpFormatMemoryEnc xmlDocGetRootElement xmlDocSetRootElement
+    xmlFirstElementChild xmlFree xmlFreeDoc xmlFreeNode xmlGetLastError xmlGetLineNo xmlGetProp
+    xmlHasProp xmlInitParser xmlNewDoc xmlNewDocNode xmlNewProp xmlNewTextChild
+    xmlNextElementSibling xmlReadDoc xmlUnlinkNode)
 vxk_io_library(JANSSON "JSON" HEADER jansson.h LIBRARY jansson
   IMPORTS json_array json_array_append_new json_array_get json_array_size json_delete json_dumps
     json_integer_value json_loads json_number_value json_object_get json_pack json_string_value

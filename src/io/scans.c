@@ -2,16 +2,13 @@
 #include "output.h"
 #include "scan_text.h"
 #include "text.h"
+#include "xml.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <strings.h>
 
 #ifdef VXKI_HAVE_XML
-#include "imports/xml.h"
-#include <pthread.h>
-
 static const char ROOT[] = "RTKThreeDCircularGeometry", RADIUS[] = "RadiusCylindricalDetector";
 
 static const struct {
@@ -41,39 +38,15 @@ typedef struct parser {
     bool warned;
 } parser;
 
-static bool is_named(const xmlNode *node, const char *name)
-{
-    return !strcasecmp((const char *)node->name, name);
-}
-
-/* Entities stay unexpanded, so a file can neither name another nor swell. */
-static vxk_status read_numbers(const xmlNode *element, size_t wanted, double *values)
-{
-    vxk_status st = VXK_OK;
-    size_t found = 0, more;
-    char where[96];
-    snprintf(where, sizeof where, "%.40s on line %ld", element->name, xmlGetLineNo(element));
-    for (const xmlNode *node = element->children; node; node = node->next)
-        if (node->type == XML_TEXT_NODE) {
-            VXKI_TRY(vxki_parse_numbers(where, (const char *)node->content, wanted - found,
-                                        values + found, &more));
-            found += more;
-        }
-    VXKI_REQUIRE(found == wanted, VXK_ERR_FORMAT, "%s has %zu numbers, but needs %zu", where, found,
-                 wanted);
-done:
-    return st;
-}
-
 static vxk_status read_parameter(parser *p, const xmlNode *element)
 {
     for (size_t i = 0; i < VXKI_COUNT(parameters); i++)
-        if (is_named(element, parameters[i].name))
-            return read_numbers(element, 1, parameter_in(&p->current, i));
-    if (is_named(element, "Angle")) /* The older name. */
-        return read_numbers(element, 1, &p->current.gantry_angle);
-    if (is_named(element, RADIUS))
-        return read_numbers(element, 1, &p->opts.detector_radius);
+        if (vxki_xml_is_named(element, parameters[i].name))
+            return vxki_xml_numbers(element, 1, parameter_in(&p->current, i));
+    if (vxki_xml_is_named(element, "Angle")) /* The older name. */
+        return vxki_xml_numbers(element, 1, &p->current.gantry_angle);
+    if (vxki_xml_is_named(element, RADIUS))
+        return vxki_xml_numbers(element, 1, &p->opts.detector_radius);
     if (!p->warned)
         vxk_log(VXK_LOG_WARNINGS,
                 "%s: the element %.40s, and any others that voxkern does not "
@@ -91,7 +64,7 @@ static vxk_status check_matrix(const vxk_scan_view *view, const xmlNode *element
 {
     vxk_status st;
     double given[12] = {0}, implied[3][4];
-    VXKI_TRY(read_numbers(element, VXKI_COUNT(given), given));
+    VXKI_TRY(vxki_xml_numbers(element, VXKI_COUNT(given), given));
     vxk_scan_view_matrix(view, implied);
     for (int i = 0; i < 12; i++)
         VXKI_REQUIRE(fabs(given[i] - implied[i / 4][i % 4]) <=
@@ -109,7 +82,7 @@ static vxk_status read_projection(parser *p, xmlNode *projection)
     vxk_status st = VXK_OK;
     const xmlNode *matrix = NULL;
     for (xmlNode *e = xmlFirstElementChild(projection); e; e = xmlNextElementSibling(e))
-        if (is_named(e, "Matrix"))
+        if (vxki_xml_is_named(e, "Matrix"))
             matrix = e;
         else
             VXKI_TRY(read_parameter(p, e));
@@ -126,14 +99,14 @@ static vxk_status read_root(const char *path, xmlNode *root, vxk_scan **scan)
     vxk_scan_view *views = NULL;
     int64_t count = 0;
     xmlChar *version = xmlGetProp(root, (const xmlChar *)"version");
-    VXKI_REQUIRE(is_named(root, ROOT), VXK_ERR_FORMAT, "its root element is %.40s, not %s",
+    VXKI_REQUIRE(vxki_xml_is_named(root, ROOT), VXK_ERR_FORMAT, "its root element is %.40s, not %s",
                  root->name, ROOT);
     VXKI_REQUIRE(version && (version[0] == '2' || version[0] == '3') && !version[1],
                  VXK_ERR_UNSUPPORTED, "its version is %.20s; voxkern reads versions 2 and 3",
                  version ? (const char *)version : "missing");
     VXKI_NEW(views, xmlChildElementCount(root));
     for (xmlNode *e = xmlFirstElementChild(root); e; e = xmlNextElementSibling(e))
-        if (is_named(e, "Projection")) {
+        if (vxki_xml_is_named(e, "Projection")) {
             VXKI_TRY(read_projection(&p, e));
             views[count++] = p.current;
         } else {
@@ -150,39 +123,23 @@ done:
 
 static vxk_status read_xml(const char *path, const char *text, vxk_scan **scan)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    vxk_status st = vxki_import(&vxki_xml_library);
-    if (st != VXK_OK)
-        return st;
-    pthread_once(&once, xmlInitParser);
-    int options = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING | XML_PARSE_NOCDATA |
-                  XML_PARSE_BIG_LINES;
-    /* UTF-16 is decoded by now, whatever the file declares. Other encodings are left to libxml2. */
-    if (xmlCheckUTF8((const xmlChar *)text))
-        options |= XML_PARSE_IGNORE_ENC;
-    xmlDoc *document = xmlReadDoc((const xmlChar *)text, NULL, NULL, options);
-    const xmlError *error = xmlGetLastError();
-    VXKI_REQUIRE(document && xmlDocGetRootElement(document), VXK_ERR_FORMAT,
-                 "it is not well-formed XML, at line %d", error ? error->line : 1);
-    st = read_root(path, xmlDocGetRootElement(document), scan);
-done:
-    xmlFreeDoc(document);
+    xmlDoc *document = NULL;
+    vxk_status st = vxki_xml_parse(text, 0, &document);
+    if (st == VXK_OK)
+        st = read_root(path, xmlDocGetRootElement(document), scan);
+    if (document)
+        xmlFreeDoc(document);
     return st;
-}
-
-static xmlNode *add_element(xmlNode *parent, const char *name, const char *text)
-{
-    return xmlNewTextChild(parent, NULL, (const xmlChar *)name, (const xmlChar *)text);
 }
 
 static bool add_projection(xmlNode *root, const vxk_scan_view *view, const bool *varies)
 {
-    xmlNode *projection = add_element(root, "Projection", NULL);
+    xmlNode *projection = vxki_xml_add(root, "Projection", NULL);
     bool added = projection != NULL;
     for (size_t i = 0; i < VXKI_COUNT(parameters); i++)
         if (varies[i])
-            added = added && add_element(projection, parameters[i].name,
-                                         vxki_exact(*parameter_in(view, i)).text);
+            added = added && vxki_xml_add(projection, parameters[i].name,
+                                          vxki_exact(*parameter_in(view, i)).text);
     double matrix[3][4];
     char text[16 * sizeof(vxki_digits)], *end = text;
     vxk_scan_view_matrix(view, matrix);
@@ -192,7 +149,7 @@ static bool add_projection(xmlNode *root, const vxk_scan_view *view, const bool 
             end += sprintf(end, " %s", vxki_exact(matrix[row][column] + 0.0).text);
     }
     sprintf(end, "\n    ");
-    return added && add_element(projection, "Matrix", text);
+    return added && vxki_xml_add(projection, "Matrix", text);
 }
 
 /* What all the views share stands once, before them. */
@@ -207,10 +164,11 @@ static bool add_scan(xmlNode *root, const vxk_scan *scan)
         for (int64_t v = 1; v < count; v++)
             varies[i] = varies[i] || *parameter_in(&views[v], i) != first;
         if (!varies[i] && first != 0)
-            added = added && add_element(root, parameters[i].name, vxki_exact(first).text);
+            added = added && vxki_xml_add(root, parameters[i].name, vxki_exact(first).text);
     }
     if (vxk_scan_detector_radius(scan) > 0)
-        added = added && add_element(root, RADIUS, vxki_exact(vxk_scan_detector_radius(scan)).text);
+        added =
+            added && vxki_xml_add(root, RADIUS, vxki_exact(vxk_scan_detector_radius(scan)).text);
     for (int64_t v = 0; v < count; v++)
         added = added && add_projection(root, &views[v], varies);
     return added;
@@ -221,21 +179,15 @@ static vxk_status write_scan(const char *path, const vxk_scan *scan)
     const vxk_status imported = vxki_import(&vxki_xml_library);
     if (imported != VXK_OK)
         return vxki_name_file(imported, "write", path);
-    xmlChar *text = NULL;
-    int length = 0;
     xmlDoc *document = xmlNewDoc((const xmlChar *)"1.0");
     xmlNode *root = document ? xmlNewDocNode(document, NULL, (const xmlChar *)ROOT, NULL) : NULL;
-    if (root) {
+    if (root)
         xmlDocSetRootElement(document, root);
-        if (xmlCreateIntSubset(document, (const xmlChar *)"RTKGEOMETRY", NULL, NULL) &&
-            add_scan(root, scan))
-            xmlDocDumpFormatMemory(document, &text, &length, 1);
-    }
+    const bool is_whole =
+        root && xmlCreateIntSubset(document, (const xmlChar *)"RTKGEOMETRY", NULL, NULL) &&
+        add_scan(root, scan);
+    const vxk_status st = vxki_xml_write(path, is_whole ? document : NULL);
     xmlFreeDoc(document);
-    const vxk_status st =
-        text ? vxk_write_file(path, text, (size_t)length)
-             : vxki_name_file(vxki_fail(VXK_ERR_MEMORY, "out of host memory"), "write", path);
-    xmlFree(text);
     return st;
 }
 #else

@@ -130,6 +130,25 @@ static void read_scan(const char *path)
     vxk_scan_release(scan);
 }
 
+/* Whatever is read can be built on. */
+static void read_bigstitcher(const char *path)
+{
+    const vxk_view_file views[2] = {{.path = "a.tif", .desc.size = {40, 30, 20}},
+                                    {.path = "b.zarr", .desc.size = {40, 30, 20}}};
+    const vxk_view_files_opts opts = {.struct_size = sizeof opts, .project = path};
+    vxk_transform transforms[2];
+    int32_t placed[2];
+    double spacings[6];
+    if (!accepted(vxk_read_view_transforms(path, views, 2, NULL, transforms, placed), path))
+        return;
+    require(vxk_read_view_spacings(path, views, 2, NULL, spacings) == VXK_OK);
+    transforms[1].m[0][3] += 1;
+    placed[0] = 1;
+    placed[1] = path[0] == 'i';
+    vxk_write_view_transforms("output.xml", views, 2, &opts, transforms, placed);
+    unlink("output.xml");
+}
+
 static void check_netcdf(const char *path)
 {
     vxki_check_netcdf_length(path);
@@ -184,6 +203,7 @@ static const target TARGETS[] = {
     {"table", read_points, {"input.csv", "input.fcsv"}},
     {"markups", read_points, {"input.json"}},
     {"scan", read_scan, {"input.xml"}},
+    {"bigstitcher", read_bigstitcher, {"input.xml", "unplaced.xml"}},
     {"formula", fuzz_formula, {"input.txt"}},
 };
 
@@ -195,7 +215,7 @@ static void write_seeds(const char *folder, const char *file)
     const vxk_transform transform = vxk_transform_identity();
     char path[4096];
     snprintf(path, sizeof path, "%s/%s", folder, file);
-    if (vxki_ends_with(file, ".txt"))
+    if (vxki_ends_with(file, ".txt") || chosen->read == read_bigstitcher)
         return;
     if (chosen->read == read_transform)
         vxk_write_transform(path, &transform, NULL);
