@@ -77,6 +77,7 @@ static void describe_nvidia(cl_device_id id, vxki_device *device)
         !QUERY(id, COMPUTE_CAPABILITY_MAJOR_NV, generation))
         return;
     device->bounds_registers = true;
+    device->compiles_in_parallel = true;
     /* The limit is ignored for a kernel that requires a group size. */
     device->register_option = "-DVXK_UNSIZED -cl-nv-maxrregcount=";
     const long driver = strtol(device->info.driver + strlen(PLATFORM), NULL, 10);
@@ -122,6 +123,7 @@ bool vxki_cl_describe(cl_device_id id, vxki_device *device)
     }
     describe_names(id, &device->info);
     describe_nvidia(id, device);
+    device->has_costly_binaries = strstr(device->info.driver, "Portable Computing Language");
     check_version(id, CL_DEVICE_OPENCL_C_VERSION, &device->info);
     check_version(id, CL_DEVICE_VERSION, &device->info);
     device->listed_last = !available || !has_compiler;

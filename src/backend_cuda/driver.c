@@ -145,6 +145,7 @@ void vxki_cuda_describe(CUdevice id, vxki_device *device)
                       .max_group_items = ATTRIBUTE(MAX_THREADS_PER_BLOCK),
                       .local_bytes = (uint64_t)ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK),
                       .bounds_registers = true,
+                      .compiles_in_parallel = true,
                       .fetches_lines = ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) >= FETCHING_GENERATION};
 #undef ATTRIBUTE
 

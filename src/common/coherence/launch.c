@@ -230,8 +230,8 @@ done:
     return st;
 }
 
-static vxk_status program_of(vxk_context *ctx, const vxki_form *form, bool gpu_variant,
-                             vxki_program **program)
+vxk_status vxki_program_of(vxk_context *ctx, const vxki_form *form, bool gpu_variant,
+                           vxki_program **program)
 {
     const vxk_status st = vxki_context_check(form->kernel.name, ctx);
     if (st != VXK_OK)
@@ -249,7 +249,7 @@ static vxk_status launch_form(vxk_context *ctx, const vxki_form *form, bool gpu_
                               const vxki_arg *args, size_t count)
 {
     vxki_program *program;
-    const vxk_status st = program_of(ctx, form, gpu_variant, &program);
+    const vxk_status st = vxki_program_of(ctx, form, gpu_variant, &program);
     if (st != VXK_OK)
         return st;
     return vxki_launch_program(ctx, program, form->kernel.name, form->grid, args, count);
@@ -276,7 +276,7 @@ bool vxki_takes_gpu_form(vxk_context *ctx, const vxki_form *gpu)
     if (!vxki_gpu_variant(ctx))
         return false;
     vxki_program *program;
-    if (!ctx->backend->has_cpu_variant || program_of(ctx, gpu, true, &program) != VXK_OK)
+    if (!ctx->backend->has_cpu_variant || vxki_program_of(ctx, gpu, true, &program) != VXK_OK)
         return true; /* If anything is wrong, the launch will say what. */
     return !is_past_limits(ctx, program, gpu->kernel.name, gpu->grid);
 }

@@ -90,6 +90,10 @@ typedef struct vxki_form {
     vxki_occupancy occupancy; /* For a GPU form. */
 } vxki_form;
 
+/* The program that a launch of `form` runs, which may not be compiled yet. */
+vxk_status vxki_program_of(vxk_context *ctx, const vxki_form *form, bool gpu_variant,
+                           vxki_program **program);
+
 /* The usual way to launch: the GPU form if vxki_takes_gpu_form(), and else the CPU form. */
 vxk_status vxki_launch_either(vxk_context *ctx, const vxki_form *gpu, const vxki_form *cpu,
                               const vxki_arg *args, size_t count);

@@ -30,6 +30,8 @@ typedef struct vxki_device {
     int32_t kernel_group_items;  /* If not 0, caps what the driver allows each kernel. */
     bool bounds_registers;       /* By that option, or by the hint of VXK_KERNEL_SIZED. */
     bool fetches_lines;          /* It takes PTX's hint to fetch a whole cache line. */
+    bool compiles_in_parallel;   /* Several threads get through more programs than one. */
+    bool has_costly_binaries;    /* To give a program's binary, the driver compiles it once more. */
     bool shares_host_memory;
     /* It has no compiler at all. Such devices are numbered after those of all backends, so that
      * they move no other device's index. */

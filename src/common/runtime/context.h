@@ -36,9 +36,10 @@ typedef struct vxki_runtime {
     atomic_int references; /* To any of its queues. */
     vxki_device device;
     bool strict, timed;
-    bool gpu_variant; /* Otherwise kernels take rows of vectors, in groups of one. */
-    char *cache_dir;  /* NULL for none. */
-    atomic_bool lost; /* Queued work failed, so no device copy can be trusted. */
+    bool gpu_variant;   /* Otherwise kernels take rows of vectors, in groups of one. */
+    char *cache_dir;    /* NULL for none. */
+    atomic_int warmers; /* Calls of vxk_warm() under way. */
+    atomic_bool lost;   /* Queued work failed, so no device copy can be trusted. */
     vxk_context *queues[VXKI_MAX_QUEUES];
 
     bool adopted; /* Its first queue is the caller's. */

@@ -6,11 +6,18 @@
 
 #include <stdio.h>
 
+enum {
+    /* A driver with a costly binary also has its own cache, from which a program takes about 20 ms
+     * more to load. Over this many runs, that adds up to what the binary costs. */
+    USES_WORTH_A_BINARY = 10
+};
+
 struct vxki_program {
     vxki_program *next;
     char *label, *text, *options;
     size_t preamble_length; /* Of a built-in program, whose text starts with it. */
     bool builtin, portable, gpu_variant, skips_disk_cache;
+    atomic_bool is_asked_for; /* Its build has been started, or queued. */
 
     pthread_mutex_t build_lock; /* Held over a compile. Guards the modules and new entries. */
     vxki_module *modules[3];    /* By long axis. */
@@ -176,12 +183,56 @@ static vxk_status recipe_create(const vxk_context *ctx, const vxki_program *prog
     return st;
 }
 
+/* Where the cache counts the runs that have used a program whose binary it does not hold yet. */
+static vxki_digest key_of_uses(vxki_digest key)
+{
+    static const char suffix[] = "count of uses"; /* No kernel can have this name. */
+    vxki_digest_add(&key, suffix, sizeof suffix);
+    return key;
+}
+
+static uint8_t load_uses(const build_recipe *recipe)
+{
+    const vxki_bytes stored = vxki_cache_load(recipe->folder, key_of_uses(recipe->key));
+    const uint8_t uses = stored.size == 1 ? *(uint8_t *)stored.data : 0;
+    free(stored.data);
+    return uses;
+}
+
+static vxk_status build_from_text(vxk_context *ctx, const vxki_program *program,
+                                  const build_recipe *recipe, vxki_module **module)
+{
+    vxk_status st;
+    vxki_bytes binary = {0};
+    const bool counts_uses = vxki_device_of(ctx)->has_costly_binaries && !ctx->runtime->warmers;
+    const uint8_t earlier_uses = counts_uses ? load_uses(recipe) : 0;
+    uint8_t uses = (uint8_t)(earlier_uses + 1);
+    const bool keeps_binary = recipe->folder && (!counts_uses || uses >= USES_WORTH_A_BINARY);
+    if (!earlier_uses)
+        vxk_log(VXK_LOG_INFO, "compiling %s %s", program->label, recipe->options);
+    VXKI_TRY(ctx->backend->compile(ctx->queue, program->label, recipe->text, recipe->options,
+                                   module, keeps_binary ? &binary : NULL));
+    if (keeps_binary)
+        vxki_cache_store(recipe->folder, recipe->key, binary);
+    else
+        vxki_cache_store(recipe->folder, key_of_uses(recipe->key), (vxki_bytes){&uses, 1});
+    if (earlier_uses)
+        VXKI_TALLY(ctx, programs_loaded, 1);
+    else
+        VXKI_TALLY(ctx, programs_built, 1);
+done:
+    free(binary.data);
+    return st;
+}
+
+/* Needs the program's lock. */
 static vxk_status build(vxk_context *ctx, vxki_program *program, int long_axis)
 {
     vxk_status st;
     build_recipe recipe = {0};
-    vxki_bytes cached = {0}, fresh = {0};
+    vxki_bytes cached = {0};
     vxki_module **module = &program->modules[long_axis];
+    program->is_asked_for = true;
     VXKI_TRY(recipe_create(ctx, program, long_axis, &recipe));
     cached = vxki_cache_load(recipe.folder, recipe.key);
     /* A binary that the driver turns down is compiled afresh, and replaced. */
@@ -189,16 +240,25 @@ static vxk_status build(vxk_context *ctx, vxki_program *program, int long_axis)
         VXKI_TALLY(ctx, programs_loaded, 1);
         goto done;
     }
-    vxk_log(VXK_LOG_INFO, "compiling %s %s", program->label, recipe.options);
-    VXKI_TRY(ctx->backend->compile(ctx->queue, program->label, recipe.text, recipe.options, module,
-                                   recipe.folder ? &fresh : NULL));
-    vxki_cache_store(recipe.folder, recipe.key, fresh);
-    VXKI_TALLY(ctx, programs_built, 1);
+    st = build_from_text(ctx, program, &recipe, module);
 done:
     free(cached.data);
-    free(fresh.data);
     recipe_free(&recipe);
     return st;
+}
+
+bool vxki_program_ask_first(vxki_program *program)
+{
+    return !atomic_exchange(&program->is_asked_for, true);
+}
+
+void vxki_program_try_build(vxk_context *ctx, vxki_program *program)
+{
+    if (pthread_mutex_trylock(&program->build_lock))
+        return;
+    if (!program->modules[0])
+        build(ctx, program, 0);
+    pthread_mutex_unlock(&program->build_lock);
 }
 
 vxk_status vxki_program_signature(vxk_context *ctx, const vxki_program *program, const char *name,

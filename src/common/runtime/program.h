@@ -47,6 +47,12 @@ bool vxki_program_is_builtin(const vxki_program *program);
 /* For the last member of a family. */
 void vxki_builtin_programs_free(vxki_runtime *runtime);
 
+/* True the first time, unless the program has been built already. */
+bool vxki_program_ask_first(vxki_program *program);
+
+/* Compiles it, unless another thread is doing so. A failure is left for the launch to report. */
+void vxki_program_try_build(vxk_context *ctx, vxki_program *program);
+
 /* Compiles if need be. `long_axis` is the axis of the kernel's grid that runs along the
  * device's x, which has by far the largest limit; it is usually 0. */
 vxk_status vxki_program_entry(vxk_context *ctx, vxki_program *program, const char *name,
