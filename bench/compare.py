@@ -7,6 +7,7 @@ or disagrees makes the exit status 1, after all the others have run.
 
 import argparse
 import importlib.metadata
+import importlib.util
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,7 +108,7 @@ def tasks_for(groups: list[str]) -> list[Task]:
     if not groups:
         chosen = {group: ["*"] for group in UNLISTED} | MANUAL
         return [Task(g, g, [f"--only={pattern}" for pattern in chosen[g]]) for g in chosen]
-    tasks = [Task(group, group) for group in groups if group not in ("start", "sweep")]
+    tasks = [Task(group, group) for group in groups if group not in ("numpy", "start", "sweep")]
     if "sweep" in groups:
         tasks += [
             Task("sweep", group, ["--only", pattern, "--scale", str(scale)])
@@ -196,17 +198,31 @@ class Comparison:
                 for backend in self.backends:
                     self.time_one(task, backend)
 
+    def numpy_rows(self) -> Iterable[Row]:
+        if not importlib.util.find_spec("voxkern"):
+            print("The rows from NumPy arrays need voxkern's Python package.", file=sys.stderr)
+            return []
+        side = 64 if self.args.quick else 512 if self.on_gpu else 256
+        command = [sys.executable, str(BENCH / "from_numpy.py"), *self.backends, f"--side={side}"]
+        return list(json.loads(subprocess.check_output([*command, "--json"])))
+
+    def start_rows(self) -> Iterable[Row]:
+        return time_start(self.voxkern, self.backends, self.on_gpu)
+
+    def pair_rows(self) -> Iterable[Row]:
+        return [time_registration(self.voxkern, self.backends, self.args.pair)]
+
     def time_processes(self) -> None:
-        try:
-            if not self.args.groups or "start" in self.args.groups:
-                for row in time_start(self.voxkern, self.backends, self.on_gpu):
-                    self.process_rows.append(row | {"group": "start"})
+        """These use all the cores, so they run last and alone."""
+        makers = {"numpy": self.numpy_rows, "start": self.start_rows, "pair": self.pair_rows}
+        chosen = (self.args.groups or ["numpy", "start"]) + (["pair"] if self.args.pair else [])
+        for group in (group for group in makers if group in chosen):
+            try:
+                for row in makers[group]():
+                    self.process_rows.append(row | {"group": group})
                     self.save(row["name"])
-            if self.args.pair:
-                row = time_registration(self.voxkern, self.backends, self.args.pair)
-                self.process_rows.append(row | {"group": "start"})
-        except subprocess.CalledProcessError as error:
-            self.failures.append(f"{error} {error.stderr!r}")
+            except subprocess.CalledProcessError as error:
+                self.failures.append(f"{group}: {error}")
         self.save("all")
 
     def default_jobs(self) -> int:
@@ -219,7 +235,7 @@ class Comparison:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("groups", nargs="*", metavar="GROUP", help="of `voxkern bench`; or start, or sweep")
+    add("groups", nargs="*", metavar="GROUP", help="of `voxkern bench`; or numpy, start or sweep")
     add("--voxkern", default="voxkern", help="the command to time")
     add("--json", type=Path, help="also write the rows here as they come, for publish.py")
     add("--pair", nargs=2, type=Path, help="also register these two NIfTI files")

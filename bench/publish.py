@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # The table's order: whole jobs, their parts, and what a call costs. Other groups go with the jobs.
 PARTS = ["gaussian", "detect", "window", "spline", "field", "metric", "pyramid", "expression"]
-PARTS += ["reduce", "sort", "fft", "sweep", "transfer", "start"]
+PARTS += ["reduce", "sort", "fft", "sweep", "transfer", "numpy", "start", "pair"]
 
 # A pattern for the case of each line in the README.
 HEADLINES = {
