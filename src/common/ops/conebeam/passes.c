@@ -215,6 +215,28 @@ static vxki_form back_bricks_form(const int n[3], int lead)
                  {CONE_GROUP_ITEMS, 1, 1}}};
 }
 
+static vxki_form back_level_form(const int n[3])
+{
+    return (vxki_form){
+        .kernel = {.file = "conebeam/back_level.cl", .name = "cone_back_level"},
+        .grid = {{vxki_ceil_div(n[1], CONE_LEVEL_SIDE), vxki_ceil_div(n[2], CONE_LEVEL_SIDE),
+                  vxki_ceil_div(n[0], CONE_LEVEL_HEIGHT)},
+                 {CONE_GROUP_ITEMS, 1, 1}}};
+}
+
+static vxki_form choose_back_gpu_form(const vxki_cone *cone, const vxki_back_pass *pass,
+                                      const vxki_view_tables *tables, int lead)
+{
+    const int *n = pass->dst.box.size;
+    const bool is_plain = tables->upright && tables->flat && !pass->sart;
+    if (is_plain && tables->level)
+        return back_level_form(n);
+    /* A brick that is half empty would waste more than its patches save. */
+    if (is_plain && cone->size[0] > CONE_BRICK_HEIGHT / 2)
+        return back_bricks_form(n, lead);
+    return back_gpu_form(n, pass->sart, tables->flat);
+}
+
 /* Bricks are laid over the whole volume, so that a slab rounds as the whole does. */
 cone_back_plan vxki_plan_back(const vxki_cone *cone, const vxki_back_pass *pass, bool upright)
 {
@@ -238,11 +260,7 @@ vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_ba
 {
     const cone_back_plan plan = vxki_plan_back(cone, pass, tables->upright);
     const int *n = pass->dst.box.size;
-    /* A brick that is half empty would waste more than its patches save. */
-    const bool suits_bricks =
-        plan.upright && tables->flat && !pass->sart && cone->size[0] > CONE_BRICK_HEIGHT / 2;
-    const vxki_form gpu =
-        suits_bricks ? back_bricks_form(n, plan.lead) : back_gpu_form(n, pass->sart, tables->flat);
+    const vxki_form gpu = choose_back_gpu_form(cone, pass, tables, plan.lead);
     const vxki_form cpu = back_cpu_form(n, pass->sart, tables->flat);
     const vxk_access access = pass->sart || pass->prior.image ? VXK_READ_WRITE : VXK_WRITE;
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, pass->dst.image),

@@ -351,6 +351,16 @@ static bool is_upright(const vxki_cone *cone, const cone_matrix *m)
            NEGLIGIBLE * m->w[3];
 }
 
+static bool is_level(const vxki_cone *cone, const cone_matrix *m)
+{
+    const double climb = fabsf(m->v[1]) * vxki_half_span(cone->size[1]) +
+                         fabsf(m->v[2]) * vxki_half_span(cone->size[2]);
+    const double span = fabsf(m->u[1]) + fabsf(m->u[2]);
+    return is_upright(cone, m) &&
+           climb * (double)(cone->pixels[0] + CONE_LEAD) < NEGLIGIBLE &&
+           span * (double)(cone->pixels[1] + CONE_LEAD) <= CONE_LEVEL_SPAN;
+}
+
 vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, const int64_t *views,
                                    int64_t count, const double *gains, vxki_view_tables *tables)
 {
@@ -359,7 +369,7 @@ vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, cons
     cone_matrix *matrices = NULL;
     vxk_transform to_place;
     *tables = (vxki_view_tables){
-        .flat = cone->scan->detector_radius == 0, .upright = true, .coplanar = true};
+        .flat = cone->scan->detector_radius == 0, .upright = true, .level = true, .coplanar = true};
     VXKI_NEW(fans, count);
     VXKI_NEW(matrices, count);
     VXKI_TRY(vxk_transform_invert(&cone->to_world, &to_place));
@@ -369,6 +379,7 @@ vxk_status vxki_view_tables_create(vxk_context *ctx, const vxki_cone *cone, cons
         fans[i].gain = gains ? (float)gains[fans[i].slice] : 1;
         matrices[i] = matrix_of(cone, view);
         tables->upright = tables->upright && is_upright(cone, &matrices[i]);
+        tables->level = tables->level && view->sdd == 0 && is_level(cone, &matrices[i]);
         tables->coplanar = tables->coplanar && is_coplanar(&fans[i]);
         tables->steep = tables->steep || is_steep(vxki_flat_extent(cone, view), &fans[i]);
     }

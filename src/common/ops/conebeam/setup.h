@@ -84,6 +84,7 @@ typedef struct vxki_view_tables {
     vxk_image *fans, *matrices;
     bool flat; /* The detector is no cylinder. */
     bool upright;
+    bool level;    /* The rays are parallel and across a, and the voxels suit back_level.cl. */
     bool coplanar; /* The rays of each column lie in a plane along a. */
     bool steep;    /* Some ray may have a for its main axis. */
 } vxki_view_tables;
