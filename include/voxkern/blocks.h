@@ -24,6 +24,11 @@ typedef vxk_status (*vxk_read_slab_fn)(void *user, int64_t first, int64_t count,
 typedef vxk_status (*vxk_write_slab_fn)(void *user, int64_t first, int64_t count,
                                         const void *pixels, size_t bytes);
 
+/** Takes a dense box of a volume. It runs on the thread that made the call, and gets each voxel
+ *  once, in any order. */
+typedef vxk_status (*vxk_write_box_fn)(void *user, const int64_t start[3], const int64_t size[3],
+                                       const void *pixels, size_t bytes);
+
 /** Where a volume comes from. Set `image`, or else `read` and `desc`. */
 typedef struct vxk_source {
     uint32_t struct_size;   /**< Set to sizeof(vxk_source). */
@@ -40,7 +45,10 @@ typedef struct vxk_sink {
     uint32_t reserved;    /**< Leave 0. */
     vxk_image *image;     /**< If it shares storage with the source, the host copies that first. */
     vxk_write_slab_fn write;
-    void *user; /**< For `write`. */
+    void *user; /**< For `write` and `write_box`. */
+    /** Optional, beside `write`. A call whose work does not go along z gives the whole result to
+     *  this instead, which saves it memory or passes. Such calls say so. */
+    vxk_write_box_fn write_box;
 } vxk_sink;
 
 /** How to run in blocks. */

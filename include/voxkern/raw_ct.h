@@ -6,7 +6,9 @@
  *  grid. vxk_ct_job_run() then takes one of three ways:
  *
  *  - FDK of parallel rays, on one device, goes by bands of detector rows. Unless the volume's z
- *    runs along the rotation axis, this needs the volume to fit `host_bytes`.
+ *    runs along the rotation axis, their slabs go to the sink's `write_box`. If it has only
+ * `write`, they are gathered within `host_bytes`, and the scan is read once for each part that
+ * fits.
  *  - Any other FDK goes by batches of views, as in vxk_fdk_streamed().
  *  - Otherwise, for rings or an iterative method, the line integrals must fit `host_bytes`. */
 #ifndef VOXKERN_RAW_CT_H
@@ -95,7 +97,7 @@ typedef struct vxk_ct_opts {
     const vxk_solver_opts *solver;
 
     uint64_t device_bytes; /**< The most to take. Default: three quarters of what is free. */
-    uint64_t host_bytes;   /**< The most to take for pixels. Default: half of the host's memory. */
+    uint64_t host_bytes;   /**< For pixels. Default: half of the host's or container's memory. */
     /** Further devices for the method, which must last as long as the job. */
     vxk_context *const *more_contexts;
     size_t more_count;

@@ -1,7 +1,7 @@
 /* back.cl for parallel rays that run level, so that all slices share their weights. A group takes a
  * tile of voxels, and copies the columns that it shades in each view to local memory, already
- * blended to the slices' heights. An item sums 2 x 2 columns of voxels, which fall among four of the
- * detector; so a voxel costs one float from local memory, whose rate is the limit.
+ * blended to the slices' heights. An item sums 2 x 2 columns of voxels, which fall among four of
+ * the detector; so a voxel costs one float from local memory, whose rate is the limit.
  * NVRTC check: */
 #include "conebeam/cells.h"
 
@@ -16,7 +16,7 @@
  * and their distances from it are exact. A voxel's bits then do not depend on its tile. */
 #define PLACE_BIAS 4
 #define FAR_AWAY 1e6f
-#define FOR_EACH(i, count)                                                                         \
+#define FOR_COMPONENTS(i, count)                                                                   \
     VXK_UNROLL                                                                                     \
     for (int i = 0; i < (count); i++)
 
@@ -60,7 +60,7 @@ VXK_FN patch_part load_part(VXK_GLOBAL const float *VXK_RESTRICT views, cone_box
     VXK_GLOBAL const float *pixels = views + box_index(box, -CONE_LEAD, -CONE_LEAD, view);
     patch_part part;
     part.fraction = up.fraction;
-    FOR_EACH (i, LOADS) {
+    FOR_COMPONENTS (i, LOADS) {
         const int within_frame = min(max(column + i * COLUMNS_AT_ONCE, 0), box.size[1] + CONE_LEAD);
         VXK_GLOBAL const float *pair = pixels + (within_frame * pitch + row);
         part.below[i] = pair[0];
@@ -73,7 +73,7 @@ VXK_FN void store_part(VXK_LOCAL_POINTER patch *to, patch_part part)
 {
     const int slice = vxk_local_id(0) % CONE_LEVEL_HEIGHT;
     const int column = vxk_local_id(0) / CONE_LEVEL_HEIGHT;
-    FOR_EACH (i, LOADS)
+    FOR_COMPONENTS (i, LOADS)
         to->each[slice / 4][column + i * COLUMNS_AT_ONCE][slice % 4] =
             blend(part.below[i], part.above[i], part.fraction);
 }
@@ -83,23 +83,23 @@ VXK_FN void add_view(float sums[4][CONE_LEVEL_HEIGHT], VXK_LOCAL_POINTER const p
                      level_view view, float b, float c)
 {
     float places[4], weights[4][TAPS];
-    FOR_EACH (k, 4)
+    FOR_COMPONENTS (k, 4)
         places[k] = place_in(view, b + (float)(k % 2), c + (float)(k / 2));
     const float lowest = floor(fmin(fmin(places[0], places[1]), fmin(places[2], places[3])));
     const uint column = min((uint)((int)lowest - view.first_column), (uint)(PATCH_WIDTH - TAPS));
-    FOR_EACH (k, 4) {
+    FOR_COMPONENTS (k, 4) {
         const float t = places[k] - lowest;
         weights[k][0] = saturated(1 - t);
         weights[k][1] = saturated(1 - fabs(t - 1));
         weights[k][2] = saturated(1 - fabs(t - 2));
         weights[k][3] = saturated(t - 2);
     }
-    FOR_EACH (quad, QUADS) {
-        FOR_EACH (tap, TAPS) {
+    FOR_COMPONENTS (quad, QUADS) {
+        FOR_COMPONENTS (tap, TAPS) {
             const float4 four = pixels->quads[quad][column + tap];
             const float values[4] = {four.x, four.y, four.z, four.w};
-            FOR_EACH (k, 4) {
-                FOR_EACH (i, 4)
+            FOR_COMPONENTS (k, 4) {
+                FOR_COMPONENTS (i, 4)
                     sums[k][4 * quad + i] = fma(weights[k][tap], values[i], sums[k][4 * quad + i]);
             }
         }
@@ -136,10 +136,10 @@ void cone_back_level(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const f
                                    plan.corner[2] + (float)c0 + to_middle);
     }
     float sums[4][CONE_LEVEL_HEIGHT];
-    FOR_EACH (k, 4) {
+    FOR_COMPONENTS (k, 4) {
         const int voxels = prior ? voxels_of(dst_box, a0, b, c, k) : 0;
         const long at = box_index(prior_box, a0, b + k % 2, c + k / 2);
-        FOR_EACH (i, CONE_LEVEL_HEIGHT)
+        FOR_COMPONENTS (i, CONE_LEVEL_HEIGHT)
             sums[k][i] = i < voxels ? prior[at + i * prior_box.step[0]] : 0;
     }
     VXK_BARRIER();
@@ -154,10 +154,10 @@ void cone_back_level(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const f
         add_view(sums, patches + view % 2, seen[view], at_b, at_c);
     }
 
-    FOR_EACH (k, 4) {
+    FOR_COMPONENTS (k, 4) {
         const int voxels = voxels_of(dst_box, a0, b, c, k);
         const long at = box_index(dst_box, a0, b + k % 2, c + k / 2);
-        FOR_EACH (i, CONE_LEVEL_HEIGHT) {
+        FOR_COMPONENTS (i, CONE_LEVEL_HEIGHT) {
             if (i < voxels)
                 dst[at + i * dst_box.step[0]] = sums[k][i];
         }

@@ -63,13 +63,23 @@ vxk_status vxki_fail_scratch_file(void)
                      scratch_folder(), strerror(errno));
 }
 
-vxk_status vxki_create_scratch_file(char **path, FILE **file)
+vxk_status vxki_create_scratch_descriptor(char **path, int *fd)
 {
     const vxk_status st = vxki_format_text(path, "%s/voxkern-XXXXXX", scratch_folder());
     if (st != VXK_OK)
         return st;
-    const int fd = mkostemp(*path, O_CLOEXEC);
-    *file = fd < 0 ? NULL : fdopen(fd, "w+b");
+    *fd = mkostemp(*path, O_CLOEXEC);
+    return *fd >= 0 ? VXK_OK : vxki_fail_scratch_file();
+}
+
+vxk_status vxki_create_scratch_file(char **path, FILE **file)
+{
+    int fd;
+    *file = NULL;
+    const vxk_status st = vxki_create_scratch_descriptor(path, &fd);
+    if (st != VXK_OK)
+        return st;
+    *file = fdopen(fd, "w+b");
     return *file ? VXK_OK : vxki_fail_scratch_file();
 }
 
@@ -128,6 +138,11 @@ bool vxki_file_compressed(const vxki_file *input)
 int64_t vxki_file_capacity(const vxki_file *input)
 {
     return input->capacity;
+}
+
+int vxki_file_descriptor(const vxki_file *input)
+{
+    return fileno(input->file);
 }
 
 int64_t vxki_file_tell(const vxki_file *input)

@@ -13,6 +13,9 @@ vxk_status vxki_check_readable(const char *path, int64_t *length);
 /* Creates an empty file under TMPDIR. The caller closes it, unlinks it and frees the path. */
 vxk_status vxki_create_scratch_file(char **path, FILE **file);
 
+/* The same as a descriptor. */
+vxk_status vxki_create_scratch_descriptor(char **path, int *fd);
+
 /* The failure, with errno's reason, to create or write such a file. */
 vxk_status vxki_fail_scratch_file(void);
 
@@ -34,6 +37,9 @@ bool vxki_file_compressed(const vxki_file *input);
 
 /* The length of the stream; for a compressed one, the most that it could be. */
 int64_t vxki_file_capacity(const vxki_file *input);
+
+/* For reads that name their offset, if it is not compressed. It stays the file's. */
+int vxki_file_descriptor(const vxki_file *input);
 
 int64_t vxki_file_tell(const vxki_file *input);
 

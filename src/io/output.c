@@ -14,6 +14,11 @@
 #include <unistd.h>
 
 #include "guard.h"
+#include "runs.h"
+
+enum {
+    LARGE_WRITE_BYTES = 4 << 20 /* Enough for several threads. */
+};
 
 struct vxk_output {
     char *path;      /* As the caller wrote it. */
@@ -156,6 +161,11 @@ int vxki_output_fd(const vxk_output *output)
     return fileno(output->file);
 }
 
+bool vxki_output_is_plain(const vxk_output *output)
+{
+    return output->target && !output->deflater;
+}
+
 vxk_status vxki_output_deflate(vxk_output *output, vxki_codec codec)
 {
     return vxki_name_file(vxki_deflater_create(codec, &output->deflater), "write", output->path);
@@ -166,6 +176,21 @@ vxk_status vxki_output_create_gzip(const char *path, vxk_output **output)
     const vxk_status st = vxk_output_create(path, output);
     return st == VXK_OK && vxki_ends_with(path, ".gz") ? vxki_output_deflate(*output, VXKI_GZIP)
                                                        : st;
+}
+
+static vxk_status write_large(vxk_output *output, const void *data, size_t bytes)
+{
+    vxk_status st;
+    VXKI_TRY(record(output, !fflush(output->file)));
+    const vxki_runs one = {
+        .offset = ftello(output->file), .bytes = (int64_t)bytes, .count = {1, 1}};
+    st = vxki_name_file(vxki_write_runs(fileno(output->file), &one, data), "write", output->path);
+    if (st != VXK_OK)
+        output->error = EIO;
+    else
+        st = record(output, !fseeko(output->file, one.offset + one.bytes, SEEK_SET));
+done:
+    return st;
 }
 
 vxk_status vxk_output_write(vxk_output *output, const void *data, size_t bytes)
@@ -179,6 +204,8 @@ vxk_status vxk_output_write(vxk_output *output, const void *data, size_t bytes)
     }
     if (output->deflater)
         return record(output, vxki_deflate(output->deflater, output->file, data, bytes, false));
+    if (bytes >= LARGE_WRITE_BYTES && vxki_output_is_plain(output))
+        return write_large(output, data, bytes);
     return record(output, fwrite(data, 1, bytes, output->file) == bytes);
 }
 

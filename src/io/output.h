@@ -14,6 +14,9 @@ vxk_status vxki_output_create_named(const char *path, vxk_output **output, const
 /* The file, for a library that writes to it directly. It stays the output's. */
 int vxki_output_fd(const vxk_output *output);
 
+/* Whether it is a regular file whose bytes are written as they are, so that any may be sought. */
+bool vxki_output_is_plain(const vxk_output *output);
+
 /* Compresses all that is written from here until the flush. */
 vxk_status vxki_output_deflate(vxk_output *output, vxki_codec codec);
 

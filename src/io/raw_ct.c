@@ -1,5 +1,6 @@
 /* Any image file as the frames of a CT scan, and lists of angles. */
 #include "images/format.h"
+#include "runs.h"
 #include "text.h"
 
 #include <voxkern/io/raw_ct.h>
@@ -36,6 +37,23 @@ static bool has_plain_rows(const vxk_reader *reader)
            !reader->series.of_slices;
 }
 
+/* Whether they also need no conversion. */
+static bool has_ready_rows(const vxk_reader *reader)
+{
+    return has_plain_rows(reader) && !reader->raw.swapped && reader->encoding.slope == 0 &&
+           reader->encoding.type == reader->desc.type;
+}
+
+static vxk_status read_ready_rows(vxk_reader *reader, const int64_t start[3], const int64_t size[3],
+                                  void *pixels)
+{
+    const size_t sample = vxki_sample_size(reader->encoding.type);
+    const vxki_runs runs =
+        vxki_runs_of_box(reader->raw.offset, sample, reader->desc.size, start, size);
+    return vxki_name_file(vxki_read_runs(vxki_file_descriptor(reader->raw.input), &runs, pixels),
+                          "read", reader->path);
+}
+
 static vxk_status read_plain_rows(vxk_reader *reader, int64_t first_row, int64_t rows,
                                   int64_t slice, void *pixels)
 {
@@ -61,6 +79,9 @@ static vxk_status read_rows_of_slices(void *user, int64_t first_row, int64_t row
                      bytes == band_bytes * (size_t)count,
                  VXK_ERR_ARG, "%s has no such rows and slices, or the array is not of their size",
                  reader->path);
+    if (has_ready_rows(reader))
+        return read_ready_rows(reader, (int64_t[]){0, first_row, first},
+                               (int64_t[]){desc.size[0], rows, count}, pixels);
     if (rows == desc.size[1])
         return vxk_reader_read(reader, first, count, pixels, bytes);
     if (!has_plain_rows(reader))

@@ -8,7 +8,7 @@ typedef struct setting {
 } setting;
 
 enum {
-    SETTINGS = 17
+    SETTINGS = 18
 };
 
 /* Between them, these reach every path of both variants. */
@@ -84,6 +84,11 @@ static setting setting_at(int which)
         view.in_plane_angle = 90;
         s.stack = test_centred(29, 13, 7, 3.1);
         shape.detector_radius = 130;
+        break;
+    case 17: /* Parallel rays, through several tiles of voxels that pass the detector all round. */
+        view = (vxk_scan_view){.gantry_angle = 45, .detector_offset = {3, 1}};
+        s.volume = test_centred(35, 19, 37, 2);
+        s.stack = test_turned(test_centred(29, 13, 7, 2), &upside_down);
         break;
     default:
         break;

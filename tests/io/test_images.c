@@ -258,6 +258,84 @@ START_TEST(slabs_in_any_order_equal_the_whole)
 }
 END_TEST
 
+static vxk_status write_crop(vxk_writer *writer, const vxk_image *image, const int64_t start[3],
+                             const int64_t size[3])
+{
+    vxk_image *crop = NULL;
+    const size_t count = (size_t)(size[0] * size[1] * size[2]);
+    uint16_t *pixels = test_alloc(count, sizeof *pixels);
+    assert_ok(vxk_image_crop(image, start, size, &crop));
+    assert_ok(vxk_image_get_pixels(crop, pixels, count * sizeof *pixels));
+    const vxk_status st = vxk_writer_write_box(writer, start, size, pixels, count * sizeof *pixels);
+    vxk_image_release(crop);
+    free(pixels);
+    return st;
+}
+
+START_TEST(boxes_in_any_order_equal_the_whole)
+{
+    const variant *v = &VARIANTS[_i / 2];
+    vxk_write_opts opts = write_opts(v);
+    opts.type = _i % 2 && v->geometry ? VXK_F32 : 0;
+    vxk_image *image = noise_for(v, 7, 5, 4, 1);
+    const vxk_image_desc desc = vxk_image_describe(image);
+    const int64_t z = desc.size[2] / 2, depth = desc.size[2] - z;
+    vxk_writer *writer = NULL;
+    assert_ok(vxk_writer_create(test_path(v->name), &desc, &opts, &writer));
+    if (z)
+        assert_ok(write_crop(writer, image, (int64_t[3]){0}, (int64_t[]){7, 5, z}));
+    assert_ok(write_crop(writer, image, (int64_t[]){0, 3, z}, (int64_t[]){7, 2, depth}));
+    assert_ok(write_crop(writer, image, (int64_t[]){0, 0, z}, (int64_t[]){2, 3, depth}));
+    assert_ok(write_crop(writer, image, (int64_t[]){2, 0, z}, (int64_t[]){1, 3, depth}));
+
+    const uint16_t slice[7 * 5] = {0};
+    const int64_t one[3] = {1, 1, 1};
+    assert_fails(write_crop(writer, image, (int64_t[]){2, 2, z}, one), VXK_ERR_ARG, "already");
+    assert_fails(write_crop(writer, image, (int64_t[3]){0}, one), VXK_ERR_ARG, "already");
+    assert_fails(vxk_writer_write_box(writer, (int64_t[3]){7}, one, slice, 2), VXK_ERR_ARG,
+                 "x = 7");
+    assert_fails(vxk_writer_write_box(writer, (int64_t[]){6, 0, z}, one, slice, 4), VXK_ERR_ARG,
+                 "2 bytes");
+    assert_fails(vxk_writer_write(writer, z, 1, slice, sizeof slice), VXK_ERR_ARG, "boxes too");
+    assert_fails(vxk_writer_commit(writer), VXK_ERR_ARG, "the boxes cover");
+
+    assert_ok(write_crop(writer, image, (int64_t[]){3, 0, z}, (int64_t[]){4, 3, depth}));
+    assert_ok(vxk_writer_commit(writer));
+    vxk_writer_release(writer);
+    ck_assert_int_eq(test_count_files(), v->data_name ? 2 : 1);
+    vxk_image *back = load(v->name);
+    assert_same_pixels(back, image);
+    vxk_image_release(back);
+    vxk_image_release(image);
+}
+END_TEST
+
+/* Large enough for threads, which in memory write through a mapping. */
+START_TEST(large_slabs_and_boxes_come_back_the_same)
+{
+    char in_memory[64];
+    snprintf(in_memory, sizeof in_memory, "/dev/shm/voxkern-test-%d.nii", (int)getpid());
+    const char *path = _i && !access("/dev/shm", W_OK) ? in_memory : test_path("a.nii");
+    setenv("VXK_IO_THREADS", "5", 1);
+    vxk_image *image = noise_for(VARIANTS, 1501, 1403, 3, 1), *back = NULL;
+    const vxk_image_desc desc = vxk_image_describe(image);
+    vxk_writer *writer = NULL;
+    assert_ok(vxk_writer_create(path, &desc, NULL, &writer));
+    assert_ok(write_crop(writer, image, (int64_t[3]){0}, (int64_t[]){1501, 1403, 1}));
+    assert_ok(write_crop(writer, image, (int64_t[]){0, 700, 1}, (int64_t[]){1501, 703, 2}));
+    assert_ok(write_crop(writer, image, (int64_t[]){0, 0, 1}, (int64_t[]){1501, 700, 2}));
+    assert_ok(vxk_writer_commit(writer));
+    vxk_writer_release(writer);
+    const vxk_status st = vxk_read_image(NULL, path, NULL, &back);
+    unlink(path);
+    unsetenv("VXK_IO_THREADS");
+    assert_ok(st);
+    assert_same_pixels(back, image);
+    vxk_image_release(back);
+    vxk_image_release(image);
+}
+END_TEST
+
 START_TEST(misused_slabs_are_refused_and_nothing_is_left)
 {
     const vxk_image_desc desc = {VXK_U8, .size = {2, 2, 3}};
@@ -429,6 +507,8 @@ void add_tests(TCase *tc)
     tcase_add_loop_test(tc, a_format_warns_of_geometry_that_it_cannot_hold, 0, count);
     tcase_add_loop_test(tc, a_crop_is_written_without_its_surroundings, 0, count);
     tcase_add_loop_test(tc, slabs_in_any_order_equal_the_whole, 0, count);
+    tcase_add_loop_test(tc, boxes_in_any_order_equal_the_whole, 0, 2 * count);
+    tcase_add_loop_test(tc, large_slabs_and_boxes_come_back_the_same, 0, 2);
     tcase_add_test(tc, misused_slabs_are_refused_and_nothing_is_left);
     tcase_add_loop_test(tc, a_file_cut_anywhere_is_refused_by_name, 0, count);
     tcase_add_loop_test(tc, a_failed_write_keeps_the_earlier_file, 0, count);

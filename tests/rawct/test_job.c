@@ -1,5 +1,10 @@
 /* Jobs from counts to a volume: the right densities, whichever way and under any budget. */
+#include "common/base.h"
+#include "common/ops/rawct/host_memory.h"
 #include "scene.h"
+#include "support/files.h"
+
+#include <sys/stat.h>
 
 enum {
     COLUMNS = 72,
@@ -168,7 +173,6 @@ START_TEST(budgets_and_blocks_change_nothing)
         o.axis_given = 1;
         o.drift = r->drift; /* A small budget surveys fewer rows. */
         o.device_bytes = 1 << 20;
-        /* Too little to hold the volume: without `across`, views pass in batches or are held. */
         o.host_bytes = o.across ? 300 << 10 : 400 << 10;
         for (int64_t block = 1; block <= ROWS; block += 3) {
             r->views.band_rows = block;
@@ -181,6 +185,90 @@ START_TEST(budgets_and_blocks_change_nothing)
         discard(r);
     }
     vxk_context_release(ctx);
+}
+END_TEST
+
+typedef struct collector {
+    double voxels[COLUMNS][ROWS][COLUMNS];
+    size_t largest; /* Of the parts, in bytes. */
+    int64_t next_slice;
+} collector;
+
+static vxk_status collect_box(void *user, const int64_t start[3], const int64_t size[3],
+                              const void *pixels, size_t bytes)
+{
+    collector *c = user;
+    const float *next = pixels;
+    ck_assert(bytes == (size_t)(size[0] * size[1] * size[2]) * sizeof *next);
+    for (int64_t z = start[2]; z < start[2] + size[2]; z++)
+        for (int64_t y = start[1]; y < start[1] + size[1]; y++)
+            for (int64_t x = start[0]; x < start[0] + size[0]; x++)
+                c->voxels[z][y][x] += *next++;
+    c->largest = bytes > c->largest ? bytes : c->largest;
+    return VXK_OK;
+}
+
+static vxk_status collect_slab(void *user, int64_t first, int64_t count, const void *pixels,
+                               size_t bytes)
+{
+    collector *c = user;
+    ck_assert_int_eq(first, c->next_slice);
+    c->next_slice += count;
+    return collect_box(user, (int64_t[]){0, 0, first}, (int64_t[]){COLUMNS, ROWS, count}, pixels,
+                       bytes);
+}
+
+START_TEST(callbacks_get_a_volume_that_the_host_cannot_hold)
+{
+    vxk_context *ctx = test_open(_i);
+    vxk_ct_opts o;
+    vxk_ct_info info;
+    recording *r = record(&PARALLEL, &o);
+    o.axis = PARALLEL.axis;
+    o.axis_given = o.keep_drift = 1;
+    vxk_image *whole = reconstruct(ctx, r, &o, &info);
+    o.host_bytes = 190000; /* The volume has 207360. */
+    vxk_ct_job *job = NULL;
+    assert_ok(vxk_ct_job_create(ctx, &r->views, &o, &job));
+    for (int takes_boxes = 0; takes_boxes < 2; takes_boxes++) {
+        collector *c = test_alloc(1, sizeof *c);
+        const vxk_sink sink = {.struct_size = sizeof sink,
+                               .write = collect_slab,
+                               .user = c,
+                               .write_box = takes_boxes ? collect_box : NULL};
+        r->rows_read = 0;
+        assert_ok(vxk_ct_job_run(job, &sink));
+        assert_ok(vxk_ct_job_info(job, &info));
+        test_assert_close(whole, c->voxels[0][0], 1e-6); /* As for the budgets above. */
+        ck_assert(c->largest < o.host_bytes / 2 && info.repairs.dead == (int64_t)ROWS * VIEWS);
+        ck_assert((r->rows_read == (int64_t)ROWS * VIEWS) == takes_boxes);
+        free(c);
+    }
+    vxk_ct_job_release(job);
+    vxk_image_release(whole);
+    discard(r);
+    vxk_context_release(ctx);
+}
+END_TEST
+
+START_TEST(the_limit_of_a_container_is_found)
+{
+    static const char *const folders[] = {"jobs", "jobs/ours", "memory"};
+    for (size_t i = 0; i < VXKI_COUNT(folders); i++)
+        ck_assert(!mkdir(test_path(folders[i]), 0700));
+    test_save_text("jobs/ours/memory.max", "max\n");
+    test_save_text("jobs/memory.max", "5000\n");
+    test_save_text("memory/memory.limit_in_bytes", "7000\n");
+    static const struct {
+        const char *membership;
+        uint64_t limit;
+    } cases[] = {{"0::/jobs/ours\n", 5000},
+                 {"0::/\n", UINT64_MAX},
+                 {"5:cpu:/jobs\n4:memory:/docker/unseen\n0::/other\n", 7000}};
+    for (size_t i = 0; i < VXKI_COUNT(cases); i++)
+        ck_assert(vxki_control_group_limit(test_save_text("cgroup", cases[i].membership),
+                                           test_path("")) == cases[i].limit);
+    ck_assert(vxki_control_group_limit(test_path("none"), test_path("")) == UINT64_MAX);
 }
 END_TEST
 
@@ -235,7 +323,8 @@ START_TEST(failures_and_mistakes_are_named)
     assert_refused(o.flats = NULL, VXK_ERR_ARG, "darks but no flats");
     assert_refused(o.dark_value = 40000, VXK_ERR_DATA, "swapped");
     assert_refused(o.iterations = 5, VXK_ERR_ARG, "FDK has a window");
-    assert_refused((o.rings = 1, o.host_bytes = 100000), VXK_ERR_MEMORY, "--across");
+    assert_refused((o.method = VXK_CT_TV, o.host_bytes = 100000), VXK_ERR_MEMORY, "whole scan");
+    assert_refused(o.host_bytes = 50000, VXK_ERR_MEMORY, "host_bytes");
     assert_refused((o.across = 1, o.device_bytes = 100000), VXK_ERR_MEMORY, "device_bytes");
 
     good.across = 1;
@@ -261,6 +350,8 @@ void add_tests(TCase *tc)
     test_compile_kernels_once();
     test_on_devices(tc, flawed_counts_give_the_volume_of_exact_chords);
     test_on_devices(tc, budgets_and_blocks_change_nothing);
+    test_on_devices(tc, callbacks_get_a_volume_that_the_host_cannot_hold);
+    tcase_add_test(tc, the_limit_of_a_container_is_found);
     test_on_devices(tc, rows_are_read_only_as_needed);
     test_on_devices(tc, failures_and_mistakes_are_named);
 }

@@ -7,16 +7,25 @@
 
 typedef struct destination {
     vxk_writer *writer;
+    const int64_t *size;
     middle_slices *kept; /* NULL without --report. */
 } destination;
+
+static vxk_status write_box(void *user, const int64_t start[3], const int64_t size[3],
+                            const void *pixels, size_t bytes)
+{
+    const destination *to = user;
+    if (to->kept)
+        middle_slices_take(to->kept, start, size, pixels);
+    return vxk_writer_write_box(to->writer, start, size, pixels, bytes);
+}
 
 static vxk_status write_slab(void *user, int64_t first, int64_t count, const void *pixels,
                              size_t bytes)
 {
     const destination *to = user;
-    if (to->kept)
-        middle_slices_take(to->kept, first, count, pixels);
-    return vxk_writer_write(to->writer, first, count, pixels, bytes);
+    return write_box(user, (int64_t[]){0, 0, first}, (int64_t[]){to->size[0], to->size[1], count},
+                     pixels, bytes);
 }
 
 static json_t *describe_search(const vxk_ct_info *info)
@@ -52,7 +61,7 @@ static int run(const char *const *operands)
     vxk_ct_job *job = NULL;
     vxk_ct_info info = {.struct_size = sizeof info};
     middle_slices slices = {0};
-    destination to = {0};
+    destination to = {.size = info.volume.size};
     const double start = tool_seconds();
     if (!reconstruct_parse(&request))
         return EXIT_USAGE;
@@ -76,7 +85,8 @@ static int run(const char *const *operands)
         TRY(middle_slices_create(&info.volume, &slices));
     }
     TRY(vxk_writer_create(operands[1], &info.volume, NULL, &to.writer));
-    const vxk_sink sink = {.struct_size = sizeof sink, .write = write_slab, .user = &to};
+    const vxk_sink sink = {
+        .struct_size = sizeof sink, .write = write_slab, .user = &to, .write_box = write_box};
     TRY(vxk_ct_job_run(job, &sink));
     TRY(vxk_writer_commit(to.writer));
     TRY(vxk_ct_job_info(job, &info));

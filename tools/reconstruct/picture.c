@@ -49,15 +49,20 @@ void middle_slices_free(middle_slices *slices)
         free(slices->across[a]);
 }
 
-void middle_slices_take(middle_slices *slices, int64_t first, int64_t count, const float *slab)
+void middle_slices_take(middle_slices *slices, const int64_t start[3], const int64_t size[3],
+                        const float *box)
 {
-    const int64_t *n = slices->volume.size;
-    for (int64_t z = first; z < first + count; z++, slab += n[0] * n[1]) {
-        for (int64_t y = 0; y < n[1]; y++)
-            slices->across[0][z * n[1] + y] = slab[y * n[0] + n[0] / 2];
-        memcpy(slices->across[1] + z * n[0], slab + n[1] / 2 * n[0], (size_t)n[0] * sizeof *slab);
-        if (z == n[2] / 2)
-            memcpy(slices->across[2], slab, (size_t)(n[0] * n[1]) * sizeof *slab);
+    const int64_t *n = slices->volume.size, step[3] = {1, size[0], size[0] * size[1]};
+    for (int normal = 0; normal < 3; normal++) {
+        const int right = right_of(normal), down = down_of(normal);
+        const int64_t middle = n[normal] / 2 - start[normal];
+        if (middle < 0 || middle >= size[normal])
+            continue;
+        float *kept = slices->across[normal] + start[down] * n[right] + start[right];
+        for (int64_t j = 0; j < size[down]; j++)
+            for (int64_t i = 0; i < size[right]; i++)
+                kept[j * n[right] + i] =
+                    box[middle * step[normal] + j * step[down] + i * step[right]];
     }
 }
 

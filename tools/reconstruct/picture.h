@@ -14,8 +14,9 @@ typedef struct middle_slices {
 vxk_status middle_slices_create(const vxk_image_desc *volume, middle_slices *slices);
 void middle_slices_free(middle_slices *slices);
 
-/* Keeps their part of `count` z slices from `first`. */
-void middle_slices_take(middle_slices *slices, int64_t first, int64_t count, const float *slab);
+/* Keeps their part of a dense box. */
+void middle_slices_take(middle_slices *slices, const int64_t start[3], const int64_t size[3],
+                        const float *box);
 
 /* `columns` is the detector's width. */
 vxk_status reconstruct_draw(const char *path, const middle_slices *slices, const vxk_ct_info *info,

@@ -155,7 +155,15 @@ VXK_API vxk_status vxk_writer_create(const char *path, const vxk_image_desc *des
 VXK_API vxk_status vxk_writer_write(vxk_writer *writer, int64_t first, int64_t count,
                                     const void *pixels, size_t bytes);
 
-/** Puts the file in place. Every slice must have been written. Release the writer afterwards. */
+/** Writes a box of voxels from a dense array of `bytes` bytes. Boxes may come in any order, but may
+ *  not overlap each other or the slabs before them; no slab may follow them. Uncompressed NIfTI,
+ *  NRRD and MetaImage take them in place. For other files, and for a change of type, they wait
+ * until the commit in a scratch file beside the output. Not for a series. Fails as the above does.
+ */
+VXK_API vxk_status vxk_writer_write_box(vxk_writer *writer, const int64_t start[3],
+                                        const int64_t size[3], const void *pixels, size_t bytes);
+
+/** Puts the file in place. Every voxel must have been written. Release the writer afterwards. */
 VXK_API vxk_status vxk_writer_commit(vxk_writer *writer);
 
 /** Frees the writer. Without a commit, this abandons the file and leaves nothing behind. */

@@ -118,6 +118,17 @@ class Ends(ExitStack):
             else:
                 target[_along_z(target, first, slab)] = slab if len(grid.shape) == 3 else slab[0]
 
+        def write_box(user: Any, start: Any, size: Any, pixels: Any, length: int) -> int:
+            first, shape = (ffi.unpack(xyz, len(grid.shape))[::-1] for xyz in (start, size))
+            box = np.frombuffer(ffi.buffer(pixels, length), dtype).reshape(shape)
+            if isinstance(target, Writer):
+                target.write_box(first, box)
+            else:
+                target[tuple(slice(i, i + n) for i, n in zip(first, shape, strict=True))] = box
+            return int(lib.VXK_OK)
+
         return struct(
-            "vxk_sink", write=self._slab_callback("vxk_write_slab_fn", write, grid, dtype)
+            "vxk_sink",
+            write=self._slab_callback("vxk_write_slab_fn", write, grid, dtype),
+            write_box=self.op.keep(callback("vxk_write_box_fn", write_box, lib.VXK_ERR_IO)),
         )

@@ -152,6 +152,23 @@ class Writer(_OpenFile):
             self._call(lib.vxk_writer_write, self.slices_written, count, pixels, slab.nbytes)
             self.slices_written += count
 
+    def write_box(self, start: Sequence[int], pixels: ArrayLike) -> None:
+        """Writes an array whose first voxel is at the index `start`, in place of further slabs.
+
+        Boxes may come in any order, but must not overlap. Files other than uncompressed NIfTI,
+        NRRD and MetaImage keep them in a scratch file beside `path` until the commit.
+        """
+        box = np.asarray(pixels)
+        if not len(start) == box.ndim == len(self.shape):
+            raise ValueError(
+                f"the box has shape {box.shape} and starts at {start}, but the file has {self.shape}"
+            )
+        if not np.can_cast(box.dtype, self.dtype):
+            raise TypeError(f"the box is {box.dtype}, but the writer takes {self.dtype}")
+        box = np.require(box, self.dtype, ["C", "A"])
+        first, size = [*start[::-1], 0, 0][:3], [*box.shape[::-1], 1, 1][:3]
+        self._call(lib.vxk_writer_write_box, first, size, ffi.from_buffer(box), box.nbytes)
+
     def commit(self) -> None:
         """Puts the file in place, and closes the writer. Every slice must have been written."""
         self._call(lib.vxk_writer_commit)

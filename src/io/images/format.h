@@ -179,6 +179,7 @@ vxk_status vxki_raw_decode_once(vxk_reader *reader);
 vxk_status vxki_raw_read_run(vxk_reader *reader, int64_t offset, int64_t count, void *pixels);
 
 typedef struct vxki_reorder vxki_reorder;
+typedef struct vxki_boxes vxki_boxes;
 
 struct vxk_writer {
     const vxki_format *format;
@@ -193,6 +194,7 @@ struct vxk_writer {
     int64_t rows_written;    /* By the format, over all volumes. */
     int64_t slices_taken;    /* From the caller, likewise. */
     vxki_reorder *reorder;   /* Between the two, or NULL. */
+    vxki_boxes *boxes;       /* NULL until the caller gives one. */
     size_t changed;          /* Values rounded or clamped. */
     bool ended;              /* By a commit or a failure. */
     void *state;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "boxes.h"
 #include "common/series/desc.h"
 #include "data_files.h"
 #include "series/reorder.h"
@@ -321,6 +322,8 @@ static vxk_status check_progress(const vxk_writer *writer, int64_t slices)
     const vxk_status st = check_going(writer);
     if (st != VXK_OK)
         return st;
+    if (writer->boxes)
+        return vxki_writer_fail(writer, VXK_ERR_ARG, "after a box, the rest must be boxes too");
     const int64_t depth = writer->desc.size[2];
     const bool is_full = writer->slices_taken == volume_count(writer) * depth;
     return check_written(writer, slices, is_full ? depth : writer->slices_taken % depth);
@@ -338,6 +341,24 @@ vxk_status vxk_writer_write(vxk_writer *writer, int64_t first, int64_t count, co
     const vxk_mapping slab = {
         .pixels = (void *)pixels, .row_stride = size[0], .slice_stride = size[0] * size[1]};
     VXKI_TRY(vxki_write_mapped(writer, &slab, 0, count));
+done:
+    return st;
+}
+
+vxk_status vxk_writer_write_box(vxk_writer *writer, const int64_t start[3], const int64_t size[3],
+                                const void *pixels, size_t bytes)
+{
+    vxk_status st;
+    VXKI_REQUIRE(start && size && pixels, VXK_ERR_ARG,
+                 "vxk_writer_write_box: the start, the size or the array is NULL");
+    VXKI_TRY(check_going(writer));
+    VXKI_TRY(vxki_check_box(writer, start, size, bytes));
+    const bool is_next_slab = !writer->boxes && start[2] == writer->slices_taken &&
+                              size[0] == writer->desc.size[0] && size[1] == writer->desc.size[1];
+    if (is_next_slab)
+        return vxk_writer_write(writer, start[2], size[2], pixels, bytes);
+    st = vxki_boxes_write(writer, start, size, pixels);
+    writer->ended = st != VXK_OK;
 done:
     return st;
 }
@@ -375,6 +396,8 @@ vxk_status vxk_writer_commit(vxk_writer *writer)
     vxk_status st;
     const locale_t theirs = vxki_use_c_locale();
     VXKI_TRY(check_going(writer));
+    if (writer->boxes)
+        VXKI_TRY(vxki_boxes_finish(writer));
     VXKI_TRY(
         check_written(writer, volume_count(writer) * writer->desc.size[2], writer->slices_taken));
     writer->ended = true;
@@ -399,6 +422,7 @@ void vxk_writer_release(vxk_writer *writer)
         writer->format->discard(writer->state);
     free(writer->state);
     vxki_reorder_release(writer->reorder);
+    vxki_boxes_release(writer->boxes);
     vxk_output_release(writer->output);
     vxk_output_release(writer->data_output);
     free(writer->path);

@@ -5,7 +5,8 @@ typedef vxk_status (*scan_fn)(vxk_context *, vxk_image *, const vxk_image *, con
                               const vxk_project_opts *);
 
 /* Both images are centred on the axis, and either may be a stack of views. */
-static vxk_status with_scan(vxk_context *ctx, vxk_image *dst, const vxk_image *src, scan_fn run)
+static vxk_status with_scan(vxk_context *ctx, vxk_image *dst, const vxk_image *src, scan_fn run,
+                            double sdd)
 {
     vxk_status st;
     vxk_scan *scan = NULL;
@@ -14,7 +15,7 @@ static vxk_status with_scan(vxk_context *ctx, vxk_image *dst, const vxk_image *s
     vxk_geometry centred = {0};
     for (int a = 0; a < 3; a++)
         centred.origin[a] = 0.5 * (double)(1 - size[a]);
-    const vxk_scan_view first = {.sid = 200, .sdd = 220, .gantry_angle = 3};
+    const vxk_scan_view first = {.sid = 200, .sdd = sdd, .gantry_angle = 3};
     VXKI_TRY(vxk_scan_create_orbit(&first, size[2], 360, NULL, &scan));
     VXKI_TRY(vxk_image_view(src, &centred, &from));
     VXKI_TRY(vxk_image_view(dst, &centred, &to));
@@ -45,17 +46,18 @@ static vxk_status run_sart(vxk_context *ctx, vxk_image *dst, const vxk_image *sr
     return st == VXK_OK ? vxk_sart(ctx, dst, dst, scan, &o) : st;
 }
 
-#define SCAN_OPERATION(name, run)                                                                  \
+#define SCAN_OPERATION(name, run, sdd)                                                             \
     static vxk_status name(vxk_context *ctx, vxk_image *dst, const vxk_image *src)                 \
     {                                                                                              \
-        return with_scan(ctx, dst, src, run);                                                      \
+        return with_scan(ctx, dst, src, run, sdd);                                                 \
     }
 
-SCAN_OPERATION(project, vxk_forward_project)
-SCAN_OPERATION(adjoint, vxk_forward_project_adjoint)
-SCAN_OPERATION(back_project, vxk_back_project)
-SCAN_OPERATION(fdk, run_fdk)
-SCAN_OPERATION(sart, run_sart)
+SCAN_OPERATION(project, vxk_forward_project, 220)
+SCAN_OPERATION(adjoint, vxk_forward_project_adjoint, 220)
+SCAN_OPERATION(back_project, vxk_back_project, 220)
+SCAN_OPERATION(back_project_parallel, vxk_back_project, 0)
+SCAN_OPERATION(fdk, run_fdk, 220)
+SCAN_OPERATION(sart, run_sart, 220)
 
 static vxk_status line_integrals(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
 {
@@ -67,6 +69,7 @@ const test_operation test_operations_conebeam[] = {
     {.name = "project", .run = project},
     {.name = "adjoint", .run = adjoint},
     {.name = "back project", .run = back_project},
+    {.name = "parallel back project", .run = back_project_parallel},
     {.name = "fdk", .run = fdk},
     {.name = "sart", .run = sart},
     {.name = "line integrals", .run = line_integrals},

@@ -1,9 +1,8 @@
 /* How a job divides its memory. */
 #include "common/runtime/memory.h"
 #include "common/runtime/pool.h"
+#include "host_memory.h"
 #include "job.h"
-
-#include <unistd.h>
 
 enum {
     /* What a GPU's back projection takes at once. More would only delay the first slab and the
@@ -66,23 +65,15 @@ static band_cost cost_of_bands(const vxk_ct_job *job, int64_t thickness)
         vxki_bytes_of((int64_t[]){job->stack.size[0], cost.rows, views}, VXK_F32);
     cost.host = BAND_SLOTS * (raw + slab);
     cost.device = cost.host - raw + vxki_ct_line_bytes(job) * (uint64_t)(cost.rows * views);
+    if (job->band_axis != 2) /* The least that is gathered for a sink which takes z slices. */
+        cost.host += vxki_slab_bytes(&job->volume, 1);
     cost.largest = VXKI_MAX(VXKI_MAX(raw, slab), floats);
     return cost;
 }
 
-/* The host memory that bands have, or 0 if the volume leaves too little. A sink takes z slices, so
- * slabs across another axis must all be held. */
-static uint64_t host_bytes_for_bands(const vxk_ct_job *job)
-{
-    if (job->band_axis == 2)
-        return job->opts.host_bytes;
-    const uint64_t rest = less(job->opts.host_bytes, vxki_bytes_of(job->volume.size, VXK_F32));
-    return rest >= cost_of_bands(job, 1).host ? rest : 0;
-}
-
 static vxk_status divide_into_bands(vxk_ct_job *job, uint64_t device_bytes)
 {
-    const uint64_t host_bytes = host_bytes_for_bands(job);
+    const uint64_t host_bytes = job->opts.host_bytes;
     const uint64_t buffer_bytes = vxki_device_of(job->ctx)->info.max_buffer_bytes;
     const uint64_t for_bands = device_bytes - device_bytes / FILTERING_DIVISOR;
     /* A source of thick blocks needs room to keep them. */
@@ -101,7 +92,15 @@ static vxk_status divide_into_bands(vxk_ct_job *job, uint64_t device_bytes)
     job->band_slices = thickness;
     job->band_rows = cost.rows;
     job->solver_bytes = device_bytes - cost.device;
-    job->projections.cache_bytes = host_bytes - cost.host;
+    uint64_t spare = host_bytes - cost.host;
+    if (job->band_axis != 2) {
+        const uint64_t slice = vxki_slab_bytes(&job->volume, 1);
+        const uint64_t room = job->projections.given.band_rows > 1 ? spare / 2 : spare;
+        const uint64_t more = VXKI_MIN(room / slice, (uint64_t)job->volume.size[2] - 1);
+        job->gathered_slices = 1 + (int64_t)more;
+        spare -= more * slice;
+    }
+    job->projections.cache_bytes = spare;
     return VXK_OK;
 }
 
@@ -123,8 +122,8 @@ static vxk_status divide_into_batches(vxk_ct_job *job, uint64_t device_bytes)
     const uint64_t on_host =
         vxki_bytes_of((int64_t[]){n[0], lines, 1}, (vxk_type)job->projections.given.desc.type);
     const uint64_t held = held_bytes(job), for_cleaning = device_bytes / CLEANING_DIVISOR;
-    const char *advice = "; rings and iterative methods hold the whole scan, unless FDK makes "
-                         "slices across the axis (--across) from parallel rays";
+    const char *advice = "; rings and iterative methods hold the whole scan, but for FDK of "
+                         "parallel rays on one device";
     if (held + (uint64_t)least * on_host > o->host_bytes)
         return too_little("the reconstruction", "host_bytes", held + (uint64_t)least * on_host,
                           o->host_bytes, held ? advice : "");
@@ -149,20 +148,29 @@ static vxk_status divide_into_batches(vxk_ct_job *job, uint64_t device_bytes)
     return VXK_OK;
 }
 
+static vxk_status settle_budgets(vxk_ct_job *job)
+{
+    vxk_ct_opts *o = &job->opts;
+    uint64_t available = 0;
+    const vxk_status st = vxki_available_bytes(job->ctx, &available);
+    const uint64_t half_of_host = vxki_host_memory_bytes() / 2;
+    /* A CPU's memory is the host's, and its driver may not know the container's limit. */
+    const bool is_host = vxki_device_of(job->ctx)->info.kind == VXK_DEVICE_CPU;
+    const uint64_t usable = is_host ? VXKI_MIN(available, half_of_host) : available;
+    o->device_bytes = o->device_bytes ? VXKI_MIN(o->device_bytes, available) : usable / 4 * 3;
+    if (!o->host_bytes)
+        o->host_bytes = half_of_host;
+    return st;
+}
+
 vxk_status vxki_ct_divide_memory(vxk_ct_job *job)
 {
     vxk_status st;
-    vxk_ct_opts *o = &job->opts;
-    uint64_t available;
-    VXKI_TRY(vxki_available_bytes(job->ctx, &available));
-    o->device_bytes = o->device_bytes ? VXKI_MIN(o->device_bytes, available) : available / 4 * 3;
-    if (!o->host_bytes)
-        o->host_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
-
+    const vxk_ct_opts *o = &job->opts;
+    VXKI_TRY(settle_budgets(job));
     job->way = o->method == VXK_CT_FDK && !o->rings ? VXKI_BY_VIEWS : VXKI_ALL_AT_ONCE;
     job->band_axis = vxki_ct_axis_along_rows(job);
-    if (o->method == VXK_CT_FDK && !o->more_count && job->band_axis >= 0 &&
-        host_bytes_for_bands(job))
+    if (o->method == VXK_CT_FDK && !o->more_count && job->band_axis >= 0)
         job->way = VXKI_BY_BANDS;
     /* A survey looks at the whole detector, so that all parts of a volume agree. */
     const bool measures_drift = job->from_counts && !o->drift && !o->keep_drift;

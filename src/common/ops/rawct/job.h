@@ -43,11 +43,12 @@ struct vxk_ct_job {
     double flat_times[2];
 
     vxki_ct_way way;
-    int band_axis;         /* By bands: that of the volume which runs along the rotation axis. */
-    int64_t band_slices;   /* By bands: the most slices of one. */
-    int64_t band_rows;     /* The most rows that are cleaned at once, with all their views. */
-    int64_t batch_views;   /* The most views that are cleaned at once, with all their rows. */
-    uint64_t solver_bytes; /* The device memory that cleaning leaves. */
+    int band_axis;           /* By bands: that of the volume which runs along the rotation axis. */
+    int64_t band_slices;     /* By bands: the most slices of one. */
+    int64_t gathered_slices; /* By bands: the most z slices that wait for a sink of slabs. */
+    int64_t band_rows;       /* The most rows that are cleaned at once, with all their views. */
+    int64_t batch_views;     /* The most views that are cleaned at once, with all their rows. */
+    uint64_t solver_bytes;   /* The device memory that cleaning leaves. */
     vxk_repairs repairs;
 };
 
