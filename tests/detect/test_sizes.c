@@ -14,13 +14,11 @@ static vxk_peaks *search_all(vxk_context *ctx, const vxk_image *image)
                                 .slice = size[0] * size[1],
                                 .keep_end = {(int)size[0], (int)size[1], (int)size[2]},
                                 .faint_floor = INFINITY};
-    vxki_peak_lists lists = {.kept = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                             .faint = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    vxki_peak_list list = {.lock = PTHREAD_MUTEX_INITIALIZER};
     vxk_peaks *peaks;
-    assert_ok(vxki_search_peaks(ctx, image, search, VXK_PEAK_BOTH, &lists));
-    assert_ok(vxki_peak_list_finish(&lists.kept, &desc, &all, &peaks));
-    vxki_peak_list_free(&lists.kept);
-    vxki_peak_list_free(&lists.faint);
+    assert_ok(vxki_search_peaks(ctx, image, search, VXK_PEAK_BOTH, &list));
+    assert_ok(vxki_peak_list_finish(&list, &desc, &all, &peaks, NULL));
+    vxki_peak_list_free(&list);
     return peaks;
 }
 

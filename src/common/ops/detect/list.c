@@ -1,65 +1,107 @@
-/* Gathers peaks on the host, puts them in order, and merges duplicates. */
-#include "peaks.h"
-
-#include "common/linear.h"
+/* Gathers what the searches of a volume find, and chooses where it is sorted and merged. */
 #include "common/runtime/pool.h"
+#include "merge.h"
 
-enum {
-    DIGIT_BITS = 10, /* Of the radix sort; the ends of so many streams stay in the cache. */
-    DIGITS = 1 << DIGIT_BITS,
-    MOST_PASSES = 7, /* Enough for a key of 64 bits. */
-    SEEK_STEP = 8,
-    ROWS_AROUND = 9, /* A row, and its neighbours along y and z. */
-    KEY_REACH = 3    /* The keys of neighbours along x, of either kind, differ by at most this. */
-};
+/* Fewer take the host a millisecond or so, which does not repay compiling a program. */
+static const size_t MANY_RECORDS = 1 << 14;
+static const size_t MOST_RECORDS = 1 << 30; /* That the device's tables can number. */
 
-static const float MERGE_DISTANCE = 0.5F; /* In voxels, along each axis. */
-
-typedef struct vxki_peak_batch {
-    struct vxki_peak_batch *next;
-    size_t count;
-    peak_record records[];
-} vxki_peak_batch;
-
-static void add_batch(vxki_peak_list *list, vxki_peak_batch *batch)
+static bool suits_device(const vxki_peak_list *list, size_t count)
 {
-    pthread_mutex_lock(&list->lock);
-    batch->next = list->batches;
-    list->batches = batch;
-    list->count += batch->count;
-    pthread_mutex_unlock(&list->lock);
+    return list->ctx && vxki_gpu_variant(list->ctx) && vxki_has_doubles(list->ctx) &&
+           count >= MANY_RECORDS && count <= MOST_RECORDS;
 }
 
-static void move_faint(vxki_peak_batch *to, vxki_peak_batch *from)
+static vxk_status read_batch(vxki_peak_list *list, vxk_context *ctx, const vxk_image *table,
+                             size_t count)
 {
-    const size_t count = from->count;
-    to->count = from->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        vxki_peak_batch *home = from->records[i].fit == PEAK_FAINT ? to : from;
-        home->records[home->count++] = from->records[i];
-    }
-}
-
-vxk_status vxki_peak_lists_read(vxki_peak_lists *lists, vxk_context *ctx, const vxk_image *table,
-                                size_t count, size_t faint)
-{
-    if (count == 0)
-        return VXK_OK;
     vxk_status st;
     vxki_peak_batch *batch = NULL;
     VXKI_TRY(vxki_host_alloc(sizeof *batch + count * sizeof(peak_record), (void **)&batch));
     VXKI_TRY(vxki_table_read(ctx, table, batch->records, count * sizeof(peak_record)));
     batch->count = count;
-    if (faint) {
-        vxki_peak_batch *apart;
-        VXKI_TRY(vxki_host_alloc(sizeof *apart + faint * sizeof(peak_record), (void **)&apart));
-        move_faint(apart, batch);
-        add_batch(&lists->faint, apart);
-    }
-    add_batch(&lists->kept, batch);
+    pthread_mutex_lock(&list->lock);
+    batch->next = list->batches;
+    list->batches = batch;
+    pthread_mutex_unlock(&list->lock);
     return VXK_OK;
 done:
     free(batch);
+    return st;
+}
+
+vxk_status vxki_peak_list_add(vxki_peak_list *list, vxk_context *ctx, const vxk_image *table,
+                              size_t count, size_t faint, bool is_all)
+{
+    pthread_mutex_lock(&list->lock);
+    list->count += count;
+    list->faint_count += faint;
+    pthread_mutex_unlock(&list->lock);
+    if (is_all && suits_device(list, count)) {
+        list->table = vxk_image_retain(table);
+        return VXK_OK;
+    }
+    return count ? read_batch(list, ctx, table, count) : VXK_OK;
+}
+
+static vxk_status upload_batch(vxk_context *ctx, vxk_image *table, int64_t first,
+                               const vxki_peak_batch *batch)
+{
+    vxk_status st;
+    vxk_image *part = NULL;
+    const int64_t start[3] = {0, first, 0},
+                  size[3] = {sizeof(peak_record), (int64_t)batch->count, 1};
+    const vxk_mapping host = {
+        .pixels = (void *)batch->records, .row_stride = size[0], .slice_stride = size[0] * size[1]};
+    VXKI_TRY(vxk_image_crop(table, start, size, &part));
+    st = vxki_upload(ctx, part, &host);
+done:
+    vxk_image_release(part);
+    return st;
+}
+
+static vxk_status upload_batches(vxki_peak_list *list)
+{
+    vxk_status st =
+        vxki_scratch(VXK_U8, sizeof(peak_record), (int64_t)list->count, 1, &list->table);
+    int64_t first = 0;
+    for (const vxki_peak_batch *batch = list->batches; batch && st == VXK_OK; batch = batch->next) {
+        st = upload_batch(list->ctx, list->table, first, batch);
+        first += (int64_t)batch->count;
+    }
+    return st;
+}
+
+/* Whether records that are on the host should go back to the device. */
+static bool repays_upload(const vxki_peak_list *list, const vxk_image_desc *desc)
+{
+    if (!suits_device(list, list->count))
+        return false;
+    const uint64_t merging = vxki_merge_bytes(list->count, desc->size);
+    uint64_t available; /* The blocks may have run on other devices. */
+    return vxki_available_bytes(list->ctx, &available) == VXK_OK &&
+           merging <= vxki_device_of(list->ctx)->info.max_buffer_bytes &&
+           merging + list->count * sizeof(peak_record) <= VXKI_MIN(list->device_bytes, available);
+}
+
+static vxk_status merge(const vxki_peak_list *list, bool faint, const vxk_image_desc *desc,
+                        const vxki_box *core, vxk_peaks **peaks)
+{
+    if (list->table)
+        return vxki_merge_on_device(list->ctx, list->table, list->count, faint, desc, core, peaks);
+    return vxki_merge_on_host(list, faint, desc, core, peaks);
+}
+
+vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *desc,
+                                 const vxki_box *core, vxk_peaks **peaks, vxk_peaks **faint)
+{
+    vxk_status st;
+    if (!list->table && repays_upload(list, desc))
+        VXKI_TRY(upload_batches(list));
+    VXKI_TRY(merge(list, false, desc, core, peaks));
+    if (list->faint_count)
+        st = merge(list, true, desc, core, faint);
+done:
     return st;
 }
 
@@ -70,180 +112,19 @@ void vxki_peak_list_free(vxki_peak_list *list)
         list->batches = batch->next;
         free(batch);
     }
+    vxk_image_release(list->table);
     pthread_mutex_destroy(&list->lock);
 }
 
-static size_t digit_of(const peak_record *record, int pass)
+vxk_status vxki_peaks_create(size_t count, vxk_peaks **peaks)
 {
-    return (size_t)(record->key >> pass * DIGIT_BITS) % DIGITS;
-}
-
-static void scatter(peak_record *to, const peak_record *from, size_t count, int pass,
-                    size_t places[DIGITS])
-{
-    for (size_t i = 0; i < count; i++) {
-        peak_record *place = &to[places[digit_of(&from[i], pass)]++];
-        __builtin_prefetch(place + 2, 1); /* The CPU cannot follow so many streams by itself. */
-        *place = from[i];
-    }
-}
-
-/* By radix, since comparing would take longer than all the kernels. */
-static void sort_by_key(const vxki_peak_list *list, int64_t largest_key, peak_record *sorted,
-                        peak_record *spare)
-{
-    int passes = 1;
-    while (passes < MOST_PASSES && largest_key >> passes * DIGIT_BITS)
-        passes++;
-    /* For each pass, where the next record with each digit goes. */
-    size_t places[MOST_PASSES][DIGITS + 1];
-    memset(places, 0, (size_t)passes * sizeof *places);
-    for (const vxki_peak_batch *batch = list->batches; batch; batch = batch->next)
-        for (size_t i = 0; i < batch->count; i++)
-            for (int pass = 0; pass < passes; pass++)
-                places[pass][digit_of(&batch->records[i], pass) + 1]++;
-    for (int pass = 0; pass < passes; pass++) {
-        const bool into_sorted = (passes - pass) % 2 == 1; /* As the last pass must be. */
-        peak_record *to = into_sorted ? sorted : spare;
-        for (int digit = 1; digit < DIGITS; digit++)
-            places[pass][digit] += places[pass][digit - 1];
-        if (pass > 0)
-            scatter(to, into_sorted ? spare : sorted, list->count, pass, places[pass]);
-        else
-            for (const vxki_peak_batch *batch = list->batches; batch; batch = batch->next)
-                scatter(to, batch->records, batch->count, pass, places[pass]);
-    }
-}
-
-/* The size of a volume, for finding a voxel from its key. Multiplying is exact below 2^50 voxels,
- * and several times faster than dividing. */
-typedef struct shape {
-    int64_t nx, ny;
-    double per_row, per_slice;
-} shape;
-
-static inline void find_voxel(const peak_record *record, const shape *volume, int64_t voxel[3])
-{
-    const int64_t index = record->key >> 1;
-    const int64_t row = (int64_t)(((double)index + 0.5) * volume->per_row);
-    voxel[0] = index - row * volume->nx;
-    voxel[2] = (int64_t)(((double)index + 0.5) * volume->per_slice);
-    voxel[1] = row - voxel[2] * volume->ny;
-}
-
-static bool are_duplicates(const peak_record *a, const peak_record *b, const shape *volume)
-{
-    if (a->key == b->key)
-        return true;
-    int64_t at_a[3], at_b[3];
-    find_voxel(a, volume, at_a);
-    find_voxel(b, volume, at_b);
-    for (int i = 0; i < 3; i++)
-        if (fabsf((float)(at_a[i] - at_b[i]) + (a->offset[i] - b->offset[i])) > MERGE_DISTANCE)
-            return false;
-    return a->key % 2 == b->key % 2;
-}
-
-/* The first record from `at` on whose key is not below `key`. It is mostly one of the next few, and
- * counting those spares a branch that cannot be predicted. */
-static size_t seek(const peak_record *records, size_t count, size_t at, int64_t key)
-{
-    size_t below = SEEK_STEP;
-    for (; below == SEEK_STEP && at + SEEK_STEP <= count; at += below) {
-        below = 0;
-#pragma GCC unroll 8
-        for (size_t i = 0; i < SEEK_STEP; i++)
-            below += records[at + i].key < key;
-    }
-    while (at < count && records[at].key < key)
-        at++;
-    return at;
-}
-
-/* A converged fit wins, then the stronger peak, then the earlier record. */
-static bool beats(const peak_record *record, const peak_record *other)
-{
-    if (record->fit != other->fit)
-        return record->fit == PEAK_CONVERGED;
-    const float lead = fabsf(record->value) - fabsf(other->value);
-    return lead != 0 ? lead > 0 : record < other;
-}
-
-static void mark_worse(peak_record *a, peak_record *b)
-{
-    peak_record *worse = beats(b, a) ? a : b;
-    worse->merged = true;
-}
-
-/* Marks each peak that has a better duplicate, even one that is itself marked. The outcome then
- * depends only on a peak's neighbours, and so not on where a volume was cut. */
-static void mark_duplicates(peak_record *records, size_t count, const shape *volume)
-{
-    size_t near[ROWS_AROUND] = {
-        0}; /* For each row around the peak, the first record that may be in it. */
-    for (size_t i = 0; i < count; i++)
-        for (int row = 0; row < ROWS_AROUND && records[i].crowded; row++) {
-            const int step_y = row % 3 - 1, step_z = row / 3 - 1;
-            const int64_t key = records[i].key + 2 * volume->nx * (step_y + step_z * volume->ny);
-            near[row] = seek(records, count, near[row], key - KEY_REACH);
-            for (size_t j = near[row]; j < count && records[j].key <= key + KEY_REACH; j++)
-                if (j != i && are_duplicates(&records[i], &records[j], volume))
-                    mark_worse(&records[i], &records[j]);
-        }
-}
-
-/* Returns the number of peaks. They may overwrite the records that have been read. */
-static size_t publish(const peak_record *records, size_t count, shape volume,
-                      vxk_transform to_world, vxki_box core, vxk_peak *peaks)
-{
-    vxk_peak *peak = peaks;
-    for (size_t i = 0; i < count; i++) {
-        peak_record record;
-        memcpy(&record, &records[i], sizeof record);
-        int64_t voxel[3];
-        double at[3];
-        find_voxel(&record, &volume, voxel);
-        bool kept = !record.merged;
-#pragma GCC unroll 3
-        for (int axis = 0; axis < 3; axis++) {
-            kept &= (uint64_t)(voxel[axis] - core.start[axis]) < (uint64_t)core.size[axis];
-            peak->voxel[axis] = (int32_t)voxel[axis];
-            peak->position[axis] = at[axis] = (double)voxel[axis] + record.offset[axis];
-        }
-        vxki_map_point(&to_world, at, peak->world);
-        peak->value = record.value;
-        peak->kind = (int32_t)(record.key & 1);
-        peak->fit = record.fit;
-        peak += kept; /* The next one overwrites a peak that is not kept, which spares a branch. */
-    }
-    return (size_t)(peak - peaks);
-}
-
-/* Touching fresh memory costs more than sorting, so the records are sorted at the far end of the
- * array that will hold the peaks. */
-vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *desc,
-                                 const vxki_box *core, vxk_peaks **peaks)
-{
-    _Static_assert(sizeof(vxk_peak) >= 2 * sizeof(peak_record), "room to sort");
     vxk_status st = VXK_OK;
-    const size_t count = list->count;
-    const int64_t *size = desc->size;
     void *memory = NULL;
     vxki_peaks *whole = NULL;
     VXKI_TRY(vxki_host_alloc(VXKI_MAX(count, 1) * sizeof(vxk_peak), &memory));
     VXKI_NEW(whole, 1);
-    vxk_peaks *result = &whole->published;
-    result->peaks = memory;
-    peak_record *records = (peak_record *)(result->peaks + count) - count;
-    sort_by_key(list, 2 * size[0] * size[1] * size[2] - 1, records, memory);
-    const shape volume = {.nx = size[0],
-                          .ny = size[1],
-                          .per_row = 1 / (double)size[0],
-                          .per_slice = 1 / (double)(size[0] * size[1])};
-    mark_duplicates(records, count, &volume);
-    result->count = publish(records, count, volume, vxk_geometry_to_transform(&desc->geometry),
-                            *core, result->peaks);
-    *peaks = result;
+    whole->published.peaks = memory;
+    *peaks = &whole->published;
     return VXK_OK;
 done:
     free(memory);

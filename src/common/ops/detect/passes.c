@@ -20,7 +20,7 @@ typedef struct pass_state {
     pthread_mutex_t lock; /* Guards the search's range and background. */
     bool has_background;
     vxki_sample sample;
-    vxki_peak_lists lists;
+    vxki_peak_list list;
 } pass_state;
 
 /* How far a peak's duplicates can lie from it. */
@@ -238,7 +238,7 @@ static vxk_status search_within_volume(pass_state *pass, vxk_context *ctx, const
     }
     describe_search(detection, &block, floor, &search);
     st = vxki_search_peaks(ctx, longer ? longer : inside, search,
-                           (vxk_peak_kind)detection->opts.find, &pass->lists);
+                           (vxk_peak_kind)detection->opts.find, &pass->list);
 done:
     vxk_image_release(longer);
     vxk_image_release(inside);
@@ -315,8 +315,11 @@ static vxk_status run_pass(pass_state *pass, vxk_block_fn run, vxk_block_plan *p
     const vxki_detection *detection = pass->detection;
     const vxk_image *image = detection->source->image;
     const int64_t *size = detection->desc.size;
+    /* The merge comes last, and takes no more memory than the search has. */
+    pass->list.device_bytes = scratch_bytes(pass, detection->ctx, size);
     if (!detection->blocks &&
-        vxki_fits_whole(detection->ctx, NULL, image, scratch_bytes(pass, detection->ctx, size))) {
+        vxki_fits_whole(detection->ctx, NULL, image, pass->list.device_bytes)) {
+        pass->list.has_one_search = true;
         const vxk_block all = {.core_size = {size[0], size[1], size[2]}};
         const vxk_status st =
             pass->surveys ? survey_block(pass, detection->ctx, NULL, image, &all) : VXK_OK;
@@ -331,8 +334,14 @@ static vxk_status run_pass(pass_state *pass, vxk_block_fn run, vxk_block_plan *p
         const bool repair_reaches = axis < 2 && pass->search->repair.rules.fills;
         op.halo[axis] = (run == search_block ? block_halo(detection, axis) : 0) + repair_reaches;
     }
-    return vxki_run_blocks(detection->caller, detection->ctx, NULL, detection->source, &op,
-                           detection->blocks, plan);
+    vxk_block_plan own = {.struct_size = sizeof own};
+    const vxk_status st = vxki_run_blocks(detection->caller, detection->ctx, NULL,
+                                          detection->source, &op, detection->blocks, &own);
+    pass->list.device_bytes = own.device_bytes;
+    const bool is_planned = own.workers > 0; /* As even a run that failed may be. */
+    const vxk_status stored =
+        plan && is_planned ? vxki_result_store(plan, &own, sizeof own) : VXK_OK;
+    return st == VXK_OK ? stored : st;
 }
 
 static vxk_status run_search(const vxki_detection *detection, vxki_bead_search *search,
@@ -343,24 +352,19 @@ static vxk_status run_search(const vxki_detection *detection, vxki_bead_search *
                        .search = search,
                        .surveys = surveys,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .lists = {.kept = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                                 .faint = {.lock = PTHREAD_MUTEX_INITIALIZER}}};
+                       .list = {.ctx = detection->ctx, .lock = PTHREAD_MUTEX_INITIALIZER}};
     vxki_search_release(search);
     VXKI_TRY(run_pass(&pass, search_block, plan));
     if (detection->blocks && detection->blocks->plan_only)
         goto done;
-    VXKI_TRY(vxki_peak_list_finish(&pass.lists.kept, &detection->desc, &detection->core,
-                                   &search->peaks));
-    if (pass.lists.faint.count)
-        VXKI_TRY(vxki_peak_list_finish(&pass.lists.faint, &detection->desc, &detection->core,
-                                       &search->faint));
+    VXKI_TRY(vxki_peak_list_finish(&pass.list, &detection->desc, &detection->core, &search->peaks,
+                                   &search->faint));
     if (search->range.min <= search->range.max) {
         search->peaks->range[0] = search->range.min;
         search->peaks->range[1] = search->range.max;
     }
 done:
-    vxki_peak_list_free(&pass.lists.kept);
-    vxki_peak_list_free(&pass.lists.faint);
+    vxki_peak_list_free(&pass.list);
     pthread_mutex_destroy(&pass.lock);
     return st;
 }

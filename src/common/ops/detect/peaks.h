@@ -9,21 +9,22 @@
 
 /* What the blocks of one volume have found, in any order. Threads may add to it at once. */
 typedef struct vxki_peak_list {
-    pthread_mutex_t lock;
-    struct vxki_peak_batch *batches;
-    size_t count;
-} vxki_peak_list;
+    vxk_context *ctx;      /* It sorts and merges a long list. NULL leaves all to the host. */
+    uint64_t device_bytes; /* What that may take, if the records are on the host. */
+    bool has_one_search;   /* On `ctx`, with the whole volume: its records can stay there. */
 
-typedef struct vxki_peak_lists {
-    vxki_peak_list kept, faint;
-} vxki_peak_lists;
+    pthread_mutex_t lock;
+    struct vxki_peak_batch *batches; /* The records on the host, */
+    vxk_image *table;                /* or those on the device. */
+    size_t count, faint_count;       /* The first includes the second. */
+} vxki_peak_list;
 
 /* search.c */
 
 /* Adds the peaks of `dog` that end in the search's `keep` box. The caller sets all of the search
  * but its `start`, `end` and `capacity`. */
 vxk_status vxki_search_peaks(vxk_context *ctx, const vxk_image *dog, peak_search search,
-                             vxk_peak_kind find, vxki_peak_lists *lists);
+                             vxk_peak_kind find, vxki_peak_list *list);
 
 uint64_t vxki_search_bytes(const int64_t size[3]);
 
@@ -35,13 +36,15 @@ typedef struct vxki_peaks {
     double range_support;
 } vxki_peaks;
 
-/* Waits, and adds the first `count` records of a device's table, of which `faint` are faint. */
-vxk_status vxki_peak_lists_read(vxki_peak_lists *lists, vxk_context *ctx, const vxk_image *table,
-                                size_t count, size_t faint);
+/* Adds the first `count` records of a device's table, of which `faint` are faint. If the table
+ * `is_all` that the list will get, it may be kept; otherwise this waits and reads it. */
+vxk_status vxki_peak_list_add(vxki_peak_list *list, vxk_context *ctx, const vxk_image *table,
+                              size_t count, size_t faint, bool is_all);
 
-/* Sorts and merges the peaks of the volume `desc`, and gives those in `core`. */
+/* Sorts and merges the peaks of the volume `desc`, and gives those in `core`. `faint` is left alone
+ * if the list has none. Release both even after a failure. */
 vxk_status vxki_peak_list_finish(vxki_peak_list *list, const vxk_image_desc *desc,
-                                 const vxki_box *core, vxk_peaks **peaks);
+                                 const vxki_box *core, vxk_peaks **peaks, vxk_peaks **faint);
 
 void vxki_peak_list_free(vxki_peak_list *list);
 

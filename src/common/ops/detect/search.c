@@ -66,8 +66,8 @@ static int slowest_axis_to_cut(const peak_search *search)
 
 /* A box with more peaks than the table holds is searched again in parts. */
 static vxk_status search_box(vxk_context *ctx, const vxk_image *dog, peak_search search,
-                             vxk_peak_kind find, const search_tables *tables,
-                             vxki_peak_lists *lists)
+                             vxk_peak_kind find, const search_tables *tables, vxki_peak_list *list,
+                             bool is_all)
 {
     vxk_status st = VXK_OK;
     int64_t parts = 2;
@@ -79,22 +79,22 @@ static vxk_status search_box(vxk_context *ctx, const vxk_image *dog, peak_search
         VXKI_TRY(vxki_table_read(ctx, tables->count, counters, sizeof counters));
         const uint32_t count = counters[PEAK_RECORDS];
         if (count <= search.capacity)
-            return vxki_peak_lists_read(lists, ctx, tables->peaks, count,
-                                        counters[PEAK_FAINT_RECORDS]);
+            return vxki_peak_list_add(list, ctx, tables->peaks, count, counters[PEAK_FAINT_RECORDS],
+                                      is_all);
         parts += count / search.capacity;
     }
     const int axis = slowest_axis_to_cut(&search);
     const int end = search.end[axis], step = (int)vxki_ceil_div(extent(&search, axis), parts);
     for (; search.start[axis] < end; search.start[axis] += step) {
         search.end[axis] = VXKI_MIN(search.start[axis] + step, end);
-        VXKI_TRY(search_box(ctx, dog, search, find, tables, lists));
+        VXKI_TRY(search_box(ctx, dog, search, find, tables, list, false));
     }
 done:
     return st;
 }
 
 vxk_status vxki_search_peaks(vxk_context *ctx, const vxk_image *dog, peak_search search,
-                             vxk_peak_kind find, vxki_peak_lists *lists)
+                             vxk_peak_kind find, vxki_peak_list *list)
 {
     vxk_status st;
     search_tables tables = {0};
@@ -111,7 +111,7 @@ vxk_status vxki_search_peaks(vxk_context *ctx, const vxk_image *dog, peak_search
     search.capacity = (unsigned)slots;
     VXKI_TRY(vxki_scratch(VXK_U8, sizeof(uint32_t[PEAK_COUNTERS]), 1, 1, &tables.count));
     VXKI_TRY(vxki_scratch(VXK_U8, sizeof(peak_record), slots, 1, &tables.peaks));
-    st = search_box(ctx, dog, search, find, &tables, lists);
+    st = search_box(ctx, dog, search, find, &tables, list, list->has_one_search);
 done:
     vxk_image_release(tables.count);
     vxk_image_release(tables.peaks);
