@@ -10,9 +10,15 @@
 #define MAY_BE_RUSTICL 0
 #endif
 
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define IS_POCL 1
+#else
+#define IS_POCL 0
+#endif
+
 /* PoCL 7.1 may load a value again after a barrier instead of keeping it, although the memory has
  * changed. This qualifies local memory that is overwritten while values read from it are in use. */
-#ifdef POCL_DEVICE_ADDRESS_BITS
+#if IS_POCL
 #define READ_ONCE volatile
 #else
 #define READ_ONCE

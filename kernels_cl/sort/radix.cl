@@ -71,7 +71,11 @@ void accumulate_counts(VXK_GLOBAL uint *counts, int groups)
 }
 
 #if VXK_GPU
+#if IS_POCL
+#define EACH 2 /* It takes half a second to compile the barriers of each. */
+#else
 #define EACH (PIXEL_BITS == 64 ? 10 : SORT_EACH)
+#endif
 #define RESIDENT 3
 #define TILE (EACH * ITEMS)
 #define FOR_TILE(k)                                                                                \

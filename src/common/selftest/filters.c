@@ -173,9 +173,47 @@ done:
     return st;
 }
 
+/* Enough spots that a GPU sorts them itself. */
+enum {
+    SPOTS_ACROSS = 131,
+    SPOT_PITCH = 10
+};
+static const double SPOT_START = 5.2;
+
+static double spots(const double p[3])
+{
+    const double turn = 2 * acos(-1) / SPOT_PITCH;
+    return cos(turn * (p[0] - SPOT_START)) + cos(turn * (p[1] - SPOT_START));
+}
+
+static vxk_status find_spots(vxki_trial *t)
+{
+    vxk_status st;
+    vxk_image *image;
+    vxk_peaks *found = NULL;
+    const int64_t side = (int64_t)SPOTS_ACROSS * SPOT_PITCH;
+    const size_t count = (size_t)SPOTS_ACROSS * SPOTS_ACROSS;
+    const vxk_detect_opts opts = {.struct_size = sizeof opts, .border = VXK_BORDER_WRAP};
+    VXKI_TRY(
+        vxki_trial_image(t, (vxk_image_desc){.size = {side, side, 1}}, VXK_F32, spots, &image));
+    VXKI_TRY(vxk_detect(t->ctx, image, &opts, &found));
+    vxki_trial_note(t, (double)found->count, (double)count);
+    for (size_t i = 0; i < VXKI_MIN(found->count, count); i++) {
+        const size_t place[2] = {i % SPOTS_ACROSS, i / SPOTS_ACROSS};
+        for (int a = 0; a < 2; a++)
+            vxki_trial_note(t, found->peaks[i].world[a],
+                            SPOT_START + (double)(place[a] * SPOT_PITCH));
+    }
+done:
+    vxk_peaks_release(found);
+    return st;
+}
+
 /* A parabola's top is a few hundredths of a voxel from a Gaussian's. */
-const vxki_check vxki_detect_checks[] = {{.name = "beads", .run = find_beads, .tolerance = 0.05},
-                                         {0}};
+const vxki_check vxki_detect_checks[] = {
+    {.name = "beads", .run = find_beads, .tolerance = 0.05},
+    {.name = "many spots", .run = find_spots, .tolerance = 0.05},
+    {0}};
 
 /* Pyramids. The integer filter removes a checkerboard, and leaves a slope as it is. */
 

@@ -15,9 +15,11 @@ static vxk_status sort_by_byte(vxk_context *ctx, sort_buffers to, sort_buffers f
     vxk_image *counts = NULL;
     const vxk_type type = vxki_type(from.pixels);
     const vxki_spans spans = vxki_spans_of(ctx, from.pixels);
+    /* A GPU that sorts pixels alone has registers to spare. */
+    const bool moves_indices = to.indices || !vxki_gpu_variant(ctx);
     vxki_kernel kernel =
         vxki_kernel_with("sort/radix.cl", "count_digits", "-DT=vxk_%s -DINDICES=%d",
-                         vxk_type_name(type), to.indices != NULL);
+                         vxk_type_name(type), moves_indices);
     VXKI_TRY(vxki_scratch(VXK_U32, spans.groups + 1, SORT_DIGITS, 1, &counts));
     const vxki_arg counting[] = {vxki_buffer_out(counts), vxki_buffer_in(from.pixels),
                                  vxki_i64(spans.count),   vxki_i64(spans.span),
