@@ -37,6 +37,7 @@
 #include "solvers.h"
 #include "sort.h"
 #include "transform.h"
+#include "views.h"
 #include "warp.h"
 
 #endif
