@@ -123,7 +123,7 @@ void accumulate_spans(VXK_GLOBAL uint *counts, VXK_GLOBAL uint *totals, long len
         totals[vxk_group_id(0)] = total;
 }
 
-VXK_FN listed_peak peak_of(peak_record record, merge_plan plan)
+VXK_FN void store_peak(VXK_GLOBAL listed_peak *place, peak_record record, merge_plan plan)
 {
     listed_peak peak;
     find_voxel(record.key, plan, peak.voxel);
@@ -137,7 +137,7 @@ VXK_FN listed_peak peak_of(peak_record record, merge_plan plan)
     peak.value = record.value;
     peak.kind = (int)(record.key & 1);
     peak.fit = record.fit;
-    return peak;
+    *place = peak;
 }
 
 /* `starts` has where each bucket's peaks go within its span, and `span_starts` where that does. */
@@ -157,6 +157,6 @@ void list_peaks(VXK_GLOBAL listed_peak *VXK_RESTRICT peaks,
         uint place = span_starts[bucket / BUCKET_SPAN] + starts[bucket];
         for (uint link = heads[bucket]; link; link = links[link - 1])
             place += kept[link - 1] && comes_before(records[link - 1].key, link - 1, key, i);
-        peaks[place] = peak_of(records[i], plan);
+        store_peak(&peaks[place], records[i], plan);
     }
 }
