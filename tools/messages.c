@@ -22,6 +22,7 @@ static const struct {
     {"first_level", "--first-level"},
     {"flat_value", "--flat-value"},
     {"dark_value", "--dark-value"},
+    {"content_sigma", "--content-sigma"},
     {"finest_sigma", "--sigma"},
     {"finest_spacing", "--finest-spacing"},
     {"search_distance", "--search-distance"},

@@ -11,6 +11,7 @@
 #define VOXKERN_IO_H
 
 #include "io/fields.h"
+#include "io/fusion.h"
 #include "io/images.h"
 #include "io/output.h"
 #include "io/points.h"

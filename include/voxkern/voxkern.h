@@ -16,6 +16,7 @@
 #include "expression.h"
 #include "field.h"
 #include "filter.h"
+#include "fusion.h"
 #include "image.h"
 #include "kernel.h"
 #include "metric.h"

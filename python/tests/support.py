@@ -1,6 +1,7 @@
 """Inputs and references that the tests share."""
 
 import os
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -74,3 +75,17 @@ def moved_phantom(transform):
     origin = turn @ grid.origin + transform[:3, 3]
     moved = voxkern.Grid(grid.shape, grid.spacing, origin, grid.direction @ turn.T)
     return fixed, moving.with_grid(moved)
+
+
+@contextmanager
+def local_cluster():
+    """The client of two worker processes, each told its device as the manual says."""
+    from dask.distributed import Client, Nanny, Scheduler, SpecCluster
+
+    local = {"host": "127.0.0.1"}
+    worker = {"nthreads": 1, "env": {"VXK_DEVICE": "0"}, **local}
+    workers = {name: {"cls": Nanny, "options": worker} for name in ("a", "b")}
+    options = {"dashboard": False, "dashboard_address": "127.0.0.1:0", **local}
+    with SpecCluster(workers, {"cls": Scheduler, "options": options}) as cluster:
+        with Client(cluster) as client:
+            yield client

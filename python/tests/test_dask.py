@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import zarr
-from dask.distributed import Client, Nanny, Scheduler, SpecCluster, WorkerPlugin
+from dask.distributed import WorkerPlugin
 
 import voxkern
 import voxkern.dask
@@ -20,6 +20,7 @@ from support import (
     assert_close,
     beads,
     blurred,
+    local_cluster,
     moved_phantom,
     noise,
     rigid,
@@ -170,14 +171,8 @@ def test_mistakes_are_reported_before_any_task_runs():
 
 @pytest.fixture(scope="module")
 def client():
-    """Two worker processes, each told its device as the manual says."""
-    local = {"host": "127.0.0.1"}
-    worker = {"nthreads": 1, "env": {"VXK_DEVICE": "0"}, **local}
-    workers = {name: {"cls": Nanny, "options": worker} for name in ("a", "b")}
-    options = {"dashboard": False, "dashboard_address": "127.0.0.1:0", **local}
-    with SpecCluster(workers, {"cls": Scheduler, "options": options}) as cluster:
-        with Client(cluster) as client:
-            yield client
+    with local_cluster() as client:
+        yield client
 
 
 @pytest.fixture(scope="module")

@@ -101,6 +101,7 @@ from ._filters import (
     pyramid,
     statistics,
 )
+from ._fusion import Fused, FusionView, fuse
 from ._grid import Grid, rigid_transform
 from ._image import Image, from_dlpack
 from ._itk_fields import from_simpleitk_transform, to_simpleitk_transform
@@ -185,6 +186,8 @@ __all__ = [
     "ForkedError",
     "FormatError",
     "FrameMotion",
+    "Fused",
+    "FusionView",
     "Grid",
     "Image",
     "Kernel",
@@ -255,6 +258,7 @@ __all__ = [
     "from_nibabel",
     "from_simpleitk",
     "from_simpleitk_transform",
+    "fuse",
     "gaussian",
     "gaussian_adjoint",
     "gradient",

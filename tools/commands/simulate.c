@@ -95,12 +95,12 @@ static int refuse_kind(const char *name)
 
 static int run(const char *const *operands)
 {
-    int k = 0;
-    while (k < KIND_COUNT && strcmp(operands[0], kinds[k].name) != 0)
-        k++;
-    if (k == KIND_COUNT)
+    const simulation *kind = NULL;
+    for (int k = 0; k < KIND_COUNT; k++)
+        if (!strcmp(operands[0], kinds[k].name))
+            kind = kinds[k].kind;
+    if (!kind)
         return refuse_kind(operands[0]);
-    const simulation *kind = kinds[k].kind;
     simulation_job job = {
         .folder = operands[1], .size = size ? size : kind->size, .random = (uint64_t)seed};
     if (job.size < kind->least_size || job.size > kind->most_size)

@@ -1,12 +1,7 @@
 """CT reconstruction, with a task for each slab of slices."""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import astuple, replace
-from pathlib import Path
 from typing import Any
 
 import dask
@@ -17,6 +12,7 @@ from .._conebeam import raw_ct
 from .._conebeam.preprocess import Repairs
 from .._conebeam.raw_ct import Reconstruction
 from .._grid import Grid
+from .stores import new_zarr, path_of_new_zarr
 
 _SLAB_SLICES = 32
 _CHUNK_SIDE = 512
@@ -47,34 +43,6 @@ def _settled(options: dict[str, Any], survey: Reconstruction) -> dict[str, Any]:
     if survey.axis.mismatch is not None:
         settled["axis"] = survey.axis.column
     return settled
-
-
-def _ome_metadata(grid: Grid) -> dict[str, Any]:
-    translation = (grid.direction @ grid.origin).tolist()
-    placement = [
-        {"type": "scale", "scale": list(grid.spacing)},
-        {"type": "translation", "translation": translation},
-    ]
-    axes = [{"name": name, "type": "space", "unit": "millimeter"} for name in "zyx"]
-    datasets = [{"path": "0", "coordinateTransformations": placement}]
-    return {"ome": {"version": "0.5", "multiscales": [{"axes": axes, "datasets": datasets}]}}
-
-
-@contextmanager
-def _new_zarr(path: Path, grid: Grid, slab: int) -> Iterator[Any]:
-    """The array of an OME-Zarr that appears at `path` whole or not at all."""
-    import zarr
-
-    folder = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
-    try:
-        group = zarr.open_group(folder / path.name, mode="w-", attributes=_ome_metadata(grid))
-        chunks = (min(slab, grid.shape[0]), *(min(_CHUNK_SIDE, n) for n in grid.shape[1:]))
-        yield group.create_array(
-            "0", shape=grid.shape, chunks=chunks, dtype=np.float32, dimension_names=list("zyx")
-        )
-        (folder / path.name).rename(path)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _run_slabs(
@@ -115,11 +83,7 @@ def reconstruct(
     if unsent := {"context", "more_contexts", "progress"} & options.keys():
         raise ValueError(f"{min(unsent)} cannot be sent to workers, which use their own devices")
     slab = int(_calls.positive("slab", slab)) or _SLAB_SLICES
-    path = Path(output).absolute() if isinstance(output, str | os.PathLike) else None
-    if path and path.exists():
-        raise FileExistsError(f"{path} exists; remove it, or give another name")
-    if path and not path.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {path.parent}")
+    path = path_of_new_zarr(output)
     if isinstance(raw, str | os.PathLike):
         raw = os.path.abspath(raw)
     if options.get("like") is None:
@@ -132,7 +96,9 @@ def reconstruct(
         _calls.warn(line)
     work = raw, _settled(options, survey), survey.grid
     if path:
-        with _new_zarr(path, survey.grid, slab) as store:
+        depth, *sides = survey.grid.shape
+        chunks = (min(slab, depth), *(min(_CHUNK_SIDE, n) for n in sides))
+        with new_zarr(path, survey.grid, chunks, np.float32) as store:
             repairs, later = _run_slabs(*work, store, slab)
     else:
         repairs, later = _run_slabs(*work, output, slab)

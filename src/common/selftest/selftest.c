@@ -13,7 +13,8 @@ static const struct {
                 {"field", vxki_field_checks},       {"metric", vxki_metric_checks},
                 {"conebeam", vxki_conebeam_checks}, {"sort", vxki_sort_checks},
                 {"adjoint", vxki_adjoint_checks},   {"deformable", vxki_deformable_checks},
-                {"solvers", vxki_solvers_checks},   {"rawct", vxki_rawct_checks}};
+                {"solvers", vxki_solvers_checks},   {"rawct", vxki_rawct_checks},
+                {"fusion", vxki_fusion_checks}};
 
 static vxk_selftest_check run_check(vxk_context *ctx, const char *family, const vxki_check *check)
 {

@@ -29,7 +29,7 @@ typedef struct vxki_check {
 extern const vxki_check vxki_pixels_checks[], vxki_rawct_checks[], vxki_algebra_checks[],
     vxki_filter_checks[], vxki_detect_checks[], vxki_pyramid_checks[], vxki_resample_checks[],
     vxki_field_checks[], vxki_metric_checks[], vxki_conebeam_checks[], vxki_sort_checks[],
-    vxki_adjoint_checks[], vxki_deformable_checks[], vxki_solvers_checks[];
+    vxki_adjoint_checks[], vxki_fusion_checks[], vxki_deformable_checks[], vxki_solvers_checks[];
 
 /* The value at a world point. In a comparison, NaN leaves the point out. */
 typedef double (*vxki_formula)(const double p[3]);

@@ -108,22 +108,20 @@ void vxki_volume_describe(const vxki_volume *volume, vxk_reader *reader)
     reader->encoding.type = (int)vxki_chunked_natural_type(volume->array);
 }
 
-/* Reads a band whose `first` is an index of the array. */
-static vxk_status read_run(const vxki_volume *volume, vxk_reader *reader, const vxk_band *band,
-                           void *pixels)
+/* Reads a box whose z is an index of the array. */
+static vxk_status read_run(const vxki_volume *volume, vxk_reader *reader, const int64_t start[3],
+                           const int64_t size[3], vxk_type type, void *pixels)
 {
-    const int64_t width = volume->size[VXKI_ROLE_X];
     const struct {
         int64_t start, count, stride;
-    } along[VXKI_ROLE_COUNT] = {[VXKI_ROLE_X] = {0, width, 1},
-                                [VXKI_ROLE_Y] = {band->first_row, band->rows, width},
-                                [VXKI_ROLE_Z] = {band->first, band->count, width * band->rows},
+    } along[VXKI_ROLE_COUNT] = {[VXKI_ROLE_X] = {start[0], size[0], 1},
+                                [VXKI_ROLE_Y] = {start[1], size[1], size[0]},
+                                [VXKI_ROLE_Z] = {start[2], size[2], size[0] * size[1]},
                                 [VXKI_ROLE_CHANNEL] = {reader->opts.channel, 1, 0},
                                 [VXKI_ROLE_FRAME] = {reader->opts.frame, 1, 0}};
     vxki_selection selection = {.count = {1, 1, 1, 1, 1, 1, 1, 1}};
-    vxki_destination to = {.pixels = pixels,
-                           .type = (vxk_type)band->type,
-                           .row_dimension = volume->dimension[VXKI_ROLE_X]};
+    vxki_destination to = {
+        .pixels = pixels, .type = type, .row_dimension = volume->dimension[VXKI_ROLE_X]};
     for (int role = 0; role < VXKI_ROLE_COUNT; role++) {
         const int d = volume->dimension[role];
         if (d < 0)
@@ -138,9 +136,8 @@ static vxk_status read_run(const vxki_volume *volume, vxk_reader *reader, const 
 static vxk_status read_slices(const vxki_volume *volume, vxk_reader *reader, int64_t first,
                               int64_t end, int type, void *pixels)
 {
-    const vxk_band band = {
-        .type = type, .first = first, .count = end - first, .rows = volume->size[VXKI_ROLE_Y]};
-    return read_run(volume, reader, &band, pixels);
+    const int64_t size[3] = {volume->size[VXKI_ROLE_X], volume->size[VXKI_ROLE_Y], end - first};
+    return read_run(volume, reader, (int64_t[]){0, 0, first}, size, (vxk_type)type, pixels);
 }
 
 static bool window_holds(const vxki_volume *volume, const vxk_reader *reader, int64_t z)
@@ -242,16 +239,25 @@ vxk_status vxki_volume_read(vxki_volume *volume, vxk_reader *reader, int64_t fir
     return st;
 }
 
+vxk_status vxki_volume_read_box(const vxki_volume *volume, vxk_reader *reader,
+                                const int64_t start[3], const int64_t size[3], vxk_type type,
+                                void *pixels)
+{
+    vxk_status st = VXK_OK;
+    int64_t run_start[3] = {start[0], start[1]}, run_size[3] = {size[0], size[1]};
+    const size_t bytes = (size_t)(size[0] * size[1]) * vxk_type_size(type);
+    for (int64_t at = 0; at < size[2] && st == VXK_OK; at += run_size[2]) {
+        run_size[2] = consecutive(volume, start[2] + at, size[2] - at, &run_start[2]);
+        st = read_run(volume, reader, run_start, run_size, type,
+                      (char *)pixels + (size_t)at * bytes);
+    }
+    return st;
+}
+
 vxk_status vxki_volume_read_band(const vxki_volume *volume, vxk_reader *reader,
                                  const vxk_band *band, void *pixels)
 {
-    vxk_status st = VXK_OK;
-    vxk_band run = *band;
-    const size_t bytes =
-        (size_t)(volume->size[VXKI_ROLE_X] * band->rows) * vxk_type_size((vxk_type)band->type);
-    for (int64_t at = 0; at < band->count && st == VXK_OK; at += run.count) {
-        run.count = consecutive(volume, band->first + at, band->count - at, &run.first);
-        st = read_run(volume, reader, &run, (char *)pixels + (size_t)at * bytes);
-    }
-    return st;
+    return vxki_volume_read_box(volume, reader, (int64_t[]){0, band->first_row, band->first},
+                                (int64_t[]){volume->size[VXKI_ROLE_X], band->rows, band->count},
+                                (vxk_type)band->type, pixels);
 }

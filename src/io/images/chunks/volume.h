@@ -48,6 +48,11 @@ void vxki_volume_describe(const vxki_volume *volume, vxk_reader *reader);
 vxk_status vxki_volume_read(vxki_volume *volume, vxk_reader *reader, int64_t first, int64_t count,
                             void *pixels);
 
+/* Reads a box that has been checked, of the reader's frame and channel. */
+vxk_status vxki_volume_read_box(const vxki_volume *volume, vxk_reader *reader,
+                                const int64_t start[3], const int64_t size[3], vxk_type type,
+                                void *pixels);
+
 /* Reads a band that has been checked and has no defaults left, of the reader's frame and channel.
  */
 vxk_status vxki_volume_read_band(const vxki_volume *volume, vxk_reader *reader,
