@@ -14,17 +14,26 @@
 
 #define SEPARABLE_FUSED_RUN 8 /* Outputs along x that an item makes from one window. */
 
+/* separable_fused is compiled for a radius that is a multiple of this, and serves all up to it. */
+#define SEPARABLE_RADIUS_STEP 3
+
 /* The local memory of separable_fused, which the host must know exactly. A quad is a float4. Rows
  * hold an odd number of them, so that items in neighbouring rows use different banks. */
 #define SEPARABLE_RAW_QUADS(width) (((width) + 3) / 4 | 1) /* Of a row as read, with its halo. */
 #define SEPARABLE_ROW_QUADS(tile_x) ((tile_x) / 4 + 1)     /* Of a row filtered along x. */
-/* Of one item, from each slice of a tile whose size includes its halo. */
+/* A tile, whose size here includes its halo, is read by teams with an item for each column. */
+#define SEPARABLE_TEAMS(width) (SEPARABLE_ITEMS / (width))
 #define SEPARABLE_LOADS(width, height)                                                             \
-    (((height)*SEPARABLE_RAW_QUADS(width) * 4 + SEPARABLE_ITEMS - 1) / SEPARABLE_ITEMS)
+    (((height) + SEPARABLE_TEAMS(width) - 1) / SEPARABLE_TEAMS(width))
+#define SEPARABLE_LISTED_ROWS(loads) (((loads) + 3) / 4 * 4) /* Of a team: whole quads. */
 
-/* Passed by value, so that a GPU reads the taps as constants. */
+/* Passed by value, so that a GPU reads the taps as constants. Each tap lies in the slot that it
+ * would have in a filter of the compiled radius R. Along x and y the middle one is in slot R. Along
+ * z, the wider filter's last one is in slot 2 R. */
 typedef struct separable_taps {
     float along[3][2 * SEPARABLE_FUSED_RADIUS + 1];
+    int radius[3];
+    unsigned slots_z; /* A bit for each slot along z that holds a tap. */
 } separable_taps;
 
 #define SEPARABLE_CPU_LANES 16 /* Of a float16. */

@@ -1,16 +1,18 @@
 /* All three axes with one read and one write of the volume. A group owns a tile of x and y, and
  * walks along z. Each slice is filtered along x and y through local memory, then added to the
- * running sums, in registers, of the 2 RZ + 1 output slices that it touches.
+ * running sums, in registers, of the output slices that it touches.
  *
- * RX, RY, RZ  the radii
- * TILE_X      the tile's width; each item makes ROWS outputs of one of its columns
- * PADDED      whether the border is a constant
- * OFFSET      an integer type that spans a slice
- * PAIR        a second filter of radii NX, NY, NZ, none larger, adds to the same sums
+ * The radii come at run time. Slots beyond them are skipped, since a tap of 0 would spread a NaN.
  *
- * NVRTC check: -DT=vxk_u16 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPADDED=0 -DOFFSET=int -DPAIR -DNX=5 -DNY=5 -DNZ=5
- * NVRTC check: -DT=vxk_f32 -DRX=6 -DRY=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPADDED=0 -DOFFSET=int
- * NVRTC check: -DT=vxk_u16 -DRX=12 -DRY=0 -DRZ=0 -DTILE_X=32 -DROWS=8 -DVXK_RESIDENT=2 -DPADDED=1 -DOFFSET=long */
+ * R       the greatest radius
+ * RZ      the same along z; 0 for single slices
+ * TILE_X  the tile's width; each item makes ROWS outputs of one of its columns
+ * PITCH   an integer type that spans the bytes of a row
+ * LATE    the next slice is fetched after the filter along x, when fewer registers are in use
+ * PAIR    a second filter, with no radius larger, adds to the same sums
+ *
+ * NVRTC check: -DT=vxk_u16 -DR=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPITCH=uint -DPAIR
+ * NVRTC check: -DT=vxk_f64 -DLATE=1 -DR=12 -DRZ=0 -DTILE_X=32 -DROWS=6 -DVXK_RESIDENT=2 -DPITCH=ulong */
 #include "filter/separable.h"
 #include "primitives/border.h"
 #include "primitives/types.h"
@@ -18,21 +20,46 @@
 #define ITEMS SEPARABLE_ITEMS
 #define TILE_Y (ITEMS / TILE_X * ROWS)
 /* The tile with its halo. */
-#define HEIGHT (TILE_Y + 2 * RY)
-#define WIDTH (TILE_X + 2 * RX)
+#define HEIGHT (TILE_Y + 2 * R)
+#define WIDTH (TILE_X + 2 * R)
 
 #define RAW_QUADS SEPARABLE_RAW_QUADS(WIDTH)
 #define ROW_QUADS SEPARABLE_ROW_QUADS(TILE_X)
-#define LOADS SEPARABLE_LOADS(WIDTH, HEIGHT)
-
-/* Where load `i` of this item lies, from the tile's first output. Those that land in the padding
- * repeat the last voxel, which is cheaper than a branch. */
-#define LOAD_PLACE(i) ((uint)(item + (i)*ITEMS))
-#define LOAD_X(i) (min((int)(LOAD_PLACE(i) % (4 * RAW_QUADS)), WIDTH - 1) - RX)
-#define LOAD_Y(i) (min((int)(LOAD_PLACE(i) / (4 * RAW_QUADS)), HEIGHT - 1) - RY)
+#define TEAMS SEPARABLE_TEAMS(WIDTH)
+#define LOADS SEPARABLE_LOADS(WIDTH, HEIGHT) /* A team takes every TEAMS-th row. */
+#define LISTED_ROWS SEPARABLE_LISTED_ROWS(LOADS)
 
 #define RUN SEPARABLE_FUSED_RUN
-#define RUN_QUADS ((RUN + 2 * RX + 3) / 4) /* The inputs of a run. */
+#define RUNS (TILE_X / RUN)               /* In a row. */
+#define RUN_QUADS ((RUN + 2 * R + 3) / 4) /* The inputs of a run. */
+
+/* Calls step(..., radius). The three radii down from `top` are passed as constants, and so get code
+ * without a test for each tap. Any other is at most `limit`. Tests for equality would become a jump
+ * through a table, which is slower. */
+#define BY_RADIUS(radius, top, limit, step, ...)                                                   \
+    if ((radius) < (top)-2 || ((top) < R && (radius) > (top)))                                     \
+        step(__VA_ARGS__, min(radius, limit));                                                     \
+    else if ((radius) >= (top))                                                                    \
+        step(__VA_ARGS__, (top));                                                                  \
+    else if ((radius) >= (top)-1)                                                                  \
+        step(__VA_ARGS__, (top)-1);                                                                \
+    else                                                                                           \
+        step(__VA_ARGS__, (top)-2)
+#define BY_FIRST_RADIUS(radius, ...) BY_RADIUS(radius, R, R - 3, __VA_ARGS__)
+/* In a difference of Gaussians, the second is usually about a sixth smaller. */
+#define BY_SECOND_RADIUS(radius, ...) BY_RADIUS(radius, R - R / 5, R, __VA_ARGS__)
+
+#define HAS_TAP(slot, radius) ((slot) < R ? R - (slot) <= (radius) : (slot)-R <= (radius))
+#define EMPTY_SUM (-0.0f) /* Unlike +0, it leaves any first term as it is. */
+
+/* To convert a pixel is to wait for it, so that is put off, unless it would take two registers. */
+#if VXK_TRAIT(T, _BYTES) == 8
+typedef float fetched_pixel;
+#define AS_FETCHED(pixel) VXK_TO_FLOAT(T, pixel)
+#else
+typedef T fetched_pixel;
+#define AS_FETCHED(pixel) (pixel)
+#endif
 
 VXK_FN void read_run(float *values, VXK_LOCAL_POINTER const float4 *in)
 {
@@ -46,54 +73,105 @@ VXK_FN void read_run(float *values, VXK_LOCAL_POINTER const float4 *in)
     }
 }
 
-/* RUN outputs along x. The loops have the bounds of the wider filter, so that they unroll whole;
- * `radius` is a constant too once this is inlined. */
+/* RUN outputs along x. */
 VXK_FN void filter_run(VXK_LOCAL_POINTER float4 *out, const float *values, const float *taps,
                        int radius)
 {
     float sums[RUN];
     VXK_UNROLL
-    for (int i = 0; i < RUN; i++) {
-        sums[i] = taps[0] * values[i + RX - radius];
-        VXK_UNROLL
-        for (int k = 1; k <= 2 * RX; k++)
-            if (k <= 2 * radius)
-                sums[i] = fma(taps[k], values[i + RX - radius + k], sums[i]);
-    }
+    for (int i = 0; i < RUN; i++)
+        sums[i] = EMPTY_SUM;
+    VXK_UNROLL
+    for (int k = 0; k <= 2 * R; k++)
+        if (HAS_TAP(k, radius)) {
+            VXK_UNROLL
+            for (int i = 0; i < RUN; i++)
+                sums[i] = fma(taps[k], values[i + k], sums[i]);
+        }
     out[0] = vxk_float4(sums[0], sums[1], sums[2], sums[3]);
     out[1] = vxk_float4(sums[4], sums[5], sums[6], sums[7]);
+}
+
+VXK_FN void read_and_filter_run(VXK_LOCAL_POINTER float4 *out, VXK_LOCAL_POINTER const float4 *in,
+                                const float *taps, int radius)
+{
+    float values[4 * RUN_QUADS];
+    read_run(values, in);
+    filter_run(out, values, taps, radius);
 }
 
 /* An item's ROWS outputs along y, from the column of filtered rows that starts at `in`. */
 VXK_FN void filter_column(float *out, VXK_LOCAL_POINTER const float *in, const float *taps,
                           int radius)
 {
-    float values[ROWS + 2 * RY];
+    float values[ROWS + 2 * R];
     VXK_UNROLL
-    for (int j = 0; j < ROWS + 2 * RY; j++)
-        if (j < ROWS + 2 * radius)
-            values[j] = in[(j + RY - radius) * 4 * ROW_QUADS];
+    for (int j = 0; j < ROWS + 2 * R; j++)
+        values[j] = in[j * 4 * ROW_QUADS];
     VXK_UNROLL
-    for (int j = 0; j < ROWS; j++) {
-        out[j] = taps[0] * values[j];
-        VXK_UNROLL
-        for (int k = 1; k <= 2 * RY; k++)
-            if (k <= 2 * radius)
+    for (int j = 0; j < ROWS; j++)
+        out[j] = EMPTY_SUM;
+    VXK_UNROLL
+    for (int k = 0; k <= 2 * R; k++)
+        if (HAS_TAP(k, radius)) {
+            VXK_UNROLL
+            for (int j = 0; j < ROWS; j++)
                 out[j] = fma(taps[k], values[j + k], out[j]);
-    }
+        }
 }
 
-/* This item's share of slice `z`. A negative index stands for the constant border. */
-VXK_FN void fetch_slice(float *fetched, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
-                        const OFFSET *offsets, int z, int border, float border_value)
+/* Each sum takes its next tap along z, and moves up a slot. Those below the first tap stay empty.
+ */
+VXK_FN void advance_sums(float (*sums)[ROWS], const float *values, const float *taps, int radius)
 {
-    const int from = border_index(z, l.nz, border);
-    VXK_GLOBAL const T *slice = src + vxk_row(l, 0, from);
     VXK_UNROLL
-    for (int i = 0; i < LOADS; i++) {
-        const bool in_border = PADDED && (from < 0 || offsets[i] < 0);
-        fetched[i] = in_border ? border_value : VXK_TO_FLOAT(T, slice[offsets[i]]);
-    }
+    for (int k = 2 * RZ; k >= 0; k--)
+        if (k >= 2 * (RZ - radius)) {
+            VXK_UNROLL
+            for (int j = 0; j < ROWS; j++)
+                sums[k][j] = fma(taps[k], values[j], k ? sums[k - 1][j] : EMPTY_SUM);
+        }
+}
+
+VXK_FN void add_to_sums(float (*sums)[ROWS], const float *values, const float *taps, uint slots)
+{
+    VXK_UNROLL
+    for (int k = 0; k <= 2 * RZ; k++)
+        if (!RZ || slots >> k & 1) {
+            VXK_UNROLL
+            for (int j = 0; j < ROWS; j++)
+                sums[k][j] = fma(taps[k], values[j], sums[k][j]);
+        }
+}
+
+/* The voxel that `i` reads. For a constant border any will do, as pad_column() replaces it. */
+VXK_FN int index_to_read(int i, int n, int border)
+{
+    return max(border_index(i, n, border), 0);
+}
+
+/* This item's share of slice `z`: column `x` of the listed rows. */
+VXK_FN void fetch_column(fetched_pixel *fetched, VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout l,
+                         int x, VXK_LOCAL_POINTER const int *rows, int z)
+{
+    VXK_GLOBAL const char *top = (VXK_GLOBAL const char *)(src + vxk_row(l, 0, z) + x);
+    const PITCH pitch = (PITCH)(l.row * sizeof(T));
+    VXK_UNROLL
+    for (int i = 0; i < LOADS; i++)
+        fetched[i] = AS_FETCHED(*(VXK_GLOBAL const T *)(top + (ulong)(uint)rows[i] * pitch));
+}
+
+/* Puts `value` wherever this item's share, from voxel (x, y, z) on, lies outside the image. */
+VXK_FN void pad_column(VXK_LOCAL_POINTER float *column, vxk_layout l, int x, int y, int z,
+                       float value)
+{
+    const bool is_outside = (uint)x >= (uint)l.nx || (uint)z >= (uint)l.nz;
+    if (!is_outside && y >= 0 && y + (LOADS - 1) * TEAMS < l.ny)
+        return;
+    VXK_UNROLL
+    for (int i = 0; i < LOADS; i++)
+        if (is_outside || (uint)(y + i * TEAMS) >= (uint)l.ny)
+            column[i * TEAMS * 4 * RAW_QUADS] = value;
 }
 
 /* A group makes `depth` slices. With PAIR, `offset` is taken from each pixel first. */
@@ -107,85 +185,112 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
 #endif
 )
 {
-    VXK_LOCAL float4 raw[LOADS * ITEMS / 4];
+    VXK_LOCAL float4 raw[LOADS * TEAMS * RAW_QUADS];
     VXK_LOCAL float4 along_x[HEIGHT * ROW_QUADS];
 #ifdef PAIR
     VXK_LOCAL float4 second_x[HEIGHT * ROW_QUADS];
 #else
     const float offset = 0;
 #endif
-    const int item = vxk_local_id(0), column = item % TILE_X, row = item / TILE_X * ROWS;
+    VXK_LOCAL int listed_rows[TEAMS * LISTED_ROWS] VXK_ALIGNED;
+    const int rx = taps.radius[0], ry = taps.radius[1], rz = RZ ? taps.radius[2] : 0;
+    const uint item = vxk_local_id(0);
     const int x0 = vxk_group_id(0) * TILE_X, y0 = vxk_group_id(1) * TILE_Y;
-    const int z0 = vxk_group_id(2) * depth, z_end = min(z0 + depth, dst_l.nz) + RZ;
+    const int z0 = vxk_group_id(2) * depth, z_end = min(z0 + depth, dst_l.nz) + rz;
 
-    /* Every slice is read at the same offsets. Inner tiles skip the border rule, since a 2-D image
-     * has only one slice to spread its cost over. */
-    OFFSET offsets[LOADS];
-    if (x0 >= RX && y0 >= RY && x0 + TILE_X + RX <= src_l.nx && y0 + TILE_Y + RY <= src_l.ny) {
-        VXK_UNROLL
-        for (int i = 0; i < LOADS; i++)
-            offsets[i] = (y0 + LOAD_Y(i)) * (OFFSET)src_l.row + x0 + LOAD_X(i);
-    } else {
-        VXK_UNROLL
-        for (int i = 0; i < LOADS; i++) {
-            const int x = border_index(x0 + LOAD_X(i), src_l.nx, border);
-            const int y = border_index(y0 + LOAD_Y(i), src_l.ny, border);
-            offsets[i] = x < 0 || y < 0 ? -1 : y * (OFFSET)src_l.row + x;
-        }
+    /* The border rule is worked out once for each row and column. Rows that the radius does not
+     * reach repeat one that it does, which is cheaper than a branch. */
+    if (item < TEAMS * LISTED_ROWS) {
+        const int y = (int)(item % LISTED_ROWS * TEAMS + item / LISTED_ROWS) - R;
+        listed_rows[item] = index_to_read(y0 + clamp(y, -ry, TILE_Y + ry - 1), src_l.ny, border);
     }
+    const int team = item / WIDTH, x = (int)(item % WIDTH) - R;
+    const bool fetches = team < TEAMS && x >= -rx && x < TILE_X + rx;
+    const int x_read = index_to_read(x0 + x, src_l.nx, border);
+    VXK_LOCAL_POINTER const int *rows = listed_rows + team * LISTED_ROWS;
+    VXK_LOCAL_POINTER float *raw_column =
+        (VXK_LOCAL_POINTER float *)(raw + team * RAW_QUADS) + x + R;
+    VXK_BARRIER();
 
-    float fetched[LOADS];
-    float sums[ROWS][2 * RZ + 1] = {{0}}; /* Sum k has had taps 0 to k along z. */
+    fetched_pixel fetched[LOADS];
+    if (fetches)
+        fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z0 - rz, src_l.nz, border));
+
+    float sums[2 * RZ + 1][ROWS];
+    VXK_UNROLL
+    for (int n = 0; n < (2 * RZ + 1) * ROWS; n++)
+        sums[n / ROWS][n % ROWS] = EMPTY_SUM;
+    const int column = item % TILE_X, row = item / TILE_X * ROWS;
     const int rows_inside = x0 + column < dst_l.nx ? dst_l.ny - y0 - row : 0;
+    const PITCH dst_pitch = (PITCH)(dst_l.row * sizeof(float));
     VXK_GLOBAL float *out = dst + vxk_row(dst_l, y0 + row, z0) + x0 + column;
-    fetch_slice(fetched, src, src_l, offsets, z0 - RZ, border, border_value);
 
-    for (int z = z0 - RZ; z < z_end; z++) {
-        VXK_UNROLL
-        for (int i = 0; i < LOADS; i++)
-            ((VXK_LOCAL_POINTER float *)raw)[item + i * ITEMS] = fetched[i] - offset;
-        VXK_BARRIER();
+    for (int z = z0 - rz; z < z_end; z++) {
+        if (fetches) {
+            VXK_UNROLL
+            for (int i = 0; i < LOADS; i++)
+                raw_column[i * TEAMS * 4 * RAW_QUADS] = (float)fetched[i] - offset;
+            if (border == BORDER_CONSTANT)
+                pad_column(raw_column, src_l, x0 + x, y0 + team - R, z, border_value - offset);
+        }
+#if !LATE
         /* The next slice arrives while this one is filtered. */
-        if (z + 1 < z_end)
-            fetch_slice(fetched, src, src_l, offsets, z + 1, border, border_value);
+        if (fetches && z + 1 < z_end)
+            fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z + 1, src_l.nz, border));
+#endif
+        VXK_BARRIER();
 
-        /* Along x, the runs of all rows are shared out among the items. */
-        for (int task = item; task < HEIGHT * (TILE_X / RUN); task += ITEMS) {
-            const int y = task % HEIGHT, quad = task / HEIGHT * (RUN / 4);
+        /* Along x, the runs are shared out two rows at a time, which keeps them on separate banks.
+         */
+        _Pragma("unroll 1") for (uint first = 0; first < HEIGHT * RUNS; first += ITEMS)
+        {
+            const uint task = first + item;
+            if (task >= (uint)(TILE_Y + 2 * ry) * RUNS)
+                continue;
+            const int y = R - ry + task / (2 * RUNS) * 2 + task % 2;
+            const int quad = task / 2 % RUNS * (RUN / 4);
+#ifdef PAIR
             float values[4 * RUN_QUADS];
             read_run(values, raw + y * RAW_QUADS + quad);
-            filter_run(along_x + y * ROW_QUADS + quad, values, taps.along[0], RX);
-#ifdef PAIR
-            filter_run(second_x + y * ROW_QUADS + quad, values, second.along[0], NX);
+            BY_FIRST_RADIUS(rx, filter_run, along_x + y * ROW_QUADS + quad, values, taps.along[0]);
+            BY_SECOND_RADIUS(second.radius[0], filter_run, second_x + y * ROW_QUADS + quad, values,
+                             second.along[0]);
+#else
+            BY_FIRST_RADIUS(rx, read_and_filter_run, along_x + y * ROW_QUADS + quad,
+                            raw + y * RAW_QUADS + quad, taps.along[0]);
 #endif
         }
+#if LATE
+        VXK_UNROLL
+        for (int i = 0; i < LOADS; i++)
+            fetched[i] = 0;
+        if (fetches && z + 1 < z_end)
+            fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z + 1, src_l.nz, border));
+#endif
         VXK_BARRIER();
 
         /* Along y and z, each item works on its own outputs. */
         const int top = row * 4 * ROW_QUADS + column;
         float values[ROWS];
-        filter_column(values, (VXK_LOCAL_POINTER float *)along_x + top, taps.along[1], RY);
-#ifdef PAIR
-        float second_values[ROWS];
-        filter_column(second_values, (VXK_LOCAL_POINTER float *)second_x + top, second.along[1],
-                      NY);
+        BY_FIRST_RADIUS(ry, filter_column, values, (VXK_LOCAL_POINTER float *)along_x + top,
+                        taps.along[1]);
+#if RZ
+        BY_FIRST_RADIUS(rz, advance_sums, sums, values, taps.along[2]);
+#else
+        advance_sums(sums, values, taps.along[2], 0);
 #endif
-        const bool complete = z - RZ >= z0; /* The oldest sum has had all its taps. */
-        VXK_UNROLL
-        for (int j = 0; j < ROWS; j++) {
-            VXK_UNROLL
-            for (int k = 2 * RZ; k > 0; k--)
-                sums[j][k] = fma(taps.along[2][k], values[j], sums[j][k - 1]);
-            sums[j][0] = taps.along[2][0] * values[j];
 #ifdef PAIR
-            VXK_UNROLL
-            for (int k = 0; k <= 2 * NZ; k++)
-                sums[j][k + RZ - NZ] =
-                    fma(second.along[2][k], second_values[j], sums[j][k + RZ - NZ]);
+        BY_SECOND_RADIUS(second.radius[1], filter_column, values,
+                         (VXK_LOCAL_POINTER float *)second_x + top, second.along[1]);
+        add_to_sums(sums, values, second.along[2], second.slots_z);
 #endif
-            if (complete && j < rows_inside)
-                out[j * dst_l.row] = sums[j][2 * RZ];
+        if (z - rz >= z0) { /* The oldest sums have had all their taps. */
+            VXK_UNROLL
+            for (int j = 0; j < ROWS; j++)
+                if (j < rows_inside)
+                    *(VXK_GLOBAL float *)((VXK_GLOBAL char *)out + (ulong)j * dst_pitch) =
+                        sums[2 * RZ][j];
+            out += dst_l.slice;
         }
-        out += complete ? dst_l.slice : 0;
     }
 }

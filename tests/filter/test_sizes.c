@@ -37,8 +37,8 @@ static void check_convolution(vxk_context *ctx, const int64_t size[3], const voi
     free(want);
 }
 
-/* A GPU's tile is 32 by up to 64. One that lies a radius inside every edge skips the border rule,
- * which takes two tiles and a radius along both axes. */
+/* A GPU's tile is 32 by up to 64. One that lies a radius inside every edge skips a constant
+ * border's padding, which takes two tiles and a radius along both axes. */
 static const size_range INNER_TILES[] = {
     {.from = {62, 136, 1}, .to = {72, 136, 1}},
     {.from = {72, 62, 1}, .to = {72, 72, 1}},
@@ -61,7 +61,7 @@ START_TEST(short_taps_match_at_every_size)
     convolution filter = {.radius = {5, 3, 2}, .border = VXK_BORDER_MIRROR};
     sweep(ctx, sizes, check_convolution, &filter);
     sweep(ctx, INNER_TILES, check_convolution, &filter);
-    filter.border = VXK_BORDER_CONSTANT; /* It has a kernel of its own. */
+    filter.border = VXK_BORDER_CONSTANT;
     sweep(ctx, sizes, check_convolution, &filter);
     sweep(ctx, INNER_TILES, check_convolution, &filter);
     vxk_context_release(ctx);

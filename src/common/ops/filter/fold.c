@@ -33,8 +33,8 @@ vxk_status vxki_separable_fold(vxki_separable *filter, int axis, int64_t n)
 {
     vxk_status st = VXK_OK;
     const int64_t period = border_period(filter->border, n);
-    /* A radius of n spans a period of any border. But fused kernels are compiled for their radius,
-     * which must not follow the image's size. */
+    /* A radius of n spans a period of any border. But the radius chooses the kernel, which
+     * must not follow the image's size. */
     const int64_t radius = VXKI_MAX(n, SEPARABLE_FUSED_RADIUS + 1);
     const int64_t given_radius = filter->radius[axis];
     if (given_radius <= radius)

@@ -6,91 +6,67 @@
 #include "kernels_cl/filter/separable.h"
 
 enum {
-    TILE_X = VXKI_FUSED_TILE_X,
     ITEMS = SEPARABLE_ITEMS,
-    /* Rows of one item: the heights to try. */
-    MOST_ROWS = 8,
-    FEWEST_ROWS = 4,
-    ROWS_STEP = 2,
-    ROW_PADDING = 4,         /* Floats that a row in local memory gains, about. */
-    BOOKKEEPING_VALUES = 20, /* Indices, pointers and bounds that an item keeps. */
-    /* Groups on one compute unit. With two, one computes while the other waits at a barrier. */
-    ENOUGH_RESIDENT = 2,
-    MOST_RESIDENT = 3,
-    FLAT_RESIDENT = 4, /* With no sums along z, a group has little work to hide its loads behind. */
+    TILE_X = 32, /* A row of floats then fills one 128-byte access to memory. */
+    RADIUS_GROUPS = SEPARABLE_FUSED_RADIUS / SEPARABLE_RADIUS_STEP,
     STARTUP_SLICES = 2 /* What a group's start costs, in slices. */
 };
 
-static int tile_y(int rows)
-{
-    return ITEMS / TILE_X * rows;
-}
+typedef struct shape {
+    int rows;     /* Of one item. */
+    int resident; /* Groups on one compute unit. */
+    bool fetches_late;
+} shape;
 
-static int height_with_halo(int rows, const int32_t radius[3])
-{
-    return tile_y(rows) + 2 * radius[1];
-}
+/* The fastest on an H100, by the number of filters and the group of radii. */
+static const shape FOR_VOLUMES[2][RADIUS_GROUPS] = {{{.rows = 8, .resident = 2},
+                                                     {.rows = 6, .resident = 2},
+                                                     {.rows = 4, .resident = 2},
+                                                     {.rows = 8, .resident = 1}},
+                                                    {{.rows = 6, .resident = 2},
+                                                     {.rows = 6, .resident = 2},
+                                                     {.rows = 4, .resident = 2},
+                                                     {.rows = 6, .resident = 1}}};
+static const shape FOR_SLICES[2][RADIUS_GROUPS] = {{{.rows = 8, .resident = 4},
+                                                    {.rows = 8, .resident = 4},
+                                                    {.rows = 8, .resident = 4},
+                                                    {.rows = 6, .resident = 4}},
+                                                   {{.rows = 6, .resident = 4},
+                                                    {.rows = 6, .resident = 4},
+                                                    {.rows = 4, .resident = 4},
+                                                    {.rows = 4, .resident = 3}}};
 
-/* About how many voxels of a slice each item loads. */
-static int estimate_loads(int rows, const int32_t radius[3])
+size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling, int filters)
 {
-    const int pitch = TILE_X + 2 * radius[0] + ROW_PADDING;
-    return (int)vxki_ceil_div((int64_t)height_with_halo(rows, radius) * pitch, ITEMS);
-}
-
-/* How many values an item keeps at hand at its busiest. */
-static int estimate_live_values(int rows, const int32_t radius[3])
-{
-    const int sums_along_z = 2 * radius[2] * rows;
-    const int next_slice = 2 * estimate_loads(rows, radius); /* An offset and a voxel for each. */
-    const int window_x = SEPARABLE_FUSED_RUN + 2 * radius[0], window_y = rows + 2 * radius[1];
-    return sums_along_z + next_slice + VXKI_MAX(window_x, window_y) + BOOKKEEPING_VALUES;
-}
-
-size_t vxki_fused_local_bytes(int rows, const int32_t radius[3], int filters)
-{
-    const int height = height_with_halo(rows, radius);
-    const int raw = SEPARABLE_LOADS(TILE_X + 2 * radius[0], height) * ITEMS;
-    const int along_x = height * SEPARABLE_ROW_QUADS(TILE_X) * 4;
-    return (size_t)(raw + filters * along_x) * sizeof(float);
-}
-
-/* How many groups should share a compute unit; 0 if not even one can run without spilling. */
-static int resident_groups(const vxki_device *device, int rows, const int32_t radius[3],
-                           int filters)
-{
-    if (vxki_fused_local_bytes(rows, radius, filters) > VXKI_GPU_LOCAL_BYTES)
-        return 0;
-    const int live_values = estimate_live_values(rows, radius);
-    const int at_ease = vxki_groups_that_fit(ITEMS, live_values);
-    const int squeezed = vxki_groups_that_fit_squeezed(ITEMS, live_values);
-    const bool is_one_flat_filter = radius[2] == 0 && filters == 1;
-    if (is_one_flat_filter && squeezed >= FLAT_RESIDENT)
-        return FLAT_RESIDENT;
-    if (at_ease < ENOUGH_RESIDENT && squeezed >= ENOUGH_RESIDENT && vxki_heeds_occupancy(device))
-        return ENOUGH_RESIDENT;
-    return VXKI_MIN(at_ease, MOST_RESIDENT);
-}
-
-static vxki_fused_tiling tiling_with(int rows, int resident)
-{
-    /* A hard limit may spill, which is worth risking only to avoid a lone group. */
-    const int enforced = resident == ENOUGH_RESIDENT ? resident : 0;
-    return (vxki_fused_tiling){.rows = rows,
-                               .tile_y = tile_y(rows),
-                               .occupancy = {.wanted = resident, .enforced = enforced}};
+    const int width = tiling->tile_x + 2 * tiling->radius;
+    const int height = tiling->tile_y + 2 * tiling->radius;
+    const int teams = SEPARABLE_TEAMS(width), loads = SEPARABLE_LOADS(width, height);
+    const int raw = teams * loads * SEPARABLE_RAW_QUADS(width) * 4;
+    const int along_x = height * SEPARABLE_ROW_QUADS(tiling->tile_x) * 4;
+    const int listed_rows = teams * SEPARABLE_LISTED_ROWS(loads);
+    return (size_t)(raw + filters * along_x + listed_rows) * sizeof(float);
 }
 
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
-                                           int filters)
+                                           bool is_one_slice, int filters)
 {
-    for (int least = ENOUGH_RESIDENT; least > 0; least--)
-        for (int rows = MOST_ROWS; rows >= FEWEST_ROWS; rows -= ROWS_STEP) {
-            const int resident = resident_groups(device, rows, radius, filters);
-            if (resident >= least)
-                return tiling_with(rows, resident);
-        }
-    return tiling_with(FEWEST_ROWS, 1);
+    const int longest = VXKI_MAX(VXKI_MAX(radius[0], radius[1]), radius[2]);
+    const int group = VXKI_MAX(longest - 1, 0) / SEPARABLE_RADIUS_STEP;
+    const bool is_flat = is_one_slice && radius[2] == 0;
+    const shape best = (is_flat ? FOR_SLICES : FOR_VOLUMES)[filters - 1][group];
+    vxki_fused_tiling tiling = {.radius = (group + 1) * SEPARABLE_RADIUS_STEP,
+                                .rows = best.rows,
+                                .tile_x = TILE_X,
+                                .late = best.fetches_late,
+                                .occupancy = {.wanted = best.resident, .enforced = best.resident}};
+    tiling.radius_z = is_flat ? 0 : tiling.radius;
+    /* Other makers' GPUs get tiles that leave them more room. */
+    const size_t room = vxki_heeds_occupancy(device) ? device->local_bytes : VXKI_GPU_LOCAL_BYTES;
+    for (;; tiling.rows--) {
+        tiling.tile_y = ITEMS / tiling.tile_x * tiling.rows;
+        if (tiling.rows == 1 || vxki_fused_local_bytes(&tiling, filters) <= room)
+            return tiling;
+    }
 }
 
 /* Each run of slices starts by reading its halo, so use as few as fill the device. */

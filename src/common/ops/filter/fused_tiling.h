@@ -1,25 +1,24 @@
-/* Chooses the tiles of separable_fused.cl. */
+/* Chooses the program and the tiles of separable_fused.cl. */
 #ifndef VXKI_FUSED_TILING_H
 #define VXKI_FUSED_TILING_H
 
 #include "common/runtime/occupancy.h"
 
-enum {
-    VXKI_FUSED_TILE_X = 32 /* A row of floats then fills one 128-byte access to memory. */
-};
-
+/* All that a program is compiled for, beside the pixel type. */
 typedef struct vxki_fused_tiling {
-    int rows;   /* Of one item. */
-    int tile_y; /* Of a group. */
+    int radius, radius_z; /* The greatest that it serves. */
+    int rows;             /* Of one item. */
+    int tile_x, tile_y;   /* Of a group. */
+    int late;
     vxki_occupancy occupancy;
 } vxki_fused_tiling;
 
 /* For one filter, or for two that share a pass; `radius` is then the wider one's. */
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
-                                           int filters);
+                                           bool is_one_slice, int filters);
 
-/* What a group declares. No chosen tiling takes more than VXKI_GPU_LOCAL_BYTES. */
-size_t vxki_fused_local_bytes(int rows, const int32_t radius[3], int filters);
+/* What a group declares. No chosen tiling takes more than the device has. */
+size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling, int filters);
 
 /* How many of `nz` slices one group should make, if a slice has `tiles` and the device runs
  * `groups_at_once`. */

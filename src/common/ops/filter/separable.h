@@ -3,6 +3,7 @@
 #define VXKI_SEPARABLE_H
 
 #include "common/blocks/blocks.h"
+#include "common/ops/ahead/ahead.h"
 
 #include <voxkern/filter.h>
 
@@ -63,7 +64,12 @@ vxk_status vxki_separable_blocks(const char *caller, vxk_context *ctx, const vxk
 vxk_status vxki_separable_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                const vxki_separable *filter);
 
-/* Its CPU form. */
+/* Queues the program of such a pass, for 1 filter or for the 2 of a difference of Gaussians, unless
+ * a radius is past SEPARABLE_FUSED_RADIUS. */
+void vxki_fused_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type, int64_t nz,
+                      const int32_t radius[3], int filters);
+
+/* The CPU form of vxki_separable_pass(). */
 vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                    const vxki_separable *filter);
 

@@ -4,65 +4,88 @@
 
 #include "kernels_cl/filter/separable.h"
 
-#include <stdio.h>
-
 /* A form of separable_fused.cl. */
 typedef struct fused_plan {
     vxki_form form;
-    int32_t depth; /* The slices that one group makes. */
+    int32_t middle[3]; /* The slot of the middle tap along each axis. */
+    int32_t depth;     /* The slices that one group makes. */
 } fused_plan;
 
-/* For one filter, or for two that share the pass, the wider first. */
-static fused_plan plan_fused(const vxk_context *ctx, const vxk_image *src,
-                             const vxki_separable *filters, int count)
+static uint64_t row_bytes(const vxk_image *image)
 {
-    const vxki_device *device = vxki_device_of(ctx);
-    const int32_t *radius = filters[0].radius;
-    const int64_t *size = vxki_size(src);
-    const vxki_fused_tiling tiling = vxki_choose_fused_tiling(device, radius, count);
-    const int64_t across = vxki_ceil_div(size[0], VXKI_FUSED_TILE_X);
-    const int64_t down = vxki_ceil_div(size[1], tiling.tile_y);
-    const int64_t groups_at_once = (int64_t)device->info.compute_units * tiling.occupancy.wanted;
-    const int64_t depth =
-        vxki_choose_fused_depth(across * down, size[2], radius[2], groups_at_once);
+    return (uint64_t)vxki_layout(image).row * vxk_type_size(vxki_type(image));
+}
 
-    char pair[48] = "";
-    if (count == 2)
-        snprintf(pair, sizeof pair, " -DPAIR -DNX=%d -DNY=%d -DNZ=%d", filters[1].radius[0],
-                 filters[1].radius[1], filters[1].radius[2]);
-    const char *offset_type = vxki_layout(src).slice > INT32_MAX ? "long" : "int";
+/* With a grid of one group. */
+static vxki_form fused_form(const vxki_fused_tiling *tiling, vxk_type type, int filters,
+                            bool has_long_rows)
+{
     const vxki_kernel kernel = vxki_kernel_with(
         "filter/separable_fused.cl", "separable_fused",
-        "-DT=vxk_%s -DRX=%d -DRY=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DPADDED=%d -DOFFSET=%s%s",
-        vxk_type_name(vxki_type(src)), radius[0], radius[1], radius[2], VXKI_FUSED_TILE_X,
-        tiling.rows, filters[0].border == VXK_BORDER_CONSTANT, offset_type, pair);
-    const vxki_grid grid = {.groups = {across, down, vxki_ceil_div(size[2], depth)},
-                            .group_size = {SEPARABLE_ITEMS, 1, 1}};
-    return (fused_plan){.form = {.kernel = kernel, .grid = grid, .occupancy = tiling.occupancy},
-                        .depth = (int32_t)depth};
+        "-DT=vxk_%s -DR=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DLATE=%d -DPITCH=%s%s",
+        vxk_type_name(type), tiling->radius, tiling->radius_z, tiling->tile_x, tiling->rows,
+        tiling->late, has_long_rows ? "ulong" : "uint", filters == 2 ? " -DPAIR" : "");
+    return (vxki_form){
+        .kernel = kernel, .grid = vxki_grid_1d(1, SEPARABLE_ITEMS), .occupancy = tiling->occupancy};
+}
+
+void vxki_fused_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type, int64_t nz,
+                      const int32_t radius[3], int filters)
+{
+    if (VXKI_MAX(VXKI_MAX(radius[0], radius[1]), radius[2]) > SEPARABLE_FUSED_RADIUS)
+        return;
+    const vxki_fused_tiling tiling =
+        vxki_choose_fused_tiling(vxki_device_of(ctx), radius, nz == 1, filters);
+    const vxki_form form = fused_form(&tiling, type, filters, false);
+    vxki_ahead_add_form(ahead, &form);
+}
+
+/* For one filter, or for two that share the pass; `radius` is then the wider one's. */
+static fused_plan plan_fused(const vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                             const int32_t radius[3], int filters)
+{
+    const vxki_device *device = vxki_device_of(ctx);
+    const int64_t *size = vxki_size(src);
+    const vxki_fused_tiling tiling =
+        vxki_choose_fused_tiling(device, radius, size[2] == 1, filters);
+    const bool has_long_rows = VXKI_MAX(row_bytes(dst), row_bytes(src)) > UINT32_MAX;
+    fused_plan plan = {.form = fused_form(&tiling, vxki_type(src), filters, has_long_rows),
+                       .middle = {tiling.radius, tiling.radius, 2 * tiling.radius_z - radius[2]}};
+
+    int64_t *groups = plan.form.grid.groups;
+    groups[0] = vxki_ceil_div(size[0], tiling.tile_x);
+    groups[1] = vxki_ceil_div(size[1], tiling.tile_y);
+    const int64_t groups_at_once = (int64_t)device->info.compute_units * tiling.occupancy.wanted;
+    plan.depth =
+        (int32_t)vxki_choose_fused_depth(groups[0] * groups[1], size[2], radius[2], groups_at_once);
+    groups[2] = vxki_ceil_div(size[2], plan.depth);
+    return plan;
 }
 
 /* The gain goes into the taps along z, where it costs the kernel nothing. */
-static separable_taps pack_taps(const vxki_separable *filter, double gain)
+static separable_taps pack_taps(const fused_plan *plan, const vxki_separable *filter, double gain)
 {
-    const int32_t *radius = filter->radius;
-    separable_taps taps = {.along = {{1}, {1}, {1}}}; /* For an axis that is skipped. */
-    for (int axis = 0; axis < 3; axis++)
-        if (filter->taps[axis])
-            memcpy(taps.along[axis], filter->taps[axis],
-                   vxki_tap_count(radius[axis]) * sizeof(float));
-    for (int k = 0; k <= 2 * radius[2]; k++)
-        taps.along[2][k] = (float)(gain * taps.along[2][k]);
+    separable_taps taps = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        const int32_t radius = taps.radius[axis] = filter->radius[axis];
+        for (int k = 0; k <= 2 * radius; k++) {
+            const int slot = plan->middle[axis] - radius + k;
+            const float tap = filter->taps[axis] ? filter->taps[axis][k] : 1;
+            taps.along[axis][slot] = axis == 2 ? (float)(gain * tap) : tap;
+            if (axis == 2)
+                taps.slots_z |= 1u << slot;
+        }
+    }
     return taps;
 }
 
 static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                              const vxki_separable *filter)
 {
-    const fused_plan plan = plan_fused(ctx, src, filter, 1);
+    const fused_plan plan = plan_fused(ctx, dst, src, filter->radius, 1);
     if (!vxki_takes_gpu_form(ctx, &plan.form))
         return vxki_separable_pass_cpu(ctx, dst, src, filter);
-    const separable_taps taps = pack_taps(filter, 1);
+    const separable_taps taps = pack_taps(&plan, filter, 1);
     const vxki_arg args[] = {vxki_out(dst),
                              vxki_in(src),
                              vxki_struct(&taps),
@@ -75,11 +98,11 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
 vxk_status vxki_dog_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                          const vxki_dog *dog)
 {
-    const fused_plan plan = plan_fused(ctx, src, (vxki_separable[]){dog->wide, dog->narrow}, 2);
+    const fused_plan plan = plan_fused(ctx, dst, src, dog->wide.radius, 2);
     if (!vxki_takes_gpu_form(ctx, &plan.form))
         return vxki_dog_pass_cpu(ctx, dst, src, dog);
-    const separable_taps wide = pack_taps(&dog->wide, -dog->gain);
-    const separable_taps narrow = pack_taps(&dog->narrow, dog->gain);
+    const separable_taps wide = pack_taps(&plan, &dog->wide, -dog->gain);
+    const separable_taps narrow = pack_taps(&plan, &dog->narrow, dog->gain);
     const vxki_arg args[] = {vxki_out(dst),
                              vxki_in(src),
                              vxki_struct(&wide),
