@@ -1,5 +1,9 @@
-"""Whole processes: start-up with a cold and a warm cache, and a registration from files."""
+"""Whole processes: start-up with a cold and a warm cache, and a registration from files.
 
+As a script, it times the first and the second run of each main command, on small inputs.
+"""
+
+import argparse
 import os
 import shutil
 import subprocess
@@ -19,13 +23,37 @@ import {xp} as xp, {ndimage} as ndimage
 src = xp.fromfile('in.raw', 'float32').reshape([{side}] * 3)
 ndimage.gaussian_filter(src, 2, mode='mirror', truncate=3).tofile('out.raw')
 """
+COMMANDS = {
+    "blur": "blur ultrasound/mr.nii.gz out.mha --sigma 2",
+    "detect": "detect ultrasound/mr.nii.gz -o out.csv",
+    "resample": "resample ultrasound/mr.nii.gz out.mha --transform turn.txt --like head.mha",
+    "register": "register ultrasound/us.nii.gz ultrasound/mr.nii.gz -o out.tfm",
+    "deformable": "register deformed/fixed.nii.gz deformed/moving.nii.gz --model deformable"
+    " -o field.nii",
+    "fdk": "fdk views.mha out.mha --geometry orbit.xml --like head.mha",
+    "reconstruct": "reconstruct scan/views.tif out.mha --flat scan/flats.tif --dark scan/darks.tif"
+    " --arc 180",
+}
+INPUTS = (
+    *(f"simulate {kind} {kind} --size {SIDE}" for kind in ("ultrasound", "deformed", "scan")),
+    "geometry orbit.xml --views 90 --sid 1000 --sdd 1500",
+    f"phantom head.mha --size {SIDE} --spacing 3",
+    f"phantom views.mha --geometry orbit.xml --size {SIDE} --spacing 5",
+)
+TURN = "0.96 -0.28 0 0\n0.28 0.96 0 0\n0 0 1 0\n0 0 0 1\n"
+DOUBTFUL = 3  # The exit status of a job that finished, but may be wrong.
+
+
+def with_empty_caches(folder: Path) -> dict[str, str]:
+    """An environment in which every compiler starts from nothing."""
+    cache = tempfile.mkdtemp(dir=folder)
+    names = ("VXK_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR")
+    return os.environ | {name: f"{cache}/{name}" for name in names}
 
 
 def cold_and_warm(command: list[str], folder: Path) -> tuple[float, float]:
     """Cold is with every compiler's cache empty; the programs' own files may be in memory."""
-    cache = tempfile.mkdtemp(dir=folder)
-    names = ("VXK_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR")
-    environment = os.environ | {name: f"{cache}/{name}" for name in names}
+    environment = with_empty_caches(folder)
 
     def run() -> None:
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
@@ -66,3 +94,49 @@ def time_registration(voxkern: str, backends: list[str], pair: list[Path]) -> di
             theirs = ["reg_aladin", "-ref", fixed, "-flo", moving, "-rigOnly", "-res", "out.nii"]
             peer = {"name": "NiftyReg", "seconds": cold_and_warm(theirs, Path(name))[1]}
     return {"name": "process: register two files", "seconds": seconds, "peers": [peer]}
+
+
+def time_command(command: list[str], folder: Path, environment: dict[str, str]) -> str:
+    """Its time, its processor time, and how many programs it compiled."""
+    start, before = time.perf_counter(), os.times()
+    done = subprocess.run(
+        command, cwd=folder, env=environment | {"VXK_LOG": "info"}, capture_output=True, text=True
+    )
+    seconds, after = time.perf_counter() - start, os.times()
+    if done.returncode not in (0, DOUBTFUL):
+        sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
+    busy = sum(after[2:4]) - sum(before[2:4])  # The children's user and system time.
+    return f"{seconds:.2f} ({busy:.2f}), {done.stderr.count('vxk: compiling')}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("voxkern", type=Path, help="the command")
+    parser.add_argument("jobs", nargs="*", default=list(COMMANDS), help="default: all")
+    parser.add_argument("--inputs", type=Path, help="keep the inputs here, or use those here")
+    parser.add_argument("--warm", action="store_true", help="run `voxkern warm` first")
+    args = parser.parse_args()
+    voxkern = str(args.voxkern.resolve())
+    with tempfile.TemporaryDirectory() as name:
+        caches = Path(name)
+        folder = args.inputs or caches / "inputs"
+        if not folder.exists():
+            folder.mkdir()
+            (folder / "turn.txt").write_text(TURN)
+            for line in INPUTS:
+                time_command([voxkern, *line.split()], folder, dict(os.environ))
+        print("Seconds (of processor time), and programs compiled.\n")
+        print("| command | first run | second run |\n|---|---|---|")
+        warmed = with_empty_caches(caches)
+        if args.warm:
+            warm = [voxkern, "warm", "--jobs", ",".join(args.jobs)]
+            print(f"| warm | {time_command(warm, folder, warmed)} | |", flush=True)
+        for job in args.jobs:
+            environment = warmed if args.warm else with_empty_caches(caches)
+            command = [voxkern, *COMMANDS[job].split()]
+            first, second = (time_command(command, folder, environment) for _ in range(2))
+            print(f"| {job} | {first} | {second} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

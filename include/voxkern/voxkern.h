@@ -39,6 +39,7 @@
 #include "sort.h"
 #include "transform.h"
 #include "views.h"
+#include "warm.h"
 #include "warp.h"
 
 #endif

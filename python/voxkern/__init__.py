@@ -144,6 +144,7 @@ from ._series import (
     write_series,
 )
 from ._sort import argsort, compact, sort
+from ._warm import warm, warm_jobs
 from .errors import (
     ArgumentError,
     BusyError,
@@ -321,6 +322,8 @@ __all__ = [
     "to_simpleitk",
     "to_simpleitk_transform",
     "tv",
+    "warm",
+    "warm_jobs",
     "warp_movie",
     "write_field",
     "write_file",

@@ -1,5 +1,6 @@
 /* FDK's entry points, and the case in which everything fits the device. */
 #include "fdk.h"
+#include "common/ops/ahead/jobs.h"
 
 /* The views in a batch, or 0 if the images and one view do not fit. */
 static vxk_status resident_batch(vxk_context *ctx, const vxki_fdk_plan *plan, const vxk_image *dst,
@@ -63,8 +64,10 @@ vxk_status vxk_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const
     VXKI_TRY(resident_batch(ctx, &plan, dst, src, &batch));
     const vxk_sink sink = {.image = dst};
     const vxk_source source = vxki_image_source(src);
+    vxki_ahead *ahead = vxki_fdk_ahead(ctx, vxki_type(src));
     st = batch ? run_resident(ctx, &plan, dst, src, batch)
                : vxki_fdk_stream(ctx, &plan, &sink, &source);
+    vxki_ahead_end(ahead);
 done:
     vxki_fdk_plan_release(&plan);
     return st;
@@ -100,7 +103,9 @@ vxk_status vxk_fdk_streamed(vxk_context *ctx, const vxk_sink *dst, const vxk_ima
     VXKI_TRY(settle_desc(source.image, &source.desc, &stack));
     VXKI_TRY(vxki_fdk_plan_create(caller, &settled_volume, &stack, scan, opts, &plan));
     source.desc = stack;
+    vxki_ahead *ahead = vxki_fdk_ahead(ctx, (vxk_type)stack.type);
     st = vxki_fdk_stream(ctx, &plan, &sink, &source);
+    vxki_ahead_end(ahead);
 done:
     vxki_fdk_plan_release(&plan);
     return st;

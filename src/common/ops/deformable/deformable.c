@@ -1,4 +1,5 @@
 /* The public call: its options, and the order of its stages. */
+#include "common/ops/ahead/jobs.h"
 #include "evidence.h"
 #include "intensities.h"
 #include "memory.h"
@@ -204,6 +205,7 @@ vxk_status vxk_register_deformable(vxk_context *ctx, const vxk_image *fixed,
     job j = {.pair.ctx = ctx};
     vxk_image *u = NULL;
     vxk_field *made = NULL;
+    vxki_ahead *ahead = NULL;
     VXKI_REQUIRE(field, VXK_ERR_ARG, "vxk_register_deformable: field is NULL");
     *field = NULL;
     VXKI_TRY(vxki_result_store(result, &j.result, sizeof j.result));
@@ -214,6 +216,7 @@ vxk_status vxk_register_deformable(vxk_context *ctx, const vxk_image *fixed,
     const vxki_level *last = &j.schedule.levels[j.schedule.count - 1];
     VXKI_TRY(vxki_check_deformable_fits(ctx, fixed, moving, &j.opts, &j.pair.recipe, &j.schedule));
 
+    ahead = vxki_deformable_ahead(ctx, fixed, moving, &j.opts);
     VXKI_TRY(run_linear_stage(&j, fixed, moving));
     VXKI_TRY(scale_both(&j, fixed, moving));
     if (vxki_rank(fixed) == 2)
@@ -235,6 +238,7 @@ vxk_status vxk_register_deformable(vxk_context *ctx, const vxk_image *fixed,
     *field = made;
     made = NULL;
 done:
+    vxki_ahead_end(ahead);
     vxk_field_release(made);
     vxk_image_release(u);
     vxk_image_release(j.pair.fixed);

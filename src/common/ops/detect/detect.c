@@ -1,4 +1,5 @@
 /* The entry points of bead detection. */
+#include "common/ops/ahead/jobs.h"
 #include "detection.h"
 
 static const char CALLER[] = "detection";
@@ -7,12 +8,14 @@ static vxk_status detect(const vxki_detection *detection, vxk_peaks **peaks)
 {
     vxk_status st;
     vxki_bead_search search = {0};
+    vxki_ahead *ahead = vxki_detection_ahead(detection->ctx, &detection->desc, &detection->dog);
     VXKI_TRY(vxki_search_plainly(detection, &search));
     if (search.peaks)
         VXKI_TRY(vxki_review_search(detection, &search));
     *peaks = search.peaks;
     search.peaks = NULL;
 done:
+    vxki_ahead_end(ahead);
     vxki_search_release(&search);
     return st;
 }

@@ -1,6 +1,7 @@
 /* The public calls of a job from raw counts to a volume. */
 #include "job.h"
 #include "common/coherence/residence.h"
+#include "common/ops/ahead/jobs.h"
 
 static const char CALLER[] = "reconstructing";
 static const double MANY_DEAD = 0.05; /* Of the pixels. */
@@ -59,6 +60,7 @@ vxk_status vxk_ct_job_create(vxk_context *ctx, const vxk_frames *projections,
 {
     vxk_status st;
     vxk_ct_job *made = NULL;
+    vxki_ahead *ahead = NULL;
     VXKI_REQUIRE(projections && job, VXK_ERR_ARG,
                  "%s: the projections or the place for the job is NULL", CALLER);
     *job = NULL;
@@ -75,11 +77,14 @@ vxk_status vxk_ct_job_create(vxk_context *ctx, const vxk_frames *projections,
     VXKI_TRY(vxki_ct_divide_memory(made));
     if (o->drift)
         VXKI_TRY(copy_drift(made));
+    ahead = vxki_raw_ct_ahead(ctx, (vxk_type)made->projections.given.desc.type, o->rings,
+                              o->method == VXK_CT_FDK);
     VXKI_TRY(vxki_ct_calibrate(made));
     VXKI_TRY(vxki_ct_survey(made));
     *job = made;
     made = NULL;
 done:
+    vxki_ahead_end(ahead);
     vxk_ct_job_release(made);
     return st;
 }

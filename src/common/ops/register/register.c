@@ -1,4 +1,5 @@
 /* The public registration calls: options, and the prepared fixed image. */
+#include "common/ops/ahead/jobs.h"
 #include "multistart.h"
 
 struct vxk_prepared {
@@ -63,11 +64,14 @@ vxk_status vxk_register(vxk_context *ctx, const vxk_image *fixed, const vxk_imag
     vxk_status st;
     vxk_register_opts o;
     vxki_levels levels = {0};
+    vxki_ahead *ahead = NULL;
     VXKI_TRY(vxki_context_check("vxk_register", ctx));
     VXKI_TRY(load_options(&o, opts));
+    ahead = vxki_registration_ahead(ctx, fixed, moving, (vxk_metric_kind)o.metric);
     VXKI_TRY(open_levels(ctx, &levels, "the fixed image", fixed, o.fixed_mask, &o));
     st = register_to(ctx, &levels, moving, &o, result);
 done:
+    vxki_ahead_end(ahead);
     vxki_levels_free(&levels);
     return st;
 }

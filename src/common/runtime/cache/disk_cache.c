@@ -1,5 +1,6 @@
 #include "disk_cache.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -63,15 +64,35 @@ static void make_parents(char *path)
     }
 }
 
+/* Returns the open file, or -1. */
+static int create_draft(char draft[PATH_MAX], const char *folder, vxki_digest key)
+{
+    errno = ENAMETOOLONG;
+    if (!entry_path(draft, folder, key, VXKI_CACHE_DRAFT_ENDING "XXXXXX"))
+        return -1;
+    make_parents(draft);
+    return mkstemp(draft);
+}
+
+vxk_status vxki_cache_check_writable(const char *folder)
+{
+    char draft[PATH_MAX];
+    const int file = create_draft(draft, folder, (vxki_digest){{0}});
+    if (file < 0)
+        return vxki_fail(VXK_ERR_IO, "cannot write to the kernel cache in %s: %s", folder,
+                         strerror(errno));
+    close(file);
+    unlink(draft);
+    return VXK_OK;
+}
+
 void vxki_cache_store(const char *folder, vxki_digest key, vxki_bytes binary)
 {
     /* It is written under another name first, so that no process sees half of it. */
     char path[PATH_MAX], draft[PATH_MAX];
-    if (!binary.size || !entry_path(path, folder, key, VXKI_CACHE_ENTRY_ENDING) ||
-        !entry_path(draft, folder, key, VXKI_CACHE_DRAFT_ENDING "XXXXXX"))
+    if (!binary.size || !entry_path(path, folder, key, VXKI_CACHE_ENTRY_ENDING))
         return;
-    make_parents(draft);
-    const int file = mkstemp(draft);
+    const int file = create_draft(draft, folder, key);
     if (file < 0) {
         vxk_log(VXK_LOG_INFO, "cannot write to the kernel cache in %s", folder);
         return;

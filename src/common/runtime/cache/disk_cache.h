@@ -25,6 +25,9 @@ vxki_bytes vxki_cache_load(const char *folder, vxki_digest key);
 /* Also trims the cache to VXKI_CACHE_BYTES. */
 void vxki_cache_store(const char *folder, vxki_digest key, vxki_bytes binary);
 
+/* Makes the folder if need be. For a caller to whom a failure matters. */
+vxk_status vxki_cache_check_writable(const char *folder);
+
 /* Deletes the entries that have gone unused the longest, until the rest fit `most_bytes`. */
 void vxki_cache_trim(const char *path, uint64_t most_bytes);
 
