@@ -144,6 +144,20 @@ from ._series import (
     write_series,
 )
 from ._sort import argsort, compact, sort
+from ._views import (
+    AlignedView,
+    BeadView,
+    PointMatch,
+    ViewAlignment,
+    ViewFile,
+    ViewLink,
+    align_views,
+    check_view_transforms_output,
+    match_points,
+    read_view_spacings,
+    read_view_transforms,
+    write_view_transforms,
+)
 from ._warm import warm, warm_jobs
 from .errors import (
     ArgumentError,
@@ -165,6 +179,18 @@ from .errors import (
 __version__ = _text(_lib.vxk_version())
 
 __all__ = [
+    "AlignedView",
+    "BeadView",
+    "PointMatch",
+    "ViewAlignment",
+    "ViewFile",
+    "ViewLink",
+    "align_views",
+    "check_view_transforms_output",
+    "match_points",
+    "read_view_spacings",
+    "read_view_transforms",
+    "write_view_transforms",
     "ArgumentError",
     "Axis",
     "Buffer",

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import voxkern
@@ -54,10 +53,10 @@ def test_match_points_gives_pairs_and_transform():
 def test_files_images_and_arrays_align(tmp_path):
     truths = [np.eye(4), turned(90), turned(200)]
     stacks = [pixels_of(moved(truth, beads())) for truth in truths]
-    voxkern.write_image(tmp_path / "a.tif", voxkern.Image(stacks[0], grid=GRID))
+    voxkern.write_image(tmp_path / "a.tif", voxkern.Image(stacks[0], GRID.spacing))
     bare = voxkern.BeadView(stacks[2], spacing=GRID.spacing)
     fractions = []
-    views = [tmp_path / "a.tif", voxkern.Image(stacks[1], grid=GRID), bare]
+    views = [tmp_path / "a.tif", voxkern.Image(stacks[1], GRID.spacing), bare]
     found = voxkern.align_views(views, progress=fractions.append)
     assert not found.doubtful
     assert fractions == sorted(fractions) and fractions[-1] == 1
@@ -92,4 +91,4 @@ def test_a_callback_can_cancel():
         raise KeyError("stop")
 
     with pytest.raises(KeyError):
-        voxkern.align_views([ndimage.zoom(pixels_of(beads()), 0.5, order=0)] * 2, progress=stop)
+        voxkern.align_views([pixels_of(beads())] * 2, progress=stop)
