@@ -62,6 +62,10 @@ typedef struct vxk_fusion_opts {
     /** Non-zero finds the gains and offsets that make the views agree with the first. */
     int32_t equalise;
     double content_sigma; /**< In voxels of the views' finest axis. Default: 20. */
+    /** The true spacing of the first view, where its own is missing or wrong; 0 keeps an axis. The
+     *  transforms still start from that view's own world, but the fused one is stretched to this.
+     */
+    double voxel_size[3];
 } vxk_fusion_opts;
 
 /** Views, placed on the grid of their fusion. One thread may use it at a time. */
@@ -91,12 +95,13 @@ typedef struct vxk_fusion_part {
 
 /** What one view gives to a fusion. */
 typedef struct vxk_fusion_share {
-    uint32_t struct_size; /**< Set to sizeof(vxk_fusion_share) before the call. */
-    int32_t level;        /**< The one that is read. */
-    int64_t start[3];     /**< Of the box of that level which is read. */
-    int64_t size[3];      /**< 0 if none is. */
-    int64_t bin[3];       /**< How many of its voxels are averaged. */
-    double gain, offset;  /**< As given, or as the survey found them. */
+    uint32_t struct_size;    /**< Set to sizeof(vxk_fusion_share) before the call. */
+    int32_t level;           /**< The one that is read. */
+    int64_t start[3];        /**< Of the box of that level which is read. */
+    int64_t size[3];         /**< 0 if none is. */
+    int64_t bin[3];          /**< How many of its voxels are averaged. */
+    double gain, offset;     /**< As given, or as the survey found them. */
+    vxk_transform transform; /**< As given, but from the world that `voxel_size` makes. */
     /** As given, or as the survey found them; or NULL. They last as long as the fusion. */
     const vxk_image *weights;
 } vxk_fusion_share;

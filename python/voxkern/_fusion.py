@@ -23,7 +23,7 @@ from ._calls import (
 from ._context import Context
 from ._dtypes import DTYPES, held_dtype, in_held_type, pixel_type
 from ._files import read_options
-from ._grid import Grid, TransformLike, c_transform
+from ._grid import Floats, Grid, TransformLike, c_transform, matrix_of
 from ._image import Image, ImageLike
 from ._native import ffi, lib
 from ._operation import grid_of, with_geometry
@@ -182,8 +182,10 @@ class Fusion(Ends):
         content: bool = False,
         content_sigma: float | None = None,
         equalise: bool = False,
+        voxel_size: PerAxis | None = None,
     ) -> Any:
         steps = () if spacing is None else xyz("spacing", spacing, ndim)
+        sides = () if voxel_size is None else xyz("voxel_size", voxel_size, ndim)
         if content_sigma is not None and not content:
             raise ValueError("content_sigma needs content=True")
         return struct(
@@ -191,6 +193,7 @@ class Fusion(Ends):
             type=0 if dtype is None else pixel_type(dtype),
             grid=ffi.NULL if like is None else self.op.keep(grid_of(like)._desc()),
             spacing=[positive("spacing", step) for step in steps],
+            voxel_size=[positive("voxel_size", side) for side in sides],
             blend_width=zero_as_off("blend", blend),
             fill=fill,
             by_content=content,
@@ -208,6 +211,11 @@ class Fusion(Ends):
         share = self._share(number, part)
         ndim = len(self.view_grids[number].shape)
         return _box(share.start, share.size, ndim) if share.size[0] else None
+
+    def transform_of(self, number: int) -> Floats:
+        """From the fused world, which `voxel_size` may have stretched."""
+        share = self._share(number)
+        return matrix_of(share.transform)
 
     def surveyed_views(self) -> list[FusionView]:
         """The views with the gains, offsets and weights that the options ask for."""
@@ -265,6 +273,7 @@ def fuse(
     content: bool = False,
     content_sigma: float | None = None,
     equalise: bool = False,
+    voxel_size: PerAxis | None = None,
     blocks: Blocks | None = None,
     progress: Progress | None = None,
     context: Context | None = None,
@@ -285,6 +294,8 @@ def fuse(
     A view's weight rises over `blend` of its finest voxels from each face (40); 0 gives the plain
     mean. `content` favours the views with more detail, on a scale of `content_sigma` voxels (20).
     `equalise` matches each view's gain and offset to the first's, by their overlaps.
+
+    `voxel_size` is the first view's true spacing, if it lacks its own, as `align_views` got it.
     """
     with Fusion(
         as_views(views),
@@ -298,5 +309,6 @@ def fuse(
         content=content,
         content_sigma=content_sigma,
         equalise=equalise,
+        voxel_size=voxel_size,
     ) as fusion:
         return fusion.run(output, blocks, progress)

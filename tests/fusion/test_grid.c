@@ -38,6 +38,26 @@ START_TEST(the_grid_covers_all_views_at_their_finest_spacing)
 }
 END_TEST
 
+/* Their planes are 3 apart, and the second is turned by 90 degrees. */
+START_TEST(views_without_a_voxel_size_get_the_true_one)
+{
+    scene s = {0};
+    add_view(&s, unwritten(30, 20, 10, 1, 1), vxk_transform_identity());
+    add_view(&s, unwritten(30, 20, 10, 1, 1),
+             (vxk_transform){{{0, 0, 3, 0}, {0, 1, 0, 0}, {-1 / 3.0, 0, 0, 9}}});
+    watch_warnings();
+    vxk_fusion *fusion = create_fusion(&s, (vxk_fusion_opts){.voxel_size = {0.5, 0.5, 1.5}});
+    const vxk_image_desc grid = vxk_fusion_describe(fusion);
+    ck_assert(grid.size[0] == 31 && grid.size[1] == 20 && grid.size[2] == 31);
+    ck_assert(grid.geometry.spacing[0] == 0.5 && grid.geometry.spacing[2] == 0.5);
+    ck_assert_str_eq(warnings, "");
+    vxk_fusion_release(fusion);
+    vxk_fusion_release(create_fusion(&s, (vxk_fusion_opts){0}));
+    ck_assert_ptr_nonnull(strstr(warnings, "view 0 has no voxel size"));
+    release_scene(&s);
+}
+END_TEST
+
 static void check_refusal(const scene *s, vxk_fusion_opts opts, vxk_status status,
                           const char *words)
 {
@@ -76,6 +96,7 @@ START_TEST(wrong_transforms_are_refused_by_name)
     check_refusal(&s, (vxk_fusion_opts){.grid = &between}, VXK_ERR_DATA, "no view reaches");
     check_refusal(&s, (vxk_fusion_opts){.fill = NAN}, VXK_ERR_ARG, "which u16 cannot hold");
     check_refusal(&s, (vxk_fusion_opts){.spacing = {1e-9}}, VXK_ERR_ARG, "the limit is");
+    check_refusal(&s, (vxk_fusion_opts){.spacing = {2e3, 2e3}}, VXK_ERR_ARG, "leaves one voxel");
     check_refusal(&s, (vxk_fusion_opts){.blend_width = NAN}, VXK_ERR_ARG, "blend_width");
     s.views[1].weights = s.images[0];
     check_refusal(&s, usual, VXK_ERR_ARG, "its weights are u16");
@@ -128,6 +149,7 @@ END_TEST
 void add_tests(TCase *tc)
 {
     tcase_add_test(tc, the_grid_covers_all_views_at_their_finest_spacing);
+    tcase_add_test(tc, views_without_a_voxel_size_get_the_true_one);
     tcase_add_test(tc, wrong_transforms_are_refused_by_name);
     tcase_add_test(tc, a_coarse_grid_reads_a_coarse_level_and_only_its_box);
 }

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-static char *transforms_path, *output_path, *like_path, *timepoint_flag, *spacing_flag, *blend_flag,
-    *sigma_flag, *memory_flag, *host_memory_flag, **more_devices;
+static char *transforms_path, *output_path, *like_path, *timepoint_flag, *spacing_flag,
+    *voxel_size_flag, *blend_flag, *sigma_flag, *memory_flag, *host_memory_flag, **more_devices;
 static sampling_flags sampling;
 static int by_content, equalise, compress, plan_only, as_json;
 
@@ -24,6 +24,9 @@ static struct poptOption options[] = {
      "take the grid of this image (default: around all views, at their finest spacing)", "REF"},
     {"spacing", 0, POPT_ARG_STRING, &spacing_flag, 0,
      "cover the grid with voxels of this side, in millimetres; 0 keeps an axis", "S[,S,S]"},
+    {"voxel-size", 0, POPT_ARG_STRING, &voxel_size_flag, 0,
+     "of the first view, in micrometres, if its file lacks it: what align-views got as --spacing",
+     "X,Y,Z"},
     {"blend", 0, POPT_ARG_STRING, &blend_flag, 0,
      "the width of a seam, in the finest voxels; 0 gives the plain mean (default: 40)", "N"},
     {"content", 0, POPT_ARG_NONE, &by_content, 0, "favour the views that show more detail", NULL},
@@ -89,6 +92,7 @@ static bool parse(job *j)
                            "BigStitcher's XML; or --transforms none");
     if (!sampling_parse(&sampling, &choices) || !parse_weights(&j->opts) ||
         !grid_parse(&(grid_flags){.spacing = spacing_flag}, &grid) ||
+        !tool_parse_axes("--voxel-size", voxel_size_flag, j->opts.voxel_size) ||
         !tool_parse_numbers("--timepoint", timepoint_flag, 1, 1, &timepoint, NULL) ||
         !tool_parse_bytes("--memory", memory_flag, &j->blocks.device_bytes) ||
         !tool_parse_bytes("--host-memory", host_memory_flag, &j->blocks.host_bytes) ||
@@ -98,6 +102,8 @@ static bool parse(job *j)
         return tool_refuse("--timepoint is '%s'; give a whole number", timepoint_flag);
     j->project.timepoint_chosen = timepoint_flag != NULL;
     j->project.timepoint = (int64_t)timepoint;
+    for (int a = 0; a < 3; a++)
+        j->opts.voxel_size[a] /= 1000;
     j->opts.type = choices.type;
     j->opts.fill = choices.fill;
     memcpy(j->opts.spacing, grid.spacing, sizeof j->opts.spacing);
@@ -125,7 +131,10 @@ static void close_views(job *j)
 static vxk_status read_transforms(job *j)
 {
     vxk_view_file *files = calloc(j->count, sizeof *files);
-    if (!files) {
+    double *spacings = calloc(3 * j->count, sizeof *spacings);
+    if (!files || !spacings) {
+        free(files);
+        free(spacings);
         vxk_set_error("out of host memory");
         return VXK_ERR_MEMORY;
     }
@@ -137,8 +146,15 @@ static vxk_status read_transforms(job *j)
                                    .desc = j->views[v].levels[0]};
         j->views[v].transform = &j->transforms[v];
     }
-    const vxk_status st = vxk_read_view_transforms(transforms_path, files, j->count, &j->project,
-                                                   j->transforms, NULL);
+    vxk_status st = vxk_read_view_transforms(transforms_path, files, j->count, &j->project,
+                                             j->transforms, NULL);
+    /* A project knows the voxel size of files that lack it. */
+    const double *own = files[0].desc.geometry.spacing;
+    if (st == VXK_OK && !voxel_size_flag && own[0] == 1 && own[1] == 1 && own[2] == 1) {
+        st = vxk_read_view_spacings(transforms_path, files, j->count, &j->project, spacings);
+        memcpy(j->opts.voxel_size, spacings, sizeof j->opts.voxel_size);
+    }
+    free(spacings);
     free(files);
     return st;
 }

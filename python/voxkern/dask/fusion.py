@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._fusion import Box, Fused, Fusion, FusionView, as_views
-from .._grid import Grid, TransformLike, homogeneous_matrix
+from .._grid import Grid, TransformLike
 from .._image import Image
 from .._operation import with_geometry
 from ..stream.blocks import Blocks
@@ -82,7 +82,7 @@ def _parcel(view: FusionView, transform: TransformLike) -> Any:
     weights = (np.array(view.weights), view.weights.grid) if view.weights is not None else None
     source = None if isinstance(view.source, da.Array) else view.source
     bare = replace(view, source=source, weights=None)
-    return dask.delayed(_Parcel(bare, homogeneous_matrix(transform), weights), traverse=False)
+    return dask.delayed(_Parcel(bare, transform, weights), traverse=False)
 
 
 def _cut(source: Any, box: Box) -> Any:
@@ -92,11 +92,9 @@ def _cut(source: Any, box: Box) -> Any:
     return source[box].rechunk(-1).to_delayed(optimize_graph=False).item()
 
 
-def _lazy_volume(
-    fusion: Fusion, transforms: Sequence[TransformLike], options: dict[str, Any], chunks: Any
-) -> Any:
+def _lazy_volume(fusion: Fusion, options: dict[str, Any], chunks: Any) -> Any:
     views, grid, dtype = fusion.surveyed_views(), fusion.grid, fusion.dtype
-    parcels = [_parcel(*pair) for pair in zip(views, transforms, strict=True)]
+    parcels = [_parcel(view, fusion.transform_of(number)) for number, view in enumerate(views)]
     settled = {"like": grid, "dtype": dtype, "blend": options.get("blend")}
     shared = dask.delayed({**settled, "fill": options.get("fill", 0)}, traverse=False)
     sizes = da.core.normalize_chunks(chunks, grid.shape, dtype=dtype)
@@ -135,7 +133,6 @@ def fuse(
         raise ValueError(f"{min(unsent)} cannot be sent to workers, which use their own devices")
     path = path_of_new_zarr(output)
     reachable = [_reachable(view) for view in as_views(views)]
-    transforms = [np.eye(4)] * len(reachable) if transforms is None else transforms
     with Fusion(reachable, transforms, None, **options) as fusion:
         grid, dtype = fusion.grid, fusion.dtype
         if output is not None and not path:
@@ -148,7 +145,7 @@ def fuse(
                 raise ValueError("the tasks follow the chunks of `output`; leave out `chunks`")
             chunks = output.shards or output.chunks
         chunks = _CHUNK_SIDES[len(grid.shape)] if chunks is None else chunks
-        volume = _lazy_volume(fusion, transforms, options, chunks)
+        volume = _lazy_volume(fusion, options, chunks)
         result = fusion.result(volume if output is None else output, None)
     # Each task writes whole chunks of its own, so none needs a lock.
     if path:

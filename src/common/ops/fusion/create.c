@@ -115,6 +115,67 @@ done:
     return st;
 }
 
+/* The longest over the shortest of the rows and columns. Only a stretch makes it more than 1. */
+static double stretch_of(const vxk_transform *t)
+{
+    double shortest = INFINITY, longest = 0;
+    for (int a = 0; a < 3; a++) {
+        const double row = hypot(hypot(t->m[a][0], t->m[a][1]), t->m[a][2]);
+        shortest = fmin(shortest, fmin(row, vxki_column_length(t, a)));
+        longest = fmax(longest, fmax(row, vxki_column_length(t, a)));
+    }
+    return longest / shortest;
+}
+
+/* Turned views that all claim unit voxels can only be matched by stretching one into the other. */
+static void warn_of_missing_calibration(const vxk_fusion *fusion)
+{
+    const double most_stretch = 1.2;
+    const vxki_fused_view *first = fusion->views;
+    const double *spacing = first->levels[0].geometry.spacing;
+    if (spacing[0] != 1 || spacing[1] != 1 || spacing[2] != 1 || first->levels[0].size[2] == 1)
+        return;
+    for (const vxki_fused_view *view = first + 1; view < first + fusion->count; view++) {
+        const vxk_transform between = vxki_compose(&view->transform, &first->to_world);
+        if (stretch_of(&between) > most_stretch && stretch_of(&first->to_world) <= most_stretch) {
+            vxk_log(VXK_LOG_WARNINGS,
+                    "%s has no voxel size, and the transform of %s stretches it, so the result may "
+                    "be out of proportion; give its true voxel size",
+                    first->name, view->name);
+            return;
+        }
+    }
+}
+
+static vxk_status calibrate(vxk_fusion *fusion)
+{
+    vxk_status st = VXK_OK;
+    const double *given = fusion->opts.voxel_size;
+    vxk_geometry *geometry = &fusion->first_geometry;
+    *geometry = fusion->views[0].levels[0].geometry;
+    if (given[0] == 0 && given[1] == 0 && given[2] == 0) {
+        warn_of_missing_calibration(fusion);
+        goto done;
+    }
+    const vxk_transform claimed = vxk_geometry_to_transform(geometry);
+    for (int a = 0; a < 3; a++) {
+        VXKI_REQUIRE(isfinite(given[a]) && given[a] >= 0, VXK_ERR_ARG,
+                     "%s: voxel_size is %g along %c; use a finite length above 0", CALLER, given[a],
+                     'x' + a);
+        geometry->spacing[a] = given[a] > 0 ? given[a] : geometry->spacing[a];
+    }
+    vxk_transform to_claimed = vxk_geometry_to_transform(geometry), to_true;
+    VXKI_TRY(vxk_transform_invert(&to_claimed, &to_claimed));
+    to_claimed = vxki_compose(&claimed, &to_claimed);
+    VXKI_TRY(vxk_transform_invert(&to_claimed, &to_true));
+    for (vxki_fused_view *view = fusion->views; view < fusion->views + fusion->count; view++) {
+        view->transform = vxki_compose(&view->transform, &to_claimed);
+        view->to_world = vxki_compose(&to_true, &view->to_world);
+    }
+done:
+    return st;
+}
+
 static int32_t usual_type(const vxk_fusion *fusion)
 {
     const int32_t first = fusion->views[0].levels[0].type;
@@ -134,7 +195,13 @@ static vxk_status choose_grid(vxk_fusion *fusion)
     else
         VXKI_TRY(vxki_grid_around_views(fusion, &grid));
     fusion->opts.grid = NULL;
+    const bool is_wide = grid.size[0] > 1 || grid.size[1] > 1;
+    const double width = (double)grid.size[0] * grid.geometry.spacing[0];
     VXKI_TRY(vxk_grid_with_spacing(&grid, o->spacing, &grid));
+    VXKI_REQUIRE(!is_wide || grid.size[0] > 1 || grid.size[1] > 1, VXK_ERR_ARG,
+                 "%s: a spacing of %g mm leaves one voxel of a grid that is %g mm wide; give it in "
+                 "millimetres",
+                 CALLER, o->spacing[0], width);
     const vxk_type type = (vxk_type)(o->type ? o->type : usual_type(fusion));
     grid.type = (int32_t)type;
     VXKI_TRY(settle(&grid, &fusion->grid));
@@ -198,6 +265,7 @@ vxk_status vxk_fusion_create(const vxk_fusion_view *views, size_t count,
     VXKI_TRY(load_options(made, opts));
     const bool covers_all = !made->opts.grid;
     VXKI_TRY(load_views(made, views, count));
+    VXKI_TRY(calibrate(made));
     VXKI_TRY(choose_grid(made));
     VXKI_TRY(place_views(made));
     if (covers_all)
@@ -227,6 +295,7 @@ vxk_status vxk_fusion_get_share(const vxk_fusion *fusion, size_t view, const vxk
     vxk_fusion_share ours = {.level = v->pixels.level,
                              .gain = v->gain,
                              .offset = v->offset,
+                             .transform = v->transform,
                              .weights = v->weights.image};
     if (vxki_cells_for(v, &v->pixels, &box, &cells)) {
         const vxki_box voxels = vxki_voxels_of_cells(&v->pixels, &cells);

@@ -38,6 +38,7 @@ typedef struct vxki_fused_view {
 struct vxk_fusion {
     vxk_fusion_opts opts;
     vxk_image_desc grid;
+    vxk_geometry first_geometry; /* That of the first view, with its true spacing. */
     vxki_fused_view *views;
     size_t count;
     bool needs_survey;

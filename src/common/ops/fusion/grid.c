@@ -74,7 +74,7 @@ static void choose_spacing(const vxk_fusion *fusion, vxk_geometry *grid)
     double finest = INFINITY;
     for (size_t v = 0; v < fusion->count; v++)
         finest = fmin(finest, vxki_finest_step(&fusion->views[v]));
-    const vxk_geometry *first = &fusion->views[0].levels[0].geometry;
+    const vxk_geometry *first = &fusion->first_geometry;
     for (int a = 0; a < 3; a++) {
         double spacing = INFINITY;
         for (size_t v = 0; v < fusion->count; v++) {
@@ -160,7 +160,7 @@ vxk_status vxki_grid_around_views(const vxk_fusion *fusion, vxk_image_desc *grid
 {
     vxk_status st;
     const vxki_fused_view *first = fusion->views;
-    *grid = (vxk_image_desc){.geometry = first->levels[0].geometry};
+    *grid = (vxk_image_desc){.geometry = fusion->first_geometry};
     choose_spacing(fusion, &grid->geometry);
     /* The first view's voxels are the grid's wherever they can be, and so are not blurred. */
     for (int r = 0; r < 3; r++)
