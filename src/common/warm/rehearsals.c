@@ -208,7 +208,7 @@ static vxk_status run_ct_job(vxki_trial *t, vxk_type type, int scan, vxk_ct_opts
     opts.flats = &flats;
     opts.arc = 360;
     opts.source_to_detector = SCANS[scan].source_to_detector;
-    opts.source_to_axis = opts.source_to_detector ? SOURCE_TO_AXIS : 0;
+    opts.source_to_axis = opts.source_to_detector > 0 ? SOURCE_TO_AXIS : 0;
     opts.grid = &grid;
     VXKI_TRY(vxk_ct_job_create(t->ctx, &views, &opts, &job));
     VXKI_TRY(vxki_trial_image(t, grid, VXK_F32, NULL, &volume));

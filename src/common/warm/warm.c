@@ -152,9 +152,9 @@ vxk_status vxk_warm(vxk_context *ctx, const vxk_warm_opts *opts)
     else
         vxk_log(VXK_LOG_WARNINGS, "the kernel cache is off, so warming helps this process alone; "
                                   "set VXK_CACHE_DIR to a folder");
-    w.count = list_tasks(&o, NULL);
-    VXKI_NEW(w.tasks, w.count);
-    list_tasks(&o, w.tasks);
+    const int count = list_tasks(&o, NULL);
+    VXKI_NEW(w.tasks, count);
+    w.count = list_tasks(&o, w.tasks);
     VXKI_TRY(run_all(&w, &o));
     VXKI_TRY(vxk_context_finish(ctx));
     st = vxki_progress(o.progress, o.progress_user, 1);

@@ -56,6 +56,10 @@ vxk_status vxki_separable_apply(vxk_context *ctx, vxk_image *dst, const vxk_imag
     if (count == 0)
         return vxk_copy(ctx, dst, src);
 
+    vxki_ahead *ahead = count > 1 ? vxki_ahead_begin(ctx) : NULL;
+    for (int pass = 1; ahead && pass < count; pass++)
+        vxki_separable_pass_ahead(ahead, ctx, VXK_F32, vxki_size(src), &passes[pass]);
+
     /* Passes alternate between dst and one scratch image. They end in dst, unless that would
      * have the first one overwrite its own input. */
     vxk_image *scratch = NULL;
@@ -73,6 +77,7 @@ vxk_status vxki_separable_apply(vxk_context *ctx, vxk_image *dst, const vxk_imag
     if (ends_in_scratch)
         st = vxki_copy_on_device(ctx, dst, scratch);
 done:
+    vxki_ahead_end(ahead);
     vxk_image_release(scratch);
     return st;
 }

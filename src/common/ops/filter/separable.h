@@ -64,7 +64,11 @@ vxk_status vxki_separable_blocks(const char *caller, vxk_context *ctx, const vxk
 vxk_status vxki_separable_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                const vxki_separable *filter);
 
-/* Queues the program of such a pass, for 1 filter or for the 2 of a difference of Gaussians, unless
+/* Queues its program, for an input of this type and size. */
+void vxki_separable_pass_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type,
+                               const int64_t size[3], const vxki_separable *filter);
+
+/* The same, for 1 filter or for the 2 of a difference of Gaussians, unless
  * a radius is past SEPARABLE_FUSED_RADIUS. */
 void vxki_fused_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type, int64_t nz,
                       const int32_t radius[3], int filters);

@@ -114,18 +114,18 @@ vxk_status vxki_dog_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
     return vxki_launch_gpu(ctx, &plan.form, args, VXKI_COUNT(args));
 }
 
-static vxki_form long_form(const vxk_image *src, int axis)
+static vxki_form long_form(vxk_type type, const int64_t size[3], int axis)
 {
-    const int across =
-        axis == 0 ? 1 : 0; /* The axis along which a tile's lines lie side by side. */
+    /* The axis along which a tile's lines lie side by side. */
+    const int across = axis == 0 ? 1 : 0;
     vxki_grid grid = {
         .group_size = {SEPARABLE_LONG_LINES, SEPARABLE_ITEMS / SEPARABLE_LONG_LINES, 1}};
-    memcpy(grid.groups, vxki_size(src), sizeof grid.groups);
+    memcpy(grid.groups, size, sizeof grid.groups);
     grid.groups[axis] = vxki_ceil_div(grid.groups[axis], SEPARABLE_LONG_OUTPUTS);
     grid.groups[across] = vxki_ceil_div(grid.groups[across], SEPARABLE_LONG_LINES);
-    return (vxki_form){.kernel = vxki_kernel_with("filter/separable_long.cl", "separable_long",
-                                                  "-DT=vxk_%s -DAXIS=%d",
-                                                  vxk_type_name(vxki_type(src)), axis),
+    return (vxki_form){.kernel =
+                           vxki_kernel_with("filter/separable_long.cl", "separable_long",
+                                            "-DT=vxk_%s -DAXIS=%d", vxk_type_name(type), axis),
                        .grid = grid,
                        .occupancy = {.enforced = SEPARABLE_LONG_RESIDENT}};
 }
@@ -133,7 +133,7 @@ static vxki_form long_form(const vxk_image *src, int axis)
 static vxk_status long_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                             const vxki_separable *filter, int axis)
 {
-    const vxki_form form = long_form(src, axis);
+    const vxki_form form = long_form(vxki_type(src), vxki_size(src), axis);
     if (!vxki_takes_gpu_form(ctx, &form))
         return vxki_separable_pass_cpu(ctx, dst, src, filter);
 
@@ -161,4 +161,15 @@ vxk_status vxki_separable_pass(vxk_context *ctx, vxk_image *dst, const vxk_image
         if (filter->radius[axis] > SEPARABLE_FUSED_RADIUS)
             return long_pass(ctx, dst, src, filter, axis);
     return fused_pass(ctx, dst, src, filter);
+}
+
+void vxki_separable_pass_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type,
+                               const int64_t size[3], const vxki_separable *filter)
+{
+    vxki_fused_ahead(ahead, ctx, type, size[2], filter->radius, 1);
+    for (int axis = 0; axis < 3; axis++)
+        if (filter->radius[axis] > SEPARABLE_FUSED_RADIUS) {
+            const vxki_form form = long_form(type, size, axis);
+            vxki_ahead_add_form(ahead, &form);
+        }
 }
