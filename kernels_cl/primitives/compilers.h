@@ -10,6 +10,14 @@
 #define MAY_BE_RUSTICL 0
 #endif
 
+/* For a function that has a barrier, and takes no struct by value. Mesa inlines little into a long
+ * kernel, and llvmpipe crashes on a barrier in a function that is called. */
+#if MAY_BE_RUSTICL
+#define GROUP_FN VXK_FN __attribute__((always_inline))
+#else
+#define GROUP_FN VXK_FN
+#endif
+
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define IS_POCL 1
 #else

@@ -97,7 +97,7 @@ typedef struct tile_memory {
 
 /* Each item turns the tallies of one digit into starts. Returns where that digit goes on after
  * this tile, which puts it at `next`. */
-VXK_FN uint find_starts(VXK_LOCAL_POINTER READ_ONCE tile_memory *tile, uint next)
+GROUP_FN uint find_starts(VXK_LOCAL_POINTER READ_ONCE tile_memory *tile, uint next)
 {
     const int digit = vxk_local_id(0);
     uint sum = 0, all;

@@ -32,7 +32,7 @@ VXK_FN uint lanes_below(void)
 
 /* The sum of the earlier items' values; `total` gets that of all. A barrier must come between two
  * calls with the same `shared`, which has SCAN_WORDS. */
-VXK_FN uint sum_before(uint value, VXK_LOCAL_POINTER READ_ONCE uint *shared, uint *total)
+GROUP_FN uint sum_before(uint value, VXK_LOCAL_POINTER READ_ONCE uint *shared, uint *total)
 {
     const int lane = vxk_local_id(0) % LANES, warp = vxk_local_id(0) / LANES;
     uint sum = value;
@@ -59,7 +59,7 @@ VXK_FN uint sum_before(uint value, VXK_LOCAL_POINTER READ_ONCE uint *shared, uin
 #define SCAN_ROW 16 /* The square root of SORT_ITEMS. */
 #define SCAN_WORDS (SORT_ITEMS + SCAN_ROW)
 
-VXK_FN uint sum_before(uint value, VXK_LOCAL_POINTER READ_ONCE uint *shared, uint *total)
+GROUP_FN uint sum_before(uint value, VXK_LOCAL_POINTER READ_ONCE uint *shared, uint *total)
 {
     const int item = vxk_local_id(0), column = item % SCAN_ROW, row = item / SCAN_ROW;
     shared[item] = value;
@@ -93,7 +93,7 @@ VXK_FN uint lanes_that_agree(uint digit, uint bit)
 }
 
 /* A bit for each lane that has the same digit. */
-VXK_FN uint lanes_with(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *votes)
+GROUP_FN uint lanes_with(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *votes)
 {
     uint lanes = ~0u;
     VXK_UNROLL
@@ -104,7 +104,7 @@ VXK_FN uint lanes_with(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *votes)
     return lanes;
 }
 #else
-VXK_FN uint lanes_with(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *votes)
+GROUP_FN uint lanes_with(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *votes)
 {
     atomic_or(&votes[digit], lanes_below() + 1);
     WARP_BARRIER();
@@ -114,8 +114,8 @@ VXK_FN uint lanes_with(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *votes)
 
 /* Counts each lane's digit in the warp's `tallies`, and returns how many of that digit came before.
  * `votes` has a word for each digit, which is 0 before and after. */
-VXK_FN uint count_in_order(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *tallies,
-                           VXK_LOCAL_POINTER READ_ONCE uint *votes)
+GROUP_FN uint count_in_order(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *tallies,
+                             VXK_LOCAL_POINTER READ_ONCE uint *votes)
 {
     const uint lanes = lanes_with(digit, votes);
     const uint rank = tallies[digit] + popcount(lanes & lanes_below());
