@@ -2,6 +2,9 @@
 
 #define FUSION_RUN 8 /* Voxels that are staged as one vector. */
 #define VECTORISED _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+/* 64-bit positions would otherwise halve the width. */
+#define ONE_VECTOR                                                                                 \
+    _Pragma("clang loop vectorize(assume_safety) vectorize_width(16) unroll(disable)")
 
 /* Returns whether all that it staged is data. */
 VXK_FN bool stage_view(float *stage, view_pointer view, VXK_GLOBAL const IN *pixels,
@@ -55,17 +58,17 @@ VXK_FN void add_staged_row(float *mean, float *total, const float *stage, view_p
         step[a] = view->pixels.map[a][0];
         if (m[a].flags & BLENDS) {
             const faces f = faces_of(view, a, m[a].first);
-            VECTORISED
+            ONE_VECTOR
             for (int i = 0; i < FUSION_TILE; i++)
                 weight[i] *= blend_weight(f, p[a] + i * step[a]);
         }
     }
     if (has_weights(view)) {
-        VECTORISED
+        ONE_VECTOR
         for (int i = 0; i < FUSION_TILE; i++)
             weight[i] *= given_weight(view, weights, x + i, y + j, z + k);
     }
-    VECTORISED
+    ONE_VECTOR
     for (int i = 0; i < FUSION_TILE; i++) {
         const float value = sample_staged(stage, row, slice, p[0] + i * step[0], p[1] + i * step[1],
                                           p[2] + i * step[2]);

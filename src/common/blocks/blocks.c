@@ -27,43 +27,14 @@ done:
     return st;
 }
 
-static vxk_status check_numbers(const vxki_job *job)
+static vxk_status check_halo(const vxki_job *job)
 {
     vxk_status st = VXK_OK;
-    const vxk_block_opts *o = &job->opts;
-    VXKI_REQUIRE(o->memory_share >= 0 && o->memory_share <= 1, VXK_ERR_ARG,
-                 "%s: memory_share is %g; use a value above 0 and at most 1", job->caller,
-                 o->memory_share);
     for (int a = 0; a < 3; a++) {
         const char axis = "xyz"[a];
-        VXKI_REQUIRE(o->core_size[a] >= 0, VXK_ERR_ARG,
-                     "%s: core_size along %c is %" PRId64 "; use 1 or more, or 0 for the default",
-                     job->caller, axis, o->core_size[a]);
         VXKI_REQUIRE(job->op.halo[a] >= 0 && job->op.halo[a] <= VXK_MAX_AXIS, VXK_ERR_ARG,
                      "%s: the halo along %c is %" PRId64 "; use 0 to %" PRId64, job->caller, axis,
                      job->op.halo[a], VXK_MAX_AXIS);
-    }
-done:
-    return st;
-}
-
-static vxk_status gather_devices(vxki_job *job, vxk_context *ctx, const vxk_image *like)
-{
-    vxk_status st = VXK_OK;
-    const vxk_block_opts *o = &job->opts;
-    VXKI_REQUIRE(o->more_count < VXK_MAX_BLOCK_DEVICES, VXK_ERR_ARG,
-                 "%s: more_count is %zu; use at most %d", job->caller, o->more_count,
-                 VXK_MAX_BLOCK_DEVICES - 1);
-    VXKI_REQUIRE(o->more_contexts || !o->more_count, VXK_ERR_ARG,
-                 "%s: more_count is %zu, but more_contexts is NULL", job->caller, o->more_count);
-    for (size_t d = 0; d <= o->more_count; d++) {
-        vxk_context *device = d ? o->more_contexts[d - 1] : ctx;
-        VXKI_TRY(vxki_check_image(job->caller, device, "src", like));
-        for (size_t earlier = 0; earlier < d; earlier++)
-            VXKI_REQUIRE(job->devices[earlier]->runtime != device->runtime, VXK_ERR_ARG,
-                         "%s: more_contexts[%zu] is already in use; give each context once",
-                         job->caller, d - 1);
-        job->devices[job->device_count++] = device;
     }
 done:
     return st;
@@ -105,9 +76,9 @@ vxk_status vxki_run_blocks(const char *caller, vxk_context *ctx, const vxk_sink 
     VXKI_TRY(vxki_opts_load(&job.opts, sizeof job.opts, opts));
     /* Stands for the source in the checks that take an image, and never gets memory. */
     VXKI_TRY(vxk_image_create(NULL, &source->desc, &like));
-    VXKI_TRY(gather_devices(&job, ctx, like));
+    VXKI_TRY(vxki_budgets_load(caller, ctx, &job.opts, &job.budgets));
     VXKI_TRY(check_sink(&job, like));
-    VXKI_TRY(check_numbers(&job));
+    VXKI_TRY(check_halo(&job));
     VXKI_TRY(vxki_job_plan(&job));
     const vxk_block_plan described = describe_plan(&job);
     if (plan)

@@ -12,6 +12,7 @@
 
 #include "common/coherence/residence.h"
 #include "common/ops/op.h"
+#include "common/stream/budgets.h"
 #include "common/stream/ends.h"
 
 typedef struct vxki_block_layout {
@@ -30,8 +31,7 @@ typedef struct vxki_job {
     vxk_sink sink;
     vxk_block_op op;
     vxk_block_opts opts;
-    vxk_context *devices[VXK_MAX_BLOCK_DEVICES];
-    int device_count;
+    vxki_budgets budgets;
     vxki_block_layout layout;
 } vxki_job;
 

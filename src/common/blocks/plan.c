@@ -21,13 +21,9 @@ enum {
     CORE_STEPS = 10      /* Each core that is tried is about 1 / CORE_STEPS below the last. */
 };
 
-/* The defaults that blocks.h gives. */
-static const uint64_t LEAST_HOST_BYTES = 64 << 20, MOST_HOST_BYTES = 1 << 30;
-static const double DEFAULT_SHARE = 0.75;
-
 typedef struct planner {
     const vxki_job *job;
-    uint64_t budgets[VXK_MAX_BLOCK_DEVICES], host_budget;
+    uint64_t host_budget;
     vxki_block_layout best;
     double best_cost;
 } planner;
@@ -35,7 +31,7 @@ typedef struct planner {
 /* A GPU uploads one block while it computes a second and downloads a third. */
 static int most_queues(const vxki_job *job, int device)
 {
-    if (!vxki_gpu_variant(job->devices[device]))
+    if (!vxki_gpu_variant(job->budgets.devices[device]))
         return 1;
     return job->op.dst_type ? 3 : 2;
 }
@@ -49,14 +45,14 @@ static int64_t count_claims(const vxki_block_layout *layout)
 int vxki_job_queues(const vxki_job *job, const vxki_block_layout *layout, int device)
 {
     /* Claims are dealt out in turn, and a queue without one is of no use. */
-    const int64_t share = vxki_ceil_div(count_claims(layout) - device, job->device_count);
+    const int64_t share = vxki_ceil_div(count_claims(layout) - device, job->budgets.device_count);
     return (int)VXKI_MIN(VXKI_MIN(layout->queues, most_queues(job, device)), share);
 }
 
 int vxki_job_workers(const vxki_job *job, const vxki_block_layout *layout)
 {
     int workers = 0;
-    for (int d = 0; d < job->device_count; d++)
+    for (int d = 0; d < job->budgets.device_count; d++)
         workers += vxki_job_queues(job, layout, d);
     return workers;
 }
@@ -113,7 +109,7 @@ static double largest_buffer(const vxki_job *job, const vxki_block_layout *layou
 static bool fits_one_buffer(const vxki_job *job, const vxki_block_layout *layout, int device)
 {
     return largest_buffer(job, layout) <=
-           (double)vxki_device_of(job->devices[device])->info.max_buffer_bytes;
+           (double)vxki_device_of(job->budgets.devices[device])->info.max_buffer_bytes;
 }
 
 static uint64_t block_bytes(const vxki_job *job, const vxki_block_layout *layout, int device)
@@ -121,20 +117,21 @@ static uint64_t block_bytes(const vxki_job *job, const vxki_block_layout *layout
     const vxk_block_op *op = &job->op;
     return vxki_bytes_of(layout->padded, (vxk_type)job->source.desc.type) +
            vxki_bytes_of(layout->padded, (vxk_type)op->dst_type) +
-           (op->scratch_bytes ? op->scratch_bytes(op->user, job->devices[device], layout->padded)
-                              : 0);
+           (op->scratch_bytes
+                ? op->scratch_bytes(op->user, job->budgets.devices[device], layout->padded)
+                : 0);
 }
 
 /* Also sets the layout's device_bytes. */
 static bool fits_devices(const planner *p, vxki_block_layout *layout)
 {
     layout->device_bytes = 0;
-    for (int d = 0; d < p->job->device_count; d++) {
+    for (int d = 0; d < p->job->budgets.device_count; d++) {
         const uint64_t queues = (uint64_t)vxki_job_queues(p->job, layout, d);
         if (!fits_one_buffer(p->job, layout, d))
             return false;
         const uint64_t bytes = queues * block_bytes(p->job, layout, d);
-        if (bytes > p->budgets[d])
+        if (bytes > p->job->budgets.device_bytes[d])
             return false;
         layout->device_bytes = VXKI_MAX(layout->device_bytes, bytes);
     }
@@ -159,7 +156,7 @@ static double block_time(const vxki_block_layout *layout)
 static double estimate_time(const vxki_job *job, const vxki_block_layout *layout)
 {
     const double stages = job->op.dst_type ? STAGES_WITH_OUTPUT : STAGES_WITHOUT_OUTPUT;
-    const double devices = job->device_count;
+    const double devices = job->budgets.device_count;
     const int64_t claims = count_claims(layout);
     const int64_t workers = VXKI_MAX(vxki_job_workers(job, layout), 1);
     /* In a round each worker has one claim. It lasts as long as a device's uploads, one after the
@@ -170,7 +167,7 @@ static double estimate_time(const vxki_job *job, const vxki_block_layout *layout
     const double uploads = ((double)full_rounds * full_round + last_round) *
                            (double)vxki_layout_blocks_per_claim(layout);
     /* Nothing hides the later stages of the last block in a pipeline. */
-    const double draining = workers > job->device_count ? stages - 1 : 0;
+    const double draining = workers > job->budgets.device_count ? stages - 1 : 0;
     double time = block_time(layout) * (uploads + draining);
     /* Each band reads the whole source, and nothing hides the first slab or the last. */
     const int64_t *size = job->source.desc.size;
@@ -189,8 +186,8 @@ static bool may_band(const vxki_job *job, const vxki_block_layout *layout)
 /* A CPU gains nothing, since its time goes into the kernels. */
 static bool may_walk(const vxki_job *job, const vxki_block_layout *layout)
 {
-    for (int d = 0; d < job->device_count; d++)
-        if (!vxki_gpu_variant(job->devices[d]))
+    for (int d = 0; d < job->budgets.device_count; d++)
+        if (!vxki_gpu_variant(job->budgets.devices[d]))
             return false;
     return !job->source.read && !job->sink.write && layout->count[2] > 1 && job->op.halo[2] > 0;
 }
@@ -227,7 +224,7 @@ static bool may_win(const planner *p, int64_t x, int64_t y, int64_t z)
     if (!x || !y || !z)
         return false;
     const double blocks = volume_of(p->job->source.desc.size) / volume_of((int64_t[]){x, y, z});
-    return blocks * BLOCK_COST / p->job->device_count < p->best_cost;
+    return blocks * BLOCK_COST / p->job->budgets.device_count < p->best_cost;
 }
 
 /* The sizes to try along an axis are even shares of it, each about a tenth smaller, down to 1. */
@@ -290,20 +287,20 @@ static vxk_status explain_failure(const planner *p)
     char block[128];
     snprintf(block, sizeof block, "the smallest block, %" PRId64 " x %" PRId64 " x %" PRId64,
              size[0], size[1], size[2]);
-    for (int d = 0; d < job->device_count; d++) {
-        const vxk_device_info *info = &vxki_device_of(job->devices[d])->info;
+    for (int d = 0; d < job->budgets.device_count; d++) {
+        const vxk_device_info *info = &vxki_device_of(job->budgets.devices[d])->info;
         if (!fits_one_buffer(job, &least, d))
             return vxki_fail(VXK_ERR_MEMORY,
                              "%s: %s with its halo, is past the %" PRIu64
                              " bytes that %s allows in one buffer; use a narrower filter",
                              job->caller, block, info->max_buffer_bytes, info->name);
         const uint64_t bytes = block_bytes(job, &least, d);
-        if (bytes > p->budgets[d])
+        if (bytes > p->job->budgets.device_bytes[d])
             return vxki_fail(VXK_ERR_MEMORY,
                              "%s: a budget of %" PRIu64 " bytes on %s is too small for %s with its "
                              "halo; give at least %" PRIu64 " bytes, or %" PRIu64
                              "M for fair speed",
-                             job->caller, p->budgets[d], info->name, block, bytes,
+                             job->caller, p->job->budgets.device_bytes[d], info->name, block, bytes,
                              (VXKI_MAX(block_bytes(job, &fair, d), bytes) >> 20) + 1);
     }
     return vxki_fail(VXK_ERR_MEMORY,
@@ -313,27 +310,12 @@ static vxk_status explain_failure(const planner *p)
                      job->caller, p->host_budget, host_bytes(job, &least));
 }
 
-static vxk_status find_budgets(planner *p)
+/* The usual one rises to what the thinnest layer of blocks needs. */
+static uint64_t host_budget_of(const vxki_job *job)
 {
-    vxk_status st = VXK_OK;
-    const vxki_job *job = p->job;
-    const double share = job->opts.memory_share == 0 ? DEFAULT_SHARE : job->opts.memory_share;
-    for (int d = 0; d < job->device_count; d++) {
-        uint64_t available;
-        VXKI_TRY(vxki_available_bytes(job->devices[d], &available));
-        p->budgets[d] = job->opts.device_bytes ? VXKI_MIN(job->opts.device_bytes, available)
-                                               : (uint64_t)(share * (double)available);
-    }
-    p->host_budget = job->opts.host_bytes;
-    if (!p->host_budget) {
-        const vxki_block_layout thin = modest_layout(job, 1);
-        const uint64_t half_as_much_again = p->budgets[0] / 2 * 3;
-        const uint64_t usual =
-            VXKI_MIN(VXKI_MAX(half_as_much_again, LEAST_HOST_BYTES), MOST_HOST_BYTES);
-        p->host_budget = VXKI_MAX(usual, host_bytes(job, &thin));
-    }
-done:
-    return st;
+    const vxki_block_layout thin = modest_layout(job, 1);
+    const uint64_t least = job->opts.host_bytes ? 0 : host_bytes(job, &thin);
+    return VXKI_MAX(job->budgets.host_bytes, least);
 }
 
 /* Spends what is left of the host's budget on writing behind and reading ahead. */
@@ -357,9 +339,7 @@ static void add_slack(vxki_job *job, uint64_t host_budget)
 
 vxk_status vxki_job_plan(vxki_job *job)
 {
-    vxk_status st;
-    planner p = {.job = job, .best_cost = INFINITY};
-    VXKI_TRY(find_budgets(&p));
+    planner p = {.job = job, .host_budget = host_budget_of(job), .best_cost = INFINITY};
     search(&p);
     if (isinf(p.best_cost))
         return explain_failure(&p);
@@ -373,6 +353,5 @@ vxk_status vxki_job_plan(vxki_job *job)
                 "%s: the blocks are so small that each voxel is worked on %.0f times; more memory "
                 "would be faster",
                 job->caller, reads);
-done:
-    return st;
+    return VXK_OK;
 }

@@ -151,9 +151,9 @@ vxk_status vxki_job_run(const vxki_job *job)
     VXKI_TRY(vxki_slabs_open(job, &run.slabs));
     /* Every device's first queue comes before any second one, and so gets the earlier block. */
     for (int queue = 0; queue < layout->queues; queue++)
-        for (int d = 0; d < job->device_count; d++)
+        for (int d = 0; d < job->budgets.device_count; d++)
             if (queue < vxki_job_queues(job, layout, d))
-                VXKI_TRY(add_worker(&run, job->devices[d], queue));
+                VXKI_TRY(add_worker(&run, job->budgets.devices[d], queue));
 
     const vxki_stream stream = {.caller = job->caller,
                                 .client = &run,

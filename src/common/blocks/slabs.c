@@ -25,7 +25,7 @@ static vxk_status make_slices(const vxki_job *job, int32_t type, int64_t rows, i
                               vxk_image **image, vxk_mapping *map)
 {
     const vxk_image_desc desc = {.type = type, .size = {job->source.desc.size[0], rows, slices}};
-    const vxk_status st = vxk_image_create(job->devices[0], &desc, image);
+    const vxk_status st = vxk_image_create(job->budgets.devices[0], &desc, image);
     return st == VXK_OK ? vxk_image_map(*image, VXK_WRITE, map) : st;
 }
 
