@@ -17,11 +17,6 @@ static vxk_status check_numbers(const char *caller, const vxk_block_opts *o)
         VXKI_REQUIRE(o->core_size[a] >= 0, VXK_ERR_ARG,
                      "%s: core_size along %c is %" PRId64 "; use 1 or more, or 0 for the default",
                      caller, (char)('x' + a), o->core_size[a]);
-    VXKI_REQUIRE(o->more_count < VXK_MAX_BLOCK_DEVICES, VXK_ERR_ARG,
-                 "%s: more_count is %zu; use at most %d", caller, o->more_count,
-                 VXK_MAX_BLOCK_DEVICES - 1);
-    VXKI_REQUIRE(o->more_contexts || !o->more_count, VXK_ERR_ARG,
-                 "%s: more_count is %zu, but more_contexts is NULL", caller, o->more_count);
 done:
     return st;
 }
@@ -32,7 +27,11 @@ vxk_status vxki_budgets_load(const char *caller, vxk_context *ctx, const vxk_blo
     vxk_status st;
     const double share = opts->memory_share == 0 ? DEFAULT_SHARE : opts->memory_share;
     *budgets = (vxki_budgets){0};
-    VXKI_TRY(check_numbers(caller, opts));
+    VXKI_REQUIRE(opts->more_count < VXK_MAX_BLOCK_DEVICES, VXK_ERR_ARG,
+                 "%s: more_count is %zu; use at most %d", caller, opts->more_count,
+                 VXK_MAX_BLOCK_DEVICES - 1);
+    VXKI_REQUIRE(opts->more_contexts || !opts->more_count, VXK_ERR_ARG,
+                 "%s: more_count is %zu, but more_contexts is NULL", caller, opts->more_count);
     for (size_t d = 0; d <= opts->more_count; d++) {
         vxk_context *device = d ? opts->more_contexts[d - 1] : ctx;
         VXKI_TRY(vxki_context_check(caller, device));
@@ -40,9 +39,12 @@ vxk_status vxki_budgets_load(const char *caller, vxk_context *ctx, const vxk_blo
             VXKI_REQUIRE(budgets->devices[earlier]->runtime != device->runtime, VXK_ERR_ARG,
                          "%s: more_contexts[%zu] is already in use; give each context once", caller,
                          d - 1);
-        uint64_t available;
-        VXKI_TRY(vxki_available_bytes(device, &available));
         budgets->devices[budgets->device_count++] = device;
+    }
+    VXKI_TRY(check_numbers(caller, opts));
+    for (int d = 0; d < budgets->device_count; d++) {
+        uint64_t available;
+        VXKI_TRY(vxki_available_bytes(budgets->devices[d], &available));
         budgets->device_bytes[d] = opts->device_bytes ? VXKI_MIN(opts->device_bytes, available)
                                                       : (uint64_t)(share * (double)available);
     }
