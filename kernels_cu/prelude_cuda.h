@@ -1,9 +1,14 @@
 /* The portable dialect's foundation in CUDA: the names of prelude_opencl.h, and the parts of
  * OpenCL C's library that CUDA lacks. */
 #define VXK_CUDA 1
+#ifdef VXK_TYPES_ONLY /* The host asks what a kernel takes, so no code need be made. */
+#define VXK_KERNEL static __device__
+#define VXK_KERNEL_SIZED(x, y, resident) VXK_KERNEL
+#else
 #define VXK_KERNEL extern "C" __global__
 #define VXK_KERNEL_SIZED(x, y, resident)                                                           \
     extern "C" __global__ __launch_bounds__((x) * (y), resident)
+#endif
 #define VXK_FN static __device__ __forceinline__
 #define VXK_GLOBAL
 #define VXK_LOCAL __shared__

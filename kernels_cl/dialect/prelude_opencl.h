@@ -27,6 +27,18 @@
 #define VXK_RESTRICT restrict
 #define VXK_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 
+/* The host asks the sizes of types, so the kernels become functions that nothing calls. */
+#ifdef VXK_TYPES_ONLY
+#undef VXK_KERNEL
+#undef VXK_KERNEL_SIZED
+#undef VXK_LOCAL
+#undef VXK_LOCAL_POINTER
+#define VXK_KERNEL static
+#define VXK_KERNEL_SIZED(x, y, resident) static
+#define VXK_LOCAL
+#define VXK_LOCAL_POINTER
+#endif
+
 #define vxk_device_group_id(axis) ((int)get_group_id(axis))
 #define vxk_device_group_count(axis) ((int)get_num_groups(axis))
 #define vxk_local_id(axis) ((int)get_local_id(axis))

@@ -1,11 +1,15 @@
 /* Comes before a kernel that VkFFT wrote in OpenCL C, and turns it into one of the dialect. The
  * host defines INDEX as a type that can count all of the kernel's numbers. */
 #if VXK_CUDA
-#define __kernel extern "C" __global__
+#define __kernel VXK_KERNEL
 #define __global
 #define __local __shared__
 #define __constant static __device__ const
+#ifdef VXK_TYPES_ONLY
+#define reqd_work_group_size(x, y, z) unused
+#else
 #define reqd_work_group_size(x, y, z) launch_bounds((x) * (y) * (z))
+#endif
 #define barrier(fence) __syncthreads()
 #elif defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 17
 /* As READ_ONCE of compilers.h. Older versions of PoCL do without, and keep their vectors. */

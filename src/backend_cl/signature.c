@@ -74,19 +74,38 @@ static vxk_status describe_param(cl_kernel kernel, cl_uint index, vxki_param_typ
     return VXK_OK;
 }
 
+static bool is_first_of_type(type_name *types, uint32_t index)
+{
+    for (uint32_t i = 0; i < index; i++)
+        if (!strcmp(types[i], types[index]))
+            return false;
+    return true;
+}
+
+/* The probe that serves parameter `index`: one for each distinct type. Kernels with the same types
+ * then have the same probes, which a driver finds in its cache. */
+static uint32_t probe_of(type_name *types, uint32_t count, uint32_t index)
+{
+    uint32_t earlier = 0;
+    for (uint32_t i = 0; i < count; i++)
+        earlier += *types[i] && strcmp(types[i], types[index]) < 0 && is_first_of_type(types, i);
+    return earlier;
+}
+
 /* Typedefs, structs and vectors are put to the compiler. For each there is an empty kernel, whose
  * required group size spells the type's size and its kind of number. Without a parameter, NVIDIA's
  * compiler fails on such a kernel. */
-static char *text_with_probes(const char *text, type_name *types, const vxki_signature *signature)
+static char *text_with_probes(const char *before, const char *text, type_name *types,
+                              const vxki_signature *signature)
 {
     char *probed = NULL;
     size_t size;
     FILE *out = open_memstream(&probed, &size);
     if (!out)
         return NULL;
-    fprintf(out, "%s\n\n", text);
+    fprintf(out, "%s%s\n\n", before, text);
     for (uint32_t i = 0; i < signature->count; i++) {
-        if (!*types[i])
+        if (!*types[i] || !is_first_of_type(types, i))
             continue;
         fprintf(out, "__kernel __attribute__((reqd_work_group_size(sizeof(%s), 1", types[i]);
         for (size_t k = 0; k < VXKI_COUNT(known_types); k++)
@@ -96,7 +115,8 @@ static char *text_with_probes(const char *text, type_name *types, const vxki_sig
         fprintf(out,
                 "\n#if VXK_HAS_F64\n + %d * __builtin_types_compatible_p(%s, double)\n#endif\n",
                 VXKI_REAL, types[i]);
-        fprintf(out, ", 1))) void vxk_probe_%u(__global int *unused) {}\n", i);
+        fprintf(out, ", 1))) void vxk_probe_%u(__global int *unused) {}\n",
+                probe_of(types, signature->count, i));
     }
     fclose(out);
     return probed;
@@ -119,22 +139,33 @@ static void read_probe(vxki_queue *q, vxki_module *module, uint32_t index, vxki_
     clReleaseKernel(kernel);
 }
 
-/* A compiler that rejects the probes leaves those sizes at 0, for the driver to check. */
+static bool run_probes(vxki_queue *q, const char *before, const char *text, const char *options,
+                       type_name *types, vxki_signature *signature)
+{
+    char *probed = text_with_probes(before, text, types, signature);
+    vxki_module *module;
+    const bool compiled =
+        probed && vxki_cl_compile(q, "a probe", probed, options, &module, NULL) == VXK_OK;
+    if (compiled) {
+        for (uint32_t i = 0; i < signature->count; i++)
+            if (*types[i])
+                read_probe(q, module, probe_of(types, signature->count, i), &signature->params[i]);
+        vxki_cl_unload(q, module);
+    }
+    free(probed);
+    return compiled;
+}
+
+/* The dialect can leave out its kernels' code, unless they say __local themselves. A compiler that
+ * rejects the probes either way leaves those sizes at 0, for the driver to check. */
 static void probe_types(vxki_queue *q, const char *text, const char *options, type_name *types,
                         vxki_signature *signature)
 {
     bool needed = false;
     for (uint32_t i = 0; i < signature->count; i++)
         needed = needed || *types[i];
-    char *probed = needed ? text_with_probes(text, types, signature) : NULL;
-    vxki_module *module;
-    if (probed && vxki_cl_compile(q, "a probe", probed, options, &module, NULL) == VXK_OK) {
-        for (uint32_t i = 0; i < signature->count; i++)
-            if (*types[i])
-                read_probe(q, module, i, &signature->params[i]);
-        vxki_cl_unload(q, module);
-    }
-    free(probed);
+    if (needed && !run_probes(q, "#define VXK_TYPES_ONLY\n", text, options, types, signature))
+        run_probes(q, "", text, options, types, signature);
 }
 
 vxk_status vxki_cl_inspect(vxki_queue *q, const char *label, const char *text, const char *options,

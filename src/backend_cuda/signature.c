@@ -23,15 +23,19 @@ vxk_status vxki_nvrtc_inspect(const char *label, const char *text, const char *o
                               const char *name, vxki_cuda_compiler compiler,
                               vxki_signature *signature)
 {
+    static const char types_only[] = "#define VXK_TYPES_ONLY\n";
     vxk_status st;
     char *probe = NULL, *probed = NULL;
     vxki_bytes ptx = {0};
     VXKI_TRY(vxki_text_expand("signature_cuda.h", &probe));
-    if (asprintf(&probed, "%s\n\n#define VXK_INSPECTED %s\n%s", text, name, probe) < 0)
+    if (asprintf(&probed, "%s%s\n\n#define VXK_INSPECTED %s\n%s", types_only, text, name, probe) <
+        0)
         probed = NULL;
     VXKI_REQUIRE(probed, VXK_ERR_MEMORY, "out of host memory for a kernel's source");
 
     st = vxki_nvrtc_compile_ptx(label, probed, options, compiler, &ptx);
+    if (st == VXK_ERR_COMPILE) /* The text may use what only a true kernel can. */
+        st = vxki_nvrtc_compile_ptx(label, probed + strlen(types_only), options, compiler, &ptx);
     if (st == VXK_ERR_COMPILE) { /* Alone, the text tells its own faults from the probe's. */
         VXKI_TRY(vxki_nvrtc_compile_ptx(label, text, options, compiler, &ptx));
         st = vxki_fail(VXK_ERR_ARG,

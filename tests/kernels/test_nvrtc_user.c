@@ -40,6 +40,28 @@ START_TEST(the_signature_has_each_parameter)
 }
 END_TEST
 
+/* The first is inspected without making its code. The second cannot be. */
+START_TEST(the_dialects_kernels_have_signatures_too)
+{
+    static const char *const texts[] = {
+        "VXK_KERNEL_SIZED(8, 1, 1) void k(VXK_GLOBAL const float *p, int n)\n"
+        "{ VXK_LOCAL float shared[8]; shared[n] = *p; VXK_BARRIER(); }",
+        "extern \"C\" __global__ void k(const float *p, int n);\n"
+        "VXK_KERNEL void k(VXK_GLOBAL const float *p, int n) {}"};
+    static const vxki_signature want = {
+        2, {{VXKI_PARAM_CONST_POINTER, VXKI_REAL, 4}, {VXKI_PARAM_VALUE, VXKI_SIGNED, 4}}};
+    for (size_t i = 0; i < VXKI_COUNT(texts); i++) {
+        char *source;
+        vxki_signature got = {0};
+        assert_ok(vxki_text_with_dialect(&vxki_backend_cuda, texts[i], &source));
+        assert_ok(vxki_nvrtc_inspect("mine.cl", source, "-DVXK_GPU=1 -DVXK_LONG_AXIS=0", "k",
+                                     test_cuda_compiler(), &got));
+        ck_assert_mem_eq(&got, &want, sizeof got);
+        free(source);
+    }
+}
+END_TEST
+
 START_TEST(traded_axes_are_hidden_from_a_native_kernel)
 {
     char *source;
@@ -81,6 +103,7 @@ void add_tests(TCase *tc)
     test_can(VXKI_WITH_CUDA, "this build has no CUDA backend");
 #if VXKI_WITH_CUDA
     tcase_add_test(tc, the_signature_has_each_parameter);
+    tcase_add_test(tc, the_dialects_kernels_have_signatures_too);
     tcase_add_test(tc, traded_axes_are_hidden_from_a_native_kernel);
     tcase_add_test(tc, includes_are_found_and_a_byte_order_mark_in_one_is_explained);
 #endif

@@ -73,7 +73,39 @@ START_TEST(a_compile_blocks_no_warm_launch_and_happens_once)
 }
 END_TEST
 
+/* Each takes its own structs, so each has its own probes of their sizes. */
+START_TEST(the_kernels_of_one_text_share_a_program_and_keep_their_checks)
+{
+    static const char text[] =
+        "typedef struct { float a, b; } two; typedef struct { float a, b, c; } three;\n"
+        "VXK_KERNEL void first(VXK_GLOBAL float *out, two t) { *out = t.b; }\n"
+        "VXK_KERNEL void second(VXK_GLOBAL float *out, two t, three u, two v)\n"
+        "{ VXK_LOCAL float kept[1]; kept[0] = u.c; *out = kept[0] + t.a + v.b; }\n";
+    static const float numbers[] = {1, 2, 4};
+    vxk_context *ctx = test_open_with(_i, (vxk_context_opts){.cache_dir = ""});
+    vxk_kernel *first, *second;
+    assert_ok(vxk_kernel_create(ctx, text, "first", NULL, &first));
+    assert_ok(vxk_kernel_create(ctx, text, "second", NULL, &second));
+    ck_assert_uint_eq(test_counters(ctx).programs_built, 1);
+    vxk_kernel_release(first);
+
+    vxk_image *out = test_image(ctx, (vxk_image_desc){.type = VXK_F32, .size = {1, 1}}, NULL);
+    const vxk_arg two = vxk_arg_bytes(numbers, 8), three = vxk_arg_bytes(numbers, 12);
+    vxk_arg args[] = {vxk_arg_buffer(out, VXK_WRITE), two, three, two};
+    const int64_t items[3] = {1};
+    assert_ok(vxk_kernel_launch(second, items, args, VXKI_COUNT(args), NULL));
+    test_assert_close(out, (double[]){7}, 0);
+    args[3] = three;
+    assert_fails(vxk_kernel_launch(second, items, args, VXKI_COUNT(args), NULL), VXK_ERR_ARG, "12");
+    vxk_kernel_release(second);
+    ck_assert_uint_eq(test_counters(ctx).kernels_resident, 0);
+    vxk_image_release(out);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
+    test_on_devices(tc, the_kernels_of_one_text_share_a_program_and_keep_their_checks);
     test_on_devices(tc, a_compile_blocks_no_warm_launch_and_happens_once);
 }

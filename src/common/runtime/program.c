@@ -17,12 +17,17 @@ struct vxki_program {
     char *label, *text, *options;
     size_t preamble_length; /* Of a built-in program, whose text starts with it. */
     bool builtin, portable, gpu_variant, skips_disk_cache;
-    atomic_bool is_asked_for; /* Its build has been started, or queued. */
+    const vxk_context *sharer; /* Of one that vxki_program_share() made. */
+    int references;            /* To such a one, under `shared_lock`. */
+    atomic_bool is_asked_for;  /* Its build has been started, or queued. */
 
     pthread_mutex_t build_lock; /* Held over a compile. Guards the modules and new entries. */
     vxki_module *modules[3];    /* By long axis. */
     vxki_entry_point *_Atomic entries; /* Grows only at its head, so it is read without a lock. */
 };
+
+static vxki_program *shared_programs;
+static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 
 vxk_status vxki_program_create(const vxki_program_desc *desc, vxki_program **program)
 {
@@ -44,9 +49,52 @@ done:
     return st;
 }
 
+static bool is_made_from(const vxki_program *program, const vxki_program_desc *desc)
+{
+    return program->portable == desc->portable && program->gpu_variant == desc->gpu_variant &&
+           !strcmp(program->label, desc->label) && !strcmp(program->options, desc->options) &&
+           !strcmp(program->text, desc->text);
+}
+
+vxk_status vxki_program_share(vxk_context *ctx, const vxki_program_desc *desc,
+                              vxki_program **program)
+{
+    vxk_status st = VXK_OK;
+    pthread_mutex_lock(&shared_lock);
+    vxki_program *found = shared_programs;
+    while (found && !(found->sharer == ctx && is_made_from(found, desc)))
+        found = found->next;
+    if (!found) {
+        VXKI_TRY(vxki_program_create(desc, &found));
+        found->sharer = ctx;
+        found->next = shared_programs;
+        shared_programs = found;
+    }
+    found->references++;
+    *program = found;
+done:
+    pthread_mutex_unlock(&shared_lock);
+    return st;
+}
+
+/* True if others still hold it. */
+static bool drop_reference(vxki_program *program)
+{
+    pthread_mutex_lock(&shared_lock);
+    const bool is_held = --program->references > 0;
+    if (!is_held) {
+        vxki_program **link = &shared_programs;
+        while (*link != program)
+            link = &(*link)->next;
+        *link = program->next;
+    }
+    pthread_mutex_unlock(&shared_lock);
+    return is_held;
+}
+
 void vxki_program_free(vxk_context *ctx, vxki_program *program)
 {
-    if (!program)
+    if (!program || (program->sharer && drop_reference(program)))
         return;
     while (program->entries) {
         vxki_entry_point *entry = program->entries;

@@ -27,6 +27,11 @@ typedef struct vxki_program_desc {
 /* Copies the strings. */
 vxk_status vxki_program_create(const vxki_program_desc *desc, vxki_program **program);
 
+/* The same, but a context's callers get one program for one `desc`, so that the kernels of a file
+ * are compiled once. Each of them frees it. */
+vxk_status vxki_program_share(vxk_context *ctx, const vxki_program_desc *desc,
+                              vxki_program **program);
+
 /* No queued work may still use it. */
 void vxki_program_free(vxk_context *ctx, vxki_program *program);
 

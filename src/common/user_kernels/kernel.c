@@ -53,9 +53,8 @@ static vxk_status settle_language(const vxk_context *ctx, const char *text,
 }
 
 /* The digest of the includes goes in the options, so that the drivers' own caches see it too. */
-static vxk_status program_create(const vxk_context *ctx, const char *text,
-                                 const vxk_kernel_opts *settled, bool gpu_variant,
-                                 vxki_program **program)
+static vxk_status program_create(vxk_context *ctx, const char *text, const vxk_kernel_opts *settled,
+                                 bool gpu_variant, vxki_program **program)
 {
     vxk_status st;
     vxki_user_text prepared;
@@ -75,7 +74,7 @@ static vxk_status program_create(const vxk_context *ctx, const char *text,
                                     .options = options,
                                     .portable = settled->language == VXK_LANGUAGE_PORTABLE,
                                     .gpu_variant = gpu_variant};
-    VXKI_TRY(vxki_program_create(&desc, program));
+    VXKI_TRY(vxki_program_share(ctx, &desc, program));
     if (prepared.untracked)
         vxki_program_skip_disk_cache(*program);
 done:

@@ -68,6 +68,33 @@ done:
     return st;
 }
 
+static double dense_beads(const double p[3])
+{
+    const double wave_number = 2 * VXKI_PI / 3;
+    return cos(wave_number * p[0]) + cos(wave_number * p[1]) + cos(wave_number * p[2]);
+}
+
+/* So many that a GPU merges them itself. */
+static vxk_status detect_many(vxki_trial *t, vxk_type type, int variant)
+{
+    (void)variant;
+    vxk_status st;
+    vxk_image *src;
+    vxk_peaks *peaks = NULL;
+    const vxk_detect_opts opts = {.struct_size = sizeof opts, .sigma = {0.9, 0.9, 0.9}};
+    VXKI_TRY(make_input(t, (vxk_image_desc){.size = {96, 96, 72}}, type, dense_beads, &src));
+    st = vxk_detect(t->ctx, src, &opts, &peaks);
+done:
+    vxk_peaks_release(peaks);
+    return st;
+}
+
+/* Views are matched on the host, so all that they compile is the detection of their beads. */
+static vxk_status align_views(vxki_trial *t, vxk_type type, int variant)
+{
+    return variant < RADIUS_GROUPS ? detect(t, type, RANKS * variant) : detect_many(t, VXK_F32, 0);
+}
+
 static const int32_t ORDERS[] = {VXK_INTERPOLATE_NEAREST, VXK_INTERPOLATE_LINEAR,
                                  VXK_INTERPOLATE_CUBIC};
 
@@ -228,9 +255,43 @@ static vxk_status reconstruct_iteratively(vxki_trial *t, vxk_type type, int vari
     return run_ct_job(t, type, 0, (vxk_ct_opts){.method = VXK_CT_SART + variant, .iterations = 2});
 }
 
+/* The second view's turn, and the fused spacing. They choose the depth of a tile, and the bins. */
+static const struct {
+    double radians, spacing;
+    int rank;
+} FUSIONS[] = {
+    {.radians = 0, .spacing = 1, .rank = 3},     {.radians = 0.8, .spacing = 1, .rank = 3},
+    {.radians = 0.8, .spacing = 1.4, .rank = 3}, {.radians = 0.3, .spacing = 1.2, .rank = 3},
+    {.radians = 0, .spacing = 2, .rank = 3},     {.radians = 0, .spacing = 1, .rank = 2}};
+
+static vxk_status fuse(vxki_trial *t, vxk_type type, int variant)
+{
+    vxk_status st;
+    vxk_image *src, *fused;
+    vxk_fusion *fusion = NULL;
+    const double spacing = FUSIONS[variant].spacing, origin[3] = {0};
+    const bool is_volume = FUSIONS[variant].rank == 3;
+    const vxk_transform turn =
+        vxk_transform_rigid((double[]){0, FUSIONS[variant].radians, 0}, origin, origin);
+    VXKI_TRY(make_input(t, centred(32, 32, is_volume ? 32 : 1), type, beads, &src));
+    const vxk_fusion_view views[] = {
+        {.struct_size = sizeof *views, .image = src},
+        {.struct_size = sizeof *views, .image = src, .transform = &turn}};
+    const vxk_fusion_opts opts = {.struct_size = sizeof opts,
+                                  .spacing = {spacing, spacing, spacing}};
+    VXKI_TRY(vxk_fusion_create(views, VXKI_COUNT(views), &opts, &fusion));
+    VXKI_TRY(vxki_trial_image(t, vxk_fusion_describe(fusion), type, NULL, &fused));
+    const vxk_sink sink = {.struct_size = sizeof sink, .image = fused};
+    st = vxk_fuse(t->ctx, &sink, fusion, NULL, NULL, NULL);
+done:
+    vxk_fusion_release(fusion);
+    return st;
+}
+
 const vxki_rehearsal vxki_rehearsals[] = {
     {.job = "blur", .run = blur, .variants = RANKS * RADIUS_GROUPS, .by_type = true},
     {.job = "detect", .run = detect, .variants = RANKS * RADIUS_GROUPS, .by_type = true},
+    {.job = "detect", .run = detect_many, .variants = 1},
     {.job = "resample", .run = resample, .variants = RANKS * VXKI_COUNT(ORDERS), .by_type = true},
     {.job = "register", .run = register_linearly, .variants = VXK_METRIC_NCC + 1},
     {.job = "register", .run = register_linearly, .variants = 1, .by_type = true},
@@ -242,4 +303,6 @@ const vxki_rehearsal vxki_rehearsals[] = {
     {.job = "reconstruct", .run = reconstruct, .variants = VXKI_COUNT(SCANS)},
     {.job = "reconstruct", .run = reconstruct, .variants = 1, .by_type = true},
     {.job = "reconstruct", .run = reconstruct_iteratively, .variants = VXK_CT_TV - VXK_CT_FDK},
+    {.job = "align-views", .run = align_views, .variants = RADIUS_GROUPS + 1, .by_type = true},
+    {.job = "fuse", .run = fuse, .variants = VXKI_COUNT(FUSIONS), .by_type = true},
     {0}};

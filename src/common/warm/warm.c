@@ -15,7 +15,7 @@ typedef struct task {
 
 typedef struct warming {
     vxk_context *ctx;
-    task *tasks;
+    task *tasks; /* Ends with an empty one. */
     int count;
     atomic_int taken, ended;
     _Atomic vxk_status status; /* The first failure, whose thread then writes the message. */
@@ -94,9 +94,9 @@ static void note_failure(warming *w, vxk_status st)
 static bool run_next_task(warming *w)
 {
     const int index = w->taken++;
-    if (index >= w->count || w->status != VXK_OK)
+    const task *t = &w->tasks[VXKI_MIN(index, w->count)];
+    if (!t->rehearsal || w->status != VXK_OK)
         return false;
-    const task *t = &w->tasks[index];
     vxki_trial trial = {.ctx = w->ctx};
     vxki_held_warnings about_made_up_data = {0};
     vxki_hold_warnings(&about_made_up_data);
@@ -152,9 +152,9 @@ vxk_status vxk_warm(vxk_context *ctx, const vxk_warm_opts *opts)
     else
         vxk_log(VXK_LOG_WARNINGS, "the kernel cache is off, so warming helps this process alone; "
                                   "set VXK_CACHE_DIR to a folder");
-    const int count = list_tasks(&o, NULL);
-    VXKI_NEW(w.tasks, count);
-    w.count = list_tasks(&o, w.tasks);
+    w.count = list_tasks(&o, NULL);
+    VXKI_NEW(w.tasks, w.count + 1);
+    list_tasks(&o, w.tasks);
     VXKI_TRY(run_all(&w, &o));
     VXKI_TRY(vxk_context_finish(ctx));
     st = vxki_progress(o.progress, o.progress_user, 1);
