@@ -27,6 +27,11 @@ static const struct {
     {"finest_spacing", "--finest-spacing"},
     {"search_distance", "--search-distance"},
     {"search_degrees", "--search-degrees"},
+    {"pixel_size", "--pixel-size"},
+    {"b_factor", "--b-factor"},
+    {"max_shift", "--max-shift"},
+    {"flip_rows", "--flip-rows"},
+    {"no_fixed_pattern", "--no-fixed-pattern"},
 };
 
 /* `text` after any "vxk_function: ", of which nested calls may leave several. */

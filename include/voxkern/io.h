@@ -13,6 +13,7 @@
 #include "io/fields.h"
 #include "io/fusion.h"
 #include "io/images.h"
+#include "io/movies.h"
 #include "io/output.h"
 #include "io/points.h"
 #include "io/raw_ct.h"

@@ -25,6 +25,12 @@ typedef struct vxk_shift_field {
     const double *y; /**< The same along y. */
 } vxk_shift_field;
 
+/** The control points that shift each whole frame by its own amount.
+ *  @param shifts The x and y of each frame.
+ *  @param x,y    Get those of a field of 4 x 4 x (`frames` + 3) points. */
+VXK_API vxk_status vxk_shifts_to_control_points(const double *shifts, int64_t frames, double *x,
+                                                double *y);
+
 /** Options of vxk_warp() and vxk_warp_movie(). */
 typedef struct vxk_warp_opts {
     uint32_t struct_size;  /**< Set to sizeof(vxk_warp_opts). */

@@ -106,6 +106,16 @@ from ._grid import Grid, rigid_transform
 from ._image import Image, from_dlpack
 from ._itk_fields import from_simpleitk_transform, to_simpleitk_transform
 from ._kernel import Buffer, Kernel, Local, View
+from ._movie import (
+    MovieAligner,
+    MovieAlignment,
+    MovieMotion,
+    align_movie,
+    control_points,
+    read_movie,
+    read_shifts,
+    simulate_movie,
+)
 from ._native import lib as _lib
 from ._outputs import (
     TransformFileInfo,
@@ -179,6 +189,14 @@ from .errors import (
 __version__ = _text(_lib.vxk_version())
 
 __all__ = [
+    "MovieAligner",
+    "MovieAlignment",
+    "MovieMotion",
+    "align_movie",
+    "control_points",
+    "read_movie",
+    "read_shifts",
+    "simulate_movie",
     "AlignedView",
     "BeadView",
     "PointMatch",

@@ -3,15 +3,18 @@
 #include "../resampling.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static sampling_flags flags;
-static char *grid_paths[2], *sum_path;
+static char *grid_paths[2], *shifts_path, *sum_path;
 static int sum_only;
 
 static struct poptOption options[] = {
     {"grid-x", 0, POPT_ARG_STRING, &grid_paths[0], 0, "the control points' shifts along x", "GX"},
     {"grid-y", 0, POPT_ARG_STRING, &grid_paths[1], 0, "the same along y", "GY"},
+    {"shifts", 0, POPT_ARG_STRING, &shifts_path, 0,
+     "in place of the grids: a table with each frame's x and y, in pixels", "TABLE"},
     {"order", 0, POPT_ARG_STRING, &flags.order, 0, "0 nearest, 1 linear, 3 cubic (default)",
      "0|1|3"},
     TYPE_OPTION(flags),
@@ -118,6 +121,23 @@ done:
     return st;
 }
 
+/* `field` points into `numbers`, which the caller frees. */
+static vxk_status read_shifts(double **numbers, vxk_shift_field *field)
+{
+    const size_t frames = (size_t)field->frames, points = (frames + 3) * 4 * 4;
+    double *x = *numbers = calloc(2 * (points + frames), sizeof *x);
+    if (!x) {
+        vxk_set_error("out of host memory");
+        return VXK_ERR_MEMORY;
+    }
+    double *y = x + points, *shifts = y + points;
+    memcpy(field->points, (int64_t[]){4, 4, field->frames + 3}, sizeof field->points);
+    field->x = x;
+    field->y = y;
+    const vxk_status st = vxk_read_shifts(shifts_path, shifts, frames);
+    return st == VXK_OK ? vxk_shifts_to_control_points(shifts, field->frames, x, y) : st;
+}
+
 static vxk_status create_frame(vxk_context *ctx, const movie_file *movie, int32_t type,
                                vxk_image **frame)
 {
@@ -194,11 +214,14 @@ static int run(const char *const *operands)
     vxk_context *ctx = NULL;
     movie_file movie = {0};
     vxk_mapping grids[2] = {{0}};
+    double *numbers = NULL;
     vxk_shift_field field = {.struct_size = sizeof field};
     if (!sampling_parse(&flags, &choices))
         return EXIT_USAGE;
-    if (!grid_paths[0] || !grid_paths[1])
-        return tool_usage_error("give the control points with --grid-x and --grid-y");
+    if (shifts_path && (grid_paths[0] || grid_paths[1]))
+        return tool_usage_error("--shifts replaces --grid-x and --grid-y; give one or the other");
+    if (!shifts_path && (!grid_paths[0] || !grid_paths[1]))
+        return tool_usage_error("give the control points with --grid-x and --grid-y, or --shifts");
     const bool has_frame = tool_read_options(operands[0]).frame_chosen;
     if ((sum_path != NULL) + sum_only + has_frame > 1)
         return tool_usage_error("give only one of --sum, --sum-only and --frame");
@@ -212,8 +235,8 @@ static int run(const char *const *operands)
     if (sum_path)
         TRY(vxk_check_image_output(sum_path));
     TRY(open_movie(operands[0], &movie));
-    TRY(read_grids(grids, &field));
     field.frames = movie.desc.size[2];
+    TRY(shifts_path ? read_shifts(&numbers, &field) : read_grids(grids, &field));
     const vxk_warp_opts opts = {.struct_size = sizeof opts,
                                 .interpolation = choices.interpolation,
                                 .write_type = choices.type ? choices.type : movie.desc.type,
@@ -226,6 +249,7 @@ static int run(const char *const *operands)
     else
         st = warp_all(ctx, operands[1], &movie, &field, &opts);
 done:
+    free(numbers);
     vxk_image_unmap(&grids[0]);
     vxk_image_unmap(&grids[1]);
     vxk_reader_release(movie.reader);
@@ -235,10 +259,11 @@ done:
 
 const command command_warp = {
     .summary = "Warp a movie by a B-spline shift field, and add up its frames",
-    .operands = "MOVIE OUT --grid-x GX --grid-y GY",
+    .operands = "MOVIE OUT (--grid-x GX --grid-y GY | --shifts TABLE)",
     .details =
         "Xmipp's applyBSplineTransform. The grids are Lx x Ly x Lt images of shifts in\n"
         "pixels, with at least 4 points along each axis. Frames are streamed one by one.\n"
+        "A positive shift moves the content to a higher x or y.\n"
         "The sum is f32, or f64 if the frames are. --frame warps only that frame.\n\n"
         "Example: voxkern warp movie.mrcs sum.mrc --grid-x gx.mrc --grid-y gy.mrc --sum-only",
     .images = "MOVIE --grid-x --grid-y",
