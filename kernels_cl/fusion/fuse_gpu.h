@@ -1,5 +1,12 @@
 /* The GPU form of fuse.cl. An item has a column of the tile along z, in registers. */
 
+/* Unrolling keeps a column in registers. PoCL gains nothing by it, and compiles for seconds. */
+#if IS_POCL
+#define ALONG_COLUMN _Pragma("unroll 1")
+#else
+#define ALONG_COLUMN VXK_UNROLL
+#endif
+
 #ifndef LOADS_IN_FLIGHT
 #define LOADS_IN_FLIGHT 4
 #endif
@@ -73,7 +80,7 @@ VXK_FN void add_staged(float mean[DEPTH], float total[DEPTH], STAGE const float 
         step[a] = view->pixels.map[a][2];
     }
     if (!(flags_of(m) & BLENDS) && !has_weights(view)) {
-        VXK_UNROLL
+        ALONG_COLUMN
         for (int k = 0; k < DEPTH; k++) {
             add_to_mean(&mean[k], &total[k], sample_staged(stage, row, slice, p[0], p[1], p[2]), 1);
             VXK_UNROLL
@@ -86,7 +93,7 @@ VXK_FN void add_staged(float mean[DEPTH], float total[DEPTH], STAGE const float 
     VXK_UNROLL
     for (int a = 0; a < 3; a++)
         f[a] = faces_of(view, a, m[a].first);
-    VXK_UNROLL
+    ALONG_COLUMN
     for (int k = 0; k < DEPTH; k++) {
         const float value = sample_staged(stage, row, slice, p[0], p[1], p[2]);
         float weight = 1;
@@ -113,7 +120,7 @@ VXK_FN void add_column_unstaged(float mean[DEPTH], float total[DEPTH], view_poin
     for (int k = 0; k < DEPTH; k++) {
         float first_mean = mean[0], first_total = total[0];
         add_unstaged(&first_mean, &first_total, view, pixels, weights, x, y, z + k);
-        VXK_UNROLL
+        ALONG_COLUMN
         for (int n = 1; n < DEPTH; n++) {
             mean[n - 1] = mean[n];
             total[n - 1] = total[n];
@@ -133,7 +140,7 @@ VXK_KERNEL_SIZED(FUSION_ITEMS, 1, VXK_RESIDENT) void fuse(PARAMETERS)
     const int y = tile_y + vxk_local_id(0) / FUSION_TILE;
     const int z = vxk_group_id(2) * DEPTH;
     float mean[DEPTH], total[DEPTH];
-    VXK_UNROLL
+    ALONG_COLUMN
     for (int k = 0; k < DEPTH; k++)
         mean[k] = total[k] = 0;
     if (vxk_local_id(0) == 0)
@@ -169,7 +176,7 @@ VXK_KERNEL_SIZED(FUSION_ITEMS, 1, VXK_RESIDENT) void fuse(PARAMETERS)
     if (x < dst_l.nx && y < dst_l.ny) {
         VXK_GLOBAL OUT *out = dst + vxk_row(dst_l, y, z) + x;
         int clamps = 0;
-        VXK_UNROLL
+        ALONG_COLUMN
         for (int k = 0; k < DEPTH; k++, out += dst_l.slice) {
             int clamps_this = 0;
             const OUT pixel = fused_pixel(mean[k], total[k], fill, &clamps_this);
