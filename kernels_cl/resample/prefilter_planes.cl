@@ -11,6 +11,7 @@
 #define HALO ((ITEMS - BAND) / 2)
 #define WARM_UP 12                      /* |POLE|^12 is 1e-7. */
 #define POLE (-0.26794919243112270647f) /* sqrt(3) - 2 */
+#define ROOT_3 1.7320508075688772935f
 /* Odd numbers, so that items in neighbouring rows use different banks. */
 #define WIDE_QUADS (ITEMS / 4 + 1)
 #define BAND_QUADS (BAND / 4 + 1)
@@ -117,5 +118,60 @@ void spline_prefilter_planes(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_
             if (k < rows)
                 out[k * dst_l.row] =
                     ((VXK_LOCAL_POINTER float *)along_x)[k * 4 * BAND_QUADS + item];
+    }
+}
+
+/* Slices from `first` of a column that has `depth`. Those past its end come from `beyond`. */
+VXK_FN void fetch_slices(float *samples, int count, VXK_GLOBAL const float *column, long step,
+                         int first, int depth, VXK_LOCAL_POINTER const float *beyond)
+{
+    VXK_GLOBAL const float *from = column + first * step;
+    if (first + count <= depth) {
+        VXK_UNROLL
+        for (int k = 0; k < RUN; k++, from += step)
+            if (k < count)
+                samples[k] = *from;
+        return;
+    }
+    VXK_UNROLL
+    for (int k = 0; k < RUN; k++, from += step)
+        if (k < count)
+            samples[k] =
+                first + k < depth ? *from : beyond[min(first + k - depth, WARM_UP - 1) * ITEMS];
+}
+
+/* Completes a volume's prefilter, along z and in place. An item walks a whole column, and reads
+ * ahead of what it writes. It sets aside first what lies past the end, which folds back. */
+VXK_KERNEL_SIZED(ITEMS, 1, 4)
+void spline_prefilter_columns(VXK_GLOBAL float *image, vxk_layout l, int border)
+{
+    VXK_LOCAL float all_beyond[WARM_UP * ITEMS];
+    const long place = (long)vxk_group_id(0) * ITEMS + vxk_local_id(0);
+    if (place >= (long)l.nx * l.ny)
+        return;
+    VXK_GLOBAL float *column = image + vxk_row(l, (int)(place / l.nx), 0) + place % l.nx;
+    VXK_LOCAL_POINTER float *beyond = all_beyond + vxk_local_id(0);
+
+    float samples[RUN + WARM_UP], run[RUN];
+    VXK_UNROLL
+    for (int k = 0; k < WARM_UP; k++) {
+        run[k] = column[border_index(k - WARM_UP, l.nz, border) * l.slice];
+        beyond[k * ITEMS] = column[border_index(l.nz + k, l.nz, border) * l.slice];
+    }
+    float before = warmed_up(run, 1);
+    fetch_slices(samples, WARM_UP, column, l.slice, 0, l.nz, beyond);
+#pragma unroll 1
+    for (int z = 0; z < l.nz; z += RUN) {
+        fetch_slices(samples + WARM_UP, RUN, column, l.slice, z + WARM_UP, l.nz, beyond);
+        filter_run(run, samples, before);
+        before = warmed_up(samples + RUN - WARM_UP, 1);
+        VXK_GLOBAL float *out = column + z * l.slice;
+        VXK_UNROLL
+        for (int k = 0; k < RUN; k++, out += l.slice)
+            if (z + k < l.nz)
+                *out = ROOT_3 * run[k];
+        VXK_UNROLL
+        for (int k = 0; k < WARM_UP; k++)
+            samples[k] = samples[RUN + k];
     }
 }

@@ -124,6 +124,41 @@ START_TEST(what_is_not_finite_spoils_only_its_taps)
 }
 END_TEST
 
+/* From a grid three times as coarse, so that the taps of a GPU's tile spread far. */
+START_TEST(scattered_cubic_taps_and_nan_reach_their_voxels)
+{
+    const vxk_resample_opts o = {.struct_size = sizeof o,
+                                 .interpolation = VXK_INTERPOLATE_CUBIC,
+                                 .prefiltered = VXK_SPLINE_MIRROR};
+    enum {
+        N = 9,
+        FINE = 3 * N + 2,
+        SPOILED = 1 + N + N * N
+    };
+    const vxk_image_desc coarse = {
+        .type = VXK_F32, .size = {N, N, N}, .geometry = {{2, 2, 2}, {3, 3, 3}}};
+    double values[N * N * N], *want = test_alloc((size_t)FINE * FINE * FINE, sizeof *want);
+    for (int i = 0; i < N * N * N; i++) {
+        values[i] = i == SPOILED ? NAN : i - 300.0;
+        for (int tap = 0; tap < 64; tap++) {
+            static const double weights[] = {1 / 6.0, 4 / 6.0, 1 / 6.0, 0};
+            const int x = 3 * (i % N) + 1 + tap % 4, y = 3 * (i / N % N) + 1 + tap / 4 % 4;
+            const int z = 3 * (i / N / N) + 1 + tap / 16;
+            want[x + FINE * (y + FINE * z)] +=
+                values[i] * weights[tap % 4] * weights[tap / 4 % 4] * weights[tap / 16];
+        }
+    }
+    vxk_context *ctx = test_open(_i);
+    vxk_image *src = test_image(ctx, coarse, values), *dst = test_noise(ctx, FINE, FINE, FINE, 1);
+    assert_ok(vxk_resample_adjoint(ctx, dst, src, NULL, &o));
+    test_assert_close(dst, want, 1e-4); /* Float's rounding of terms up to 130. */
+    free(want);
+    vxk_image_release(src);
+    vxk_image_release(dst);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(bad_arguments_are_named)
 {
     const vxk_resample_opts o = {.struct_size = sizeof o, .interpolation = VXK_INTERPOLATE_LABELS};
@@ -146,6 +181,7 @@ void add_tests(TCase *tc)
     test_on_devices(tc, coefficients_skip_the_prefilter);
     test_on_backends(tc, sums_hold_values_of_any_size);
     test_on_backends(tc, what_is_not_finite_spoils_only_its_taps);
+    test_on_backends(tc, scattered_cubic_taps_and_nan_reach_their_voxels);
     tcase_add_test(tc, doubles_need_no_device_that_has_them);
     tcase_add_test(tc, bad_arguments_are_named);
 }

@@ -67,7 +67,7 @@ START_TEST(every_gpu_kernel_is_launched)
         int64_t size[3];
     } special[] = {/* These reach one kernel at the usual size, and another at the second. */
                    {"prefilter", {19, 9, 9}},
-                   {"prefilter", {131, 33, 1}},
+                   {"prefilter", {131, 33, 2}},
                    {"back project", {19, 9, 9}},
                    {"back project", {7, 19, 3}},
                    {"linear affine", {19, 9, 9}},

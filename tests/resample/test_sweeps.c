@@ -203,6 +203,12 @@ START_TEST(prefilters)
         const vxk_image_desc desc = {.type = VXK_F32, .size = {planes[n][0], planes[n][1], 2}};
         check_prefilter(ctx, desc, true, COEFFICIENT_TOLERANCE);
     }
+    /* Columns fold more than once, end within a warm-up, and end on either side of a run. */
+    static const int64_t depths[] = {2, 5, 12, 13, 28, 29, 48, 49};
+    for (size_t n = 0; n < COUNT(depths); n++) {
+        const vxk_image_desc desc = {.type = VXK_F32, .size = {129, 32, depths[n]}};
+        check_prefilter(ctx, desc, false, COEFFICIENT_TOLERANCE);
+    }
     if (test_can_use_doubles(ctx, "the sweep of the prefilter in double"))
         for (size_t n = 0; n < 3 * COUNT(lengths); n++) {
             vxk_image_desc desc = {.type = VXK_F64, .size = {3, 3, 3}};

@@ -19,17 +19,29 @@ static vxk_status nearest_blur_adjoint(vxk_context *ctx, vxk_image *dst, const v
 }
 
 /* On the default grid, wherever a crop may lie. */
-static vxk_status resample_adjoint(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+static vxk_status resample_adjoint(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                                   int32_t interpolation)
 {
     vxk_status st;
+    const vxk_resample_opts o = {.struct_size = sizeof o, .interpolation = interpolation};
     vxk_image *from = NULL, *to = NULL;
     VXKI_TRY(vxk_image_view(src, &(vxk_geometry){.origin = {0.25, 0.25, 0.25}}, &from));
     VXKI_TRY(vxk_image_view(dst, &(vxk_geometry){0}, &to));
-    st = vxk_resample_adjoint(ctx, to, from, NULL, NULL);
+    st = vxk_resample_adjoint(ctx, to, from, NULL, &o);
 done:
     vxk_image_release(from);
     vxk_image_release(to);
     return st;
+}
+
+static vxk_status linear_adjoint(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return resample_adjoint(ctx, dst, src, VXK_INTERPOLATE_LINEAR);
+}
+
+static vxk_status cubic_adjoint(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    return resample_adjoint(ctx, dst, src, VXK_INTERPOLATE_CUBIC);
 }
 
 /* Those by the transform replace a corner of the image. */
@@ -50,7 +62,8 @@ done:
 const test_operation test_operations_adjoint[] = {
     {.name = "mirrored blur adjoint", .run = mirrored_blur_adjoint, .is_local = true},
     {.name = "nearest blur adjoint", .run = nearest_blur_adjoint, .is_local = true},
-    {.name = "resample adjoint", .run = resample_adjoint, .is_local = true},
+    {.name = "resample adjoint", .run = linear_adjoint, .is_local = true},
+    {.name = "cubic resample adjoint", .run = cubic_adjoint},
     {.name = "resample derivatives", .run = derivatives},
     {0},
 };

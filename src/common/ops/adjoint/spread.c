@@ -2,6 +2,8 @@
 #include "faces.h"
 #include "retrace.h"
 
+#include "kernels_cl/adjoint/plan.h"
+
 #include <voxkern/adjoint.h>
 
 static const char CALLER[] = "vxk_resample_adjoint";
@@ -24,6 +26,20 @@ static vxki_kernel fixed_point_kernel(const char *name, vxk_type real)
     return vxki_kernel_with("adjoint/fixed_point.cl", name, "-DREAL=vxk_%s", vxk_type_name(real));
 }
 
+/* False if the GPU form for cubic volumes in float does not apply. */
+static bool plan_boxes(vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
+                       const vxki_retrace *retrace, vxki_form *boxes)
+{
+    const vxki_sampler *sampler = &retrace->sampler;
+    *boxes = (vxki_form){.kernel = vxki_retrace_kernel(retrace, dst, "adjoint/spread_boxes.cl",
+                                                       "spread_through_boxes"),
+                         .grid.group_size = {SPREAD_ITEMS, 1, 1}};
+    for (int a = 0; a < 3; a++)
+        boxes->grid.groups[a] = vxki_ceil_div(vxki_size(src)[a], SPREAD_TILE);
+    return sampler->order == 3 && sampler->dims == 3 && sampler->real == VXK_F32 &&
+           vxki_takes_gpu_form(ctx, boxes);
+}
+
 /* Both images have the real type, and may overlap. */
 static vxk_status spread(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                          const vxki_retrace *retrace)
@@ -31,7 +47,10 @@ static vxk_status spread(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
     vxk_status st;
     vxk_image *top_exponent = NULL, *sums = NULL;
     const vxk_type real = retrace->sampler.real;
-    const vxki_arg bits = vxki_i32(term_bits(src));
+    vxki_form boxes;
+    const bool takes_boxes = plan_boxes(ctx, dst, src, retrace, &boxes);
+    const int32_t most_bits = takes_boxes ? 2 * SPREAD_LIMB_BITS : SUM_BITS;
+    const vxki_arg bits = vxki_i32(VXKI_MIN(term_bits(src), most_bits));
     VXKI_TRY(vxki_table_create(ctx, NULL, sizeof(int32_t), &top_exponent));
     VXKI_TRY(vxki_scratch_like(dst, VXK_F64, &sums)); /* For its 8 bytes. */
     VXKI_TRY(vxki_fill_bytes(ctx, sums, 0));
@@ -50,7 +69,9 @@ static vxk_status spread(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                                   vxki_struct(&retrace->edges),
                                   vxki_buffer_in(top_exponent),
                                   bits};
-    VXKI_TRY(vxki_launch_over_nodes(ctx, &kernel, src, spreading, VXKI_COUNT(spreading)));
+    VXKI_TRY(takes_boxes
+                 ? vxki_launch_gpu(ctx, &boxes, spreading, VXKI_COUNT(spreading))
+                 : vxki_launch_over_nodes(ctx, &kernel, src, spreading, VXKI_COUNT(spreading)));
 
     kernel = fixed_point_kernel("read_sums", real);
     const vxki_arg reading[] = {vxki_out(dst), vxki_in(sums), vxki_buffer_in(top_exponent), bits};

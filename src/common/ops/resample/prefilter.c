@@ -48,7 +48,7 @@ static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_i
                                    vxk_border border)
 {
     const int64_t *size = vxki_size(dst);
-    if (dims != 2 || size[0] < NARROWEST_PLANE || size[1] < SHORTEST_PLANE)
+    if (size[0] < NARROWEST_PLANE || size[1] < SHORTEST_PLANE)
         return prefilter_by_taps(ctx, dst, src, dims, border);
 
     const int64_t height = rows_per_group(ctx, size);
@@ -58,7 +58,12 @@ static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_i
                                    BAND, RUN),
         .grid = {.groups = {vxki_ceil_div(size[0], BAND), vxki_ceil_div(size[1], height), size[2]},
                  .group_size = {VXKI_GPU_GROUP_ITEMS, 1, 1}}};
-    if (!vxki_takes_gpu_form(ctx, &planes))
+    vxki_form columns = {.kernel = planes.kernel,
+                         .grid =
+                             vxki_grid_1d(vxki_ceil_div(size[0] * size[1], VXKI_GPU_GROUP_ITEMS),
+                                          VXKI_GPU_GROUP_ITEMS)};
+    columns.kernel.name = "spline_prefilter_columns";
+    if (!vxki_takes_gpu_form(ctx, &planes) || (dims == 3 && !vxki_takes_gpu_form(ctx, &columns)))
         return prefilter_by_taps(ctx, dst, src, dims, border);
 
     vxk_status st;
@@ -66,7 +71,10 @@ static vxk_status prefilter_floats(vxk_context *ctx, vxk_image *dst, const vxk_i
     VXKI_TRY(vxki_apart_from(ctx, dst, src, &apart));
     const vxki_arg args[] = {vxki_out(dst), vxki_in(apart), vxki_i32((int32_t)border),
                              vxki_i32((int32_t)height)};
-    st = vxki_launch_gpu(ctx, &planes, args, VXKI_COUNT(args));
+    VXKI_TRY(vxki_launch_gpu(ctx, &planes, args, VXKI_COUNT(args)));
+    const vxki_arg in_place[] = {vxki_inout(dst), vxki_i32((int32_t)border)};
+    if (dims == 3)
+        st = vxki_launch_gpu(ctx, &columns, in_place, VXKI_COUNT(in_place));
 done:
     vxk_image_release(apart);
     return st;
