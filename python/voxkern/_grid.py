@@ -203,7 +203,7 @@ class Grid:
         return isinstance(other, Grid) and vars(self) == vars(other)
 
     def __hash__(self) -> int:
-        return hash((self.shape, self.spacing, self.origin))
+        return hash((self._shape, *self._geometry["spacing"], *self._geometry["origin"]))
 
     def __repr__(self) -> str:
         return f"Grid({self.shape}, {self.spacing}, {self.origin}, {self.direction.tolist()})"

@@ -19,6 +19,8 @@ from .tensors import (
     batch_of,
     check_tensor,
     grid_under,
+    item_of,
+    items_of,
     result_type,
 )
 
@@ -26,6 +28,7 @@ from .tensors import (
 _LAST_ROW_TOLERANCE = 1e-3
 _IN_PLANE = [0, 1, 3]  # The columns of a 3-D matrix that a 2-D one has.
 _MATRIX = Grid((3, 4))
+_IDENTITY = c_transform(np.eye(4))
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,8 @@ class _Plan:
     context: Context | None
 
 
-def _field(loans: Loans, components: list[Any]) -> Any:
-    args = lib.vxk_field_from_components, components, len(components)
-    return loans.create("vxk_field **", lib.vxk_field_release, *args)
-
-
 def _read_field(loans: Loans, field: Tensor | None, item: tuple[int, ...], grid: Grid) -> Any:
-    if field is None:
-        return ffi.NULL
-    return _field(loans, [loans.reading(part, grid) for part in field[item].unbind()])
+    return ffi.NULL if field is None else loans.field(item_of(field, item), grid, lib.VXK_READ)
 
 
 def _chain(loans: Loans, field: Any, transform: Any) -> Any:
@@ -70,6 +66,13 @@ def _on_host(transform: Tensor) -> Floats:
     return matrices
 
 
+def _c_transforms(transform: Tensor | None, batch: tuple[int, ...]) -> dict[tuple[int, ...], Any]:
+    if transform is None:
+        return dict.fromkeys(items_of(batch), _IDENTITY)
+    matrices = _on_host(transform)
+    return {item: c_transform(matrices[item]) for item in items_of(batch)}
+
+
 def _shaped_like(transform: Tensor, rows: Tensor) -> Tensor:
     """The gradient of `transform`, from those by the three rows of a 3-D matrix."""
     if transform.shape[-1] == 3:
@@ -84,18 +87,18 @@ class _Resample(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(
-        ctx: Any, image: Tensor, transform: Tensor, field: Tensor | None, plan: _Plan
+        ctx: Any, image: Tensor, transform: Tensor | None, field: Tensor | None, plan: _Plan
     ) -> Tensor:
         ctx.save_for_backward(image, transform, field)
-        ctx.plan, ctx.matrices = plan, _on_host(transform)
-        batch = batch_of(transform, 2)
+        batch = batch_of(image, len(plan.source.shape))
+        ctx.plan, ctx.transforms = plan, _c_transforms(transform, batch)
         result = image.new_empty((*batch, *plan.target.shape))
         with Loans(image.device, plan.context) as loans:
-            for item in np.ndindex(batch):
-                src = loans.reading(image[item], plan.source)
+            for item, moved in ctx.transforms.items():
+                src = loans.reading(item_of(image, item), plan.source)
                 vectors = _read_field(loans, field, item, plan.nodes)
-                chain = _chain(loans, vectors, c_transform(ctx.matrices[item]))
-                dst = loans.writing(result[item], plan.target)
+                chain = _chain(loans, vectors, moved)
+                dst = loans.writing(item_of(result, item), plan.target)
                 loans.run(lib.vxk_resample_chain, dst, src, chain, plan.opts)
         return result
 
@@ -104,36 +107,40 @@ class _Resample(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (image, transform, field), plan = ctx.saved_tensors, ctx.plan
         wants_image, wants_transform, wants_field, _ = ctx.needs_input_grad
-        batch = batch_of(transform, 2)
+        batch = batch_of(image, len(plan.source.shape))
         by_image = image.new_empty(image.shape) if wants_image else None
         by_rows = image.new_empty((*batch, *_MATRIX.shape)) if wants_transform else None
         by_field = field.new_empty(field.shape) if wants_field else None
         with Loans(image.device, plan.context) as loans:
-            for item in np.ndindex(batch):
-                weights = loans.reading(gradient[item], plan.target)
+            for item, moved in ctx.transforms.items():
+                weights = loans.reading(item_of(gradient, item), plan.target)
                 vectors = _read_field(loans, field, item, plan.nodes)
-                moved, dst_field, dst_rows = c_transform(ctx.matrices[item]), ffi.NULL, ffi.NULL
+                dst_field, dst_rows = ffi.NULL, ffi.NULL
                 if by_image is not None:
-                    dst = loans.writing(by_image[item], plan.source)
+                    dst = loans.writing(item_of(by_image, item), plan.source)
                     chain = _chain(loans, vectors, moved)
                     loans.run(lib.vxk_resample_adjoint, dst, weights, chain, plan.opts)
                 if by_field is not None:
-                    parts = by_field[item].unbind()
-                    dst_field = _field(loans, [loans.writing(part, plan.nodes) for part in parts])
+                    dst_field = loans.field(item_of(by_field, item), plan.nodes, lib.VXK_WRITE)
                 if by_rows is not None:
-                    dst_rows = loans.writing(by_rows[item], _MATRIX)
+                    dst_rows = loans.writing(item_of(by_rows, item), _MATRIX)
                 if dst_field or dst_rows:
-                    inputs = weights, loans.reading(image[item], plan.source), vectors, moved
+                    inputs = (
+                        weights,
+                        loans.reading(item_of(image, item), plan.source),
+                        vectors,
+                        moved,
+                    )
                     loans.run(lib.vxk_resample_derivatives, dst_field, dst_rows, *inputs, plan.opts)
         by_transform = None if by_rows is None else _shaped_like(transform, by_rows)
         return by_image, by_transform, by_field, None
 
 
-def _as_matrices(transform: Tensor | TransformLike | None) -> Tensor:
+def _as_matrices(transform: Tensor | TransformLike | None) -> Tensor | None:
+    if transform is None:
+        return None
     if not isinstance(transform, torch.Tensor):
-        return torch.from_numpy(
-            np.eye(4)[:3] if transform is None else homogeneous_matrix(transform).copy()
-        )
+        return torch.from_numpy(homogeneous_matrix(transform).copy())
     check_tensor("transform", transform)
     if transform.shape[-2:] not in ((4, 4), (3, 4), (3, 3), (2, 3)):
         raise ValueError(
@@ -195,7 +202,7 @@ def resample(
         _check_field(field, image, nodes)
     matrices, real = _as_matrices(transform), result_type(image, field)
     field = None if field is None else field.to(real)
-    moves = matrices.requires_grad or (field is not None and field.requires_grad)
+    moves = any(t is not None and t.requires_grad for t in (matrices, field))
     if order == 0 and moves and torch.is_grad_enabled():
         raise ValueError("order 0 has no gradient by the transform or field; detach them")
     if order not in (0, 1, 3):

@@ -1,7 +1,9 @@
 """Lending tensors to the library, one item of a batch at a time."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain, product
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import torch
@@ -15,6 +17,8 @@ from .._operation import grid_of
 
 Tensor: TypeAlias = Any
 GridLike: TypeAlias = Grid | Sequence[int]
+
+_BYTES, _HANDLE, _NULL = ffi.typeof("char *"), ffi.typeof("vxk_image **"), ffi.NULL
 
 
 def check_tensor(parameter: str, tensor: Tensor) -> None:
@@ -58,6 +62,15 @@ def batch_of(tensor: Tensor, axes: int) -> tuple[int, ...]:
     return tuple(tensor.shape[:-axes])
 
 
+def items_of(batch: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """np.ndindex, at a small part of its cost."""
+    return list(product(*map(range, batch)))
+
+
+def item_of(tensor: Tensor, item: tuple[int, ...]) -> Tensor:
+    return tensor[item] if item else tensor
+
+
 def result_type(*tensors: Tensor | None) -> Any:
     has_doubles = any(t is not None and t.dtype == torch.float64 for t in tensors)
     return torch.float64 if has_doubles else torch.float32
@@ -82,31 +95,47 @@ class Loans:
         self._context = context or self._cuda or default_context()
         self._tensors: list[Tensor] = []
         self._handles: list[Any] = []
+        self._images: list[Any] = []  # Places for bare handles, which cost less than ffi.gc.
+        self._wrap_memory = (
+            partial(lib.vxk_cuda_wrap, self._cuda._handle) if self._cuda else lib.vxk_image_wrap
+        )
 
     def __enter__(self) -> "Loans":
         return self
 
     def __exit__(self, *raised: object) -> None:
-        list(map(ffi.release, self._handles))  # Unlike a loop, this is not cut short by Ctrl-C.
+        images = map(lib.vxk_image_release, map(itemgetter(0), self._images))
+        # Unlike a loop, this is not cut short by Ctrl-C.
+        list(chain(map(ffi.release, self._handles), images))
 
     def create(self, pointer: str, release: Any, function: Any, *args: Any) -> Any:
         self._handles.append(created(pointer, release, function, *args))
         return self._handles[-1]
 
-    def _wrap(self, tensor: Tensor, grid: Grid, access: int) -> Any:
+    def _wrap(self, tensor: Tensor, grid: Grid, access: int, count: int) -> list[Any]:
         self._tensors.append(tensor)
-        wrap = (lib.vxk_cuda_wrap, self._cuda._handle) if self._cuda else (lib.vxk_image_wrap,)
-        memory = _desc(grid, tensor.dtype), ffi.cast("void *", tensor.data_ptr())
-        lender = access, ffi.NULL, ffi.NULL
-        return self.create("vxk_image **", lib.vxk_image_release, *wrap, *memory, *lender)
+        desc, memory = _desc(grid, tensor.dtype), ffi.cast(_BYTES, tensor.data_ptr())
+        step = tensor.nbytes // count
+        places = [ffi.new(_HANDLE) for _ in range(count)]
+        self._images += places
+        for number, place in enumerate(places):
+            check(self._wrap_memory(desc, memory + number * step, access, _NULL, _NULL, place))
+        return [place[0] for place in places]
 
     def reading(self, tensor: Tensor, grid: Grid) -> Any:
         """The handle of an image over one item."""
-        return self._wrap(tensor.resolve_neg().contiguous(), grid, lib.VXK_READ)
+        return self._wrap(tensor.resolve_neg().contiguous(), grid, lib.VXK_READ, 1)[0]
 
     def writing(self, tensor: Tensor, grid: Grid) -> Any:
         """The same, for an item of a new tensor."""
-        return self._wrap(tensor, grid, lib.VXK_WRITE)
+        return self._wrap(tensor, grid, lib.VXK_WRITE, 1)[0]
+
+    def field(self, tensor: Tensor, grid: Grid, access: int) -> Any:
+        """The handle of a field over one item, whose first axis has the components."""
+        count = len(grid.shape)
+        components = self._wrap(tensor.resolve_neg().contiguous(), grid, access, count)
+        args = lib.vxk_field_from_components, components, count
+        return self.create("vxk_field **", lib.vxk_field_release, *args)
 
     def run(self, function: Any, *args: Any) -> None:
         """Calls a C function whose first parameter is the context."""
