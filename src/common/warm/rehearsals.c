@@ -261,7 +261,7 @@ static const struct {
     int rank;
 } FUSIONS[] = {
     {.radians = 0, .spacing = 1, .rank = 3},     {.radians = 0.8, .spacing = 1, .rank = 3},
-    {.radians = 0.8, .spacing = 1.4, .rank = 3}, {.radians = 0.3, .spacing = 1.2, .rank = 3},
+    {.radians = 0.8, .spacing = 1.25, .rank = 3}, {.radians = 0.8, .spacing = 2, .rank = 3},
     {.radians = 0, .spacing = 2, .rank = 3},     {.radians = 0, .spacing = 1, .rank = 2}};
 
 static vxk_status fuse(vxki_trial *t, vxk_type type, int variant)
