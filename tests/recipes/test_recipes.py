@@ -109,3 +109,21 @@ def test_solver(follow):
     follow("docs/recipes/solver.md")
     got, want = (ndimage.gaussian_filter(pixels(path), 1.5) for path in ("volume.mha", "head.mha"))
     assert relative_error(got, want) < 0.05
+
+
+def test_views(follow):
+    follow("docs/recipes/views.md")
+    fused = sitk.ReadImage("fused.nii.gz", sitk.sitkFloat32)
+    pixel = 0.0005  # In millimetres.
+    points = (pixel * np.random.default_rng(0).uniform(20, 108, (50, 3))).tolist()
+    placed = []
+    for name in (f"view{number}" for number in range(4)):
+        found, truth = (sitk.ReadTransform(f"{where}/{name}.tfm") for where in ("transforms", "data"))
+        errors = [np.subtract(found.TransformPoint(p), truth.TransformPoint(p)) for p in points]
+        assert np.linalg.norm(errors, axis=1).mean() < 0.2 * pixel
+        view = sitk.ReadImage(f"data/{name}.tif", sitk.sitkFloat32)
+        view.SetSpacing((pixel, pixel, 3 * pixel))  # ITK does not read ImageJ's.
+        placed.append(sitk.GetArrayFromImage(sitk.Resample(view, fused, truth)))
+    # This far inside every view, their weights are equal.
+    middle = (slice(50, -50),) * 3
+    assert relative_error(pixels("fused.nii.gz")[middle], np.mean(placed, 0)[middle]) < 0.01
