@@ -3,6 +3,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 import zarr
 from scipy import ndimage
 
@@ -61,6 +62,28 @@ def test_files_give_the_bits_of_images(views, suffix, tmp_path):
         fused = voxkern.fuse(paths, TRANSFORMS, output=output, blocks=blocks)
         assert np.prod(fused.plan.count) > 4
         np.testing.assert_array_equal(voxkern.read_image(output), whole.volume)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_copied"),
+    [
+        ({"imagej": True, "byteorder": ">"}, False),
+        ({"imagej": True, "truncate": True}, False),
+        ({"rowsperstrip": 2}, False),
+        ({"compression": "zlib"}, True),
+    ],
+)
+def test_plain_tiff_needs_no_scratch_file(options, is_copied, tmp_path):
+    pixels, lines = noise(0, (7, 5, 1500)), []  # Wide enough to skip within a row.
+    tifffile.imwrite(path := tmp_path / "view.tif", pixels, metadata={"axes": "ZYX"}, **options)
+    voxkern.set_log_handler(lambda _, line: lines.append(line))
+    try:
+        for width in (300, 1000):
+            fused = voxkern.fuse([path], blocks=Blocks(core_shape=(4, 3, width)))
+            np.testing.assert_array_equal(fused.volume, pixels)
+    finally:
+        voxkern.set_log_handler(None)
+    assert any("scratch" in line for line in lines) == is_copied
 
 
 def test_a_coarse_grid_reads_the_pyramid(tmp_path):

@@ -135,8 +135,9 @@ START_TEST(scattered_cubic_taps_and_nan_reach_their_voxels)
         FINE = 3 * N + 2,
         SPOILED = 1 + N + N * N
     };
-    const vxk_image_desc coarse = {
-        .type = VXK_F32, .size = {N, N, N}, .geometry = {{2, 2, 2}, {3, 3, 3}}};
+    const vxk_image_desc coarse = {.type = VXK_F32,
+                                   .size = {N, N, N},
+                                   .geometry = {.origin = {2, 2, 2}, .spacing = {3, 3, 3}}};
     double values[N * N * N], *want = test_alloc((size_t)FINE * FINE * FINE, sizeof *want);
     for (int i = 0; i < N * N * N; i++) {
         values[i] = i == SPOILED ? NAN : i - 300.0;

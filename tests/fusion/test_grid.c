@@ -116,8 +116,12 @@ START_TEST(a_coarse_grid_reads_a_coarse_level_and_only_its_box)
 {
     const vxk_image_desc levels[] = {
         {.type = VXK_U8, .size = {256, 256, 64}, .geometry.spacing = {1, 1, 2}},
-        {.type = VXK_U8, .size = {128, 128, 64}, .geometry = {{0.5, 0.5, 0}, {2, 2, 2}}},
-        {.type = VXK_U8, .size = {64, 64, 32}, .geometry = {{1.5, 1.5, 1}, {4, 4, 4}}}};
+        {.type = VXK_U8,
+         .size = {128, 128, 64},
+         .geometry = {.origin = {0.5, 0.5, 0}, .spacing = {2, 2, 2}}},
+        {.type = VXK_U8,
+         .size = {64, 64, 32},
+         .geometry = {.origin = {1.5, 1.5, 1}, .spacing = {4, 4, 4}}}};
     const scene s = {.count = 1,
                      .views = {{.struct_size = sizeof(vxk_fusion_view),
                                 .read = never_read,

@@ -72,7 +72,48 @@ START_TEST(tiles_give_back_their_scene)
 }
 END_TEST
 
+/* Frame f of channel c is the constant 10 f + c + `base`. */
+static const char *write_series(const char *name, int64_t frames, double base)
+{
+    const vxk_series_desc desc = {.struct_size = sizeof desc,
+                                  .image = {.type = VXK_F32, .size = {9, 8, 7}},
+                                  .frames = frames,
+                                  .channels = 2};
+    vxk_writer *writer;
+    float pixels[9 * 8 * 7];
+    const char *path = test_path(name);
+    assert_ok(vxk_writer_create_series(path, &desc, NULL, &writer));
+    for (int64_t frame = 0; frame < frames; frame++)
+        for (int64_t channel = 0; channel < 2; channel++) {
+            for (size_t i = 0; i < sizeof pixels / sizeof *pixels; i++)
+                pixels[i] = (float)(base + (double)(10 * frame + channel));
+            assert_ok(vxk_writer_write(writer, 0, 7, pixels, sizeof pixels));
+        }
+    assert_ok(vxk_writer_commit(writer));
+    vxk_writer_release(writer);
+    return path;
+}
+
+START_TEST(every_frame_and_channel_is_fused)
+{
+    const char *a = write_series("a.ome.tif", 3, 0), *b = write_series("b.nrrd", 3, 100);
+    const char *longer = write_series("c.nrrd", 4, 0), *out = test_path("out.nrrd");
+    assert_tool(1, "has 4 frames of 2 channels", "fuse", a, longer, "--transforms", "none", "-o",
+                out, "--all-frames");
+    assert_tool(0, "", "fuse", a, b, "--transforms", "none", "-o", out, "--all-frames");
+    const vxk_read_opts last = {.struct_size = sizeof last, .frame = 2, .channel = 1};
+    vxk_image *fused;
+    assert_ok(vxk_read_image(NULL, out, &last, &fused));
+    double want[9 * 8 * 7];
+    for (size_t i = 0; i < sizeof want / sizeof *want; i++)
+        want[i] = 71;
+    test_assert_close(fused, want, 1e-5);
+    vxk_image_release(fused);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
+    tcase_add_test(tc, every_frame_and_channel_is_fused);
     tcase_add_test(tc, tiles_give_back_their_scene);
 }

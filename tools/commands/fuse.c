@@ -61,8 +61,10 @@ typedef struct job {
     vxk_block_plan plan;
     vxk_context *ctx, *more[VXK_MAX_BLOCK_DEVICES - 1];
     tool_volumes volumes; /* Of the first view, which the others follow. */
-    vxk_fusion_view *views;
-    vxk_transform *transforms;
+    vxk_view_file files[VXK_MAX_FUSION_VIEWS];
+    vxk_fusion_view views[VXK_MAX_FUSION_VIEWS];
+    vxk_transform transforms[VXK_MAX_FUSION_VIEWS];
+    double spacings[3 * VXK_MAX_FUSION_VIEWS];
     vxk_fusion *fusion;
 } job;
 
@@ -124,20 +126,13 @@ static void close_views(job *j)
 {
     vxk_fusion_release(j->fusion);
     j->fusion = NULL;
-    for (size_t v = 0; j->views && v < j->count; v++)
+    for (size_t v = 0; v < j->count; v++)
         vxk_fusion_view_close(&j->views[v]);
 }
 
 static vxk_status read_transforms(job *j)
 {
-    vxk_view_file *files = calloc(j->count, sizeof *files);
-    double *spacings = calloc(3 * j->count, sizeof *spacings);
-    if (!files || !spacings) {
-        free(files);
-        free(spacings);
-        vxk_set_error("out of host memory");
-        return VXK_ERR_MEMORY;
-    }
+    vxk_view_file *files = j->files;
     for (size_t v = 0; v < j->count; v++) {
         const vxk_read_opts read = tool_read_options(j->paths[v]);
         files[v] = (vxk_view_file){.path = j->paths[v],
@@ -151,11 +146,9 @@ static vxk_status read_transforms(job *j)
     /* A project knows the voxel size of files that lack it. */
     const double *own = files[0].desc.geometry.spacing;
     if (st == VXK_OK && !voxel_size_flag && own[0] == 1 && own[1] == 1 && own[2] == 1) {
-        st = vxk_read_view_spacings(transforms_path, files, j->count, &j->project, spacings);
-        memcpy(j->opts.voxel_size, spacings, sizeof j->opts.voxel_size);
+        st = vxk_read_view_spacings(transforms_path, files, j->count, &j->project, j->spacings);
+        memcpy(j->opts.voxel_size, j->spacings, sizeof j->opts.voxel_size);
     }
-    free(spacings);
-    free(files);
     return st;
 }
 
@@ -262,15 +255,23 @@ done:
     return st;
 }
 
+static vxk_status check_same_volumes(const job *j, const char *path)
+{
+    tool_volumes other;
+    vxk_status st = tool_volumes_open(&other, path, NULL);
+    const vxk_series_desc *first = &j->volumes.series, *series = &other.series;
+    if (st == VXK_OK && (series->frames != first->frames || series->channels != first->channels)) {
+        vxk_set_error(
+            "%s has %" PRId64 " frames of %" PRId64 " channels, but %s has %" PRId64 " of %" PRId64,
+            path, series->frames, series->channels, j->paths[0], first->frames, first->channels);
+        st = VXK_ERR_ARG;
+    }
+    return tool_volumes_finish(&other, st);
+}
+
 static vxk_status fuse_all(job *j)
 {
     vxk_status st;
-    j->views = calloc(j->count, sizeof *j->views);
-    j->transforms = calloc(j->count, sizeof *j->transforms);
-    if (!j->views || !j->transforms) {
-        vxk_set_error("out of host memory");
-        return VXK_ERR_MEMORY;
-    }
     allow_many_open_files();
     TRY(vxk_check_image_output(output_path));
     if (like_path) {
@@ -278,6 +279,8 @@ static vxk_status fuse_all(job *j)
         j->opts.grid = &j->like;
     }
     TRY(tool_volumes_open(&j->volumes, j->paths[0], NULL));
+    for (size_t v = 1; v < j->count && tool_all_frames(); v++)
+        TRY(check_same_volumes(j, j->paths[v]));
     while (tool_volumes_next(&j->volumes)) {
         TRY(fuse_volume(j));
         if (plan_only)
@@ -289,22 +292,24 @@ done:
 
 static int run(const char *const *operands)
 {
-    job j = {.paths = operands,
-             .opts = {.struct_size = sizeof j.opts, .by_content = by_content, .equalise = equalise},
-             .project = {.struct_size = sizeof j.project},
-             .blocks = {.struct_size = sizeof j.blocks,
-                        .plan_only = plan_only,
-                        .more_contexts = j.more,
-                        .progress = tool_progress},
-             .plan = {.struct_size = sizeof j.plan}};
-    do
+    static job j; /* Too large for a stack. */
+    j.paths = operands;
+    j.opts = (vxk_fusion_opts){
+        .struct_size = sizeof j.opts, .by_content = by_content, .equalise = equalise};
+    j.project.struct_size = sizeof j.project;
+    j.plan.struct_size = sizeof j.plan;
+    j.blocks = (vxk_block_opts){.struct_size = sizeof j.blocks,
+                                .plan_only = plan_only,
+                                .more_contexts = j.more,
+                                .progress = tool_progress};
+    while (operands[j.count])
         j.count++;
-    while (operands[j.count]);
+    if (j.count > VXK_MAX_FUSION_VIEWS)
+        return tool_usage_error("there are %zu views; give at most %d", j.count,
+                                VXK_MAX_FUSION_VIEWS);
     if (!parse(&j))
         return EXIT_USAGE;
     const int status = tool_exit_status(fuse_all(&j));
-    free(j.views);
-    free(j.transforms);
     vxk_context_release(j.ctx);
     for (size_t d = 0; d < j.blocks.more_count; d++)
         vxk_context_release(j.more[d]);

@@ -123,7 +123,7 @@ def fuse(
     """`voxkern.fuse`, with a task for each chunk (256 voxels wide; 2048 in 2-D) and the same bits.
 
     A view may also be a Dask array. Each task reads only its own box of each view, so every worker
-    must reach the files; Zarr, HDF5 and uncompressed NIfTI are read without waste.
+    must reach the files; Zarr, HDF5 and uncompressed TIFF are read without waste.
 
     Without an `output`, the result's `volume` is a lazy Dask array. Otherwise this waits, and fills
     a Zarr array, or a new OME-Zarr at that path. For `content` and `equalise`, the calling process

@@ -6,6 +6,10 @@
 
 typedef struct vxki_box_reader {
     vxk_reader *reader;
+    /* Where each slice starts in the copy, or else in the reader's own file. NULL if it has no
+     * plain slices, or before the first box. */
+    int64_t *slice_offsets;
+    bool is_explored;
     int64_t last_first, last_end; /* The slices of the latest box. */
     FILE *copy;                   /* Of the whole volume, as delivered; or NULL. */
 } vxki_box_reader;

@@ -44,6 +44,9 @@ typedef struct vxki_format {
     /* Passes these slices to vxki_deliver(). They are of the frame and the channel in the reader's
      * `opts`, which may change between calls. */
     vxk_status (*read)(vxk_reader *reader, int64_t first, int64_t count, void *pixels);
+    /* Optional. Where the samples of slice `z` lie as one array in `raw.input`, in the byte order
+     * that it sets there; or -1 if they do not. */
+    vxk_status (*locate_slice)(vxk_reader *reader, int64_t z, int64_t *offset);
     /* Optional. Frees what `state` holds, which is not NULL; the caller frees `state` itself. */
     void (*close)(void *state);
 

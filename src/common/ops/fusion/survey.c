@@ -47,7 +47,8 @@ static void choose_cells(survey *s)
     s->finest_step = INFINITY;
     for (size_t v = 0; v < fusion->count; v++)
         s->finest_step = fmin(s->finest_step, vxki_finest_step(&fusion->views[v]));
-    const int64_t allowed = VXKI_MIN(MOST_CELLS, MOST_CELLS_IN_ALL / (int64_t)fusion->count);
+    const int64_t allowed =
+        VXKI_MIN(MOST_CELLS, MOST_CELLS_IN_ALL / (int64_t)VXKI_MAX(fusion->count, 1));
     for (int64_t side = FINEST_CELL, most = INT64_MAX; most > allowed; side += side / 4) {
         most = 0;
         for (size_t v = 0; v < fusion->count; v++) {

@@ -177,6 +177,7 @@ void vxki_tiff_warn_of_unused_tags(const char *path, TIFF *tiff, const char *des
 
 vxk_status vxki_tiff_open(vxk_reader *reader);
 vxk_status vxki_tiff_read(vxk_reader *reader, int64_t first, int64_t count, void *pixels);
+vxk_status vxki_tiff_locate_slice(vxk_reader *reader, int64_t z, int64_t *offset);
 void vxki_tiff_close(void *state);
 #endif
 

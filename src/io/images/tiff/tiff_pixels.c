@@ -82,17 +82,23 @@ static vxk_status read_segment(vxk_reader *reader, const segment *part, uint32_t
     return VXK_OK;
 }
 
-/* Reads the array of the present page, or the `later`th one after it. */
-static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_state *s, int64_t later,
-                                  char *slice)
+/* Where the plane starts that comes `later` than the present page's. */
+static int64_t bare_offset(vxk_reader *reader, const vxki_tiff_state *s, int64_t later)
 {
-    const int64_t voxels = (int64_t)s->shape.width * s->shape.height;
     /* Capped, so that a damaged offset cannot overflow the sum below. */
     const int64_t first =
         (int64_t)VXKI_MIN(TIFFGetStrileOffset(s->file.tiff, 0), (uint64_t)1 << 62);
     reader->raw.planar = true;
     reader->raw.swapped = TIFFIsByteSwapped(s->file.tiff);
-    return vxki_raw_read_run(reader, first + later * voxels * (s->shape.bits / 8), voxels, slice);
+    return first + later * s->shape.width * s->shape.height * (s->shape.bits / 8);
+}
+
+/* Reads the array of the present page, or the `later`th one after it. */
+static vxk_status read_bare_plane(vxk_reader *reader, const vxki_tiff_state *s, int64_t later,
+                                  char *slice)
+{
+    const int64_t voxels = (int64_t)s->shape.width * s->shape.height;
+    return vxki_raw_read_run(reader, bare_offset(reader, s, later), voxels, slice);
 }
 
 /* One of `count` equal shares of a page's rows of strips or tiles. */
@@ -161,6 +167,30 @@ static vxk_status read_plane(vxk_reader *reader, int64_t page, int64_t channel, 
     vxki_tiff_state *s = reader->state;
     return s->one_directory ? read_bare_plane(reader, s, page, plane)
                             : read_page(reader, s, page, channel, rows, plane);
+}
+
+vxk_status vxki_tiff_locate_slice(vxk_reader *reader, int64_t z, int64_t *offset)
+{
+    vxki_tiff_state *s = reader->state;
+    const int64_t position[3] = {
+        [VXKI_CHANNEL] = reader->opts.channel, [VXKI_SLICE] = z, [VXKI_FRAME] = reader->opts.frame};
+    *offset = -1;
+    if (s->array.pages || s->path_count > 1 || vxki_tiff_page_channels(s) > 1)
+        return VXK_OK;
+    const int64_t page = vxki_stack_page(&s->stack, position);
+    if (s->one_directory) {
+        *offset = bare_offset(reader, s, page);
+        return VXK_OK;
+    }
+    const vxki_tiff_plane plane =
+        s->planes ? s->planes[page] : (vxki_tiff_plane){0, s->directories[page]};
+    /* Whatever is wrong with a page, reading it will say. */
+    if (!plane.directory)
+        return VXK_OK;
+    const vxk_status st = vxki_tiff_turn_to(reader, s, plane);
+    if (st == VXK_OK && vxki_tiff_has_first_shape(s) && vxki_tiff_is_bare(s))
+        *offset = bare_offset(reader, s, 0);
+    return st;
 }
 
 typedef struct slab {
