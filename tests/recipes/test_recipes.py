@@ -118,7 +118,9 @@ def test_views(follow):
     points = (pixel * np.random.default_rng(0).uniform(20, 108, (50, 3))).tolist()
     placed = []
     for name in (f"view{number}" for number in range(4)):
-        found, truth = (sitk.ReadTransform(f"{where}/{name}.tfm") for where in ("transforms", "data"))
+        found, truth = (
+            sitk.ReadTransform(f"{where}/{name}.tfm") for where in ("transforms", "data")
+        )
         errors = [np.subtract(found.TransformPoint(p), truth.TransformPoint(p)) for p in points]
         assert np.linalg.norm(errors, axis=1).mean() < 0.2 * pixel
         view = sitk.ReadImage(f"data/{name}.tif", sitk.sitkFloat32)
@@ -127,3 +129,29 @@ def test_views(follow):
     # This far inside every view, their weights are equal.
     middle = (slice(50, -50),) * 3
     assert relative_error(pixels("fused.nii.gz")[middle], np.mean(placed, 0)[middle]) < 0.01
+
+
+def global_shifts(path):
+    """Of a motion file, as (y, x) for each frame."""
+    table = Path(path).read_text().split("data_global_shift")[1].split("data_")[0]
+    return np.array(re.findall(r"^ *\d+ +(\S+) +(\S+)$", table, re.M), float)[:, ::-1]
+
+
+def test_movie(follow):
+    follow("docs/recipes/movie.md")
+    truth = global_shifts("data/truth.star")
+    assert np.abs(truth).max() > 5
+    assert np.linalg.norm(global_shifts("motion.star") - truth, axis=1).mean() < 0.25
+
+    counts = sitk.GetArrayFromImage(sitk.ReadImage("data/movie.mrcs", imageIO="MRCImageIO"))
+    frames = counts * pixels("data/gain.mrc")
+    aligned = sum(ndimage.shift(*pair, order=1) for pair in zip(frames, truth, strict=True))
+
+    def correlation(a, b):
+        """Blurred, since the sum above leaves out the local motion and keeps the hot pixels."""
+        inner = [ndimage.gaussian_filter(x.squeeze(), 2)[20:-20, 20:-20].ravel() for x in (a, b)]
+        return np.corrcoef(inner)[0, 1]
+
+    assert correlation(frames.sum(0), aligned) < 0.6
+    assert correlation(pixels("sum.mrc"), aligned) > 0.95
+    assert correlation(pixels("sum_DW.mrc"), aligned) > 0.95
