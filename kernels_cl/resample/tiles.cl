@@ -105,17 +105,21 @@ VXK_FN float interpolate_box(VXK_LOCAL_POINTER const float *values, box b, site 
         weights[0][i + 1] = turn[0] ? even : odd;
     }
 
-    int x[2], y[4], z[4];
-    x[0] = BUNDLE_FLOATS * (x0 + turn[0]);
-    x[1] = BUNDLE_FLOATS * (x0 + 1 - turn[0]);
+    /* In bytes, so that the address of a pair of taps is one sum. */
+    VXK_LOCAL_POINTER const char *x[2];
+    int y[4], z[4];
+    x[0] = (VXK_LOCAL_POINTER const char *)(values + BUNDLE_FLOATS * (x0 + turn[0]));
+    x[1] = (VXK_LOCAL_POINTER const char *)(values + BUNDLE_FLOATS * (x0 + 1 - turn[0]));
+    const int y_bytes = b.y_stride * 4, z_bytes = b.z_stride * 4;
     VXK_UNROLL
     for (int i = 0; i < 4; i++) {
         const int y_bank = (lane + i) & 3, z_bank = ((lane >> 2) + i) & 3;
         /* Of four rows from y0, just one has each bank; likewise the slices. */
-        y[i] = y_bank + ((y0 + 3 - y_bank) >> 2) * b.y_stride;
-        z[i] = 4 * z_bank + ((z0 + 3 - z_bank) >> 2) * b.z_stride;
+        y[i] = 4 * y_bank + ((y0 + 3 - y_bank) >> 2) * y_bytes;
+        z[i] = 16 * z_bank + ((z0 + 3 - z_bank) >> 2) * z_bytes;
     }
-#define TAP(i, j, k) (values + x[(i)&1] + y[j] + z[k])[BUNDLE_FLOATS * ((i)&2)]
+#define TAP(i, j, k)                                                                               \
+    ((VXK_LOCAL_POINTER const float *)(x[(i)&1] + y[j] + z[k]))[BUNDLE_FLOATS * ((i)&2)]
     return CUBIC_VOLUME(TAP, weights);
 #undef TAP
 }
