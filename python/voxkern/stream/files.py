@@ -161,7 +161,7 @@ class Writer(_OpenFile):
         box = np.asarray(pixels)
         if not len(start) == box.ndim == len(self.shape):
             raise ValueError(
-                f"the box has shape {box.shape} and starts at {start}, but the file has {self.shape}"
+                f"the box has shape {box.shape} from {start}, but the file has {self.shape}"
             )
         if not np.can_cast(box.dtype, self.dtype):
             raise TypeError(f"the box is {box.dtype}, but the writer takes {self.dtype}")
