@@ -46,25 +46,32 @@ VXK_FN level_view level_view_of(VXK_GLOBAL const cone_matrix *m, float u_range, 
     return view;
 }
 
+/* The rest of the view: a slice falls at v + a v_per_a, as in cone_matrix. */
+typedef struct VXK_ALIGNED level_rows {
+    float v, v_per_a;
+    int first_column, unused; /* Without the bias. */
+} level_rows;
+
 /* An item's part of a patch, between its loads and its stores. */
 typedef struct patch_part {
     float below[LOADS], above[LOADS], fraction;
 } patch_part;
 
-VXK_FN patch_part load_part(VXK_GLOBAL const float *VXK_RESTRICT views, cone_box box, int view,
-                            VXK_GLOBAL const cone_matrix *m, float at_a, int first_column)
+/* `pixels` is at place (0, 0). Columns off either side are taken from the frame past the last. */
+VXK_FN patch_part load_part(VXK_GLOBAL const float *VXK_RESTRICT pixels, cone_box box,
+                            level_rows rows, float at_a)
 {
-    const pixel_cell up = cell_at(fma(m->v[0], at_a, m->v[3]), (float)(box.size[0] + CONE_LEAD));
-    const int row = (int)(up.biased_index - INDEX_BIAS), pitch = (int)box.step[1];
-    const int column = first_column - PLACE_BIAS + vxk_local_id(0) / CONE_LEVEL_HEIGHT;
-    VXK_GLOBAL const float *pixels = views + box_index(box, -CONE_LEAD, -CONE_LEAD, view);
+    const float v_range = (float)(box.size[0] + CONE_LEAD);
+    const pixel_cell up = cell_at(fma(rows.v_per_a, at_a, rows.v), v_range);
+    const uint row = up.biased_index - (uint)INDEX_BIAS + 1, pitch = (uint)box.step[1];
+    const uint column = (uint)rows.first_column + (uint)vxk_local_id(0) / CONE_LEVEL_HEIGHT;
     patch_part part;
     part.fraction = up.fraction;
     FOR_COMPONENTS (i, LOADS) {
-        const int within_frame = min(max(column + i * COLUMNS_AT_ONCE, 0), box.size[1] + CONE_LEAD);
-        VXK_GLOBAL const float *pair = pixels + (within_frame * pitch + row);
-        part.below[i] = pair[0];
-        part.above[i] = pair[1];
+        const uint framed = min(column + i * COLUMNS_AT_ONCE, (uint)(box.size[1] + CONE_LEAD));
+        VXK_GLOBAL const float *above = pixels + (framed * pitch + row);
+        part.below[i] = above[-1];
+        part.above[i] = above[0];
     }
     return part;
 }
@@ -112,13 +119,14 @@ VXK_FN int voxels_of(cone_box box, int a0, int b, int c, int k)
     return b + k % 2 < box.size[1] && c + k / 2 < box.size[2] ? box.size[0] - a0 : 0;
 }
 
-VXK_KERNEL_SIZED(CONE_GROUP_ITEMS, 1, 2)
+VXK_KERNEL_SIZED(CONE_GROUP_ITEMS, 1, CONE_LEVEL_RESIDENT)
 void cone_back_level(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *prior,
                      cone_box prior_box, VXK_GLOBAL const float *VXK_RESTRICT views,
                      cone_box views_box, VXK_GLOBAL const cone_matrix *VXK_RESTRICT matrices,
                      int first, cone_back_plan plan)
 {
     VXK_LOCAL level_view seen[CONE_GPU_BATCH];
+    VXK_LOCAL level_rows rows[CONE_GPU_BATCH];
     VXK_LOCAL patch patches[2];
     const int item = vxk_local_id(0), a0 = vxk_group_id(2) * CONE_LEVEL_HEIGHT;
     const int b0 = vxk_group_id(0) * CONE_LEVEL_SIDE, c0 = vxk_group_id(1) * CONE_LEVEL_SIDE;
@@ -127,13 +135,16 @@ void cone_back_level(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const f
     const int c = c0 + 2 * (item / 4 % 2 + item / 32 * 2);
     const float at_a = plan.corner[0] + (float)(a0 + item % CONE_LEVEL_HEIGHT);
     const float at_b = plan.corner[1] + (float)b, at_c = plan.corner[2] + (float)c;
-    matrices += first;
 
     if (item < plan.count) {
+        VXK_GLOBAL const cone_matrix *m = matrices + first + item;
         const float to_middle = 0.5f * (CONE_LEVEL_SIDE - 1);
-        seen[item] = level_view_of(matrices + item, (float)(views_box.size[1] + CONE_LEAD),
-                                   plan.corner[1] + (float)b0 + to_middle,
-                                   plan.corner[2] + (float)c0 + to_middle);
+        const level_view view = level_view_of(m, (float)(views_box.size[1] + CONE_LEAD),
+                                              plan.corner[1] + (float)b0 + to_middle,
+                                              plan.corner[2] + (float)c0 + to_middle);
+        const level_rows its_rows = {m->v[3], m->v[0], view.first_column - PLACE_BIAS, 0};
+        seen[item] = view;
+        rows[item] = its_rows;
     }
     float sums[4][CONE_LEVEL_HEIGHT];
     FOR_COMPONENTS (k, 4) {
@@ -145,13 +156,16 @@ void cone_back_level(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const f
     VXK_BARRIER();
 
     /* The next view's pixels are on their way while this one is added. */
-    patch_part part = load_part(views, views_box, 0, matrices, at_a, seen[0].first_column);
+    VXK_GLOBAL const float *pixels = views + box_index(views_box, -CONE_LEAD, -CONE_LEAD, 0);
+    patch_part part = load_part(pixels, views_box, rows[0], at_a);
     for (int view = 0; view < plan.count; view++) {
-        const int next = min(view + 1, plan.count - 1);
-        store_part(patches + view % 2, part);
-        part = load_part(views, views_box, next, matrices + next, at_a, seen[next].first_column);
+        store_part(patches + (view & 1), part);
+        if (view + 1 < plan.count) {
+            pixels += views_box.step[2];
+            part = load_part(pixels, views_box, rows[view + 1], at_a);
+        }
         VXK_BARRIER();
-        add_view(sums, patches + view % 2, seen[view], at_b, at_c);
+        add_view(sums, patches + (view & 1), seen[view], at_b, at_c);
     }
 
     FOR_COMPONENTS (k, 4) {

@@ -45,6 +45,18 @@ VXK_FN float saturated(float value)
     return value;
 }
 
+/* Within two units of the last place, as any division of OpenCL's is. CUDA's own is exact, and
+ * several times slower. */
+VXK_FN float reciprocal(float value)
+{
+#if VXK_CUDA || defined(__NV_CL_C_VERSION)
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+    return value;
+#else
+    return 1 / value;
+#endif
+}
+
 VXK_FN float blend(float from, float to, float fraction)
 {
     return fma(fraction, to - from, from);

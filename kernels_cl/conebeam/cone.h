@@ -136,11 +136,12 @@ typedef struct cone_redundancy {
 #define CONE_BRICK_HEIGHT 32
 #define CONE_BRICK_SIDE 16
 
-/* back_level.cl: a group's voxels, and the most columns that a step along b and one along c may span
- * together. That is a little over the diagonal of a voxel as wide as a pixel. */
+/* back_level.cl: a group's voxels, and the most columns that a step along b and one along c may
+ * span together. That is a little over the diagonal of a voxel as wide as a pixel. */
 #define CONE_LEVEL_HEIGHT 16
 #define CONE_LEVEL_SIDE 32
 #define CONE_LEVEL_SPAN 1.43f
+#define CONE_LEVEL_RESIDENT 2
 
 /* back.cl: eight lanes share a column, and so read neighbouring pixels; each sums eight voxels. */
 #define CONE_BACK_LANES 8

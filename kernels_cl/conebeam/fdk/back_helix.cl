@@ -11,6 +11,7 @@
 #include "conebeam/fdk/plan.h"
 
 #if VXK_GPU
+#include "conebeam/cells.h"
 #define LANES HELIX_GPU_LANES
 #define RUN HELIX_GPU_RUN
 #define FOR_EACH_VOXEL(i)                                                                          \
@@ -24,11 +25,12 @@
 #endif
 
 #define WINDOW_TAPER 0.3f /* Of the rows, at the top and at the bottom. */
-#define END_TAPER 0.5f    /* Radians, at each end of the path. */
+#define LEAST_TOTAL 1e-30f
+#define END_TAPER 0.5f /* Radians, at each end of the path. */
 
 VXK_FN float smooth_step(float t)
 {
-    t = bounded(t, 0, 1);
+    t = VXK_GPU ? saturated(t) : bounded(t, 0, 1);
     return t * t * (3 - 2 * t);
 }
 
@@ -49,11 +51,12 @@ VXK_FN bool add_windows(float *sums, const voxel_column *column, helix_path path
     const float bottom = fma(path.low, distance, source), top = fma(path.high, distance, source);
     if (column->highest <= bottom || column->lowest >= top)
         return false;
-    const float per_taper = 1 / (WINDOW_TAPER * (top - bottom));
-    const float gain = smooth_step(fmin(angle, path.arc - angle) / END_TAPER);
+    const float per_taper = reciprocal(WINDOW_TAPER * (top - bottom));
+    const float gain = smooth_step(fmin(angle, path.arc - angle) * (1 / END_TAPER));
+    const float middle = 0.5f * (bottom + top);
     FOR_EACH_VOXEL (i) {
-        const float above = column->y[i] - bottom, below = top - column->y[i];
-        sums[i] = fma(gain, smooth_step((above < below ? above : below) * per_taper), sums[i]);
+        const float inside = fma(fabs(column->y[i] - middle), -per_taper, 0.5f / WINDOW_TAPER);
+        sums[i] = fma(gain, smooth_step(inside), sums[i]);
     }
     return true;
 }
@@ -68,10 +71,10 @@ VXK_FN bool find_weights(float *weights, const voxel_column *column, helix_path 
     const float depth = path.radius - column->x * sine - column->z * cosine;
     float near = 1, far = 1; /* From this source, and from the one at the line's other end. */
     if (path.radius > 0) {
-        const float length = sqrt(fma(across, across, depth * depth));
-        const float scale = path.by_depth ? depth / length : 1;
-        near = scale * length;
-        far = scale * (2 * path.radius * depth / length - length);
+        const float square = fma(across, across, depth * depth);
+        const float scale = path.by_depth ? depth * reciprocal(square) : rsqrt(square);
+        near = scale * square;
+        far = scale * (2 * path.radius * depth - square);
     }
     float totals[RUN];
     FOR_EACH_VOXEL (i) {
@@ -79,7 +82,7 @@ VXK_FN bool find_weights(float *weights, const voxel_column *column, helix_path 
     }
     if (!add_windows(weights, column, path, heights, angle, near))
         return false;
-    const float fan = path.radius > 0 ? atan(across / depth) : 0;
+    const float fan = path.radius > 0 ? atan(across * reciprocal(depth)) : 0;
     for (int turn = -path.reach; turn <= path.reach; turn += path.stride) {
         const bool is_opposite = turn & 1;
         if (turn)
@@ -88,12 +91,12 @@ VXK_FN bool find_weights(float *weights, const voxel_column *column, helix_path 
                         is_opposite ? far : near);
     }
     FOR_EACH_VOXEL (i) {
-        weights[i] /= bounded(weights[i] + totals[i], 1e-30f, INFINITY);
+        weights[i] *= reciprocal(weights[i] + totals[i] + LEAST_TOTAL);
     }
     return true;
 }
 
-VXK_FN float row_at(VXK_GLOBAL const float *row, float a, float b, float c)
+VXK_FN float row_at_voxel(VXK_GLOBAL const float *row, float a, float b, float c)
 {
     return fma(row[0], a, fma(row[1], b, fma(row[2], c, row[3])));
 }
@@ -119,9 +122,11 @@ VXK_FN void add_tilted(float *sums, helix_shadow s, const float *before, const f
                        const float *at_a, float at_b, float at_c)
 {
     FOR_EACH_VOXEL (i) {
-        const float per_w = 1 / row_at(s.m->w, at_a[i], at_b, at_c);
-        const float v = bounded(row_at(s.m->v, at_a[i], at_b, at_c) * per_w, 0, 1) * s.v_range;
-        const float u = bounded(row_at(s.m->u, at_a[i], at_b, at_c) * per_w, 0, 1) * s.u_range;
+        const float per_w = 1 / row_at_voxel(s.m->w, at_a[i], at_b, at_c);
+        const float v =
+            bounded(row_at_voxel(s.m->v, at_a[i], at_b, at_c) * per_w, 0, 1) * s.v_range;
+        const float u =
+            bounded(row_at_voxel(s.m->u, at_a[i], at_b, at_c) * per_w, 0, 1) * s.u_range;
         const float ramp_gain = (before[i] + after[i]) * s.ramp_gain * per_w * per_w;
         const float hilbert_gain = (after[i] - before[i]) * s.hilbert_gain * per_w;
         sums[i] = fma(ramp_gain, sample_at(s.ramps, s.pitch, v, u),
@@ -133,19 +138,30 @@ VXK_FN void add_tilted(float *sums, helix_shadow s, const float *before, const f
 VXK_FN void add_upright(float *sums, helix_shadow s, const float *before, const float *after,
                         const float *at_a, float at_b, float at_c)
 {
-    const float per_w = 1 / row_at(s.m->w, 0, at_b, at_c);
-    const float u = bounded(row_at(s.m->u, 0, at_b, at_c) * per_w, 0, 1) * s.u_range;
-    const float v = row_at(s.m->v, 0, at_b, at_c) * per_w * s.v_range;
-    const float spacing = s.m->v[0] * per_w * s.v_range;
+    const float per_w = reciprocal(row_at_voxel(s.m->w, 0, at_b, at_c));
+    const float u_share = row_at_voxel(s.m->u, 0, at_b, at_c) * per_w;
+    const float v_share = row_at_voxel(s.m->v, 0, at_b, at_c) * per_w, v_step = s.m->v[0] * per_w;
     const float ramp_gain = s.ramp_gain * per_w * per_w, hilbert_gain = s.hilbert_gain * per_w;
 #if VXK_GPU
+    const pixel_cell across = cell_at(u_share, s.u_range);
+    const long near = (across.biased_index - INDEX_BIAS) * s.pitch - INDEX_BIAS;
+    VXK_GLOBAL const float *ramp = s.ramps + near, *hilbert = s.hilberts + near;
+    VXK_GLOBAL const float *far_ramp = ramp + s.pitch, *far_hilbert = hilbert + s.pitch;
     FOR_EACH_VOXEL (i) {
-        const float place = bounded(fma(spacing, at_a[i], v), 0, s.v_range);
-        sums[i] = fma((before[i] + after[i]) * ramp_gain, sample_at(s.ramps, s.pitch, place, u),
-                      fma((after[i] - before[i]) * hilbert_gain,
-                          sample_at(s.hilberts, s.pitch, place, u), sums[i]));
+        const pixel_cell up = cell_at(fma(v_step, at_a[i], v_share), s.v_range);
+        const long j = up.biased_index;
+        const float filtered =
+            blend(blend(ramp[j], ramp[j + 1], up.fraction),
+                  blend(far_ramp[j], far_ramp[j + 1], up.fraction), across.fraction);
+        const float integral =
+            blend(blend(hilbert[j], hilbert[j + 1], up.fraction),
+                  blend(far_hilbert[j], far_hilbert[j + 1], up.fraction), across.fraction);
+        sums[i] = fma((before[i] + after[i]) * ramp_gain, filtered,
+                      fma((after[i] - before[i]) * hilbert_gain, integral, sums[i]));
     }
 #else
+    const float u = bounded(u_share, 0, 1) * s.u_range;
+    const float v = v_share * s.v_range, spacing = v_step * s.v_range;
     const float far = u - (float)(int)u;
     const bool close = fabs(spacing) <= WINDOW_SPACING;
     VXK_GLOBAL const float *ramp = s.ramps + (int)u * s.pitch;

@@ -3,7 +3,7 @@
  * half. The continuation is a staircase with ever wider steps, and a step filters to the running
  * sum of the taps. So the filter itself works on no longer rows, and rows that end in air keep
  * their bits.
- * NVRTC check: */
+ * NVRTC check: -DWEIGHED=1 */
 #include "conebeam/fdk/plan.h"
 #include "conebeam/fdk/weights.h"
 
@@ -101,8 +101,8 @@ VXK_FN float mean_height(parabola p, float from, float to, float length)
     return sum / 2;
 }
 
-/* `src` is not weighed yet; `weights` may be null. `tap_sums[zero + d]` is the sum of the taps up
- * to the distance d, from an input to the output of the same index. */
+/* `src` is not weighed yet; `weights` is null without WEIGHED. `tap_sums[zero + d]` is the sum of
+ * the taps up to the distance d, from an input to the output of the same index. */
 VXK_KERNEL void cone_extend(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
                             VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_box,
                             VXK_GLOBAL const float *VXK_RESTRICT tap_sums, int zero,
@@ -135,7 +135,7 @@ VXK_KERNEL void cone_extend(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box
             const float from = (float)step_start(i, columns) + 0.5f;
             const float to = (float)step_start(i + 1, columns) + 0.5f;
             float height = share * mean_height(p, from, to, length);
-            if (weights && height > 0)
+            if (WEIGHED && height > 0)
                 height = weighed(height, weights + first + view, redundancy,
                                  about_centre(row, src_box.size[0]),
                                  about_centre(last, columns) + (float)outwards * (from + to) / 2);

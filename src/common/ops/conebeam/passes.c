@@ -221,7 +221,8 @@ static vxki_form back_level_form(const int n[3])
         .kernel = {.file = "conebeam/back_level.cl", .name = "cone_back_level"},
         .grid = {{vxki_ceil_div(n[1], CONE_LEVEL_SIDE), vxki_ceil_div(n[2], CONE_LEVEL_SIDE),
                   vxki_ceil_div(n[0], CONE_LEVEL_HEIGHT)},
-                 {CONE_GROUP_ITEMS, 1, 1}}};
+                 {CONE_GROUP_ITEMS, 1, 1}},
+        .occupancy = {.enforced = CONE_LEVEL_RESIDENT}};
 }
 
 static vxki_form choose_back_gpu_form(const vxki_cone *cone, const vxki_back_pass *pass,

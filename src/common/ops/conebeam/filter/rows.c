@@ -215,17 +215,20 @@ static vxk_status convolve_by_fft(vxk_context *ctx, const vxki_row_filter *filte
     return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }
 
-static vxki_form extend_form(const int n[3], int32_t rows_in_group)
+/* Intel's compiler loads through a null pointer that the kernel tests, so a define says so. */
+static vxki_form extend_form(const vxki_row_pass *pass, int32_t rows_in_group)
 {
+    const int *n = pass->unweighed.box.size;
     return (vxki_form){
-        .kernel = {.file = "conebeam/fdk/extend.cl", .name = "cone_extend"},
+        .kernel = vxki_kernel_with("conebeam/fdk/extend.cl", "cone_extend", "-DWEIGHED=%d",
+                                   pass->weights != NULL),
         .grid = {{vxki_ceil_div(n[0], rows_in_group), n[2], 1}, {rows_in_group, 1, 1}}};
 }
 
 static vxk_status extend(vxk_context *ctx, const vxki_row_filter *filter, const vxki_row_pass *pass)
 {
-    const vxki_form gpu = extend_form(pass->unweighed.box.size, EXTEND_GPU_ROWS);
-    const vxki_form cpu = extend_form(pass->unweighed.box.size, EXTEND_CPU_ROWS);
+    const vxki_form gpu = extend_form(pass, EXTEND_GPU_ROWS);
+    const vxki_form cpu = extend_form(pass, EXTEND_CPU_ROWS);
     const vxki_arg args[] = {
         vxki_buffer_inout(pass->dst.image),    vxki_struct(&pass->dst.box),
         vxki_buffer_in(pass->unweighed.image), vxki_struct(&pass->unweighed.box),
