@@ -45,6 +45,16 @@ typedef enum vxk_ct_method {
     VXK_CT_TV = 3
 } vxk_ct_method;
 
+/** How the angles fail to match the views. */
+typedef enum vxk_angle_fault {
+    VXK_ANGLES_PLAUSIBLE = 0,  /**< No fault was found, or none was sought. */
+    VXK_ANGLES_DISORDERED = 1, /**< Views at neighbouring angles do not follow each other. */
+    VXK_ANGLES_JUMP = 2,       /**< Two of them differ too much: views are missing or misplaced. */
+    VXK_ANGLES_STALL = 3,      /**< Two of them differ too little: a view is repeated. */
+    VXK_ANGLES_WRONG_ARC = 4,  /**< Views half a turn apart do not mirror each other. */
+    VXK_ANGLES_REVERSED = 5    /**< A fan turns the other way. */
+} vxk_angle_fault;
+
 /** Options of vxk_ct_job_create(). Lengths are millimetres, and angles degrees. */
 typedef struct vxk_ct_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_ct_opts). */
@@ -103,6 +113,10 @@ typedef struct vxk_ct_opts {
     size_t more_count;
     vxk_progress_fn progress; /**< Of vxk_ct_job_run(). */
     void *progress_user;
+
+    /** Non-zero skips the checks of the angles, and of an axis that is given, against the views. */
+    int32_t trust_angles;
+    int32_t reserved; /**< Must be 0. */
 } vxk_ct_opts;
 
 /** A surveyed scan, ready to be reconstructed. One thread at a time may use it. */
@@ -118,12 +132,15 @@ typedef struct vxk_ct_info {
     const double *mismatch; /**< As in vxk_axis_opts; NULL if the axis was not searched for. */
     const double *drift;    /**< For each view; NULL if none is removed. */
     vxk_repairs repairs;    /**< In the latest run. */
+    int32_t angle_fault;    /**< A vxk_angle_fault. */
+    int32_t doubtful; /**< Non-zero if there is one, or the axis that was found is doubtful. */
 } vxk_ct_info;
 
 /** Checks the options, takes the medians of the flats and darks, and surveys the projections.
- *  A doubtful or tilted axis, and counts that cannot be right, get a warning in the log.
- *  @return VXK_ERR_ARG if the angles are missing or do not match the views, or the axis is off the
- *          detector; VXK_ERR_MEMORY, with the ways out, if the budgets do not allow the run. */
+ *  A doubtful or tilted axis, angles that the views contradict, and counts that cannot be right,
+ *  get a warning in the log.
+ *  @return VXK_ERR_ARG if the angles are missing or not as many as the views, or the axis is off
+ * the detector; VXK_ERR_MEMORY, with the ways out, if the budgets do not allow the run. */
 VXK_API vxk_status vxk_ct_job_create(vxk_context *ctx, const vxk_frames *projections,
                                      const vxk_ct_opts *opts, vxk_ct_job **job);
 

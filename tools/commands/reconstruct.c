@@ -40,16 +40,22 @@ static json_t *describe_search(const vxk_ct_info *info)
 
 static void print_json(const vxk_ct_info *info, double seconds)
 {
+    static const char *const faults[] = {[VXK_ANGLES_DISORDERED] = "disordered",
+                                         [VXK_ANGLES_JUMP] = "jump",
+                                         [VXK_ANGLES_STALL] = "stall",
+                                         [VXK_ANGLES_WRONG_ARC] = "wrong-arc",
+                                         [VXK_ANGLES_REVERSED] = "reversed"};
     const int64_t *size = info->volume.size;
     const vxk_repairs *repairs = &info->repairs;
     tool_print_json(json_pack(
-        "{so? sb so sI sb sb sI sI s[III] so so sf}", "axis", json_real(info->axis.column),
-        "doubtful", info->axis.doubtful, "search", describe_search(info), "views",
-        (json_int_t)vxk_scan_count(info->scan), "from_counts", info->from_counts, "drift_removed",
-        info->drift != NULL, "dead_pixels", (json_int_t)repairs->dead, "zingers",
-        (json_int_t)repairs->zingers, "size", (json_int_t)size[0], (json_int_t)size[1],
-        (json_int_t)size[2], "spacing", tool_json_numbers(info->volume.geometry.spacing, 3),
-        "origin", tool_json_numbers(info->volume.geometry.origin, 3), "seconds", seconds));
+        "{so? sb ss? so sI sb sb sI sI s[III] so so sf}", "axis", json_real(info->axis.column),
+        "doubtful", info->doubtful, "angle_fault", faults[info->angle_fault], "search",
+        describe_search(info), "views", (json_int_t)vxk_scan_count(info->scan), "from_counts",
+        info->from_counts, "drift_removed", info->drift != NULL, "dead_pixels",
+        (json_int_t)repairs->dead, "zingers", (json_int_t)repairs->zingers, "size",
+        (json_int_t)size[0], (json_int_t)size[1], (json_int_t)size[2], "spacing",
+        tool_json_numbers(info->volume.geometry.spacing, 3), "origin",
+        tool_json_numbers(info->volume.geometry.origin, 3), "seconds", seconds));
 }
 
 static int run(const char *const *operands)
@@ -101,7 +107,7 @@ done:
     vxk_context_release(ctx);
     vxk_reader_release(reader);
     reconstruct_close(&request);
-    return st == VXK_OK && info.axis.doubtful ? EXIT_DOUBTFUL : tool_exit_status(st);
+    return st == VXK_OK && info.doubtful ? EXIT_DOUBTFUL : tool_exit_status(st);
 }
 
 const command command_reconstruct = {
@@ -111,9 +117,8 @@ const command command_reconstruct = {
         "RAW is Data Exchange or NXtomo, which bring their own flats, darks and angles, or any\n"
         "stack or folder of views. With flats it is taken as counts, and cleared of drift, "
         "zingers\n"
-        "and dead pixels; without, as line integrals. If the axis found is doubtful, the volume "
-        "is\n"
-        "written and the exit status is 3.\n"
+        "and dead pixels; without, as line integrals. If the views contradict the angles, or the\n"
+        "axis found is doubtful, the volume is written and the exit status is 3.\n"
         "\nExamples:\n  voxkern reconstruct scan.h5 volume.nii --report volume.png\n"
         "  voxkern reconstruct views/ volume.tif --flat flats/ --dark darks/ --arc 360 \\\n"
         "      --sid 120 --sdd 600 --pixel 0.2 --across",

@@ -18,7 +18,7 @@ static char *tv_weight, *tv_strength, *tolerance, *target_residual, **more_devic
 static int positivity;
 static char *flat_value, *dark_value, *arc, *angle_step, *first_angle, *sid, *sdd, *pixel, *axis,
     *axis_offset, *tilt, *size, *spacing, *method, *window, *memory, *host_memory, *report;
-static int rings, ring_width, keep_drift, keep_outliers, across, iterations, json;
+static int rings, ring_width, keep_drift, keep_outliers, trust_angles, across, iterations, json;
 static double offset_columns;
 
 struct poptOption reconstruct_options[] = {
@@ -43,6 +43,8 @@ struct poptOption reconstruct_options[] = {
      "or the degrees between views; negative turns the other way", "D"},
     {"arc", 0, POPT_ARG_STRING, &arc, 0, "or that step times the views, such as 180 or 360", "D"},
     {"first-angle", 0, POPT_ARG_STRING, &first_angle, 0, "with those two (default: 0)", "D"},
+    {"trust-angles", 0, POPT_ARG_NONE, &trust_angles, 0, "do not check them against the views",
+     NULL},
     {"sid", 0, POPT_ARG_STRING, &sid, 0, "from the source to the axis (default: parallel rays)",
      "MM"},
     {"sdd", 0, POPT_ARG_STRING, &sdd, 0, "from the source to the detector", "MM"},
@@ -55,8 +57,7 @@ struct poptOption reconstruct_options[] = {
     {"axis-offset", 0, POPT_ARG_STRING, &axis_offset, 0, "the same, from the detector's middle",
      "COLUMNS"},
     {"tilt", 0, POPT_ARG_STRING, &tilt, 0, "correct an axis that leans by this many degrees", "D"},
-    {"across", 0, POPT_ARG_NONE, &across, 0,
-     "write slices across the axis; the fastest for parallel rays", NULL},
+    {"across", 0, POPT_ARG_NONE, &across, 0, "write slices across the axis", NULL},
     {"size", 0, POPT_ARG_STRING, &size, 0, "of the volume (default: what the detector spans)",
      "N[,N,N]"},
     {"spacing", 0, POPT_ARG_STRING, &spacing, 0,
@@ -85,7 +86,7 @@ struct poptOption reconstruct_options[] = {
     {"memory", 0, POPT_ARG_STRING, &memory, 0,
      "the most to use on the device, as in 2G (default: 75% of what is free)", "SIZE"},
     {"host-memory", 0, POPT_ARG_STRING, &host_memory, 0,
-     "the most to use on the host (default: half of it)", "SIZE"},
+     "the most to use on the host (default: half of it, or of the container's)", "SIZE"},
     {"report", 0, POPT_ARG_STRING, &report, 0, "draw three slices and the search for the axis",
      "OUT.png"},
     {"json", 0, POPT_ARG_NONE, &json, 0, "print the axis, the grid and the repairs as JSON", NULL},
@@ -136,6 +137,7 @@ static bool parse_counts(vxk_ct_opts *o)
     o->rings = rings || ring_width;
     o->ring_width = ring_width;
     o->keep_drift = keep_drift;
+    o->trust_angles = trust_angles;
     o->keep_outliers = keep_outliers;
     if (flat_after.given && !flat.given)
         return tool_refuse("--flat-after needs --flat, for the flats before the scan");

@@ -185,11 +185,14 @@ static void draw_header(drawing *d, const vxk_ct_info *info)
     char text[160];
     const vxk_axis *axis = &info->axis;
     const int length = snprintf(text, sizeof text, "%saxis at column %.2f",
-                                axis->doubtful ? "doubtful: " : "", axis->column);
-    if (info->mismatch)
+                                info->angle_fault ? "doubtful angles; "
+                                : axis->doubtful  ? "doubtful: "
+                                                  : "",
+                                axis->column);
+    if (info->mismatch && !info->angle_fault)
         snprintf(text + length, sizeof text - (size_t)length, ", error %.2f, confidence %.2f%s",
                  axis->uncertainty, axis->confidence, axis->tilted ? ", tilted" : "");
-    canvas_text(&d->canvas, GAP, 12, 2, axis->doubtful ? RED : GREEN, text);
+    canvas_text(&d->canvas, GAP, 12, 2, info->doubtful ? RED : GREEN, text);
     snprintf(text, sizeof text, "black %.3g, white %.3g, panels %s wide", (double)d->low,
              (double)d->high, tool_length(d->pixel * SIDE).text);
     canvas_text(&d->canvas, GAP, 38, 2, WHITE, text);

@@ -19,6 +19,8 @@ static const double CLEARLY_BETTER = 0.5; /* Of a mismatch. */
 static const double LEAST_REVERSIBLE_DEGREES = 190;
 static const double NEAR_DEGREES = 3;
 static const double LEAST_SIGMA = 1.5; /* Columns. It evens out aliasing and noise. */
+static const double MOST_SCALE = 8;
+static const double GOOD_ENOUGH = 0.1; /* Columns of uncertainty. */
 
 typedef struct search {
     vxk_context *ctx;
@@ -29,22 +31,27 @@ typedef struct search {
     vxki_axis_curves curves;
 } search;
 
-static vxk_status plan_lines(search *s, const vxki_orbit *orbit, double source_distance)
+static bool spans_half_a_turn(const vxki_orbit *orbit)
+{
+    return 180 - orbit->span <=
+           fmax(WIDEST_SEAM, fmin(WIDEST_SEAM_STEPS * orbit->step, 3 * WIDEST_SEAM));
+}
+
+bool vxki_can_find_axis(const vxki_orbit *orbit, int64_t columns)
+{
+    return columns >= FEWEST_COLUMNS && spans_half_a_turn(orbit);
+}
+
+/* `scale` multiplies the smoothing, both along the rows and over the views. */
+static void plan_lines(search *s, const vxki_orbit *orbit, double source_distance, double scale)
 {
     const double half_width = (double)vxki_size(s->src)[0] / 2, seam = 180 - orbit->span;
     const double per_column = source_distance > 0 ? 1 / source_distance : 0;
     const double half_fan = atan(half_width * per_column) / vxki_radians(1);
-    if (seam > fmax(WIDEST_SEAM, fmin(WIDEST_SEAM_STEPS * orbit->step, 3 * WIDEST_SEAM)))
-        return vxki_fail(VXK_ERR_DATA,
-                         "%s: the views span only %.4g degrees, so no ray is measured from both "
-                         "sides; check the angles, or give the axis. Filtered back projection "
-                         "needs 180 degrees too, so use an iterative method",
-                         CALLER, orbit->span);
-
     /* A fan's outer rays meet their opposites sooner than its middle does. */
     const double range = fmax(half_fan - seam, 0);
     const double travel = vxki_radians(orbit->step) * half_width;
-    const double fitted = fmin(fmax(FITTED_TRAVEL / travel, 2), MOST_FITTED_VIEWS);
+    const double fitted = fmax(scale * fmin(FITTED_TRAVEL / travel, MOST_FITTED_VIEWS), 2);
     s->pairs = VXKI_MIN((int64_t)(range / orbit->step) + 1, MOST_PAIRS);
     const double step = range / (double)s->pairs;
     s->plan = (axis_lines){.first = (float)((step - range - seam) / 2),
@@ -55,8 +62,7 @@ static vxk_status plan_lines(search *s, const vxki_orbit *orbit, double source_d
                            .per_column = (float)per_column,
                            .fitted_views = (int)VXKI_MIN((int64_t)fitted, orbit->count)};
     /* An edge that moves further than its own width cannot be followed from view to view. */
-    s->curves.sigma = fmin(fmax(LEAST_SIGMA, travel / 2), half_width / 8);
-    return VXK_OK;
+    s->curves.sigma = fmin(fmax(scale * LEAST_SIGMA, travel / 2), half_width / 8);
 }
 
 static vxk_status gather_lines(const search *s, const axis_lines *plan, vxk_image **smoothed)
@@ -151,6 +157,43 @@ static vxk_status try_other_way(search *s, vxk_axis *axis)
     return VXK_OK;
 }
 
+static vxk_status search_at_scale(search *s, const vxki_orbit *orbit, const vxk_axis_opts *o,
+                                  double scale, vxk_axis *axis)
+{
+    vxk_status st;
+    plan_lines(s, orbit, o->source_distance, scale);
+    VXKI_TRY(find_yardstick(s, orbit));
+    /* A fan's angles count from the central ray, which the first pass has to guess. */
+    for (int pass = 0; pass < (o->source_distance > 0 ? 2 : 1); pass++) {
+        VXKI_TRY(score_columns(s));
+        VXKI_TRY(vxki_fit_axis(&s->curves, axis, o->mismatch));
+        s->plan.centre = (float)axis->column;
+    }
+done:
+    return st;
+}
+
+/* Coarse detail changes slowly with the angle, so more views can be averaged for it, as in Vo's
+ * double wedge. That is worth the fine detail only while noise is what limits the search. */
+static vxk_status search_through_noise(search *s, const vxki_orbit *orbit, const vxk_axis_opts *o,
+                                       vxk_axis *axis)
+{
+    vxk_status st;
+    double scale = 1;
+    VXKI_TRY(search_at_scale(s, orbit, o, scale, axis));
+    while (scale < MOST_SCALE && (axis->uncertainty > GOOD_ENOUGH || axis->doubtful) &&
+           vxki_is_noise_limited(&s->curves, axis->column)) {
+        vxk_axis coarser;
+        VXKI_TRY(search_at_scale(s, orbit, o, 2 * scale, &coarser));
+        if (coarser.uncertainty >= axis->uncertainty && !axis->doubtful)
+            return search_at_scale(s, orbit, o, scale, axis);
+        *axis = coarser;
+        scale *= 2;
+    }
+done:
+    return st;
+}
+
 static vxk_status check_arguments(const vxk_image *src, const vxk_axis_opts *o)
 {
     vxk_status st = VXK_OK;
@@ -187,22 +230,20 @@ vxk_status vxk_find_axis(vxk_context *ctx, const vxk_image *src, const double *d
     VXKI_TRY(check_arguments(src, &o));
     const int64_t *n = vxki_size(src);
     VXKI_TRY(vxki_orbit_create(degrees, n[2], &orbit));
+    VXKI_REQUIRE(spans_half_a_turn(&orbit), VXK_ERR_DATA,
+                 "%s: the views span only %.4g degrees, so no ray is measured from both sides; "
+                 "check the angles, or give the axis. Filtered back projection needs 180 degrees "
+                 "too, so use an iterative method",
+                 CALLER, orbit.span);
     VXKI_TRY(vxki_floats_apart(ctx, NULL, src, &floats));
     VXKI_TRY(vxki_require_finite(CALLER, ctx, "the line integrals", floats));
 
     s.src = floats;
     s.curves = (vxki_axis_curves){.places = 2 * n[0] - 1, .rows = n[1], .heights = o.heights};
     VXKI_NEW(s.curves.sums, s.curves.places * n[1] * VXKI_AXIS_SUMS);
-    VXKI_TRY(plan_lines(&s, &orbit, o.source_distance));
     VXKI_TRY(vxki_table_create(ctx, orbit.angles, (size_t)n[2] * sizeof *orbit.angles, &s.angles));
     VXKI_TRY(vxki_table_create(ctx, orbit.views, (size_t)n[2] * sizeof *orbit.views, &s.views));
-    VXKI_TRY(find_yardstick(&s, &orbit));
-    /* A fan's angles count from the central ray, which the first pass has to guess. */
-    for (int pass = 0; pass < (o.source_distance > 0 ? 2 : 1); pass++) {
-        VXKI_TRY(score_columns(&s));
-        VXKI_TRY(vxki_fit_axis(&s.curves, axis, o.mismatch));
-        s.plan.centre = (float)axis->column;
-    }
+    VXKI_TRY(search_through_noise(&s, &orbit, &o, axis));
     if (o.source_distance > 0 && orbit.span + orbit.step > LEAST_REVERSIBLE_DEGREES)
         st = try_other_way(&s, axis);
 done:

@@ -8,6 +8,8 @@ static const double ROUNDING = 1e-7;
 /* Stripes, scatter and the slant of a cone leave this much mismatch even at the true axis. */
 static const double ORDINARY_MISMATCH = 0.005;
 static const double FLAWLESS = 1e-4; /* Mismatches below this tell nothing apart. */
+/* Lines that are extrapolated to the seam have more noise than those of the yardstick. */
+static const double NOISE_SHARE = 0.3;
 static const double LEAST_CONFIDENCE = 0.5;
 static const double MOST_UNCERTAINTY = 1;   /* Columns. */
 static const double LEAST_ROW_ERROR = 0.03; /* Columns: what aliasing leaves even without noise. */
@@ -148,6 +150,13 @@ static double explained_share(const vxki_axis_curves *c, int64_t place)
     const double explained = c->yardstick * sum_at(c, VXKI_AXIS_RAYS, ALL_ROWS, place) +
                              ORDINARY_MISMATCH * sum_at(c, VXKI_AXIS_VARIANCES, ALL_ROWS, place);
     return fmin(explained / sum_at(c, VXKI_AXIS_DIFFERENCES, ALL_ROWS, place), 1);
+}
+
+bool vxki_is_noise_limited(const vxki_axis_curves *curves, double column)
+{
+    const int64_t place = llround(2 * column);
+    return curves->yardstick * sum_at(curves, VXKI_AXIS_RAYS, ALL_ROWS, place) >
+           NOISE_SHARE * sum_at(curves, VXKI_AXIS_DIFFERENCES, ALL_ROWS, place);
 }
 
 vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double *mismatch)

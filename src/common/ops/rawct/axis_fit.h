@@ -23,6 +23,9 @@ typedef struct vxki_axis_curves {
 /* `mismatch` has room for each place, or is NULL. */
 vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double *mismatch);
 
+/* Whether opposite rays about that column differ little more than the yardstick. */
+bool vxki_is_noise_limited(const vxki_axis_curves *curves, double column);
+
 /* The floor of the valley that `column` lies in. */
 double vxki_least_mismatch(const vxki_axis_curves *curves, double column);
 

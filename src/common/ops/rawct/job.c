@@ -11,6 +11,7 @@ static vxk_status check_options(vxk_ct_opts *o, bool from_counts)
     vxk_status st;
     VXKI_REQUIRE(o->method >= 0 && o->method <= VXK_CT_TV, VXK_ERR_ARG,
                  "the method is %d, which is not a vxk_ct_method", o->method);
+    VXKI_REQUIRE(!o->reserved, VXK_ERR_ARG, "the option reserved is %d; leave it 0", o->reserved);
     VXKI_REQUIRE(from_counts || !(o->darks || o->dark_value != 0), VXK_ERR_ARG,
                  "there are darks but no flats; give the counts with no object too (--flat or "
                  "--flat-value)");
@@ -99,7 +100,9 @@ vxk_status vxk_ct_job_info(const vxk_ct_job *job, vxk_ct_info *info)
                               .axis = job->axis,
                               .mismatch = job->mismatch,
                               .drift = job->drift,
-                              .repairs = job->repairs};
+                              .repairs = job->repairs,
+                              .angle_fault = (int32_t)job->angle_fault,
+                              .doubtful = job->angle_fault || job->axis.doubtful};
     return vxki_result_store(info, &ours, sizeof ours);
 }
 

@@ -36,6 +36,7 @@ struct vxk_ct_job {
     vxk_image_desc volume;
     bool finds_axis;
     vxk_axis axis;
+    vxk_angle_fault angle_fault;
     double *mismatch, *drift; /* Or NULL. */
 
     vxki_extent rows;      /* Those that are ever read. */
@@ -107,8 +108,22 @@ vxk_status vxki_ct_clean_band(vxk_ct_job *job, const vxk_image *raw, vxki_extent
 
 /* survey.c */
 
-/* Judges the counts, measures the drift and finds the axis, where the options leave them open. */
+/* Judges the counts and the angles, measures the drift and finds the axis, where the options leave
+ * them open. */
 vxk_status vxki_ct_survey(vxk_ct_job *job);
+
+/* angles/judge.c */
+
+/* Whether the views differ only in their gantry angles, and their rows lie across the axis. */
+bool vxki_ct_only_turns(const vxk_ct_job *job);
+
+/* Whether the middle rows of such a scan can be rebinned to parallel projections. */
+bool vxki_ct_has_opposite_rays(const vxk_ct_job *job);
+
+/* Sets the job's fault, and warns of it. `rows` are line integrals, and `found` is the search's
+ * result, or all 0. */
+vxk_status vxki_ct_judge_angles(vxk_ct_job *job, const vxk_image *rows, const vxki_orbit *orbit,
+                                const vxk_axis *found);
 
 /* The three ways: bands.c and views.c */
 

@@ -7,6 +7,8 @@ enum {
 
 /* From half a turn to a whole one, in radians and with some slack. */
 static const double LEAST_RADIANS = 2.8, MOST_RADIANS = 6.5;
+/* Scans of larger steps, such as the golden angle, fill their gaps in later turns. */
+static const double WIDEST_STEADY_STEP = 15;
 static const double SAME_DEGREES = 1e-4;
 
 typedef struct stop {
@@ -78,6 +80,27 @@ vxk_status vxki_orbit_create(const double *degrees, int64_t count, vxki_orbit *o
 done:
     free(stops);
     return st;
+}
+
+void vxki_orbit_unwind(const double *degrees, vxki_orbit *orbit)
+{
+    const int64_t last = orbit->count - 1;
+    const double span = degrees[last] - degrees[0];
+    int64_t steps = 0;
+    for (int64_t i = 0; i < last; i++) {
+        const double step = span > 0 ? degrees[i + 1] - degrees[i] : degrees[i] - degrees[i + 1];
+        if (step < 0 || step > WIDEST_STEADY_STEP)
+            return;
+        steps += step > SAME_DEGREES;
+    }
+    if (!steps)
+        return;
+    orbit->span = fabs(span);
+    orbit->step = orbit->span / (double)steps;
+    for (int64_t i = 0; i <= last; i++) {
+        orbit->views[i] = (int32_t)(span > 0 ? i : last - i);
+        orbit->angles[i] = (float)(degrees[orbit->views[i]] - degrees[orbit->views[0]]);
+    }
 }
 
 void vxki_orbit_release(vxki_orbit *orbit)

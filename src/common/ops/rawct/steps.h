@@ -28,6 +28,15 @@ typedef struct vxki_orbit {
 
 /* Refuses angles that are not finite, all alike, or in radians. Release the orbit either way. */
 vxk_status vxki_orbit_create(const double *degrees, int64_t count, vxki_orbit *orbit);
+
+/* If the angles rise or fall steadily, starts at the lowest and keeps the turns apart. */
+void vxki_orbit_unwind(const double *degrees, vxki_orbit *orbit);
+
 void vxki_orbit_release(vxki_orbit *orbit);
+
+/* axis.c */
+
+/* Whether vxk_find_axis() takes such a scan. */
+bool vxki_can_find_axis(const vxki_orbit *orbit, int64_t columns);
 
 #endif

@@ -10,6 +10,9 @@ enum {
 /* Further from the source's plane, a cone's opposite rays cross different parts of the object. */
 static const double WIDEST_CONE_DEGREES = 1;
 
+/* For the search to contradict an axis that is given. Methods differ by about a column. */
+static const double SURE_CONFIDENCE = 0.8, SURE_ERRORS = 4, HARMLESS_COLUMNS = 2;
+
 typedef struct survey {
     int64_t rows[MOST_ROWS], count;
     vxk_image *raw, *clean;
@@ -92,11 +95,7 @@ static void warn_of_axis(const vxk_ct_job *job)
 {
     const vxk_axis *axis = &job->axis;
     const bool is_cone = vxk_scan_views(job->scan)->sdd != 0;
-    if (axis->reversed)
-        vxk_log(VXK_LOG_WARNINGS, "the orbit seems to turn the other way: opposite rays match "
-                                  "better so, and the axis found is doubtful; "
-                                  "change the sign of the angles, as in --arc -360");
-    else if (axis->doubtful)
+    if (axis->doubtful)
         vxk_log(VXK_LOG_WARNINGS,
                 "the axis found, column %.2f +- %.2f, is doubtful (confidence %.2f): opposite rays "
                 "match poorly, or as well elsewhere. The angles may not be those of the views%s, "
@@ -114,34 +113,76 @@ static void warn_of_axis(const vxk_ct_job *job)
                 axis->tilt);
 }
 
-static vxk_status find_axis(vxk_ct_job *job, const survey *s)
+static vxk_status search_axis(const vxk_ct_job *job, const survey *s, const double *degrees,
+                              vxk_axis *found)
 {
-    vxk_status st;
-    double *degrees = NULL, heights[MOST_ROWS];
-    const int64_t *n = job->stack.size;
+    double heights[MOST_ROWS];
     const double *pitch = job->stack.geometry.spacing;
-    const vxk_scan_view *views = vxk_scan_views(job->scan);
-    VXKI_NEW(degrees, n[2]);
-    VXKI_NEW(job->mismatch, 2 * n[0] - 1);
-    for (int64_t i = 0; i < n[2]; i++)
-        degrees[i] = views[i].gantry_angle;
     for (int64_t i = 0; i < s->count; i++)
-        heights[i] = ((double)s->rows[i] - vxki_half_span(n[1])) * pitch[1] / pitch[0];
+        heights[i] =
+            ((double)s->rows[i] - vxki_half_span(job->stack.size[1])) * pitch[1] / pitch[0];
     const vxk_axis_opts opts = {.struct_size = sizeof opts,
-                                .source_distance = views->sdd / pitch[0],
+                                .source_distance = vxk_scan_views(job->scan)->sdd / pitch[0],
                                 .heights = heights,
                                 .mismatch = job->mismatch};
-    VXKI_TRY(vxk_find_axis(job->ctx, s->clean, degrees, &opts, &job->axis));
-    VXKI_TRY(vxki_ct_place_axis(job, job->axis.column));
-    warn_of_axis(job);
+    return vxk_find_axis(job->ctx, s->clean, degrees, &opts, found);
+}
+
+static void warn_of_given_axis(const vxk_ct_job *job, const vxk_axis *found)
+{
+    const double apart = fabs(found->column - job->axis.column);
+    if (found->confidence > SURE_CONFIDENCE && !found->doubtful && !found->tilted &&
+        vxk_scan_views(job->scan)->in_plane_angle == 0 &&
+        apart > HARMLESS_COLUMNS + SURE_ERRORS * found->uncertainty)
+        vxk_log(VXK_LOG_WARNINGS,
+                "the axis is given at column %.2f, but opposite rays match at column %.2f +- %.2f",
+                job->axis.column, found->column, found->uncertainty);
+}
+
+/* With an axis that is given, the search still shows which way a fan turns. */
+static vxk_status survey_orbit(vxk_ct_job *job, const survey *s, bool checks_angles)
+{
+    vxk_status st;
+    double *degrees = NULL;
+    vxki_orbit orbit = {0};
+    vxk_axis found = {0};
+    const int64_t *n = job->stack.size;
+    VXKI_NEW(degrees, n[2]);
+    for (int64_t i = 0; i < n[2]; i++)
+        degrees[i] = vxk_scan_views(job->scan)[i].gantry_angle;
+    st = vxki_orbit_create(degrees, n[2], &orbit);
+    if (st == VXK_ERR_DATA && !job->finds_axis) { /* The method warns of such a geometry. */
+        st = VXK_OK;
+        goto done;
+    }
+    VXKI_TRY(st);
+    if (job->finds_axis)
+        VXKI_NEW(job->mismatch, 2 * n[0] - 1);
+    if (job->finds_axis || (vxki_can_find_axis(&orbit, n[0]) && vxki_ct_has_opposite_rays(job)))
+        VXKI_TRY(search_axis(job, s, degrees, &found));
+    vxki_orbit_unwind(degrees, &orbit);
+    if (checks_angles)
+        VXKI_TRY(vxki_ct_judge_angles(job, s->clean, &orbit, &found));
+    if (job->finds_axis) {
+        job->axis = found;
+        job->axis.doubtful = found.doubtful || job->angle_fault;
+        VXKI_TRY(vxki_ct_place_axis(job, found.column));
+    }
+    if (job->finds_axis && !job->angle_fault)
+        warn_of_axis(job);
+    else if (!job->angle_fault)
+        warn_of_given_axis(job, &found);
 done:
+    vxki_orbit_release(&orbit);
     free(degrees);
     return st;
 }
 
 vxk_status vxki_ct_survey(vxk_ct_job *job)
 {
-    if (!job->from_counts && !job->finds_axis)
+    const bool checks_angles = !job->opts.trust_angles && vxki_ct_only_turns(job);
+    const bool surveys_orbit = checks_angles || job->finds_axis;
+    if (!job->from_counts && !surveys_orbit)
         return VXK_OK;
     vxk_status st;
     survey s = {0};
@@ -157,12 +198,12 @@ vxk_status vxki_ct_survey(vxk_ct_job *job)
 
     const bool measures_drift = job->from_counts && !job->drift && !job->opts.keep_drift;
     const vxki_raw_part part = {.pixels = s.raw, .fields = &s.fields, .wanted = {0, views}};
-    if (measures_drift || job->finds_axis)
+    if (measures_drift || surveys_orbit)
         VXKI_TRY(vxki_ct_clean(job, &part, NULL, &s.clean));
     if (measures_drift)
         VXKI_TRY(measure_drift(job, &s));
-    if (job->finds_axis)
-        VXKI_TRY(find_axis(job, &s));
+    if (surveys_orbit)
+        VXKI_TRY(survey_orbit(job, &s, checks_angles));
 done:
     vxki_ct_release_fields(&s.fields);
     vxk_image_release(s.clean);
