@@ -43,6 +43,33 @@ START_TEST(the_axis_is_found_in_every_kind_of_orbit)
 }
 END_TEST
 
+/* The noise is a sixth of the largest line integral, in one row of half a turn. */
+START_TEST(the_axis_is_found_through_noise)
+{
+    vxk_context *ctx = test_open(_i);
+    const scene s = {.size = {160, 1, VIEWS}, .arc = 180, .axis = 70.4};
+    vxk_image *exact = scene_views(&s);
+    double degrees[VIEWS];
+    for (int i = 0; i < VIEWS; i++)
+        degrees[i] = scene_angle(&s, i);
+    for (uint64_t trial = 1; trial <= 8; trial++) {
+        uint64_t seed = trial;
+        double *values = test_values(exact);
+        for (size_t i = 0; i < test_voxels(exact); i++)
+            values[i] += test_uniform(&seed) - 0.5;
+        vxk_image *noisy = test_image(ctx, vxk_image_describe(exact), values);
+        vxk_axis axis;
+        assert_ok(vxk_find_axis(ctx, noisy, degrees, NULL, &axis));
+        ck_assert_msg(!axis.doubtful && fabs(axis.column - s.axis) < 3 * axis.uncertainty,
+                      "seed %d: column %g +- %g", (int)trial, axis.column, axis.uncertainty);
+        vxk_image_release(noisy);
+        free(values);
+    }
+    vxk_image_release(exact);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(a_tilt_is_measured)
 {
     vxk_context *ctx = test_open(_i);
@@ -96,6 +123,7 @@ void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
     test_on_backends(tc, the_axis_is_found_in_every_kind_of_orbit);
+    test_on_devices(tc, the_axis_is_found_through_noise);
     test_on_devices(tc, a_tilt_is_measured);
     test_on_devices(tc, what_cannot_be_right_is_doubted_or_refused);
 }

@@ -106,7 +106,9 @@ START_TEST(mistakes_are_named_and_doubt_is_told)
     assert_run(2, "--sid and --sdd", "--arc", "180", "--sid", "100");
     assert_run(2, "--like", "--arc", "180", "--like", in, "--across");
     ck_assert(!test_file_exists(out));
-    assert_run(3, "angles may not be those of the views", "--arc", "360");
+    assert_run(3, "angles do not match the views", "--arc", "360");
+    assert_run(3, "about 180 degrees, and not 200", "--arc", "200", "--axis", "38.25");
+    assert_run(0, "", "--arc", "200", "--axis", "38.25", "--trust-angles");
     ck_assert(test_file_exists(out));
 }
 END_TEST

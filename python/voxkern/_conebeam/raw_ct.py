@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,7 @@ from .reconstruction import Window
 from .scan import Scan, scan_handle
 
 Method: TypeAlias = Literal["fdk", "sart", "cgls", "tv"]
+AngleFault: TypeAlias = Literal["disordered", "jump", "stall", "wrong-arc", "reversed"]
 
 _SOLVER_AMOUNTS = ("tv_weight", "tv_strength", "tolerance", "target_residual")
 _SOLVER_IMAGES = ("start", "weights")
@@ -49,13 +50,17 @@ class Reconstruction:
     grid: Grid
     """The volume's shape and place in the world."""
     axis: Axis
-    """The rotation axis, as given or found. Check `axis.doubtful`."""
+    """The rotation axis, as given or found."""
     from_counts: bool
     """Whether the projections were taken as raw counts, and not as line integrals."""
     drift: Floats | None = field(repr=False, compare=False)
     """The line integral that is taken off each view, if any is."""
     repairs: Repairs
     """The bad pixels that were replaced."""
+    angle_fault: AngleFault | None
+    """How the views contradict the angles, if they do. A warning says more."""
+    doubtful: bool
+    """Whether they do, or the axis that was found is doubtful. The command then exits with 3."""
 
 
 def _open_handle(reader: Reader) -> Any:
@@ -164,6 +169,7 @@ def _ct_opts(
     angle_step: float = 0.0,
     arc: float = 0.0,
     first_angle: float = 0.0,
+    trust_angles: bool = False,
     sid: float | None = None,
     sdd: float | None = None,
     pixel: PerAxis = 0.0,
@@ -196,6 +202,7 @@ def _ct_opts(
         angle_step=angle_step,
         arc=arc,
         first_angle=first_angle,
+        trust_angles=trust_angles,
         source_to_axis=positive("sid", sid),
         source_to_detector=positive("sdd", sdd),
         pitch=xyz("pixel", pixel, 2),
@@ -247,6 +254,8 @@ def _describe(job: Any, stack: Grid) -> Reconstruction:
         from_counts=bool(info.from_counts),
         drift=copied(info.drift, view_count(stack.shape)),
         repairs=Repairs(info.repairs.dead, info.repairs.zingers, info.repairs.lost),
+        angle_fault=(None, *get_args(AngleFault))[info.angle_fault],
+        doubtful=bool(info.doubtful),
     )
 
 
@@ -259,7 +268,7 @@ def survey_scan(raw: Source, *, context: Context | None = None, **options: Any) 
 def reconstruct(
     raw: Source, output: Target = None, *, context: Context | None = None, **options: Any
 ) -> Reconstruction:
-    """Reconstructs a CT scan, as `voxkern reconstruct` does. A doubtful axis is a warning.
+    """Reconstructs a CT scan, as `voxkern reconstruct` does. What is doubtful is a warning.
 
     `raw` is a file, a `Reader`, an image, or an array of shape (views, rows, columns), which may
     be h5py's or Zarr's. A file of Data Exchange or NXtomo needs nothing more. `output` is a file's
@@ -269,7 +278,8 @@ def reconstruct(
       `keep_outliers`, `rings`, `ring_width`. Without flats, `raw` holds line integrals.
     - Orbit: `angles` (an array or a text file), or `angle_step` or `arc` with `first_angle`; `sid`
       and `sdd`; or a whole `scan`. `pixel` is the pitch (of rows, columns); `axis` is a column,
-      by default found; `tilt` is corrected if it is given.
+      by default found; `tilt` is corrected if it is given. `trust_angles` skips the checks of the
+      angles against the views.
     - Grid: `across` lays the slices across the axis; `shape`, `spacing`; or `like`.
     - Method: `method`, `window`, `iterations`, and `solver`, a dict of further options of `cgls`
       and `tv`.

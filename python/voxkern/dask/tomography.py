@@ -39,7 +39,7 @@ def _reconstruct_slab(
 def _settled(options: dict[str, Any], survey: Reconstruction) -> dict[str, Any]:
     """The options under which every slab takes the survey's findings, and seeks none itself."""
     settled = {k: v for k, v in options.items() if k not in ("across", "shape", "spacing", "like")}
-    settled.update(drift=survey.drift, keep_drift=survey.drift is None)
+    settled.update(drift=survey.drift, keep_drift=survey.drift is None, trust_angles=True)
     if survey.axis.mismatch is not None:
         settled["axis"] = survey.axis.column
     return settled

@@ -53,6 +53,7 @@ static void plan_lines(search *s, const vxki_orbit *orbit, double source_distanc
     const double travel = vxki_radians(orbit->step) * half_width;
     const double fitted = fmax(scale * fmin(FITTED_TRAVEL / travel, MOST_FITTED_VIEWS), 2);
     s->pairs = VXKI_MIN((int64_t)(range / orbit->step) + 1, MOST_PAIRS);
+    s->curves.is_one_pair = range < NEAR_DEGREES;
     const double step = range / (double)s->pairs;
     s->plan = (axis_lines){.first = (float)((step - range - seam) / 2),
                            .step = (float)step,

@@ -33,11 +33,29 @@ static double sum_at(const vxki_axis_curves *c, int kind, int64_t row, int64_t p
     return total;
 }
 
-static double mismatch_at(const vxki_axis_curves *c, int64_t row, int64_t place, double share)
+/* `floor` is added to both sides. */
+static double mismatch_above(const vxki_axis_curves *c, int64_t row, int64_t place, double floor)
 {
-    const double floor = share * sum_at(c, VXKI_AXIS_VARIANCES, row, c->places / 2);
     const double variances = sum_at(c, VXKI_AXIS_VARIANCES, row, place) + floor;
     return variances > 0 ? (sum_at(c, VXKI_AXIS_DIFFERENCES, row, place) + floor) / variances : 1;
+}
+
+static double mismatch_at(const vxki_axis_curves *c, int64_t row, int64_t place)
+{
+    return mismatch_above(c, row, place,
+                          ROUNDING * sum_at(c, VXKI_AXIS_VARIANCES, row, c->places / 2));
+}
+
+/* For choosing among valleys. With one pair, the rays that a place leaves unpaired count as noise,
+ * so that it gains nothing by leaving them out. */
+static double score_at(const vxki_axis_curves *c, int64_t place)
+{
+    const int64_t middle = c->places / 2;
+    const double unpaired =
+        sum_at(c, VXKI_AXIS_RAYS, ALL_ROWS, middle) - sum_at(c, VXKI_AXIS_RAYS, ALL_ROWS, place);
+    const double noise = c->is_one_pair && unpaired > 0 ? unpaired * c->yardstick / NOISE_SHARE : 0;
+    const double featureless = FEATURELESS * sum_at(c, VXKI_AXIS_VARIANCES, ALL_ROWS, middle);
+    return mismatch_above(c, ALL_ROWS, place, featureless + (isfinite(noise) ? noise : 0));
 }
 
 typedef struct minimum {
@@ -52,9 +70,9 @@ static minimum descend(const vxki_axis_curves *c, int64_t row, int64_t place)
     for (;; place += after < before ? 1 : -1) {
         if (place < EDGE_PLACES || place >= c->places - EDGE_PLACES)
             return (minimum){.column = (double)place / 2, .error = INFINITY, .mismatch = 1};
-        before = mismatch_at(c, row, place - 1, ROUNDING);
-        here = mismatch_at(c, row, place, ROUNDING);
-        after = mismatch_at(c, row, place + 1, ROUNDING);
+        before = mismatch_at(c, row, place - 1);
+        here = mismatch_at(c, row, place);
+        after = mismatch_at(c, row, place + 1);
         if (!(fmin(before, after) < here))
             break;
     }
@@ -66,8 +84,10 @@ static minimum descend(const vxki_axis_curves *c, int64_t row, int64_t place)
     /* As in least squares. Smoothing leaves one independent ray in 2 sqrt(pi) sigma. */
     const double rays = sum_at(c, VXKI_AXIS_RAYS, row, place) / (2 * sqrt(VXKI_PI) * c->sigma);
     const double per_square_column = 2 * bend;
+    /* Where the noise's slopes rival the object's, it digs valleys of its own. */
+    const double noise_slopes = least / (c->sigma * c->sigma * per_square_column);
     return (minimum){.column = ((double)place + offset) / 2,
-                     .error = sqrt(least / (per_square_column * rays)),
+                     .error = (1 + 2 * noise_slopes) * sqrt(least / (per_square_column * rays)),
                      .mismatch = least};
 }
 
@@ -165,7 +185,7 @@ vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double 
     double *curve = NULL;
     VXKI_NEW(curve, curves->places);
     for (int64_t i = 0; i < curves->places; i++)
-        curve[i] = mismatch_at(curves, ALL_ROWS, i, FEATURELESS);
+        curve[i] = score_at(curves, i);
     int64_t best = curves->places / 2;
     for (int64_t i = EDGE_PLACES; i < curves->places - EDGE_PLACES; i++)
         if (curve[i] < curve[best])

@@ -17,6 +17,7 @@ typedef struct vxki_axis_curves {
     float *sums;           /* places x rows x VXKI_AXIS_SUMS. */
     double sigma;          /* Of the smoothing along the rows, in columns. */
     double yardstick;      /* The mean square difference that opposite rays should not pass. */
+    bool is_one_pair;      /* Of lines, so that a narrow overlap may match by luck. */
     const double *heights; /* As in vxk_axis_opts. */
 } vxki_axis_curves;
 
