@@ -5,7 +5,8 @@
 enum {
     FEWEST_COLUMNS = 12,
     MOST_PAIRS = 32,
-    MOST_FITTED_VIEWS = 8
+    MOST_FITTED_VIEWS = 8,
+    MOST_SCALE = 8 /* Of the smoothing, in noise. */
 };
 
 static const char CALLER[] = "finding the axis";
@@ -19,7 +20,6 @@ static const double CLEARLY_BETTER = 0.5; /* Of a mismatch. */
 static const double LEAST_REVERSIBLE_DEGREES = 190;
 static const double NEAR_DEGREES = 3;
 static const double LEAST_SIGMA = 1.5; /* Columns. It evens out aliasing and noise. */
-static const double MOST_SCALE = 8;
 static const double GOOD_ENOUGH = 0.1; /* Columns of uncertainty. */
 
 typedef struct search {
@@ -135,7 +135,9 @@ static vxk_status find_yardstick(search *s, const vxki_orbit *orbit)
 {
     vxk_status st;
     double near, unmirrored;
-    VXKI_TRY(compare_unmirrored(s, fmax(NEAR_DEGREES, orbit->step), &near));
+    /* Lines that are fitted to the same views would share their noise. */
+    const double fitted = (s->plan.fitted_views - 1) * orbit->step;
+    VXKI_TRY(compare_unmirrored(s, fmax(NEAR_DEGREES, fitted), &near));
     VXKI_TRY(compare_unmirrored(s, 180, &unmirrored));
     s->curves.yardstick = fmin(near, unmirrored);
 done:
@@ -180,16 +182,19 @@ static vxk_status search_through_noise(search *s, const vxki_orbit *orbit, const
                                        vxk_axis *axis)
 {
     vxk_status st;
-    double scale = 1;
-    VXKI_TRY(search_at_scale(s, orbit, o, scale, axis));
-    while (scale < MOST_SCALE && (axis->uncertainty > GOOD_ENOUGH || axis->doubtful) &&
-           vxki_is_noise_limited(&s->curves, axis->column)) {
+    VXKI_TRY(search_at_scale(s, orbit, o, 1, axis));
+    const double noise = vxki_noise_at(&s->curves, axis->column);
+    for (int scale = 2;
+         noise > 0 && scale <= MOST_SCALE && (axis->uncertainty > GOOD_ENOUGH || axis->doubtful);
+         scale *= 2) {
         vxk_axis coarser;
-        VXKI_TRY(search_at_scale(s, orbit, o, 2 * scale, &coarser));
-        if (coarser.uncertainty >= axis->uncertainty && !axis->doubtful)
-            return search_at_scale(s, orbit, o, scale, axis);
+        s->curves.least_noise = noise / (scale * scale);
+        VXKI_TRY(search_at_scale(s, orbit, o, scale, &coarser));
+        if (coarser.uncertainty >= axis->uncertainty && !axis->doubtful) {
+            s->curves.least_noise *= 4;
+            return search_at_scale(s, orbit, o, scale / 2.0, axis);
+        }
         *axis = coarser;
-        scale *= 2;
     }
 done:
     return st;

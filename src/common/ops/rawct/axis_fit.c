@@ -85,9 +85,11 @@ static minimum descend(const vxki_axis_curves *c, int64_t row, int64_t place)
     const double rays = sum_at(c, VXKI_AXIS_RAYS, row, place) / (2 * sqrt(VXKI_PI) * c->sigma);
     const double per_square_column = 2 * bend;
     /* Where the noise's slopes rival the object's, it digs valleys of its own. */
-    const double noise_slopes = least / (c->sigma * c->sigma * per_square_column);
+    const double noise = fmax(least, c->least_noise * sum_at(c, VXKI_AXIS_RAYS, row, place) /
+                                         sum_at(c, VXKI_AXIS_VARIANCES, row, place));
+    const double noise_slopes = noise / (c->sigma * c->sigma * per_square_column);
     return (minimum){.column = ((double)place + offset) / 2,
-                     .error = (1 + 2 * noise_slopes) * sqrt(least / (per_square_column * rays)),
+                     .error = (1 + 2 * noise_slopes) * sqrt(noise / (per_square_column * rays)),
                      .mismatch = least};
 }
 
@@ -172,11 +174,12 @@ static double explained_share(const vxki_axis_curves *c, int64_t place)
     return fmin(explained / sum_at(c, VXKI_AXIS_DIFFERENCES, ALL_ROWS, place), 1);
 }
 
-bool vxki_is_noise_limited(const vxki_axis_curves *curves, double column)
+double vxki_noise_at(const vxki_axis_curves *curves, double column)
 {
     const int64_t place = llround(2 * column);
-    return curves->yardstick * sum_at(curves, VXKI_AXIS_RAYS, ALL_ROWS, place) >
-           NOISE_SHARE * sum_at(curves, VXKI_AXIS_DIFFERENCES, ALL_ROWS, place);
+    const double mean_square = sum_at(curves, VXKI_AXIS_DIFFERENCES, ALL_ROWS, place) /
+                               fmax(sum_at(curves, VXKI_AXIS_RAYS, ALL_ROWS, place), 1);
+    return curves->yardstick > NOISE_SHARE * mean_square ? mean_square : 0;
 }
 
 vxk_status vxki_fit_axis(const vxki_axis_curves *curves, vxk_axis *axis, double *mismatch)
