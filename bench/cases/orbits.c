@@ -1,5 +1,5 @@
-/* FDK of a helix, of a cylindrical detector and of an object wider than the detector; and the ramp
- * filter alone, on both sides of the lengths at which it turns to FFTs. */
+/* FDK of a helix, of a cylindrical detector and of an object wider than the detector; of a few
+ * slices; and the ramp filter alone, on both sides of the lengths at which it turns to FFTs. */
 #include "../bench.h"
 
 #include <math.h>
@@ -114,6 +114,34 @@ done:
     return st;
 }
 
+/* A few slices, from just their rows as in a fan beam, or from a square detector. */
+static vxk_status time_slices(bench *b, int64_t slices, bool from_all_rows)
+{
+    vxk_status st;
+    work w = {0};
+    const int64_t n = bench_side(b, 3, 32, 256, 512), rows = from_all_rows ? n : slices;
+    const vxk_ellipsoid rod = {.density = 1, .radii = {110, 1e4, 110}};
+    const double updates = (double)(n * n * slices * TURN);
+    bench_case c = {.run = run_fdk,
+                    .check = check_density,
+                    .state = &w,
+                    .amount = updates,
+                    .unit = "G updates/s",
+                    .least_flops = FLOPS * updates};
+    snprintf(c.name, sizeof c.name, "fdk %d^2 x %d, %d views of %d x %d", (int)n, (int)slices, TURN,
+             (int)n, (int)rows);
+    if (!bench_wants(b, c.name))
+        return VXK_OK;
+    TRY(create_scan(&(orbit_case){0}, TURN, &w.scan));
+    TRY(create_centred(b, (int64_t[]){n, rows, TURN}, DETECTOR_MM / (double)n, &w.src));
+    TRY(create_centred(b, (int64_t[]){n, slices, n}, VOLUME_MM / (double)n, &w.dst));
+    TRY(vxk_phantom_project(w.src, &rod, 1, w.scan));
+    st = bench_time(b, &c);
+done:
+    release_work(&w);
+    return st;
+}
+
 static vxk_status run_ramp(vxk_context *ctx, void *state)
 {
     const work *w = state;
@@ -171,6 +199,8 @@ vxk_status bench_orbits(bench *b)
     vxk_status st = VXK_OK;
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++)
         TRY(time_orbit(b, &CASES[i]));
+    for (int i = 0; i < 4 && b->tier != BENCH_GPU; i++) /* A GPU only waits for the host. */
+        TRY(time_slices(b, i % 2 ? 16 : 1, i / 2));
     for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
         TRY(time_ramp(b, columns[i]));
 done:

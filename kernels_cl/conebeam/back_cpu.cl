@@ -83,9 +83,9 @@ VXK_FN void add_tilted(column *sums, column *seen, int vectors, float a0, shadow
     }
 }
 
-VXK_FN float row_at(VXK_GLOBAL const float *row, float b, float c)
+VXK_FN float row_at(VXK_GLOBAL const float *row, int b_term, float b, float c)
 {
-    return row[1] * b + (row[2] * c + row[3]);
+    return row[b_term] * b + (row[2] * c + row[3]);
 }
 
 VXK_FN void begin_sums(column *sums, column *seen, int height, int width,
@@ -128,6 +128,7 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *
     const int height = min(dst_box.size[0] - a0, CONE_CPU_HEIGHT), vectors = (height + 7) / 8;
     const int width = min(dst_box.size[1] - b0, CONE_CPU_WIDTH);
     const float at_a = plan.corner[0] + (float)a0;
+    const int a_term = plan.swapped, b_term = !plan.swapped; /* Of the matrices' rows. */
     /* Only SART counts the views that see a voxel. Without it, `j * SART` is always 0. */
     column sums[CONE_CPU_WIDTH], seen[SART ? CONE_CPU_WIDTH : 1];
     shadow s = {.v_range = (float)(views_box.size[0] + CONE_LEAD),
@@ -140,14 +141,14 @@ void cone_back(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *
         for (int view = 0; view < plan.count; view++) {
             VXK_GLOBAL const cone_matrix *m = matrices + first + view;
             s.pixels = views ? views + box_index(views_box, -CONE_LEAD, -CONE_LEAD, view) : 0;
-            s.v_per_a = m->v[0], s.u_per_a = m->u[0], s.w_per_a = m->w[0];
+            s.v_per_a = m->v[a_term], s.u_per_a = m->u[a_term], s.w_per_a = m->w[a_term];
             s.bend = &m->bend;
             for (int j = 0; j < width; j++) {
                 const float at_b = plan.corner[1] + (float)(b0 + j);
                 const float at_c = plan.corner[2] + (float)c;
-                s.v = row_at(m->v, at_b, at_c);
-                s.u = row_at(m->u, at_b, at_c);
-                s.w = row_at(m->w, at_b, at_c);
+                s.v = row_at(m->v, b_term, at_b, at_c);
+                s.u = row_at(m->u, b_term, at_b, at_c);
+                s.w = row_at(m->w, b_term, at_b, at_c);
                 if (plan.upright)
                     add_upright(sums + j, seen + j * SART, vectors, at_a, s, plan.by_depth);
                 else

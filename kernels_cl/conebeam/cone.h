@@ -82,6 +82,7 @@ typedef struct cone_back_plan {
     int upright;
     int by_depth; /* Weighs by 1 / w^2, for FDK. */
     int positive; /* Clamps SART's update. */
+    int swapped;  /* For back_cpu.cl: a and b are traded in the boxes and the corner. */
 } cone_back_plan;
 
 /* FDK's weights for one view. The arrays are affine, as in cone_fan. */

@@ -14,17 +14,18 @@ VXK_KERNEL void cone_copy(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
     }
 }
 
-/* Stages views with the weights that FDK applies before its filter. */
+/* Stages views with the weights that FDK applies before its filter. `first_v` is the place of the
+ * boxes' first row about the detector's centre. */
 VXK_KERNEL void cone_weigh(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box,
                            VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_box,
                            VXK_GLOBAL const cone_weights *VXK_RESTRICT weights, int first,
-                           cone_redundancy redundancy)
+                           cone_redundancy redundancy, float first_v)
 {
     const int view = vxk_group_id(2);
     VXK_GLOBAL const cone_weights *w = weights + first + view;
     FOR_TILE (j, 1, dst_box) {
         FOR_TILE (i, 0, dst_box) {
-            const float v = about_centre(i, dst_box.size[0]), u = about_centre(j, dst_box.size[1]);
+            const float v = first_v + (float)i, u = about_centre(j, dst_box.size[1]);
             dst[box_index(dst_box, i, j, view)] =
                 weighed(src[box_index(src_box, i, j, view)], w, redundancy, v, u);
         }

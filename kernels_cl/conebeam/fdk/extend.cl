@@ -107,10 +107,10 @@ VXK_KERNEL void cone_extend(VXK_GLOBAL float *VXK_RESTRICT dst, cone_box dst_box
                             VXK_GLOBAL const float *VXK_RESTRICT src, cone_box src_box,
                             VXK_GLOBAL const float *VXK_RESTRICT tap_sums, int zero,
                             VXK_GLOBAL const cone_weights *VXK_RESTRICT weights, int first,
-                            cone_redundancy redundancy)
+                            cone_redundancy redundancy, int first_row, int rows)
 {
-    const int row = vxk_global_id(0), view = vxk_group_id(1);
-    if (row >= src_box.size[0])
+    const int row = first_row + vxk_global_id(0), view = vxk_group_id(1);
+    if (row >= first_row + rows)
         return;
     const int columns = src_box.size[1];
     const float length = (float)(columns + EXTEND_STEPS);

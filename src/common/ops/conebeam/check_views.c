@@ -114,12 +114,14 @@ bool vxki_warn_of_integrals(const vxki_cone *cone, const vxki_probe *probe, bool
             end = fmax(end, s.ends[side][LINES - FEWEST_LINES]);
     if (end <= s.air)
         return false;
-    vxk_log(VXK_LOG_WARNINGS,
-            "the projections are truncated: they reach %.4g at the detector's side, against %.4g "
-            "within, where air gives 0; what lies beyond was not measured, so the densities are "
-            "estimates, and least sure at the rim. If the object does fit, they may be raw counts, "
-            "or have too high a flat field",
-            end, s.high);
+    vxk_log(
+        VXK_LOG_WARNINGS,
+        "the projections are truncated: they reach %.4g at the detector's side, against %.4g "
+        "within, where air gives 0; what lies beyond was not measured, so the densities are "
+        "estimates: least sure at the rim, and a tenth or more too low if a dense shell such as "
+        "a skull is cut. If the object does fit, they may be raw counts, "
+        "or have too high a flat field",
+        end, s.high);
     return true;
 }
 

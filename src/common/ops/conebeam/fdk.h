@@ -23,6 +23,7 @@ typedef struct vxki_fdk_plan {
      * wide one, and so may start `lead` columns before the measured ones. */
     vxki_cone filtered;
     int64_t lead;
+    vxki_row_range rows;   /* Those that the volume needs. No others are weighed or filtered. */
     cone_weights *weights; /* By view. */
     cone_redundancy redundancy;
     bool is_half_turn; /* Parallel rays, whose opposites count as the same view. */

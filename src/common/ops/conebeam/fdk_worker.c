@@ -53,6 +53,7 @@ vxk_status vxki_fdk_plan_create(const char *caller, const vxk_image_desc *volume
     plan->has_odd_geometry = vxki_warn_of_geometry(&plan->measured, stack, VXKI_USE_FDK);
     VXKI_TRY(find_helix(plan));
     VXKI_TRY(vxki_fdk_weigh_orbit(plan, NULL));
+    plan->rows = vxki_rows_in_use(&plan->cone, VXKI_FILTERED_ROW_BLOCK);
     if (plan->helix.views && !plan->has_odd_geometry)
         st = vxki_warn_of_helix_gaps(&plan->helix, &plan->measured);
 done:
@@ -240,17 +241,21 @@ static vxk_status flatten(const vxki_fdk_worker *w, vxki_boxed *views, int64_t f
 static vxk_status weigh_and_filter(const vxki_fdk_worker *w, vxki_boxed src, int64_t first)
 {
     vxk_status st;
-    const vxki_arg args[] = {vxki_buffer_inout(w->weighed.image), vxki_struct(&w->weighed.box),
-                             vxki_buffer_in(src.image),           vxki_struct(&src.box),
-                             vxki_buffer_in(w->weights),          vxki_i32((int32_t)first),
-                             vxki_struct(&w->plan->redundancy)};
+    const vxki_row_range rows = w->plan->rows;
+    const vxki_boxed to = vxki_some_rows(w->weighed, rows), from = vxki_some_rows(src, rows);
+    const double first_v = rows.first - vxki_half_span(src.box.size[0]);
+    const vxki_arg args[] = {vxki_buffer_inout(to.image),       vxki_struct(&to.box),
+                             vxki_buffer_in(from.image),        vxki_struct(&from.box),
+                             vxki_buffer_in(w->weights),        vxki_i32((int32_t)first),
+                             vxki_struct(&w->plan->redundancy), vxki_f32((float)first_v)};
     vxki_row_pass pass = {.dst = w->filtered,
                           .src = w->weighed,
                           .unweighed = src,
+                          .rows = rows,
                           .weights = w->weights,
                           .first_view = first,
                           .redundancy = w->plan->redundancy};
-    VXKI_TRY(vxki_launch_stage(w->ctx, "cone_weigh", src.box, args, VXKI_COUNT(args)));
+    VXKI_TRY(vxki_launch_stage(w->ctx, "cone_weigh", from.box, args, VXKI_COUNT(args)));
     VXKI_TRY(vxki_filter_rows(w->ctx, &w->ramp, &pass));
     pass.dst = w->hilbert_filtered;
     if (pass.dst.image)

@@ -5,6 +5,7 @@ enum {
     VECTOR = 8,       /* Floats in a CPU's vector, and in a sector of a GPU's cache. */
     WINDOW = 16,      /* Floats that a CPU may read from any place in a column. */
     CPU_BATCH = 64,   /* More views would push a tile's pixels out of the cache. */
+    THIN_VOLUME = 4,  /* Slices across the axis. */
     SHORT_COLUMN = 64 /* Below this, aligning columns would waste too much memory. */
 };
 
@@ -256,18 +257,38 @@ cone_back_plan vxki_plan_back(const vxki_cone *cone, const vxki_back_pass *pass,
     return plan;
 }
 
+static void swap_a_and_b(cone_box *box)
+{
+    const cone_box old = *box;
+    for (int a = 0; a < 2; a++) {
+        box->step[a] = old.step[1 - a];
+        box->size[a] = old.size[1 - a];
+    }
+}
+
 vxk_status vxki_cone_back(vxk_context *ctx, const vxki_cone *cone, const vxki_back_pass *pass,
                           const vxki_view_tables *tables, int64_t first)
 {
-    const cone_back_plan plan = vxki_plan_back(cone, pass, tables->upright);
-    const int *n = pass->dst.box.size;
+    cone_back_plan plan = vxki_plan_back(cone, pass, tables->upright);
+    cone_box dst = pass->dst.box, prior = pass->prior.box;
     const vxki_form gpu = choose_back_gpu_form(cone, pass, tables, plan.lead);
-    const vxki_form cpu = back_cpu_form(n, pass->sart, tables->flat);
+    /* A few slices would leave a CPU's vectors nearly empty, so these run along b instead. */
+    if (cone->size[0] <= THIN_VOLUME && cone->size[1] > cone->size[0] && !pass->sart &&
+        !vxki_takes_gpu_form(ctx, &gpu)) {
+        const float corner_a = plan.corner[0];
+        plan.corner[0] = plan.corner[1];
+        plan.corner[1] = corner_a;
+        plan.swapped = true;
+        plan.upright = false;
+        swap_a_and_b(&dst);
+        swap_a_and_b(&prior);
+    }
+    const vxki_form cpu = back_cpu_form(dst.size, pass->sart, tables->flat);
     const vxk_access access = pass->sart || pass->prior.image ? VXK_READ_WRITE : VXK_WRITE;
     const vxki_arg args[] = {VXKI_IMAGE_ARG(VXKI_ARG_BUFFER, access, pass->dst.image),
-                             vxki_struct(&pass->dst.box),
+                             vxki_struct(&dst),
                              vxki_buffer_in(pass->prior.image),
-                             vxki_struct(&pass->prior.box),
+                             vxki_struct(&prior),
                              vxki_buffer_in(pass->staged.image),
                              vxki_struct(&pass->staged.box),
                              vxki_buffer_in(tables->matrices),

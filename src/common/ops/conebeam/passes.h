@@ -21,6 +21,13 @@ static inline vxki_boxed vxki_first_views(vxki_boxed staged, int64_t count)
     return staged;
 }
 
+static inline vxki_boxed vxki_some_rows(vxki_boxed views, vxki_row_range rows)
+{
+    views.box.offset += rows.first * views.box.step[0];
+    views.box.size[0] = rows.count;
+    return views;
+}
+
 /* A new volume of zeros, with a fastest and spare voxels, as Joseph's kernels need it. */
 vxk_status vxki_columns_create(vxk_context *ctx, const vxki_cone *cone, vxki_boxed *columns);
 

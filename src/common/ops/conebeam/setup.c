@@ -343,6 +343,30 @@ static cone_matrix matrix_of(const vxki_cone *cone, const vxk_scan_view *view)
     return matrix;
 }
 
+/* The volume lies in front of the source, so its corners bound its shadow. */
+vxki_row_range vxki_rows_in_use(const vxki_cone *cone, int block)
+{
+    const double rows = (double)cone->pixels[0], slack = 0.5;
+    double low = rows - 1, high = 0;
+    for (int64_t view = 0; view < cone->scan->count; view++) {
+        const cone_matrix m = matrix_of(cone, &cone->scan->views[view]);
+        for (int corner = 0; corner < 8; corner++) {
+            double v = m.v[3], w = m.w[3];
+            for (int a = 0; a < 3; a++) {
+                const double place = (corner >> a & 1 ? 1 : -1) * vxki_half_span(cone->size[a]);
+                v += m.v[a] * place;
+                w += m.w[a] * place;
+            }
+            const double row = v / w * (rows + CONE_LEAD) - CONE_LEAD;
+            low = fmin(low, floor(row - slack));
+            high = fmax(high, ceil(row + slack));
+        }
+    }
+    const int first = (int)fmax(low, 0) / block * block;
+    const int end = ((int)fmin(high, rows - 1) / block + 1) * block;
+    return (vxki_row_range){first, VXKI_MIN(end, (int)cone->pixels[0]) - first};
+}
+
 /* Whether u and the depth stay the same along a whole column of voxels. */
 static bool is_upright(const vxki_cone *cone, const cone_matrix *m)
 {
@@ -356,8 +380,7 @@ static bool is_level(const vxki_cone *cone, const cone_matrix *m)
     const double climb = fabsf(m->v[1]) * vxki_half_span(cone->size[1]) +
                          fabsf(m->v[2]) * vxki_half_span(cone->size[2]);
     const double span = fabsf(m->u[1]) + fabsf(m->u[2]);
-    return is_upright(cone, m) &&
-           climb * (double)(cone->pixels[0] + CONE_LEAD) < NEGLIGIBLE &&
+    return is_upright(cone, m) && climb * (double)(cone->pixels[0] + CONE_LEAD) < NEGLIGIBLE &&
            span * (double)(cone->pixels[1] + CONE_LEAD) <= CONE_LEVEL_SPAN;
 }
 

@@ -80,6 +80,14 @@ static inline float vxki_affine_term(const double values[3], int term)
     return (float)(term ? values[term] - values[0] : values[0]);
 }
 
+/* Some rows of a detector. */
+typedef struct vxki_row_range {
+    int first, count;
+} vxki_row_range;
+
+/* At least those that a voxel takes a pixel from in some view, in whole blocks of `block`. */
+vxki_row_range vxki_rows_in_use(const vxki_cone *cone, int block);
+
 typedef struct vxki_view_tables {
     vxk_image *fans, *matrices;
     bool flat; /* The detector is no cylinder. */

@@ -218,23 +218,28 @@ static vxk_status convolve_by_fft(vxk_context *ctx, const vxki_row_filter *filte
 /* Intel's compiler loads through a null pointer that the kernel tests, so a define says so. */
 static vxki_form extend_form(const vxki_row_pass *pass, int32_t rows_in_group)
 {
-    const int *n = pass->unweighed.box.size;
     return (vxki_form){
         .kernel = vxki_kernel_with("conebeam/fdk/extend.cl", "cone_extend", "-DWEIGHED=%d",
                                    pass->weights != NULL),
-        .grid = {{vxki_ceil_div(n[0], rows_in_group), n[2], 1}, {rows_in_group, 1, 1}}};
+        .grid = {{vxki_ceil_div(pass->rows.count, rows_in_group), pass->unweighed.box.size[2], 1},
+                 {rows_in_group, 1, 1}}};
 }
 
 static vxk_status extend(vxk_context *ctx, const vxki_row_filter *filter, const vxki_row_pass *pass)
 {
     const vxki_form gpu = extend_form(pass, EXTEND_GPU_ROWS);
     const vxki_form cpu = extend_form(pass, EXTEND_CPU_ROWS);
-    const vxki_arg args[] = {
-        vxki_buffer_inout(pass->dst.image),    vxki_struct(&pass->dst.box),
-        vxki_buffer_in(pass->unweighed.image), vxki_struct(&pass->unweighed.box),
-        vxki_buffer_in(filter->tap_sums),      vxki_i32((int32_t)tap_zero(&filter->spec)),
-        vxki_buffer_in(pass->weights),         vxki_i32((int32_t)pass->first_view),
-        vxki_struct(&pass->redundancy)};
+    const vxki_arg args[] = {vxki_buffer_inout(pass->dst.image),
+                             vxki_struct(&pass->dst.box),
+                             vxki_buffer_in(pass->unweighed.image),
+                             vxki_struct(&pass->unweighed.box),
+                             vxki_buffer_in(filter->tap_sums),
+                             vxki_i32((int32_t)tap_zero(&filter->spec)),
+                             vxki_buffer_in(pass->weights),
+                             vxki_i32((int32_t)pass->first_view),
+                             vxki_struct(&pass->redundancy),
+                             vxki_i32(pass->rows.first),
+                             vxki_i32(pass->rows.count)};
     return vxki_launch_either(ctx, &gpu, &cpu, args, VXKI_COUNT(args));
 }
 
@@ -242,7 +247,9 @@ vxk_status vxki_filter_rows(vxk_context *ctx, const vxki_row_filter *filter,
                             const vxki_row_pass *pass)
 {
     const int64_t count = pass->unweighed.box.size[2];
-    const vxk_status st = filter->fft_tables ? convolve_by_fft(ctx, filter, pass, count)
-                                             : convolve(ctx, filter, pass, count);
+    const vxki_row_pass cut = {.dst = vxki_some_rows(pass->dst, pass->rows),
+                               .src = vxki_some_rows(pass->src, pass->rows)};
+    const vxk_status st = filter->fft_tables ? convolve_by_fft(ctx, filter, &cut, count)
+                                             : convolve(ctx, filter, &cut, count);
     return st == VXK_OK && filter->tap_sums ? extend(ctx, filter, pass) : st;
 }

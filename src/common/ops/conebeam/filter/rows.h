@@ -5,6 +5,11 @@
 #include "../passes.h"
 #include "taps.h"
 
+enum {
+    /* The FFTs pair rows within blocks of this many, so whole blocks keep their bits. */
+    VXKI_FILTERED_ROW_BLOCK = 16
+};
+
 typedef struct vxki_row_filter_spec {
     vxk_ramp_window window;
     double cutoff, gain;
@@ -36,6 +41,7 @@ typedef struct vxki_row_pass {
     vxki_boxed dst, src; /* Staged. */
     /* `src` before it was weighed, in any layout, and the weights; `weights` may be NULL. */
     vxki_boxed unweighed;
+    vxki_row_range rows; /* Those to filter. */
     const vxk_image *weights;
     int64_t first_view;
     cone_redundancy redundancy;

@@ -17,7 +17,7 @@ static vxk_status filter_in_batches(vxk_context *ctx, vxk_image *dst, const vxk_
     vxk_status st;
     const vxki_cone rows = rows_of(src);
     const int64_t views = vxki_size(src)[2];
-    vxki_row_pass pass = {0};
+    vxki_row_pass pass = {.rows = {0, (int)rows.pixels[0]}};
     uint64_t available;
     VXKI_TRY(vxki_available_bytes(ctx, &available));
     const int64_t batch = vxki_batch_size(ctx, views, 2 * vxki_staged_view_bytes(&rows),
