@@ -78,6 +78,7 @@ START_TEST(every_gpu_kernel_is_launched)
                    {"orientation", {19, 7, 5}},
                    {"mutual information", {19, 7, 5}},
                    {"overlap", {19, 7, 5}},
+                   {"cubic resample adjoint", {9, 5, 3}},
                    {"local correlation", {19, 4, 2}},
                    {"descriptor distance", {19, 4, 2}},
                    {"self-similarity", {19, 4, 2}}};
