@@ -33,13 +33,19 @@ COMMANDS = {
     "fdk": "fdk views.mha out.mha --geometry orbit.xml --like head.mha",
     "reconstruct": "reconstruct scan/views.tif out.mha --flat scan/flats.tif --dark scan/darks.tif"
     " --arc 180",
+    "align-movie": "align-movie movie/movie.mrcs out.mrc --gain movie/gain.mrc",
+    "align-views": "align-views views/view0.tif views/view1.tif -o aligned",
+    "fuse": "fuse views/view0.tif views/view1.tif --transforms views -o out.mha",
 }
 INPUTS = (
     *(f"simulate {kind} {kind} --size {SIDE}" for kind in ("ultrasound", "deformed", "scan")),
+    "simulate movie movie --size 256",
+    "simulate views views --size 96",
     "geometry orbit.xml --views 90 --sid 1000 --sdd 1500",
     f"phantom head.mha --size {SIDE} --spacing 3",
     f"phantom views.mha --geometry orbit.xml --size {SIDE} --spacing 5",
 )
+MOVIE = "256,256,24,1"  # The width, height, frames and pixel size of the one above.
 TURN = "0.96 -0.28 0 0\n0.28 0.96 0 0\n0 0 1 0\n0 0 0 1\n"
 DOUBTFUL = 3  # The exit status of a job that finished, but may be wrong.
 
@@ -129,7 +135,9 @@ def main() -> None:
         print("| command | first run | second run |\n|---|---|---|")
         warmed = with_empty_caches(caches)
         if args.warm:
-            warm = [voxkern, "warm", "--jobs", ",".join(args.jobs)]
+            jobs = ",".join(job for job in args.jobs if job != "align-movie")
+            warm = [voxkern, "warm", "--jobs", jobs, "--types", "u16,f32"]
+            warm += ["--movie", MOVIE] if "align-movie" in args.jobs else []
             print(f"| warm | {time_command(warm, folder, warmed)} | |", flush=True)
         for job in args.jobs:
             environment = warmed if args.warm else with_empty_caches(caches)

@@ -14,7 +14,7 @@ typedef struct vxk_warm_opts {
     /** The pixel types of the inputs, with the bit `1 << type` for each vxk_type. Default: u8, u16,
      *  i16 and f32. */
     uint32_t types;
-    /** Names from vxk_warm_job(), with commas between. Default: all. */
+    /** Names from vxk_warm_job(), with commas between; "" for none. Default: all. */
     const char *jobs;
     vxk_progress_fn progress; /**< Or NULL. */
     void *progress_user;
@@ -25,7 +25,8 @@ VXK_API const char *vxk_warm_job(int32_t index);
 
 /** Runs the jobs on tiny images, on several threads if the driver can use them. Their programs then
  *  stay in the context, and in its cache on disk for other processes. Rarer options may still
- *  compile at their first use.
+ *  compile at their first use. For movies, whose programs follow their size, run a job on the
+ *  result of vxk_simulate_movie().
  *  @return VXK_ERR_IO, before any work, if the cache's folder cannot be written. */
 VXK_API vxk_status vxk_warm(vxk_context *ctx, const vxk_warm_opts *opts);
 

@@ -103,7 +103,7 @@ START_TEST(bad_options_and_folders_are_named)
     vxk_context *ctx = test_open_with(0, (vxk_context_opts){.cache_dir = ""});
     vxk_warm_opts opts = {.struct_size = sizeof opts, .jobs = "blur,blu"};
     assert_fails(vxk_warm(ctx, &opts), VXK_ERR_ARG, "'blu' to warm; the jobs are blur, detect,");
-    opts.jobs = "";
+    opts.jobs = "blur,";
     assert_fails(vxk_warm(ctx, &opts), VXK_ERR_ARG, "no job ''");
     opts = (vxk_warm_opts){.struct_size = sizeof opts, .types = 1};
     assert_fails(vxk_warm(ctx, &opts), VXK_ERR_ARG, "types is 0x1");

@@ -14,6 +14,8 @@ START_TEST(the_jobs_are_listed_and_mistakes_named)
     assert_tool(0, "register\ndeformable\n", "warm", "--list");
     assert_tool(1, "no job 'blurr'", "warm", "--jobs", "blurr");
     assert_tool(2, "--types", "warm", "--types", "u8,u9");
+    assert_tool(2, "from 64 to", "warm", "--movie", "10,128,4,1");
+    assert_tool(2, "pixel of 0", "warm", "--movie", "128,128,4,0");
 }
 END_TEST
 

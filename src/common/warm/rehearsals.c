@@ -260,9 +260,9 @@ static const struct {
     double radians, spacing;
     int rank;
 } FUSIONS[] = {
-    {.radians = 0, .spacing = 1, .rank = 3},     {.radians = 0.8, .spacing = 1, .rank = 3},
+    {.radians = 0, .spacing = 1, .rank = 3},      {.radians = 0.8, .spacing = 1, .rank = 3},
     {.radians = 0.8, .spacing = 1.25, .rank = 3}, {.radians = 0.8, .spacing = 2, .rank = 3},
-    {.radians = 0, .spacing = 2, .rank = 3},     {.radians = 0, .spacing = 1, .rank = 2}};
+    {.radians = 0, .spacing = 2, .rank = 3},      {.radians = 0, .spacing = 1, .rank = 2}};
 
 static vxk_status fuse(vxki_trial *t, vxk_type type, int variant)
 {

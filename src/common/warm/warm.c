@@ -43,7 +43,7 @@ static const char *next_word(const char *text)
 
 static vxk_status check_jobs(const char *jobs)
 {
-    for (const char *word = jobs; word; word = next_word(word)) {
+    for (const char *word = jobs && *jobs ? jobs : NULL; word; word = next_word(word)) {
         int32_t index = 0;
         while (vxk_warm_job(index) && !is_word(word, vxk_warm_job(index)))
             index++;
