@@ -54,9 +54,9 @@ typedef struct vxk_match_result {
     double residual;         /**< The root mean square distance that is left within the pairs. */
 } vxk_match_result;
 
-/** Finds which points of two clouds are the same, and the transform between them. Most points may
- *  lack a partner, but where the clouds overlap they should be about equally dense. Both have one
- *  unit along all axes. It needs no device. A doubtful result is still VXK_OK, with a warning.
+/** Finds which points of two clouds are the same, and the transform between them. Where the clouds
+ *  overlap, about a third of their points must have a partner. Both have one unit along all axes.
+ *  It needs no device. A doubtful result is still VXK_OK, with a warning.
  *  @param fixed_points, moving_points x, y, z of each point; at most 2^20 points each.
  *  @param partners Receives for each fixed point the index of its moving point, or -1. May be NULL.
  */
@@ -88,7 +88,7 @@ typedef struct vxk_align_views_opts {
     uint32_t struct_size; /**< Set to sizeof(vxk_align_views_opts). */
     int32_t model;        /**< A vxk_view_model. Default: affine. */
     /** The scale of the beads along x, y, z, in voxels. Default: suited to the voxels' shape; if
-     *  that leaves doubts, twice as much is tried too. */
+     *  the beads prove wider, or a view is not placed, a larger one is tried too. */
     double sigma[3];
     double threshold; /**< How far a bead stands above the noise, in deviations. Default: 5. */
     /** How far beads may lie from where the starts, or else the geometries, put them, in
@@ -119,8 +119,9 @@ typedef struct vxk_aligned_view {
     int32_t beads;        /**< How many it has. Of more than 16384, the strongest are kept. */
     /** From the first view's world to this one's, as vxk_resample() wants it; NaN if not placed. */
     vxk_transform transform;
-    /** The expected error of the transform over the view, from the scatter of the beads, as a root
-     *  mean square in millimetres; NaN if not placed. Errors that all beads share do not show. */
+    /** The expected error of the transform over the view, as a root mean square in millimetres; NaN
+     *  if not placed. It comes from the scatter of the beads and the disagreement of the links, so
+     *  an offset that all beads share does not show. */
     double uncertainty;
 } vxk_aligned_view;
 

@@ -46,7 +46,7 @@ def match_points(
     mirrored: bool = False,
     search_distance: float | None = None,
 ) -> PointMatch:
-    """Pairs two clouds of (x, y, z) at any rotation, though most points may lack a partner.
+    """Pairs two clouds of (x, y, z) at any rotation, where a third of the points have a partner.
 
     Both have one unit along all axes, as `Peaks.world` has. `mirrored` says that one is the other's
     mirror image. `search_distance` limits how far the points may move. A doubt is also a warning.

@@ -19,6 +19,8 @@ static const double LEAST_SCATTER = 0.005, SETTLED_STEP = 1e-4;
 static const double OUTLIER_SQUARE = 12;
 /* A link bears this many times its own residual, or this many voxels. */
 static const double BEARABLE_RESIDUALS = 2.5, BEARABLE_VOXELS = 1;
+/* Chance explains this many times the variance of a link's own fit. */
+static const double CHANCE_MISCLOSURES = 3;
 
 enum {
     RIGID_UNKNOWNS = 6,   /* A shift and a turn, */
@@ -296,6 +298,21 @@ static double uncertainty_of(const adjustment *a, int v)
     return sqrt(sum / 8);
 }
 
+/* The most by which the poses miss one of the view's links, beyond what that link's noise explains.
+ * The beads' scatter does not show such a disagreement, but it is an error all the same. */
+static double misclosure_of(const adjustment *a, int v)
+{
+    double most = 0;
+    for (int l = 0; l < a->network->link_count; l++) {
+        const vxki_link *link = &a->network->links[l];
+        if (!vxki_link_is_used(link) || (link->fixed != v && link->moving != v))
+            continue;
+        const double by_chance = CHANCE_MISCLOSURES * a->unknowns / 3 / link->match.pairs.count;
+        most = fmax(most, pow(link->residual, 2) - pow(link->match.residual, 2) * (1 + by_chance));
+    }
+    return sqrt(most);
+}
+
 static vxk_status open_adjustment(vxki_network *network, adjustment *a)
 {
     vxk_status st = VXK_OK;
@@ -355,7 +372,7 @@ vxk_status vxki_adjust_poses(vxki_network *network)
                  singular);
     for (int v = 1; v < network->view_count; v++)
         if (network->views[v].placed)
-            network->views[v].uncertainty = uncertainty_of(&a, v);
+            network->views[v].uncertainty = hypot(uncertainty_of(&a, v), misclosure_of(&a, v));
 done:
     for (int v = 0; v < network->view_count; v++)
         free(a.seen[v]);

@@ -7,8 +7,10 @@
 
 static const char CALLER[] = "vxk_align_views";
 static const double DEFAULT_THRESHOLD = 5;
-/* Beads that are wider than the default sigma expects get a second try with this times more. */
-static const double SECOND_SCALE = 2;
+/* Beads that are this many times wider than the default sigma suits are sought again at their own
+ * scale, since a filter that is too fine finds their flanks. If a view is not placed, any are, at
+ * twice. */
+static const double WIDE_SCALE = 1.5, MOST_SCALE = 4, SECOND_SCALE = 2;
 static const double DETECTION_SHARE = 0.8; /* Of the progress. */
 
 struct vxk_view_alignment {
@@ -166,7 +168,11 @@ static vxk_status detect_beads(job *j, double scale, vxki_view *view)
     j->blocks.struct_size = sizeof j->blocks;
     j->blocks.progress = report_detection;
     j->blocks.progress_user = j;
-    const vxk_status st = vxki_find_beads(j->ctx, &request, &view->beads, &view->bead_count);
+    vxki_found_beads found = {0};
+    const vxk_status st = vxki_find_beads(j->ctx, &request, &found);
+    view->beads = found.points;
+    view->bead_count = found.count;
+    view->bead_scale = found.scale;
     if (st != VXK_OK && !strstr(vxk_last_error(), input->given.name))
         vxk_set_error("%s: %s", input->given.name, vxk_last_error());
     return st;
@@ -235,21 +241,22 @@ done:
     return st;
 }
 
-/* Of the doubts that other beads could lift: 2 for each view that is not placed, and 1 for each
- * other. A mirror or a lattice is no matter of scale, and fewer beads might only hide it. */
-static int weigh_doubts(const vxki_network *network, bool *may_lift)
+typedef struct outcome {
+    int unplaced;
+    uint32_t doubts;
+    double bead_scale; /* The mean over the views. */
+} outcome;
+
+static outcome outcome_of(const vxki_network *network)
 {
-    const uint32_t lasting = VXK_VIEW_DOUBT_MIRRORED | VXK_VIEW_DOUBT_AMBIGUOUS |
-                             VXK_VIEW_DOUBT_COPLANAR | VXK_VIEW_DOUBT_CONFLICT;
-    uint32_t all = 0;
-    int weight = 0;
-    for (const vxki_view *view = network->views; view < network->views + network->view_count;
-         view++) {
-        all |= view->doubts;
-        weight += (view->doubts != 0) + !view->placed;
+    outcome sum = {0};
+    for (int v = 0; v < network->view_count; v++) {
+        const vxki_view *view = &network->views[v];
+        sum.unplaced += !view->placed;
+        sum.doubts |= view->doubts;
+        sum.bead_scale += view->bead_scale / network->view_count;
     }
-    *may_lift = all && !(all & lasting);
-    return weight;
+    return sum;
 }
 
 static bool detects_by_default(const job *j)
@@ -258,6 +265,29 @@ static bool detects_by_default(const job *j)
     for (int v = 0; v < j->count; v++)
         detects = detects || !j->inputs[v].given.beads;
     return detects && !is_given(j->opts.sigma);
+}
+
+/* Solves in the first network, and perhaps at a larger scale in the second. */
+static vxk_status solve_at_best_scale(job *j, vxki_network tries[2], vxki_network **best)
+{
+    /* These are no matter of scale, and fewer beads might only hide them. */
+    const uint32_t lasting = VXK_VIEW_DOUBT_MIRRORED | VXK_VIEW_DOUBT_AMBIGUOUS |
+                             VXK_VIEW_DOUBT_COPLANAR | VXK_VIEW_DOUBT_CONFLICT;
+    vxk_status st;
+    *best = &tries[0];
+    VXKI_TRY(solve(j, 1, &tries[0]));
+    const outcome first = outcome_of(&tries[0]);
+    const bool are_wide = first.bead_scale > WIDE_SCALE;
+    if (!detects_by_default(j) || !(are_wide || (first.unplaced && !(first.doubts & lasting))))
+        goto done;
+    const double scale = are_wide ? fmin(first.bead_scale, MOST_SCALE) : SECOND_SCALE;
+    vxk_log(VXK_LOG_INFO, "trying again with %.2g times the sigma", scale);
+    VXKI_TRY(solve(j, scale, &tries[1]));
+    const outcome second = outcome_of(&tries[1]);
+    if (second.unplaced < first.unplaced || (second.unplaced == first.unplaced && are_wide))
+        *best = &tries[1];
+done:
+    return st;
 }
 
 static vxk_status describe_view(const vxki_view *view, const vxki_view *first,
@@ -303,7 +333,7 @@ vxk_status vxk_align_views(vxk_context *ctx, const vxk_bead_view *views, size_t 
 {
     vxk_status st;
     job j = {.ctx = ctx, .count = (int)count};
-    vxki_network tries[2] = {0}, *best = tries;
+    vxki_network tries[2] = {0}, *best;
     vxk_view_alignment *result = NULL;
     VXKI_REQUIRE(alignment, VXK_ERR_ARG, "%s: alignment is NULL", CALLER);
     *alignment = NULL;
@@ -316,14 +346,7 @@ vxk_status vxk_align_views(vxk_context *ctx, const vxk_bead_view *views, size_t 
         VXKI_TRY(
             load_view(&j, (const void *)((const char *)views + (size_t)v * views->struct_size), v));
 
-    VXKI_TRY(solve(&j, 1, &tries[0]));
-    bool may_lift;
-    const int doubts = weigh_doubts(&tries[0], &may_lift);
-    if (may_lift && detects_by_default(&j)) {
-        vxk_log(VXK_LOG_INFO, "trying again with %g times the sigma", SECOND_SCALE);
-        VXKI_TRY(solve(&j, SECOND_SCALE, &tries[1]));
-        best += weigh_doubts(&tries[1], &may_lift) < doubts;
-    }
+    VXKI_TRY(solve_at_best_scale(&j, tries, &best));
     VXKI_TRY(vxki_explain_doubts(best));
     VXKI_TRY(report(&j, 1));
     VXKI_NEW(result, 1);

@@ -5,6 +5,7 @@
 #include "common/ops/quantile.h"
 #include "common/stream/ends.h"
 
+#include <limits.h>
 #include <voxkern/detect.h>
 
 /* A bead is a spot of the microscope's own blur: in a well sampled image, about this many pixels.
@@ -28,6 +29,9 @@ static const double MOST_FACE_SHARE = 0.15;
 static const double LEAST_PROMINENCE = 1.5;
 /* A hot pixel's neighbours have under this share of its height. */
 static const double SPIKE_SHARE = 0.08;
+/* A peak is the camera's own if every slice has this share of its height. */
+static const double PATTERN_SHARE = 0.4;
+static const double GOLDEN_RATIO = 1.618033988749895;
 
 enum {
     SAMPLE_SLICES = 8,
@@ -47,8 +51,15 @@ void vxki_bead_sigma(const double spacing[3], double sigma[3])
 /* One slice of a source, on the host. */
 typedef struct slice {
     const vxk_source *source;
+    vxk_type type;
     void *pixels;
 } slice;
+
+/* What a few slices show of the whole. */
+typedef struct background {
+    double level, noise;
+    slice pattern; /* Each pixel's least value, in floats: what the camera adds to every slice. */
+} background;
 
 /* The nearest pixel stands for one outside. */
 static double pixel_at(const slice *s, int64_t x, int64_t y)
@@ -56,7 +67,7 @@ static double pixel_at(const slice *s, int64_t x, int64_t y)
     const int64_t *size = s->source->desc.size;
     const int64_t at =
         VXKI_MIN(VXKI_MAX(x, 0), size[0] - 1) + VXKI_MIN(VXKI_MAX(y, 0), size[1] - 1) * size[0];
-    switch ((vxk_type)s->source->desc.type) {
+    switch (s->type) {
     case VXK_U8:
         return ((const uint8_t *)s->pixels)[at];
     case VXK_I8:
@@ -77,8 +88,18 @@ static double pixel_at(const slice *s, int64_t x, int64_t y)
     return NAN;
 }
 
+static void add_to_pattern(const slice *s, bool is_first, float *pattern)
+{
+    const int64_t *size = s->source->desc.size;
+    for (int64_t y = 0; y < size[1]; y++)
+        for (int64_t x = 0; x < size[0]; x++, pattern++) {
+            const float value = (float)pixel_at(s, x, y);
+            *pattern = is_first ? value : VXKI_MIN(*pattern, value);
+        }
+}
+
 /* Places where nothing varies are a filler, and are left out. If all are, the noise is 0. */
-static vxk_status measure_background(slice *s, double *level, double *noise)
+static vxk_status measure_background(slice *s, background *found)
 {
     vxk_status st = VXK_OK;
     const int64_t *size = s->source->desc.size;
@@ -88,8 +109,10 @@ static vxk_status measure_background(slice *s, double *level, double *noise)
     VXKI_NEW(middles, SAMPLE_SLICES * places);
     VXKI_NEW(bends, SAMPLE_SLICES * places);
     for (int64_t k = 0; k < SAMPLE_SLICES; k++) {
-        VXKI_TRY(
-            vxki_source_read(s->source, size[2] * (2 * k + 1) / SAMPLE_SLICES / 2, 1, s->pixels));
+        /* Uneven steps, which no regular pattern of beads can follow. */
+        const double depth = ((double)k + fmod((double)k * GOLDEN_RATIO, 1)) / SAMPLE_SLICES;
+        VXKI_TRY(vxki_source_read(s->source, (int64_t)(depth * (double)size[2]), 1, s->pixels));
+        add_to_pattern(s, k == 0, found->pattern.pixels);
         for (int64_t place = 0; place < places; place++) {
             const int64_t x = size[0] * (place % SAMPLE_SIDE) / SAMPLE_SIDE;
             const int64_t y = size[1] * (place / SAMPLE_SIDE) / SAMPLE_SIDE;
@@ -100,11 +123,11 @@ static vxk_status measure_background(slice *s, double *level, double *noise)
             count += isfinite(bends[count]) && (left != right || bends[count] > 0);
         }
     }
-    *level = *noise = 0;
     if (count) {
-        *level = vxki_quantile(middles, count, 0.5);
-        const double contrast = vxki_quantile(middles, count, 0.999) - *level;
-        *noise = fmax(vxki_quantile(bends, count, 0.5) / MEDIAN_BEND, LEAST_NOISE_SHARE * contrast);
+        found->level = vxki_quantile(middles, count, 0.5);
+        const double contrast = vxki_quantile(middles, count, 0.999) - found->level;
+        found->noise =
+            fmax(vxki_quantile(bends, count, 0.5) / MEDIAN_BEND, LEAST_NOISE_SHARE * contrast);
     }
 done:
     free(bends);
@@ -131,7 +154,14 @@ static double mean_around(const slice *s, int64_t x, int64_t y)
     return sum / 9;
 }
 
-static bool looks_like_bead(const slice *s, const vxk_peak *peak, const double sigma[3])
+/* A peak's slice around it. All are NaN near a pixel that is not finite. */
+typedef struct relief {
+    double height;         /* Of the 3 x 3 pixels at the peak, over the ring's median. */
+    double unevenness;     /* Of the ring. */
+    double centre, beside; /* The heights of the peak's pixel, and of its four neighbours. */
+} relief;
+
+static relief relief_at(const slice *s, const vxk_peak *peak, const double sigma[3])
 {
     const int64_t x = peak->voxel[0], y = peak->voxel[1];
     double ring[RING_PLACES];
@@ -140,17 +170,37 @@ static bool looks_like_bead(const slice *s, const vxk_peak *peak, const double s
         ring[i] = mean_around(s, x + lround(RING_SIGMAS * sigma[0] * cos(angle)),
                               y + lround(RING_SIGMAS * sigma[1] * sin(angle)));
         if (!isfinite(ring[i]))
-            return false;
+            return (relief){NAN, NAN, NAN, NAN};
     }
-    /* The highest place may be another bead. */
     const double ground = vxki_quantile(ring, RING_PLACES, 0.5);
-    const double unevenness =
-        vxki_quantile(ring, RING_PLACES, 0.9) - vxki_quantile(ring, RING_PLACES, 0.15);
+    /* The highest place may be another bead. */
+    const double second_highest = vxki_quantile(ring, RING_PLACES, 0.9);
     const double beside = (pixel_at(s, x - 1, y) + pixel_at(s, x + 1, y) + pixel_at(s, x, y - 1) +
                            pixel_at(s, x, y + 1)) /
                           4;
-    return mean_around(s, x, y) - ground > LEAST_PROMINENCE * unevenness &&
-           beside - ground > SPIKE_SHARE * (pixel_at(s, x, y) - ground);
+    return (relief){.height = mean_around(s, x, y) - ground,
+                    .unevenness = second_highest - vxki_quantile(ring, RING_PLACES, 0.15),
+                    .centre = pixel_at(s, x, y) - ground,
+                    .beside = beside - ground};
+}
+
+static bool looks_like_bead(const slice *s, const slice *pattern, const vxk_peak *peak,
+                            const double sigma[3])
+{
+    const relief own = relief_at(s, peak, sigma);
+    if (!(own.height > LEAST_PROMINENCE * own.unevenness && own.beside > SPIKE_SHARE * own.centre))
+        return false;
+    return !(relief_at(pattern, peak, sigma).height > PATTERN_SHARE * own.height);
+}
+
+/* The sigma of a Gaussian that falls as the peak does towards its ring, over the given sigma. */
+static double scale_of(const slice *s, const vxk_peak *peak, const double sigma[3])
+{
+    const double near = relief_at(s, peak, sigma).height;
+    const double whole = relief_at(s, peak, (double[]){2 * sigma[0], 2 * sigma[1], 0}).height;
+    if (!(near < whole))
+        return 0;
+    return RING_SIGMAS / sqrt(-2 * log(1 - fmax(near, 0) / whole));
 }
 
 static bool is_well_placed(const vxk_peak *peak, const vxki_bead_request *request)
@@ -165,21 +215,28 @@ static bool is_well_placed(const vxk_peak *peak, const vxki_bead_request *reques
 }
 
 /* Keeps the beads at the start of the list, which comes sorted by slice. */
-static vxk_status screen(slice *s, const vxki_bead_request *request, vxk_peaks *peaks, size_t *kept)
+static vxk_status screen(slice *s, const slice *pattern, const vxki_bead_request *request,
+                         vxk_peaks *peaks, size_t *kept, double *scale)
 {
     vxk_status st = VXK_OK;
     int32_t loaded = -1;
-    *kept = 0;
-    for (const vxk_peak *peak = peaks->peaks; peak < peaks->peaks + peaks->count; peak++) {
+    double *scales;
+    VXKI_NEW(scales, peaks->count);
+    for (size_t i = 0; i < peaks->count; i++) {
+        const vxk_peak *peak = &peaks->peaks[i];
         if (!is_well_placed(peak, request))
             continue;
         if (peak->voxel[2] != loaded)
             VXKI_TRY(vxki_source_read(s->source, peak->voxel[2], 1, s->pixels));
         loaded = peak->voxel[2];
-        if (looks_like_bead(s, peak, request->sigma))
+        if (looks_like_bead(s, pattern, peak, request->sigma)) {
+            scales[*kept] = scale_of(s, peak, request->sigma);
             peaks->peaks[(*kept)++] = *peak;
+        }
     }
+    *scale = *kept ? vxki_quantile(scales, (int)VXKI_MIN(*kept, INT_MAX), 0.5) : 0;
 done:
+    free(scales);
     return st;
 }
 
@@ -191,38 +248,43 @@ static int by_strength(const void *a, const void *b)
     return memcmp(first->voxel, second->voxel, sizeof first->voxel);
 }
 
-vxk_status vxki_find_beads(vxk_context *ctx, const vxki_bead_request *request, vxki_point **beads,
-                           int *count)
+vxk_status vxki_find_beads(vxk_context *ctx, const vxki_bead_request *request,
+                           vxki_found_beads *found)
 {
     vxk_status st;
     const vxk_image_desc *desc = &request->source->desc;
-    slice s = {.source = request->source};
+    const size_t area = (size_t)(desc->size[0] * desc->size[1]);
+    slice s = {.source = request->source, .type = (vxk_type)desc->type};
+    background ground = {.pattern = {.source = request->source, .type = VXK_F32}};
     char *pixels = NULL;
+    float *pattern = NULL;
     vxk_peaks *peaks = NULL;
     vxk_detect_opts opts = {.struct_size = sizeof opts, .image_sigma = {-1, -1, -1}};
-    double level, noise;
-    size_t kept;
+    size_t kept = 0;
     memcpy(opts.sigma, request->sigma, sizeof opts.sigma);
-    VXKI_NEW(pixels, (size_t)(desc->size[0] * desc->size[1]) * vxk_type_size((vxk_type)desc->type));
+    VXKI_NEW(pixels, area * vxk_type_size(s.type));
+    VXKI_NEW(pattern, area);
     s.pixels = pixels;
-    VXKI_TRY(measure_background(&s, &level, &noise));
-    if (noise > 0) {
-        opts.range[0] = level;
-        opts.range[1] = level + RANGE_NOISES * noise;
+    ground.pattern.pixels = pattern;
+    VXKI_TRY(measure_background(&s, &ground));
+    if (ground.noise > 0) {
+        opts.range[0] = ground.level;
+        opts.range[1] = ground.level + RANGE_NOISES * ground.noise;
         opts.threshold = request->threshold * noise_gain(request->sigma) / RANGE_NOISES;
     }
     VXKI_TRY(vxk_detect_blocks(ctx, request->source, &opts, request->blocks, &peaks, NULL));
-    VXKI_TRY(screen(&s, request, peaks, &kept));
+    VXKI_TRY(screen(&s, &ground.pattern, request, peaks, &kept, &found->scale));
     vxk_log(VXK_LOG_INFO, "%zu of %zu peaks look like beads, over a background of %g with noise %g",
-            kept, peaks->count, level, noise);
+            kept, peaks->count, ground.level, ground.noise);
     if (kept)
         qsort(peaks->peaks, kept, sizeof *peaks->peaks, by_strength);
-    *count = (int)VXKI_MIN(kept, (size_t)request->most);
-    VXKI_NEW(*beads, *count);
-    for (int i = 0; i < *count; i++)
-        memcpy((*beads)[i].at, peaks->peaks[i].world, sizeof peaks->peaks->world);
+    found->count = (int)VXKI_MIN(kept, (size_t)request->most);
+    VXKI_NEW(found->points, found->count);
+    for (int i = 0; i < found->count; i++)
+        memcpy(found->points[i].at, peaks->peaks[i].world, sizeof peaks->peaks->world);
 done:
     vxk_peaks_release(peaks);
+    free(pattern);
     free(pixels);
     return st;
 }

@@ -18,8 +18,14 @@ typedef struct vxki_bead_request {
 /* The default scale, in voxels, for voxels of this size. */
 void vxki_bead_sigma(const double spacing[3], double sigma[3]);
 
-/* Gives points in the source's world, the strongest first, for the caller to free. */
-vxk_status vxki_find_beads(vxk_context *ctx, const vxki_bead_request *request, vxki_point **beads,
-                           int *count);
+typedef struct vxki_found_beads {
+    vxki_point *points; /* In the source's world, the strongest first. The caller frees them. */
+    int count;
+    /* The median bead's width over that which the sigma suits. It is exact only if well over 1. */
+    double scale;
+} vxki_found_beads;
+
+vxk_status vxki_find_beads(vxk_context *ctx, const vxki_bead_request *request,
+                           vxki_found_beads *found);
 
 #endif

@@ -2,14 +2,17 @@
 
 /* Of the angle between the two neighbours that fix the axes. */
 static const double LEAST_SINE = 0.25;
+/* Exact searches in six dimensions are slow, and a match needs only a few of its constellations. */
+static const double DESCRIPTOR_SLACK = 2;
 
-enum {
-    /* Every three of this many neighbours make a constellation, so that one survives where some are
-     * missing or false. A small cloud has few chances, and can afford more. */
-    CHOICE = 5,
-    SMALL_CHOICE = 7,
-    SMALL_CLOUD = 128
-};
+/* Every three of this many neighbours make a constellation, so that one survives where some are
+ * missing or false. A small cloud has few chances, and can afford more. */
+static int choice_for(int points)
+{
+    if (points <= 256)
+        return 7;
+    return points <= 1024 ? 6 : 5;
+}
 
 bool vxki_describe_constellation(const vxki_cloud *cloud, const vxki_constellation *constellation,
                                  vxki_point axes[3], double descriptor[VXKI_DESCRIPTOR])
@@ -64,12 +67,12 @@ static void add_constellations(vxki_cloud *cloud, int point, int choice)
 vxk_status vxki_cloud_make(const vxki_point *points, int count, vxki_cloud *cloud)
 {
     vxk_status st = VXK_OK;
-    const int choice = count <= SMALL_CLOUD ? SMALL_CHOICE : CHOICE;
+    const int choice = choice_for(count);
     const int each = choice * (choice - 1) * (choice - 2) / 6;
     *cloud = (vxki_cloud){.points = points,
                           .count = count,
                           .tree = {.count = count, .axes = 3},
-                          .descriptors = {.axes = VXKI_DESCRIPTOR}};
+                          .descriptors = {.axes = VXKI_DESCRIPTOR, .slack = DESCRIPTOR_SLACK}};
     VXKI_NEW(cloud->tree.entries, count);
     VXKI_NEW(cloud->neighbours, count);
     VXKI_NEW(cloud->constellations, (size_t)count * (size_t)each);

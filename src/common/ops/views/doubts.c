@@ -5,7 +5,7 @@
 static const double ODD_VOXEL_RATIO = 5;
 
 enum {
-    MOST_STRETCH_SEARCHES = 2 /* Each costs about fifty matches. */
+    MOST_STRETCH_SEARCHES = 2 /* Each costs about thirty matches. */
 };
 
 static const char *name_of(const vxki_view *view)
@@ -91,10 +91,10 @@ static void explain_placed(const vxki_network *network, const vxki_view *view)
                          : "the views may be bent, or the specimen may have moved");
     if (view->doubts & VXK_VIEW_DOUBT_IMPRECISE)
         vxk_log(VXK_LOG_WARNINGS,
-                "%s is doubtful: its beads fix its place only to about %.2g pixels; it needs more "
-                "of them, over a wider overlap%s",
+                "%s is doubtful: its place is known only to about %.2g pixels, since its links "
+                "disagree or have too few beads in too narrow an overlap%s",
                 name, view->uncertainty / view->input->spacing[0],
-                is_rigid ? "" : ", or the rigid model");
+                is_rigid ? "" : "; the rigid model needs fewer");
 }
 
 vxk_status vxki_explain_doubts(vxki_network *network)

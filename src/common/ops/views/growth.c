@@ -46,13 +46,6 @@ void vxki_growth_release(vxki_growth *growth)
     free(growth->values);
 }
 
-bool vxki_has_partner(const vxki_cloud *cloud, vxki_point mapped)
-{
-    vxki_neighbour nearest[2];
-    vxki_tree_nearest(&cloud->tree, mapped.at, INFINITY, 2, nearest);
-    return nearest[0].distance < PARTNER_RATIO * nearest[1].distance;
-}
-
 /* Pairs the first `region` points of the order. A moving point goes to its nearest claimant. */
 static void find_pairs(const vxki_growth *g, int region, double reach, vxki_hypothesis *h)
 {

@@ -32,9 +32,6 @@ vxk_status vxki_growth_make(const vxki_cloud *fixed, const vxki_cloud *moving, v
 
 void vxki_growth_release(vxki_growth *growth);
 
-/* Whether a mapped point has a partner: a point of the cloud much nearer to it than any other. */
-bool vxki_has_partner(const vxki_cloud *cloud, vxki_point mapped);
-
 /* Starts from the hypothesis' transform, which holds near the fixed point `origin`, or everywhere
  * if that is -1. Its pairs have room for every fixed point. Returns false if it comes to nothing.
  */

@@ -5,6 +5,9 @@
 
 /* How far two descriptors may differ, as a share of the constellation's size. */
 static const double DESCRIPTOR_REACH = 0.25;
+/* A neighbour supports a guess if it lands this near a point, as a share of the way to its own
+ * nearest. Chance does so for 4%. */
+static const double SUPPORT_REACH = 0.35;
 /* A match must be this many powers of ten rarer than chance. */
 static const double LEAST_SIGNIFICANCE = 5;
 /* Another transform is a rival if it has this share of the best one's pairs. */
@@ -20,6 +23,8 @@ enum {
     EARLY_MISSES = 5,  /* With these before any such, a guess is given up. */
     GOOD_SUPPORT = 5,
     ENOUGH_GOOD_GUESSES = 256, /* Then the remaining points need not be tried. */
+    /* Points, spread over a larger cloud. An overlap of a fiftieth still holds forty of them. */
+    MOST_TRIED = 2048,
     MOST_GROWN = 32,
     MOST_KEPT = 6,
     LATTICE_SHIFTS = 6
@@ -34,6 +39,7 @@ typedef struct guess {
 typedef struct matcher {
     vxki_growth growth;
     double search_distance;
+    bool tries_mirror;
     guess *guesses; /* At most one for each fixed point. */
     int guess_count;
     int *explained; /* The partner of each fixed point in some kept hypothesis, or -1. */
@@ -50,8 +56,11 @@ static int count_support(const matcher *m, const vxki_constellation *own, const 
         const int neighbour = fixed->neighbours[own->point][rank].index;
         if (neighbour < 0 || memchr(own->ranks, rank, sizeof own->ranks))
             continue;
-        if (vxki_has_partner(m->growth.moving,
-                             vxki_mapped(&g->transform, fixed->points[neighbour])))
+        const vxki_point mapped = vxki_mapped(&g->transform, fixed->points[neighbour]);
+        const double reach = SUPPORT_REACH * fixed->neighbours[neighbour]->distance;
+        vxki_neighbour partner;
+        vxki_tree_nearest(&m->growth.moving->tree, mapped.at, reach, 1, &partner);
+        if (partner.index >= 0)
             support++;
         else
             misses++;
@@ -100,11 +109,14 @@ static void list_guesses(matcher *m, bool mirrored)
 {
     const vxki_cloud *fixed = m->growth.fixed;
     const vxki_constellation *next = fixed->constellations, *end = next + fixed->descriptors.count;
+    const int stride = (int)vxki_ceil_div(fixed->count, MOST_TRIED);
     m->guess_count = 0;
     for (int good = 0; next < end && good < ENOUGH_GOOD_GUESSES;) {
         guess best = {0};
         for (const int point = next->point; next < end && next->point == point; next++) {
-            const guess g = best.support < GOOD_SUPPORT ? make_guess(m, next, mirrored) : best;
+            if (point % stride || best.support >= GOOD_SUPPORT)
+                continue;
+            const guess g = make_guess(m, next, mirrored);
             if (by_promise(&g, &best) < 0)
                 best = g;
         }
@@ -213,7 +225,9 @@ static uint32_t find_best(matcher *m, bool mirrored, const vxki_hypothesis **cho
     const vxki_hypothesis *best = best_of(m, mirrored);
     if (best && has_rival(m, best))
         return VXK_VIEW_DOUBT_AMBIGUOUS;
-    if (!best || best->pairs.count < CONVINCING_SHARE * best->overlap || is_coplanar(best)) {
+    const bool convinces =
+        best && best->pairs.count >= CONVINCING_SHARE * best->overlap && !is_coplanar(best);
+    if (!convinces && m->tries_mirror) {
         const int pairs = best ? best->pairs.count : 0;
         for (int f = 0; f < m->growth.fixed->count; f++)
             m->explained[f] = -1;
@@ -230,10 +244,11 @@ static uint32_t find_best(matcher *m, bool mirrored, const vxki_hypothesis **cho
 }
 
 vxk_status vxki_match_clouds(const vxki_cloud *fixed, const vxki_cloud *moving,
-                             const vxk_match_opts *opts, vxki_match *match)
+                             const vxk_match_opts *opts, bool tries_mirror, vxki_match *match)
 {
     vxk_status st;
-    matcher m = {.search_distance = opts->search_distance > 0 ? opts->search_distance : INFINITY};
+    matcher m = {.search_distance = opts->search_distance > 0 ? opts->search_distance : INFINITY,
+                 .tries_mirror = tries_mirror};
     const vxki_hypothesis *best = NULL;
     *match = (vxki_match){
         .doubts = VXK_VIEW_DOUBT_FEW_POINTS, .transform = vxki_no_transform(), .residual = NAN};

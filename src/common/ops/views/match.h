@@ -13,9 +13,10 @@ typedef struct vxki_match {
     double residual, affine_residual;
 } vxki_match;
 
-/* The options are checked already. Logs nothing. */
+/* The options are checked already. Logs nothing. Without `tries_mirror` a failure takes half the
+ * time, but an undeclared mirror is not told from other failures. */
 vxk_status vxki_match_clouds(const vxki_cloud *fixed, const vxki_cloud *moving,
-                             const vxk_match_opts *opts, vxki_match *match);
+                             const vxk_match_opts *opts, bool tries_mirror, vxki_match *match);
 
 /* The checks of `model` and `search_distance`, which two kinds of options share. */
 vxk_status vxki_check_match_opts(const char *caller, const vxk_match_opts *opts);

@@ -70,7 +70,7 @@ vxk_status vxk_match_points(const double *fixed_points, size_t fixed_count,
     VXKI_TRY(vxki_load_points("the moving cloud", moving_points, moving_count, &points[1]));
     VXKI_TRY(vxki_cloud_make(points[0], (int)fixed_count, &fixed));
     VXKI_TRY(vxki_cloud_make(points[1], (int)moving_count, &moving));
-    VXKI_TRY(vxki_match_clouds(&fixed, &moving, &o, &match));
+    VXKI_TRY(vxki_match_clouds(&fixed, &moving, &o, /*tries_mirror=*/true, &match));
 
     const vxk_match_result found = {.doubts = match.doubts,
                                     .transform = match.transform,

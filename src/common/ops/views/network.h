@@ -27,6 +27,7 @@ typedef struct vxki_view {
     vxki_point *beads; /* In start space, as are the next two. */
     int bead_count;
     vxk_transform from_voxels;
+    double bead_scale;                   /* As in vxki_found_beads. */
     double voxel;                        /* The edge of a cube with a voxel's volume. */
     vxki_cloud clouds[VXKI_CLOUD_SIZES]; /* Made when first needed. */
 

@@ -69,6 +69,7 @@ void vxki_tree_arrange(vxki_tree *tree)
 typedef struct tree_search {
     const double *at;
     int axes, count;
+    double haste; /* 1 + the slack. */
     vxki_neighbour *nearest;
     double outside[VXKI_TREE_MOST_AXES]; /* How far `at` is from the present cell, by axis. */
 } tree_search;
@@ -103,7 +104,7 @@ static void visit(tree_search *s, const vxki_tree_entry *entries, int count, dou
     const int own = offset > 0;
     visit(s, halves[own], counts[own], to_cell);
     const double to_other = to_cell - before + offset * offset;
-    if (to_other < s->nearest[s->count - 1].distance) {
+    if (s->haste * to_other < s->nearest[s->count - 1].distance) {
         consider(s, middle);
         s->outside[axis] = offset * offset;
         visit(s, halves[!own], counts[!own], to_other);
@@ -114,7 +115,8 @@ static void visit(tree_search *s, const vxki_tree_entry *entries, int count, dou
 void vxki_tree_nearest(const vxki_tree *tree, const double *at, double reach, int count,
                        vxki_neighbour *nearest)
 {
-    tree_search s = {.at = at, .axes = tree->axes, .count = count, .nearest = nearest};
+    tree_search s = {
+        .at = at, .axes = tree->axes, .count = count, .haste = 1 + tree->slack, .nearest = nearest};
     for (int i = 0; i < count; i++)
         nearest[i] = (vxki_neighbour){-1, reach * reach};
     visit(&s, tree->entries, tree->count, 0);

@@ -19,6 +19,8 @@ typedef struct vxki_tree {
     vxki_tree_entry *entries;
     int count;
     int axes; /* 3 or 6. */
+    /* A search may settle for an entry whose square distance is 1 + slack times the least. */
+    double slack;
 } vxki_tree;
 
 typedef struct vxki_neighbour {
