@@ -33,7 +33,7 @@ typedef struct vxk_fusion_view {
     /** From the fused world to the view's own. Default: the identity. */
     const vxk_transform *transform;
     const char *name; /**< For messages. Default: "view" and its number from 0. */
-    /** VXK_F32, on any grid in the view's world. It multiplies the view's weight, and its edges
+    /** Of any type, on any grid in the view's world. It multiplies the view's weight, and its edges
      *  continue outward. Where it is not above 0, the view has no data. Default: 1. */
     const vxk_image *weights;
     double gain;   /**< A pixel counts as gain * pixel + offset. Default: 1. */

@@ -110,7 +110,7 @@ def test_flat_tiles_are_equalised_and_masked():
     np.testing.assert_allclose([fused.gains, fused.offsets], [[1, 0.5], [0, -3.5]], atol=1e-3)
     np.testing.assert_allclose(output, scene, atol=1e-3)
 
-    mask = np.ones((90, 90), np.float32)
+    mask = np.ones((90, 90), bool)
     mask[:, :30] = 0
     masked = [tiles[0], FusionView(tiles[1].source, tiles[1].grid, weights=mask)]
     np.testing.assert_array_equal(np.array(voxkern.fuse(masked).volume)[:, :90], scene[:, :90])
@@ -125,6 +125,8 @@ def test_mistakes_are_named(views):
         voxkern.fuse([])
     with pytest.raises(ValueError, match="one of the views"):
         voxkern.fuse(views[:1], output=views[0])
+    with pytest.raises(ValueError, match="overlaps it"):
+        voxkern.fuse([pixels := noise(0)], output=pixels[::-1])
     planned = voxkern.fuse(views, TRANSFORMS, blocks=Blocks(plan_only=True))
     assert planned.volume is None
     assert planned.plan.device_bytes > 0

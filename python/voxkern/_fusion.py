@@ -28,7 +28,7 @@ from ._image import Image, ImageLike
 from ._native import ffi, lib
 from ._operation import grid_of, with_geometry
 from .stream.blocks import BlockPlan, Blocks, Schedule
-from .stream.ends import Ends, Target, _is_in_memory
+from .stream.ends import Ends, Target, _is_in_memory, _may_overlap
 
 Box: TypeAlias = tuple[slice, ...]
 
@@ -42,7 +42,7 @@ class FusionView:
     grid: Grid | None = None
     """Its place in its own world, if not that of the image. A bare array has unit voxels."""
     weights: ImageLike | None = None
-    """Float32, on any grid in the view's world; a bare array has the view's. It multiplies the
+    """On any grid in the view's world; a bare array has the view's. It multiplies the
     view's weight, and where it is 0 the view has no data."""
     gain: float = 1.0
     """A pixel counts as gain * pixel + offset."""
@@ -246,12 +246,14 @@ class Fusion(Ends):
     ) -> Fused:
         schedule, code = Schedule(self, blocks, progress), pixel_type(self.dtype)
         grid = self.grid if part is None else Grid([s.stop - s.start for s in part])
-        if any(source is output for source in self._given):
-            raise ValueError("the output is one of the views; give another")
+        if any(_may_overlap(source, output) for source in self._given):
+            raise ValueError("the output is one of the views, or overlaps it; give another")
         if output is None and not schedule.plan_only:
             self.op.output(grid, code)
             output = self.op.result
         sink = self.sink(output, grid, code, schedule.plan_only)
+        if schedule.plan_only and sink.write:  # Files and arrays take boxes too.
+            sink.write_box = self.op.keep(callback("vxk_write_box_fn", lambda *_: lib.VXK_OK))
         # Without options, C keeps on the device what is there already.
         in_memory = output is not None and all(map(_is_in_memory, [output, *self._given]))
         is_whole = in_memory and blocks is None and progress is None

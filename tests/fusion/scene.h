@@ -5,7 +5,7 @@
 #include "support/harness.h"
 
 enum {
-    MOST_VIEWS = 12
+    MOST_VIEWS = 20
 };
 
 typedef struct scene {

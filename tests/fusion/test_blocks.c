@@ -151,7 +151,8 @@ START_TEST(wide_slices_go_out_as_boxes)
 {
     vxk_context *ctx = test_open(_i);
     scene s = {0};
-    for (int v = 0; v < 12; v++) {
+    /* Whole, they are more than a group of the GPU form places at once. */
+    for (int v = 0; v < 20; v++) {
         const int column = v % 4, row = v / 4;
         add_view(&s, test_noise(NULL, 90, 80, 3, (uint64_t)v),
                  placed_at(80.3 * column, 71 * row, 0));

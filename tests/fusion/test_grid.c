@@ -99,7 +99,7 @@ START_TEST(wrong_transforms_are_refused_by_name)
     check_refusal(&s, (vxk_fusion_opts){.spacing = {2e3, 2e3}}, VXK_ERR_ARG, "leaves one voxel");
     check_refusal(&s, (vxk_fusion_opts){.blend_width = NAN}, VXK_ERR_ARG, "blend_width");
     s.views[1].weights = s.images[0];
-    check_refusal(&s, usual, VXK_ERR_ARG, "its weights are u16");
+    check_refusal(&s, (vxk_fusion_opts){.by_content = 1}, VXK_ERR_ARG, "give one of the two");
     release_scene(&s);
 }
 END_TEST

@@ -74,9 +74,6 @@ static vxk_status load_view(const vxk_fusion *fusion, const vxk_fusion_view *the
                  "its gain is %g and its offset %g; use finite numbers of at most %g", view->gain,
                  view->offset, greatest);
     if (theirs->weights) {
-        VXKI_REQUIRE(vxki_type(theirs->weights) == VXK_F32, VXK_ERR_ARG,
-                     "its weights are %s; they must be f32",
-                     vxk_type_name(vxki_type(theirs->weights)));
         VXKI_REQUIRE(!fusion->opts.by_content, VXK_ERR_ARG,
                      "it has weights, which by_content would replace; give one of the two");
         view->weights.image = vxk_image_retain(theirs->weights);
