@@ -19,6 +19,7 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,14 @@ FILE_OF_GROUP = {"gaussian": "filter", "registration": "register", "spline": "re
 MANUAL = {
     "conebeam": ["fdk*", "sart*", "forward*views", "*adjoint*", "cgls*"],
     "spline": ["cubic prefilter *^3", "affine*linear", "affine*cubic, with*", "B-spline*"],
-    "deformable": ["*one modality"],
     "gaussian": ["copy *^3", "gaussian*"],
     "detect": ["*"],
     "transfer": ["*"],
     "reduce": ["dot*", "extremes*", "histogram*", "percentile*"],
     "fft": ["rfftn *^[23]"],
+    "deformable": ["*one modality"],
+    "movie": ["*^2"],
+    "fusion": ["*"],
     "field": ["field warp*linear", "field compose*", "field jacobian*"],
     "metric": ["*poses"],
     "window": ["*size 3", "box*"],
@@ -56,7 +59,7 @@ SWEEP_CASES = {"gaussian": "gaussian *^3, sigma 2", "detect": "*beads*", "spline
 
 PACKAGES = ["astra-toolbox", "convexadam", "cucim", "cupy", "fireants", "itk-rtk", "numpy"]
 PACKAGES += ["opencv-python", "pyclesperanto", "scipy", "simpleitk", "torch"]
-BYTES_FOR_A_JOB = 7 << 30  # Of a GPU's memory.
+BYTES_FOR_A_JOB = 4 << 30  # Of a GPU's memory.
 
 
 def tool_json(voxkern: str, *args: str) -> Any:
@@ -85,7 +88,7 @@ class Task:
     flags: list[str] = field(default_factory=list)
     cases: dict[str, list[Row]] = field(default_factory=dict)  # By backend.
     peers: list[list[Row]] = field(default_factory=list)  # Of each of the first backend's cases.
-    failures: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # By backend, or for "peers".
 
     def rows(self, backends: list[str]) -> list[Row]:
         rows: dict[str, Row] = {}
@@ -99,14 +102,10 @@ class Task:
             row["peers"] = peers
         return list(rows.values())
 
-    def lacked_memory(self) -> bool:
-        of_peers = [peer.get("failed", "") for peers in self.peers for peer in peers]
-        return any("memory" in text.lower() for text in self.failures + of_peers)
-
 
 def tasks_for(groups: list[str]) -> list[Task]:
     if not groups:
-        chosen = {group: ["*"] for group in UNLISTED} | MANUAL
+        chosen = MANUAL | {group: ["*"] for group in UNLISTED}
         return [Task(g, g, [f"--only={pattern}" for pattern in chosen[g]]) for g in chosen]
     tasks = [Task(group, group) for group in groups if group not in ("numpy", "start", "sweep")]
     if "sweep" in groups:
@@ -140,30 +139,36 @@ class Comparison:
             "backends": self.backends,
             "versions": self.versions,
             "rows": rows + self.process_rows,
-            "failures": [text for task in self.tasks for text in task.failures] + self.failures,
+            "failures": [text for task in self.tasks for text in task.failures.values()]
+            + self.failures,
         }
 
     def save(self, finished: str) -> None:
         with self.saving:
             print(f"{time.monotonic() - self.start:5.0f} s: {finished}", file=sys.stderr)
             if self.args.json:
-                partial = self.args.json.with_suffix(".partial")
-                partial.write_text(json.dumps(self.results(), indent=1))
-                partial.replace(self.args.json)
+                draft = self.args.json.with_suffix(".partial")
+                draft.write_text(json.dumps(self.results(), indent=1))
+                draft.replace(self.args.json)
 
-    def time_ours(self, task: Task, backend: str) -> None:
+    def time_ours(self, task: Task, backend: str) -> str:
+        """Returns what went wrong, if anything."""
+        task.failures.pop(backend, None)
         flags = [*task.flags, "--outputs", "--backend", backend, "--turns", str(self.folder)]
         flags += ["--quick"] if self.args.quick else []
         try:
             task.cases[backend] = tool_json(self.voxkern, "bench", task.group, *flags)["cases"]
         except RuntimeError as error:
-            task.failures.append(f"{task.group} through {backend}: {error}")
+            task.failures[backend] = f"{task.group} through {backend}: {error}"
         self.save(f"{task.group} through {backend}")
+        return task.failures.get(backend, "")
 
-    def time_peers(self, task: Task) -> None:
+    def time_peers(self, task: Task) -> str:
+        """Likewise."""
+        task.failures.pop("peers", None)
         module, cases = FILE_OF_GROUP.get(task.group, task.group), task.cases.get(self.backends[0])
         if module not in WITH_PEERS or not cases:
-            return
+            return ""
         with tempfile.NamedTemporaryFile("r", dir=self.folder) as answers:
             request = {
                 "module": module,
@@ -178,25 +183,20 @@ class Comparison:
             task.peers = [json.loads(line) for line in answers]
         if len(task.peers) < len(cases):
             case = cases[len(task.peers)]["name"]
-            task.failures.append(f"the peers of '{case}' ended with status {done.returncode}")
+            task.failures["peers"] = f"the peers of '{case}' ended with status {done.returncode}"
         self.save(f"the peers of {task.group}")
+        return "".join(peer.get("failed", "") for peers in task.peers for peer in peers)
 
-    def time_one(self, task: Task, backend: str) -> None:
-        self.time_ours(task, backend)
-        if backend == self.backends[0]:
-            self.time_peers(task)
-
-    def time_tasks(self, jobs: int) -> None:
-        """The first backend's runs go first, since the peers follow on them."""
-        with ThreadPoolExecutor(jobs) as pool:
-            runs = [pool.submit(self.time_one, t, b) for b in self.backends for t in self.tasks]
-        for run in runs:
-            run.result()
-        for task in self.tasks:
-            if jobs > 1 and task.lacked_memory():
-                task.failures.clear()
-                for backend in self.backends:
-                    self.time_one(task, backend)
+    def time_groups(self, jobs: int) -> None:
+        """A run that lacked memory beside the others is repeated alone."""
+        ours = [partial(self.time_ours, t, b) for t in self.tasks for b in self.backends]
+        theirs = [partial(self.time_peers, task) for task in self.tasks]
+        for runs in ours, theirs:
+            with ThreadPoolExecutor(jobs) as pool:
+                problems = list(pool.map(lambda run: run(), runs))
+            for run, problem in zip(runs, problems, strict=True):
+                if jobs > 1 and "memory" in problem.lower():
+                    run()
 
     def numpy_rows(self) -> Iterable[Row]:
         if not importlib.util.find_spec("voxkern"):
@@ -256,7 +256,7 @@ def main() -> int:
     found = shutil.which(args.voxkern) or parser.error(f"{args.voxkern} is not a command")
     with tempfile.TemporaryDirectory() as folder:
         comparison = Comparison(str(Path(found).resolve()), args, Path(folder))
-        comparison.time_tasks(args.jobs or comparison.default_jobs())
+        comparison.time_groups(args.jobs or comparison.default_jobs())
         comparison.time_processes()
     run = comparison.results()
     print(f"{run['device']}; medians in milliseconds\n")

@@ -19,6 +19,7 @@ from tables import Row, fastest_peer, faults, host_cell, markdown, milliseconds,
 ROOT = Path(__file__).resolve().parent.parent
 
 # The table's order: whole jobs, their parts, and what a call costs. Other groups go with the jobs.
+JOBS = ["registration", "deformable", "conebeam", "movie", "fusion"]
 PARTS = ["gaussian", "detect", "window", "spline", "field", "metric", "pyramid", "expression"]
 PARTS += ["reduce", "sort", "fft", "sweep", "transfer", "numpy", "start", "pair"]
 
@@ -28,8 +29,8 @@ HEADLINES = {
     "Deformable registration": "deformable*one modality",
     "FDK": "fdk*views",
     "Five iterations of CGLS": "cgls*",
-    "Movie alignment": "*movie*",
-    "Fusion of views": "fus*",
+    "Movie alignment": "movie*^2",
+    "Fusion of views": "fusion*",
     "Bead detection": "*beads in noise",
     "Gaussian, sigma 2": "gaussian *^3, sigma 2",
     "Cubic affine resampling": "affine *^3, cubic, with*",
@@ -45,7 +46,8 @@ def replace_block(path: Path, name: str, text: str) -> None:
 
 
 def place(row: Row) -> int:
-    return PARTS.index(row["group"]) if row["group"] in PARTS else -1
+    order = [*JOBS, "", *PARTS]
+    return order.index(row["group"] if row["group"] in order else "")
 
 
 def hardware(run: dict[str, Any]) -> str:

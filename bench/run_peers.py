@@ -4,6 +4,7 @@ compare.py sends the request as JSON on standard input, and reads a line for eac
 file that it names. Standard output would not do, since some peers print there.
 """
 
+import contextlib
 import fnmatch
 import importlib
 import json
@@ -18,7 +19,7 @@ from turns import Turns
 
 Row = dict[str, Any]
 
-GPU_PATIENCE, CPU_PATIENCE = 40, 900  # Seconds, for one case.
+GPU_PATIENCE, CPU_PATIENCE = 60, 900  # Seconds, between two turns or for one.
 
 
 def failure(name: str, error: Exception) -> Row:
@@ -53,22 +54,37 @@ def free_device_memory() -> None:
         torch.cuda.empty_cache()
 
 
+def rehearse(case: Row, peers: list[Peer]) -> None:
+    """Compiles their kernels. A failure will be met again, and reported then."""
+    for peer in peers:
+        with contextlib.suppress(Exception):
+            peer.prepare(case["output"]).run()
+    free_device_memory()
+
+
 def main() -> None:
     request = json.load(sys.stdin)
-    on_gpu = request["on_gpu"]
+    on_gpu, cases = request["on_gpu"], request["cases"]
     turns = Turns(Path(request["turns"]), GPU_PATIENCE if on_gpu else CPU_PATIENCE)
     module = importlib.import_module(f"peers.{request['module']}")
+
+    def wanted(case: Row) -> list[Peer]:
+        return [
+            peer
+            for peer in module.peers(case["name"], on_gpu)
+            if not any(
+                fnmatch.fnmatch(f"{peer.name}: {case['name']}", f"{pattern}*")
+                for pattern in request["without"]
+            )
+        ]
+
+    # Each batch of turns waits for its slowest member, so all groups compile before the first.
+    for case in cases[1:] if on_gpu else []:
+        rehearse(case, wanted(case))
     with open(request["answers"], "w") as answers:
-        for case in request["cases"]:
-            wanted = [
-                peer
-                for peer in module.peers(case["name"], on_gpu)
-                if not any(
-                    fnmatch.fnmatch(f"{peer.name}: {case['name']}", f"{pattern}*")
-                    for pattern in request["without"]
-                )
-            ]
-            print(json.dumps(time_case(case, wanted, on_gpu, turns)), file=answers, flush=True)
+        for case in cases:
+            rows = time_case(case, wanted(case), on_gpu, turns)
+            print(json.dumps(rows), file=answers, flush=True)
             free_device_memory()
 
 

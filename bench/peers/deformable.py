@@ -5,6 +5,7 @@ Each job gives the displacement along x, in voxels.
 
 import contextlib
 import io
+import logging
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -54,6 +55,7 @@ def fireants(fixed: Array, moving: Array, device: str) -> Job:
     from fireants.io.image import BatchedImages, Image
     from fireants.registration.greedy import GreedyRegistration
 
+    logging.disable(logging.WARNING)  # It logs each level, which would be timed too.
     pair = [BatchedImages([Image(sitk.GetImageFromArray(a), device)]) for a in (fixed, moving)]
     axes = [torch.arange(n, device=device) for n in fixed.shape]
     voxels = torch.stack(torch.meshgrid(*axes, indexing="ij"), -1)
