@@ -259,7 +259,8 @@ done:
     return st;
 }
 
-static vxk_status read_spacing(const setup *entry, const vxk_transform *binning, double spacing[3])
+static vxk_status read_spacing(const lookup *s, const setup *entry, const vxk_transform *binning,
+                               double spacing[3])
 {
     vxk_status st = VXK_OK;
     xmlNode *voxel = vxki_project_child(entry->element, "voxelSize");
@@ -269,10 +270,17 @@ static vxk_status read_spacing(const setup *entry, const vxk_transform *binning,
         return VXK_OK;
     copy_text(vxki_project_child(voxel, "unit"), unit, sizeof unit);
     VXKI_TRY(vxki_xml_numbers(size, 3, spacing));
+    double millimetres = vxki_unit_millimetres(unit);
+    if (millimetres == 0) {
+        vxk_log(VXK_LOG_WARNINGS,
+                "%s: the unit '%s' is no length, so voxel sizes are taken for micrometres", s->path,
+                unit);
+        millimetres = vxki_unit_millimetres("um");
+    }
     for (int a = 0; a < 3; a++) {
         VXKI_REQUIRE(spacing[a] > 0, VXK_ERR_FORMAT, "the voxel size on line %ld is not positive",
                      xmlGetLineNo(size));
-        spacing[a] *= binning->m[a][a] * vxki_millimetres_or_one(unit);
+        spacing[a] *= binning->m[a][a] * millimetres;
     }
 done:
     return st;
@@ -330,7 +338,7 @@ static vxk_status read_view(const lookup *s, const setup *entry, const vxk_view_
                  "its setup %" PRId64 " has no ViewRegistration at timepoint %" PRId64, entry->id,
                  s->timepoint);
     VXKI_TRY(find_binning(s, entry, file, &binning));
-    VXKI_TRY(read_spacing(entry, &binning, view->spacing));
+    VXKI_TRY(read_spacing(s, entry, &binning, view->spacing));
     VXKI_TRY(read_chain(view->registration, &chain));
     VXKI_TRY(vxk_transform_invert(&to_index, &to_index));
     to_index = vxki_compose(&binning, &to_index);
