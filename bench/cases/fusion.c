@@ -69,10 +69,14 @@ static double sample(const fused *f, int view, const int64_t at[3], double *valu
 
 static vxk_status check(vxk_context *ctx, void *state, json_t *output)
 {
-    (void)ctx, (void)output;
+    (void)ctx;
     const fused *f = state;
     vxk_status st;
     vxk_mapping out = {0};
+    /* For the peers. bench_add_probes() takes only floats. */
+    json_t *places = json_array(), *values = json_array();
+    json_object_set_new(output, "places", places);
+    json_object_set_new(output, "values", values);
     TRY(vxk_image_map(f->dst, VXK_READ, &out));
     for (int probe = 0; probe < PROBES; probe++) {
         int64_t at[3];
@@ -83,8 +87,11 @@ static vxk_status check(vxk_context *ctx, void *state, json_t *output)
             sum += weight * value;
             total += weight;
         }
+        const uint16_t got = ((const uint16_t *)out.pixels)[place];
+        json_array_append_new(places, json_integer(place));
+        json_array_append_new(values, json_real(got));
         /* Rounding to a whole number, and float's error on the way. */
-        TRY(bench_expect(((const uint16_t *)out.pixels)[place], total > 0 ? sum / total : 0, 0.52));
+        TRY(bench_expect(got, total > 0 ? sum / total : 0, 0.52));
     }
 done:
     vxk_image_unmap(&out);
@@ -135,8 +142,7 @@ vxk_status bench_fusion(bench *b)
                     .state = &f,
                     .amount = (double)(n * n * n),
                     .unit = "Gvoxel/s",
-                    .least_bytes = (double)(n * n * (n + VIEWS * planes)) * sizeof(uint16_t),
-                    .dst = &f.dst};
+                    .least_bytes = (double)(n * n * (n + VIEWS * planes)) * sizeof(uint16_t)};
     snprintf(c.name, sizeof c.name, "fusion of %d views into %d^3", VIEWS, (int)n);
     if (!bench_wants(b, c.name))
         return VXK_OK;

@@ -50,6 +50,19 @@ VXK_FN vector displacement_at(field f, field_place place, int x, int y, int z)
     return ALIGNED ? vector_at(f, node_offset(f.l, x, y, z)) : look_up(f, place, p);
 }
 
+/* What an output brings. */
+typedef struct node {
+    REAL weight;
+    vector displacement;
+} node;
+
+VXK_FN node node_at(VXK_GLOBAL const REAL *VXK_RESTRICT weights, vxk_layout l, field f,
+                    field_place place, int x, int y, int z)
+{
+    const node n = {weights[node_offset(l, x, y, z)], displacement_at(f, place, x, y, z)};
+    return n;
+}
+
 /* Adds up the items' `sums` in a fixed tree, into those of item 0. */
 VXK_FN void sum_over_group(VXK_LOCAL_POINTER REAL (*shared)[ITEMS], int item, REAL *sums)
 {
@@ -78,11 +91,18 @@ void resample_derivatives(OUTPUT_PARAMETERS, VXK_GLOBAL REAL *parts, vxk_layout 
     VXK_LOCAL REAL shared[TRANSFORM_NUMBERS][ITEMS];
     const field first = FIELD_OF(first);
     REAL sums[TRANSFORM_NUMBERS] = {0};
+    node ahead = {0};
     FOR_NODES (x, y, z, l) {
-        const REAL weight = weights[node_offset(l, x, y, z)];
+        /* A GPU would otherwise wait for memory twice in a row: for these, and for the taps. */
+        const node here = FETCHES_AHEAD && !STARTS_LINE(x, z)
+                              ? ahead
+                              : node_at(weights, l, first, frames.in_field, x, y, z);
+        if (FETCHES_AHEAD && !STARTS_LINE(x, z + 1) && z + 1 < l.nz)
+            ahead = node_at(weights, l, first, frames.in_field, x, y, z + 1);
+        const REAL weight = here.weight;
         const position p = MAP_VOXEL(map, x, y, z);
         const matrix effect = matrix_of(frames.effect);
-        const vector displacement = displacement_at(first, frames.in_field, x, y, z);
+        const vector displacement = here.displacement;
         const vector voxels = FIELDS ? product(effect, displacement) : no_vector();
         vector by_index = no_vector();
         stencil taps;

@@ -23,6 +23,9 @@
 #define SPLINE_TILE_Z 2
 /* The coefficients that it keeps: just under the 32 KiB of local memory that OpenCL promises. */
 #define SPLINE_TILE_FLOATS 8160
+/* Or under 48 KiB, where the device has that. Tiles are then deeper, and copy less for each output.
+ */
+#define SPLINE_ROOMY_TILE_FLOATS 12256
 
 /* warp.cl. The rows of one item, over which it spreads the cost of reducing the control points. */
 #define SPLINE_WARP_ROWS 32

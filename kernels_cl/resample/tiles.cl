@@ -2,8 +2,10 @@
  * outputs reads into local memory, laid out so that the bank is (x mod 2, z mod 4, y mod 4). Any
  * 4 x 4 x 4 taps then cover each bank twice. Each of 32 lanes starts on a bank of its own and takes
  * its taps in rotation from there, so no two ever meet, however the volume is turned.
- * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=3 -DDIMS=3 -DOFFSET=int */
+ * NVRTC check: -DOUT=vxk_f32 -DIN=vxk_f32 -DREAL=vxk_f32 -DORDER=3 -DDIMS=3 -DOFFSET=int -DROOMY=1 */
 #include "resample/interpolate.h"
+
+#define TILE_FLOATS (ROOMY ? SPLINE_ROOMY_TILE_FLOATS : SPLINE_TILE_FLOATS)
 
 /* The floats of one x in a bundle, which is four rows by four slices of the box. */
 #define BUNDLE_FLOATS 16
@@ -172,7 +174,7 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
 /* Wrapping is a kernel apart, since the outputs past a seam, which bypass the box, cost registers.
  * Fewer of its groups therefore fit a compute unit. So it is with clamping. */
 #define RESIDENT_WRAPPING_GROUPS 3
-#define RESIDENT_GROUPS (CLAMPS ? RESIDENT_WRAPPING_GROUPS : 5)
+#define RESIDENT_GROUPS (CLAMPS ? RESIDENT_WRAPPING_GROUPS : ROOMY ? 4 : 5)
 
 #define TILE_KERNEL(name, wrap, resident)                                                          \
     VXK_KERNEL_SIZED(SPLINE_ITEMS, 1, resident)                                                    \
@@ -180,7 +182,7 @@ VXK_FN void resample_tile(VXK_LOCAL_POINTER float4 *quads, VXK_GLOBAL OUT *VXK_R
               VXK_GLOBAL const float *VXK_RESTRICT src, vxk_layout src_l, spline_map map,          \
               spline_tile tile, spline_edges edges, OUT fill)                                      \
     {                                                                                              \
-        VXK_LOCAL float4 quads[SPLINE_TILE_FLOATS / 4];                                            \
+        VXK_LOCAL float4 quads[TILE_FLOATS / 4];                                                   \
         resample_tile(quads, dst, dst_l, src, src_l, map, tile, edges, fill, wrap);                \
     }
 

@@ -114,7 +114,7 @@ static vxk_status launch_linear(const pass *p)
 }
 
 /* Whether the coefficients that a tile of this depth reads fit in local memory. */
-static bool plan_tile(const spline_map *map, int depth, spline_tile *tile)
+static bool plan_tile(const spline_map *map, int depth, int room, spline_tile *tile)
 {
     /* tiles.cl pads each side of its box to a multiple of these. */
     static const double padded_to[3] = {2, 4, 4};
@@ -130,7 +130,7 @@ static bool plan_tile(const spline_map *map, int depth, spline_tile *tile)
         }
         const double side = ceil((high - low) / VXKI_FIXED_VOXEL) + CUBIC_TAPS;
         floats *= ceil(side / padded_to[a]) * padded_to[a];
-        if (floats > SPLINE_TILE_FLOATS)
+        if (floats > room)
             return false;
         tile->low[a].fixed = (int64_t)low;
         tile->high[a].fixed = (int64_t)high;
@@ -138,10 +138,16 @@ static bool plan_tile(const spline_map *map, int depth, spline_tile *tile)
     return true;
 }
 
+static bool is_roomy(const pass *p)
+{
+    return vxki_device_of(p->ctx)->local_bytes >= SPLINE_ROOMY_TILE_FLOATS * sizeof(float);
+}
+
 static bool find_deepest_tile(const pass *p, spline_tile *tile)
 {
+    const int room = is_roomy(p) ? SPLINE_ROOMY_TILE_FLOATS : SPLINE_TILE_FLOATS;
     for (int depth = DEEPEST_TILE; depth >= SHALLOWEST_TILE; depth -= SPLINE_TILE_Z)
-        if (depth <= vxki_size(p->dst)[2] && plan_tile(p->maps, depth, tile))
+        if (depth <= vxki_size(p->dst)[2] && plan_tile(p->maps, depth, room, tile))
             return true;
     return false;
 }
@@ -153,11 +159,13 @@ static vxk_status launch_cubic(const pass *p)
         return launch_general(p);
     const int64_t *size = vxki_size(p->dst);
     const char *name = p->job->how.wrap ? "spline_wrapped_tiles" : "spline_tiles";
-    const vxki_form gpu = {.kernel = kernel_of(p, "resample/tiles.cl", name),
-                           .grid = {.groups = {vxki_ceil_div(size[0], SPLINE_TILE_X),
-                                               vxki_ceil_div(size[1], SPLINE_TILE_Y),
-                                               vxki_ceil_div(size[2], tile.depth)},
-                                    .group_size = {SPLINE_ITEMS, 1, 1}}};
+    const vxki_kernel plain = kernel_of(p, "resample/tiles.cl", name);
+    const vxki_form gpu = {
+        .kernel = vxki_kernel_with(plain.file, name, "%s -DROOMY=%d", plain.defines, is_roomy(p)),
+        .grid = {.groups = {vxki_ceil_div(size[0], SPLINE_TILE_X),
+                            vxki_ceil_div(size[1], SPLINE_TILE_Y),
+                            vxki_ceil_div(size[2], tile.depth)},
+                 .group_size = {SPLINE_ITEMS, 1, 1}}};
     if (!vxki_takes_gpu_form(p->ctx, &gpu))
         return launch_general(p);
     const vxki_arg args[] = {vxki_out(p->dst),   vxki_in(p->sampler->image), vxki_struct(p->maps),
