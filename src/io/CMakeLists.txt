@@ -37,7 +37,8 @@ vxk_io_library(HDF5 "HDF5" HEADER hdf5.h SUBFOLDER hdf5/serial LIBRARY hdf5 ALIA
     H5Sget_simple_extent_ndims H5Sget_simple_extent_npoints H5Sselect_hyperslab H5T_C_S1_g
     H5T_NATIVE_DOUBLE_g H5T_STD_REF_OBJ_g H5Tcopy H5Tequal H5Tget_class H5Tget_fields H5Tget_order
     H5Tget_precision H5Tget_sign H5Tget_size H5Tis_variable_str H5Tset_offset H5Tset_precision
-    H5Tset_size H5Tset_strpad H5Tvlen_create H5Zfilter_avail H5free_memory H5open)
+    H5Tset_size H5Tset_strpad H5Tvlen_create H5Zfilter_avail H5free_memory H5open
+    H5P_CLS_DATASET_CREATE_ID_g H5Pset_layout H5Fset_libver_bounds)
 vxk_io_library(BLOSC "Blosc and OME-Zarr" HEADER blosc.h LIBRARY blosc
   IMPORTS blosc_cbuffer_validate blosc_compress_ctx blosc_decompress_ctx)
 vxk_io_library(ZSTD "Zstandard" HEADER zstd.h LIBRARY zstd IMPORTS ZSTD_decompress ZSTD_isError)

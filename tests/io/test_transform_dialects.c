@@ -200,6 +200,21 @@ START_TEST(every_format_comes_back_the_same_in_a_comma_locale)
 }
 END_TEST
 
+START_TEST(a_changed_number_in_our_hdf5_is_refused)
+{
+    vxk_transform transform = MATRIX({1, 0, 0, 3.7}, {0, 1, 0, 0}, {0, 0, 1, 0});
+    size_t length;
+    assert_ok(vxk_write_transform(test_path("a.h5"), &transform, NULL));
+    char *bytes = test_load(test_path("a.h5"), &length);
+    char *number = memmem(bytes, length, &transform.m[0][3], sizeof(double));
+    ck_assert_ptr_nonnull(number);
+    number[5] ^= 1;
+    assert_fails(vxk_read_transform(test_save("b.h5", bytes, length), NULL, &transform),
+                 VXK_ERR_FORMAT, "b.h5");
+    free(bytes);
+}
+END_TEST
+
 static int32_t written_dimensions(const vxk_transform *transform,
                                   const vxk_transform_file_opts *opts)
 {
@@ -268,6 +283,7 @@ void add_tests(TCase *tc)
     tcase_add_test(tc, elastix_applies_its_initial_transform_first);
     tcase_add_test(tc, what_cannot_be_read_rightly_is_refused_by_name);
     tcase_add_test(tc, every_format_comes_back_the_same_in_a_comma_locale);
+    tcase_add_test(tc, a_changed_number_in_our_hdf5_is_refused);
     tcase_add_test(tc, only_2d_images_get_a_2d_transform);
     tcase_add_test(tc, a_2d_transform_joins_the_planes_of_its_images);
     tcase_add_test(tc, images_that_fsl_or_afni_may_see_differently_are_named);

@@ -121,9 +121,14 @@ static bool write_dataset(hid_t group, const char *name, hid_t type, const void 
                           hsize_t count)
 {
     const hid_t space = H5Screate_simple(1, &count, NULL);
+    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    /* The values then lie in the dataset's header, under its checksum. */
     const hid_t dataset =
-        H5Dcreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+        H5Pset_layout(creation, H5D_COMPACT) >= 0
+            ? H5Dcreate2(group, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT)
+            : -1;
     const bool written = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+    vxki_hdf5_close(creation);
     vxki_hdf5_close(dataset);
     vxki_hdf5_close(space);
     return written;
@@ -162,7 +167,10 @@ static vxk_status write_through_memory(vxk_output *output, const vxki_itk_entry 
     /* HDF5 would load a file that has the name, and none can have this one. */
     if (H5Pset_fapl_core(access, GROWTH_BYTES, /*backing_store=*/false) >= 0)
         file = H5Fcreate("/dev/null/transform.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    const bool built = write_entry(file, entry) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
+    /* The format of HDF5 1.8 is the first whose headers have checksums. It is chosen only now,
+     * since H5Fget_file_image() before 1.14 spoils the checksum of that format's superblock. */
+    const bool built = H5Fset_libver_bounds(file, H5F_LIBVER_V18, H5F_LIBVER_V18) >= 0 &&
+                       write_entry(file, entry) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
     const ssize_t length = built ? H5Fget_file_image(file, NULL, 0) : -1;
     VXKI_REQUIRE(length > 0, VXK_ERR_IO, "libhdf5 failed to build the file");
     VXKI_NEW(bytes, length);
