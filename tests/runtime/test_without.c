@@ -124,9 +124,6 @@ START_TEST(occupancy_becomes_a_hint_and_a_limit_in_whole_granules)
                                sizeof unlimited);
         ck_assert(!strstr(unlimited, "limit"));
     }
-    ck_assert(vxki_groups_that_fit(256, 64) == 4 && vxki_groups_that_fit(256, 65) == 3);
-    ck_assert(vxki_groups_that_fit_squeezed(256, 136) == 2 &&
-              vxki_groups_that_fit_squeezed(256, 137) == 1);
 }
 END_TEST
 

@@ -5,20 +5,8 @@
 
 enum {
     REGISTERS_PER_UNIT = 65536, /* On every card since Kepler. */
-    REGISTER_GRANULE = 8,       /* An item's registers are allotted in multiples of this. */
-    /* Under a limit, the compiler saves about this many by computing values afresh. */
-    SQUEEZABLE_REGISTERS = 8
+    REGISTER_GRANULE = 8        /* An item's registers are allotted in multiples of this. */
 };
-
-int vxki_groups_that_fit(int group_items, int live_values)
-{
-    return REGISTERS_PER_UNIT / group_items / live_values;
-}
-
-int vxki_groups_that_fit_squeezed(int group_items, int live_values)
-{
-    return vxki_groups_that_fit(group_items, VXKI_MAX(live_values - SQUEEZABLE_REGISTERS, 1));
-}
 
 bool vxki_heeds_occupancy(const vxki_device *device)
 {

@@ -1,5 +1,5 @@
 /* How many of a kernel's groups run at once on one compute unit of a GPU. Operations speak of
- * groups and of live values; what that means in registers is known here alone. */
+ * groups; what that means in registers is known here alone. */
 #ifndef VXKI_OCCUPANCY_H
 #define VXKI_OCCUPANCY_H
 
@@ -12,12 +12,6 @@ typedef struct vxki_occupancy {
     /* For a compiler that takes no such hint, only a hard limit, which it meets by spilling. */
     int enforced;
 } vxki_occupancy;
-
-/* How many groups fit if each item keeps about `live_values` 32-bit values at hand. */
-int vxki_groups_that_fit(int group_items, int live_values);
-
-/* The same, if the compiler is made to economise, but not so far that it spills. */
-int vxki_groups_that_fit_squeezed(int group_items, int live_values);
 
 /* Whether the device's compiler heeds a vxki_occupancy at all. */
 bool vxki_heeds_occupancy(const vxki_device *device);

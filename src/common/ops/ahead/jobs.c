@@ -2,6 +2,7 @@
  * tests/runtime/test_ahead.c checks. */
 #include "jobs.h"
 
+#include "kernels_cl/conebeam/cone.h"
 #include "kernels_cl/detect/peaks.h"
 #include "kernels_cl/filter/separable.h"
 #include "kernels_cl/pixels/run_plan.h"
@@ -103,42 +104,49 @@ vxki_ahead *vxki_deformable_ahead(vxk_context *ctx, const vxk_image *fixed, cons
     return ahead;
 }
 
-/* Both ramps and both usual back projectors, since the job chooses among them only later. */
-static void add_fdk(vxki_ahead *ahead)
+static void add_fdk(vxki_ahead *ahead, const vxk_image_desc *views, const vxk_scan *scan)
 {
-    static const char *const FILES[] = {"conebeam/stage.cl",        "conebeam/fdk/ramp.cl",
-                                        "conebeam/fdk/ramp_fft.cl", "conebeam/fdk/extend.cl",
-                                        "conebeam/back_bricks.cl",  "conebeam/back_level.cl"};
-    for (size_t i = 0; i < VXKI_COUNT(FILES); i++)
-        add_file(ahead, FILES[i]);
+    const bool has_long_rows = views->size[0] >= 1024;
+    add_file(ahead, "conebeam/stage.cl");
+    add_file(ahead, has_long_rows ? "conebeam/fdk/ramp_fft.cl" : "conebeam/fdk/ramp.cl");
+    add_file(ahead, "conebeam/fdk/extend.cl");
+    if (vxk_scan_views(scan)->sdd == 0)
+        vxki_ahead_add_form(ahead, &(vxki_form){.kernel.file = "conebeam/back_level.cl",
+                                                .grid = vxki_grid_1d(1, CONE_GROUP_ITEMS),
+                                                .occupancy.enforced = CONE_LEVEL_RESIDENT});
+    else if (views->size[1] > CONE_BRICK_HEIGHT / 2)
+        add_file(ahead, "conebeam/back_bricks.cl");
 }
 
-vxki_ahead *vxki_fdk_ahead(vxk_context *ctx, vxk_type views)
+vxki_ahead *vxki_fdk_ahead(vxk_context *ctx, const vxk_image_desc *views, const vxk_scan *scan)
 {
     vxki_ahead *ahead = vxki_ahead_begin(ctx);
     if (!ahead)
         return NULL;
-    add_typed(ahead, "conebeam/probe.cl", views);
-    add_fdk(ahead);
+    add_typed(ahead, "conebeam/probe.cl", (vxk_type)views->type);
+    add_fdk(ahead, views, scan);
     return ahead;
 }
 
-vxki_ahead *vxki_raw_ct_ahead(vxk_context *ctx, vxk_type views, bool rings, bool uses_fdk)
+vxki_ahead *vxki_raw_ct_ahead(vxk_context *ctx, const vxk_image_desc *views, const vxk_scan *scan,
+                              const vxk_ct_opts *opts)
 {
     vxki_ahead *ahead = vxki_ahead_begin(ctx);
     if (!ahead)
         return NULL;
-    if (views != VXK_F32)
+    const vxk_type type = (vxk_type)views->type;
+    if (type != VXK_F32)
         vxki_ahead_add(ahead, vxki_kernel_with("pixels/convert.cl", NULL,
-                                               "-DOUT=vxk_f32 -DIN=vxk_%s", vxk_type_name(views)));
+                                               "-DOUT=vxk_f32 -DIN=vxk_%s", vxk_type_name(type)));
     add_file(ahead, "rawct/clean.cl");
     add_reduction(ahead, "reduce/range.cl", VXK_F32);
     add_file(ahead, "conebeam/counts.cl");
     add_typed(ahead, "conebeam/probe.cl", VXK_F32);
+    add_typed(ahead, "conebeam/probe.cl", type);
     add_file(ahead, "rawct/axis.cl");
-    if (rings)
+    if (opts->rings)
         add_file(ahead, "rawct/rings.cl");
-    if (uses_fdk)
-        add_fdk(ahead);
+    if (opts->method == VXK_CT_FDK)
+        add_fdk(ahead, views, scan);
     return ahead;
 }

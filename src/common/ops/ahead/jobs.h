@@ -8,6 +8,7 @@
 #include "common/ops/filter/dog.h"
 
 #include <voxkern/deformable.h>
+#include <voxkern/raw_ct.h>
 
 vxki_ahead *vxki_detection_ahead(vxk_context *ctx, const vxk_image_desc *desc, const vxki_dog *dog);
 
@@ -17,8 +18,9 @@ vxki_ahead *vxki_registration_ahead(vxk_context *ctx, const vxk_image *fixed,
 vxki_ahead *vxki_deformable_ahead(vxk_context *ctx, const vxk_image *fixed, const vxk_image *moving,
                                   const vxk_deformable_opts *opts);
 
-vxki_ahead *vxki_fdk_ahead(vxk_context *ctx, vxk_type views);
+vxki_ahead *vxki_fdk_ahead(vxk_context *ctx, const vxk_image_desc *views, const vxk_scan *scan);
 
-vxki_ahead *vxki_raw_ct_ahead(vxk_context *ctx, vxk_type views, bool rings, bool uses_fdk);
+vxki_ahead *vxki_raw_ct_ahead(vxk_context *ctx, const vxk_image_desc *views, const vxk_scan *scan,
+                              const vxk_ct_opts *opts);
 
 #endif

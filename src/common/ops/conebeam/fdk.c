@@ -64,7 +64,7 @@ vxk_status vxk_fdk(vxk_context *ctx, vxk_image *dst, const vxk_image *src, const
     VXKI_TRY(resident_batch(ctx, &plan, dst, src, &batch));
     const vxk_sink sink = {.image = dst};
     const vxk_source source = vxki_image_source(src);
-    vxki_ahead *ahead = vxki_fdk_ahead(ctx, vxki_type(src));
+    vxki_ahead *ahead = vxki_fdk_ahead(ctx, &stack, scan);
     st = batch ? run_resident(ctx, &plan, dst, src, batch)
                : vxki_fdk_stream(ctx, &plan, &sink, &source);
     vxki_ahead_end(ahead);
@@ -103,7 +103,7 @@ vxk_status vxk_fdk_streamed(vxk_context *ctx, const vxk_sink *dst, const vxk_ima
     VXKI_TRY(settle_desc(source.image, &source.desc, &stack));
     VXKI_TRY(vxki_fdk_plan_create(caller, &settled_volume, &stack, scan, opts, &plan));
     source.desc = stack;
-    vxki_ahead *ahead = vxki_fdk_ahead(ctx, (vxk_type)stack.type);
+    vxki_ahead *ahead = vxki_fdk_ahead(ctx, &stack, scan);
     st = vxki_fdk_stream(ctx, &plan, &sink, &source);
     vxki_ahead_end(ahead);
 done:

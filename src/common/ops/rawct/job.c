@@ -78,8 +78,7 @@ vxk_status vxk_ct_job_create(vxk_context *ctx, const vxk_frames *projections,
     VXKI_TRY(vxki_ct_divide_memory(made));
     if (o->drift)
         VXKI_TRY(copy_drift(made));
-    ahead = vxki_raw_ct_ahead(ctx, (vxk_type)made->projections.given.desc.type, o->rings,
-                              o->method == VXK_CT_FDK);
+    ahead = vxki_raw_ct_ahead(ctx, &made->projections.given.desc, made->scan, o);
     VXKI_TRY(vxki_ct_calibrate(made));
     VXKI_TRY(vxki_ct_survey(made));
     *job = made;
