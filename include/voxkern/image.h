@@ -145,7 +145,8 @@ VXK_API vxk_status vxk_image_map(const vxk_image *image, vxk_access access, vxk_
 /** Ends a map and zeroes `mapping`. A zeroed mapping is ignored. */
 VXK_API void vxk_image_unmap(vxk_mapping *mapping);
 
-/** Queues the upload that the next use of the pixels on `ctx` would make. Only speed needs this. */
+/** Queues the upload that the next use of the pixels on `ctx` would make. Only speed needs this.
+ *  A large upload from ordinary memory is made before the call returns; see transfers.md. */
 VXK_API vxk_status vxk_image_prefetch(vxk_context *ctx, const vxk_image *image);
 
 /** Moves the pixels to the host, and returns their device memory to the pools. Wrapped device

@@ -137,6 +137,8 @@ static vxk_status alloc(vxki_queue *q, vxki_memory *memory)
                                           0, memory->bytes, 0, NULL, NULL, &code);
         if (code != CL_SUCCESS)
             clReleaseMemObject(buffer);
+        else
+            vxki_cl_note_pinned(q, memory);
     }
     memory->handle = buffer;
     return vxki_cl_check(code, "clCreateBuffer");
@@ -145,6 +147,7 @@ static vxk_status alloc(vxki_queue *q, vxki_memory *memory)
 static void free_memory(vxki_queue *q, const vxki_memory *memory)
 {
     if (memory->kind == VXKI_MEMORY_PINNED) {
+        vxki_cl_forget_pinned(memory);
         clEnqueueUnmapMemObject(q->queue, memory->handle, memory->host, 0, NULL, NULL);
         clFinish(q->queue);
     }
@@ -258,6 +261,8 @@ static vxk_status copy(vxki_queue *q, vxki_span dst, vxki_span src, const size_t
     const cl_int code = extent[1] == 1 && extent[2] == 1
                             ? copy_line(q->queue, dst, src, extent[0], wait, (cl_event *)event)
                             : copy_box(q->queue, dst, src, extent, wait, (cl_event *)event);
+    if (event) /* The host has other work before it waits, and the copy should start meanwhile. */
+        clFlush(q->queue);
     return vxki_cl_check(code, "an OpenCL copy");
 }
 
@@ -331,6 +336,7 @@ const vxki_backend vxki_backend_opencl = {
     .finish = finish,
     .alloc = alloc,
     .free = free_memory,
+    .is_pinned = vxki_cl_is_pinned,
     .check_buffer = check_buffer,
     .copy = copy,
     .fill = fill,

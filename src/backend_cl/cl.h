@@ -27,6 +27,11 @@ int vxki_cl_list(vxki_device *devices, int capacity, char *why, size_t why_size)
 void vxki_cl_explain_absence(const cl_platform_id *platforms, size_t count, char *why,
                              size_t why_size);
 
+/* The pinned memory that the library has made: OpenCL cannot be asked about an address. */
+void vxki_cl_note_pinned(const vxki_queue *q, const vxki_memory *memory);
+void vxki_cl_forget_pinned(const vxki_memory *memory);
+bool vxki_cl_is_pinned(vxki_queue *q, const void *host);
+
 /* A build log with its places in terms of the text's #line markers, to be freed; or NULL. */
 char *vxki_cl_name_places(const char *log, const char *text);
 

@@ -154,6 +154,17 @@ static void free_memory(vxki_queue *q, const vxki_memory *memory)
     vxki_cuda_leave();
 }
 
+/* The driver knows what any library has pinned, registered or manages, and no ordinary memory. */
+static bool is_pinned(vxki_queue *q, const void *host)
+{
+    unsigned type = 0;
+    vxki_cuda_enter(q);
+    const CUresult code =
+        vxki_cu.PointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address_of(host, 0));
+    vxki_cuda_leave();
+    return code == CUDA_SUCCESS && type != 0;
+}
+
 static vxk_status check_buffer(vxki_queue *q, void *handle, size_t bytes, bool writes,
                                vxki_address *first_byte)
 {
@@ -318,6 +329,7 @@ static vxk_status fill(vxki_queue *q, void *handle, uint8_t byte, size_t bytes)
 const vxki_backend vxki_backend_cuda = {
     .id = VXK_BACKEND_CUDA,
     .handles_are_addresses = true,
+    .pageable_uploads_wait = true,
     .prelude = "prelude_cuda.h",
     .traded_prelude = "traded_cuda.h",
     .list = vxki_cuda_list,
@@ -331,6 +343,7 @@ const vxki_backend vxki_backend_cuda = {
     .free_bytes = free_bytes,
     .alloc = alloc,
     .free = free_memory,
+    .is_pinned = is_pinned,
     .check_buffer = check_buffer,
     .copy = copy,
     .fill = fill,

@@ -486,6 +486,17 @@ START_TEST(deferring_queues_of_one_driver_context_match_the_model)
 }
 END_TEST
 
+/* Stages so small that ordinary memory always goes through them. */
+START_TEST(transfers_in_stages_match_the_model)
+{
+    vxk_context *first = test_open_deferring(0, TEST_MEMORY_APART);
+    vxk_context *second = _i ? test_open_deferring_relative(first, TEST_MEMORY_APART)
+                             : test_open_deferring(0, TEST_MEMORY_STRICT);
+    first->runtime->stages.stage_bytes = second->runtime->stages.stage_bytes = 64;
+    run_script(first, second, 4000 + _i, true);
+}
+END_TEST
+
 START_TEST(real_queues_of_one_driver_context_match_the_model)
 {
     vxk_context *first = test_open_strict(0), *further, *second;
@@ -517,6 +528,7 @@ void add_tests(TCase *tc)
                         TEST_MEMORY_KINDS * TEST_MEMORY_KINDS);
     tcase_add_loop_test(tc, deferring_queues_of_one_driver_context_match_the_model, 0,
                         TEST_MEMORY_KINDS);
+    tcase_add_loop_test(tc, transfers_in_stages_match_the_model, 0, 2);
     tcase_add_test(tc, real_queues_of_one_driver_context_match_the_model);
     if (test_can(test_is_forked(), "contexts that are not strict, which need their own process"))
         tcase_add_loop_test(tc, ordinary_contexts_match_the_model, 0, 2);

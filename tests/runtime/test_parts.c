@@ -128,7 +128,7 @@ START_TEST(every_shape_of_box_is_copied)
                                .offset = first,
                                .row_pitch = SIDE,
                                .slice_pitch = SLICE};
-        assert_ok(vxki_queue_copy(ctx, dst, src, n, false, NULL));
+        assert_ok(vxki_queue_copy(ctx, dst, src, n));
         for (size_t i = 0; i < n[0] * n[1] * n[2]; i++) {
             const size_t x = i % n[0], y = i / n[0] % n[1], z = i / n[0] / n[1];
             ck_assert_uint_eq(got[i], first + x + y * SIDE + z * SLICE);

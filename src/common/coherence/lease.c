@@ -1,7 +1,9 @@
 /* Lending pixels to the caller: host maps, and the leases behind device acquires. */
 #include "image.h"
 
+#include "common/runtime/pageable/copiers.h"
 #include "common/runtime/queue.h"
+#include "common/runtime/spans.h"
 
 struct vxk_lease {
     vxki_storage *storage;
@@ -139,16 +141,16 @@ static vxk_status exchange_pixels(const char *caller, const vxk_image *image, vx
     VXKI_TRY(vxk_image_map(image, access, &map));
 
     const int64_t *size = vxki_size(image);
-    const size_t row_bytes = (size_t)size[0] * pixel_bytes;
-    for (int64_t z = 0; z < size[2]; z++)
-        for (int64_t y = 0; y < size[1]; y++, dense += row_bytes) {
-            char *row = (char *)map.pixels +
-                        (size_t)(y * map.row_stride + z * map.slice_stride) * pixel_bytes;
-            if (access == VXK_READ)
-                memmove(dense, row, row_bytes);
-            else
-                memmove(row, dense, row_bytes);
-        }
+    const size_t extent[3] = {(size_t)size[0] * pixel_bytes, (size_t)size[1], (size_t)size[2]};
+    vxki_host_move move = {.box = {.host = map.pixels,
+                                   .row_pitch = (size_t)map.row_stride * pixel_bytes,
+                                   .slice_pitch = (size_t)map.slice_stride * pixel_bytes},
+                           .bytes = bytes,
+                           .dense = dense,
+                           .direction =
+                               access == VXK_WRITE ? VXKI_DENSE_TO_BOX : VXKI_BOX_TO_DENSE};
+    vxki_join_rows(&move.box, extent, move.extent);
+    vxki_move_on_host(move);
 done:
     vxk_image_unmap(&map);
     return st;

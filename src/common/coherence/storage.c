@@ -183,10 +183,8 @@ static vxk_status refresh_device(vxki_storage *storage, vxki_device_copy *copy)
         return VXK_OK; /* Nothing has been written yet. */
 
     VXKI_TRY(vxki_await(copy->ctx, &copy->upload)); /* A copy has room for one event. */
-    const size_t extent[3] = {storage->bytes, 1, 1};
-    VXKI_TRY(vxki_queue_copy(copy->ctx, (vxki_span){.handle = copy->buffer->memory.handle},
-                             (vxki_span){.host = storage->host.pixels}, extent, copy->in_place,
-                             &copy->upload));
+    VXKI_TRY(vxki_queue_upload(copy->ctx, &copy->buffer->memory, storage->host.pixels,
+                               copy->buffer->last_use, copy->in_place, &copy->upload));
     copy->buffer->last_use = vxki_ticket(copy->ctx);
     copy->valid = true;
 done:

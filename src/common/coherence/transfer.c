@@ -72,7 +72,7 @@ static vxk_status copy_box(vxk_context *ctx, vxki_span dst, vxki_span src, const
     const int64_t *size = vxki_size(image);
     const size_t extent[3] = {(size_t)size[0] * vxk_type_size(vxki_type(image)), (size_t)size[1],
                               (size_t)size[2]};
-    return vxki_queue_copy(ctx, dst, src, extent, false, NULL);
+    return vxki_queue_copy(ctx, dst, src, extent);
 }
 
 vxk_status vxki_copy_on_device(vxk_context *ctx, vxk_image *dst, const vxk_image *src)

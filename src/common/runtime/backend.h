@@ -126,6 +126,8 @@ typedef struct vxki_backend {
     bool has_cpu_variant; /* The CPU forms use vector types that only OpenCL C has. */
     /* Otherwise a buffer's handle is opaque, and the driver aligns its start for any vector. */
     bool handles_are_addresses;
+    /* The driver's large upload from ordinary memory keeps the host until the queue gets to it. */
+    bool pageable_uploads_wait;
     const char *prelude; /* The embedded file that gives kernels the portable dialect. */
     /* Optional: the embedded file that hides a trade of grid axes from a native kernel. */
     const char *traded_prelude;
@@ -151,6 +153,8 @@ typedef struct vxki_backend {
     /* `memory` arrives with its kind and size. */
     vxk_status (*alloc)(vxki_queue *queue, vxki_memory *memory);
     void (*free)(vxki_queue *queue, const vxki_memory *memory);
+    /* Whether the byte is known to lie in memory that transfers at the full rate. */
+    bool (*is_pinned)(vxki_queue *queue, const void *host);
     /* Checks that the caller's buffer is on this device and large enough, and finds its start. */
     vxk_status (*check_buffer)(vxki_queue *queue, void *handle, size_t bytes, bool writes,
                                vxki_address *start);

@@ -25,6 +25,14 @@ typedef struct vxki_pool {
     uint64_t most_in_use;
 } vxki_pool;
 
+/* See pageable/stages.h. */
+typedef struct vxki_stages {
+    size_t stage_bytes; /* Set before the first transfer. */
+    struct vxki_stage *idle;
+    int count; /* Idle or in use. */
+    struct vxki_copiers *copiers;
+} vxki_stages;
+
 typedef struct vxki_timings {
     struct vxki_timing *pending; /* Newest first. */
     size_t pending_count;
@@ -48,6 +56,7 @@ typedef struct vxki_runtime {
 
     pthread_mutex_t lock; /* Guards what follows, and `queues`. No other lock is taken under it. */
     vxki_pool pool;
+    vxki_stages stages;
     vxki_timings timings;
     vxk_counters counters;
     uint64_t steps_to_fault[VXKI_FAULT_KINDS];

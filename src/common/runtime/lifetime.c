@@ -3,6 +3,7 @@
 #include "devices.h"
 #include "diagnostics.h"
 #include "ordering/family.h"
+#include "pageable/stages.h"
 #include "pool.h"
 #include "program.h"
 #include "queue.h"
@@ -128,6 +129,7 @@ static vxk_status context_build(const vxki_device *device, vxki_queue *driver_qu
     runtime->cache_dir = choose_cache_dir(settled->cache_dir);
     runtime->pool.budget =
         settled->memory_budget ? settled->memory_budget : device->info.memory_bytes;
+    vxki_stages_init(&runtime->stages);
     pthread_mutex_init(&runtime->lock, NULL);
     runtime->adopted = adopted;
     (*ctx)->is_exposed = adopted;
@@ -220,6 +222,7 @@ void vxk_context_release(vxk_context *ctx)
     vxki_timings_clear(runtime);
     const bool was_last = vxki_family_leave(runtime);
     vxk_context_trim(ctx);
+    vxki_stages_free(ctx);
     if (was_last) {
         vxki_builtin_programs_free(runtime);
         vxki_family_free(runtime->family);

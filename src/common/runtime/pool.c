@@ -1,6 +1,7 @@
 #include "pool.h"
 
 #include "ordering/family.h"
+#include "pageable/stages.h"
 #include "queue.h"
 
 enum {
@@ -58,8 +59,10 @@ static void shrink(vxki_runtime *runtime, uint64_t most_bytes, uint64_t most_dev
 
 void vxk_context_trim(vxk_context *ctx)
 {
-    if (ctx && !vxki_forked())
-        shrink(ctx->runtime, 0, 0);
+    if (!ctx || vxki_forked())
+        return;
+    shrink(ctx->runtime, 0, 0);
+    vxki_stages_trim(ctx);
 }
 
 /* These three need the runtime's lock. */

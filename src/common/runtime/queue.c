@@ -1,24 +1,13 @@
 #include "queue.h"
 
-enum {
-    STAGING_BYTES = 4 << 20,            /* Thousands of ordinary tables between two waits. */
-    LARGEST_STAGED = STAGING_BYTES / 2, /* A larger one would drain the queue each time anyway. */
-    STAGING_ALIGNMENT = 64              /* A cache line. */
-};
+#include "pageable/stages.h"
+#include "spans.h"
 
-vxki_queue *vxki_idle_queue(vxk_context *ctx)
-{
-    if (!ctx->is_exposed && ctx->completed >= ctx->submitted)
-        return ctx->queue;
-    vxki_queue *opened;
-    pthread_mutex_lock(&ctx->markers.lock);
-    if (!ctx->side_queue &&
-        ctx->backend->open(vxki_device_of(ctx), ctx->queue, false, &opened) == VXK_OK)
-        ctx->side_queue = opened;
-    vxki_queue *side = ctx->side_queue;
-    pthread_mutex_unlock(&ctx->markers.lock);
-    return side ? side : ctx->queue; /* The context's own gives the same result, later. */
-}
+enum {
+    STAGING_BYTES = 4 << 20,             /* Thousands of ordinary tables between two waits. */
+    LARGEST_IN_RING = STAGING_BYTES / 2, /* A larger one would drain the queue each time anyway. */
+    STAGING_ALIGNMENT = 64               /* A cache line. */
+};
 
 vxk_status vxki_wait_all(vxk_context *ctx)
 {
@@ -51,16 +40,30 @@ vxk_status vxki_await(vxk_context *ctx, vxki_event **event)
     return vxki_note_wait(ctx, st, 0);
 }
 
+typedef enum copy_manner {
+    QUEUED,
+    AWAITED,
+    IN_STAGES /* Which is awaited too. */
+} copy_manner;
+
+/* For a transfer that the host waits for. */
+static copy_manner awaited_manner(vxk_context *ctx, const void *host, size_t bytes)
+{
+    return vxki_wants_stages(ctx, host, bytes) ? IN_STAGES : AWAITED;
+}
+
 static vxk_status submit_copy(vxk_context *ctx, vxki_queue *queue, vxki_span dst, vxki_span src,
-                              const size_t extent[3], bool wait, vxki_event **event)
+                              const size_t extent[3], copy_manner manner, vxki_event **event)
 {
     vxk_status st;
     VXKI_TRY(vxki_context_check("copy", ctx));
     VXKI_TRY(vxki_fault_check(ctx, VXK_FAULT_COPY));
     const uint64_t covered = queue == ctx->queue ? ctx->submitted : 0;
-    st = ctx->backend->copy(queue, dst, src, extent, wait, event);
+    st = manner == IN_STAGES
+             ? vxki_copy_in_stages(ctx, queue, dst, src, extent)
+             : vxki_copy_spans(ctx->backend, queue, dst, src, extent, manner == AWAITED, event);
     /* A copy that found no memory never ran, and so tells nothing about earlier work. */
-    if (wait && st != VXK_ERR_MEMORY)
+    if (manner != QUEUED && st != VXK_ERR_MEMORY)
         vxki_note_wait(ctx, st, covered);
     if (event && st == VXK_OK)
         VXKI_TALLY(ctx, events_pending, 1);
@@ -83,40 +86,44 @@ static void count_transfer(vxk_context *ctx, bool upload, size_t bytes)
     vxk_log(VXK_LOG_TRANSFERS, "%s %zu bytes", upload ? "upload" : "download", bytes);
 }
 
-/* The box is one unbroken stretch of the span. */
-static bool is_dense(vxki_span span, const size_t extent[3])
+vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const size_t extent[3])
 {
-    return (extent[1] == 1 || span.row_pitch == extent[0]) &&
-           (extent[2] == 1 || span.slice_pitch == extent[0] * extent[1]);
+    if (dst.handle && src.handle)
+        return submit_copy(ctx, ctx->queue, dst, src, extent, QUEUED, NULL);
+    const bool uploads = dst.handle != NULL;
+    const size_t bytes = vxki_extent_bytes(extent);
+    const copy_manner manner = awaited_manner(ctx, uploads ? src.host : dst.host, bytes);
+    const vxk_status st = submit_copy(ctx, ctx->queue, dst, src, extent, manner, NULL);
+    if (st == VXK_OK)
+        count_transfer(ctx, uploads, bytes);
+    return st;
 }
 
-static vxki_span slices_as_rows(vxki_span span, size_t slices)
+/* Waits for the command, unless work of the caller's could hold it up for ever: a queued upload
+ * would not wait for that. */
+static vxk_status reach_if_safe(vxk_context *ctx, uint64_t ticket, bool *reached)
 {
-    span.row_pitch = span.slice_pitch;
-    span.slice_pitch *= slices;
-    return span;
+    if (ctx->is_exposed && !ctx->backend->pageable_uploads_wait)
+        return vxki_reach(ctx, ticket, reached);
+    *reached = true;
+    return vxki_wait(ctx, ticket);
 }
 
-vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const size_t extent[3],
-                           bool in_place, vxki_event **event)
+vxk_status vxki_queue_upload(vxk_context *ctx, const vxki_memory *buffer, const void *host,
+                             uint64_t last_use, bool in_place, vxki_event **event)
 {
-    const size_t bytes = extent[0] * extent[1] * extent[2], line[3] = {bytes, 1, 1};
-    const bool transfer = !dst.handle || !src.handle;
-    const bool dense = is_dense(dst, extent) && is_dense(src, extent);
-    const size_t long_rows[3] = {extent[0] * extent[1], extent[2], 1};
-    const bool whole_rows = dst.row_pitch == extent[0] && src.row_pitch == extent[0];
-    const bool slice_fits_pitch = VXKI_MAX(dst.slice_pitch, src.slice_pitch) <= INT32_MAX;
-    /* Whole rows transfer faster as one for each slice. CUDA limits a pitch to 31 bits. */
-    if (transfer && !dense && whole_rows && slice_fits_pitch) {
-        dst = slices_as_rows(dst, extent[2]);
-        src = slices_as_rows(src, extent[2]);
-        extent = long_rows;
-    }
-    const bool wait = transfer && !event;
-    const vxk_status st =
-        submit_copy(ctx, ctx->queue, dst, src, dense ? line : extent, wait, event);
-    if (st == VXK_OK && transfer && !in_place)
-        count_transfer(ctx, dst.handle != NULL, bytes);
+    vxk_status st;
+    const vxki_span dst = {.handle = buffer->handle}, src = {.host = (void *)host};
+    const size_t extent[3] = {buffer->bytes, 1, 1};
+    bool staged = false;
+    VXKI_TRY(vxki_context_check("copy", ctx));
+    if (!in_place && vxki_wants_stages(ctx, host, buffer->bytes))
+        VXKI_TRY(reach_if_safe(ctx, vxki_after_barrier(ctx, last_use), &staged));
+    VXKI_TRY(staged ? submit_copy(ctx, vxki_idle_queue(ctx), dst, src, extent, IN_STAGES, NULL)
+                    : submit_copy(ctx, ctx->queue, dst, src, extent, QUEUED, event));
+    if (!in_place)
+        count_transfer(ctx, true, buffer->bytes);
+done:
     return st;
 }
 
@@ -133,8 +140,9 @@ vxk_status vxki_queue_download(vxk_context *ctx, void *host, const vxki_memory *
     }
     vxki_renew_markers(ctx);
     const size_t extent[3] = {buffer->bytes, 1, 1};
+    const copy_manner manner = in_place ? AWAITED : awaited_manner(ctx, host, buffer->bytes);
     VXKI_TRY(submit_copy(ctx, queue, (vxki_span){.host = host},
-                         (vxki_span){.handle = buffer->handle}, extent, true, NULL));
+                         (vxki_span){.handle = buffer->handle}, extent, manner, NULL));
     if (!in_place)
         count_transfer(ctx, false, buffer->bytes);
 done:
@@ -164,15 +172,15 @@ vxk_status vxki_queue_write(vxk_context *ctx, void *handle, const void *data, si
 {
     vxk_status st;
     const size_t extent[3] = {bytes, 1, 1};
-    const bool staged = bytes <= LARGEST_STAGED;
+    const bool fits_ring = bytes <= LARGEST_IN_RING;
     vxki_span src = {.host = (void *)data};
     pthread_mutex_lock(&ctx->staging_lock);
-    if (staged) {
+    if (fits_ring) {
         VXKI_TRY(reserve_staging(ctx, bytes, &src.host));
         memcpy(src.host, data, bytes);
     }
-    VXKI_TRY(
-        submit_copy(ctx, ctx->queue, (vxki_span){.handle = handle}, src, extent, !staged, NULL));
+    VXKI_TRY(submit_copy(ctx, ctx->queue, (vxki_span){.handle = handle}, src, extent,
+                         fits_ring ? QUEUED : awaited_manner(ctx, data, bytes), NULL));
     VXKI_TALLY(ctx, table_transfers, 1);
 done:
     pthread_mutex_unlock(&ctx->staging_lock);
@@ -183,13 +191,14 @@ vxk_status vxki_queue_read(vxk_context *ctx, void *data, void *handle, size_t by
 {
     vxk_status st;
     const size_t extent[3] = {bytes, 1, 1};
-    const bool staged = bytes <= LARGEST_STAGED;
+    const bool fits_ring = bytes <= LARGEST_IN_RING;
     vxki_span dst = {.host = data};
     pthread_mutex_lock(&ctx->staging_lock);
-    if (staged)
+    if (fits_ring)
         VXKI_TRY(reserve_staging(ctx, bytes, &dst.host));
-    VXKI_TRY(submit_copy(ctx, ctx->queue, dst, (vxki_span){.handle = handle}, extent, true, NULL));
-    if (staged)
+    VXKI_TRY(submit_copy(ctx, ctx->queue, dst, (vxki_span){.handle = handle}, extent,
+                         awaited_manner(ctx, dst.host, bytes), NULL));
+    if (fits_ring)
         memcpy(data, dst.host, bytes);
     ctx->staging_used = 0; /* The wait covered every earlier use of the ring. */
     VXKI_TALLY(ctx, table_transfers, 1);

@@ -13,9 +13,6 @@ static inline uint64_t vxki_after_barrier(const vxk_context *ctx, uint64_t last_
     return VXKI_MAX(last_use, barrier);
 }
 
-/* A queue on which a blocking call waits for nothing else. */
-vxki_queue *vxki_idle_queue(vxk_context *ctx);
-
 /* Waits for the command, and for those between it and the next marker. */
 vxk_status vxki_wait(vxk_context *ctx, uint64_t ticket);
 vxk_status vxki_wait_all(vxk_context *ctx);
@@ -24,10 +21,14 @@ vxk_status vxki_wait_all(vxk_context *ctx);
 vxk_status vxki_await(vxk_context *ctx, vxki_event **event);
 
 /* Copies a box of pixels; `extent` is bytes, rows, slices. A copy between the host and a buffer
- * waits, unless it is given an `event` to fill in. `in_place` marks the handshake that stands in
- * for a transfer when the buffer is the host's memory. */
-vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const size_t extent[3],
-                           bool in_place, vxki_event **event);
+ * waits. */
+vxk_status vxki_queue_copy(vxk_context *ctx, vxki_span dst, vxki_span src, const size_t extent[3]);
+
+/* Fills a whole buffer after the command `last_use`. `*event` is set if the upload is still reading
+ * the host's memory. Here and below, `in_place` marks the handshake that stands in for a transfer
+ * when the buffer is the host's memory. */
+vxk_status vxki_queue_upload(vxk_context *ctx, const vxki_memory *buffer, const void *host,
+                             uint64_t last_use, bool in_place, vxki_event **event);
 
 /* Reads a whole buffer as soon as the command `last_use` has ended, and waits for that. */
 vxk_status vxki_queue_download(vxk_context *ctx, void *host, const vxki_memory *buffer,

@@ -157,6 +157,20 @@ vxk_status vxki_follow(vxk_context *follower, vxk_context *ctx, uint64_t ticket)
     return st;
 }
 
+vxki_queue *vxki_idle_queue(vxk_context *ctx)
+{
+    if (!ctx->is_exposed && ctx->completed >= ctx->submitted)
+        return ctx->queue;
+    vxki_queue *opened;
+    pthread_mutex_lock(&ctx->markers.lock);
+    if (!ctx->side_queue &&
+        ctx->backend->open(vxki_device_of(ctx), ctx->queue, false, &opened) == VXK_OK)
+        ctx->side_queue = opened;
+    vxki_queue *side = ctx->side_queue;
+    pthread_mutex_unlock(&ctx->markers.lock);
+    return side ? side : ctx->queue; /* The context's own gives the same result, later. */
+}
+
 void vxki_markers_free(vxk_context *ctx)
 {
     while (ctx->markers.oldest)

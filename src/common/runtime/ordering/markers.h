@@ -47,6 +47,9 @@ vxk_status vxki_reach(vxk_context *ctx, uint64_t ticket, bool *reached);
 /* Makes later work on `follower`, which shares buffers with `ctx`, wait for that marker. */
 vxk_status vxki_follow(vxk_context *follower, vxk_context *ctx, uint64_t ticket);
 
+/* A queue on which a blocking call waits for nothing else. */
+vxki_queue *vxki_idle_queue(vxk_context *ctx);
+
 /* The queue must have finished. */
 void vxki_markers_free(vxk_context *ctx);
 
