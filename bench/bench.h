@@ -66,6 +66,11 @@ vxk_status bench_join_turns(bench *b, const char *folder);
 void bench_begin_turn(bench *b);
 void bench_end_turn(bench *b);
 
+/* The bus's rate in each direction while it carries both: uploads `up` and downloads `down`, which
+ * it overwrites. They are float images of one size, made with the context. A CPU has no such row.
+ */
+vxk_status bench_time_both_ways(bench *b, const char *name, vxk_image *up, vxk_image *down);
+
 vxk_status bench_measure_limits(bench *b);
 
 /* Value `index` of a seeded series in [0, 1). peers/__init__.py makes the same. */

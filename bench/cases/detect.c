@@ -233,11 +233,14 @@ static vxk_status time_blocks(bench *b, int64_t n)
     snprintf(blur.name, sizeof blur.name, "blocks: gaussian %d^3 in %d MiB", (int)n, megabytes);
     snprintf(find.name, sizeof find.name, "blocks: peaks %d^3 in %d MiB, range given", (int)n,
              megabytes);
-    if (!bench_wants(b, blur.name) && !bench_wants(b, find.name))
+    char bus[sizeof blur.name];
+    snprintf(bus, sizeof bus, "blocks: the bus alone, %d^3 each way at once", (int)n);
+    if (!bench_wants(b, bus) && !bench_wants(b, blur.name) && !bench_wants(b, find.name))
         return VXK_OK;
     TRY(bench_noise(b, n, n, n, 2, &w.src));
     TRY(add_beads(w.src, n));
     TRY(vxk_image_create_like(b->ctx, w.src, VXK_F32, &w.dst));
+    TRY(bench_time_both_ways(b, bus, w.src, w.dst));
     TRY(bench_time(b, &blur));
     st = bench_time(b, &find);
 done:

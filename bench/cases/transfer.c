@@ -8,7 +8,8 @@
 enum {
     QUEUED_LAUNCHES = 200, /* Too few to fill a driver's queue, which would make the host wait. */
     LAUNCH_ROUNDS = 21,
-    PROBES = 64
+    PROBES = 64,
+    MARK = -1
 };
 
 typedef struct mover {
@@ -17,29 +18,82 @@ typedef struct mover {
 } mover;
 
 /* Declaring a write on one side makes the other stale, and moves nothing itself. */
+static vxk_status touch_on_host(const vxk_image *image, vxk_access access)
+{
+    vxk_mapping map;
+    const vxk_status st = vxk_image_map(image, access, &map);
+    vxk_image_unmap(&map);
+    return st;
+}
+
+/* Sets the first voxel to MARK. */
+static vxk_status touch_on_device(vxk_context *ctx, vxk_image *image)
+{
+    vxk_image *corner = NULL;
+    vxk_status st = vxk_image_crop(image, (int64_t[]){0, 0, 0}, (int64_t[]){1, 1, 1}, &corner);
+    if (st == VXK_OK)
+        st = vxk_fill(ctx, corner, MARK);
+    vxk_image_release(corner);
+    return st;
+}
+
 static vxk_status run_upload(vxk_context *ctx, void *state)
 {
     const mover *m = state;
-    vxk_mapping map;
-    const vxk_status st = vxk_image_map(m->image, VXK_READ_WRITE, &map);
-    vxk_image_unmap(&map);
+    const vxk_status st = touch_on_host(m->image, VXK_READ_WRITE);
     return st == VXK_OK ? vxk_image_prefetch(ctx, m->image) : st;
 }
 
-/* Writing one voxel on the device makes the host's copy stale. */
 static vxk_status run_download(vxk_context *ctx, void *state)
 {
-    vxk_status st;
     const mover *m = state;
-    vxk_image *corner = NULL;
-    vxk_mapping map = {0};
-    TRY(vxk_image_crop(m->image, (int64_t[]){0, 0, 0}, (int64_t[]){1, 1, 1}, &corner));
-    TRY(vxk_fill(ctx, corner, -1));
-    st = vxk_image_map(m->image, VXK_READ, &map);
+    const vxk_status st = touch_on_device(ctx, m->image);
+    return st == VXK_OK ? touch_on_host(m->image, VXK_READ) : st;
+}
+
+typedef struct two_ways {
+    vxk_image *up, *down;
+} two_ways;
+
+/* The upload is only queued, and the download goes round it. */
+static vxk_status run_both_ways(vxk_context *ctx, void *state)
+{
+    vxk_status st;
+    const two_ways *images = state;
+    TRY(touch_on_host(images->up, VXK_READ_WRITE));
+    TRY(touch_on_device(ctx, images->down));
+    TRY(vxk_context_finish(ctx));
+    TRY(vxk_image_prefetch(ctx, images->up));
+    st = touch_on_host(images->down, VXK_READ);
 done:
-    vxk_image_unmap(&map);
-    vxk_image_release(corner);
     return st;
+}
+
+static vxk_status check_both_ways(vxk_context *ctx, void *state, json_t *output)
+{
+    (void)ctx, (void)output;
+    const two_ways *images = state;
+    vxk_mapping map;
+    vxk_status st = vxk_image_map(images->down, VXK_READ, &map);
+    if (st == VXK_OK)
+        st = bench_expect(*(const float *)map.pixels, MARK, 0);
+    vxk_image_unmap(&map);
+    return st;
+}
+
+vxk_status bench_time_both_ways(bench *b, const char *name, vxk_image *up, vxk_image *down)
+{
+    if (b->tier == BENCH_CPU || !bench_wants(b, name))
+        return VXK_OK;
+    const vxk_image_desc desc = vxk_image_describe(up);
+    bench_case c = {.run = run_both_ways,
+                    .check = check_both_ways,
+                    .state = &(two_ways){.up = up, .down = down},
+                    .amount = (double)(desc.size[0] * desc.size[1] * desc.size[2]) * sizeof(float),
+                    .unit = "GB/s"};
+    snprintf(c.name, sizeof c.name, "%s", name);
+    const vxk_status st = vxk_fill(b->ctx, down, 0);
+    return st == VXK_OK ? bench_time(b, &c) : st;
 }
 
 /* A multiplicative hash, cut to the 24 bits that a float holds exactly. */

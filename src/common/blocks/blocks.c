@@ -79,6 +79,7 @@ vxk_status vxki_run_blocks(const char *caller, vxk_context *ctx, const vxk_sink 
     VXKI_TRY(vxki_budgets_load(caller, ctx, &job.opts, &job.budgets));
     VXKI_TRY(check_sink(&job, like));
     VXKI_TRY(check_halo(&job));
+    job.sink_is_pageable = job.sink.image && vxki_is_pageable(ctx, job.sink.image);
     VXKI_TRY(vxki_job_plan(&job));
     const vxk_block_plan described = describe_plan(&job);
     if (plan)

@@ -29,6 +29,7 @@ typedef struct vxki_job {
     const char *caller;
     vxk_source source;
     vxk_sink sink;
+    bool sink_is_pageable; /* It is an image in ordinary memory, across a bus. */
     vxk_block_op op;
     vxk_block_opts opts;
     vxki_budgets budgets;

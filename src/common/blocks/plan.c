@@ -12,6 +12,9 @@ enum {
     CUT_ROW_COST = 96     /* Of starting a row, when the block's rows are not the volume's. */
 };
 static const double GPU_KERNEL_COST = 0.4; /* Of a voxel, beside its upload. */
+/* Of a block that is not whole slices, if its output is ordinary memory: that may be fresh, and
+ * threads which fault the same huge page each clear it. */
+static const double SCATTERED_OUTPUT_COST = 1.4;
 /* Of all a block's stages over its upload alone, with a download and without. */
 static const double STAGES_WITH_OUTPUT = 2.3, STAGES_WITHOUT_OUTPUT = 1.4;
 
@@ -153,6 +156,12 @@ static double block_time(const vxki_block_layout *layout)
     return row * (double)padded[1] * slices + BLOCK_COST;
 }
 
+static bool scatters_output(const vxki_job *job, const vxki_block_layout *layout)
+{
+    const bool cuts_slices = layout->count[0] > 1 || (layout->count[1] > 1 && layout->core[2] > 1);
+    return cuts_slices && job->sink_is_pageable;
+}
+
 static double estimate_time(const vxki_job *job, const vxki_block_layout *layout)
 {
     const double stages = job->op.dst_type ? STAGES_WITH_OUTPUT : STAGES_WITHOUT_OUTPUT;
@@ -169,6 +178,8 @@ static double estimate_time(const vxki_job *job, const vxki_block_layout *layout
     /* Nothing hides the later stages of the last block in a pipeline. */
     const double draining = workers > job->budgets.device_count ? stages - 1 : 0;
     double time = block_time(layout) * (uploads + draining);
+    if (scatters_output(job, layout))
+        time *= SCATTERED_OUTPUT_COST;
     /* Each band reads the whole source, and nothing hides the first slab or the last. */
     const int64_t *size = job->source.desc.size;
     time += volume_of(size) * (double)(vxki_layout_bands(layout) - 1);

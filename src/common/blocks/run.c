@@ -93,8 +93,10 @@ static vxk_status work_on_block(void *client, int worker_number, int64_t number)
     if (w->output)
         VXKI_TRY(place_block(job, w->output, &task.block, &dst));
     VXKI_TRY(job->op.run(job->op.user, w->queue, dst, src, &task.block));
-    st =
-        dst ? vxki_slabs_download(&run->slabs, w->queue, dst, &task) : vxk_context_finish(w->queue);
+    /* A download that is queued behind its kernel can hold up those of the other workers. */
+    VXKI_TRY(vxk_context_finish(w->queue));
+    if (dst)
+        st = vxki_slabs_download(&run->slabs, w->queue, dst, &task);
 done:
     vxk_image_release(src);
     vxk_image_release(dst);
