@@ -37,7 +37,7 @@ def _run_filter(
     output_type: int = lib.VXK_F32,
 ) -> None:
     dst = op.output(src, output_type)
-    if memory is None and progress is None:
+    if memory is None and progress is None and not op.gains_by_blocks(src):
         check(getattr(lib, name)(op.ctx, dst, src._handle, opts))
         return
     user = ffi.new_handle(progress)

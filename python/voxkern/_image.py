@@ -16,6 +16,7 @@ from ._dtypes import DTYPES, held_dtype, in_held_type
 from ._dtypes import PIXEL_TYPES as PIXEL_TYPES
 from ._dtypes import pixel_type as pixel_type
 from ._exchange import _cuda_array, _dlpack
+from ._exchange._host_copy import copy_array
 from ._grid import Grid, check_rank
 from ._native import ffi, lib
 
@@ -57,7 +58,10 @@ def dense_array(source: Any) -> NDArray[Any]:
             raise TypeError(f"{type_name(source)} is not an image; for a file, use read_image")
         dtype = held_dtype(array.dtype)
         check_rank(array.shape)
-        array = np.require(in_held_type(array), dtype, ["C", "A"])
+        array = in_held_type(array)
+        if not dense_desc(array):
+            scattered, array = array, np.empty(array.shape, dtype)
+            copy_array(array, scattered)
     return array
 
 
@@ -74,6 +78,7 @@ class _Map:
 
     def __init__(self, image: "Image", writable: bool) -> None:
         self.mapping = ffi.gc(ffi.new("vxk_mapping *"), lib.vxk_image_unmap)
+        self.image = image  # So that an image counts as dropped only once its memory is free.
         access = lib.VXK_READ_WRITE if writable else lib.VXK_READ
         check(lib.vxk_image_map(image._handle, access, self.mapping))
         dtype = image.dtype
@@ -227,6 +232,10 @@ class Image(Operators):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         view = self.numpy()
+        if copy and (dtype is None or np.dtype(dtype) == view.dtype):
+            pixels = np.empty(view.shape, view.dtype)
+            copy_array(pixels, view)
+            return pixels
         return np.asarray(view, dtype) if copy is None else np.array(view, dtype, copy=copy)
 
     def __getitem__(self, index: Any) -> Any:

@@ -1,5 +1,7 @@
 """The images of one call. Arrays are borrowed for its duration, and then given back."""
 
+import weakref
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, TypeAlias, TypeVar
@@ -11,6 +13,7 @@ from ._context import Context, context_near, default_context, given_context
 from ._convert import from_nibabel, from_simpleitk
 from ._dtypes import in_held_type, pixel_type
 from ._exchange import _cuda_array, _dlpack
+from ._exchange._host_copy import copy_array
 from ._grid import Grid
 from ._image import (
     Image,
@@ -30,6 +33,19 @@ Output: TypeAlias = Any
 _T = TypeVar("_T")
 _DTYPE_LIKE = (type, str, np.dtype)
 _HANDLE, _NULL = ffi.typeof("vxk_image **"), ffi.NULL
+# Of a call's arrays together. Below these, starting threads costs what it saves.
+_LEAST_UNPINNED_BYTES = 16 << 20
+_LEAST_OVERLAPPED_BYTES = 256 << 20
+
+# The shapes and types of the last results of calls on large arrays.
+_recent_results: deque[tuple[tuple[int, ...], int, "weakref.ref[Image]"]] = deque(maxlen=8)
+
+
+def _was_dropped(shape: tuple[int, ...], code: int) -> bool:
+    """Whether such a result has come and gone. Pinning takes ten times as long as a download, so it
+    pays only in a loop whose results take each other's memory from the pool."""
+    recent = tuple(_recent_results)
+    return any((was, of_type) == (shape, code) and made() is None for was, of_type, made in recent)
 
 
 def with_geometry(source: ImageLike) -> ImageLike:
@@ -68,6 +84,8 @@ class Operation:
         self._written: Image | None = None  # The output, once it is borrowed.
         self._borrowed: list[Image] = []  # Tensors and views, given back on leaving.
         self._wrapped: list[Image] = []  # With bare handles, which cost less than ffi.gc.
+        self._filled: list[Image] = []  # Those of them that may be written.
+        self._array_bytes = 0  # Of all the wrapped arrays.
         self._kept: list[object] = []  # What C points into.
         self._staged: list[tuple[Any, Image]] = []  # Targets, and the copies written instead.
         self._loans: ExitStack | None = None  # Of images that other libraries also use.
@@ -77,12 +95,19 @@ class Operation:
         return self
 
     def __exit__(self, kind: type | None, error: object, traceback: object) -> None:
-        if self._wrapped:
-            _give_back(self._wrapped, lib.vxk_image_release)
-        if self._borrowed:
-            _give_back(self._borrowed, ffi.release)
-        if self._loans is not None:
-            self._loans.close()
+        try:
+            if kind is None:
+                for image in self._filled:  # Releasing would do it too, but cannot raise.
+                    if status := lib.vxk_image_write_back(image._handle):
+                        lib.vxk_image_discard(image._handle)
+                        check(status)
+        finally:
+            if self._wrapped:
+                _give_back(self._wrapped, lib.vxk_image_release)
+            if self._borrowed:
+                _give_back(self._borrowed, ffi.release)
+            if self._loans is not None:
+                self._loans.close()
         if kind is None:
             for target, image in self._staged:
                 _copy_back(target, image)
@@ -137,7 +162,8 @@ class Operation:
             if cuda:
                 return self._borrow_tensor(target, cuda, lib.VXK_READ_WRITE)
             if desc := dense_desc(target):
-                return self._borrow_array(target, desc, lib.VXK_READ_WRITE)
+                self._filled.append(self._borrow_array(target, desc, lib.VXK_READ_WRITE))
+                return self._filled[-1]
         except BusyError:
             pass  # It overlaps an input.
         if not cuda:
@@ -152,18 +178,30 @@ class Operation:
         output = self._output
         if output is None or isinstance(output, _DTYPE_LIKE):
             code = default_type if output is None else pixel_type(output)
+            is_one_shot = self._array_bytes >= _LEAST_UNPINNED_BYTES
+            home = _NULL if is_one_shot and not _was_dropped(like.shape, code) else self.ctx
             if isinstance(like, Image):
-                handle = image_handle(lib.vxk_image_create_like, self.ctx, like._handle, code)
-                self.result = Image._adopt(handle, like._ndim, self._context)
+                handle = image_handle(lib.vxk_image_create_like, home, like._handle, code)
+                self.result = Image._adopt(handle, like._ndim, self.context)
             else:
-                handle = image_handle(lib.vxk_image_create, self.ctx, like._desc(code))
-                self.result = Image._adopt(handle, len(like.shape), self._context)
+                handle = image_handle(lib.vxk_image_create, home, like._desc(code))
+                self.result = Image._adopt(handle, len(like.shape), self.context)
+            if is_one_shot:
+                _recent_results.append((like.shape, code, weakref.ref(self.result)))
             return handle
         target = self.read(output)  # Which borrows the output for writing, and only once.
         if target.shape != like.shape:
             raise ValueError(f"output has shape {target.shape}, but the result has {like.shape}")
         self.result = output
         return (target if isinstance(like, Image) else self.placed(target, like))._handle
+
+    def gains_by_blocks(self, source: Image) -> bool:
+        """Whether the result should come down while `source` is still going up. Call it after
+        `output`. Only between two arrays does nobody want either image on the device afterwards."""
+        if self._array_bytes < _LEAST_OVERLAPPED_BYTES or not self._filled:
+            return False
+        is_another_array = source is not self._written and any(source is w for w in self._wrapped)
+        return is_another_array and self.context.device.kind == "discrete_gpu"
 
     def placed(self, image: Image, grid: Grid) -> Image:
         """A view that lasts for this call."""
@@ -190,6 +228,7 @@ class Operation:
             check(status)
         image = Image._adopt(handle[0], array.ndim, None)
         self._wrapped.append(image)
+        self._array_bytes += array.nbytes
         image._shape = array.shape
         return image
 
@@ -221,7 +260,7 @@ def _host_array(target: Any) -> Any:
 
 def _copy_back(target: Any, staged: Image) -> None:
     if isinstance(target, np.ndarray):
-        np.copyto(target, staged.numpy())
+        copy_array(target, staged.numpy())
         return
     with Operation(staged.context) as op:
         image = op._borrow_tensor(target, staged.context, lib.VXK_READ_WRITE)
