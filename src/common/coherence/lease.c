@@ -1,9 +1,9 @@
 /* Lending pixels to the caller: host maps, and the leases behind device acquires. */
 #include "image.h"
 
-#include "common/runtime/pageable/copiers.h"
+#include "common/runtime/copies/copiers.h"
+#include "common/runtime/copies/spans.h"
 #include "common/runtime/queue.h"
-#include "common/runtime/spans.h"
 
 struct vxk_lease {
     vxki_storage *storage;

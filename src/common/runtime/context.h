@@ -25,7 +25,7 @@ typedef struct vxki_pool {
     uint64_t most_in_use;
 } vxki_pool;
 
-/* See pageable/stages.h. */
+/* See copies/stages.h. */
 typedef struct vxki_stages {
     size_t stage_bytes; /* Set before the first transfer. */
     struct vxki_stage *idle;

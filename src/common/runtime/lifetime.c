@@ -1,9 +1,9 @@
 #include "lifetime.h"
 
+#include "copies/stages.h"
 #include "devices.h"
 #include "diagnostics.h"
 #include "ordering/family.h"
-#include "pageable/stages.h"
 #include "pool.h"
 #include "program.h"
 #include "queue.h"

@@ -1,7 +1,7 @@
 #include "pool.h"
 
+#include "copies/stages.h"
 #include "ordering/family.h"
-#include "pageable/stages.h"
 #include "queue.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "queue.h"
 
-#include "pageable/stages.h"
-#include "spans.h"
+#include "copies/spans.h"
+#include "copies/stages.h"
 
 enum {
     STAGING_BYTES = 4 << 20,             /* Thousands of ordinary tables between two waits. */

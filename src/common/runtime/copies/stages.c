@@ -1,8 +1,8 @@
 #include "stages.h"
 
 #include "common/runtime/ordering/markers.h"
-#include "common/runtime/spans.h"
 #include "copiers.h"
+#include "spans.h"
 
 enum {
     STAGE_BYTES = 4 << 20,

@@ -2,7 +2,7 @@
 #ifndef VXKI_SPANS_H
 #define VXKI_SPANS_H
 
-#include "backend.h"
+#include "common/runtime/backend.h"
 
 /* An extent is bytes, rows, slices. */
 static inline size_t vxki_extent_bytes(const size_t extent[3])
