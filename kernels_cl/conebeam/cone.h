@@ -119,10 +119,17 @@ typedef struct cone_redundancy {
 #define CONE_RAMP_CPU_LANES 8
 #define CONE_RAMP_CPU_RUN (CONE_RAMP_RUN / 2)
 
-/* Rays and the adjoint: a warp along v or a, and several side by side. */
+/* The adjoint, and SART's update: a warp along v or a, and several side by side. */
 #define CONE_RAY_LANES 32
 #define CONE_RAY_ROWS 8
-#define CONE_LONE_VIEW_RESIDENT 2 /* One view has few rays, so each keeps many loads in flight. */
+
+/* forward.cl: the outer cache limits it, so a group takes a squat patch of rays from neighbouring
+ * views, which read the same voxels. A lone view has few rays, so each keeps many loads in flight.
+ */
+#define CONE_FORWARD_LANES(lone_view) ((lone_view) ? 32 : 16)
+#define CONE_FORWARD_ROWS 8
+#define CONE_FORWARD_VIEWS(lone_view) ((lone_view) ? 1 : 2)
+#define CONE_FORWARD_RESIDENT(lone_view) ((lone_view) ? 2 : 4)
 
 /* sheets.cl: the voxels of a GPU's item, along q and a; and of a CPU's, along q and the main axis.
  */

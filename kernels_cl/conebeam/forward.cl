@@ -3,16 +3,21 @@
  * NVRTC check: -DFLAT=1 -DLONE_VIEW=1 */
 #include "conebeam/rays.h"
 
-VXK_KERNEL_SIZED(CONE_RAY_LANES, CONE_RAY_ROWS, LONE_VIEW ? CONE_LONE_VIEW_RESIDENT : 4)
+#define LANES CONE_FORWARD_LANES(LONE_VIEW)
+#define ROWS CONE_FORWARD_ROWS
+#define VIEWS CONE_FORWARD_VIEWS(LONE_VIEW)
+
+VXK_KERNEL_SIZED(LANES, ROWS *VIEWS, CONE_FORWARD_RESIDENT(LONE_VIEW))
 void cone_forward(VXK_GLOBAL float *dst, cone_box dst_box, VXK_GLOBAL const float *VXK_RESTRICT src,
                   cone_box src_box, VXK_GLOBAL const cone_fan *VXK_RESTRICT fans, int first,
                   int accumulate, VXK_GLOBAL const float *measured, cone_box measured_box,
                   VXK_GLOBAL float *squares)
 {
-    /* The groups that run together are of neighbouring views, which read the same voxels. */
-    const int view = vxk_group_id(0), v = vxk_group_id(1) * CONE_RAY_LANES + vxk_local_id(0);
-    const int u = vxk_group_id(2) * CONE_RAY_ROWS + vxk_local_id(1);
-    if (v >= dst_box.size[0] || u >= dst_box.size[1])
+    /* The groups that run together are of neighbouring views too. */
+    const int view = vxk_group_id(0) * VIEWS + vxk_local_id(1) / ROWS;
+    const int v = vxk_group_id(1) * LANES + vxk_local_id(0);
+    const int u = vxk_group_id(2) * ROWS + vxk_local_id(1) % ROWS;
+    if (v >= dst_box.size[0] || u >= dst_box.size[1] || view >= dst_box.size[2])
         return;
     VXK_GLOBAL const cone_fan *fan = fans + first + view;
     const cone_ray ray = ray_through(fan, about_centre(v, dst_box.size[0]),

@@ -159,6 +159,18 @@ done:
     return st;
 }
 
+/* As a spreadsheet saves one column: perhaps in quotes, and with separators after it. A comma
+ * within a word stays, and is refused, since it may be a decimal mark. */
+static char *bare_cell(char *word)
+{
+    size_t length = strlen(word);
+    while (length > 1 && strchr(",;", word[length - 1]))
+        length--;
+    const bool is_quoted = length > 2 && word[0] == '"' && word[length - 1] == '"';
+    word[length - is_quoted] = '\0';
+    return word + is_quoted;
+}
+
 static vxk_status parse_angles(char *text, double *degrees, size_t count)
 {
     vxk_status st = VXK_OK;
@@ -169,6 +181,7 @@ static vxk_status parse_angles(char *text, double *degrees, size_t count)
         line[strcspn(line, "#")] = '\0';
         for (char *word = strtok_r(line, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest)) {
             double angle;
+            word = bare_cell(word);
             VXKI_REQUIRE(
                 vxki_parse_number(word, &angle), VXK_ERR_FORMAT,
                 "line %zu has \"%.40s\", which is no angle; give plain numbers, one a line", number,

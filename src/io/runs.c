@@ -14,6 +14,7 @@ enum {
     TURN_BYTES = 1 << 20,
     /* A mapping writes at half the speed of a call, so it takes this many threads to gain. */
     FEWEST_MAPPING_WORKERS = 4,
+    MOST_MAPPING_WORKERS = 8, /* More only contend for the file's pages. */
     FEWEST_MAPPED_BYTES = 32 << 10
 };
 
@@ -84,6 +85,8 @@ static vxk_status write_mapped(const transfer *t, char *data, size_t bytes, int6
     if (madvise(to - into_page, into_page + bytes, MADV_POPULATE_WRITE))
         return write_bytes(t, data, bytes, offset);
     memcpy(to, data, bytes);
+    /* The file keeps the pages. Unmapping them all at the end would take one thread long. */
+    madvise(to - into_page, into_page + bytes, MADV_DONTNEED);
     return VXK_OK;
 }
 
@@ -135,7 +138,8 @@ vxk_status vxki_write_runs(int fd, const vxki_runs *runs, const void *data)
     if (workers >= FEWEST_MAPPING_WORKERS && runs->bytes >= FEWEST_MAPPED_BYTES)
         t.mapping = map_if_in_memory(fd, t.mapped_offset, end);
     t.move = t.mapping ? write_mapped : write_bytes;
-    const vxk_status st = vxki_parallel_for(turns, t.mapping ? workers : 1, take_turn, &t);
+    const vxk_status st = vxki_parallel_for(
+        turns, t.mapping ? VXKI_MIN(workers, MOST_MAPPING_WORKERS) : 1, take_turn, &t);
     if (t.mapping)
         munmap(t.mapping, (size_t)(end - t.mapped_offset));
     return st;

@@ -174,6 +174,30 @@ START_TEST(an_object_wider_than_the_detector_keeps_its_density)
 }
 END_TEST
 
+/* The detector spans 0.85 of a thin shell's length, so some rows end on its inner wall. */
+START_TEST(a_barely_cut_skull_keeps_its_brain)
+{
+    static const vxk_ellipsoid head[] = {{.density = 1, .radii = {69, 1e4, 92}},
+                                         {.density = -0.8, .radii = {66, 1e4, 87.5}}};
+    vxk_context *ctx = test_open(_i);
+    vxk_scan *scan = test_orbit((vxk_scan_view){0}, 120, 180);
+    vxk_image *views = test_projected(test_centred(156, 1, 1, 1), head, 2, scan);
+    vxk_image *brain = test_image(ctx, test_centred(21, 1, 21, 4), NULL);
+    test_take_warnings();
+    assert_ok(vxk_fdk(ctx, brain, views, scan, NULL));
+    expect_warning("truncated");
+    double *values = test_values(brain), mean = 0;
+    for (size_t i = 0; i < test_voxels(brain); i++)
+        mean += values[i] / (double)test_voxels(brain);
+    ck_assert_double_eq_tol(mean, 0.2, 0.008); /* What was not measured is only estimated. */
+    free(values);
+    vxk_image_release(brain);
+    vxk_image_release(views);
+    vxk_scan_release(scan);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(noisy_rows_that_end_in_air_keep_their_bits)
 {
     vxk_context *ctx = test_open(_i);
@@ -279,6 +303,7 @@ void add_tests(TCase *tc)
     test_on_backends(tc, helices_that_miss_voxels_are_named);
     test_on_backends(tc, a_helix_in_slabs_has_the_same_bits);
     test_on_backends(tc, an_object_wider_than_the_detector_keeps_its_density);
+    test_on_backends(tc, a_barely_cut_skull_keeps_its_brain);
     test_on_backends(tc, noisy_rows_that_end_in_air_keep_their_bits);
     test_on_backends(tc, a_short_scan_with_a_displaced_detector_is_right_or_named);
 }

@@ -77,7 +77,7 @@ START_TEST(counts_become_a_volume_in_any_format)
     const char *out = test_path("out.nii"), *picture = test_path("out.png");
     const char *before = write_flats("before.mha", 30000), *after = write_flats("after.mha", 20000);
     assert_tool(0, "\"axis\": 38.2", "reconstruct", write_views("views.mha"), out, "--flat", before,
-                "--flat-after", after, "--keep-drift", "--angles", write_angles(VIEWS, 3, "\r\n"),
+                "--flat-after", after, "--keep-drift", "--angles", write_angles(VIEWS, 3, ",\r\n"),
                 "--json", "--report", picture);
     assert_density(out, 1);
     ck_assert(test_file_exists(picture));
@@ -99,7 +99,7 @@ START_TEST(mistakes_are_named_and_doubt_is_told)
     assert_tool(status, words, "reconstruct", in, out, "--flat-value", "30000", __VA_ARGS__)
     assert_run(1, "--angles", "--json");
     assert_run(1, "59 angles, but there are 60 views", "--angles", write_angles(VIEWS - 1, 3, " "));
-    assert_run(1, "line 2 has \"0,\"", "--angles", write_angles(VIEWS, 3, ",\n"));
+    assert_run(1, "line 2 has \"0,5\"", "--angles", write_angles(VIEWS, 3, ",5\n"));
     assert_run(1, "radians", "--angles", write_angles(VIEWS, M_PI / VIEWS, "\n"));
     assert_run(1, "off the detector", "--arc", "180", "--axis", "72");
     assert_run(1, "span only", "--arc", "90");

@@ -3,9 +3,13 @@
  * half. The continuation is a staircase with ever wider steps, and a step filters to the running
  * sum of the taps. So the filter itself works on no longer rows, and rows that end in air keep
  * their bits.
- * NVRTC check: -DWEIGHED=1 */
+ * NVRTC check: */
 #include "conebeam/fdk/plan.h"
 #include "conebeam/fdk/weights.h"
+
+#ifndef WEIGHED
+#define WEIGHED 1
+#endif
 
 #define END_PIXELS 4   /* Their mean is the row's last value. */
 #define NOISE_PIXELS 8 /* Their second differences show its noise. */
@@ -18,6 +22,10 @@
 /* A row that rises towards its end is often near a dense shell, such as a skull, and so near the
  * object's edge. This times the slope shortens it; a compromise between heads, bodies and rocks. */
 #define SHELL_FACTOR 0.6f
+/* The same for the slope of its last eighth, beyond what structure inside an object gives: the row
+ * then ends on the inner wall of a shell. */
+#define WALL_FACTOR 4.0f
+#define WALL_SLOPE 4.0f
 
 /* The pixels of a row, from one of its ends inwards. */
 typedef struct row_end {
@@ -63,24 +71,40 @@ typedef struct parabola {
     float end; /* It is 0 from here on, at the latest. */
 } parabola;
 
+/* Sums over pixels, of powers of t and of the square's relative change y. */
+typedef struct moments {
+    float t2, t3, t4, ty, t2y;
+} moments;
+
+VXK_FN moments add_pixels(moments m, row_end end, int from, int to, float square, float length)
+{
+    for (int i = from; i < to; i++) {
+        const float t = (0.5f * (END_PIXELS - 1) - (float)i) / length;
+        const float y = pixel_at(end, i) * pixel_at(end, i) / square - 1;
+        m.t2 += t * t, m.t3 += t * t * t, m.t4 += t * t * t * t;
+        m.ty += t * y, m.t2y += t * t * y;
+    }
+    return m;
+}
+
+VXK_FN float slope_of(moments m)
+{
+    return (m.ty * m.t4 - m.t2y * m.t3) / (m.t2 * m.t4 - m.t3 * m.t3);
+}
+
 VXK_FN parabola fit_end(row_end end, int columns, float length)
 {
     parabola p = {0, 0, 0, 0};
     for (int i = 0; i < END_PIXELS; i++)
         p.square += pixel_at(end, i) * pixel_at(end, i) / END_PIXELS;
-    const int count = max(columns / 2, NOISE_PIXELS);
-    float t2 = 0, t3 = 0, t4 = 0, ty = 0, t2y = 0;
-    for (int i = 0; i < count; i++) {
-        const float t = (0.5f * (END_PIXELS - 1) - (float)i) / length;
-        const float y = pixel_at(end, i) * pixel_at(end, i) / p.square - 1;
-        t2 += t * t, t3 += t * t * t, t4 += t * t * t * t;
-        ty += t * y, t2y += t * t * y;
-    }
-    const float determinant = t2 * t4 - t3 * t3;
-    const float slope = (ty * t4 - t2y * t3) / determinant;
-    p.end = 1 / (1 + SHELL_FACTOR * fmax(slope, 0.0f));
+    const int eighth = max(columns / 8, NOISE_PIXELS), middle = max(columns / 2, NOISE_PIXELS);
+    const moments none = {0, 0, 0, 0, 0}, near = add_pixels(none, end, 0, eighth, p.square, length);
+    const moments all = add_pixels(near, end, eighth, middle, p.square, length);
+    const float slope = slope_of(all);
+    const float rise = fmax(SHELL_FACTOR * slope, WALL_FACTOR * (slope_of(near) - WALL_SLOPE));
+    p.end = 1 / (1 + fmax(rise, 0.0f));
     p.slope = fmin(slope, 0.0f);
-    p.bend = fmin((t2y - slope * t3) / t4, -(1 + p.slope * p.end) / (p.end * p.end));
+    p.bend = fmin((all.t2y - slope * all.t3) / all.t4, -(1 + p.slope * p.end) / (p.end * p.end));
     return p;
 }
 

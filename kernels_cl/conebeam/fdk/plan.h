@@ -13,8 +13,8 @@
 #define RAMP_FFT_CPU_PAIRS 8
 
 /* back_helix.cl: on a GPU several lanes share a column, and each sums a run of its voxels. */
-#define HELIX_GPU_LANES 8
-#define HELIX_GPU_COLUMNS 16
+#define HELIX_GPU_LANES 4
+#define HELIX_GPU_COLUMNS 32
 #define HELIX_GPU_RUN 8
 #define HELIX_CPU_RUN 32
 

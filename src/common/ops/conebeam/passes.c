@@ -162,12 +162,15 @@ vxk_status vxki_cone_forward(vxk_context *ctx, const vxki_forward_pass *pass,
                              const vxki_view_tables *tables, int64_t first)
 {
     const int *n = pass->dst.box.size;
-    const vxki_form gpu = {
-        .kernel = vxki_kernel_with("conebeam/forward.cl", "cone_forward",
-                                   "-DFLAT=%d -DLONE_VIEW=%d", tables->flat, n[2] == 1),
-        .grid = {{n[2], vxki_ceil_div(n[0], CONE_RAY_LANES), vxki_ceil_div(n[1], CONE_RAY_ROWS)},
-                 {CONE_RAY_LANES, CONE_RAY_ROWS, 1}},
-        .occupancy = {.enforced = n[2] == 1 ? CONE_LONE_VIEW_RESIDENT : 0}};
+    const bool is_lone = n[2] == 1;
+    const int lanes = CONE_FORWARD_LANES(is_lone), views = CONE_FORWARD_VIEWS(is_lone);
+    const vxki_form gpu = {.kernel =
+                               vxki_kernel_with("conebeam/forward.cl", "cone_forward",
+                                                "-DFLAT=%d -DLONE_VIEW=%d", tables->flat, is_lone),
+                           .grid = {{vxki_ceil_div(n[2], views), vxki_ceil_div(n[0], lanes),
+                                     vxki_ceil_div(n[1], CONE_FORWARD_ROWS)},
+                                    {lanes, CONE_FORWARD_ROWS * views, 1}},
+                           .occupancy = {.enforced = CONE_FORWARD_RESIDENT(is_lone)}};
     const vxki_form cpu = {.kernel =
                                vxki_cone_kernel("conebeam/forward_cpu.cl", "cone_forward", tables),
                            .grid = {{n[1], vxki_ceil_div(n[0], CONE_CPU_HEIGHT), n[2]}, {1, 1, 1}}};

@@ -219,8 +219,8 @@ static vxk_status convolve_by_fft(vxk_context *ctx, const vxki_row_filter *filte
 static vxki_form extend_form(const vxki_row_pass *pass, int32_t rows_in_group)
 {
     return (vxki_form){
-        .kernel = vxki_kernel_with("conebeam/fdk/extend.cl", "cone_extend", "-DWEIGHED=%d",
-                                   pass->weights != NULL),
+        .kernel = vxki_kernel_with("conebeam/fdk/extend.cl", "cone_extend", "%s",
+                                   pass->weights ? "" : "-DWEIGHED=0"),
         .grid = {{vxki_ceil_div(pass->rows.count, rows_in_group), pass->unweighed.box.size[2], 1},
                  {rows_in_group, 1, 1}}};
 }
