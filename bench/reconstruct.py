@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=2048, help="columns and views")
     parser.add_argument("--rows", type=int, help="default: the size")
     parser.add_argument("--folder", default="/dev/shm")
-    parser.add_argument("runs", nargs="*", default=["--across"], metavar="FLAGS")
+    parser.add_argument("runs", nargs="*", default=[""], metavar="FLAGS")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         write_scan(Path(folder), arguments.size, arguments.rows or arguments.size)

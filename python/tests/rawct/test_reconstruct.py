@@ -60,6 +60,29 @@ def test_arrays_and_files_agree(path, whole, tmp_path):
     np.testing.assert_array_equal(voxkern.read_image(out), whole.volume)
 
 
+@pytest.mark.parametrize("name", ["volume.nii", "volume.nii.gz", "volume.h5"])
+def test_the_default_axes_are_written_by_boxes(path, tmp_path, name):
+    expected = voxkern.reconstruct(path)
+    settled = {"axis": expected.axis.column, "drift": expected.drift, "host_memory": 240_000}
+    if name.endswith(".h5"):
+        with h5py.File(tmp_path / name, "w") as file:
+            array = file.create_dataset("volume", expected.grid.shape, "f4")
+            got = voxkern.reconstruct(path, array, **settled).volume[...]
+    else:
+        voxkern.reconstruct(path, tmp_path / name, **settled)
+        got = voxkern.read_image(tmp_path / name)
+    np.testing.assert_allclose(got, expected.volume, atol=1e-6)
+
+
+def test_angles_that_do_not_match_are_told():
+    views, shuffled = chords(HALF_TURN), np.random.default_rng(3).permutation(HALF_TURN)
+    for fault, angles in ("disordered", shuffled), ("wrong-arc", 1.1 * HALF_TURN):
+        with pytest.warns(voxkern.VoxkernWarning, match="do not match the views"):
+            result = voxkern.survey_scan(views, angles=angles, axis=38.3)
+        assert result.doubtful and result.angle_fault == fault
+        assert not voxkern.survey_scan(views, angles=angles, axis=38.3, trust_angles=True).doubtful
+
+
 def test_the_steps_make_the_whole(path, whole):
     with voxkern.RawScan(path) as scan:
         flat, dark = voxkern.median_frame(scan.flats()), voxkern.median_frame(scan.darks())
