@@ -22,6 +22,8 @@ static const double EXPECTED_SHARE = 0.1; /* Of the mismatch that an error of th
 static const double LEAST_SHIFT = 0.2;    /* Columns. A mismatch must pass that of such a shift. */
 /* With no better separation: the mismatch against the variance, and against views so far apart. */
 static const double UNRELATED = 0.005, UNRELATED_DEGREES = 4;
+/* A whole turn has no better separation only if it is wrong by a third. */
+static const double UNRELATED_IN_A_TURN = 0.02;
 
 typedef struct projections {
     vxki_profiles values, rates; /* NaN where the scan has no ray. The rates are per degree. */
@@ -254,9 +256,11 @@ static void judge_arc(const projections *p, const vxki_orbit *orbit, vxki_angle_
         finding->half_turn = better;
     /* No error of the angles makes more than the views differ among themselves. Stripes can. */
     const double widest = fmax(match_unmirrored(p, 45).constant, match_unmirrored(p, 90).constant);
+    const double least_share = orbit->span > FURTHEST ? UNRELATED_IN_A_TURN : UNRELATED;
     const bool is_unrelated =
         mismatch > CLEARLY_WORSE * handicap(&given) * noise &&
-        mismatch > UNRELATED * given.variance && mismatch < CLEARLY_WORSE * widest &&
+        mismatch > fmax(least_share * given.variance, given.shift) &&
+        mismatch < CLEARLY_WORSE * widest &&
         mismatch > match_unmirrored(p, UNRELATED_DEGREES + tolerance).constant;
     if (finding->half_turn > 0 || is_unrelated)
         finding->fault = VXK_ANGLES_WRONG_ARC;
