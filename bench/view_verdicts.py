@@ -118,8 +118,8 @@ def draw_specimen(truth: Array, texture: Array, step: int) -> Array:
     inside = np.linalg.norm(places - SIZE / 2, axis=1) < 0.3 * SIZE
     light = np.zeros(len(voxels))
     light[inside] = ndimage.map_coordinates(texture, places[inside].T / 3, order=1)
-    light = (light * np.exp(-voxels[:, 2] / SIZE)).reshape(-1, SIZE, SIZE)
-    return np.asarray(ndimage.gaussian_filter(light, (4 / step, 1.3, 1.3)))
+    dimmed = (light * np.exp(-voxels[:, 2] / SIZE)).reshape(-1, SIZE, SIZE)
+    return np.asarray(ndimage.gaussian_filter(dimmed, (4 / step, 1.3, 1.3)))
 
 
 def run_case(s: Situation, seed: int, psf: Array | None) -> tuple[float, list[str]]:
