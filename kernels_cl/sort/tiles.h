@@ -4,10 +4,17 @@
 #define VXK_SORT_TILES_H
 
 #define SORT_ITEMS 256
-/* Pixels of an item. Odd, so that items which each walk their own meet no bank conflicts; and
- * below 16, so that a count of them fits 4 bits. */
+/* Pixels of an item in compaction. Odd, so that items which each walk their own meet no bank
+ * conflicts. */
 #define SORT_EACH 15
 #define SORT_TILE 3840 /* The product of those two. */
 #define SORT_DIGITS 256
+
+typedef struct radix_pass {
+    long count; /* Of pixels. */
+    int tile;   /* Pixels in each. */
+    int tiles, tiles_per_span, spans;
+    int shift, descending;
+} radix_pass;
 
 #endif

@@ -114,14 +114,14 @@ GROUP_FN uint lanes_with(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *votes)
 
 /* Counts each lane's digit in the warp's `tallies`, and returns how many of that digit came before.
  * `votes` has a word for each digit, which is 0 before and after. */
-GROUP_FN uint count_in_order(uint digit, VXK_LOCAL_POINTER READ_ONCE uint *tallies,
+GROUP_FN uint count_in_order(uint digit, VXK_LOCAL_POINTER READ_ONCE ushort *tallies,
                              VXK_LOCAL_POINTER READ_ONCE uint *votes)
 {
     const uint lanes = lanes_with(digit, votes);
     const uint rank = tallies[digit] + popcount(lanes & lanes_below());
     WARP_BARRIER();
     if ((lanes & ~lanes_below()) == lanes_below() + 1) { /* The last of them. */
-        tallies[digit] = rank + 1;
+        tallies[digit] = (ushort)(rank + 1);
         if (!BALLOTS)
             votes[digit] = 0;
     }

@@ -195,8 +195,30 @@ START_TEST(only_many_peaks_are_merged_on_the_device)
 }
 END_TEST
 
+START_TEST(a_large_result_is_reused_once_and_as_new)
+{
+    const size_t count = 100000;
+    vxk_peaks *first, *second, *third;
+    assert_ok(vxki_peaks_create(count, &first));
+    const uintptr_t memory = (uintptr_t)first->peaks;
+    first->count = count;
+    first->range[1] = ((vxki_peaks *)first)->range_support = 1;
+    vxk_peaks_release(first);
+    assert_ok(vxki_peaks_create(count + 100, &second));
+    assert_ok(vxki_peaks_create(count, &third));
+    ck_assert((uintptr_t)second->peaks == memory && third->peaks != second->peaks);
+    ck_assert(!second->count && second->range[1] == 0 && vxk_peaks_range_support(second) == 0);
+    vxk_peaks_release(second);
+    vxk_peaks_release(third);
+    assert_ok(vxki_peaks_create(2 * count, &first));
+    ck_assert_uint_ge(((vxki_peaks *)first)->room, 2 * count);
+    vxk_peaks_release(first);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
+    tcase_add_test(tc, a_large_result_is_reused_once_and_as_new);
     test_on_devices(tc, the_better_of_two_close_fits_remains);
     test_on_backends(tc, crowds_merge_alike_on_host_and_device);
     test_on_backends(tc, only_many_peaks_are_merged_on_the_device);

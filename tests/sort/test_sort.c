@@ -92,8 +92,8 @@ static void check_each_output(vxk_context *ctx, vxk_type type, int64_t nx, int64
 
 START_TEST(sorts_are_stable_with_nan_last)
 {
-    /* The last gives each group of a small device several tiles. */
-    static const int64_t sizes[][2] = {{1, 1}, {3839, 1}, {3840, 1}, {23, 167}, {457, 461}};
+    /* Every tile divides 15360. The last gives each span of a small device several. */
+    static const int64_t sizes[][2] = {{1, 1}, {15359, 1}, {15360, 1}, {15361, 1}, {457, 461}};
     vxk_context *ctx = test_open_strict(_i);
     for (size_t i = 0; i < VXKI_COUNT(sizes); i++)
         check_each_output(ctx, VXK_F32, sizes[i][0], sizes[i][1]);

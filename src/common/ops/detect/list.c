@@ -115,30 +115,3 @@ void vxki_peak_list_free(vxki_peak_list *list)
     vxk_image_release(list->table);
     pthread_mutex_destroy(&list->lock);
 }
-
-vxk_status vxki_peaks_create(size_t count, vxk_peaks **peaks)
-{
-    vxk_status st = VXK_OK;
-    void *memory = NULL;
-    vxki_peaks *whole = NULL;
-    VXKI_TRY(vxki_host_alloc(VXKI_MAX(count, 1) * sizeof(vxk_peak), &memory));
-    VXKI_NEW(whole, 1);
-    whole->published.peaks = memory;
-    *peaks = &whole->published;
-    return VXK_OK;
-done:
-    free(memory);
-    return st;
-}
-
-double vxk_peaks_range_support(const vxk_peaks *peaks)
-{
-    return peaks ? ((const vxki_peaks *)peaks)->range_support : 0;
-}
-
-void vxk_peaks_release(vxk_peaks *peaks)
-{
-    if (peaks)
-        free(peaks->peaks);
-    free(peaks);
-}

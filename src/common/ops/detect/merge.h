@@ -14,7 +14,7 @@ typedef struct vxki_peak_batch {
     peak_record records[];
 } vxki_peak_batch;
 
-/* list.c. A result with room for `count` peaks, which holds none yet. */
+/* result.c. A result with room for `count` peaks, which holds none yet. */
 vxk_status vxki_peaks_create(size_t count, vxk_peaks **peaks);
 
 /* These take either the faint records or the others, and give the peaks of the volume `desc` that

@@ -34,6 +34,7 @@ uint64_t vxki_search_bytes(const int64_t size[3]);
 typedef struct vxki_peaks {
     vxk_peaks published;
     double range_support;
+    size_t room; /* For peaks. */
 } vxki_peaks;
 
 /* Adds the first `count` records of a device's table, of which `faint` are faint. If the table

@@ -80,7 +80,7 @@ vxk_status vxk_compact(vxk_context *ctx, const vxk_image *src, const vxk_image *
     VXKI_TRY(vxki_check_image(CALLER, ctx, "src", src));
     VXKI_TRY(vxki_check_image(CALLER, ctx, "mask", mask));
     VXKI_TRY(vxki_check_pairing(CALLER, "the mask", mask, "src", src));
-    c.spans = vxki_spans_of(ctx, src);
+    c.spans = vxki_spans_of(ctx, src, SORT_TILE);
     VXKI_TRY(vxki_dense(ctx, src, &c.src));
     VXKI_TRY(vxki_dense(ctx, mask, &c.mask));
     VXKI_TRY(count_selected(&c));

@@ -8,38 +8,79 @@ typedef struct sort_buffers {
     vxk_image *pixels, *indices;
 } sort_buffers;
 
+typedef struct tile_shape {
+    int each;     /* Pixels of an item. */
+    int resident; /* Groups that should share a compute unit. */
+} tile_shape;
+
+/* A long tile writes long stretches, and is bounded by registers and local memory. */
+static tile_shape shape_for(const vxk_context *ctx, vxk_type type, bool has_indices)
+{
+    const vxki_device *device = vxki_device_of(ctx);
+    if (device->info.kind == VXK_DEVICE_CPU) /* PoCL is slow to compile each pixel's barriers. */
+        return (tile_shape){.each = 2, .resident = 1};
+    if (type == VXK_F64)
+        return (tile_shape){.each = 12, .resident = 3};
+    if (has_indices || !vxki_heeds_occupancy(device))
+        return (tile_shape){.each = 15, .resident = 3};
+    return (tile_shape){.each = 20, .resident = 3};
+}
+
+static radix_pass pass_for(const vxk_context *ctx, const vxk_image *pixels, tile_shape shape)
+{
+    const int64_t gpu_tile = (int64_t)shape.each * SORT_ITEMS;
+    const vxki_spans spans = vxki_spans_of(ctx, pixels, gpu_tile);
+    const int64_t tile = vxki_gpu_variant(ctx) ? gpu_tile : spans.span;
+    return (radix_pass){.count = spans.count,
+                        .tile = (int)tile,
+                        .tiles = (int)vxki_ceil_div(spans.count, tile),
+                        .tiles_per_span = (int)(spans.span / tile),
+                        .spans = (int)spans.groups};
+}
+
+static vxk_status launch(vxk_context *ctx, vxki_form gpu, const char *name, int64_t groups,
+                         const vxki_arg *args, size_t count)
+{
+    gpu.kernel.name = name;
+    gpu.grid = vxki_grid_1d(groups, SORT_ITEMS);
+    const vxki_form cpu = {.kernel = gpu.kernel, .grid = vxki_grid_1d(groups, 1)};
+    return vxki_launch_either(ctx, &gpu, &cpu, args, count);
+}
+
 static vxk_status sort_by_byte(vxk_context *ctx, sort_buffers to, sort_buffers from, int byte,
                                bool descending)
 {
     vxk_status st;
-    vxk_image *counts = NULL;
+    vxk_image *counts = NULL, *in_span = NULL;
     const vxk_type type = vxki_type(from.pixels);
-    const vxki_spans spans = vxki_spans_of(ctx, from.pixels);
-    /* A GPU that sorts pixels alone has registers to spare. */
-    const bool moves_indices = to.indices || !vxki_gpu_variant(ctx);
-    vxki_kernel kernel =
-        vxki_kernel_with("sort/radix.cl", "count_digits", "-DT=vxk_%s -DINDICES=%d",
-                         vxk_type_name(type), moves_indices);
-    VXKI_TRY(vxki_scratch(VXK_U32, spans.groups + 1, SORT_DIGITS, 1, &counts));
-    const vxki_arg counting[] = {vxki_buffer_out(counts), vxki_buffer_in(from.pixels),
-                                 vxki_i64(spans.count),   vxki_i64(spans.span),
-                                 vxki_i32(8 * byte),      vxki_i32(descending)};
-    VXKI_TRY(vxki_launch_spans(ctx, &kernel, spans.groups, counting, VXKI_COUNT(counting)));
+    /* The CPU form has one program, with or without them. */
+    const bool has_indices = to.indices || !vxki_gpu_variant(ctx);
+    const tile_shape shape = shape_for(ctx, type, has_indices);
+    radix_pass pass = pass_for(ctx, from.pixels, shape);
+    pass.shift = 8 * byte;
+    pass.descending = descending;
+    const vxki_form form = {
+        .kernel = vxki_kernel_with("sort/radix.cl", NULL, "-DT=vxk_%s -DINDICES=%d -DEACH=%d",
+                                   vxk_type_name(type), has_indices, shape.each),
+        .occupancy = {.wanted = shape.resident, .enforced = shape.resident}};
+    VXKI_TRY(vxki_scratch(VXK_U32, SORT_DIGITS, pass.spans + 1, 1, &counts));
+    VXKI_TRY(vxki_scratch(VXK_U32, SORT_DIGITS, pass.tiles, 1, &in_span));
+    const vxki_arg counting[] = {vxki_buffer_out(counts), vxki_buffer_out(in_span),
+                                 vxki_buffer_in(from.pixels), vxki_struct(&pass)};
+    VXKI_TRY(launch(ctx, form, "count_digits", pass.spans, counting, VXKI_COUNT(counting)));
 
-    kernel.name = "accumulate_counts";
-    const vxki_arg adding[] = {vxki_buffer_inout(counts), vxki_i32((int32_t)spans.groups)};
-    VXKI_TRY(vxki_launch_spans(ctx, &kernel, SORT_DIGITS, adding, VXKI_COUNT(adding)));
+    const vxki_arg adding[] = {vxki_buffer_inout(counts), vxki_i32(pass.spans)};
+    VXKI_TRY(launch(ctx, form, "accumulate_counts", SORT_DIGITS, adding, VXKI_COUNT(adding)));
 
-    kernel.name = "scatter_digits";
     const double last = vxki_is_real(type) ? NAN : copysign(INFINITY, descending ? -1 : 1);
     const vxki_arg moving[] = {vxki_buffer_out(to.pixels),  vxki_buffer_out(to.indices),
                                vxki_buffer_in(from.pixels), vxki_buffer_in(from.indices),
-                               vxki_buffer_in(counts),      vxki_i64(spans.count),
-                               vxki_i64(spans.span),        vxki_i32(8 * byte),
-                               vxki_i32(descending),        vxki_pixel(type, last)};
-    st = vxki_launch_spans(ctx, &kernel, spans.groups, moving, VXKI_COUNT(moving));
+                               vxki_buffer_in(counts),      vxki_buffer_in(in_span),
+                               vxki_struct(&pass),          vxki_pixel(type, last)};
+    st = launch(ctx, form, "scatter_digits", pass.tiles, moving, VXKI_COUNT(moving));
 done:
     vxk_image_release(counts);
+    vxk_image_release(in_span);
     return st;
 }
 

@@ -7,12 +7,12 @@ enum {
     MOST_SPAN_TILES = 1 << 18 /* Kernels count a span in an int. */
 };
 
-vxki_spans vxki_spans_of(const vxk_context *ctx, const vxk_image *image)
+vxki_spans vxki_spans_of(const vxk_context *ctx, const vxk_image *image, int64_t tile)
 {
-    const int64_t count = vxki_voxels(image), tiles = vxki_ceil_div(count, SORT_TILE);
+    const int64_t count = vxki_voxels(image), tiles = vxki_ceil_div(count, tile);
     const int64_t units = VXKI_MAX(vxki_device_of(ctx)->info.compute_units, 1);
     const int64_t wanted = units * (vxki_gpu_variant(ctx) ? GPU_GROUPS : CPU_GROUPS);
-    const int64_t span = SORT_TILE * VXKI_MIN(vxki_ceil_div(tiles, wanted), MOST_SPAN_TILES);
+    const int64_t span = tile * VXKI_MIN(vxki_ceil_div(tiles, wanted), MOST_SPAN_TILES);
     return (vxki_spans){.count = count, .span = span, .groups = vxki_ceil_div(count, span)};
 }
 

@@ -12,7 +12,8 @@ typedef struct vxki_spans {
     int64_t count, span, groups;
 } vxki_spans;
 
-vxki_spans vxki_spans_of(const vxk_context *ctx, const vxk_image *image);
+/* A span is a whole number of tiles. */
+vxki_spans vxki_spans_of(const vxk_context *ctx, const vxk_image *image, int64_t tile);
 
 vxk_status vxki_launch_spans(vxk_context *ctx, const vxki_kernel *kernel, int64_t groups,
                              const vxki_arg *args, size_t count);
