@@ -9,6 +9,8 @@
  *    runs along the rotation axis, their slabs go to the sink's `write_box`. If it has only
  * `write`, they are gathered within `host_bytes`, and the scan is read once for each part that
  * fits.
+ *    SART goes so too if each slice lies on a row, and so does CGLS, with no start or weights, if
+ *    the whole does not fit `host_bytes`. Each band then takes its own steps.
  *  - Any other FDK goes by batches of views, as in vxk_fdk_streamed().
  *  - Otherwise, for rings or an iterative method, the line integrals must fit `host_bytes`. */
 #ifndef VOXKERN_RAW_CT_H

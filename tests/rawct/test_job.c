@@ -251,6 +251,41 @@ START_TEST(callbacks_get_a_volume_that_the_host_cannot_hold)
 }
 END_TEST
 
+START_TEST(solvers_go_by_bands_where_the_host_cannot_hold_the_scan)
+{
+    vxk_context *ctx = test_open(_i);
+    for (int method = VXK_CT_SART; method <= VXK_CT_CGLS; method++) {
+        vxk_ct_opts o;
+        vxk_ct_info info;
+        recording *r = record(&PARALLEL, &o);
+        o.method = method;
+        o.iterations = method == VXK_CT_SART ? 1 : 8;
+        o.axis = PARALLEL.axis;
+        o.axis_given = 1;
+        o.host_bytes = 250000; /* The line integrals have 259200. */
+        vxk_image *parts = reconstruct(ctx, r, &o, &info);
+
+        vxk_scan *scan = NULL;
+        vxk_image *views = scene_views(&PARALLEL), *whole = test_image(ctx, info.volume, NULL);
+        const vxk_sart_opts sart = {.struct_size = sizeof sart, .iterations = o.iterations};
+        const vxk_solver_opts cgls = {.struct_size = sizeof cgls, .iterations = o.iterations};
+        assert_ok(vxk_scan_create_orbit(&PARALLEL.first, VIEWS, PARALLEL.arc, NULL, &scan));
+        assert_ok(method == VXK_CT_SART ? vxk_sart(ctx, whole, views, scan, &sart)
+                                        : vxk_cgls(ctx, whole, views, scan, &cgls, NULL));
+        double *want = test_values(whole);
+        /* As for flawed counts above; CGLS's own steps in each band add 2% of the densest ball. */
+        test_assert_close(parts, want, method == VXK_CT_SART ? 2e-4 : 2e-3);
+        free(want);
+        vxk_scan_release(scan);
+        vxk_image_release(whole);
+        vxk_image_release(views);
+        vxk_image_release(parts);
+        discard(r);
+    }
+    vxk_context_release(ctx);
+}
+END_TEST
+
 START_TEST(the_limit_of_a_container_is_found)
 {
     static const char *const folders[] = {"jobs", "jobs/ours", "memory"};
@@ -351,6 +386,7 @@ void add_tests(TCase *tc)
     test_on_devices(tc, flawed_counts_give_the_volume_of_exact_chords);
     test_on_devices(tc, budgets_and_blocks_change_nothing);
     test_on_devices(tc, callbacks_get_a_volume_that_the_host_cannot_hold);
+    test_on_devices(tc, solvers_go_by_bands_where_the_host_cannot_hold_the_scan);
     tcase_add_test(tc, the_limit_of_a_container_is_found);
     test_on_devices(tc, rows_are_read_only_as_needed);
     test_on_devices(tc, failures_and_mistakes_are_named);

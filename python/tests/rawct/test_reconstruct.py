@@ -131,6 +131,15 @@ def test_slabs_from_zarr_to_an_array_make_the_whole(path, whole, tmp_path):
         voxkern.dask.reconstruct(noise, out, arc=180)
 
 
+def test_iterative_slabs_stand_alone(path, tmp_path):
+    out = zarr.create_array(tmp_path / "a.zarr", shape=(12, 72, 72), chunks=(4, 72, 72), dtype="f4")
+    result = voxkern.dask.reconstruct(path, out, slab=4, method="cgls", iterations=8)
+    expected, clear = densities(result.grid)
+    assert np.std((out[...] - expected)[clear]) < 0.05 * expected[clear].max()
+    with pytest.raises(ValueError, match="sart with sdd may depend"):
+        voxkern.dask.reconstruct(path, out, method="sart", sid=100, sdd=200)
+
+
 def test_a_killed_worker_changes_nothing(path, whole, tmp_path):
     marker = tmp_path / "killed"
 

@@ -66,20 +66,31 @@ def _run_slabs(
     return Repairs(*totals), [*results[len(results) // 2][1], *worst[1]]
 
 
+def _check_method(options: dict[str, Any]) -> None:
+    method = options.get("method", "fdk")
+    joining = [name for name in ("scan", "sdd", "like") if options.get(name) is not None]
+    joining += [name for name in ("tilt", "spacing", "shape") if np.any(options.get(name, 0))]
+    joining += sorted({"start", "weights"} & (options.get("solver") or {}).keys())
+    if not options.get("across", True):
+        joining.append("across=False")
+    if method == "tv" or (method != "fdk" and joining):
+        cause = f"{method} with {joining[0]}" if joining else method
+        raise ValueError(f"the slabs of {cause} may depend on each other; use method='fdk'")
+
+
 def reconstruct(
     raw: Any, output: Any, *, slab: int | None = None, **options: Any
 ) -> Reconstruction:
-    """`voxkern.reconstruct` by FDK, with a task for each `slab` of slices (32). It waits for them.
+    """`voxkern.reconstruct`, with a task for each `slab` of slices (32). It waits for them.
 
     One task surveys the scan, so all slabs share its axis and drift. The slices lie across the
     axis, unless `like` is given. With parallel rays a task reads only its own rows; with a cone,
-    all of them.
+    all of them. The method is FDK, or for parallel rays on the default grid also SART or CGLS.
 
     `raw` is the path of HDF5 or Zarr, or a Zarr array. `output` is a Zarr array, or the path of a
     new OME-Zarr. Every worker must reach both.
     """
-    if options.get("method", "fdk") != "fdk":
-        raise ValueError("the slabs of an iterative method depend on each other; use method='fdk'")
+    _check_method(options)
     if unsent := {"context", "more_contexts", "progress"} & options.keys():
         raise ValueError(f"{min(unsent)} cannot be sent to workers, which use their own devices")
     slab = int(_calls.positive("slab", slab)) or _SLAB_SLICES

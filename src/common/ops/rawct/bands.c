@@ -121,7 +121,8 @@ static vxk_status reconstruct_band(void *client, int worker, int64_t task)
         job->repairs = (vxk_repairs){0};
     VXKI_TRY(vxki_ct_clean_band(job, run->raw[task % SLOTS], rows_of(run, task), &clean));
     VXKI_TRY(place_slab(run, task, &slab));
-    VXKI_TRY(vxk_fdk(job->ctx, slab, clean, job->scan, &fdk));
+    VXKI_TRY(job->opts.method == VXK_CT_FDK ? vxk_fdk(job->ctx, slab, clean, job->scan, &fdk)
+                                            : vxki_ct_solve(job, slab, clean));
     /* Here, so that the thread that writes never waits for the device. */
     st = vxk_image_map(slab, VXK_READ, &map);
 done:

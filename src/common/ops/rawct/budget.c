@@ -15,6 +15,8 @@ enum {
      * values, their views and the median's two copies. */
     CLEANING_FLOATS = 3,
     RING_FLOATS = 4,
+    CGLS_VOLUMES = 4, /* That it keeps. */
+    CGLS_STACKS = 2,
     /* Outside bands, cleaning takes this part of the device's budget, and the method the rest. */
     CLEANING_DIVISOR = 4,
     /* In bands, FDK's batches of views take this part. */
@@ -122,8 +124,9 @@ static vxk_status divide_into_batches(vxk_ct_job *job, uint64_t device_bytes)
     const uint64_t on_host =
         vxki_bytes_of((int64_t[]){n[0], lines, 1}, (vxk_type)job->projections.given.desc.type);
     const uint64_t held = held_bytes(job), for_cleaning = device_bytes / CLEANING_DIVISOR;
-    const char *advice = "; rings and iterative methods hold the whole scan, but for FDK of "
-                         "parallel rays on one device";
+    const char *advice =
+        "; rings and iterative methods hold the whole scan, but for FDK, SART and CGLS of "
+        "parallel rays on one device";
     if (held + (uint64_t)least * on_host > o->host_bytes)
         return too_little("the reconstruction", "host_bytes", held + (uint64_t)least * on_host,
                           o->host_bytes, held ? advice : "");
@@ -148,6 +151,32 @@ static vxk_status divide_into_batches(vxk_ct_job *job, uint64_t device_bytes)
     return VXK_OK;
 }
 
+/* Then each slice is a problem of its own, but for total variation. */
+static bool slices_are_rows(const vxk_ct_job *job)
+{
+    const int64_t slices = job->volume.size[job->band_axis];
+    return vxki_ct_rows_of_all(job).count == slices &&
+           vxki_ct_rows_of(job, (vxki_extent){0, 1}).count == 1 &&
+           vxki_ct_rows_of(job, (vxki_extent){slices - 1, 1}).count == 1;
+}
+
+/* CGLS takes other steps in a band than in the whole, so it is cut only if it must be, or if the
+ * volume is one band of a taller scan. */
+static bool goes_by_bands(const vxk_ct_job *job)
+{
+    const vxk_ct_opts *o = &job->opts;
+    if (o->more_count || job->band_axis < 0 || o->method == VXK_CT_TV)
+        return false;
+    if (o->method != VXK_CT_CGLS)
+        return o->method == VXK_CT_FDK || slices_are_rows(job);
+    const int64_t slices = job->volume.size[job->band_axis];
+    const uint64_t whole = CGLS_VOLUMES * vxki_bytes_of(job->volume.size, VXK_F32) +
+                           CGLS_STACKS * vxki_bytes_of(job->stack.size, VXK_F32);
+    const bool is_one_band = slices <= MOST_BAND_SLICES && slices < job->stack.size[1];
+    return slices_are_rows(job) && !job->solver.start && !job->solver.weights &&
+           (whole > o->host_bytes || is_one_band);
+}
+
 static vxk_status settle_budgets(vxk_ct_job *job)
 {
     vxk_ct_opts *o = &job->opts;
@@ -170,7 +199,7 @@ vxk_status vxki_ct_divide_memory(vxk_ct_job *job)
     VXKI_TRY(settle_budgets(job));
     job->way = o->method == VXK_CT_FDK && !o->rings ? VXKI_BY_VIEWS : VXKI_ALL_AT_ONCE;
     job->band_axis = vxki_ct_axis_along_rows(job);
-    if (o->method == VXK_CT_FDK && !o->more_count && job->band_axis >= 0)
+    if (goes_by_bands(job))
         job->way = VXKI_BY_BANDS;
     /* A survey looks at the whole detector, so that all parts of a volume agree. */
     const bool measures_drift = job->from_counts && !o->drift && !o->keep_drift;

@@ -128,6 +128,8 @@ vxk_status vxki_ct_judge_angles(vxk_ct_job *job, const vxk_image *rows, const vx
 /* The three ways: bands.c and views.c */
 
 vxk_fdk_opts vxki_ct_fdk_opts(const vxk_ct_job *job);
+/* Runs the iterative method, on the whole or on one band. */
+vxk_status vxki_ct_solve(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack);
 vxk_status vxki_ct_run_by_bands(vxk_ct_job *job, const vxk_sink *sink);
 vxk_status vxki_ct_run_by_views(vxk_ct_job *job, const vxk_sink *sink);
 vxk_status vxki_ct_run_at_once(vxk_ct_job *job, const vxk_sink *sink);

@@ -124,7 +124,7 @@ static int report_solver(void *user, const vxk_solver_state *state)
     return o->progress(o->progress_user, state->fraction);
 }
 
-static vxk_status run_sart(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack)
+static vxk_status run_sart(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack, bool reports)
 {
     vxk_ct_opts *o = &job->opts;
     const vxk_sart_opts opts = {.struct_size = sizeof opts,
@@ -132,23 +132,24 @@ static vxk_status run_sart(vxk_ct_job *job, vxk_image *volume, const vxk_image *
                                 .device_bytes = VXKI_MAX(job->solver_bytes, 1),
                                 .more_contexts = job->more_contexts,
                                 .more_count = o->more_count,
-                                .progress = o->progress ? report_sart : NULL,
+                                .progress = reports ? report_sart : NULL,
                                 .progress_user = o};
     return vxk_sart(job->ctx, volume, stack, job->scan, &opts);
 }
 
-static vxk_status solve(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack)
+vxk_status vxki_ct_solve(vxk_ct_job *job, vxk_image *volume, const vxk_image *stack)
 {
     vxk_ct_opts *o = &job->opts;
+    const bool reports = o->progress && job->way != VXKI_BY_BANDS;
     if (o->method == VXK_CT_SART)
-        return run_sart(job, volume, stack);
+        return run_sart(job, volume, stack, reports);
     vxk_solver_opts opts = job->solver;
     opts.struct_size = sizeof opts;
     opts.iterations = o->iterations;
     opts.device_bytes = VXKI_MAX(job->solver_bytes, 1);
     opts.more_contexts = job->more_contexts;
     opts.more_count = o->more_count;
-    opts.progress = o->progress ? report_solver : NULL;
+    opts.progress = reports ? report_solver : NULL;
     opts.progress_user = o;
     return (o->method == VXK_CT_TV ? vxk_tv : vxk_cgls)(job->ctx, volume, stack, job->scan, &opts,
                                                         NULL);
@@ -168,7 +169,7 @@ vxk_status vxki_ct_run_at_once(vxk_ct_job *job, const vxk_sink *sink)
     volume = vxk_image_retain(sink->image);
     if (!volume)
         VXKI_TRY(vxk_image_create(NULL, &job->volume, &volume));
-    VXKI_TRY(solve(job, volume, stack));
+    VXKI_TRY(vxki_ct_solve(job, volume, stack));
     if (!sink->image)
         st = vxki_sink_write(job->ctx, sink, 0, volume);
 done:
