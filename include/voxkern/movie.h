@@ -112,7 +112,8 @@ typedef struct vxk_movie_result {
     double binning;    /**< This and the next two are the options, with their defaults. */
     double dose;
     double kilovolts;
-    /** For each frame, 0 if it is left out: flat, or with a tenth of its pixels not finite. */
+    /** For each frame, 0 if it is left out: nearly blank, or with a tenth of its pixels not finite.
+     */
     const uint8_t *frames_used;
     const int32_t *hot_pixels; /**< The x and y of each that was found and repaired, by rows. */
     int64_t hot_pixel_count;

@@ -43,6 +43,24 @@ enum {
     PEAK_SUMS
 };
 
+/* Which of what the frames of a patch share counts as evidence. */
+typedef enum evidence_kind {
+    EVIDENCE_OF_ALL,
+    EVIDENCE_OF_MOVING, /* Only what nothing that stands still could explain. */
+    /* Only what nothing that moves by the shifts could explain. It is weighted by the square of
+     * the frequency, as is its pull on the shifts. */
+    EVIDENCE_OF_STILL
+} evidence_kind;
+
+/* The slices of the evidence, which are weighted powers. */
+enum {
+    POWER_EXCESS,   /* Over what noise gives. */
+    POWER_NOISE,    /* What noise gives. */
+    POWER_OF_WHOLE, /* The excess that all the frames' common signal would give, were it of the
+                       kind. */
+    POWER_SLICES
+};
+
 /* Spectra of `frames` cuts of each patch, and the frequencies of them that are used. */
 typedef struct movie_band {
     int columns, rows; /* Of one spectrum, in complex numbers. */

@@ -112,12 +112,16 @@ VXK_FN void load_complex(VXK_GLOBAL const float2 *number, float *real, float *im
 #endif
 }
 
-/* m, which is T if the pattern is left in. */
-VXK_FN float frames_kept(movie_band band, float e_real, float e_imaginary)
+VXK_FN float power_of(float real, float imaginary)
 {
-    const float frames = band.frames;
-    const float lost = (e_real * e_real + e_imaginary * e_imaginary) * (1 / frames);
-    return frames * (1 + LEAST_SHARE) - band.without_pattern * lost;
+    return real * real + imaginary * imaginary;
+}
+
+/* m, which is T if the pattern is left in. */
+VXK_FN float frames_kept(int frames, int without_pattern, float e_real, float e_imaginary)
+{
+    const float lost = power_of(e_real, e_imaginary) * (1.f / frames);
+    return frames * (1 + LEAST_SHARE) - without_pattern * lost;
 }
 
 /* An item keeps the sums of a run of columns: one on a GPU, and whole vectors on a CPU. */
@@ -129,22 +133,53 @@ VXK_FN float frames_kept(movie_band band, float e_real, float e_imaginary)
 #define FOR_RUNS(x, count) for (int x = 0; x < (count); x += RUN)
 #endif
 
-/* `sums` gets R and E. `evidence` may be absent. Its first slice gets what the power of R has over
- * that of noise, and its second what noise alone gives. */
+/* The sums over the frames at one frequency. */
+typedef struct frame_sums {
+    float r_real, r_imaginary, e_real, e_imaginary;
+    float still_real, still_imaginary; /* Of the unaligned spectra. */
+    float power;
+} frame_sums;
+
+/* The frames are fitted by least squares, as something that moves plus something that stands still.
+ * What that leaves measures the noise. */
+VXK_FN void store_evidence(VXK_GLOBAL float *out, long slice, frame_sums s, int count, int kind,
+                           float weight)
+{
+    const int parted = kind != EVIDENCE_OF_ALL;
+    const float frames = count, kept = frames_kept(count, parted, s.e_real, s.e_imaginary);
+    const float e_real = parted * s.e_real / frames, e_imaginary = parted * s.e_imaginary / frames;
+    const float moving =
+        power_of(s.r_real - s.still_real * e_real + s.still_imaginary * e_imaginary,
+                 s.r_imaginary - s.still_real * e_imaginary - s.still_imaginary * e_real);
+    const float still =
+        power_of(s.still_real - s.r_real * e_real - s.r_imaginary * e_imaginary,
+                 s.still_imaginary + s.r_real * e_imaginary - s.r_imaginary * e_real);
+    const float explained =
+        parted * power_of(s.still_real, s.still_imaginary) / frames + moving / kept;
+    const float noise = (s.power - explained) / (frames - 1 - parted);
+    const float signal = (power_of(s.r_real, s.r_imaginary) / frames - noise) / frames;
+    out[POWER_EXCESS * slice] =
+        weight * ((kind == EVIDENCE_OF_STILL ? still : moving) - kept * noise);
+    out[POWER_NOISE * slice] = weight * kept * noise;
+    out[POWER_OF_WHOLE * slice] = weight * kept * kept * signal;
+}
+
+/* `sums` gets R and E. `evidence` may be absent; it has each of its slices for all the patches. */
 VXK_KERNEL void sum_spectra(VXK_GLOBAL float4 *VXK_RESTRICT sums,
                             VXK_GLOBAL float *VXK_RESTRICT evidence, vxk_layout evidence_l,
                             VXK_GLOBAL const float2 *VXK_RESTRICT spectra,
                             VXK_GLOBAL const float *VXK_RESTRICT weights,
-                            VXK_GLOBAL const float4 *VXK_RESTRICT shifts, movie_band band)
+                            VXK_GLOBAL const float4 *VXK_RESTRICT shifts, movie_band band, int kind)
 {
     const vxk_layout extent = {0, 0, 0, band.most_x, 2 * band.most_y + 1, 0, 0};
     const float frames = band.frames;
     VXK_FOR_ROWS (y, patch, extent) {
         const int ky = y - band.most_y;
         FOR_RUNS (start, extent.nx) {
-            const int count = min(RUN, extent.nx - start), first = start + 1;
+            const int count = VXK_GPU ? 1 : min(RUN, extent.nx - start), first = start + 1;
             float r_real[RUN] = {0}, r_imaginary[RUN] = {0}, power[RUN] = {0};
             float e_real[RUN] = {0}, e_imaginary[RUN] = {0};
+            float still_real[RUN] = {0}, still_imaginary[RUN] = {0};
 #if VXK_GPU
 #pragma unroll 4
 #endif
@@ -152,30 +187,35 @@ VXK_KERNEL void sum_spectra(VXK_GLOBAL float4 *VXK_RESTRICT sums,
                 const int cut = patch * band.frames + t;
                 const float4 shift = shifts[cut];
                 VXK_GLOBAL const float2 *row = spectra + row_of(band, ky, cut) + first;
-                for (int i = 0; i < (VXK_GPU ? 1 : count); i++) {
+                for (int i = 0; i < count; i++) {
                     float z_real, z_imaginary, real, imaginary;
                     load_complex(row + i, &z_real, &z_imaginary);
                     phase_of((first + i) * shift.x + ky * shift.y, &real, &imaginary);
-                    r_real[i] += z_real * real - z_imaginary * imaginary;
-                    r_imaginary[i] += z_real * imaginary + z_imaginary * real;
-                    power[i] += z_real * z_real + z_imaginary * z_imaginary;
+                    const float y_real = z_real * real - z_imaginary * imaginary;
+                    const float y_imaginary = z_real * imaginary + z_imaginary * real;
+                    r_real[i] += y_real;
+                    r_imaginary[i] += y_imaginary;
+                    power[i] += y_real * y_real + y_imaginary * y_imaginary;
                     phase_of((first + i) * shift.z + ky * shift.w, &real, &imaginary);
                     e_real[i] += real;
                     e_imaginary[i] += imaginary;
+                    still_real[i] += y_real * real + y_imaginary * imaginary;
+                    still_imaginary[i] += y_imaginary * real - y_real * imaginary;
                 }
             }
-            for (int i = 0; i < (VXK_GPU ? 1 : count); i++) {
+            for (int i = 0; i < count; i++)
                 sums[row_of(band, ky, patch) + first + i] =
                     vxk_float4(r_real[i], r_imaginary[i], e_real[i], e_imaginary[i]);
-                if (!evidence_l.nx)
-                    continue;
-                const float kept = frames_kept(band, e_real[i], e_imaginary[i]);
-                const float shared = r_real[i] * r_real[i] + r_imaginary[i] * r_imaginary[i];
-                const float noise =
-                    (power[i] - shared / kept) / (frames - 1 - band.without_pattern);
-                const float weight = weights[row_of(band, ky, 0) + first + i];
-                evidence[vxk_row(evidence_l, y, 0) + start + i] = weight * (shared - kept * noise);
-                evidence[vxk_row(evidence_l, y, 1) + start + i] = weight * kept * noise;
+            for (int i = 0; i < count && evidence_l.nx; i++) {
+                const frame_sums s = {r_real[i],     r_imaginary[i],     e_real[i], e_imaginary[i],
+                                      still_real[i], still_imaginary[i], power[i]};
+                const float square =
+                    power_of((first + i) / (2.f * band.columns), (float)ky / band.rows);
+                store_evidence(evidence + vxk_row(evidence_l, y, patch) + start + i,
+                               evidence_l.slice * (evidence_l.nz / POWER_SLICES), s, band.frames,
+                               kind,
+                               weights[row_of(band, ky, 0) + first + i] *
+                                   (kind == EVIDENCE_OF_STILL ? square : 1));
             }
         }
     }
@@ -200,8 +240,9 @@ VXK_FN void cross_at(VXK_GLOBAL const float2 *spectrum, VXK_GLOBAL const float4 
     const float y_real = z_real * real - z_imaginary * imaginary;
     const float y_imaginary = z_real * imaginary + z_imaginary * real;
     phase_of(kx * shift.z + ky * shift.w, &real, &imaginary);
-    const float ghost = band.without_pattern * (r_real * r_real + r_imaginary * r_imaginary) /
-                        (frames_kept(band, e_real, e_imaginary) * band.frames);
+    const float ghost =
+        band.without_pattern * power_of(r_real, r_imaginary) /
+        (frames_kept(band.frames, band.without_pattern, e_real, e_imaginary) * band.frames);
     *c_real = weight * ((r_real - y_real) * y_real + (r_imaginary - y_imaginary) * y_imaginary +
                         ghost * (e_real * real + e_imaginary * imaginary - 1));
     *c_imaginary = weight * (r_real * y_imaginary - r_imaginary * y_real +
@@ -290,26 +331,47 @@ VXK_KERNEL void cross_with_rest(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout l
     }
 }
 
-/* The first map is of all the pairs of frames that lie `lag` apart. The others are 0: they let it
- * share the plan of the maps above. */
+/* A patch's map is of all its pairs of aligned frames that lie `lag` apart. Any further maps are 0:
+ * they let it share the plan of those above. */
 VXK_KERNEL void cross_by_lag(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout l,
-                             VXK_GLOBAL const float *VXK_RESTRICT spectra,
-                             VXK_GLOBAL const float *VXK_RESTRICT weights, movie_band band, int lag,
-                             float centre_x, float centre_y)
+                             VXK_GLOBAL const float2 *VXK_RESTRICT spectra,
+                             VXK_GLOBAL const float *VXK_RESTRICT weights,
+                             VXK_GLOBAL const float4 *VXK_RESTRICT shifts, movie_band band,
+                             int patches, int lag, float centre_x, float centre_y)
 {
-    VXK_FOR_ROWS (y, z, l) {
-        const int ky = frequency_of_row(y, l.ny);
-        VXK_FOR_X (kx, band.columns) {
-            float real = 0, imaginary = 0;
-            for (int t = lag; t < band.frames && z == 0; t++) {
-                VXK_GLOBAL const float *a = spectra + 2 * (row_of(band, ky, t - lag) + kx);
-                VXK_GLOBAL const float *b = spectra + 2 * (row_of(band, ky, t) + kx);
-                real += a[0] * b[0] + a[1] * b[1];
-                imaginary += a[0] * b[1] - a[1] * b[0];
+    /* Taking off the mean has put each frame's noise, negated, into all the others. */
+    const float ghost = band.without_pattern / (2 * (band.frames - 1.f));
+    VXK_FOR_ROWS (y, patch, l) {
+        const int ky = frequency_of_row(y, l.ny),
+                  end = patch < patches ? (patch + 1) * band.frames : 0;
+        FOR_RUNS (first, band.columns) {
+            const int count = VXK_GPU ? 1 : min(RUN, band.columns - first);
+            float c_real[RUN] = {0}, c_imaginary[RUN] = {0};
+            for (int cut = patch * band.frames + lag; cut < end; cut++) {
+                const float4 step = shifts[cut] - shifts[cut - lag];
+                VXK_GLOBAL const float2 *earlier = spectra + row_of(band, ky, cut - lag) + first;
+                VXK_GLOBAL const float2 *later = spectra + row_of(band, ky, cut) + first;
+                for (int i = 0; i < count; i++) {
+                    float a_real, a_imaginary, b_real, b_imaginary, real, imaginary;
+                    load_complex(earlier + i, &a_real, &a_imaginary);
+                    load_complex(later + i, &b_real, &b_imaginary);
+                    const float along = a_real * b_real + a_imaginary * b_imaginary;
+                    const float across = a_real * b_imaginary - a_imaginary * b_real;
+                    const float noise =
+                        ghost * (power_of(a_real, a_imaginary) + power_of(b_real, b_imaginary));
+                    phase_of((first + i) * step.x + ky * step.y, &real, &imaginary);
+                    c_real[i] += along * real - across * imaginary;
+                    c_imaginary[i] += along * imaginary + across * real;
+                    phase_of((first + i) * step.z + ky * step.w, &real, &imaginary);
+                    c_real[i] += noise * real;
+                    c_imaginary[i] += noise * imaginary;
+                }
             }
-            const float weight = weights[row_of(band, ky, 0) + kx];
-            store_for_map(dst + vxk_row(l, y, z) + 2 * kx, weight * real, weight * imaginary,
-                          kx * centre_x + ky * centre_y);
+            for (int i = 0, kx = first; i < count; i++, kx++) {
+                const float weight = weights[row_of(band, ky, 0) + kx];
+                store_for_map(dst + vxk_row(l, y, patch) + 2 * kx, weight * c_real[i],
+                              weight * c_imaginary[i], kx * centre_x + ky * centre_y);
+            }
         }
     }
 }

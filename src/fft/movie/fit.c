@@ -261,3 +261,19 @@ void vxki_fit_motion(vxki_fit *fit)
         fit->agreeing += patch->agrees;
     }
 }
+
+double vxki_shifts_spread(const double *shifts, int frames, double *greatest)
+{
+    double mean[2] = {0}, squares = 0, furthest = 0;
+    for (int i = 0; i < 2 * frames; i++)
+        mean[i % 2] += shifts[i] / frames;
+
+    for (int frame = 0; frame < frames; frame++) {
+        const double distance = hypot(shifts[2 * frame] - mean[0], shifts[2 * frame + 1] - mean[1]);
+        squares += distance * distance;
+        furthest = fmax(furthest, distance);
+    }
+    if (greatest)
+        *greatest = furthest;
+    return sqrt(squares / frames);
+}

@@ -5,9 +5,10 @@
 #include "job.h"
 
 typedef struct vxki_patch {
-    double terms[6];    /* The model's 1, X, X^2, Y, Y^2 and X Y, as their means over the patch. */
-    double variance[2]; /* Of one frame's measured x and y. Infinite if the patch shows nothing. */
-    /* The fit sets the rest. */
+    double terms[6];     /* The model's 1, X, X^2, Y, Y^2 and X Y, as their means over the patch. */
+    double variance[2];  /* Of one frame's measured x and y. Infinite if the patch shows nothing. */
+    bool has_strayed;    /* Too far for its steps to show. Its variance is infinite too. */
+                         /* The fit sets the rest. */
     double smooth[2][3]; /* Its track, as parts of orthonormal polynomials in time. */
     double misfit;       /* The mean square of what the model leaves of those. */
     double trust;        /* From 0 to 1. */
@@ -35,5 +36,8 @@ void vxki_fit_motion(vxki_fit *fit);
 
 /* The model's shift of one cut. */
 double vxki_fit_shift(const vxki_fit *fit, int patch, int frame, int axis);
+
+/* Of shifts from their mean: the root mean square, and unless it is NULL the greatest. */
+double vxki_shifts_spread(const double *shifts, int frames, double *greatest);
 
 #endif

@@ -3,6 +3,8 @@
 
 static const char KERNELS[] = "movie/frames.cl";
 static const double MOST_NOT_FINITE = 0.1; /* Of a frame's pixels, for it to be used. */
+static const double LEAST_VARIANCE = 0.03; /* Of that of most frames, likewise. */
+static const double MOST_EXPOSURE = 3;     /* Means that differ by more are not taken for counts. */
 
 static vxk_status copy_from_host(const vxki_movie *movie, int time, vxk_image **frame)
 {
@@ -40,21 +42,51 @@ done:
     return st;
 }
 
-static vxk_status survey_frame(vxki_movie *movie, int time, vxk_image *sum)
+static vxk_status measure_frame(const vxki_movie *movie, int time, vxk_statistics *values)
+{
+    vxk_image *frame = NULL;
+    vxk_status st = take_frame(movie, time, &frame);
+    values->struct_size = sizeof *values;
+    if (st == VXK_OK)
+        st = vxk_image_statistics(movie->ctx, frame, values);
+    vxk_image_release(frame);
+    return st;
+}
+
+/* A frame from before the shutter opened has a few counts, but far fewer than most frames. */
+static bool is_usable(const vxk_statistics *all, int count, const vxk_statistics *own)
+{
+    int far_stronger = 0;
+    for (int time = 0; time < count; time++)
+        far_stronger += LEAST_VARIANCE * all[time].variance > own->variance;
+    return (double)own->non_finite < MOST_NOT_FINITE * (double)(own->count + own->non_finite) &&
+           own->min < own->max && 2 * far_stronger <= count;
+}
+
+/* A gain's pattern grows with the counts, so only frames of one exposure share it. */
+static void compare_exposures(vxki_movie *movie, const vxk_statistics *all)
+{
+    double mean = 0;
+    bool are_counts = true;
+    for (int i = 0; i < movie->frames; i++)
+        mean += all[movie->times[i]].mean / movie->frames;
+    for (int i = 0; i < movie->frames; i++) {
+        const vxk_statistics *own = &all[movie->times[i]];
+        movie->exposures[i] = own->mean / mean;
+        are_counts &= own->min >= 0 && fabs(log(movie->exposures[i])) < log(MOST_EXPOSURE);
+    }
+    for (int i = 0; i < movie->frames && !are_counts; i++)
+        movie->exposures[i] = 1;
+}
+
+static vxk_status add_frame(vxki_movie *movie, int time, double mean, vxk_image *sum)
 {
     vxk_status st;
     vxk_image *frame = NULL;
-    vxk_statistics values = {.struct_size = sizeof values};
     VXKI_TRY(take_frame(movie, time, &frame));
-    VXKI_TRY(vxk_image_statistics(movie->ctx, frame, &values));
-    const double pixels = (double)(values.count + values.non_finite);
-    if ((double)values.non_finite >= MOST_NOT_FINITE * pixels || values.min == values.max)
-        goto done;
-    movie->job->frames_used[time] = 1;
-    movie->times[movie->frames++] = time;
     const vxk_image_desc desc = vxk_image_describe(frame);
     const vxk_arg args[] = {vxk_arg_image(sum, VXK_READ_WRITE), vxk_arg_image(frame, VXK_READ),
-                            vxk_arg_i32(desc.type), vxk_arg_f32((float)values.mean)};
+                            vxk_arg_i32(desc.type), vxk_arg_f32((float)mean)};
     st = vxki_movie_launch(movie->job, KERNELS, "add_raw_frame", desc.size, args, VXKI_COUNT(args));
 done:
     vxk_image_release(frame);
@@ -65,10 +97,19 @@ vxk_status vxki_movie_survey(vxki_movie *movie, vxk_image **raw_sum)
 {
     vxk_status st;
     const int64_t *size = movie->desc.size;
+    vxk_statistics *values = NULL;
+    VXKI_NEW(values, size[2]);
     VXKI_TRY(vxki_movie_image(size[0], size[1], 1, raw_sum));
     VXKI_TRY(vxk_fill(movie->ctx, *raw_sum, 0));
     for (int time = 0; time < size[2]; time++)
-        VXKI_TRY(survey_frame(movie, time, *raw_sum));
+        VXKI_TRY(measure_frame(movie, time, &values[time]));
+    for (int time = 0; time < size[2]; time++)
+        if (is_usable(values, (int)size[2], &values[time])) {
+            movie->job->frames_used[time] = 1;
+            movie->times[movie->frames++] = time;
+            VXKI_TRY(add_frame(movie, time, values[time].mean, *raw_sum));
+        }
+    compare_exposures(movie, values);
     const int left_out = (int)size[2] - movie->frames;
     VXKI_REQUIRE(movie->frames >= 2, VXK_ERR_DATA,
                  "%d of the movie's %d frames are blank or not finite, which leaves none to align",
@@ -82,6 +123,7 @@ vxk_status vxki_movie_survey(vxki_movie *movie, vxk_image **raw_sum)
                 (int)((const uint8_t *)memchr(used, 0, (size_t)size[2]) - used));
     }
 done:
+    free(values);
     return st;
 }
 
@@ -126,7 +168,8 @@ static vxk_status bin_corrected(vxki_movie *movie, vxki_binned *binned)
         vxk_image_release(slice);
         VXKI_TRY(vxki_movie_slices(binned->frames, i, 1, &slice));
         VXKI_TRY(vxki_movie_correct(movie, movie->times[i], frame));
-        VXKI_TRY(bin_frames(movie, slice, frame, binned->bin, movie->mean, 1 / movie->deviation));
+        VXKI_TRY(bin_frames(movie, slice, frame, binned->bin, movie->mean * movie->exposures[i],
+                            1 / (movie->deviation * movie->exposures[i])));
         VXKI_TRY(vxk_add_scaled(movie->ctx, binned->pattern, binned->pattern, slice,
                                 1. / movie->frames));
     }

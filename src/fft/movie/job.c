@@ -24,6 +24,14 @@ void vxki_movie_doubt(vxki_movie *movie, const char *format, ...)
     va_end(args);
 }
 
+void vxki_movie_doubt_frames(vxki_movie *movie, int count, int first)
+{
+    vxki_movie_doubt(movie,
+                     "%d of the %d frames have no one clear match with the others; the first of "
+                     "them is frame %d, from 0",
+                     count, movie->frames, movie->times[first]);
+}
+
 static vxk_status check_range(const char *name, double value, double least, double most)
 {
     if (value == 0 || (value >= least && value <= most))
@@ -201,7 +209,7 @@ static vxk_status calibrate(vxki_movie *movie)
     /* After the repairs, since one wild pixel would dwarf the rest. */
     VXKI_TRY(vxki_movie_correct(movie, movie->times[movie->frames / 2], sum));
     VXKI_TRY(vxk_image_statistics(movie->ctx, sum, &of_sum));
-    movie->mean = of_sum.mean;
+    movie->mean = of_sum.mean / movie->exposures[movie->frames / 2];
     movie->deviation = of_sum.variance > 0 ? sqrt(of_sum.variance) : 1;
 done:
     vxk_image_release(sum);
@@ -229,11 +237,13 @@ static vxk_status measure_motion(vxki_movie *movie, int bin)
     vxk_status st;
     const vxk_movie_opts *o = &movie->job->opts;
     vxki_binned binned = {0};
-    bool without_pattern;
+    vxki_found found;
     VXKI_TRY(vxki_movie_bin(movie, NULL, bin, &binned));
-    VXKI_TRY(vxki_movie_search(movie, &binned, &without_pattern));
+    VXKI_TRY(vxki_movie_search(movie, &binned, &found));
     VXKI_TRY(vxki_progress(o->progress, o->progress_user, 0.3));
-    VXKI_TRY(vxki_movie_refine(movie, &binned, without_pattern));
+    movie->result.error = INFINITY;
+    if (found.is_specimen)
+        VXKI_TRY(vxki_movie_refine(movie, &binned, found.phase));
     spread_shifts(movie);
 done:
     vxki_binned_clear(&binned);
@@ -253,6 +263,7 @@ static vxk_status align(vxki_movie *movie)
     VXKI_NEW(job->frames_used, frames);
     VXKI_NEW(movie->shifts, 2 * frames);
     VXKI_NEW(movie->times, frames);
+    VXKI_NEW(movie->exposures, frames);
     if (!fits_device(movie))
         VXKI_TRY(vxk_image_map(movie->raw, VXK_READ, &movie->on_host));
     VXKI_TRY(calibrate(movie));
@@ -284,6 +295,7 @@ done:
     vxk_image_release(m.dark);
     vxk_image_release(m.gain);
     free(m.times);
+    free(m.exposures);
     free(m.shifts);
     return st;
 }

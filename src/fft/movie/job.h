@@ -47,9 +47,10 @@ typedef struct vxki_movie {
     double unit;  /* What the defaults count: an angstrom, or else one pixel. */
     double b_factor, max_shift;
 
-    int frames;     /* That are used. */
-    int *times;     /* Their numbers in the movie. */
-    double *shifts; /* Their x and y. */
+    int frames;        /* That are used. */
+    int *times;        /* Their numbers in the movie. */
+    double *shifts;    /* Their x and y. */
+    double *exposures; /* Their mean counts over that of all, or 1 if they are no counts. */
 
     vxk_image *dark; /* Turned like the movie; or NULL. */
     vxk_image *gain; /* The same, and always there. It multiplies, and NaN asks for a repair. */
@@ -64,14 +65,19 @@ typedef struct vxki_binned {
     double blur; /* The B factor by which binning has damped their cross-spectra. */
 } vxki_binned;
 
-#define VXKI_STILL_DOUBT                                                                           \
-    "nothing is seen to move, so the frames may match only by the camera's fixed pattern; check "  \
-    "the gain, or set no_fixed_pattern if there is none"
+static inline bool vxki_movie_minds_pattern(const vxki_movie *movie)
+{
+    /* Fewer frames cannot tell specimen, pattern and noise apart. */
+    return movie->frames >= 4 && !movie->job->opts.no_fixed_pattern;
+}
 
 /* job.c */
 
 /* Records why the result is in doubt, unless there is an earlier reason. */
 void vxki_movie_doubt(vxki_movie *movie, const char *format, ...) VXK_PRINTF(2, 3);
+
+/* The same for `count` frames that match nothing. `first` counts those that are used. */
+void vxki_movie_doubt_frames(vxki_movie *movie, int count, int first);
 
 /* launch.c */
 
@@ -124,17 +130,25 @@ vxk_status vxki_movie_find_defects(vxki_movie *movie, const vxk_image *sum,
 
 /* search.c */
 
-/* Finds the shifts of whole frames to about a pixel, and whether the refinement should take the
- * fixed pattern off. */
-vxk_status vxki_movie_search(vxki_movie *movie, const vxki_binned *binned, bool *without_pattern);
+typedef struct vxki_found {
+    bool is_specimen; /* Otherwise the shifts are 0. */
+    /* The spread of the shifts, in radians of the specimen's typical wave, if they were found with
+     * the fixed pattern taken off; and else 0. */
+    double phase;
+} vxki_found;
 
-/* patches.c */
+/* Finds the shifts of whole frames, to about a pixel. */
+vxk_status vxki_movie_search(vxki_movie *movie, const vxki_binned *binned, vxki_found *found);
+
+/* layout.c */
 
 /* Sets the result's `patches`, or fails if they would be too small. */
 vxk_status vxki_movie_count_patches(vxki_movie *movie, int bin);
 
-/* Refines the shifts, and finds the local motion. */
-vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, bool without_pattern);
+/* refine.c */
+
+/* Refines the shifts, and finds the local motion. `phase` is that of the search. */
+vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, double phase);
 
 /* sums.c */
 

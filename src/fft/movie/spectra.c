@@ -1,5 +1,7 @@
 #include "spectra.h"
 
+#include <float.h>
+
 enum {
     FREQUENCIES_PER_GROUP = 1 << 14 /* Enough to outweigh the sums at a group's end. */
 };
@@ -18,14 +20,16 @@ int vxki_fast_length_within(int64_t most)
     return (int)length;
 }
 
-/* The mean of window^power, times distance^2 from the middle if `about_middle`. */
+/* The mean of window^power, for 2 or 4, times distance^2 from the middle if `about_middle`. */
 static double window_mean(const vxki_cuts *cuts, int axis, int power, bool about_middle)
 {
     const int length = cuts->size[axis];
     double sum = 0;
     for (int x = 0; x < length; x++) {
         const double t = fmin((VXKI_MIN(x, length - 1 - x) + 0.5) / (cuts->taper * length), 1);
-        sum += pow(t * t * (3 - 2 * t), power) * (about_middle ? pow(x - (length - 1) / 2., 2) : 1);
+        const double window = t * t * (3 - 2 * t), distance = x - (length - 1) / 2.;
+        sum += window * window * (power == 4 ? window * window : 1) *
+               (about_middle ? distance * distance : 1);
     }
     return sum / length;
 }
@@ -119,7 +123,7 @@ static vxk_arg band_of(const vxki_spectra *s)
     return vxk_arg_bytes(&s->band, sizeof s->band);
 }
 
-vxk_status vxki_spectra_weigh(vxki_spectra *s, double b_factor)
+vxk_status vxki_spectra_filter(vxki_spectra *s, double b_factor)
 {
     const int *size = s->cuts.size;
     const double highest = sqrt(2 * BAND_EXPONENT / b_factor) * s->bin;
@@ -152,40 +156,49 @@ static vxk_status store_shifts(vxki_spectra *s, const double *shifts)
     return st;
 }
 
-static vxk_status weigh_evidence(const vxki_spectra *s, const vxk_image *both, double *evidence)
+static vxk_status sum_spectra(vxki_spectra *s, const double *shifts, vxk_image *powers,
+                              evidence_kind kind)
 {
-    vxk_status st;
-    vxk_image *excess = NULL, *noise = NULL;
-    double sum, norm;
-    VXKI_TRY(vxki_movie_slices(both, 0, 1, &excess));
-    VXKI_TRY(vxki_movie_slices(both, 1, 1, &noise));
-    VXKI_TRY(vxk_sum(s->movie->ctx, excess, NULL, &sum));
-    VXKI_TRY(vxk_norm(s->movie->ctx, noise, NULL, &norm));
-    *evidence = sum > 0 ? sum / (norm * sqrt(redundancy(&s->cuts))) : 0;
-done:
-    vxk_image_release(excess);
-    vxk_image_release(noise);
-    return st;
+    const int64_t size[3] = {s->band.most_x, 2 * s->band.most_y + 1, s->cuts.patches};
+    const vxk_arg args[] = {vxk_arg_buffer(s->sums, VXK_READ_WRITE),
+                            vxk_arg_image(powers, VXK_WRITE),
+                            vxk_arg_buffer(s->spectra, VXK_READ),
+                            vxk_arg_buffer(s->weights, VXK_READ),
+                            vxk_arg_buffer(s->shifts, VXK_READ),
+                            band_of(s),
+                            vxk_arg_i32((int32_t)kind)};
+    const vxk_status st = store_shifts(s, shifts);
+    if (st != VXK_OK)
+        return st;
+    return vxki_movie_launch(s->movie->job, KERNELS, "sum_spectra", size, args, VXKI_COUNT(args));
 }
 
-vxk_status vxki_spectra_align(vxki_spectra *s, const double *shifts, double *evidence)
+vxk_status vxki_spectra_align(vxki_spectra *s, const double *shifts)
+{
+    return sum_spectra(s, shifts, NULL, EVIDENCE_OF_ALL);
+}
+
+vxk_status vxki_spectra_weigh_evidence(vxki_spectra *s, const double *shifts, evidence_kind kind,
+                                       vxki_evidence *evidence)
 {
     vxk_status st;
-    vxk_image *both = NULL;
-    const int64_t size[3] = {s->band.most_x, 2 * s->band.most_y + 1, s->cuts.patches};
-    VXKI_TRY(store_shifts(s, shifts));
-    if (evidence)
-        VXKI_TRY(vxki_movie_image(size[0], size[1], 2, &both));
-    const vxk_arg args[] = {
-        vxk_arg_buffer(s->sums, VXK_READ_WRITE), vxk_arg_image(both, VXK_WRITE),
-        vxk_arg_buffer(s->spectra, VXK_READ),    vxk_arg_buffer(s->weights, VXK_READ),
-        vxk_arg_buffer(s->shifts, VXK_READ),     band_of(s)};
+    vxk_image *powers = NULL, *slices = NULL;
+    const int patches = s->cuts.patches;
+    double totals[POWER_SLICES];
     VXKI_TRY(
-        vxki_movie_launch(s->movie->job, KERNELS, "sum_spectra", size, args, VXKI_COUNT(args)));
-    if (evidence)
-        st = weigh_evidence(s, both, evidence);
+        vxki_movie_image(s->band.most_x, 2 * s->band.most_y + 1, POWER_SLICES * patches, &powers));
+    VXKI_TRY(sum_spectra(s, shifts, powers, kind));
+    for (int i = 0; i < POWER_SLICES; i++) {
+        vxk_image_release(slices);
+        VXKI_TRY(vxki_movie_slices(powers, i * patches, patches, &slices));
+        VXKI_TRY((i == POWER_NOISE ? vxk_norm : vxk_sum)(s->movie->ctx, slices, NULL, &totals[i]));
+    }
+    const double error = fmax(totals[POWER_NOISE] * sqrt(redundancy(&s->cuts)), FLT_MIN);
+    *evidence = (vxki_evidence){.seen = totals[POWER_EXCESS] / error,
+                                .whole = totals[POWER_OF_WHOLE] / error};
 done:
-    vxk_image_release(both);
+    vxk_image_release(slices);
+    vxk_image_release(powers);
     return st;
 }
 
@@ -238,25 +251,28 @@ done:
 
 static vxk_status cross(vxki_spectra *s, vxk_image *dst, int lag, int reach)
 {
-    const int64_t size[3] = {s->band.columns, s->band.rows, s->band.frames};
+    const int64_t size[3] = {s->band.columns, s->band.rows, vxk_image_describe(dst).size[2]};
+    const vxk_arg shifts = vxk_arg_buffer(s->shifts, VXK_READ);
     const vxk_arg out = vxk_arg_image(dst, VXK_WRITE);
     const vxk_arg spectra = vxk_arg_buffer(s->spectra, VXK_READ);
     const vxk_arg weights = vxk_arg_buffer(s->weights, VXK_READ);
     const vxk_arg x = vxk_arg_f32((float)reach / (float)s->cuts.size[0]);
     const vxk_arg y = vxk_arg_f32((float)reach / (float)s->cuts.size[1]);
     if (lag) {
-        const vxk_arg args[] = {out, spectra, weights, band_of(s), vxk_arg_i32(lag), x, y};
+        const vxk_arg args[] = {out,
+                                spectra,
+                                weights,
+                                shifts,
+                                band_of(s),
+                                vxk_arg_i32(s->cuts.patches),
+                                vxk_arg_i32(lag),
+                                x,
+                                y};
         return vxki_movie_launch(s->movie->job, KERNELS, "cross_by_lag", size, args,
                                  VXKI_COUNT(args));
     }
-    const vxk_arg args[] = {out,
-                            spectra,
-                            vxk_arg_buffer(s->sums, VXK_READ),
-                            weights,
-                            vxk_arg_buffer(s->shifts, VXK_READ),
-                            band_of(s),
-                            x,
-                            y};
+    const vxk_arg args[] = {
+        out, spectra, vxk_arg_buffer(s->sums, VXK_READ), weights, shifts, band_of(s), x, y};
     return vxki_movie_launch(s->movie->job, KERNELS, "cross_with_rest", size, args,
                              VXKI_COUNT(args));
 }
@@ -265,8 +281,9 @@ vxk_status vxki_spectra_maps(vxki_spectra *s, int lag, int reach, float *maps)
 {
     vxk_status st;
     vxk_image *crossed = NULL, *whole = NULL, *middle = NULL, *copy = NULL;
-    const int64_t size[3] = {2 * reach + 1, 2 * reach + 1, s->band.frames};
-    VXKI_TRY(vxk_image_create_like(NULL, s->spectra, VXK_F32, &crossed));
+    const int64_t size[3] = {2 * reach + 1, 2 * reach + 1,
+                             s->cuts.patches > 1 ? s->cuts.patches : s->band.frames};
+    VXKI_TRY(vxki_movie_image(2 * s->band.columns, s->band.rows, size[2], &crossed));
     VXKI_TRY(vxki_movie_image(s->cuts.size[0], s->cuts.size[1], size[2], &whole));
     VXKI_TRY(cross(s, crossed, lag, reach));
     VXKI_TRY(vxk_irfftn(s->movie->job->fft, whole, crossed, &EACH_SLICE));
