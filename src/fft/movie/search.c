@@ -165,12 +165,12 @@ static void judge(const search *s, const track *t)
         vxki_movie_doubt(movie,
                          "the frames match no better than noise would: there is no specimen, "
                          "or too little dose in a frame");
+    else if (t->lost)
+        vxki_movie_doubt_frames(movie, t->lost, t->first_lost);
     else if (greatest > movie->max_shift)
         vxki_movie_doubt(
             movie, "a frame lies %.0f pixels from the mean of all, but max_shift comes to %.0f",
             greatest, movie->max_shift);
-    else if (t->lost)
-        vxki_movie_doubt_frames(movie, t->lost, t->first_lost);
 }
 
 static vxk_status search_binned(search *s, const vxki_binned *binned, vxki_found *found)
