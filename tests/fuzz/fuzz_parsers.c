@@ -123,6 +123,12 @@ static void read_ome(const char *path)
     free(text);
 }
 
+static void read_shifts(const char *path)
+{
+    double shifts[2 * 2];
+    accepted(vxk_read_shifts(path, shifts, 2), path);
+}
+
 static void read_scan(const char *path)
 {
     vxk_scan *scan = NULL;
@@ -203,6 +209,7 @@ static const target TARGETS[] = {
     {"table", read_points, {"input.csv", "input.fcsv"}},
     {"markups", read_points, {"input.json"}},
     {"scan", read_scan, {"input.xml"}},
+    {"shifts", read_shifts, {"input.txt"}},
     {"bigstitcher", read_bigstitcher, {"input.xml", "unplaced.xml"}},
     {"formula", fuzz_formula, {"input.txt"}},
 };

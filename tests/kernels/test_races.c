@@ -2,6 +2,7 @@
  * watch. They report races and overruns; this checks that no kernel escapes them. */
 #include "common/runtime/embedded.h"
 #include "fft/every_kernel.h"
+#include "movie/every_kernel.h"
 #include "support/operations.h"
 #include "support/without_doubles.h"
 
@@ -97,6 +98,7 @@ START_TEST(every_gpu_kernel_is_launched)
     vxk_context_release(ctx);
     run_without_doubles();
     run_every_fourier_kernel();
+    run_every_movie_kernel();
     int missed = 0;
     for (const vxki_embedded_file *file = vxki_embedded_files; file->name; file++)
         if (!fnmatch("*.cl", file->name, 0) && fnmatch("*_cpu.cl", file->name, 0))
