@@ -135,7 +135,9 @@ def distance(ours: Output, theirs: Any) -> float:
     truth = np.reshape(ours["shifts"], (-1, 2)), np.reshape(ours["local"], (2, 6, 3))
     basis = np.reshape(terms(*np.meshgrid(*[np.linspace(-0.45, 0.45, 9)] * 2)), (6, -1))
     times = range(len(truth[0]))
-    error = np.array([(factors(*theirs[:2], t) - factors(*truth, t)) @ basis for t in times])
+    error = np.array(
+        [(factors(theirs[0], theirs[1], t) - factors(*truth, t)) @ basis for t in times]
+    )
     return float(np.sqrt(((error - error.mean(0)) ** 2).sum(1).mean()))
 
 

@@ -159,7 +159,8 @@ START_TEST(the_verdict_follows_the_truth)
 
     for (int i = 5 * PIXELS; i < 6 * PIXELS; i++)
         values[i] = LEVEL;
-    add_noise(values + 5 * PIXELS, PIXELS, PIXELS, 3, 5);
+    add_noise(values + 5 * PIXELS, PIXELS, PIXELS, 3, 4);
+    add_noise(values + 5 * PIXELS, PIXELS, PIXELS, 1, 5);
     assert_doubted(job, values, "is frame 5");
     free(values);
 

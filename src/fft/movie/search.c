@@ -29,6 +29,7 @@ typedef struct track {
     double *shifts;
     double evidence;
     bool without_pattern;
+    int high;             /* Frames with a higher peak than noise gives. */
     int lost, first_lost; /* Frames without a clear peak. */
     double phase;         /* The spread of the shifts, in radians of the typical wave. */
 } track;
@@ -76,12 +77,13 @@ static vxk_status assess(search *s, vxki_spectra *spectra, track *t)
         height += peak->height;
         curve += (peak->curve[0] + peak->curve[1]) / 2;
     }
-    t->lost = 0;
+    t->lost = t->high = 0;
     for (int frame = 0; frame < frames; frame++) {
         const vxki_peak *peak = &s->peaks[frame];
 
-        if (!(peak->height > by_chance * sqrt(peak->height_variance)) ||
-            summit_of(s, frame).has_rival)
+        const bool is_high = peak->height > by_chance * sqrt(peak->height_variance);
+        t->high += is_high;
+        if (!is_high || summit_of(s, frame).has_rival)
             note_lost(t, frame);
     }
     t->phase =
@@ -111,10 +113,12 @@ done:
     return st;
 }
 
-/* The best of all the ways to place the frames of a movie of noise stays below this. */
-static bool is_beyond_chance(const search *s, double evidence)
+/* The best of all the ways to place the frames of a movie of noise stays below this evidence,
+ * unless the band has very few frequencies. So some frames must have peaks of their own too. */
+static bool is_beyond_chance(const search *s, const track *t)
 {
-    return evidence > sqrt(2 * s->movie->frames * log(s->positions)) + 3;
+    const int frames = s->movie->frames;
+    return t->evidence > sqrt(2 * frames * log(s->positions)) + 3 && 4 * t->high > frames;
 }
 
 static vxk_status follow(search *s, vxki_spectra *spectra, double b_factor, track *t)
@@ -137,7 +141,7 @@ static vxk_status attempt(search *s, const vxki_binned *binned, const vxki_cuts 
     if (s->moving.spectra) {
         VXKI_TRY(follow(s, &s->moving, b_factor, t));
         const bool most_are_found = 4 * t->lost < s->movie->frames;
-        if (is_beyond_chance(s, t->evidence) && most_are_found && t->phase > VXKI_PARTING_PHASE)
+        if (is_beyond_chance(s, t) && most_are_found && t->phase > VXKI_PARTING_PHASE)
             return VXK_OK;
     }
     if (!s->plain.spectra)
@@ -149,8 +153,8 @@ done:
 
 static bool is_better(const search *s, const track *t, const track *other)
 {
-    if (!is_beyond_chance(s, t->evidence) || !is_beyond_chance(s, other->evidence))
-        return is_beyond_chance(s, t->evidence);
+    if (!is_beyond_chance(s, t) || !is_beyond_chance(s, other))
+        return is_beyond_chance(s, t);
     /* Frames that match as they are may do so by their pattern alone. */
     return t->without_pattern == other->without_pattern ? t->lost < other->lost
                                                         : t->without_pattern;
@@ -161,7 +165,7 @@ static void judge(const search *s, const track *t)
     vxki_movie *movie = s->movie;
     double greatest;
     vxki_shifts_spread(t->shifts, movie->frames, &greatest);
-    if (!is_beyond_chance(s, t->evidence))
+    if (!is_beyond_chance(s, t))
         vxki_movie_doubt(movie,
                          "the frames match no better than noise would: there is no specimen, "
                          "or too little dose in a frame");
@@ -199,11 +203,11 @@ static vxk_status search_binned(search *s, const vxki_binned *binned, vxki_found
             for (int k = 0; k < 2 * movie->frames; k++)
                 movie->shifts[k] = latest.shifts[k] - latest.shifts[k % 2];
         }
-        if (is_beyond_chance(s, best.evidence) && !best.lost)
+        if (is_beyond_chance(s, &best) && !best.lost)
             break;
     }
     judge(s, &best);
-    found->is_specimen = is_beyond_chance(s, best.evidence);
+    found->is_specimen = is_beyond_chance(s, &best);
     found->phase = best.without_pattern ? best.phase : 0;
     if (!found->is_specimen) /* The plain sum is of more use than one of aligned noise. */
         memset(movie->shifts, 0, 2 * (size_t)movie->frames * sizeof *movie->shifts);
