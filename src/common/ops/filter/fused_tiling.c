@@ -53,7 +53,7 @@ vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int3
     const int longest = VXKI_MAX(VXKI_MAX(radius[0], radius[1]), radius[2]);
     const int group = VXKI_MAX(longest - 1, 0) / SEPARABLE_RADIUS_STEP;
     const bool is_flat = is_one_slice && radius[2] == 0;
-    const shape best = (is_flat ? FOR_SLICES : FOR_VOLUMES)[filters - 1][group];
+    const shape best = is_flat ? FOR_SLICES[filters - 1][group] : FOR_VOLUMES[filters - 1][group];
     vxki_fused_tiling tiling = {.radius = (group + 1) * SEPARABLE_RADIUS_STEP,
                                 .rows = best.rows,
                                 .tile_x = TILE_X,
