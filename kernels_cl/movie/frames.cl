@@ -47,11 +47,11 @@ VXK_FN float turned(VXK_GLOBAL const float *reference, vxk_layout l, int x, int 
                      (turn & TURN_FLIPS_X ? l.nx - 1 - column : column)];
 }
 
-/* From -1 to 1, so that hot and dead pixels do not outweigh the others. */
-VXK_FN float relative_step(float from, float to)
+/* From -1 to 1, so that hot pixels do not outweigh the others.  A reference's zeros are dead. */
+VXK_FN float relative_step(float from, float to, bool may_be_zero)
 {
     const float step = (to - from) / (fabs(from) + fabs(to));
-    return is_number(step) ? step : 0;
+    return is_number(step) && (may_be_zero || (from != 0 && to != 0)) ? step : 0;
 }
 
 /* Each group takes one of `rows` rows in one orientation. Steps between diagonal neighbours see a
@@ -66,9 +66,10 @@ VXK_KERNEL void compare_reference(VXK_GLOBAL float *totals, VXK_GLOBAL const flo
     float sums[STEPS_SUMS] = {0};
     for (int x = VXK_GPU ? vxk_local_index() : 0; x < l.nx - 1; x += GROUP_ITEMS) {
         const float seen =
-            relative_step(sum[vxk_row(l, y, 0) + x], sum[vxk_row(l, y + 1, 0) + x + 1]);
-        const float known = relative_step(turned(reference, reference_l, x, y, turn),
-                                          turned(reference, reference_l, x + 1, y + 1, turn));
+            relative_step(sum[vxk_row(l, y, 0) + x], sum[vxk_row(l, y + 1, 0) + x + 1], true);
+        const float known =
+            relative_step(turned(reference, reference_l, x, y, turn),
+                          turned(reference, reference_l, x + 1, y + 1, turn), false);
         sums[STEPS_PRODUCT] += seen * known;
         sums[STEPS_PRODUCT_SQUARED] += seen * known * seen * known;
         sums[STEPS_REFERENCE_SQUARED] += known * known;

@@ -49,7 +49,10 @@ typedef enum evidence_kind {
     EVIDENCE_OF_MOVING, /* Only what nothing that stands still could explain. */
     /* Only what nothing that moves by the shifts could explain. It is weighted by the square of
      * the frequency, as is its pull on the shifts. */
-    EVIDENCE_OF_STILL
+    EVIDENCE_OF_STILL,
+    /* The same, less what moves twice as far. A specimen that fades or changes gives as much of the
+     * one as of the other, so this sees only a pattern; but it needs more motion. */
+    EVIDENCE_OF_PATTERN
 } evidence_kind;
 
 /* The slices of the evidence, which are weighted powers. */

@@ -137,6 +137,8 @@ VXK_FN float frames_kept(int frames, int without_pattern, float e_real, float e_
 typedef struct frame_sums {
     float r_real, r_imaginary, e_real, e_imaginary;
     float still_real, still_imaginary; /* Of the unaligned spectra. */
+    float ahead_real, ahead_imaginary; /* Of the spectra at twice the shifts. */
+    float twice_real, twice_imaginary; /* Of u^2. */
     float power;
 } frame_sums;
 
@@ -158,6 +160,18 @@ VXK_FN void store_evidence(VXK_GLOBAL float *out, long slice, frame_sums s, int 
         parted * power_of(s.still_real, s.still_imaginary) / frames + moving / kept;
     const float noise = (s.power - explained) / (frames - 1 - parted);
     const float signal = (power_of(s.r_real, s.r_imaginary) / frames - noise) / frames;
+    if (kind == EVIDENCE_OF_PATTERN) {
+        const float ahead =
+            power_of(s.ahead_real - s.r_real * e_real + s.r_imaginary * e_imaginary,
+                     s.ahead_imaginary - s.r_real * e_imaginary - s.r_imaginary * e_real);
+        const float alike = power_of(s.twice_real - s.e_real * e_real + s.e_imaginary * e_imaginary,
+                                     s.twice_imaginary - 2 * s.e_real * e_imaginary);
+        const float apart = kept - LEAST_SHARE * frames;
+        /* The values' own scatter stands for their noise. */
+        out[POWER_EXCESS * slice] = out[POWER_NOISE * slice] = weight * (still - ahead);
+        out[POWER_OF_WHOLE * slice] = weight * (apart * apart - alike) * signal;
+        return;
+    }
     out[POWER_EXCESS * slice] =
         weight * ((kind == EVIDENCE_OF_STILL ? still : moving) - kept * noise);
     out[POWER_NOISE * slice] = weight * kept * noise;
@@ -180,6 +194,8 @@ VXK_KERNEL void sum_spectra(VXK_GLOBAL float4 *VXK_RESTRICT sums,
             float r_real[RUN] = {0}, r_imaginary[RUN] = {0}, power[RUN] = {0};
             float e_real[RUN] = {0}, e_imaginary[RUN] = {0};
             float still_real[RUN] = {0}, still_imaginary[RUN] = {0};
+            float ahead_real[RUN] = {0}, ahead_imaginary[RUN] = {0};
+            float twice_real[RUN] = {0}, twice_imaginary[RUN] = {0};
 #if VXK_GPU
 #pragma unroll 4
 #endif
@@ -201,21 +217,27 @@ VXK_KERNEL void sum_spectra(VXK_GLOBAL float4 *VXK_RESTRICT sums,
                     e_imaginary[i] += imaginary;
                     still_real[i] += y_real * real + y_imaginary * imaginary;
                     still_imaginary[i] += y_imaginary * real - y_real * imaginary;
+                    ahead_real[i] += y_real * real - y_imaginary * imaginary;
+                    ahead_imaginary[i] += y_imaginary * real + y_real * imaginary;
+                    twice_real[i] += real * real - imaginary * imaginary;
+                    twice_imaginary[i] += 2 * real * imaginary;
                 }
             }
             for (int i = 0; i < count; i++)
                 sums[row_of(band, ky, patch) + first + i] =
                     vxk_float4(r_real[i], r_imaginary[i], e_real[i], e_imaginary[i]);
             for (int i = 0; i < count && evidence_l.nx; i++) {
-                const frame_sums s = {r_real[i],     r_imaginary[i],     e_real[i], e_imaginary[i],
-                                      still_real[i], still_imaginary[i], power[i]};
+                const frame_sums s = {
+                    r_real[i],     r_imaginary[i],     e_real[i],     e_imaginary[i],
+                    still_real[i], still_imaginary[i], ahead_real[i], ahead_imaginary[i],
+                    twice_real[i], twice_imaginary[i], power[i]};
                 const float square =
                     power_of((first + i) / (2.f * band.columns), (float)ky / band.rows);
                 store_evidence(evidence + vxk_row(evidence_l, y, patch) + start + i,
                                evidence_l.slice * (evidence_l.nz / POWER_SLICES), s, band.frames,
                                kind,
                                weights[row_of(band, ky, 0) + first + i] *
-                                   (kind == EVIDENCE_OF_STILL ? square : 1));
+                                   (kind >= EVIDENCE_OF_STILL ? square : 1));
             }
         }
     }

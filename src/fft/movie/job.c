@@ -243,7 +243,7 @@ static vxk_status measure_motion(vxki_movie *movie, int bin)
     VXKI_TRY(vxki_progress(o->progress, o->progress_user, 0.3));
     movie->result.error = INFINITY;
     if (found.is_specimen)
-        VXKI_TRY(vxki_movie_refine(movie, &binned, found.phase));
+        VXKI_TRY(vxki_movie_refine(movie, &binned, found.was_parted));
     spread_shifts(movie);
 done:
     vxki_binned_clear(&binned);

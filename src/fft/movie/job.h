@@ -132,9 +132,7 @@ vxk_status vxki_movie_find_defects(vxki_movie *movie, const vxk_image *sum,
 
 typedef struct vxki_found {
     bool is_specimen; /* Otherwise the shifts are 0. */
-    /* The spread of the shifts, in radians of the specimen's typical wave, if they were found with
-     * the fixed pattern taken off; and else 0. */
-    double phase;
+    bool was_parted;  /* From the fixed pattern, which was taken off. */
 } vxki_found;
 
 /* Finds the shifts of whole frames, to about a pixel. */
@@ -147,8 +145,8 @@ vxk_status vxki_movie_count_patches(vxki_movie *movie, int bin);
 
 /* refine.c */
 
-/* Refines the shifts, and finds the local motion. `phase` is that of the search. */
-vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, double phase);
+/* Refines the shifts, and finds the local motion.  */
+vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, bool was_parted);
 
 /* sums.c */
 

@@ -10,8 +10,8 @@ static const char KERNELS[] = "movie/frames.cl";
 
 /* In standard errors: how far a match must stand out from none, and from another. */
 static const double CLEAR_MATCH = 6;
-/* Of a gain's pattern. With less than half in the movie, correcting makes the movie worse. */
-static const double LEAST_SHARE_SEEN = 0.5;
+/* Of a gain's pattern. The reference's own noise, and sparse counts, keep the share below 1. */
+static const double LEAST_SHARE_SEEN = 0.25;
 
 /* How much of a reference's pattern the sum has, in one orientation: 1 for all, -1 for its inverse.
  */

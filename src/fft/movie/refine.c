@@ -11,8 +11,9 @@ static const double MOST_STRAIN = 0.02;  /* The greatest local shift, over the s
 static const double LEAST_HEIGHT = 0.15; /* Of a frame's peak, over the mean of all. */
 /* A stray patch's peak, over the root mean square of its map, and over the map's middle. */
 static const double STRAY_CLEARNESS = 5, STRAY_ADVANTAGE = 1.7;
-/* Below this phase, taking the pattern off costs precision, so it is done only if it must be. */
-static const double AMPLE_PHASE = 0.9;
+/* Above this phase, a specimen is well apart from any pattern. */
+static const double AMPLE_PHASE = 1.8;
+static const double MOSTLY = 0.75;
 static const double PULL_REACH = 1.5;         /* In radians of the typical wave. */
 static const double MOST_PATTERN_SHARE = 0.5; /* With more, its pull cannot be estimated. */
 
@@ -128,34 +129,60 @@ done:
     return st;
 }
 
+/* A fixed pattern's share of the frames' common signal. */
+typedef struct share {
+    double likely, most;
+    bool is_clear;
+} share;
+
+static vxk_status measure_share(vxki_patches *r, evidence_kind kind, share *s)
+{
+    vxki_evidence e = {0};
+    const vxk_status st = vxki_spectra_weigh_evidence(&r->spectra, r->aligned, kind, &e);
+    const double whole = fmax(e.whole, 1e-3), seen = fmax(e.seen, 0);
+    *s = (share){
+        .likely = seen / whole, .most = (seen + 2) / whole, .is_clear = seen > VXKI_CLEAR_PEAK};
+    return st;
+}
+
 /* A fixed pattern pulls the frames that are aligned as they are towards each other, by its share of
  * their signal, and as far as its peak reaches. If that outweighs the noise, the work starts again
  * without the pattern: from the shifts that the search `found` that way, or if that is NULL from
- * stretched ones. */
+ * stretched ones. That is not done lightly, since it takes radiation damage for motion. */
 static vxk_status undo_pull_of_pattern(vxki_patches *r, const vxki_binned *binned,
                                        const double *found, outcome *o)
 {
     vxk_status st;
     vxki_fit *fit = &r->fit;
-    vxki_evidence still;
-    VXKI_TRY(vxki_spectra_weigh_evidence(&r->spectra, r->aligned, EVIDENCE_OF_STILL, &still));
-    const double spread = spread_of(r), wave = wave_of(r), whole = fmax(still.whole, 1e-3);
-    const double share = fmax(still.seen, 0) / whole, reach = fmin(spread, PULL_REACH / wave);
-    const bool is_clear = still.seen > VXKI_CLEAR_PEAK;
-    o->pull = is_clear && share > MOST_PATTERN_SHARE ? INFINITY : reach * (share + 2 / whole);
-    vxk_log(VXK_LOG_INFO, "movie: a fixed pattern pulls the shifts by %.3f pixels, or at most %.3f",
-            reach * share, o->pull);
-    const bool is_worth_it = is_clear && reach * share > fit->error &&
-                             (found || (1 + share) * spread * wave > VXKI_PARTING_PHASE);
+    share still, pattern;
+    VXKI_TRY(measure_share(r, EVIDENCE_OF_STILL, &still));
+    VXKI_TRY(measure_share(r, EVIDENCE_OF_PATTERN, &pattern));
+    const double spread = spread_of(r), wave = wave_of(r), reach = fmin(spread, PULL_REACH / wave);
+    const double most = fmin(still.most, pattern.most);
+    o->pull = still.is_clear && most > MOST_PATTERN_SHARE ? INFINITY : reach * most;
+    vxk_log(VXK_LOG_INFO,
+            "movie: the share that stands still is %.3f, and that of a pattern %.3f; it pulls by "
+            "at most %.3f pixels",
+            still.likely, pattern.likely, o->pull);
+    const bool is_worth_it = pattern.is_clear && reach * pattern.likely > fit->error &&
+                             pattern.likely > MOSTLY * still.likely &&
+                             (found || (1 + still.likely) * spread * wave > VXKI_PARTING_PHASE);
     if (!is_worth_it && !(found && o->pull > MOST_ERROR * r->movie->unit))
         goto done;
     /* Past a radian or so, the share grows no further. */
-    const double stretch = fmin(1 + share, fmax(1, 1 / (spread * wave)));
+    const double stretch = fmin(1 + still.likely, fmax(1, 1 / (spread * wave)));
     for (int i = 0; i < 2 * fit->frames; i++)
         fit->shifts[i] = found ? found[i] : fit->shifts[i] * stretch;
     memset(fit->local, 0, sizeof fit->local);
     VXKI_TRY(settle(r, binned, true, o));
-    o->pull = 0;
+    /* What stands still and is no pattern is damage, which now pulls instead. A strong pattern
+     * hides it. */
+    o->pull =
+        still.likely < MOST_PATTERN_SHARE ? reach * fmax(still.likely - pattern.likely, 0) : 0;
+    if (pattern.is_clear && !o->has_given_up && !count_strays(r))
+        vxk_log(VXK_LOG_WARNINGS,
+                "the frames have a fixed pattern, which was allowed for but stays in the sum; "
+                "the gain may be missing or out of date");
 done:
     return st;
 }
@@ -195,9 +222,8 @@ static void judge(vxki_patches *r, const outcome *o)
     /* Without the pattern, a short track could as well be shorter still, and then settles slowly.
      */
     const double phase = spread * wave_of(r);
-    const bool is_parted =
-        !r->spectra.band.without_pattern ||
-        (phase > VXKI_PARTING_PHASE && (r->has_settled || phase > 2 * AMPLE_PHASE));
+    const bool is_parted = !r->spectra.band.without_pattern ||
+                           (phase > VXKI_PARTING_PHASE && (r->has_settled || phase > AMPLE_PHASE));
     if (!fit->seen)
         vxki_movie_doubt(movie, "no patch shows enough of a specimen to measure its motion");
     else if (!(result->error < most))
@@ -208,21 +234,19 @@ static void judge(vxki_patches *r, const outcome *o)
                          "too little is seen to move to tell the specimen from the camera's fixed "
                          "pattern; check the gain, or set no_fixed_pattern if there is none");
     doubt_empty_frames(r);
-    if (*movie->job->doubt)
-        return;
     if (o->has_given_up)
         vxk_log(
             VXK_LOG_WARNINGS,
             "the %d patches do not agree on a local motion, so only the global motion is corrected",
             fit->patch_count);
-    else if (fit->agreeing < fit->seen + count_strays(r))
+    else if (!*movie->job->doubt && fit->agreeing < fit->seen + count_strays(r))
         vxk_log(VXK_LOG_WARNINGS,
                 "%d of the %d patches move otherwise than the %s motion has it, and stay blurred",
                 fit->seen + count_strays(r) - fit->agreeing, fit->patch_count,
                 result->has_local ? "local" : "global");
 }
 
-vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, double phase)
+vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, bool was_parted)
 {
     vxk_status st;
     vxki_patches r;
@@ -231,9 +255,13 @@ vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, doubl
     VXKI_TRY(vxki_patches_create(movie, binned->bin, &r));
     VXKI_NEW(found, 2 * movie->frames);
     memcpy(found, movie->shifts, 2 * (size_t)movie->frames * sizeof *found);
-    VXKI_TRY(settle(&r, binned, phase > AMPLE_PHASE, &o));
-    if (phase <= AMPLE_PHASE && vxki_movie_minds_pattern(movie) && !*movie->job->doubt)
-        VXKI_TRY(undo_pull_of_pattern(&r, binned, phase > 0 ? found : NULL, &o));
+    VXKI_TRY(settle(&r, binned, false, &o));
+    /* Patches that disagree pass for a pattern. There is none if the shifts have not shrunk. */
+    const bool only_disagree = o.has_given_up && was_parted &&
+                               vxki_shifts_spread(movie->shifts, movie->frames, NULL) >
+                                   MOSTLY * vxki_shifts_spread(found, movie->frames, NULL);
+    if (vxki_movie_minds_pattern(movie) && !*movie->job->doubt && !only_disagree)
+        VXKI_TRY(undo_pull_of_pattern(&r, binned, was_parted ? found : NULL, &o));
     judge(&r, &o);
 done:
     vxki_patches_clear(&r);

@@ -208,7 +208,7 @@ static vxk_status search_binned(search *s, const vxki_binned *binned, vxki_found
     }
     judge(s, &best);
     found->is_specimen = is_beyond_chance(s, &best);
-    found->phase = best.without_pattern ? best.phase : 0;
+    found->was_parted = best.without_pattern;
     if (!found->is_specimen) /* The plain sum is of more use than one of aligned noise. */
         memset(movie->shifts, 0, 2 * (size_t)movie->frames * sizeof *movie->shifts);
 done:
