@@ -91,7 +91,9 @@ def test_a_coarse_grid_reads_the_pyramid(tmp_path):
     voxkern.write_image(path, Image(pixels := noise(0, (8, 132, 136)), 1e-3))
     means = pixels.reshape(4, 2, 66, 2, 68, 2).mean((1, 3, 5))
     zarr.open_array(path / "0")[:] = np.nan
-    np.testing.assert_allclose(voxkern.fuse([path], spacing=2e-3).volume, means, atol=1e-6)
+    fused = voxkern.fuse([path], spacing=2e-3)
+    assert (fused.levels, fused.bins) == ((1,), ((1, 1, 1),))
+    np.testing.assert_allclose(fused.volume, means, atol=1e-6)
 
 
 def flat_tiles():

@@ -66,6 +66,10 @@ class Fused:
     """Of each view: as given, or as `equalise` found them."""
     offsets: tuple[float, ...]
     """Likewise. A pixel counts as gain * pixel + offset."""
+    levels: tuple[int, ...]
+    """The level of each view's pyramid that was read, from the one that was opened."""
+    bins: tuple[tuple[int, ...], ...]
+    """How many of that level's voxels were averaged along each axis; 0 for a view off the grid."""
     plan: BlockPlan | None
     """The blocks and their memory. None from `voxkern.dask.fuse`."""
 
@@ -235,7 +239,12 @@ class Fusion(Ends):
     def result(self, volume: Any, plan: BlockPlan | None) -> Fused:
         shares = [self._share(number) for number in range(len(self._views))]
         gains, offsets = (tuple(s.gain for s in shares), tuple(s.offset for s in shares))
-        return Fused(volume, self.grid, self.dtype, gains, offsets, plan)
+        levels = tuple(share.level for share in shares)
+        bins = tuple(
+            tuple(share.bin)[: len(grid.shape)][::-1]
+            for share, grid in zip(shares, self.view_grids, strict=True)
+        )
+        return Fused(volume, self.grid, self.dtype, gains, offsets, levels, bins, plan)
 
     def run(
         self,
