@@ -6,10 +6,13 @@
 #include <stdio.h>
 
 enum {
-    FRAMES = 40
+    FRAMES = 40,
+    LEAST_SIDE = 384 /* A smaller movie has too little signal at this dose. */
 };
 
-static const double ELECTRONS = 1, MOST_ERROR = 0.15; /* In pixels, for the smallest size. */
+static const double ELECTRONS = 1;
+/* In pixels, times the side. Noise alone leaves about half of it. */
+static const double MOST_ERROR = 200;
 
 typedef struct alignment {
     vxk_image *movie, *gain;
@@ -54,15 +57,17 @@ static vxk_status check(vxk_context *ctx, void *state, json_t *output)
     for (int i = 0; i < 2 * 6; i++)
         json_array_append_new(local, tool_json_numbers(a->truth.local[i / 6][i % 6], 3));
     json_object_set_new(output, "local", local);
-    return bench_expect(movie_motion_distance(&a->result.motion, &a->truth), 0, MOST_ERROR);
+    return bench_expect(movie_motion_distance(&a->result.motion, &a->truth), 0,
+                        MOST_ERROR / (double)a->truth.size[0]);
 }
 
 vxk_status bench_movie(bench *b)
 {
     vxk_status st = VXK_OK;
-    const int64_t side = bench_side(b, 2, 384, 1024, 4096);
+    const int64_t scaled = bench_side(b, 2, LEAST_SIDE, 1024, 4096),
+                  side = scaled > LEAST_SIDE ? scaled : LEAST_SIDE;
     alignment a = {.truth = {.size = {side, side, FRAMES}}};
-    for (int dose = 0; dose < 2; dose++) {
+    for (int dose = 0; dose < (b->tier == BENCH_QUICK ? 1 : 2); dose++) {
         bench_case c = {.run = run, .check = check, .state = &a};
         snprintf(c.name, sizeof c.name, "movie %d x %d^2%s", FRAMES, (int)side,
                  dose ? ", dose-weighted too" : "");

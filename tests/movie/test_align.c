@@ -202,6 +202,33 @@ START_TEST(patches_that_disagree_leave_the_global_motion)
 }
 END_TEST
 
+START_TEST(a_job_outlives_a_failure)
+{
+    scene s;
+    make_scene(&s, 1, 0);
+    double *values = film(&s);
+    vxk_context *ctx = test_open(_i);
+    vxk_movie_job *job =
+        create_job(ctx, (vxk_movie_opts){.pixel_size = 1, .dose = 1, .binning = 2});
+    vxk_movie_result result = {.struct_size = sizeof result};
+    vxk_image *movie = frames_image(values, WIDTH, HEIGHT, FRAMES);
+    align(job, values);
+    vxk_context_reset_counters(ctx);
+    const double error = align(job, values).error;
+    const vxk_counters whole = test_counters(ctx);
+    for (uint64_t nth = 1; nth <= whole.launches; nth += 1 + whole.launches / 12) {
+        assert_ok(vxk_context_inject_failure(ctx, VXK_FAULT_LAUNCH, nth));
+        ck_assert_int_eq(vxk_movie_job_run(job, movie, &result), VXK_ERR_DEVICE);
+    }
+    vxk_image_release(movie);
+    ck_assert(align(job, values).error == error);
+    ck_assert_uint_eq(test_counters(ctx).bytes_in_use, whole.bytes_in_use);
+    vxk_movie_job_release(job);
+    vxk_context_release(ctx);
+    free(values);
+}
+END_TEST
+
 static void assert_refused(vxk_context *ctx, vxk_movie_opts opts, int64_t side, int64_t frames,
                            vxk_status status, const char *words)
 {
@@ -240,5 +267,6 @@ void add_tests(TCase *tc)
     test_on_backends(tc, a_raw_movie_becomes_its_sums);
     test_on_devices(tc, the_verdict_follows_the_truth);
     test_on_devices(tc, patches_that_disagree_leave_the_global_motion);
+    test_on_devices(tc, a_job_outlives_a_failure);
     test_on_devices(tc, bad_input_is_named);
 }
