@@ -14,8 +14,10 @@
 
 #define SEPARABLE_FUSED_RUN 8 /* Outputs along x that an item makes from one window. */
 
-/* separable_fused is compiled for a radius that is a multiple of this, and serves all up to it. */
-#define SEPARABLE_RADIUS_STEP 3
+/* When separable_fused starts to read the next slice. Later, fewer registers are in use. */
+#define SEPARABLE_FETCH_AT_ONCE 0
+#define SEPARABLE_FETCH_BEFORE_X 1
+#define SEPARABLE_FETCH_AFTER_X 2
 
 /* The local memory of separable_fused, which the host must know exactly. A quad is a float4. Rows
  * hold an odd number of them, so that items in neighbouring rows use different banks. */
@@ -29,11 +31,10 @@
 
 /* Passed by value, so that a GPU reads the taps as constants. Each tap lies in the slot that it
  * would have in a filter of the compiled radius R. Along x and y the middle one is in slot R. Along
- * z, the wider filter's last one is in slot 2 R. */
+ * z, the wider filter's last one is in slot 2 RZ, and the other has the same middle. */
 typedef struct separable_taps {
     float along[3][2 * SEPARABLE_FUSED_RADIUS + 1];
     int radius[3];
-    unsigned slots_z; /* A bit for each slot along z that holds a tap. */
 } separable_taps;
 
 #define SEPARABLE_CPU_LANES 16 /* Of a float16. */

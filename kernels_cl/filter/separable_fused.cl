@@ -4,15 +4,15 @@
  *
  * The radii come at run time. Slots beyond them are skipped, since a tap of 0 would spread a NaN.
  *
- * R       the greatest radius
- * RZ      the same along z; 0 for single slices
+ * R       the greatest radius along x and y
+ * RZ      the same along z: R, or below 8; 0 for single slices
  * TILE_X  the tile's width; each item makes ROWS outputs of one of its columns
  * PITCH   an integer type that spans the bytes of a row
- * LATE    the next slice is fetched after the filter along x, when fewer registers are in use
+ * FETCH   when the next slice is read
  * PAIR    a second filter, with no radius larger, adds to the same sums
  *
  * NVRTC check: -DT=vxk_u16 -DR=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPITCH=uint -DPAIR
- * NVRTC check: -DT=vxk_f64 -DLATE=1 -DR=12 -DRZ=0 -DTILE_X=32 -DROWS=6 -DVXK_RESIDENT=2 -DPITCH=ulong */
+ * NVRTC check: -DT=vxk_f64 -DFETCH=2 -DR=12 -DRZ=0 -DTILE_X=32 -DROWS=6 -DVXK_RESIDENT=2 -DPITCH=ulong */
 #include "filter/separable.h"
 #include "primitives/border.h"
 #include "primitives/types.h"
@@ -33,21 +33,52 @@
 #define RUNS (TILE_X / RUN)               /* In a row. */
 #define RUN_QUADS ((RUN + 2 * R + 3) / 4) /* The inputs of a run. */
 
-/* Calls step(..., radius). The three radii down from `top` are passed as constants, and so get code
- * without a test for each tap. Any other is at most `limit`. Tests for equality would become a jump
- * through a table, which is slower. */
-#define BY_RADIUS(radius, top, limit, step, ...)                                                   \
-    if ((radius) < (top)-2 || ((top) < R && (radius) > (top)))                                     \
-        step(__VA_ARGS__, min(radius, limit));                                                     \
-    else if ((radius) >= (top))                                                                    \
-        step(__VA_ARGS__, (top));                                                                  \
-    else if ((radius) >= (top)-1)                                                                  \
-        step(__VA_ARGS__, (top)-1);                                                                \
-    else                                                                                           \
-        step(__VA_ARGS__, (top)-2)
-#define BY_FIRST_RADIUS(radius, ...) BY_RADIUS(radius, R, R - 3, __VA_ARGS__)
-/* In a difference of Gaussians, the second is usually about a sixth smaller. */
-#define BY_SECOND_RADIUS(radius, ...) BY_RADIUS(radius, R - R / 5, R, __VA_ARGS__)
+/* Each calls step(..., radius) with the radius as a constant, which gives code without a test for
+ * each tap. It must be one of the 2, 4, 6 or 8 down from `top`. Tests for equality would become a
+ * jump through a table, which is slower. */
+#define EITHER(condition, then, otherwise)                                                         \
+    if (condition) {                                                                               \
+        then;                                                                                      \
+    } else {                                                                                       \
+        otherwise;                                                                                 \
+    }
+#define BY_2(radius, top, step, ...)                                                               \
+    EITHER((top) < 1 || (radius) >= (top), step(__VA_ARGS__, top), step(__VA_ARGS__, (top)-1))
+#define BY_4(radius, top, ...)                                                                     \
+    EITHER((top) < 2 || (radius) >= (top)-1, BY_2(radius, top, __VA_ARGS__),                       \
+           BY_2(radius, (top)-2, __VA_ARGS__))
+#define BY_6(radius, top, ...)                                                                     \
+    EITHER((radius) >= (top)-3, BY_4(radius, top, __VA_ARGS__), BY_2(radius, (top)-4, __VA_ARGS__))
+#define BY_8(radius, top, ...)                                                                     \
+    EITHER((top) < 4 || (radius) >= (top)-3, BY_4(radius, top, __VA_ARGS__),                       \
+           BY_4(radius, (top)-4, __VA_ARGS__))
+
+/* The same for the `count` radii down from `top`. Any other, up to `limit`, goes as it is. */
+#define BY_SOME(count, radius, top, limit, step, ...)                                              \
+    EITHER((radius) > (top) - (count) && ((top) == R || (radius) <= (top)),                        \
+           VXK_PASTE(BY_, count)(radius, top, step, __VA_ARGS__),                                  \
+           step(__VA_ARGS__, min(radius, limit)))
+
+/* Code for every radius takes too long to compile for wide filters, so they have it for those that
+ * no narrower program serves. The second of a difference of Gaussians is usually a little less. */
+#if R < 8
+#define BY_FIRST_RADIUS(radius, ...) BY_8(radius, R, __VA_ARGS__)
+#define BY_SECOND_RADIUS BY_FIRST_RADIUS
+#else
+#if RZ && RZ < R
+#define USUAL_RADII 6
+#else
+#define USUAL_RADII 4
+#endif
+#define BY_FIRST_RADIUS(radius, ...) BY_SOME(USUAL_RADII, radius, R, R - USUAL_RADII, __VA_ARGS__)
+#define BY_SECOND_RADIUS(radius, ...) BY_SOME(USUAL_RADII, radius, R - 1, R, __VA_ARGS__)
+#endif
+#if RZ < 8
+#define BY_RADIUS_Z(radius, ...) BY_8(radius, RZ, __VA_ARGS__)
+#else
+#define BY_RADIUS_Z BY_FIRST_RADIUS
+#endif
+#define USUAL_SHORTFALL ((RZ + 5) / 6) /* Of the second radius along z, at most. */
 
 #define HAS_TAP(slot, radius) ((slot) < R ? R - (slot) <= (radius) : (slot)-R <= (radius))
 #define EMPTY_SUM (-0.0f) /* Unlike +0, it leaves any first term as it is. */
@@ -120,28 +151,44 @@ VXK_FN void filter_column(float *out, VXK_LOCAL_POINTER const float *in, const f
         }
 }
 
-/* Each sum takes its next tap along z, and moves up a slot. Those below the first tap stay empty.
- */
+/* Each sum takes its next tap along z, and moves up a slot. Those below the first stay empty. */
 VXK_FN void advance_sums(float (*sums)[ROWS], const float *values, const float *taps, int radius)
 {
     VXK_UNROLL
-    for (int k = 2 * RZ; k >= 0; k--)
-        if (k >= 2 * (RZ - radius)) {
+    for (int pair = 0; pair <= RZ; pair++) {
+        if (pair > radius)
+            break;
+        VXK_UNROLL
+        for (int k = 2 * (RZ - pair) + (pair > 0); k >= 2 * (RZ - pair); k--) {
             VXK_UNROLL
             for (int j = 0; j < ROWS; j++)
                 sums[k][j] = fma(taps[k], values[j], k ? sums[k - 1][j] : EMPTY_SUM);
         }
+    }
 }
 
-VXK_FN void add_to_sums(float (*sums)[ROWS], const float *values, const float *taps, uint slots)
+/* Adds the second filter's taps, which have the same middle as the first's of `radius`. Its own is
+ * `shortfall` less, and that is at most `most`. */
+VXK_FN void add_to_sums(float (*sums)[ROWS], const float *values, const float *taps, int radius,
+                        int shortfall, int most)
 {
     VXK_UNROLL
-    for (int k = 0; k <= 2 * RZ; k++)
-        if (!RZ || slots >> k & 1) {
+    for (int k = 0; k <= 2 * RZ; k++) {
+        const int from_end = min(2 * RZ - k, k - 2 * (RZ - radius));
+        if (from_end >= most || from_end >= shortfall) {
             VXK_UNROLL
             for (int j = 0; j < ROWS; j++)
                 sums[k][j] = fma(taps[k], values[j], sums[k][j]);
         }
+    }
+}
+
+VXK_FN void advance_both(float (*sums)[ROWS], const float *values, const float *taps,
+                         const float *second_values, const float *second_taps, int shortfall,
+                         int radius)
+{
+    advance_sums(sums, values, taps, radius);
+    add_to_sums(sums, second_values, second_taps, radius, shortfall, USUAL_SHORTFALL);
 }
 
 /* The voxel that `i` reads. For a constant border any will do, as pad_column() replaces it. */
@@ -233,12 +280,16 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
             if (border == BORDER_CONSTANT)
                 pad_column(raw_column, src_l, x0 + x, y0 + team - R, z, border_value - offset);
         }
-#if !LATE
+#if FETCH == SEPARABLE_FETCH_AT_ONCE
         /* The next slice arrives while this one is filtered. */
         if (fetches && z + 1 < z_end)
             fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z + 1, src_l.nz, border));
 #endif
         VXK_BARRIER();
+#if FETCH == SEPARABLE_FETCH_BEFORE_X
+        if (fetches && z + 1 < z_end)
+            fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z + 1, src_l.nz, border));
+#endif
 
         /* Along x, the runs are shared out two rows at a time, which keeps them on separate banks.
          */
@@ -260,7 +311,8 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                             raw + y * RAW_QUADS + quad, taps.along[0]);
 #endif
         }
-#if LATE
+#if FETCH == SEPARABLE_FETCH_AFTER_X
+        /* Or the old pixels would keep their registers, for the items that fetch nothing. */
         VXK_UNROLL
         for (int i = 0; i < LOADS; i++)
             fetched[i] = 0;
@@ -274,15 +326,20 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
         float values[ROWS];
         BY_FIRST_RADIUS(ry, filter_column, values, (VXK_LOCAL_POINTER float *)along_x + top,
                         taps.along[1]);
-#if RZ
-        BY_FIRST_RADIUS(rz, advance_sums, sums, values, taps.along[2]);
-#else
-        advance_sums(sums, values, taps.along[2], 0);
-#endif
 #ifdef PAIR
-        BY_SECOND_RADIUS(second.radius[1], filter_column, values,
+        float second_values[ROWS];
+        BY_SECOND_RADIUS(second.radius[1], filter_column, second_values,
                          (VXK_LOCAL_POINTER float *)second_x + top, second.along[1]);
-        add_to_sums(sums, values, second.along[2], second.slots_z);
+        const int shortfall = RZ ? max(rz - second.radius[2], 0) : 0;
+        if (shortfall <= USUAL_SHORTFALL) {
+            BY_RADIUS_Z(rz, advance_both, sums, values, taps.along[2], second_values,
+                        second.along[2], shortfall);
+        } else {
+            advance_sums(sums, values, taps.along[2], rz);
+            add_to_sums(sums, second_values, second.along[2], rz, shortfall, RZ);
+        }
+#else
+        BY_RADIUS_Z(rz, advance_sums, sums, values, taps.along[2]);
 #endif
         if (z - rz >= z0) { /* The oldest sums have had all their taps. */
             VXK_UNROLL

@@ -68,7 +68,7 @@ START_TEST(one_program_serves_a_group_of_differences_of_gaussians)
     vxk_context *ctx = test_open(_i);
     vxk_image *src = flawed_noise(ctx, 15), *dst = flawed_noise(ctx, 15);
     for (size_t r = 0; r < sizeof ratios / sizeof *ratios; r++)
-        for (int longest = 4; longest <= 6; longest++)
+        for (int longest = 1; longest <= 6; longest++)
             for (int other = 0; other <= longest; other++) {
                 vxk_dog_opts opts = {.struct_size = sizeof opts, .ratio = ratios[r]};
                 radii_for(longest, other, (other + (int)r) % 3, opts.sigma);

@@ -10,8 +10,9 @@ START_TEST(no_radii_ask_for_too_much_local_memory)
     for (int filters = 1; filters <= 2; filters++)
         for (int is_flat = 0; is_flat <= 1; is_flat++)
             for (int32_t r = 0; r <= SEPARABLE_FUSED_RADIUS; r++) {
+                const int32_t radius[3] = {0, r, is_flat ? 0 : r % 2 * r};
                 const vxki_fused_tiling tiling =
-                    vxki_choose_fused_tiling(&device, (int32_t[]){0, r, 0}, is_flat, filters);
+                    vxki_choose_fused_tiling(&device, radius, is_flat, filters);
                 const size_t bytes = vxki_fused_local_bytes(&tiling, filters);
                 ck_assert_int_ge(tiling.radius, r);
                 ck_assert_msg(bytes <= device.local_bytes, "%d filters of radius %d take %zu bytes",

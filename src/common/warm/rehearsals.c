@@ -1,9 +1,8 @@
 #include "rehearsals.h"
 
 enum {
-    RANKS = 2, /* A volume, then a single slice. */
-    /* The GPU's filter has a program for each 3 of radius up to 12, and then those for any more. */
-    RADIUS_GROUPS = 5,
+    RANKS = 2,         /* A volume, then a single slice. */
+    RADIUS_GROUPS = 6, /* Of the sigmas below, which between them take each program of a filter. */
     PHANTOM_SIDE = 32,
     VIEWS = 24,
     BEAM_COUNTS = 100
@@ -41,11 +40,12 @@ static vxk_status make_input(vxki_trial *t, vxk_image_desc grid, vxk_type type,
 
 static vxk_status blur(vxki_trial *t, vxk_type type, int variant)
 {
+    static const double SIGMAS[RADIUS_GROUPS][3] = {{1, 1, 1}, {2, 2, 2}, {3, 3, 3},
+                                                    {4, 4, 1}, {4, 4, 4}, {5, 5, 5}};
     vxk_status st;
     vxk_image *src, *dst;
-    const int group = variant / RANKS;
-    const double sigma = group + 1;
-    const vxk_gaussian_opts opts = {.struct_size = sizeof opts, .sigma = {sigma, sigma, sigma}};
+    vxk_gaussian_opts opts = {.struct_size = sizeof opts};
+    memcpy(opts.sigma, SIGMAS[variant / RANKS], sizeof opts.sigma);
     VXKI_TRY(make_input(t, grid_of_rank(variant), type, beads, &src));
     VXKI_TRY(vxki_trial_image(t, grid_of_rank(variant), VXK_F32, NULL, &dst));
     st = vxk_gaussian(t->ctx, dst, src, &opts);
@@ -55,12 +55,14 @@ done:
 
 static vxk_status detect(vxki_trial *t, vxk_type type, int variant)
 {
-    static const double SIGMAS[RADIUS_GROUPS] = {0.9, 1.8, 2.5, 3.3, 5};
+    static const double SIGMAS[RADIUS_GROUPS][3] = {{0.9, 0.9, 0.9}, {1.8, 1.8, 1.8},
+                                                    {2.5, 2.5, 2.5}, {3.3, 3.3, 1},
+                                                    {3.3, 3.3, 3.3}, {5, 5, 5}};
     vxk_status st;
     vxk_image *src;
     vxk_peaks *peaks = NULL;
-    const double sigma = SIGMAS[variant / RANKS];
-    const vxk_detect_opts opts = {.struct_size = sizeof opts, .sigma = {sigma, sigma, sigma}};
+    vxk_detect_opts opts = {.struct_size = sizeof opts};
+    memcpy(opts.sigma, SIGMAS[variant / RANKS], sizeof opts.sigma);
     VXKI_TRY(make_input(t, grid_of_rank(variant), type, beads, &src));
     st = vxk_detect(t->ctx, src, &opts, &peaks);
 done:

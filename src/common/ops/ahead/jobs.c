@@ -4,7 +4,6 @@
 
 #include "kernels_cl/conebeam/cone.h"
 #include "kernels_cl/detect/peaks.h"
-#include "kernels_cl/filter/separable.h"
 #include "kernels_cl/pixels/run_plan.h"
 
 static void add_file(vxki_ahead *ahead, const char *file)
@@ -55,8 +54,7 @@ static void add_linear_search(vxki_ahead *ahead, vxk_context *ctx, const vxk_ima
                               vxk_metric_kind metric)
 {
     /* Binning leaves a blur of under two voxels. */
-    for (int32_t radius = 2 * SEPARABLE_RADIUS_STEP; radius > 0; radius -= SEPARABLE_RADIUS_STEP)
-        vxki_fused_ahead(ahead, ctx, VXK_F32, vxki_size(fixed)[2], (int32_t[]){radius, 0, 0}, 1);
+    vxki_fused_ahead(ahead, ctx, VXK_F32, vxki_size(fixed)[2], (int32_t[]){6, 6, 0}, 1);
     add_file(ahead, "metric/features.cl");
     add_file(ahead, "metric/samples.cl");
     if (metric == VXK_METRIC_MI)

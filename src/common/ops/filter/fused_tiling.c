@@ -7,34 +7,38 @@
 
 enum {
     ITEMS = SEPARABLE_ITEMS,
-    TILE_X = 32, /* A row of floats then fills one 128-byte access to memory. */
-    RADIUS_GROUPS = SEPARABLE_FUSED_RADIUS / SEPARABLE_RADIUS_STEP,
+    TILE_X = 32,       /* A row of floats then fills one 128-byte access to memory. */
+    PROGRAMS = 4,      /* For all radii up to SEPARABLE_FUSED_RADIUS. */
     STARTUP_SLICES = 2 /* What a group's start costs, in slices. */
 };
 
-typedef struct shape {
-    int rows;     /* Of one item. */
-    int resident; /* Groups on one compute unit. */
-    bool fetches_late;
-} shape;
+typedef struct program {
+    int radius, radius_z; /* The greatest that it serves. */
+    int rows;             /* Of one item. */
+    int resident;         /* Groups on one compute unit. */
+    int fetch;
+} program;
 
-/* The fastest on an H100, by the number of filters and the group of radii. */
-static const shape FOR_VOLUMES[2][RADIUS_GROUPS] = {{{.rows = 8, .resident = 2},
-                                                     {.rows = 6, .resident = 2},
-                                                     {.rows = 4, .resident = 2},
-                                                     {.rows = 8, .resident = 1}},
-                                                    {{.rows = 6, .resident = 2},
-                                                     {.rows = 6, .resident = 2},
-                                                     {.rows = 4, .resident = 2},
-                                                     {.rows = 6, .resident = 1}}};
-static const shape FOR_SLICES[2][RADIUS_GROUPS] = {{{.rows = 8, .resident = 4},
-                                                    {.rows = 8, .resident = 4},
-                                                    {.rows = 8, .resident = 4},
-                                                    {.rows = 6, .resident = 4}},
-                                                   {{.rows = 6, .resident = 4},
-                                                    {.rows = 6, .resident = 4},
-                                                    {.rows = 4, .resident = 4},
-                                                    {.rows = 4, .resident = 3}}};
+/* For one filter, then for two. The first that serves the radii is taken; its shape is the fastest
+ * on an H100. The sums along z take most of the registers. With a radius of up to 10 two groups
+ * still share a unit, and with a short one their tiles can be tall too. */
+static const program FOR_VOLUMES[2][PROGRAMS] = {
+    {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2},
+     {.radius = 12, .radius_z = 4, .rows = 6, .resident = 2},
+     {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2},
+     {.radius = 12, .radius_z = 12, .rows = 8, .resident = 1}},
+    {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2, .fetch = SEPARABLE_FETCH_AFTER_X},
+     {.radius = 12, .radius_z = 4, .rows = 6, .resident = 2, .fetch = SEPARABLE_FETCH_AFTER_X},
+     {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2, .fetch = SEPARABLE_FETCH_AFTER_X},
+     {.radius = 12, .radius_z = 12, .rows = 4, .resident = 1}}};
+static const program FOR_SLICES[2][PROGRAMS] = {{{.radius = 3, .rows = 8, .resident = 4},
+                                                 {.radius = 6, .rows = 8, .resident = 4},
+                                                 {.radius = 9, .rows = 8, .resident = 4},
+                                                 {.radius = 12, .rows = 6, .resident = 4}},
+                                                {{.radius = 3, .rows = 6, .resident = 4},
+                                                 {.radius = 6, .rows = 6, .resident = 4},
+                                                 {.radius = 9, .rows = 4, .resident = 4},
+                                                 {.radius = 12, .rows = 4, .resident = 3}}};
 
 size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling, int filters)
 {
@@ -50,16 +54,17 @@ size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling, int filters)
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
                                            bool is_one_slice, int filters)
 {
-    const int longest = VXKI_MAX(VXKI_MAX(radius[0], radius[1]), radius[2]);
-    const int group = VXKI_MAX(longest - 1, 0) / SEPARABLE_RADIUS_STEP;
     const bool is_flat = is_one_slice && radius[2] == 0;
-    const shape best = is_flat ? FOR_SLICES[filters - 1][group] : FOR_VOLUMES[filters - 1][group];
-    vxki_fused_tiling tiling = {.radius = (group + 1) * SEPARABLE_RADIUS_STEP,
-                                .rows = best.rows,
-                                .tile_x = TILE_X,
-                                .late = best.fetches_late,
-                                .occupancy = {.wanted = best.resident, .enforced = best.resident}};
-    tiling.radius_z = is_flat ? 0 : tiling.radius;
+    const program *chosen = is_flat ? FOR_SLICES[filters - 1] : FOR_VOLUMES[filters - 1];
+    while (chosen->radius < VXKI_MAX(radius[0], radius[1]) || chosen->radius_z < radius[2])
+        chosen++;
+    vxki_fused_tiling tiling = {
+        .radius = chosen->radius,
+        .radius_z = chosen->radius_z,
+        .rows = chosen->rows,
+        .tile_x = TILE_X,
+        .fetch = chosen->fetch,
+        .occupancy = {.wanted = chosen->resident, .enforced = chosen->resident}};
     /* Other makers' GPUs get tiles that leave them more room. */
     const size_t room = vxki_heeds_occupancy(device) ? device->local_bytes : VXKI_GPU_LOCAL_BYTES;
     for (;; tiling.rows--) {

@@ -9,11 +9,12 @@ typedef struct vxki_fused_tiling {
     int radius, radius_z; /* The greatest that it serves. */
     int rows;             /* Of one item. */
     int tile_x, tile_y;   /* Of a group. */
-    int late;
+    int fetch;            /* Such as SEPARABLE_FETCH_AT_ONCE. */
     vxki_occupancy occupancy;
 } vxki_fused_tiling;
 
-/* For one filter, or for two that share a pass; `radius` is then the wider one's. */
+/* For one filter, or for two that share a pass; `radius` is then the wider one's.
+ * None is past SEPARABLE_FUSED_RADIUS. */
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
                                            bool is_one_slice, int filters);
 

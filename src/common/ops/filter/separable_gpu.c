@@ -22,9 +22,9 @@ static vxki_form fused_form(const vxki_fused_tiling *tiling, vxk_type type, int 
 {
     const vxki_kernel kernel = vxki_kernel_with(
         "filter/separable_fused.cl", "separable_fused",
-        "-DT=vxk_%s -DR=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DLATE=%d -DPITCH=%s%s",
+        "-DT=vxk_%s -DR=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DFETCH=%d -DPITCH=%s%s",
         vxk_type_name(type), tiling->radius, tiling->radius_z, tiling->tile_x, tiling->rows,
-        tiling->late, has_long_rows ? "ulong" : "uint", filters == 2 ? " -DPAIR" : "");
+        tiling->fetch, has_long_rows ? "ulong" : "uint", filters == 2 ? " -DPAIR" : "");
     return (vxki_form){
         .kernel = kernel, .grid = vxki_grid_1d(1, SEPARABLE_ITEMS), .occupancy = tiling->occupancy};
 }
@@ -72,8 +72,6 @@ static separable_taps pack_taps(const fused_plan *plan, const vxki_separable *fi
             const int slot = plan->middle[axis] - radius + k;
             const float tap = filter->taps[axis] ? filter->taps[axis][k] : 1;
             taps.along[axis][slot] = axis == 2 ? (float)(gain * tap) : tap;
-            if (axis == 2)
-                taps.slots_z |= 1u << slot;
         }
     }
     return taps;
