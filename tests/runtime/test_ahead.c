@@ -95,8 +95,10 @@ END_TEST
 static void print_compile(void *user, vxk_log_topic topic, const char *line)
 {
     (void)user, (void)topic;
-    if (strstr(line, "compiling"))
+    if (strstr(line, "compiling")) {
         fprintf(stderr, "not launched by any rehearsal: %s\n", line);
+        compiles++; /* The context's counters would miss one that fails. */
+    }
 }
 
 /* Once the rehearsals have compiled all that they launch, the jobs' lists must add nothing. A CPU
@@ -113,12 +115,12 @@ START_TEST(the_jobs_list_only_programs_that_they_launch)
                                             : "detect,register,deformable,fdk,reconstruct"};
     device->compiles_in_parallel = false;
     assert_ok(vxk_warm(ctx, &opts));
-    vxk_context_reset_counters(ctx);
+    compiles = 0;
     device->compiles_in_parallel = true;
     vxk_set_log_handler(VXK_LOG_INFO, print_compile, NULL);
     assert_ok(vxk_warm(ctx, &opts));
     vxk_set_log_handler(0, NULL, NULL);
-    ck_assert_uint_eq(test_counters(ctx).programs_built, 0);
+    ck_assert_int_eq(compiles, 0);
     vxk_context_release(ctx);
 }
 END_TEST
