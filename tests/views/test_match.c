@@ -170,6 +170,8 @@ END_TEST
 START_TEST(degenerate_points_are_refused)
 {
     vxk_match_result result = {.struct_size = sizeof result};
+    memset(fixed.points, 0, sizeof fixed.points);
+    memset(moving.points, 0, sizeof moving.points);
     fixed.count = moving.count = 5;
     assert_refused((vxk_match_opts){0}, VXK_VIEW_DOUBT_FEW_POINTS, "have 5 and 5");
     fixed.count = moving.count = 50; /* All at one place, and then on a line. */

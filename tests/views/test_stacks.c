@@ -10,7 +10,14 @@ static const double PIXEL = 4e-4, COUNTS = 500;
 
 static cloud beads, seen;
 static double light[SLICES][SIZE][SIZE];
-static uint64_t state = 7;
+static uint64_t state;
+
+/* The tests may share a process. */
+static void start_afresh(void)
+{
+    state = 7;
+    beads.count = 0;
+}
 
 static void add_spot(const double at[3], double sigma, double counts)
 {
@@ -144,6 +151,7 @@ END_TEST
 void add_tests(TCase *tc)
 {
     test_compile_kernels_once();
+    tcase_add_checked_fixture(tc, start_afresh, NULL);
     test_on_backends(tc, beads_are_found_beside_a_specimen_and_in_blocks);
     test_on_devices(tc, wide_beads_get_a_wider_filter);
     test_on_devices(tc, stacks_without_beads_are_not_placed);
