@@ -112,7 +112,7 @@ START_TEST(occupancy_becomes_a_hint_and_a_limit_in_whole_granules)
         const char *options;
     } cases[] = {{{.wanted = 0}, 256, "-DX"},
                  {{.wanted = 3}, 256, "-DX -DVXK_RESIDENT=3"},
-                 {{.enforced = 2}, 128, "-DX -limit=256"},
+                 {{.enforced = 2}, 128, "-DX -limit=255"},
                  {{.wanted = 4, .enforced = 4}, 256, "-DX -DVXK_RESIDENT=4 -limit=64"},
                  {{.wanted = 8, .enforced = 6}, 256, "-DX -DVXK_RESIDENT=8 -limit=40"}};
     for (size_t i = 0; i < VXKI_COUNT(cases); i++) {

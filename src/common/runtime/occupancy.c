@@ -5,6 +5,7 @@
 
 enum {
     REGISTERS_PER_UNIT = 65536, /* On every card since Kepler. */
+    MOST_REGISTERS = 255,       /* A higher limit is ignored, in favour of a far lower one. */
     REGISTER_GRANULE = 8        /* An item's registers are allotted in multiples of this. */
 };
 
@@ -24,5 +25,5 @@ void vxki_occupancy_options(const vxki_device *device, vxki_occupancy occupancy,
     const int share = REGISTERS_PER_UNIT / group_items / occupancy.enforced;
     used = strlen(options);
     snprintf(options + used, size - used, " %s%d", device->register_option,
-             share - share % REGISTER_GRANULE);
+             VXKI_MIN(share - share % REGISTER_GRANULE, MOST_REGISTERS));
 }
