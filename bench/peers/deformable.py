@@ -62,7 +62,10 @@ def fireants(fixed: Array, moving: Array, device: str) -> Job:
     half = (torch.tensor(moving.shape, device=device) - 1) / 2
 
     def run() -> Any:
-        job = GreedyRegistration([4, 2, 1], [200, 100, 25], *pair, cc_kernel_size=5)
+        # With its default smoothing, parts of this texture settle on a wrong match.
+        job = GreedyRegistration(
+            [4, 2, 1], [200, 100, 25], *pair, cc_kernel_size=5, smooth_warp_sigma=1.0
+        )
         job.progress_bar = False
         job.optimize()
         return (job.get_warped_coordinates(*pair)[0].detach().flip(-1) + 1) * half - voxels

@@ -94,7 +94,14 @@ def peers(name: str, on_gpu: bool) -> Iterator[Peer]:
                 sum.fill(0)
                 total.fill(0)
                 for view, (matrix, numbers) in zip(views, maps, strict=True):
-                    ndimage.affine_transform(view, matrix, output=value, order=1, mode="nearest")
+                    ndimage.affine_transform(
+                        view,
+                        matrix,
+                        output_shape=value.shape,
+                        output=value,
+                        order=1,
+                        mode="nearest",
+                    )
                     accumulate(value, numbers, sum, total)
                 dst[z : z + SLAB] = finish(sum, total)
             return dst
