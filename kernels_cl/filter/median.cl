@@ -5,8 +5,8 @@
  * NVRTC check: -DT=vxk_f64
  * NVRTC check: -DT=vxk_u8 */
 #include "filter/median.h"
+#include "filter/median_keys.h"
 #include "primitives/compilers.h"
-#include "reduce/keys.h"
 
 /* rusticl takes minutes to compile a network of vectors. */
 #if VXK_GPU || MAY_BE_RUSTICL
@@ -77,15 +77,6 @@ VXK_FN keys middle_of(VXK_GLOBAL const pixel_key *corner, vxk_layout l, const in
     return low;
 }
 #endif
-
-VXK_FN T pixel_of(pixel_key key)
-{
-#if VXK_TRAIT(T, _IS_REAL)
-    return PIXEL_OF(key < 0 ? KEY_LEAST - key : key);
-#else
-    return (T)((uint)key - (uint)KEY_OFFSET);
-#endif
-}
 
 VXK_KERNEL void median(VXK_GLOBAL T *VXK_RESTRICT dst, vxk_layout dst_l,
                        VXK_GLOBAL const pixel_key *VXK_RESTRICT padded, vxk_layout padded_l,

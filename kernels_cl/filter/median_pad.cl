@@ -1,13 +1,8 @@
 /* The keys of an image and of its border, so that the median itself needs to know of neither.
  * NVRTC check: -DT=vxk_f32
  * NVRTC check: -DT=vxk_i16 */
+#include "filter/median_keys.h"
 #include "primitives/border.h"
-#include "reduce/keys.h"
-
-VXK_FN pixel_key key_with_nan_last(T pixel)
-{
-    return is_nan(pixel) ? KEY_MOST : key_of(pixel);
-}
 
 VXK_KERNEL void pad_keys(VXK_GLOBAL pixel_key *VXK_RESTRICT dst, vxk_layout dst_l,
                          VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int before_x,

@@ -70,7 +70,7 @@ static vxk_image *speckled(vxk_type type, const int64_t size[3], bool has_nan)
 
 static void check(vxk_context *ctx, vxk_type type, const int32_t window[3], bool takes_median)
 {
-    static const int64_t sizes[][3] = {{19, 7, 5}, {261, 6, 1}, {1, 2, 3}};
+    static const int64_t sizes[][3] = {{19, 7, 5}, {261, 18, 1}, {1, 2, 3}};
     const bool all_odd = window[0] & window[1] & window[2] & 1;
     for (int border = VXK_BORDER_MIRROR; border <= VXK_BORDER_CONSTANT; border++)
         for (size_t s = 0; s < VXKI_COUNT(sizes); s++) {
@@ -93,16 +93,19 @@ START_TEST(medians_are_exact)
 {
     vxk_context *ctx = test_open_strict(_i);
     check(ctx, VXK_F32, (int32_t[]){3, 3, 3}, true);
+    check(ctx, VXK_U16, (int32_t[]){3, 3, 1}, true);
     check(ctx, VXK_F32, (int32_t[]){13, 10, 2}, true); /* Too many for a network. */
     check(ctx, _i % 2 ? VXK_U32 : VXK_I16, (int32_t[]){2, 3, 1}, true);
     if (test_can(test_device(ctx).kind != VXK_DEVICE_CPU || getenv("VXK_TEST_ALL_SIZES"),
                  "medians of every type, and large networks"))
         for (vxk_type type = VXK_U8; type <= VXK_F64; type++) {
+            check(ctx, type, (int32_t[]){3, 3, 1}, true);
             check(ctx, type, (int32_t[]){5, (int32_t)type, 1}, true);
             check(ctx, type, (int32_t[]){type == VXK_F32 ? 5 : 27, 5, 5}, true);
         }
     vxk_context_release(ctx);
     ctx = test_open_without_doubles(_i, (vxk_context_opts){0});
+    check(ctx, VXK_F64, (int32_t[]){3, 3, 1}, true);
     check(ctx, VXK_F64, (int32_t[]){_i % 2 ? 4 : 65, 1, 1}, true);
     vxk_context_release(ctx);
 }

@@ -28,9 +28,16 @@ static vxk_status median(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
     return vxk_median_filter(ctx, dst, src, &o);
 }
 
+static vxk_status median_3x3(vxk_context *ctx, vxk_image *dst, const vxk_image *src)
+{
+    const vxk_window_opts o = {.struct_size = sizeof o, .size = {3, 3, 1}};
+    return vxk_median_filter(ctx, dst, src, &o);
+}
+
 const test_operation test_operations_sort[] = {
     {.name = "sort", .run = sort},
     {.name = "compact", .run = compact},
     {.name = "median", .run = median, .is_local = true},
+    {.name = "median 3 x 3", .run = median_3x3, .is_local = true},
     {0},
 };

@@ -74,12 +74,10 @@ static uint64_t scratch_bytes(void *filter, const vxk_context *ctx, const int64_
 }
 
 /* The padded copy also lets `dst` overlap `src`. */
-static vxk_status apply(void *filter, vxk_context *ctx, vxk_image *dst, const vxk_image *src,
-                        const vxk_block *block)
+static vxk_status apply_padded(const median *m, vxk_context *ctx, vxk_image *dst,
+                               const vxk_image *src)
 {
-    (void)block;
     vxk_status st;
-    const median *m = filter;
     const int32_t *size = m->window.size;
     vxk_image *keys = NULL;
     int64_t padded[3];
@@ -105,6 +103,26 @@ static vxk_status apply(void *filter, vxk_context *ctx, vxk_image *dst, const vx
 done:
     vxk_image_release(keys);
     return st;
+}
+
+static vxk_status apply(void *filter, vxk_context *ctx, vxk_image *dst, const vxk_image *src,
+                        const vxk_block *block)
+{
+    (void)block;
+    const median *m = filter;
+    const int32_t *window = m->window.size;
+    const int64_t *size = vxki_size(dst);
+    const vxki_form direct = {.kernel = vxki_kernel_with("filter/median_3x3.cl", "median_3x3",
+                                                         "-DT=vxk_%s", vxk_type_name(m->type)),
+                              .grid = {.groups = {vxki_ceil_div(size[0], MEDIAN_3X3_COLUMNS),
+                                                  vxki_ceil_div(size[1], MEDIAN_3X3_ROWS), size[2]},
+                                       .group_size = {MEDIAN_3X3_COLUMNS, 1, 1}}};
+    const bool is_3x3 = window[0] == 3 && window[1] == 3 && window[2] == 1;
+    if (!is_3x3 || vxki_images_overlap(dst, src) || !vxki_takes_gpu_form(ctx, &direct))
+        return apply_padded(m, ctx, dst, src);
+    const vxki_arg args[] = {vxki_out(dst), vxki_in(src), vxki_i32(m->window.border),
+                             vxki_pixel(m->type, m->window.border_value)};
+    return vxki_launch_gpu(ctx, &direct, args, VXKI_COUNT(args));
 }
 
 static vxk_status run_in_blocks(vxk_context *ctx, const vxk_sink *dst, const vxk_source *source,
