@@ -56,7 +56,7 @@ static vxk_status list_kernels(bench *b, int runs, json_t *kernels)
 /* `once` is the time of the first run. */
 static vxk_status time_resident(bench *b, const bench_case *c, double once, timing *t)
 {
-    vxk_status st;
+    vxk_status st = VXK_OK;
     double samples[MOST_SAMPLES];
     /* A second run estimates the time, unless a CPU has shown that the case is a slow one. */
     if (once < CASE_SECONDS || b->tier != BENCH_CPU)
