@@ -21,44 +21,63 @@ VXK_FN pixel_key greatest_of(const pixel_key *three)
 
 VXK_FN pixel_key middle_of(const pixel_key *three)
 {
-    return max(min(three[0], three[1]), min(max(three[0], three[1]), three[2]));
+    return three[0] ^ three[1] ^ three[2] ^ least_of(three) ^ greatest_of(three);
 }
 
-VXK_KERNEL_SIZED(MEDIAN_3X3_COLUMNS, 1, 1)
+/* An item's outputs, from the keys of its column and of those beside it. */
+VXK_FN void write_medians(VXK_GLOBAL T *out, long row, int count, pixel_key (*keys)[3])
+{
+    pixel_key lows[ROWS + 2], middles[ROWS + 2], highs[ROWS + 2];
+    VXK_UNROLL
+    for (int j = 0; j < ROWS + 2; j++) {
+        lows[j] = least_of(keys[j]);
+        middles[j] = middle_of(keys[j]);
+        highs[j] = greatest_of(keys[j]);
+    }
+    VXK_UNROLL
+    for (int j = 0; j < ROWS; j++, out += row) {
+        const pixel_key candidates[3] = {greatest_of(lows + j), middle_of(middles + j),
+                                         least_of(highs + j)};
+        const bool has_nan = VXK_TRAIT(T, _IS_REAL) && greatest_of(highs + j) == KEY_MOST;
+        if (j < count)
+            *out = pixel_of(max(middle_of(candidates), has_nan ? KEY_MOST : KEY_LEAST));
+    }
+}
+
+VXK_KERNEL_SIZED(MEDIAN_3X3_COLUMNS, 1, VXK_RESIDENT)
 void median_3x3(VXK_GLOBAL T *VXK_RESTRICT dst, vxk_layout dst_l,
                 VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, int border, T border_value)
 {
     const int x = vxk_global_id(0), top = vxk_group_id(1) * ROWS, z = vxk_group_id(2);
     if (x >= dst_l.nx)
         return;
+    VXK_GLOBAL T *out = dst + vxk_row(dst_l, top, z) + x;
+    pixel_key keys[ROWS + 2][3];
+    /* Integer arithmetic is the bound, and the border's would double it. */
+    if (x > 0 && x + 1 < src_l.nx && top > 0 && top + ROWS < src_l.ny) {
+        VXK_GLOBAL const T *in = src + vxk_row(src_l, top - 1, z) + x;
+        VXK_UNROLL
+        for (int j = 0; j < ROWS + 2; j++, in += src_l.row) {
+            VXK_UNROLL
+            for (int i = 0; i < 3; i++)
+                keys[j][i] = key_with_nan_last(in[i - 1]);
+        }
+        write_medians(out, dst_l.row, ROWS, keys);
+        return;
+    }
     const int columns[3] = {border_index(x - 1, src_l.nx, border), x,
                             border_index(x + 1, src_l.nx, border)};
-    /* Without a branch between them, all the loads are in flight at once. */
     const int above = border_index(top - 1, src_l.ny, border);
     const int past_last = border_index(src_l.ny, src_l.ny, border);
-
-    pixel_key lows[ROWS + 2], middles[ROWS + 2], highs[ROWS + 2];
     VXK_UNROLL
     for (int j = 0; j < ROWS + 2; j++) {
         const int y = j == 0 ? above : top + j - 1 < src_l.ny ? top + j - 1 : past_last;
         VXK_GLOBAL const T *in = src + vxk_row(src_l, max(y, 0), z);
-        pixel_key keys[3];
         VXK_UNROLL
         for (int i = 0; i < 3; i++) {
             const T pixel = in[max(columns[i], 0)];
-            keys[i] = key_with_nan_last((columns[i] | y) < 0 ? border_value : pixel);
+            keys[j][i] = key_with_nan_last((columns[i] | y) < 0 ? border_value : pixel);
         }
-        lows[j] = least_of(keys);
-        middles[j] = middle_of(keys);
-        highs[j] = greatest_of(keys);
     }
-    VXK_UNROLL
-    for (int j = 0; j < ROWS; j++) {
-        const pixel_key candidates[3] = {greatest_of(lows + j), middle_of(middles + j),
-                                         least_of(highs + j)};
-        const bool has_nan = VXK_TRAIT(T, _IS_REAL) && greatest_of(highs + j) == KEY_MOST;
-        if (top + j < dst_l.ny)
-            dst[vxk_row(dst_l, top + j, z) + x] =
-                pixel_of(has_nan ? KEY_MOST : middle_of(candidates));
-    }
+    write_medians(out, dst_l.row, dst_l.ny - top, keys);
 }

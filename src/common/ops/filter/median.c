@@ -116,7 +116,8 @@ static vxk_status apply(void *filter, vxk_context *ctx, vxk_image *dst, const vx
                                                          "-DT=vxk_%s", vxk_type_name(m->type)),
                               .grid = {.groups = {vxki_ceil_div(size[0], MEDIAN_3X3_COLUMNS),
                                                   vxki_ceil_div(size[1], MEDIAN_3X3_ROWS), size[2]},
-                                       .group_size = {MEDIAN_3X3_COLUMNS, 1, 1}}};
+                                       .group_size = {MEDIAN_3X3_COLUMNS, 1, 1}},
+                              .occupancy = {.wanted = 8, .enforced = 8}};
     const bool is_3x3 = window[0] == 3 && window[1] == 3 && window[2] == 1;
     if (!is_3x3 || vxki_images_overlap(dst, src) || !vxki_takes_gpu_form(ctx, &direct))
         return apply_padded(m, ctx, dst, src);
