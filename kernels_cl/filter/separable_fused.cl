@@ -151,20 +151,17 @@ VXK_FN void filter_column(float *out, VXK_LOCAL_POINTER const float *in, const f
         }
 }
 
-/* Each sum takes its next tap along z, and moves up a slot. Those below the first stay empty. */
+/* Each sum takes its next tap along z, and moves up a slot. Those below the first stay empty.
+ * With a `break`, NVIDIA's OpenCL would keep the loop and put the sums in memory. */
 VXK_FN void advance_sums(float (*sums)[ROWS], const float *values, const float *taps, int radius)
 {
     VXK_UNROLL
-    for (int pair = 0; pair <= RZ; pair++) {
-        if (pair > radius)
-            break;
-        VXK_UNROLL
-        for (int k = 2 * (RZ - pair) + (pair > 0); k >= 2 * (RZ - pair); k--) {
+    for (int k = 2 * RZ; k >= 0; k--)
+        if (k >= 2 * (RZ - radius)) {
             VXK_UNROLL
             for (int j = 0; j < ROWS; j++)
                 sums[k][j] = fma(taps[k], values[j], k ? sums[k - 1][j] : EMPTY_SUM);
         }
-    }
 }
 
 /* Adds the second filter's taps, which have the same middle as the first's of `radius`. Its own is
