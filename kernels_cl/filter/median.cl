@@ -78,6 +78,12 @@ VXK_FN keys middle_of(VXK_GLOBAL const pixel_key *corner, vxk_layout l, const in
 }
 #endif
 
+VXK_FN void write_pixels(VXK_GLOBAL T *out, keys found, int count)
+{
+    for (int lane = 0; lane < count; lane++)
+        out[lane] = pixel_of(((const pixel_key *)&found)[lane]);
+}
+
 VXK_KERNEL void median(VXK_GLOBAL T *VXK_RESTRICT dst, vxk_layout dst_l,
                        VXK_GLOBAL const pixel_key *VXK_RESTRICT padded, vxk_layout padded_l,
                        int size_x, int size_y, int size_z)
@@ -99,8 +105,10 @@ VXK_KERNEL void median(VXK_GLOBAL T *VXK_RESTRICT dst, vxk_layout dst_l,
 #if VXK_TRAIT(T, _IS_REAL)
             found = greatest == KEY_MOST ? greatest : found; /* NaN. */
 #endif
-            for (int lane = 0; lane < LANES && x + lane < dst_l.nx; lane++)
-                out[x + lane] = pixel_of(((const pixel_key *)&found)[lane]);
+            if (x + LANES <= dst_l.nx) /* A constant count makes one store of it. */
+                write_pixels(out + x, found, LANES);
+            else
+                write_pixels(out + x, found, dst_l.nx - x);
         }
     }
 }

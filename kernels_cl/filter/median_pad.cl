@@ -13,7 +13,16 @@ VXK_KERNEL void pad_keys(VXK_GLOBAL pixel_key *VXK_RESTRICT dst, vxk_layout dst_
         const int k = border_index(z - before_z, src_l.nz, border);
         VXK_GLOBAL pixel_key *out = dst + vxk_row(dst_l, y, z);
         VXK_GLOBAL const T *in = src + vxk_row(src_l, max(j, 0), max(k, 0));
+#if VXK_GPU
         VXK_FOR_X (x, dst_l.nx) {
+#else
+        /* The inside first, since the border's rule would keep the loop from being vectorised. */
+        const int inside = (j | k) < 0 ? 0 : src_l.nx;
+        for (int i = 0; i < inside; i++)
+            out[before_x + i] = key_with_nan_last(in[i]);
+        for (int outside = 0; outside < dst_l.nx - inside; outside++) {
+            const int x = outside < before_x ? outside : outside + inside;
+#endif
             const int i = border_index(x - before_x, src_l.nx, border);
             const T pixel = in[max(i, 0)];
             out[x] = (i | j | k) < 0 ? key_with_nan_last(border_value) : key_with_nan_last(pixel);
