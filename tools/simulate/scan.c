@@ -35,7 +35,8 @@ static vxk_status write_counts(simulation_job *job, const char *name, int64_t fr
     TRY(vxk_image_create(NULL, &desc, &counts));
     TRY(vxk_image_map(counts, VXK_WRITE, &map));
     for (int64_t i = 0; i < frames * pixels; i++) {
-        const double photons = beam * gains[i % pixels] * (integrals ? exp(-(double)integrals[i]) : 1);
+        const double photons =
+            beam * gains[i % pixels] * (integrals ? exp(-(double)integrals[i]) : 1);
         const double noise = sqrt(photons + READ_NOISE * READ_NOISE) * simulate_normal(job);
         const bool is_zinger = simulate_uniform(job) < ZINGER_SHARE;
         ((uint16_t *)map.pixels)[i] =
