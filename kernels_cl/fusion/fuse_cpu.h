@@ -6,9 +6,17 @@
 #define ONE_VECTOR                                                                                 \
     _Pragma("clang loop vectorize(assume_safety) vectorize_width(16) unroll(disable)")
 
+/* With the staging inlined beside the sampling, PoCL 7.1 makes code that crashes on turned views.
+ */
+#if IS_POCL
+#define STAGING_FN static __attribute__((noinline))
+#else
+#define STAGING_FN VXK_FN
+#endif
+
 /* Returns whether all that it staged is data. */
-VXK_FN bool stage_view(float *stage, view_pointer view, VXK_GLOBAL const IN *pixels,
-                       const crossing m[3])
+STAGING_FN bool stage_view(float *stage, view_pointer view, VXK_GLOBAL const IN *pixels,
+                           const crossing m[3])
 {
     piece_pointer piece = &view->pixels;
     const int width = view->axes[0].tile_cells, first = m[0].first, last = piece->size[0] - 1;
