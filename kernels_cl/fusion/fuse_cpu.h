@@ -6,8 +6,7 @@
 #define ONE_VECTOR                                                                                 \
     _Pragma("clang loop vectorize(assume_safety) vectorize_width(16) unroll(disable)")
 
-/* With the staging inlined beside the sampling, PoCL 7.1 makes code that crashes on turned views.
- */
+/* With the staging inlined, PoCL 7.1 makes code that crashes on turned views. */
 #if IS_POCL
 #define STAGING_FN static __attribute__((noinline))
 #else

@@ -1,5 +1,5 @@
 /* What holds for every image format: round trips, slabs, and safety against bad files and failed
- * writes. test_io_dialects.c checks each format against files laid out from its specification. */
+ * writes. test_dialects.c checks each format against files laid out from its specification. */
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
