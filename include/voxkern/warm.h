@@ -30,5 +30,16 @@ VXK_API const char *vxk_warm_job(int32_t index);
  *  @return VXK_ERR_IO, before any work, if the cache's folder cannot be written. */
 VXK_API vxk_status vxk_warm(vxk_context *ctx, const vxk_warm_opts *opts);
 
+/** Makes a kernel, or runs an operation on a tiny image. It may be called on any thread. */
+typedef void (*vxk_compile_fn)(void *user, size_t index);
+
+/** Lets a program's own kernels compile side by side. It calls `compile` once for each index below
+ *  `count`, lowest first, on the threads that voxkern compiles on, and waits for all.
+ *  Where the driver compiles one program at a time it calls nothing, since a wrong guess would then
+ *  cost time and a right one gain none. So make whatever is still missing at its first use, and
+ *  report failures there. */
+VXK_API vxk_status vxk_compile_ahead(vxk_context *ctx, size_t count, vxk_compile_fn compile,
+                                     void *user);
+
 VXK_END_DECLS
 #endif

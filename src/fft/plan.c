@@ -97,7 +97,7 @@ static vxk_status run_on_trial(vxk_fft *fft, const void *plan, vxk_image *dst, c
     return vxki_fft_plan_run(fft, plan, dst, src);
 }
 
-static vxk_status try_vkfft(vxk_fft *fft, vxki_fft_plan *plan)
+static vxk_status compile_vkfft(vxk_fft *fft, vxki_fft_plan *plan)
 {
     vxk_status st;
     const vxki_fft_pass *pass = &plan->pass;
@@ -106,10 +106,15 @@ static vxk_status try_vkfft(vxk_fft *fft, vxki_fft_plan *plan)
                      fft->device.local_bytes >= LEAST_LOCAL_BYTES,
                  VXK_ERR_UNSUPPORTED, "the device's groups are too small for VkFFT");
     VXKI_TRY(vxki_fft_steps_generate(fft, pass, &plan->steps));
-    VXKI_TRY(vxki_fft_steps_compile(fft, &plan->steps));
-    st = vxki_fft_trial(fft, pass, run_on_trial, plan);
+    st = vxki_fft_steps_compile(fft, &plan->steps);
 done:
     return st;
+}
+
+static vxk_status try_vkfft(vxk_fft *fft, vxki_fft_plan *plan)
+{
+    const vxk_status st = plan->steps.count ? VXK_OK : compile_vkfft(fft, plan);
+    return st == VXK_OK ? vxki_fft_trial(fft, &plan->pass, run_on_trial, plan) : st;
 }
 
 /* Otherwise the device or its memory failed, and no other route would do better. */
@@ -138,24 +143,56 @@ done:
     return st;
 }
 
+/* The list's last link if there is none. */
+static vxki_fft_plan **link_to_plan(vxk_fft *fft, const vxki_fft_pass *pass)
+{
+    vxki_fft_plan **link = &fft->plans;
+    while (*link && !same_pass(&(*link)->pass, pass))
+        link = &(*link)->next;
+    return link;
+}
+
 vxk_status vxki_fft_plan_for(vxk_fft *fft, const vxki_fft_pass *pass, const vxki_fft_plan **plan)
 {
     vxk_status st = VXK_OK;
-    vxki_fft_plan **link = &fft->plans, *found;
-    while (*link && !same_pass(&(*link)->pass, pass))
-        link = &(*link)->next;
-    found = *link;
+    vxki_fft_plan **link = link_to_plan(fft, pass), *found = *link;
     if (found) {
         *link = found->next;
     } else {
         VXKI_NEW(found, 1);
         found->pass = *pass;
-        VXKI_TRY(choose_route(fft, found));
     }
+    if (!found->is_tried)
+        VXKI_TRY(choose_route(fft, found));
+    found->is_tried = true;
     found->next = fft->plans;
     *plan = fft->plans = found;
     return VXK_OK;
 done:
     plan_free(found);
+    return st;
+}
+
+vxk_status vxki_fft_plan_ahead(vxk_fft *fft, const vxki_fft_pass *pass)
+{
+    vxk_status st = VXK_OK;
+    vxki_fft_plan *plan = NULL;
+    pthread_mutex_lock(&fft->lock);
+    const bool is_known = *link_to_plan(fft, pass);
+    pthread_mutex_unlock(&fft->lock);
+    if (is_known)
+        return VXK_OK;
+    VXKI_NEW(plan, 1);
+    plan->pass = *pass;
+    VXKI_TRY(compile_vkfft(fft, plan));
+    pthread_mutex_lock(&fft->lock);
+    if (!*link_to_plan(fft, pass)) { /* Another thread may have been first. */
+        plan->next = fft->plans;
+        fft->plans = plan;
+        plan = NULL;
+    }
+    pthread_mutex_unlock(&fft->lock);
+done:
+    plan_free(plan);
     return st;
 }

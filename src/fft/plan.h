@@ -14,6 +14,7 @@ typedef enum vxki_fft_route {
 typedef struct vxki_fft_plan {
     struct vxki_fft_plan *next;
     vxki_fft_pass pass;
+    bool is_tried;
     vxki_fft_route route;
     vxki_fft_steps steps;
     vxki_chirp chirp;
@@ -21,6 +22,10 @@ typedef struct vxki_fft_plan {
 
 /* A plan that has passed its trial. It lasts until the next trim. */
 vxk_status vxki_fft_plan_for(vxk_fft *fft, const vxki_fft_pass *pass, const vxki_fft_plan **plan);
+
+/* Compiles a plan, and leaves its trial to its first use. Threads may do so side by side, outside
+ * any public call. */
+vxk_status vxki_fft_plan_ahead(vxk_fft *fft, const vxki_fft_pass *pass);
 
 /* Frees all but the `kept` that were used last. */
 void vxki_fft_plans_trim(vxk_fft *fft, int kept);

@@ -79,9 +79,9 @@ static bool may_pair_rows(const vxki_fft_task *task)
     return whole_slices && task->size[1] % 2 == 0;
 }
 
-static vxk_status make_schedule(vxk_fft *fft, const vxki_fft_task *task, schedule *s)
+int vxki_fft_passes(const vxki_fft_task *task, vxki_fft_pass passes[3])
 {
-    vxk_status st = VXK_OK;
+    int count = 0;
     for (int i = 0; i < 3; i++) {
         const int axis = task->inverse ? 2 - i : i;
         vxki_fft_pass pass = {
@@ -94,9 +94,18 @@ static vxk_status make_schedule(vxk_fft *fft, const vxki_fft_task *task, schedul
         } else if (task->real) {
             pass.size[0] = task->size[0] / 2 + 1;
         }
-        VXKI_TRY(vxki_fft_plan_for(fft, &pass, &s->plans[s->count++]));
+        passes[count++] = pass;
     }
-done:
+    return count;
+}
+
+static vxk_status make_schedule(vxk_fft *fft, const vxki_fft_task *task, schedule *s)
+{
+    vxk_status st = VXK_OK;
+    vxki_fft_pass passes[3];
+    s->count = vxki_fft_passes(task, passes);
+    for (int i = 0; i < s->count && st == VXK_OK; i++)
+        st = vxki_fft_plan_for(fft, &passes[i], &s->plans[i]);
     return st;
 }
 

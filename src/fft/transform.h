@@ -22,6 +22,9 @@ vxk_status vxki_fft_leave(vxk_fft *fft, vxk_status st);
 /* Fills in the default of `axes`, and checks them and their lengths. */
 vxk_status vxki_fft_settle_axes(const char *caller, const int64_t size[3], uint32_t *axes);
 
+/* Lists them in the order in which they run, and returns their number. */
+int vxki_fft_passes(const vxki_fft_task *task, vxki_fft_pass passes[3]);
+
 /* The sizes must be right, and `dst` of floats. */
 vxk_status vxki_fft_transform(vxk_fft *fft, const vxki_fft_task *task, vxk_image *dst,
                               const vxk_image *src);

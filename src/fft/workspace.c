@@ -2,6 +2,8 @@
 
 #include "common/runtime/embedded.h"
 
+#include <stdatomic.h>
+
 enum {
     FLAT_ROW = 1 << 20 /* In floats. One row could not hold every size. */
 };
@@ -23,6 +25,16 @@ const char *vxki_fft_text(const char *file)
     return entry->text;
 }
 
+vxk_status vxki_fft_compile(vxk_context *ctx, const char *file, const char *name,
+                            vxk_kernel **kernel)
+{
+    char plan[32];
+    snprintf(plan, sizeof plan, "%.*s/plan.h", (int)strcspn(file, "/"), file);
+    const vxk_kernel_opts opts = {
+        .struct_size = sizeof opts, .preamble = vxki_fft_text(plan), .file_name = file};
+    return vxk_kernel_create(ctx, vxki_fft_text(file), name, &opts, kernel);
+}
+
 vxk_status vxki_fft_kernel(vxk_fft *fft, const char *file, const char *name, vxk_kernel **kernel)
 {
     for (const vxki_fft_helper *known = fft->helpers; known; known = known->next)
@@ -32,11 +44,11 @@ vxk_status vxki_fft_kernel(vxk_fft *fft, const char *file, const char *name, vxk
         }
     vxk_status st;
     vxki_fft_helper *helper = NULL;
-    const vxk_kernel_opts opts = {.struct_size = sizeof opts, .file_name = file};
     VXKI_NEW(helper, 1);
-    VXKI_TRY(vxk_kernel_create(fft->ctx, vxki_fft_text(file), name, &opts, kernel));
+    VXKI_TRY(vxki_fft_compile(fft->ctx, file, name, kernel));
     *helper = (vxki_fft_helper){.next = fft->helpers, .name = name, .kernel = *kernel};
-    fft->helpers = helper;
+    while (!atomic_compare_exchange_weak(&fft->helpers, &helper->next, helper))
+        continue;
     helper = NULL;
 done:
     free(helper);

@@ -14,9 +14,11 @@
 struct vxk_fft {
     vxk_context *ctx;
     vxk_device_info device;
-    pthread_mutex_t lock;            /* Held over each public call. */
-    struct vxki_fft_plan *plans;     /* Most recently used first. */
-    struct vxki_fft_helper *helpers; /* Those of our own kernels that have been needed. */
+    pthread_mutex_t lock;        /* Held over each public call. */
+    struct vxki_fft_plan *plans; /* Most recently used first. */
+    /* Those of our own kernels that have been needed. It grows only at its head, so threads may
+     * add to it without the lock. */
+    struct vxki_fft_helper *_Atomic helpers;
 };
 
 /* The transform of all the lines along one axis of a packed image. */
@@ -40,10 +42,14 @@ static inline int64_t vxki_fft_spectrum_width(const vxki_fft_pass *pass)
     return 2 * (pass->real ? pass->size[0] / 2 + 1 : pass->size[0]);
 }
 
-/* The text of a file in kernels_cl/fft/. */
+/* The text of a file in kernels_cl/fft/ or kernels_cl/movie/; NULL if there is none. */
 const char *vxki_fft_text(const char *file);
 
-/* One of our own kernels, compiled at its first use. The names must be string constants. */
+/* Compiles a kernel of such a file, after its folder's plan.h if there is one. */
+vxk_status vxki_fft_compile(vxk_context *ctx, const char *file, const char *name,
+                            vxk_kernel **kernel);
+
+/* The same, but only at its first use. The names must be string constants. */
 vxk_status vxki_fft_kernel(vxk_fft *fft, const char *file, const char *name, vxk_kernel **kernel);
 
 /* Launches one that visits `size` with VXK_FOR_ROWS and VXK_FOR_X. */

@@ -92,6 +92,31 @@ START_TEST(threads_are_bounded_and_failures_wait_for_the_launch)
 }
 END_TEST
 
+static void count_call(void *calls, size_t index)
+{
+    if (index == 0) /* It waits for another thread to take the next. */
+        sem_wait(&compiler_entered);
+    if (index == 1)
+        sem_post(&compiler_entered);
+    ((atomic_int *)calls)[index]++;
+}
+
+START_TEST(a_programs_own_tasks_run_side_by_side_or_not_at_all)
+{
+    atomic_int calls[100] = {0};
+    vxk_context *ctx = open_gated(_i);
+    assert_ok(vxk_compile_ahead(ctx, VXKI_COUNT(calls), count_call, calls));
+    assert_ok(vxk_compile_ahead(ctx, 0, count_call, calls));
+    ctx->runtime->device.compiles_in_parallel = false;
+    assert_ok(vxk_compile_ahead(ctx, VXKI_COUNT(calls), count_call, calls));
+    for (size_t i = 0; i < VXKI_COUNT(calls); i++)
+        ck_assert_int_eq(calls[i], 1);
+    assert_fails(vxk_compile_ahead(ctx, 1, NULL, NULL), VXK_ERR_ARG, "compile is NULL");
+    assert_fails(vxk_compile_ahead(NULL, 1, count_call, calls), VXK_ERR_ARG, "NULL");
+    vxk_context_release(ctx);
+}
+END_TEST
+
 static void print_compile(void *user, vxk_log_topic topic, const char *line)
 {
     (void)user, (void)topic;
@@ -129,5 +154,6 @@ void add_tests(TCase *tc)
 {
     test_on_devices(tc, a_program_compiles_beside_the_caller_and_only_once);
     test_on_devices(tc, threads_are_bounded_and_failures_wait_for_the_launch);
+    test_on_devices(tc, a_programs_own_tasks_run_side_by_side_or_not_at_all);
     test_on_devices(tc, the_jobs_list_only_programs_that_they_launch);
 }

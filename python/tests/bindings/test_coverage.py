@@ -22,6 +22,7 @@ NO_MEANING_IN_PYTHON = {
     "Scan takes np.linspace's angles": ["vxk_scan_create_orbit"],
     "describe_transform_file gives the format too": ["vxk_identify_transform"],
     "Python's callbacks raise and warn": ["vxk_set_error", "vxk_log"],
+    "a ThreadPoolExecutor makes Kernels side by side": ["vxk_compile_ahead"],
     "Python counts the references to the one handle": ["vxk_field_retain", "vxk_series_retain"],
     "Python rebinds a name to another Image; these serve C++ objects whose identity must last": [
         "vxk_image_graft",

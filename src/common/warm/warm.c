@@ -15,9 +15,11 @@ typedef struct task {
 
 typedef struct warming {
     vxk_context *ctx;
-    task *tasks; /* Ends with an empty one. */
+    const vxk_warm_opts *opts;
+    pthread_t caller; /* Alone reports the progress. */
+    task *tasks;
     int count;
-    atomic_int taken, ended;
+    atomic_int ended;
     _Atomic vxk_status status; /* The first failure, whose thread then writes the message. */
     char message[VXKI_LOG_LINE_BYTES];
 } warming;
@@ -90,13 +92,12 @@ static void note_failure(warming *w, vxk_status st)
         snprintf(w->message, sizeof w->message, "%s", vxk_last_error());
 }
 
-/* False if none is left. */
-static bool run_next_task(warming *w)
+static void run_task(void *user, size_t index)
 {
-    const int index = w->taken++;
-    const task *t = &w->tasks[VXKI_MIN(index, w->count)];
-    if (!t->rehearsal || w->status != VXK_OK)
-        return false;
+    warming *w = user;
+    const task *t = &w->tasks[index];
+    if (w->status != VXK_OK)
+        return;
     vxki_trial trial = {.ctx = w->ctx};
     vxki_held_warnings about_made_up_data = {0};
     vxki_hold_warnings(&about_made_up_data);
@@ -108,30 +109,16 @@ static bool run_next_task(warming *w)
     note_failure(w, st);
     for (int i = 0; i < trial.image_count; i++)
         vxk_image_release(trial.images[i]);
-    w->ended++;
-    return true;
+    const double ended = ++w->ended;
+    if (w->status == VXK_OK && pthread_equal(pthread_self(), w->caller))
+        note_failure(
+            w, vxki_progress(w->opts->progress, w->opts->progress_user, ended / (w->count + 1)));
 }
 
-static void *run_tasks(void *w)
+static vxk_status run_all(warming *w)
 {
-    while (run_next_task(w))
-        continue;
-    vxki_compiler_thread_done();
-    return NULL;
-}
-
-static vxk_status run_all(warming *w, const vxk_warm_opts *o)
-{
-    pthread_t threads[VXKI_MOST_COMPILER_THREADS];
-    size_t thread_count = 0;
     w->ctx->runtime->warmers++;
-    while (vxki_device_of(w->ctx)->compiles_in_parallel && thread_count < VXKI_COUNT(threads) &&
-           vxki_compiler_thread_start(&threads[thread_count], run_tasks, w))
-        thread_count++;
-    while (run_next_task(w) && w->status == VXK_OK)
-        note_failure(w, vxki_progress(o->progress, o->progress_user, w->ended / (w->count + 1.0)));
-    for (size_t i = 0; i < thread_count; i++)
-        pthread_join(threads[i], NULL);
+    vxki_share_tasks(w->ctx, (size_t)w->count, run_task, w);
     w->ctx->runtime->warmers--;
     return w->status == VXK_OK ? VXK_OK : vxki_fail(w->status, "%s", w->message);
 }
@@ -140,7 +127,7 @@ vxk_status vxk_warm(vxk_context *ctx, const vxk_warm_opts *opts)
 {
     vxk_status st;
     vxk_warm_opts o;
-    warming w = {.ctx = ctx};
+    warming w = {.ctx = ctx, .opts = &o, .caller = pthread_self()};
     VXKI_TRY(vxki_context_check("vxk_warm", ctx));
     VXKI_TRY(vxki_opts_load(&o, sizeof o, opts));
     VXKI_REQUIRE(!(o.types & ~ALL_TYPES), VXK_ERR_ARG,
@@ -153,9 +140,9 @@ vxk_status vxk_warm(vxk_context *ctx, const vxk_warm_opts *opts)
         vxk_log(VXK_LOG_WARNINGS, "the kernel cache is off, so warming helps this process alone; "
                                   "set VXK_CACHE_DIR to a folder");
     w.count = list_tasks(&o, NULL);
-    VXKI_NEW(w.tasks, w.count + 1);
+    VXKI_NEW(w.tasks, w.count + 1); /* There may be none. */
     list_tasks(&o, w.tasks);
-    VXKI_TRY(run_all(&w, &o));
+    VXKI_TRY(run_all(&w));
     VXKI_TRY(vxk_context_finish(ctx));
     st = vxki_progress(o.progress, o.progress_user, 1);
 done:

@@ -49,8 +49,8 @@ vxk_status vxki_movie_find_defects(vxki_movie *movie, const vxk_image *sum,
     VXKI_TRY(vxk_image_create_like(NULL, sum, VXK_F32, &sizes));
     const vxk_arg measure[] = {vxk_arg_image(sizes, VXK_WRITE), vxk_arg_buffer(sum, VXK_READ),
                                mean};
-    VXKI_TRY(vxki_movie_launch(movie->job, KERNELS, "measure_excess", desc.size, measure,
-                               VXKI_COUNT(measure)));
+    VXKI_TRY(vxki_fft_launch_over(movie->job->fft, KERNELS, "measure_excess", desc.size, measure,
+                                  VXKI_COUNT(measure)));
     VXKI_TRY(vxk_percentile(movie->ctx, sizes, PERCENTILE, &finite, &usual));
     if (usual == 0) /* A scene without noise, on a flat ground: all of it would stand out. */
         goto done;
@@ -65,8 +65,8 @@ vxk_status vxki_movie_find_defects(vxki_movie *movie, const vxk_image *sum,
                             vxk_arg_buffer(sum, VXK_READ),
                             mean,
                             vxk_arg_f32((float)threshold)};
-    VXKI_TRY(
-        vxki_movie_launch(movie->job, KERNELS, "mark_defects", desc.size, mark, VXKI_COUNT(mark)));
+    VXKI_TRY(vxki_fft_launch_over(movie->job->fft, KERNELS, "mark_defects", desc.size, mark,
+                                  VXKI_COUNT(mark)));
     st = list_defects(movie, list, room);
 done:
     vxk_image_release(list);

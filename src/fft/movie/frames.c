@@ -30,10 +30,9 @@ static vxk_status take_frame(const vxki_movie *movie, int time, vxk_image **fram
 {
     vxk_status st;
     vxk_image *stored = NULL;
-    const int32_t type = movie->desc.type;
     VXKI_TRY(movie->on_host.pixels ? copy_from_host(movie, time, &stored)
                                    : vxki_movie_slices(movie->raw, time, 1, &stored));
-    if (type <= RAW_I16 || type == RAW_F32)
+    if (vxki_movie_read_type(movie) == (vxk_type)movie->desc.type)
         *frame = vxk_image_retain(stored);
     else
         st = vxki_fft_copy(movie->job->fft, stored, frame);
@@ -87,7 +86,8 @@ static vxk_status add_frame(vxki_movie *movie, int time, double mean, vxk_image 
     const vxk_image_desc desc = vxk_image_describe(frame);
     const vxk_arg args[] = {vxk_arg_image(sum, VXK_READ_WRITE), vxk_arg_image(frame, VXK_READ),
                             vxk_arg_i32(desc.type), vxk_arg_f32((float)mean)};
-    st = vxki_movie_launch(movie->job, KERNELS, "add_raw_frame", desc.size, args, VXKI_COUNT(args));
+    st = vxki_fft_launch_over(movie->job->fft, KERNELS, "add_raw_frame", desc.size, args,
+                              VXKI_COUNT(args));
 done:
     vxk_image_release(frame);
     return st;
@@ -141,7 +141,8 @@ vxk_status vxki_movie_correct(vxki_movie *movie, int time, vxk_image *dst)
                             vxk_arg_f32((float)movie->mean),
                             vxk_arg_i32(time),
                             vxk_arg_i32(movie->job->opts.flip_rows)};
-    st = vxki_movie_launch(movie->job, KERNELS, "correct_frame", desc.size, args, VXKI_COUNT(args));
+    st = vxki_fft_launch_over(movie->job->fft, KERNELS, "correct_frame", desc.size, args,
+                              VXKI_COUNT(args));
 done:
     vxk_image_release(frame);
     return st;
@@ -153,8 +154,8 @@ static vxk_status bin_frames(vxki_movie *movie, vxk_image *dst, const vxk_image 
     const vxk_arg args[] = {vxk_arg_image(dst, VXK_WRITE), vxk_arg_image(src, VXK_READ),
                             vxk_arg_i32(factor), vxk_arg_f32((float)level),
                             vxk_arg_f32((float)scale)};
-    return vxki_movie_launch(movie->job, KERNELS, "bin_frames", vxk_image_describe(dst).size, args,
-                             VXKI_COUNT(args));
+    return vxki_fft_launch_over(movie->job->fft, KERNELS, "bin_frames",
+                                vxk_image_describe(dst).size, args, VXKI_COUNT(args));
 }
 
 /* The frames get a mean near 0 and a deviation near 1, so that no power of them overflows. */

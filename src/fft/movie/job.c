@@ -112,8 +112,6 @@ void vxk_movie_job_release(vxk_movie_job *job)
     if (!job)
         return;
     forget_result(job);
-    for (int i = 0; i < VXKI_MOVIE_KERNELS; i++)
-        vxk_kernel_release(job->kernels[i].kernel);
     vxk_image_release(job->gain);
     vxk_image_release(job->dark);
     vxk_fft_release(job->fft);
@@ -259,6 +257,7 @@ static vxk_status align(vxki_movie *movie)
     VXKI_TRY(settle_pixel_size(movie));
     const int bin = settle_lengths(movie);
     VXKI_TRY(vxki_movie_count_patches(movie, bin));
+    VXKI_TRY(vxki_movie_compile_ahead(movie, bin));
     VXKI_NEW(job->shifts, 2 * frames);
     VXKI_NEW(job->frames_used, frames);
     VXKI_NEW(movie->shifts, 2 * frames);

@@ -11,7 +11,6 @@
 #include <voxkern/reduce.h>
 
 enum {
-    VXKI_MOVIE_KERNELS = 24, /* More than there are. */
     VXKI_DOUBT_BYTES = 400
 };
 
@@ -20,10 +19,7 @@ struct vxk_movie_job {
     vxk_fft *fft;
     vxk_movie_opts opts;
     vxk_image *gain, *dark; /* As stored, in floats; or NULL. */
-    struct {
-        const char *name;
-        vxk_kernel *kernel;
-    } kernels[VXKI_MOVIE_KERNELS];
+    vxk_image_desc compiled_for;
 
     /* What the latest result points to. */
     vxk_image *sum, *weighted_sum;
@@ -79,15 +75,12 @@ void vxki_movie_doubt(vxki_movie *movie, const char *format, ...) VXK_PRINTF(2, 
 /* The same for `count` frames that match nothing. `first` counts those that are used. */
 void vxki_movie_doubt_frames(vxki_movie *movie, int count, int first);
 
-/* launch.c */
+/* ahead.c */
 
-/* Compiles a kernel of kernels_cl/movie/. */
-vxk_status vxki_movie_kernel(vxk_context *ctx, const char *file, const char *name,
-                             vxk_kernel **kernel);
+/* Compiles what the steps are likely to need, unless the job's last movie was like this one. */
+vxk_status vxki_movie_compile_ahead(const vxki_movie *movie, int bin);
 
-/* Launches one over `size`; see plan.h for groups. The names must be string constants. */
-vxk_status vxki_movie_launch(vxk_movie_job *job, const char *file, const char *name,
-                             const int64_t size[3], const vxk_arg *args, size_t count);
+/* images.c */
 
 /* An unwritten float image. */
 vxk_status vxki_movie_image(int64_t width, int64_t height, int64_t slices, vxk_image **image);
@@ -101,6 +94,12 @@ vxk_status vxki_movie_slices(const vxk_image *image, int64_t first, int64_t coun
                              vxk_image **slices);
 
 /* frames.c */
+
+/* The type in which the kernels read a movie's frames. */
+static inline vxk_type vxki_movie_read_type(const vxki_movie *movie)
+{
+    return movie->desc.type <= RAW_I16 ? (vxk_type)movie->desc.type : VXK_F32;
+}
 
 /* Chooses the frames to use, and adds those up as they are. */
 vxk_status vxki_movie_survey(vxki_movie *movie, vxk_image **raw_sum);
@@ -135,6 +134,9 @@ typedef struct vxki_found {
     bool was_parted;  /* From the fixed pattern, which was taken off. */
 } vxki_found;
 
+/* The binning at which it looks at frames that were binned by `bin`. */
+int vxki_movie_search_bin(const vxki_movie *movie, int bin);
+
 /* Finds the shifts of whole frames, to about a pixel. */
 vxk_status vxki_movie_search(vxki_movie *movie, const vxki_binned *binned, vxki_found *found);
 
@@ -143,12 +145,22 @@ vxk_status vxki_movie_search(vxki_movie *movie, const vxki_binned *binned, vxki_
 /* Sets the result's `patches`, or fails if they would be too small. */
 vxk_status vxki_movie_count_patches(vxki_movie *movie, int bin);
 
+/* Of their cuts, in binned pixels. */
+int vxki_movie_patch_length(const vxki_movie *movie, int bin, int axis);
+
 /* refine.c */
 
 /* Refines the shifts, and finds the local motion.  */
 vxk_status vxki_movie_refine(vxki_movie *movie, const vxki_binned *binned, bool was_parted);
 
 /* sums.c */
+
+/* Undoes the motion of frame `time`. */
+vxk_status vxki_movie_warp(vxk_context *ctx, const vxk_movie_motion *motion, int time,
+                           vxk_image *dst, const vxk_image *src);
+
+/* Of a side of the sums. */
+int64_t vxki_binned_length(int64_t length, double binning);
 
 /* Makes the job's sums, by the result's motion. */
 vxk_status vxki_movie_sum(vxki_movie *movie);

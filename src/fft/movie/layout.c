@@ -36,6 +36,12 @@ vxk_status vxki_movie_count_patches(vxki_movie *movie, int bin)
     return VXK_OK;
 }
 
+int vxki_movie_patch_length(const vxki_movie *movie, int bin, int axis)
+{
+    return vxki_fast_length_within(
+        patch_size(movie->desc.size[axis] / bin, movie->result.patches[axis]));
+}
+
 /* The cuts follow the shifts in whole bins, and keep as far from the edges as that takes. */
 static void place_along(vxki_patches *r, const vxki_cuts *cuts, int bin, int axis)
 {
@@ -90,7 +96,7 @@ vxk_status vxki_patches_create(vxki_movie *movie, int bin, vxki_patches *r)
     r->fit.tracks = r->tracks;
     r->cuts.origins = r->origins;
     for (int a = 0; a < 2; a++) {
-        r->cuts.size[a] = vxki_fast_length_within(patch_size(movie->desc.size[a] / bin, counts[a]));
+        r->cuts.size[a] = vxki_movie_patch_length(movie, bin, a);
         place_along(r, &r->cuts, bin, a);
     }
 done:

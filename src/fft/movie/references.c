@@ -77,8 +77,8 @@ static vxk_status compare(vxki_movie *movie, const vxk_image *sum, const vxk_ima
     const vxk_arg args[] = {vxk_arg_buffer(totals, VXK_WRITE), vxk_arg_image(sum, VXK_READ),
                             vxk_arg_image(reference, VXK_READ), vxk_arg_i32(rows),
                             vxk_arg_i32(first)};
-    VXKI_TRY(vxki_movie_launch(movie->job, KERNELS, "compare_reference", (int64_t[]){1, 1, groups},
-                               args, VXKI_COUNT(args)));
+    VXKI_TRY(vxki_fft_launch_over(movie->job->fft, KERNELS, "compare_reference",
+                                  (int64_t[]){1, 1, groups}, args, VXKI_COUNT(args)));
     VXKI_TRY(vxk_image_map(totals, VXK_READ, &map));
     const float *next = map.pixels;
     for (int turn = first; turn < end; turn++) {
@@ -129,8 +129,8 @@ static vxk_status turn_reference(vxki_movie *movie, vxk_image *dst, const vxk_im
 {
     const vxk_arg args[] = {vxk_arg_image(dst, VXK_WRITE), vxk_arg_image(reference, VXK_READ),
                             vxk_arg_i32(turn), vxk_arg_i32(power)};
-    return vxki_movie_launch(movie->job, KERNELS, "turn_reference", vxk_image_describe(dst).size,
-                             args, VXKI_COUNT(args));
+    return vxki_fft_launch_over(movie->job->fft, KERNELS, "turn_reference",
+                                vxk_image_describe(dst).size, args, VXKI_COUNT(args));
 }
 
 static vxk_status settle_dark(vxki_movie *movie, vxk_image *sum)

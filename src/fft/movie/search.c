@@ -219,12 +219,18 @@ done:
     return st;
 }
 
+int vxki_movie_search_bin(const vxki_movie *movie, int bin)
+{
+    const int64_t shorter = VXKI_MIN(movie->desc.size[0], movie->desc.size[1]);
+    return shorter / bin >= LEAST_SIDE_TO_HALVE ? 2 * bin : bin;
+}
+
 vxk_status vxki_movie_search(vxki_movie *movie, const vxki_binned *binned, vxki_found *found)
 {
     vxk_status st;
     vxki_binned halved = {0};
     search s = {.movie = movie};
-    if (VXKI_MIN(movie->desc.size[0], movie->desc.size[1]) / binned->bin >= LEAST_SIDE_TO_HALVE) {
+    if (vxki_movie_search_bin(movie, binned->bin) > binned->bin) {
         VXKI_TRY(vxki_movie_bin(movie, binned, 2, &halved));
         binned = &halved;
     }

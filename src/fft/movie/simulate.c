@@ -47,7 +47,7 @@ vxk_status vxk_simulate_movie(vxk_context *ctx, vxk_image *movie, const vxk_movi
     unsigned long state = seed;
     const uint32_t scene_seed = (uint32_t)splitmix_next(&state);
     VXKI_TRY(check(movie, motion, electrons));
-    VXKI_TRY(vxki_movie_kernel(ctx, "movie/simulate.cl", "simulate_frame", &kernel));
+    VXKI_TRY(vxki_fft_compile(ctx, "movie/simulate.cl", "simulate_frame", &kernel));
     VXKI_TRY(vxki_movie_image(motion->size[0], motion->size[1], 1, &counts));
     for (int64_t time = 0; time < motion->size[2]; time++) {
         frame_motion of;

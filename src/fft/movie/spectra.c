@@ -65,14 +65,14 @@ static vxk_status transform_cuts(vxki_spectra *s, const vxk_image *frames, const
     const vxk_arg sum[] = {vxk_arg_buffer(totals, VXK_WRITE), vxk_arg_image(frames, VXK_READ),
                            vxk_arg_image(pattern, VXK_READ),  vxk_arg_buffer(origins, VXK_READ),
                            vxk_arg_i32(cuts->size[0]),        vxk_arg_i32(cuts->size[1])};
-    VXKI_TRY(vxki_movie_launch(job, KERNELS, "sum_cuts", (int64_t[]){1, 1, count}, sum,
-                               VXKI_COUNT(sum)));
+    VXKI_TRY(vxki_fft_launch_over(job->fft, KERNELS, "sum_cuts", (int64_t[]){1, 1, count}, sum,
+                                  VXKI_COUNT(sum)));
     for (int p = 0; p < cuts->patches; p++) {
         const vxk_arg cut[] = {vxk_arg_image(patch, VXK_WRITE),  vxk_arg_image(frames, VXK_READ),
                                vxk_arg_image(pattern, VXK_READ), vxk_arg_buffer(origins, VXK_READ),
                                vxk_arg_buffer(totals, VXK_READ), vxk_arg_i32(p),
                                vxk_arg_f32((float)cuts->taper)};
-        VXKI_TRY(vxki_movie_launch(job, KERNELS, "cut_patch", size, cut, VXKI_COUNT(cut)));
+        VXKI_TRY(vxki_fft_launch_over(job->fft, KERNELS, "cut_patch", size, cut, VXKI_COUNT(cut)));
         vxk_image_release(spectra);
         VXKI_TRY(vxki_movie_slices(s->spectra, p * size[2], size[2], &spectra));
         VXKI_TRY(vxk_rfftn(job->fft, spectra, patch, &EACH_SLICE));
@@ -134,8 +134,8 @@ vxk_status vxki_spectra_filter(vxki_spectra *s, double b_factor)
     const vxk_arg args[] = {vxk_arg_image(s->weights, VXK_WRITE), band_of(s), vxk_arg_i32(size[0]),
                             vxk_arg_f32((float)((b_factor - s->blur) / (s->bin * s->bin))),
                             vxk_arg_f32((float)lowest)};
-    return vxki_movie_launch(s->movie->job, KERNELS, "weigh_band",
-                             vxk_image_describe(s->weights).size, args, VXKI_COUNT(args));
+    return vxki_fft_launch_over(s->movie->job->fft, KERNELS, "weigh_band",
+                                vxk_image_describe(s->weights).size, args, VXKI_COUNT(args));
 }
 
 static vxk_status store_shifts(vxki_spectra *s, const double *shifts)
@@ -170,7 +170,8 @@ static vxk_status sum_spectra(vxki_spectra *s, const double *shifts, vxk_image *
     const vxk_status st = store_shifts(s, shifts);
     if (st != VXK_OK)
         return st;
-    return vxki_movie_launch(s->movie->job, KERNELS, "sum_spectra", size, args, VXKI_COUNT(args));
+    return vxki_fft_launch_over(s->movie->job->fft, KERNELS, "sum_spectra", size, args,
+                                VXKI_COUNT(args));
 }
 
 vxk_status vxki_spectra_align(vxki_spectra *s, const double *shifts)
@@ -232,8 +233,8 @@ vxk_status vxki_spectra_peaks(vxki_spectra *s, vxki_peak *peaks)
                             vxk_arg_buffer(s->shifts, VXK_READ),
                             band_of(s),
                             vxk_arg_i32(parts)};
-    VXKI_TRY(vxki_movie_launch(s->movie->job, KERNELS, "measure_peaks",
-                               (int64_t[]){1, 1, cuts * parts}, args, VXKI_COUNT(args)));
+    VXKI_TRY(vxki_fft_launch_over(s->movie->job->fft, KERNELS, "measure_peaks",
+                                  (int64_t[]){1, 1, cuts * parts}, args, VXKI_COUNT(args)));
     const double redundant = redundancy(&s->cuts);
     VXKI_TRY(vxk_image_map(totals, VXK_READ, &map));
     const float *next = map.pixels;
@@ -268,13 +269,13 @@ static vxk_status cross(vxki_spectra *s, vxk_image *dst, int lag, int reach)
                                 vxk_arg_i32(lag),
                                 x,
                                 y};
-        return vxki_movie_launch(s->movie->job, KERNELS, "cross_by_lag", size, args,
-                                 VXKI_COUNT(args));
+        return vxki_fft_launch_over(s->movie->job->fft, KERNELS, "cross_by_lag", size, args,
+                                    VXKI_COUNT(args));
     }
     const vxk_arg args[] = {
         out, spectra, vxk_arg_buffer(s->sums, VXK_READ), weights, shifts, band_of(s), x, y};
-    return vxki_movie_launch(s->movie->job, KERNELS, "cross_with_rest", size, args,
-                             VXKI_COUNT(args));
+    return vxki_fft_launch_over(s->movie->job->fft, KERNELS, "cross_with_rest", size, args,
+                                VXKI_COUNT(args));
 }
 
 vxk_status vxki_spectra_maps(vxki_spectra *s, int lag, int reach, float *maps)

@@ -14,13 +14,13 @@ static const double EXPOSURE_PER_100_KV = 0.8;
 
 /* A cubic B-spline holds any quadratic exactly: its control points are the quadratic's values, less
  * a third of the factor of each square. */
-static vxk_status warp_frame(const vxki_movie *movie, int time, vxk_image *dst,
-                             const vxk_image *src)
+vxk_status vxki_movie_warp(vxk_context *ctx, const vxk_movie_motion *motion, int time,
+                           vxk_image *dst, const vxk_image *src)
 {
     double points[2][POINTS * POINTS * POINTS];
     for (int a = 0; a < 2; a++) {
         double of[6];
-        vxki_motion_terms(&movie->result.motion, time, a, of);
+        vxki_motion_terms(motion, time, a, of);
         for (int i = 0; i < POINTS * POINTS * POINTS; i++) {
             const int column = i % POINTS, row = i / POINTS % POINTS;
             const double x = column - 1.5, y = row - 1.5;
@@ -33,7 +33,7 @@ static vxk_status warp_frame(const vxki_movie *movie, int time, vxk_image *dst,
                                    .frames = 1,
                                    .x = points[0],
                                    .y = points[1]};
-    return vxk_warp(movie->ctx, dst, src, &field, 0, NULL);
+    return vxk_warp(ctx, dst, src, &field, 0, NULL);
 }
 
 static vxk_status create_spectrum(const int64_t size[3], vxk_image **spectrum)
@@ -59,7 +59,8 @@ static vxk_status start_weighing(vxki_movie *movie, weighing *w)
                             vxk_arg_f32((float)(1 / (movie->pixel * (double)size[0]))),
                             vxk_arg_f32((float)(1 / (movie->pixel * (double)size[1]))),
                             vxk_arg_f32((float)(movie->result.dose / exposure))};
-    st = vxki_movie_launch(movie->job, KERNELS, "find_dose_decay", half, args, VXKI_COUNT(args));
+    st = vxki_fft_launch_over(movie->job->fft, KERNELS, "find_dose_decay", half, args,
+                              VXKI_COUNT(args));
 done:
     return st;
 }
@@ -72,8 +73,14 @@ static vxk_status weigh_frame(vxki_movie *movie, weighing *w, const vxk_image *a
                             vxk_arg_image(w->decay, VXK_READ), vxk_arg_i32(gap)};
     return st != VXK_OK
                ? st
-               : vxki_movie_launch(movie->job, KERNELS, "add_earlier_spectrum",
-                                   vxk_image_describe(w->decay).size, args, VXKI_COUNT(args));
+               : vxki_fft_launch_over(movie->job->fft, KERNELS, "add_earlier_spectrum",
+                                      vxk_image_describe(w->decay).size, args, VXKI_COUNT(args));
+}
+
+int64_t vxki_binned_length(int64_t length, double binning)
+{
+    const double half = (double)length / 2;
+    return binning > 1 ? (int64_t)(2 * fmax(1, fmin(round(half / binning), floor(half)))) : length;
 }
 
 /* Fourier cropping leaves the first pixel where it is. */
@@ -84,9 +91,7 @@ static vxk_status create_sum(const vxki_movie *movie, double binning, vxk_image 
     desc.size[2] = 1;
     for (int a = 0; a < 2; a++) {
         const double length = (double)desc.size[a];
-        if (binning > 1)
-            desc.size[a] =
-                (int64_t)(2 * fmax(1, fmin(round(length / binning / 2), floor(length / 2))));
+        desc.size[a] = vxki_binned_length(desc.size[a], binning);
         if (movie->result.pixel_size > 0)
             desc.geometry.spacing[a] = movie->pixel * MILLIMETRES_PER_ANGSTROM;
         desc.geometry.spacing[a] *= length / (double)desc.size[a];
@@ -115,7 +120,8 @@ static vxk_status crop_and_invert(vxki_movie *movie, const vxk_image *spectrum,
                             vxk_arg_buffer(used, VXK_READ),
                             vxk_arg_i32(span),
                             vxk_arg_f32((float)share)};
-    VXKI_TRY(vxki_movie_launch(movie->job, KERNELS, "crop_spectrum", half, args, VXKI_COUNT(args)));
+    VXKI_TRY(vxki_fft_launch_over(movie->job->fft, KERNELS, "crop_spectrum", half, args,
+                                  VXKI_COUNT(args)));
     st = vxk_irfftn(movie->job->fft, *sum, cropped, NULL);
 done:
     vxk_image_release(cropped);
@@ -151,7 +157,7 @@ vxk_status vxki_movie_sum(vxki_movie *movie)
         const int time = movie->times[i];
         const int gap = i + 1 < movie->frames ? movie->times[i + 1] - time - 1 : 0;
         VXKI_TRY(vxki_movie_correct(movie, time, frame));
-        VXKI_TRY(warp_frame(movie, time, aligned, frame));
+        VXKI_TRY(vxki_movie_warp(movie->ctx, &movie->result.motion, time, aligned, frame));
         VXKI_TRY(vxk_add(movie->ctx, sum, sum, aligned));
         if (w.total)
             VXKI_TRY(weigh_frame(movie, &w, aligned, gap));

@@ -6,6 +6,8 @@
 
 #include "common/coherence/launch.h"
 
+#include <voxkern/warm.h>
+
 typedef struct vxki_ahead vxki_ahead;
 
 /* NULL, which the other calls accept, where the driver compiles one program at a time. */
@@ -20,6 +22,9 @@ void vxki_ahead_add(vxki_ahead *ahead, vxki_kernel kernel);
 
 /* Drops what has not started, and waits for the rest. */
 void vxki_ahead_end(vxki_ahead *ahead);
+
+/* Runs every task below `count`, on as many threads as the driver can use, and waits for them. */
+void vxki_share_tasks(const vxk_context *ctx, size_t count, vxk_compile_fn run, void *user);
 
 /* Starts a thread that counts against the process's bound on compiling threads; false if that is
  * reached. `run` must end with vxki_compiler_thread_done(). */
