@@ -14,11 +14,6 @@
 
 #define SEPARABLE_FUSED_RUN 8 /* Outputs along x that an item makes from one window. */
 
-/* When separable_fused starts to read the next slice. Later, fewer registers are in use. */
-#define SEPARABLE_FETCH_AT_ONCE 0
-#define SEPARABLE_FETCH_BEFORE_X 1
-#define SEPARABLE_FETCH_AFTER_X 2
-
 /* The local memory of separable_fused, which the host must know exactly. A quad is a float4. Rows
  * hold an odd number of them, so that items in neighbouring rows use different banks. */
 #define SEPARABLE_RAW_QUADS(width) (((width) + 3) / 4 | 1) /* Of a row as read, with its halo. */

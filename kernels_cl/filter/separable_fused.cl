@@ -4,15 +4,17 @@
  *
  * The radii come at run time. Slots beyond them are skipped, since a tap of 0 would spread a NaN.
  *
- * R       the greatest radius along x and y
- * RZ      the same along z: R, or below 8; 0 for single slices
- * TILE_X  the tile's width; each item makes ROWS outputs of one of its columns
- * PITCH   an integer type that spans the bytes of a row
- * FETCH   when the next slice is read
- * PAIR    a second filter, with no radius larger, adds to the same sums
+ * R             the greatest radius along x and y
+ * RZ            the same along z: R, or below 8; 0 for single slices
+ * TILE_X        the tile's width; each item makes ROWS outputs of one of its columns
+ * PITCH         an integer type that spans the bytes of a row
+ * FETCHES_LATE  1 if the widest filters have no registers for the next slice until x is done
+ * ISOTROPIC     so many radii down from R, at most 4, get the whole walk without a choice in it
+ * PAIR          a second filter, with no radius larger, adds to the same sums
  *
- * NVRTC check: -DT=vxk_u16 -DR=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPITCH=uint -DPAIR
- * NVRTC check: -DT=vxk_f64 -DFETCH=2 -DR=12 -DRZ=0 -DTILE_X=32 -DROWS=6 -DVXK_RESIDENT=2 -DPITCH=ulong */
+ * NVRTC check: -DT=vxk_u16 -DR=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPITCH=uint -DFETCHES_LATE=0 -DISOTROPIC=4 -DPAIR
+ * NVRTC check: -DT=vxk_f64 -DR=12 -DRZ=0 -DTILE_X=32 -DROWS=6 -DVXK_RESIDENT=2 -DPITCH=ulong -DFETCHES_LATE=1 -DISOTROPIC=0 */
+#include "filter/by_radius.h"
 #include "filter/separable.h"
 #include "primitives/border.h"
 #include "primitives/types.h"
@@ -33,51 +35,6 @@
 #define RUNS (TILE_X / RUN)               /* In a row. */
 #define RUN_QUADS ((RUN + 2 * R + 3) / 4) /* The inputs of a run. */
 
-/* Each calls step(..., radius) with the radius as a constant, which gives code without a test for
- * each tap. It must be one of the 2, 4, 6 or 8 down from `top`. Tests for equality would become a
- * jump through a table, which is slower. */
-#define EITHER(condition, then, otherwise)                                                         \
-    if (condition) {                                                                               \
-        then;                                                                                      \
-    } else {                                                                                       \
-        otherwise;                                                                                 \
-    }
-#define BY_2(radius, top, step, ...)                                                               \
-    EITHER((top) < 1 || (radius) >= (top), step(__VA_ARGS__, top), step(__VA_ARGS__, (top)-1))
-#define BY_4(radius, top, ...)                                                                     \
-    EITHER((top) < 2 || (radius) >= (top)-1, BY_2(radius, top, __VA_ARGS__),                       \
-           BY_2(radius, (top)-2, __VA_ARGS__))
-#define BY_6(radius, top, ...)                                                                     \
-    EITHER((radius) >= (top)-3, BY_4(radius, top, __VA_ARGS__), BY_2(radius, (top)-4, __VA_ARGS__))
-#define BY_8(radius, top, ...)                                                                     \
-    EITHER((top) < 4 || (radius) >= (top)-3, BY_4(radius, top, __VA_ARGS__),                       \
-           BY_4(radius, (top)-4, __VA_ARGS__))
-
-/* The same for the `count` radii down from `top`. Any other, up to `limit`, goes as it is. */
-#define BY_SOME(count, radius, top, limit, step, ...)                                              \
-    EITHER((radius) > (top) - (count) && ((top) == R || (radius) <= (top)),                        \
-           VXK_PASTE(BY_, count)(radius, top, step, __VA_ARGS__),                                  \
-           step(__VA_ARGS__, min(radius, limit)))
-
-/* Code for every radius takes too long to compile for wide filters, so they have it for those that
- * no narrower program serves. The second of a difference of Gaussians is usually a little less. */
-#if R < 8
-#define BY_FIRST_RADIUS(radius, ...) BY_8(radius, R, __VA_ARGS__)
-#define BY_SECOND_RADIUS BY_FIRST_RADIUS
-#else
-#if RZ && RZ < R
-#define USUAL_RADII 6
-#else
-#define USUAL_RADII 4
-#endif
-#define BY_FIRST_RADIUS(radius, ...) BY_SOME(USUAL_RADII, radius, R, R - USUAL_RADII, __VA_ARGS__)
-#define BY_SECOND_RADIUS(radius, ...) BY_SOME(USUAL_RADII, radius, R - 1, R, __VA_ARGS__)
-#endif
-#if RZ < 8
-#define BY_RADIUS_Z(radius, ...) BY_8(radius, RZ, __VA_ARGS__)
-#else
-#define BY_RADIUS_Z BY_FIRST_RADIUS
-#endif
 #define USUAL_SHORTFALL ((RZ + 5) / 6) /* Of the second radius along z, at most. */
 
 #define HAS_TAP(slot, radius) ((slot) < R ? R - (slot) <= (radius) : (slot)-R <= (radius))
@@ -172,7 +129,7 @@ VXK_FN void add_to_sums(float (*sums)[ROWS], const float *values, const float *t
     VXK_UNROLL
     for (int k = 0; k <= 2 * RZ; k++) {
         const int from_end = min(2 * RZ - k, k - 2 * (RZ - radius));
-        if (from_end >= most || from_end >= shortfall) {
+        if (from_end >= most || (from_end >= 0 && from_end >= shortfall)) {
             VXK_UNROLL
             for (int j = 0; j < ROWS; j++)
                 sums[k][j] = fma(taps[k], values[j], sums[k][j]);
@@ -218,26 +175,36 @@ VXK_FN void pad_column(VXK_LOCAL_POINTER float *column, vxk_layout l, int x, int
             column[i * TEAMS * 4 * RAW_QUADS] = value;
 }
 
-/* A group makes `depth` slices. With PAIR, `offset` is taken from each pixel first. */
-VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
-void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
-                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,
-                     int border, float border_value, int depth
+typedef struct tile_memory {
+    float4 raw[LOADS * TEAMS * RAW_QUADS];
+    float4 along_x[HEIGHT * ROW_QUADS];
 #ifdef PAIR
-                     ,
-                     separable_taps second, float offset
+    float4 second_x[HEIGHT * ROW_QUADS];
 #endif
-)
+    int listed_rows[TEAMS * LISTED_ROWS];
+} tile_memory;
+
+/* The second radius of a difference of Gaussians with the default ratio, for most sigmas. */
+#define USUAL_SECOND(radius) ((radius) - ((radius) + 2) / 6)
+
+VXK_FN int second_radius(const separable_taps *second, int axis, int isotropic)
 {
-    VXK_LOCAL float4 raw[LOADS * TEAMS * RAW_QUADS];
-    VXK_LOCAL float4 along_x[HEIGHT * ROW_QUADS];
-#ifdef PAIR
-    VXK_LOCAL float4 second_x[HEIGHT * ROW_QUADS];
-#else
-    const float offset = 0;
-#endif
-    VXK_LOCAL int listed_rows[TEAMS * LISTED_ROWS] VXK_ALIGNED;
-    const int rx = taps.radius[0], ry = taps.radius[1], rz = RZ ? taps.radius[2] : 0;
+    return isotropic ? USUAL_SECOND(isotropic) : second->radius[axis];
+}
+
+/* The work of a group. Unless it is 0, the constant `isotropic` is the radius along every axis, and
+ * the second filter has the usual one. A slice's steps then overlap, with no branch between them.
+ */
+VXK_FN void filter_tile(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
+                        VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
+                        const separable_taps *taps, const separable_taps *second, int border,
+                        float border_value, float offset, int depth,
+                        VXK_LOCAL_POINTER tile_memory *tile, int isotropic)
+{
+    const int rx = isotropic ? isotropic : taps->radius[0];
+    const int ry = isotropic ? isotropic : taps->radius[1];
+    const int rz = isotropic ? isotropic : RZ ? taps->radius[2] : 0;
+    const bool fetches_late = FETCHES_LATE && (!isotropic || isotropic == R);
     const uint item = vxk_local_id(0);
     const int x0 = vxk_group_id(0) * TILE_X, y0 = vxk_group_id(1) * TILE_Y;
     const int z0 = vxk_group_id(2) * depth, z_end = min(z0 + depth, dst_l.nz) + rz;
@@ -246,14 +213,15 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
      * reach repeat one that it does, which is cheaper than a branch. */
     if (item < TEAMS * LISTED_ROWS) {
         const int y = (int)(item % LISTED_ROWS * TEAMS + item / LISTED_ROWS) - R;
-        listed_rows[item] = index_to_read(y0 + clamp(y, -ry, TILE_Y + ry - 1), src_l.ny, border);
+        tile->listed_rows[item] =
+            index_to_read(y0 + clamp(y, -ry, TILE_Y + ry - 1), src_l.ny, border);
     }
     const int team = item / WIDTH, x = (int)(item % WIDTH) - R;
     const bool fetches = team < TEAMS && x >= -rx && x < TILE_X + rx;
     const int x_read = index_to_read(x0 + x, src_l.nx, border);
-    VXK_LOCAL_POINTER const int *rows = listed_rows + team * LISTED_ROWS;
+    VXK_LOCAL_POINTER const int *rows = tile->listed_rows + team * LISTED_ROWS;
     VXK_LOCAL_POINTER float *raw_column =
-        (VXK_LOCAL_POINTER float *)(raw + team * RAW_QUADS) + x + R;
+        (VXK_LOCAL_POINTER float *)(tile->raw + team * RAW_QUADS) + x + R;
     VXK_BARRIER();
 
     fetched_pixel fetched[LOADS];
@@ -277,16 +245,10 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
             if (border == BORDER_CONSTANT)
                 pad_column(raw_column, src_l, x0 + x, y0 + team - R, z, border_value - offset);
         }
-#if FETCH == SEPARABLE_FETCH_AT_ONCE
         /* The next slice arrives while this one is filtered. */
-        if (fetches && z + 1 < z_end)
+        if (!fetches_late && fetches && z + 1 < z_end)
             fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z + 1, src_l.nz, border));
-#endif
         VXK_BARRIER();
-#if FETCH == SEPARABLE_FETCH_BEFORE_X
-        if (fetches && z + 1 < z_end)
-            fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z + 1, src_l.nz, border));
-#endif
 
         /* Along x, the runs are shared out two rows at a time, which keeps them on separate banks.
          */
@@ -299,44 +261,46 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
             const int quad = task / 2 % RUNS * (RUN / 4);
 #ifdef PAIR
             float values[4 * RUN_QUADS];
-            read_run(values, raw + y * RAW_QUADS + quad);
-            BY_FIRST_RADIUS(rx, filter_run, along_x + y * ROW_QUADS + quad, values, taps.along[0]);
-            BY_SECOND_RADIUS(second.radius[0], filter_run, second_x + y * ROW_QUADS + quad, values,
-                             second.along[0]);
+            read_run(values, tile->raw + y * RAW_QUADS + quad);
+            BY_FIRST_RADIUS(rx, filter_run, tile->along_x + y * ROW_QUADS + quad, values,
+                            taps->along[0]);
+            BY_SECOND_RADIUS(second_radius(second, 0, isotropic), filter_run,
+                             tile->second_x + y * ROW_QUADS + quad, values, second->along[0]);
 #else
-            BY_FIRST_RADIUS(rx, read_and_filter_run, along_x + y * ROW_QUADS + quad,
-                            raw + y * RAW_QUADS + quad, taps.along[0]);
+            BY_FIRST_RADIUS(rx, read_and_filter_run, tile->along_x + y * ROW_QUADS + quad,
+                            tile->raw + y * RAW_QUADS + quad, taps->along[0]);
 #endif
         }
-#if FETCH == SEPARABLE_FETCH_AFTER_X
-        /* Or the old pixels would keep their registers, for the items that fetch nothing. */
-        VXK_UNROLL
-        for (int i = 0; i < LOADS; i++)
-            fetched[i] = 0;
-        if (fetches && z + 1 < z_end)
-            fetch_column(fetched, src, src_l, x_read, rows, index_to_read(z + 1, src_l.nz, border));
-#endif
+        if (fetches_late) {
+            /* Or the old pixels would keep their registers, for the items that fetch nothing. */
+            VXK_UNROLL
+            for (int i = 0; i < LOADS; i++)
+                fetched[i] = 0;
+            if (fetches && z + 1 < z_end)
+                fetch_column(fetched, src, src_l, x_read, rows,
+                             index_to_read(z + 1, src_l.nz, border));
+        }
         VXK_BARRIER();
 
         /* Along y and z, each item works on its own outputs. */
         const int top = row * 4 * ROW_QUADS + column;
         float values[ROWS];
-        BY_FIRST_RADIUS(ry, filter_column, values, (VXK_LOCAL_POINTER float *)along_x + top,
-                        taps.along[1]);
+        BY_FIRST_RADIUS(ry, filter_column, values, (VXK_LOCAL_POINTER float *)tile->along_x + top,
+                        taps->along[1]);
 #ifdef PAIR
         float second_values[ROWS];
-        BY_SECOND_RADIUS(second.radius[1], filter_column, second_values,
-                         (VXK_LOCAL_POINTER float *)second_x + top, second.along[1]);
-        const int shortfall = RZ ? max(rz - second.radius[2], 0) : 0;
+        BY_SECOND_RADIUS(second_radius(second, 1, isotropic), filter_column, second_values,
+                         (VXK_LOCAL_POINTER float *)tile->second_x + top, second->along[1]);
+        const int shortfall = RZ ? max(rz - second_radius(second, 2, isotropic), 0) : 0;
         if (shortfall <= USUAL_SHORTFALL) {
-            BY_RADIUS_Z(rz, advance_both, sums, values, taps.along[2], second_values,
-                        second.along[2], shortfall);
+            BY_RADIUS_Z(rz, advance_both, sums, values, taps->along[2], second_values,
+                        second->along[2], shortfall);
         } else {
-            advance_sums(sums, values, taps.along[2], rz);
-            add_to_sums(sums, second_values, second.along[2], rz, shortfall, RZ);
+            advance_sums(sums, values, taps->along[2], rz);
+            add_to_sums(sums, second_values, second->along[2], rz, shortfall, RZ);
         }
 #else
-        BY_RADIUS_Z(rz, advance_sums, sums, values, taps.along[2]);
+        BY_RADIUS_Z(rz, advance_sums, sums, values, taps->along[2]);
 #endif
         if (z - rz >= z0) { /* The oldest sums have had all their taps. */
             VXK_UNROLL
@@ -347,4 +311,45 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
             out += dst_l.slice;
         }
     }
+}
+
+VXK_FN bool is_isotropic(const separable_taps *taps, int radius)
+{
+    return taps->radius[0] == radius && taps->radius[1] == radius && taps->radius[2] == radius;
+}
+
+/* A group makes `depth` slices. With PAIR, `offset` is taken from each pixel first. */
+VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
+void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
+                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,
+                     int border, float border_value, int depth
+#ifdef PAIR
+                     ,
+                     separable_taps second, float offset
+#endif
+)
+{
+    VXK_LOCAL tile_memory tile;
+#ifdef PAIR
+#define HAS_RADII(radius)                                                                          \
+    (is_isotropic(&taps, radius) && is_isotropic(&second, USUAL_SECOND(radius)))
+#define FILTER_TILE(isotropic)                                                                     \
+    filter_tile(dst, dst_l, src, src_l, &taps, &second, border, border_value, offset, depth,       \
+                &tile, isotropic)
+#else
+#define HAS_RADII(radius) is_isotropic(&taps, radius)
+#define FILTER_TILE(isotropic)                                                                     \
+    filter_tile(dst, dst_l, src, src_l, &taps, &taps, border, border_value, 0, depth, &tile,       \
+                isotropic)
+#endif
+    if (ISOTROPIC > 0 && HAS_RADII(R))
+        FILTER_TILE(R);
+    else if (ISOTROPIC > 1 && HAS_RADII(R - 1))
+        FILTER_TILE(R - 1);
+    else if (ISOTROPIC > 2 && HAS_RADII(R - 2))
+        FILTER_TILE(R - 2);
+    else if (ISOTROPIC > 3 && HAS_RADII(R - 3))
+        FILTER_TILE(R - 3);
+    else
+        FILTER_TILE(0);
 }

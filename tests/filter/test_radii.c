@@ -87,8 +87,38 @@ START_TEST(one_program_serves_a_group_of_differences_of_gaussians)
 }
 END_TEST
 
+/* Some radii have code of their own if they are the same along all axes. The sigmas step finely
+ * enough to meet every pair of radii that the default ratio gives. */
+START_TEST(isotropic_filters_match_at_every_radius)
+{
+    vxk_context *ctx = test_open(_i);
+    vxk_image *src = flawed_noise(ctx, 15), *dst = flawed_noise(ctx, 15);
+    for (int step = 8; step <= 8 * FUSED_RADIUS; step++) {
+        const double sigma = step / 24., narrow = sigma / exp2(0.25);
+        const vxk_border border = (vxk_border)(step % (VXK_BORDER_CONSTANT + 1));
+        const vxk_gaussian_opts blur = {
+            .struct_size = sizeof blur, .sigma = {sigma, sigma, sigma}, .border = (int32_t)border};
+        const vxk_dog_opts dog = {.struct_size = sizeof dog,
+                                  .sigma = {narrow, narrow, narrow},
+                                  .ratio = exp2(0.25),
+                                  .border = (int32_t)border};
+        double *blurred = ref_gaussian(src, &blur), *difference = ref_dog(src, &dog);
+        assert_ok(vxk_gaussian(ctx, dst, src, &blur));
+        test_assert_close(dst, blurred, 1e-6);
+        assert_ok(vxk_dog(ctx, dst, src, &dog));
+        test_assert_close(dst, difference, 1e-6 / (dog.ratio - 1));
+        free(blurred);
+        free(difference);
+    }
+    vxk_image_release(src);
+    vxk_image_release(dst);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 void add_tests(TCase *tc)
 {
+    test_on_backends(tc, isotropic_filters_match_at_every_radius);
     test_on_backends(tc, four_programs_blur_with_every_sigma_up_to_four);
     test_on_backends(tc, one_program_serves_a_group_of_differences_of_gaussians);
 }

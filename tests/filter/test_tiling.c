@@ -31,7 +31,8 @@ START_TEST(the_planner_counts_what_the_compiler_does)
     const vxki_kernel kernel = {
         .file = "filter/separable_fused.cl",
         .name = "separable_fused",
-        .defines = "-DT=vxk_f32 -DR=3 -DRZ=0 -DTILE_X=32 -DROWS=6 -DPITCH=uint -DPAIR"};
+        .defines = "-DT=vxk_f32 -DR=3 -DRZ=0 -DTILE_X=32 -DROWS=6 -DPITCH=uint -DPAIR "
+                   "-DFETCHES_LATE=0 -DISOTROPIC=0"};
     const vxki_fused_tiling tiling = {.radius = 3, .rows = 6, .tile_x = 32, .tile_y = 48};
     vxki_program *program;
     const vxki_entry_point *entry;

@@ -16,22 +16,24 @@ typedef struct program {
     int radius, radius_z; /* The greatest that it serves. */
     int rows;             /* Of one item. */
     int resident;         /* Groups on one compute unit. */
-    int fetch;
+    bool fetches_late;
+    int isotropic;
 } program;
 
 /* For one filter, then for two. The first that serves the radii is taken; its shape is the fastest
  * on an H100. The sums along z take most of the registers. With a radius of up to 10 two groups
- * still share a unit, and with a short one their tiles can be tall too. */
+ * still share a unit, and with a short one their tiles can be tall too. A walk of its own
+ * for an isotropic radius is 12 to 35% faster, where it is listed, and takes 0.1 s to compile. */
 static const program FOR_VOLUMES[2][PROGRAMS] = {
     {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2},
      {.radius = 12, .radius_z = 4, .rows = 6, .resident = 2},
-     {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2},
+     {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2, .fetches_late = true, .isotropic = 4},
      {.radius = 12, .radius_z = 12, .rows = 8, .resident = 1}},
-    {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2, .fetch = SEPARABLE_FETCH_AFTER_X},
-     {.radius = 12, .radius_z = 4, .rows = 6, .resident = 2, .fetch = SEPARABLE_FETCH_AFTER_X},
-     {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2, .fetch = SEPARABLE_FETCH_AFTER_X},
-     {.radius = 12, .radius_z = 12, .rows = 4, .resident = 1}}};
-static const program FOR_SLICES[2][PROGRAMS] = {{{.radius = 3, .rows = 8, .resident = 4},
+    {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2, .isotropic = 4},
+     {.radius = 12, .radius_z = 4, .rows = 6, .resident = 2, .fetches_late = true},
+     {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2, .fetches_late = true, .isotropic = 4},
+     {.radius = 12, .radius_z = 12, .rows = 4, .resident = 1, .isotropic = 2}}};
+static const program FOR_SLICES[2][PROGRAMS] = {{{.radius = 3, .rows = 8, .resident = 5},
                                                  {.radius = 6, .rows = 8, .resident = 4},
                                                  {.radius = 9, .rows = 8, .resident = 4},
                                                  {.radius = 12, .rows = 6, .resident = 4}},
@@ -63,7 +65,8 @@ vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int3
         .radius_z = chosen->radius_z,
         .rows = chosen->rows,
         .tile_x = TILE_X,
-        .fetch = chosen->fetch,
+        .fetches_late = chosen->fetches_late,
+        .isotropic = chosen->isotropic,
         .occupancy = {.wanted = chosen->resident, .enforced = chosen->resident}};
     /* Other makers' GPUs get tiles that leave them more room. */
     const size_t room = vxki_heeds_occupancy(device) ? device->local_bytes : VXKI_GPU_LOCAL_BYTES;

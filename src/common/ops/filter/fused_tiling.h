@@ -9,7 +9,8 @@ typedef struct vxki_fused_tiling {
     int radius, radius_z; /* The greatest that it serves. */
     int rows;             /* Of one item. */
     int tile_x, tile_y;   /* Of a group. */
-    int fetch;            /* Such as SEPARABLE_FETCH_AT_ONCE. */
+    bool fetches_late;
+    int isotropic; /* How many of the greatest radii have a walk of their own. */
     vxki_occupancy occupancy;
 } vxki_fused_tiling;
 

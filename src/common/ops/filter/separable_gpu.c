@@ -22,9 +22,11 @@ static vxki_form fused_form(const vxki_fused_tiling *tiling, vxk_type type, int 
 {
     const vxki_kernel kernel = vxki_kernel_with(
         "filter/separable_fused.cl", "separable_fused",
-        "-DT=vxk_%s -DR=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DFETCH=%d -DPITCH=%s%s",
+        "-DT=vxk_%s -DR=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DFETCHES_LATE=%d -DISOTROPIC=%d "
+        "-DPITCH=%s%s",
         vxk_type_name(type), tiling->radius, tiling->radius_z, tiling->tile_x, tiling->rows,
-        tiling->fetch, has_long_rows ? "ulong" : "uint", filters == 2 ? " -DPAIR" : "");
+        tiling->fetches_late, tiling->isotropic, has_long_rows ? "ulong" : "uint",
+        filters == 2 ? " -DPAIR" : "");
     return (vxki_form){
         .kernel = kernel, .grid = vxki_grid_1d(1, SEPARABLE_ITEMS), .occupancy = tiling->occupancy};
 }
