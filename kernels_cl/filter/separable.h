@@ -14,6 +14,9 @@
 
 #define SEPARABLE_FUSED_RUN 8 /* Outputs along x that an item makes from one window. */
 
+/* The narrow radius of a difference of Gaussians with the default ratio, for most sigmas. */
+#define SEPARABLE_USUAL_SECOND(radius) ((radius) - ((radius) + 2) / 6)
+
 /* The local memory of separable_fused, which the host must know exactly. A quad is a float4. Rows
  * hold an odd number of them, so that items in neighbouring rows use different banks. */
 #define SEPARABLE_RAW_QUADS(width) (((width) + 3) / 4 | 1) /* Of a row as read, with its halo. */

@@ -4,16 +4,17 @@
  *
  * The radii come at run time. Slots beyond them are skipped, since a tap of 0 would spread a NaN.
  *
- * R             the greatest radius along x and y
- * RZ            the same along z: R, or below 8; 0 for single slices
- * TILE_X        the tile's width; each item makes ROWS outputs of one of its columns
- * PITCH         an integer type that spans the bytes of a row
- * FETCHES_LATE  1 if the widest filters have no registers for the next slice until x is done
- * ISOTROPIC     so many radii down from R, at most 4, get the whole walk without a choice in it
- * PAIR          a second filter, with no radius larger, adds to the same sums
+ * R               the greatest radius along x and y
+ * RZ              the same along z: R, or below 8; 0 for single slices
+ * TILE_X          the tile's width; each item makes ROWS outputs of one of its columns
+ * PITCH           an integer type that spans the bytes of a row
+ * FETCHES_LATE    1 if the widest filters have no registers for the next slice until x is done
+ * ISOTROPIC       so many radii down from R, at most 4, have a walk of their own
+ * ONLY_ISOTROPIC  1 if no others are served
+ * PAIR            a second filter, with no radius larger, adds to the same sums
  *
- * NVRTC check: -DT=vxk_u16 -DR=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPITCH=uint -DFETCHES_LATE=0 -DISOTROPIC=4 -DPAIR
- * NVRTC check: -DT=vxk_f64 -DR=12 -DRZ=0 -DTILE_X=32 -DROWS=6 -DVXK_RESIDENT=2 -DPITCH=ulong -DFETCHES_LATE=1 -DISOTROPIC=0 */
+ * NVRTC check: -DT=vxk_u16 -DR=6 -DRZ=6 -DTILE_X=32 -DROWS=4 -DVXK_RESIDENT=2 -DPITCH=uint -DFETCHES_LATE=0 -DISOTROPIC=4 -DONLY_ISOTROPIC=0 -DPAIR
+ * NVRTC check: -DT=vxk_f64 -DR=12 -DRZ=0 -DTILE_X=32 -DROWS=6 -DVXK_RESIDENT=2 -DPITCH=ulong -DFETCHES_LATE=1 -DISOTROPIC=0 -DONLY_ISOTROPIC=0 */
 #include "filter/by_radius.h"
 #include "filter/separable.h"
 #include "primitives/border.h"
@@ -184,12 +185,9 @@ typedef struct tile_memory {
     int listed_rows[TEAMS * LISTED_ROWS];
 } tile_memory;
 
-/* The second radius of a difference of Gaussians with the default ratio, for most sigmas. */
-#define USUAL_SECOND(radius) ((radius) - ((radius) + 2) / 6)
-
 VXK_FN int second_radius(const separable_taps *second, int axis, int isotropic)
 {
-    return isotropic ? USUAL_SECOND(isotropic) : second->radius[axis];
+    return isotropic ? SEPARABLE_USUAL_SECOND(isotropic) : second->radius[axis];
 }
 
 /* The work of a group. Unless it is 0, the constant `isotropic` is the radius along every axis, and
@@ -332,7 +330,7 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
     VXK_LOCAL tile_memory tile;
 #ifdef PAIR
 #define HAS_RADII(radius)                                                                          \
-    (is_isotropic(&taps, radius) && is_isotropic(&second, USUAL_SECOND(radius)))
+    (is_isotropic(&taps, radius) && is_isotropic(&second, SEPARABLE_USUAL_SECOND(radius)))
 #define FILTER_TILE(isotropic)                                                                     \
     filter_tile(dst, dst_l, src, src_l, &taps, &second, border, border_value, offset, depth,       \
                 &tile, isotropic)
@@ -350,6 +348,6 @@ void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
         FILTER_TILE(R - 2);
     else if (ISOTROPIC > 3 && HAS_RADII(R - 3))
         FILTER_TILE(R - 3);
-    else
+    else if (!ONLY_ISOTROPIC)
         FILTER_TILE(0);
 }

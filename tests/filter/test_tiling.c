@@ -11,9 +11,9 @@ START_TEST(no_radii_ask_for_too_much_local_memory)
         for (int is_flat = 0; is_flat <= 1; is_flat++)
             for (int32_t r = 0; r <= SEPARABLE_FUSED_RADIUS; r++) {
                 const int32_t radius[3] = {0, r, is_flat ? 0 : r % 2 * r};
-                const vxki_fused_tiling tiling =
-                    vxki_choose_fused_tiling(&device, radius, is_flat, filters);
-                const size_t bytes = vxki_fused_local_bytes(&tiling, filters);
+                const vxki_fused_tiling tiling = vxki_choose_fused_tiling(
+                    &device, radius, filters == 2 ? radius : NULL, is_flat);
+                const size_t bytes = vxki_fused_local_bytes(&tiling);
                 ck_assert_int_ge(tiling.radius, r);
                 ck_assert_msg(bytes <= device.local_bytes, "%d filters of radius %d take %zu bytes",
                               filters, r, bytes);
@@ -32,13 +32,14 @@ START_TEST(the_planner_counts_what_the_compiler_does)
         .file = "filter/separable_fused.cl",
         .name = "separable_fused",
         .defines = "-DT=vxk_f32 -DR=3 -DRZ=0 -DTILE_X=32 -DROWS=6 -DPITCH=uint -DPAIR "
-                   "-DFETCHES_LATE=0 -DISOTROPIC=0"};
-    const vxki_fused_tiling tiling = {.radius = 3, .rows = 6, .tile_x = 32, .tile_y = 48};
+                   "-DFETCHES_LATE=0 -DISOTROPIC=0 -DONLY_ISOTROPIC=0"};
+    const vxki_fused_tiling tiling = {
+        .radius = 3, .filters = 2, .rows = 6, .tile_x = 32, .tile_y = 48};
     vxki_program *program;
     const vxki_entry_point *entry;
     assert_ok(vxki_program_builtin(ctx, kernel.file, NULL, kernel.defines, true, &program));
     assert_ok(vxki_program_entry(ctx, program, kernel.name, 0, &entry));
-    const size_t counted = vxki_fused_local_bytes(&tiling, 2);
+    const size_t counted = vxki_fused_local_bytes(&tiling);
     ck_assert_uint_ge(entry->info.local_bytes, counted);
     ck_assert_uint_le(entry->info.local_bytes, counted + DRIVERS_OWN_BYTES);
     vxk_context_release(ctx);

@@ -70,6 +70,29 @@ START_TEST(after_warming_a_new_context_compiles_nothing)
 }
 END_TEST
 
+START_TEST(after_warming_no_sigma_of_a_detection_compiles)
+{
+    vxk_context *ctx =
+        test_open_with(_i, (vxk_context_opts){.cache_dir = "", .variant = VXK_VARIANT_GPU});
+    vxk_image *src = test_noise_as(ctx, (vxk_image_desc){.type = VXK_F32, .size = {30, 30, 30}}, 1);
+    vxk_image *dst = test_image(ctx, vxk_image_describe(src), NULL);
+    const vxk_warm_opts opts = {
+        .struct_size = sizeof opts, .types = 1 << VXK_F32, .jobs = "detect"};
+    assert_ok(vxk_warm(ctx, &opts));
+    const uint64_t built = test_counters(ctx).programs_built;
+    for (int xy = 1; xy <= 13; xy++)
+        for (int z = 1; z <= 13; z++) {
+            const vxk_dog_opts dog = {.struct_size = sizeof dog,
+                                      .sigma = {0.3 * xy, 0.3 * xy, 0.3 * z}};
+            assert_ok(vxk_dog(ctx, dst, src, &dog));
+        }
+    ck_assert_uint_eq(test_counters(ctx).programs_built, built);
+    vxk_image_release(dst);
+    vxk_image_release(src);
+    vxk_context_release(ctx);
+}
+END_TEST
+
 static int note_progress(void *last, double fraction)
 {
     ck_assert(fraction >= *(double *)last && fraction <= 1);
@@ -124,6 +147,7 @@ void add_tests(TCase *tc)
 {
     test_on_devices(tc, a_costly_binary_is_taken_at_the_tenth_use);
     test_on_devices(tc, after_warming_a_new_context_compiles_nothing);
+    test_on_devices(tc, after_warming_no_sigma_of_a_detection_compiles);
     test_on_devices(tc, every_job_can_be_rehearsed);
     tcase_add_test(tc, bad_options_and_folders_are_named);
 }

@@ -55,7 +55,7 @@ done:
 
 static vxk_status detect(vxki_trial *t, vxk_type type, int variant)
 {
-    static const double SIGMAS[RADIUS_GROUPS][3] = {{0.9, 0.9, 0.9}, {1.8, 1.8, 1.8},
+    static const double SIGMAS[RADIUS_GROUPS][3] = {{0.9, 0.9, 0.5}, {1.8, 1.8, 1.8},
                                                     {2.5, 2.5, 2.5}, {3.3, 3.3, 1},
                                                     {3.3, 3.3, 3.3}, {5, 5, 5}};
     vxk_status st;
@@ -293,6 +293,8 @@ done:
 const vxki_rehearsal vxki_rehearsals[] = {
     {.job = "blur", .run = blur, .variants = RANKS * RADIUS_GROUPS, .by_type = true},
     {.job = "detect", .run = detect, .variants = RANKS * RADIUS_GROUPS, .by_type = true},
+    /* With a long radius along some axes, the others take a plain blur of floats. */
+    {.job = "detect", .run = blur, .variants = RANKS * RADIUS_GROUPS},
     {.job = "detect", .run = detect_many, .variants = 1},
     {.job = "resample", .run = resample, .variants = RANKS * VXKI_COUNT(ORDERS), .by_type = true},
     {.job = "register", .run = register_linearly, .variants = VXK_METRIC_NCC + 1},

@@ -34,7 +34,7 @@ vxki_ahead *vxki_detection_ahead(vxk_context *ctx, const vxk_image_desc *desc, c
         return NULL;
     const vxk_type type = (vxk_type)desc->type;
     add_reduction(ahead, "reduce/range.cl", type);
-    vxki_fused_ahead(ahead, ctx, type, desc->size[2], dog->wide.radius, 2);
+    vxki_fused_ahead(ahead, ctx, type, desc->size[2], dog->wide.radius, dog->narrow.radius);
     vxki_ahead_add_form(ahead, &(vxki_form){.kernel.file = "detect/peaks.cl",
                                             .grid = vxki_grid_1d(1, PEAK_GROUP_X * PEAK_GROUP_Y),
                                             .occupancy.enforced = PEAK_RESIDENT});
@@ -54,7 +54,7 @@ static void add_linear_search(vxki_ahead *ahead, vxk_context *ctx, const vxk_ima
                               vxk_metric_kind metric)
 {
     /* Binning leaves a blur of under two voxels. */
-    vxki_fused_ahead(ahead, ctx, VXK_F32, vxki_size(fixed)[2], (int32_t[]){6, 6, 0}, 1);
+    vxki_fused_ahead(ahead, ctx, VXK_F32, vxki_size(fixed)[2], (int32_t[]){6, 6, 0}, NULL);
     add_file(ahead, "metric/features.cl");
     add_file(ahead, "metric/samples.cl");
     if (metric == VXK_METRIC_MI)

@@ -8,7 +8,7 @@
 enum {
     ITEMS = SEPARABLE_ITEMS,
     TILE_X = 32,       /* A row of floats then fills one 128-byte access to memory. */
-    PROGRAMS = 4,      /* For all radii up to SEPARABLE_FUSED_RADIUS. */
+    PROGRAMS = 5,      /* At most, for all radii up to SEPARABLE_FUSED_RADIUS. */
     STARTUP_SLICES = 2 /* What a group's start costs, in slices. */
 };
 
@@ -18,18 +18,21 @@ typedef struct program {
     int resident;         /* Groups on one compute unit. */
     bool fetches_late;
     int isotropic;
+    bool only_isotropic;
 } program;
 
 /* For one filter, then for two. The first that serves the radii is taken; its shape is the fastest
  * on an H100. The sums along z take most of the registers. With a radius of up to 10 two groups
  * still share a unit, and with a short one their tiles can be tall too. A walk of its own
- * for an isotropic radius is 12 to 35% faster, where it is listed, and takes 0.1 s to compile. */
+ * for an isotropic radius is 12 to 35% faster, where it is listed, and takes 0.2 s to compile.
+ * Those of the default detection stand apart, so that its first run waits for no more. */
 static const program FOR_VOLUMES[2][PROGRAMS] = {
     {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2},
      {.radius = 12, .radius_z = 4, .rows = 6, .resident = 2},
      {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2, .fetches_late = true, .isotropic = 4},
      {.radius = 12, .radius_z = 12, .rows = 8, .resident = 1}},
-    {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2, .isotropic = 4},
+    {{.radius = 6, .radius_z = 6, .rows = 6, .resident = 2, .isotropic = 4, .only_isotropic = true},
+     {.radius = 6, .radius_z = 6, .rows = 6, .resident = 2},
      {.radius = 12, .radius_z = 4, .rows = 6, .resident = 2, .fetches_late = true},
      {.radius = 10, .radius_z = 10, .rows = 4, .resident = 2, .fetches_late = true, .isotropic = 4},
      {.radius = 12, .radius_z = 12, .rows = 4, .resident = 1, .isotropic = 2}}};
@@ -42,7 +45,7 @@ static const program FOR_SLICES[2][PROGRAMS] = {{{.radius = 3, .rows = 8, .resid
                                                  {.radius = 9, .rows = 4, .resident = 4},
                                                  {.radius = 12, .rows = 4, .resident = 3}}};
 
-size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling, int filters)
+size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling)
 {
     const int width = tiling->tile_x + 2 * tiling->radius;
     const int height = tiling->tile_y + 2 * tiling->radius;
@@ -50,15 +53,30 @@ size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling, int filters)
     const int raw = teams * loads * SEPARABLE_RAW_QUADS(width) * 4;
     const int along_x = height * SEPARABLE_ROW_QUADS(tiling->tile_x) * 4;
     const int listed_rows = teams * SEPARABLE_LISTED_ROWS(loads);
-    return (size_t)(raw + filters * along_x + listed_rows) * sizeof(float);
+    return (size_t)(raw + tiling->filters * along_x + listed_rows) * sizeof(float);
+}
+
+static bool is_isotropic(const int32_t radius[3], int32_t value)
+{
+    return radius[0] == value && radius[1] == value && radius[2] == value;
+}
+
+static bool serves(const program *p, const int32_t radius[3], const int32_t *second)
+{
+    if (p->radius < VXKI_MAX(radius[0], radius[1]) || p->radius_z < radius[2])
+        return false;
+    return !p->only_isotropic ||
+           (radius[0] > p->radius - p->isotropic && is_isotropic(radius, radius[0]) &&
+            (!second || is_isotropic(second, SEPARABLE_USUAL_SECOND(radius[0]))));
 }
 
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
-                                           bool is_one_slice, int filters)
+                                           const int32_t *second, bool is_one_slice)
 {
+    const int filters = second ? 2 : 1;
     const bool is_flat = is_one_slice && radius[2] == 0;
     const program *chosen = is_flat ? FOR_SLICES[filters - 1] : FOR_VOLUMES[filters - 1];
-    while (chosen->radius < VXKI_MAX(radius[0], radius[1]) || chosen->radius_z < radius[2])
+    while (!serves(chosen, radius, second))
         chosen++;
     vxki_fused_tiling tiling = {
         .radius = chosen->radius,
@@ -67,12 +85,14 @@ vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int3
         .tile_x = TILE_X,
         .fetches_late = chosen->fetches_late,
         .isotropic = chosen->isotropic,
+        .only_isotropic = chosen->only_isotropic,
+        .filters = filters,
         .occupancy = {.wanted = chosen->resident, .enforced = chosen->resident}};
     /* Other makers' GPUs get tiles that leave them more room. */
     const size_t room = vxki_heeds_occupancy(device) ? device->local_bytes : VXKI_GPU_LOCAL_BYTES;
     for (;; tiling.rows--) {
         tiling.tile_y = ITEMS / tiling.tile_x * tiling.rows;
-        if (tiling.rows == 1 || vxki_fused_local_bytes(&tiling, filters) <= room)
+        if (tiling.rows == 1 || vxki_fused_local_bytes(&tiling) <= room)
             return tiling;
     }
 }

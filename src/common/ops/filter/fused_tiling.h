@@ -7,20 +7,22 @@
 /* All that a program is compiled for, beside the pixel type. */
 typedef struct vxki_fused_tiling {
     int radius, radius_z; /* The greatest that it serves. */
+    int filters;          /* 1, or 2 that share the pass. */
     int rows;             /* Of one item. */
     int tile_x, tile_y;   /* Of a group. */
     bool fetches_late;
     int isotropic; /* How many of the greatest radii have a walk of their own. */
+    bool only_isotropic;
     vxki_occupancy occupancy;
 } vxki_fused_tiling;
 
-/* For one filter, or for two that share a pass; `radius` is then the wider one's.
- * None is past SEPARABLE_FUSED_RADIUS. */
+/* `second` is NULL, or the radii of a narrower filter that shares the pass. None is past
+ * SEPARABLE_FUSED_RADIUS. */
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
-                                           bool is_one_slice, int filters);
+                                           const int32_t *second, bool is_one_slice);
 
 /* What a group declares. No chosen tiling takes more than the device has. */
-size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling, int filters);
+size_t vxki_fused_local_bytes(const vxki_fused_tiling *tiling);
 
 /* How many of `nz` slices one group should make, if a slice has `tiles` and the device runs
  * `groups_at_once`. */

@@ -68,10 +68,10 @@ vxk_status vxki_separable_pass(vxk_context *ctx, vxk_image *dst, const vxk_image
 void vxki_separable_pass_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type,
                                const int64_t size[3], const vxki_separable *filter);
 
-/* The same, for 1 filter or for the 2 of a difference of Gaussians, unless
- * a radius is past SEPARABLE_FUSED_RADIUS. */
+/* The same, unless a radius is past SEPARABLE_FUSED_RADIUS. `second` is NULL, or the narrow radii
+ * of a difference of Gaussians. */
 void vxki_fused_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type, int64_t nz,
-                      const int32_t radius[3], int filters);
+                      const int32_t radius[3], const int32_t *second);
 
 /* The CPU form of vxki_separable_pass(). */
 vxk_status vxki_separable_pass_cpu(vxk_context *ctx, vxk_image *dst, const vxk_image *src,

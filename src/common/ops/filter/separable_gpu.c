@@ -17,41 +17,39 @@ static uint64_t row_bytes(const vxk_image *image)
 }
 
 /* With a grid of one group. */
-static vxki_form fused_form(const vxki_fused_tiling *tiling, vxk_type type, int filters,
-                            bool has_long_rows)
+static vxki_form fused_form(const vxki_fused_tiling *tiling, vxk_type type, bool has_long_rows)
 {
     const vxki_kernel kernel = vxki_kernel_with(
         "filter/separable_fused.cl", "separable_fused",
         "-DT=vxk_%s -DR=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DFETCHES_LATE=%d -DISOTROPIC=%d "
-        "-DPITCH=%s%s",
+        "-DONLY_ISOTROPIC=%d -DPITCH=%s%s",
         vxk_type_name(type), tiling->radius, tiling->radius_z, tiling->tile_x, tiling->rows,
-        tiling->fetches_late, tiling->isotropic, has_long_rows ? "ulong" : "uint",
-        filters == 2 ? " -DPAIR" : "");
+        tiling->fetches_late, tiling->isotropic, tiling->only_isotropic,
+        has_long_rows ? "ulong" : "uint", tiling->filters == 2 ? " -DPAIR" : "");
     return (vxki_form){
         .kernel = kernel, .grid = vxki_grid_1d(1, SEPARABLE_ITEMS), .occupancy = tiling->occupancy};
 }
 
 void vxki_fused_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type, int64_t nz,
-                      const int32_t radius[3], int filters)
+                      const int32_t radius[3], const int32_t *second)
 {
     if (VXKI_MAX(VXKI_MAX(radius[0], radius[1]), radius[2]) > SEPARABLE_FUSED_RADIUS)
         return;
     const vxki_fused_tiling tiling =
-        vxki_choose_fused_tiling(vxki_device_of(ctx), radius, nz == 1, filters);
-    const vxki_form form = fused_form(&tiling, type, filters, false);
+        vxki_choose_fused_tiling(vxki_device_of(ctx), radius, second, nz == 1);
+    const vxki_form form = fused_form(&tiling, type, false);
     vxki_ahead_add_form(ahead, &form);
 }
 
-/* For one filter, or for two that share the pass; `radius` is then the wider one's. */
+/* The radii are as for vxki_choose_fused_tiling(). */
 static fused_plan plan_fused(const vxk_context *ctx, const vxk_image *dst, const vxk_image *src,
-                             const int32_t radius[3], int filters)
+                             const int32_t radius[3], const int32_t *second)
 {
     const vxki_device *device = vxki_device_of(ctx);
     const int64_t *size = vxki_size(src);
-    const vxki_fused_tiling tiling =
-        vxki_choose_fused_tiling(device, radius, size[2] == 1, filters);
+    const vxki_fused_tiling tiling = vxki_choose_fused_tiling(device, radius, second, size[2] == 1);
     const bool has_long_rows = VXKI_MAX(row_bytes(dst), row_bytes(src)) > UINT32_MAX;
-    fused_plan plan = {.form = fused_form(&tiling, vxki_type(src), filters, has_long_rows),
+    fused_plan plan = {.form = fused_form(&tiling, vxki_type(src), has_long_rows),
                        .middle = {tiling.radius, tiling.radius, 2 * tiling.radius_z - radius[2]}};
 
     int64_t *groups = plan.form.grid.groups;
@@ -82,7 +80,7 @@ static separable_taps pack_taps(const fused_plan *plan, const vxki_separable *fi
 static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                              const vxki_separable *filter)
 {
-    const fused_plan plan = plan_fused(ctx, dst, src, filter->radius, 1);
+    const fused_plan plan = plan_fused(ctx, dst, src, filter->radius, NULL);
     if (!vxki_takes_gpu_form(ctx, &plan.form))
         return vxki_separable_pass_cpu(ctx, dst, src, filter);
     const separable_taps taps = pack_taps(&plan, filter, 1);
@@ -98,7 +96,7 @@ static vxk_status fused_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *
 vxk_status vxki_dog_pass(vxk_context *ctx, vxk_image *dst, const vxk_image *src,
                          const vxki_dog *dog)
 {
-    const fused_plan plan = plan_fused(ctx, dst, src, dog->wide.radius, 2);
+    const fused_plan plan = plan_fused(ctx, dst, src, dog->wide.radius, dog->narrow.radius);
     if (!vxki_takes_gpu_form(ctx, &plan.form))
         return vxki_dog_pass_cpu(ctx, dst, src, dog);
     const separable_taps wide = pack_taps(&plan, &dog->wide, -dog->gain);
@@ -166,7 +164,7 @@ vxk_status vxki_separable_pass(vxk_context *ctx, vxk_image *dst, const vxk_image
 void vxki_separable_pass_ahead(vxki_ahead *ahead, const vxk_context *ctx, vxk_type type,
                                const int64_t size[3], const vxki_separable *filter)
 {
-    vxki_fused_ahead(ahead, ctx, type, size[2], filter->radius, 1);
+    vxki_fused_ahead(ahead, ctx, type, size[2], filter->radius, NULL);
     for (int axis = 0; axis < 3; axis++)
         if (filter->radius[axis] > SEPARABLE_FUSED_RADIUS) {
             const vxki_form form = long_form(type, size, axis);
