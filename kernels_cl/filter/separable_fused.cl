@@ -9,7 +9,7 @@
  * TILE_X          the tile's width; each item makes ROWS outputs of one of its columns
  * PITCH           an integer type that spans the bytes of a row
  * FETCHES_LATE    1 if the widest filters have no registers for the next slice until x is done
- * ISOTROPIC       so many radii down from R, at most 4, have a walk of their own
+ * ISOTROPIC       0, 2 or 4: so many radii down from R have a kernel for when all axes share them
  * ONLY_ISOTROPIC  1 if no others are served
  * PAIR            a second filter, with no radius larger, adds to the same sums
  *
@@ -195,8 +195,8 @@ VXK_FN int second_radius(const separable_taps *second, int axis, int isotropic)
  */
 VXK_FN void filter_tile(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
                         VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l,
-                        const separable_taps *taps, const separable_taps *second, int border,
-                        float border_value, float offset, int depth,
+                        const separable_taps *taps, const separable_taps *second, float offset,
+                        int border, float border_value, int depth,
                         VXK_LOCAL_POINTER tile_memory *tile, int isotropic)
 {
     const int rx = isotropic ? isotropic : taps->radius[0];
@@ -311,43 +311,35 @@ VXK_FN void filter_tile(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
     }
 }
 
-VXK_FN bool is_isotropic(const separable_taps *taps, int radius)
-{
-    return taps->radius[0] == radius && taps->radius[1] == radius && taps->radius[2] == radius;
-}
-
-/* A group makes `depth` slices. With PAIR, `offset` is taken from each pixel first. */
-VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)
-void separable_fused(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,
-                     VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,
-                     int border, float border_value, int depth
 #ifdef PAIR
-                     ,
-                     separable_taps second, float offset
-#endif
-)
-{
-    VXK_LOCAL tile_memory tile;
-#ifdef PAIR
-#define HAS_RADII(radius)                                                                          \
-    (is_isotropic(&taps, radius) && is_isotropic(&second, SEPARABLE_USUAL_SECOND(radius)))
-#define FILTER_TILE(isotropic)                                                                     \
-    filter_tile(dst, dst_l, src, src_l, &taps, &second, border, border_value, offset, depth,       \
-                &tile, isotropic)
+#define PAIR_PARAMETERS , separable_taps second, float offset
+#define PAIR_ARGUMENTS &second, offset
 #else
-#define HAS_RADII(radius) is_isotropic(&taps, radius)
-#define FILTER_TILE(isotropic)                                                                     \
-    filter_tile(dst, dst_l, src, src_l, &taps, &taps, border, border_value, 0, depth, &tile,       \
-                isotropic)
+#define PAIR_PARAMETERS
+#define PAIR_ARGUMENTS &taps, 0
 #endif
-    if (ISOTROPIC > 0 && HAS_RADII(R))
-        FILTER_TILE(R);
-    else if (ISOTROPIC > 1 && HAS_RADII(R - 1))
-        FILTER_TILE(R - 1);
-    else if (ISOTROPIC > 2 && HAS_RADII(R - 2))
-        FILTER_TILE(R - 2);
-    else if (ISOTROPIC > 3 && HAS_RADII(R - 3))
-        FILTER_TILE(R - 3);
-    else if (!ONLY_ISOTROPIC)
-        FILTER_TILE(0);
-}
+
+/* A group makes `depth` slices. With PAIR, `offset` is taken from each pixel first. Each walk is a
+ * kernel, since PoCL 7.1 crashes on one that chooses between them. */
+#define WALK(name, isotropic)                                                                      \
+    VXK_KERNEL_SIZED(ITEMS, 1, VXK_RESIDENT)                                                       \
+    void name(VXK_GLOBAL float *VXK_RESTRICT dst, vxk_layout dst_l,                                \
+              VXK_GLOBAL const T *VXK_RESTRICT src, vxk_layout src_l, separable_taps taps,         \
+              int border, float border_value, int depth PAIR_PARAMETERS)                           \
+    {                                                                                              \
+        VXK_LOCAL tile_memory tile;                                                                \
+        filter_tile(dst, dst_l, src, src_l, &taps, PAIR_ARGUMENTS, border, border_value, depth,    \
+                    &tile, isotropic);                                                             \
+    }
+
+#if !ONLY_ISOTROPIC
+WALK(separable_fused, 0)
+#endif
+#if ISOTROPIC >= 2
+WALK(isotropic_widest, R)
+WALK(isotropic_less_1, R - 1)
+#endif
+#if ISOTROPIC >= 4
+WALK(isotropic_less_2, R - 2)
+WALK(isotropic_less_3, R - 3)
+#endif

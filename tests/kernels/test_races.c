@@ -60,6 +60,28 @@ static void run_without_doubles(void)
     vxk_context_release(ctx);
 }
 
+/* A macro declares these kernels, so count_missed() cannot see them. */
+static void run_every_separable_walk(vxk_context *ctx)
+{
+    static const struct {
+        double sigma;
+        const char *kernel;
+    } walks[] = {{1.8, " isotropic_widest "},
+                 {1.4, " isotropic_less_1 "},
+                 {1.1, " isotropic_less_2 "},
+                 {0.9, " isotropic_less_3 "},
+                 {1.5, " separable_fused "}};
+    vxk_image *src = test_noise(ctx, 19, 7, 7, 1), *dst = test_noise(ctx, 19, 7, 7, 2);
+    for (size_t i = 0; i < VXKI_COUNT(walks); i++) {
+        const double sigma = walks[i].sigma;
+        const vxk_dog_opts opts = {.struct_size = sizeof opts, .sigma = {sigma, sigma, sigma}};
+        assert_ok(vxk_dog(ctx, dst, src, &opts));
+        ck_assert_msg(strstr(launched, walks[i].kernel), "%sis never launched", walks[i].kernel);
+    }
+    vxk_image_release(dst);
+    vxk_image_release(src);
+}
+
 START_TEST(every_gpu_kernel_is_launched)
 {
     static const int64_t usual[3] = {19, 9, 9};
@@ -95,6 +117,7 @@ START_TEST(every_gpu_kernel_is_launched)
         if (!listed)
             run_at_size(&test_operations[i], ctx, usual);
     }
+    run_every_separable_walk(ctx);
     vxk_context_release(ctx);
     run_without_doubles();
     run_every_fourier_kernel();

@@ -23,7 +23,7 @@ typedef struct program {
 
 /* For one filter, then for two. The first that serves the radii is taken; its shape is the fastest
  * on an H100. The sums along z take most of the registers. With a radius of up to 10 two groups
- * still share a unit, and with a short one their tiles can be tall too. A walk of its own
+ * still share a unit, and with a short one their tiles can be tall too. A kernel of its own
  * for an isotropic radius is 12 to 35% faster, where it is listed, and takes 0.2 s to compile.
  * Those of the default detection stand apart, so that its first run waits for no more. */
 static const program FOR_VOLUMES[2][PROGRAMS] = {
@@ -61,13 +61,17 @@ static bool is_isotropic(const int32_t radius[3], int32_t value)
     return radius[0] == value && radius[1] == value && radius[2] == value;
 }
 
-static bool serves(const program *p, const int32_t radius[3], const int32_t *second)
+/* The program's kernel for these radii, or NULL. */
+static const char *kernel_for(const program *p, const int32_t radius[3], const int32_t *second)
 {
+    static const char *const ISOTROPIC[] = {"isotropic_widest", "isotropic_less_1",
+                                            "isotropic_less_2", "isotropic_less_3"};
     if (p->radius < VXKI_MAX(radius[0], radius[1]) || p->radius_z < radius[2])
-        return false;
-    return !p->only_isotropic ||
-           (radius[0] > p->radius - p->isotropic && is_isotropic(radius, radius[0]) &&
-            (!second || is_isotropic(second, SEPARABLE_USUAL_SECOND(radius[0]))));
+        return NULL;
+    if (p->radius - radius[0] < p->isotropic && is_isotropic(radius, radius[0]) &&
+        (!second || is_isotropic(second, SEPARABLE_USUAL_SECOND(radius[0]))))
+        return ISOTROPIC[p->radius - radius[0]];
+    return p->only_isotropic ? NULL : "separable_fused";
 }
 
 vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int32_t radius[3],
@@ -76,7 +80,7 @@ vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int3
     const int filters = second ? 2 : 1;
     const bool is_flat = is_one_slice && radius[2] == 0;
     const program *chosen = is_flat ? FOR_SLICES[filters - 1] : FOR_VOLUMES[filters - 1];
-    while (!serves(chosen, radius, second))
+    while (!kernel_for(chosen, radius, second))
         chosen++;
     vxki_fused_tiling tiling = {
         .radius = chosen->radius,
@@ -87,6 +91,7 @@ vxki_fused_tiling vxki_choose_fused_tiling(const vxki_device *device, const int3
         .isotropic = chosen->isotropic,
         .only_isotropic = chosen->only_isotropic,
         .filters = filters,
+        .kernel = kernel_for(chosen, radius, second),
         .occupancy = {.wanted = chosen->resident, .enforced = chosen->resident}};
     /* Other makers' GPUs get tiles that leave them more room. */
     const size_t room = vxki_heeds_occupancy(device) ? device->local_bytes : VXKI_GPU_LOCAL_BYTES;

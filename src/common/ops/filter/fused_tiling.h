@@ -11,9 +11,10 @@ typedef struct vxki_fused_tiling {
     int rows;             /* Of one item. */
     int tile_x, tile_y;   /* Of a group. */
     bool fetches_late;
-    int isotropic; /* How many of the greatest radii have a walk of their own. */
+    int isotropic; /* How many of the greatest radii have a kernel of their own. */
     bool only_isotropic;
     vxki_occupancy occupancy;
+    const char *kernel; /* Which of its kernels serves the radii. */
 } vxki_fused_tiling;
 
 /* `second` is NULL, or the radii of a narrower filter that shares the pass. None is past

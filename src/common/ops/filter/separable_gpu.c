@@ -20,7 +20,7 @@ static uint64_t row_bytes(const vxk_image *image)
 static vxki_form fused_form(const vxki_fused_tiling *tiling, vxk_type type, bool has_long_rows)
 {
     const vxki_kernel kernel = vxki_kernel_with(
-        "filter/separable_fused.cl", "separable_fused",
+        "filter/separable_fused.cl", tiling->kernel,
         "-DT=vxk_%s -DR=%d -DRZ=%d -DTILE_X=%d -DROWS=%d -DFETCHES_LATE=%d -DISOTROPIC=%d "
         "-DONLY_ISOTROPIC=%d -DPITCH=%s%s",
         vxk_type_name(type), tiling->radius, tiling->radius_z, tiling->tile_x, tiling->rows,
