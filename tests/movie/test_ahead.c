@@ -2,7 +2,7 @@
 #include "common/runtime/context.h"
 #include "fft/movie/job.h"
 #include "fft/plan.h"
-#include "support/harness.h"
+#include "support/machine.h"
 
 enum {
     WIDTH = 330, /* Wide enough for two patches, and for a search at half the size. */
@@ -13,6 +13,7 @@ enum {
 static const vxki_backend *real_backend;
 static const vxk_movie_job *watched;
 static atomic_int compiles, late_calls;
+static bool only_vkfft; /* No transform took a slower route, whose kernels compile at first use. */
 
 static void note_if_late(const char *label, const char *detail)
 {
@@ -61,8 +62,11 @@ static double *align(int backend, bool in_parallel, const vxk_image *movie, cons
     ctx->backend = real_backend;
 
     ck_assert_pstr_eq(result.doubt, NULL);
-    for (const vxki_fft_plan *plan = job->fft->plans; plan; plan = plan->next)
+    only_vkfft = true;
+    for (const vxki_fft_plan *plan = job->fft->plans; plan; plan = plan->next) {
         ck_assert(plan->is_tried);
+        only_vkfft &= plan->route == VXKI_ROUTE_VKFFT;
+    }
     double *sum = test_values(result.weighted_sum);
     vxk_movie_job_release(job);
     vxk_context_release(ctx);
@@ -84,7 +88,8 @@ START_TEST(a_job_compiles_ahead_all_that_it_needs_and_no_more)
     double *in_turn = align(_i, false, movie, gain);
     const int needed = compiles;
     double *ahead = align(_i, true, movie, gain);
-    ck_assert_int_eq(late_calls, 0);
+    if (test_can(only_vkfft, "compiling all of a movie ahead: VkFFT cannot serve this device"))
+        ck_assert_int_eq(late_calls, 0);
     ck_assert_int_le(compiles, needed); /* Plans that are made together share their helpers. */
     const int64_t pixels = vxki_binned_length(WIDTH, 1.5) * vxki_binned_length(HEIGHT, 1.5);
     ck_assert_mem_eq(ahead, in_turn, (size_t)pixels * sizeof *ahead);
