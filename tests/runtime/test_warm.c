@@ -70,14 +70,13 @@ START_TEST(after_warming_a_new_context_compiles_nothing)
 }
 END_TEST
 
-START_TEST(after_warming_no_sigma_of_a_detection_compiles)
+static void check_that_no_sigma_compiles(int backend, const char *job)
 {
     vxk_context *ctx =
-        test_open_with(_i, (vxk_context_opts){.cache_dir = "", .variant = VXK_VARIANT_GPU});
+        test_open_with(backend, (vxk_context_opts){.cache_dir = "", .variant = VXK_VARIANT_GPU});
     vxk_image *src = test_noise_as(ctx, (vxk_image_desc){.type = VXK_F32, .size = {30, 30, 30}}, 1);
     vxk_image *dst = test_image(ctx, vxk_image_describe(src), NULL);
-    const vxk_warm_opts opts = {
-        .struct_size = sizeof opts, .types = 1 << VXK_F32, .jobs = "detect"};
+    const vxk_warm_opts opts = {.struct_size = sizeof opts, .types = 1 << VXK_F32, .jobs = job};
     assert_ok(vxk_warm(ctx, &opts));
     const uint64_t built = test_counters(ctx).programs_built;
     for (int xy = 1; xy <= 13; xy++)
@@ -90,6 +89,12 @@ START_TEST(after_warming_no_sigma_of_a_detection_compiles)
     vxk_image_release(dst);
     vxk_image_release(src);
     vxk_context_release(ctx);
+}
+
+START_TEST(after_warming_no_sigma_of_a_detection_compiles)
+{
+    check_that_no_sigma_compiles(_i, "detect");
+    check_that_no_sigma_compiles(_i, "align-views");
 }
 END_TEST
 

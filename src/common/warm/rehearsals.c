@@ -308,5 +308,6 @@ const vxki_rehearsal vxki_rehearsals[] = {
     {.job = "reconstruct", .run = reconstruct, .variants = 1, .by_type = true},
     {.job = "reconstruct", .run = reconstruct_iteratively, .variants = VXK_CT_TV - VXK_CT_FDK},
     {.job = "align-views", .run = align_views, .variants = RADIUS_GROUPS + 1, .by_type = true},
+    {.job = "align-views", .run = blur, .variants = RANKS * RADIUS_GROUPS}, /* As for detect. */
     {.job = "fuse", .run = fuse, .variants = VXKI_COUNT(FUSIONS), .by_type = true},
     {0}};
